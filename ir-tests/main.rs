@@ -1,1 +1,17 @@
-//! The integration tests.
+//! The integration tests. Most are the text files in this folder, which `irtool test` runs.
+
+mod tools;
+
+use std::process::Command;
+
+#[test]
+fn text_files() {
+    let output = Command::new(env!("CARGO_BIN_EXE_irtool"))
+        .args(["test", "ir-tests"])
+        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .output()
+        .unwrap();
+    let [report, errors] =
+        [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+    assert!(output.status.success(), "{report}{errors}");
+}

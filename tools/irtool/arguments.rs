@@ -1,0 +1,67 @@
+//! Options in `opt`'s style: a long option may have one dash or two.
+
+use std::ffi::OsString;
+
+use clap::{Arg, Command, Parser};
+
+use crate::failure::Failure;
+
+/// Parses `words`, which do not include the program's name.
+pub fn parse<T: Parser>(words: &[OsString]) -> Result<T, Failure> {
+    let mut command = T::command();
+    command.build();
+    let name = OsString::from(command.get_name());
+    T::try_parse_from([name].into_iter().chain(with_two_dashes(&command, words)))
+        .map_err(Failure::Usage)
+}
+
+/// Rewrites `-name` to the `--name` that clap knows. An option's value, and all after `--`, stay.
+fn with_two_dashes(command: &Command, words: &[OsString]) -> Vec<OsString> {
+    let mut rewritten = Vec::new();
+    let mut words = words.iter().cloned();
+    while let Some(word) = words.next() {
+        let text = word.to_string_lossy().into_owned();
+        if text == "--" {
+            rewritten.push(word);
+            break;
+        }
+        let mut option = OsString::new();
+        if text.strip_prefix('-').is_some_and(|body| is_long(command, body)) {
+            option.push("-");
+        }
+        option.push(word);
+        let value = if wants_next_word(command, &text) { words.next() } else { None };
+        if let Some(value) = value {
+            option.push("=");
+            option.push(value);
+        }
+        rewritten.push(option);
+    }
+    rewritten.extend(words);
+    rewritten
+}
+
+/// Tells `-passes` from `-p`, `-O2`, `-j4` and `-DNAME=1`. An unknown word counts as long, so that
+/// clap suggests the nearest name instead of reading it as a run of short options.
+fn is_long(command: &Command, body: &str) -> bool {
+    let name = body.split('=').next().unwrap_or(body);
+    let mut letters = name.chars();
+    let (Some(first), Some(second)) = (letters.next(), letters.next()) else { return false };
+    let has_attached_value = find(command, &name[..first.len_utf8()]).is_some()
+        && (first.is_uppercase() || !second.is_alphabetic());
+    first.is_alphabetic() && (find(command, name).is_some() || !has_attached_value)
+}
+
+fn wants_next_word(command: &Command, word: &str) -> bool {
+    word.starts_with('-')
+        && find(command, word.trim_start_matches('-'))
+            .is_some_and(|arg| arg.get_action().takes_values() && !arg.is_require_equals_set())
+}
+
+fn find<'a>(command: &'a Command, name: &str) -> Option<&'a Arg> {
+    command.get_arguments().find(|arg| {
+        arg.get_long() == Some(name)
+            || arg.get_all_aliases().is_some_and(|aliases| aliases.contains(&name))
+            || arg.get_short().is_some_and(|short| name.chars().eq([short]))
+    })
+}
