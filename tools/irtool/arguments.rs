@@ -1,18 +1,17 @@
 //! Options in `opt`'s style: a long option may have one dash or two.
+//!
+//! The conformance and benchmark tools include this file too, so it uses only clap.
 
 use std::ffi::OsString;
 
 use clap::{Arg, Command, Parser};
 
-use crate::failure::Failure;
-
 /// Parses `words`, which do not include the program's name.
-pub fn parse<T: Parser>(words: &[OsString]) -> Result<T, Failure> {
+pub fn parse<T: Parser>(words: &[OsString]) -> Result<T, clap::Error> {
     let mut command = T::command();
     command.build();
     let name = OsString::from(command.get_name());
     T::try_parse_from([name].into_iter().chain(with_two_dashes(&command, words)))
-        .map_err(Failure::Usage)
 }
 
 /// Rewrites `-name` to the `--name` that clap knows. An option's value, and all after `--`, stay.

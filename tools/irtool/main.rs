@@ -14,9 +14,17 @@ use failure::Failure;
 fn main() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().skip(1).collect();
     let outcome = match words.first().and_then(|word| word.to_str()) {
-        Some("filecheck") => arguments::parse(&words[1..]).and_then(filecheck::run),
-        Some("test") => arguments::parse(&words[1..]).and_then(test_runner::run),
+        Some("filecheck") => start(filecheck::run, &words[1..]),
+        Some("test") => start(test_runner::run, &words[1..]),
         _ => Err(Failure::usage("expected a subcommand: `test` or `filecheck`")),
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}
+
+/// Runs a command with the options in `words`.
+fn start<T: clap::Parser, R>(
+    run: fn(T) -> Result<R, Failure>,
+    words: &[OsString],
+) -> Result<R, Failure> {
+    run(arguments::parse(words).map_err(Failure::Usage)?)
 }

@@ -1,1 +1,102 @@
-fn main() {}
+//! Checks irtool against outside judges: clang, `lli`, `opt` and FileCheck.
+
+mod export;
+mod report;
+mod suites;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+use conformance::program::{Flavour, Workload};
+use conformance::toolchain::{Irtool, IrtoolOptions, Toolchain};
+use regex::Regex;
+
+use suites::{Plan, Suite};
+
+const ENGINES: [&str; 6] = ["interp", "vm", "trace", "native", "auto", "lli"];
+
+/// Check irtool against clang, lli, opt and FileCheck
+#[derive(Parser)]
+#[command(name = "conformance", after_help = EXAMPLES)]
+struct Options {
+    /// The suites to run [default: all]
+    suites: Vec<Suite>,
+    /// Run only the cases whose name, PROGRAM/FLAVOUR/PIPELINE/ENGINE, matches
+    #[arg(long, value_name = "REGEX")]
+    filter: Option<Regex>,
+    /// The engines to run, in place of each suite's; lli runs the output of -emit=llvm
+    #[arg(long, value_delimiter = ',', value_parser = ENGINES)]
+    engine: Vec<String>,
+    /// A pipeline to run, in place of each suite's: passes, O0, O1, O2 or none; may be repeated
+    #[arg(long, value_name = "PIPELINE")]
+    passes: Vec<String>,
+    /// The kinds of LLVM IR to start from, in place of each suite's
+    #[arg(long, value_delimiter = ',')]
+    flavour: Vec<Flavour>,
+    #[command(flatten)]
+    irtool: IrtoolOptions,
+    /// Run a slice that takes a few minutes
+    #[arg(long)]
+    quick: bool,
+    /// Use the interpreter's small workloads in every engine
+    #[arg(long)]
+    small: bool,
+    /// How many Csmith programs to run [default: 1000, or 20 with -quick]
+    #[arg(long, value_name = "N")]
+    seeds: Option<u32>,
+    /// The time limit of a case [default: 600 for a full workload, else 60]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..))]
+    timeout: Option<u64>,
+    /// How many cases run at once [default: one for each core]
+    #[arg(long, short = 'j', value_name = "N")]
+    threads: Option<usize>,
+    /// Write each program's .ir, arguments and expected output here, and run nothing
+    #[arg(long, value_name = "FOLDER")]
+    export: Option<PathBuf>,
+    /// Only fill the cache with what clang builds
+    #[arg(long, conflicts_with = "export")]
+    prepare: bool,
+    /// Also name the cases that pass
+    #[arg(long, short)]
+    verbose: bool,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  conformance -quick
+  conformance programs -filter=zlib/raw -engine=native
+  conformance csmith -seeds=100 -load-pass-plugin=libmine.so -passes='default<O2>,mine'
+  conformance programs -flavour=raw -export=corpus
+
+What clang builds is cached in target/programs, or in $IRTOOL_PROGRAMS.";
+
+impl Options {
+    fn selects(&self, name: &str) -> bool {
+        self.filter.as_ref().is_none_or(|filter| filter.is_match(name))
+    }
+
+    fn workload(&self) -> Workload {
+        if self.small || self.quick { Workload::Small } else { Workload::Full }
+    }
+}
+
+fn main() -> ExitCode {
+    conformance::start(run)
+}
+
+fn run(options: Options) -> Result<bool> {
+    rayon::ThreadPoolBuilder::new().num_threads(options.threads.unwrap_or(0)).build_global()?;
+    let toolchain = Toolchain::find()?;
+    let suites = if options.suites.is_empty() { Suite::value_variants() } else { &options.suites };
+    let plan = Plan::new(suites, &toolchain, &options)?;
+    if options.prepare {
+        return export::prepare(&plan, &toolchain).map(|()| true);
+    }
+    let irtool = Irtool::find(&options.irtool)?;
+    match &options.export {
+        Some(folder) => export::export(&plan, &toolchain, &irtool, options.workload(), folder),
+        None => report::run(&plan, &toolchain, &irtool, &options),
+    }
+}

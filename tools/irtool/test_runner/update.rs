@@ -92,7 +92,8 @@ fn capture(
     session.run(script).map_err(stopped)?;
     let mut expectations: Vec<Expectation> = Vec::new();
     for capture in session.captures.take().unwrap_or_default() {
-        let options: filecheck::Options = arguments::parse(&capture.arguments)?;
+        let options: filecheck::Options =
+            arguments::parse(&capture.arguments).map_err(Failure::Usage)?;
         if options.check_file.canonicalize().ok() != source.path.canonicalize().ok() {
             continue;
         }

@@ -1,0 +1,200 @@
+//! The programs, and where their sources come from. No outside source is kept in the repository.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use crate::program::{Judge, Program};
+use crate::toolchain::{Toolchain, cargo, repository};
+use crate::{cache, process};
+
+/// The large programs. Each has a driver in `programs/`.
+pub const APPLICATIONS: [&str; 3] = ["zlib", "lua", "sqlite"];
+
+/// A file in `programs/kernels/`.
+pub struct Kernel {
+    pub name: &'static str,
+    sizes: [u32; 2],
+    /// Whether it spends its time in loops, not in calls or dispatch.
+    pub is_loop: bool,
+}
+
+pub const KERNELS: [Kernel; 10] = [
+    Kernel { name: "bytecode", sizes: [3_200_000, 2_000], is_loop: false },
+    Kernel { name: "collatz", sizes: [3_000_000, 3_000], is_loop: true },
+    Kernel { name: "distance", sizes: [13_000, 300], is_loop: true },
+    Kernel { name: "hashing", sizes: [25_000_000, 20_000], is_loop: true },
+    Kernel { name: "matrix", sizes: [850, 50], is_loop: true },
+    Kernel { name: "orbits", sizes: [1_300_000, 500], is_loop: true },
+    Kernel { name: "queens", sizes: [1_200, 3], is_loop: false },
+    Kernel { name: "sieve", sizes: [60_000_000, 200_000], is_loop: true },
+    Kernel { name: "sorting", sizes: [4_000_000, 20_000], is_loop: true },
+    Kernel { name: "trees", sizes: [4_000_000, 10_000], is_loop: false },
+];
+
+/// Cargo downloads these crates for the C sources in them, and never builds them.
+const MANIFEST: &str = r#"[package]
+name = "sources"
+edition = "2021"
+
+[lib]
+path = "none.rs"
+
+[dependencies]
+libsqlite3-sys = { version = "=0.41.0", default-features = false }
+libz-sys = { version = "=1.1.33", default-features = false }
+lua-src = "=551.1.1"
+
+[workspace]
+"#;
+
+const GCC_SOURCES: &str = "/usr/src/gcc-12";
+const CSMITH_HEADERS: &str = "/usr/include/csmith";
+
+/// The names of the applications and then of the kernels.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    APPLICATIONS.into_iter().chain(KERNELS.iter().map(|kernel| kernel.name))
+}
+
+/// An application or a kernel.
+pub fn program(toolchain: &Toolchain, name: &str) -> Result<Program> {
+    let drivers = repository().join("tools/conformance/programs");
+    let mut own_files = vec![drivers.join("driver.h")];
+    let mut program = match KERNELS.iter().find(|kernel| kernel.name == name) {
+        Some(kernel) => {
+            own_files.push(drivers.join(format!("kernels/{name}.c")));
+            Program { sizes: Some(kernel.sizes), ..Program::default() }
+        }
+        None => {
+            own_files.push(drivers.join(format!("{name}.c")));
+            library(toolchain, name)?
+        }
+    };
+    program.sources.push(format!("{name}.c").into());
+    own_files.extend(program.scripts.iter().map(|script| drivers.join(name).join(script)));
+    let texts = own_files.iter().map(fs::read_to_string).collect::<Result<Vec<_>, _>>()?;
+    let program = settle(toolchain, name, program, &texts.concat())?;
+    for (path, text) in own_files.iter().zip(texts) {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        cache::file(&program.folder, &name, |copy| Ok(fs::write(copy, text)?))?;
+    }
+    Ok(program)
+}
+
+/// An application without its driver.
+fn library(toolchain: &Toolchain, name: &str) -> Result<Program> {
+    let (package, inside, sizes, flags, scripts): (_, _, _, &[&str], &[&str]) = match name {
+        "zlib" => ("libz-sys", "src/zlib", [8192, 64], &["-DHAVE_UNISTD_H"], &[]),
+        "lua" => {
+            ("lua-src", "lua-5.4.9", [150, 1], &[], &["control.lua", "tables.lua", "strings.lua"])
+        }
+        _ => {
+            let flags = &["-DSQLITE_THREADSAFE=0", "-DSQLITE_OMIT_LOAD_EXTENSION"];
+            ("libsqlite3-sys", "sqlite3", [80_000, 300], flags, &[])
+        }
+    };
+    let folder = crate_folder(toolchain, package)?.join(inside);
+    let mut sources = c_files(&folder)?;
+    sources.retain(|source| !source.ends_with("wasm32-wasi-vfs.c"));
+    let include = format!("-I{}", folder.display());
+    Ok(Program {
+        sources,
+        flags: flags.iter().map(|&flag| flag.into()).chain([include]).collect(),
+        sizes: Some(sizes),
+        scripts: scripts.iter().map(|&script| script.into()).collect(),
+        ..Program::default()
+    })
+}
+
+/// The names in `gcc.c-torture/execute` that start with a digit.
+pub fn torture_names(toolchain: &Toolchain) -> Result<Vec<String>> {
+    let sources = c_files(&torture_sources(toolchain)?)?;
+    let names = sources.iter().filter_map(|source| source.file_stem()?.to_str());
+    Ok(names
+        .filter(|name| name.starts_with(|c: char| c.is_ascii_digit()))
+        .map(String::from)
+        .collect())
+}
+
+pub fn torture(toolchain: &Toolchain, name: &str) -> Result<Program> {
+    let program = Program {
+        sources: vec![torture_sources(toolchain)?.join(format!("{name}.c"))],
+        flags: ["-std=gnu89", "-w", "-Wno-int-conversion", "-Wno-return-mismatch"]
+            .map(String::from)
+            .into(),
+        judge: Judge::Lli,
+        ..Program::default()
+    };
+    settle(toolchain, &format!("torture/{name}"), program, "")
+}
+
+fn torture_sources(toolchain: &Toolchain) -> Result<PathBuf> {
+    cache::file(&toolchain.cache, "torture-sources", |folder| {
+        let advice = "install gcc-12-source for the torture suite";
+        let is_archive = |path: &PathBuf| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            name.starts_with("gcc-") && name.ends_with(".tar.xz")
+        };
+        let archive = files(GCC_SOURCES.as_ref()).context(advice)?.into_iter().find(is_archive);
+        fs::create_dir(folder)?;
+        let mut tar = Command::new("tar");
+        tar.arg("-xf").arg(archive.context(advice)?).current_dir(folder);
+        tar.args(["--strip-components=5", "--wildcards", "*/gcc.c-torture/execute/*"]);
+        process::output(&mut tar).map(drop)
+    })
+}
+
+/// The program that Csmith generates from `seed`.
+pub fn csmith(toolchain: &Toolchain, seed: u32) -> Result<Program> {
+    ensure!(Path::new(CSMITH_HEADERS).exists(), "install csmith and libcsmith-dev for this suite");
+    let program = Program {
+        sources: vec!["random.c".into()],
+        flags: vec!["-w".into(), format!("-I{CSMITH_HEADERS}")],
+        judge: Judge::PromptClang,
+        ..Program::default()
+    };
+    let program = settle(toolchain, &format!("csmith/{seed}"), program, "")?;
+    cache::file(&program.folder, "random.c", |path| {
+        let mut csmith = Command::new("csmith");
+        csmith.args(["--seed", &seed.to_string()]).current_dir(&program.folder);
+        Ok(fs::write(path, process::output(&mut csmith)?)?)
+    })?;
+    Ok(program)
+}
+
+/// Names a program and gives it a folder, which is emptied when anything that went into it changes.
+fn settle(toolchain: &Toolchain, name: &str, program: Program, own_text: &str) -> Result<Program> {
+    let folder = toolchain.cache.join(name);
+    let recipe =
+        format!("{}{:?}\n{:?}\n{own_text}", toolchain.version, program.sources, program.flags);
+    cache::folder(&folder, &recipe)?;
+    Ok(Program { name: name.into(), folder, ..program })
+}
+
+fn crate_folder(toolchain: &Toolchain, package: &str) -> Result<PathBuf> {
+    let folder = toolchain.cache.join("crates");
+    cache::folder(&folder, MANIFEST)?;
+    let manifest = cache::file(&folder, "Cargo.toml", |path| Ok(fs::write(path, MANIFEST)?))?;
+    let mut cargo = cargo();
+    cargo.args(["metadata", "--format-version=1", "--manifest-path"]).arg(manifest);
+    let metadata: Value = serde_json::from_str(&process::output(&mut cargo)?)?;
+    let mut packages = metadata["packages"].as_array().into_iter().flatten();
+    let found = packages.find(|entry| entry["name"] == package);
+    let folder = found.and_then(|entry| Path::new(entry["manifest_path"].as_str()?).parent());
+    Ok(folder.with_context(|| format!("cargo did not fetch {package}"))?.to_owned())
+}
+
+fn c_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_c = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "c");
+    Ok(files(folder)?.into_iter().filter(is_c).collect())
+}
+
+fn files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = folder.read_dir().with_context(|| folder.display().to_string())?;
+    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}

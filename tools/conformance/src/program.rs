@@ -1,0 +1,177 @@
+//! A C program, and all that clang makes of it: IR, a reference binary and the expected output.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use crate::toolchain::{Irtool, Toolchain};
+use crate::{cache, process};
+
+/// How far clang has taken the IR.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Flavour {
+    #[value(name = "O0")]
+    O0,
+    /// What LLVM's own optimizer starts from.
+    Raw,
+    #[value(name = "O2")]
+    O2,
+}
+
+impl Flavour {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::O0 => "O0",
+            Self::Raw => "raw",
+            Self::O2 => "O2",
+        }
+    }
+
+    fn flags(self) -> &'static [&'static str] {
+        match self {
+            Self::O0 => &["-O0"],
+            Self::Raw => &["-O1", "-Xclang", "-disable-llvm-passes"],
+            Self::O2 => &["-O2"],
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Workload {
+    /// Takes clang's binary 0.3 to 1.2 seconds.
+    Full,
+    /// Small enough for the interpreter.
+    Small,
+}
+
+/// Where a program's right output comes from.
+#[derive(Clone, Copy, Default)]
+pub enum Judge {
+    /// Its `clang -O2` binary.
+    #[default]
+    Clang,
+    /// That binary, if it ends within a second.
+    PromptClang,
+    /// `lli`, if the program compiles at `-O0` and passes there.
+    Lli,
+}
+
+/// How to build and run a program. Its commands run in `folder`.
+#[derive(Default)]
+pub struct Program {
+    pub name: String,
+    pub folder: PathBuf,
+    pub(crate) sources: Vec<PathBuf>,
+    pub(crate) flags: Vec<String>,
+    /// The first argument, by workload.
+    pub(crate) sizes: Option<[u32; 2]>,
+    /// Files in `folder` that it reads, which are its other arguments.
+    pub scripts: Vec<String>,
+    pub(crate) judge: Judge,
+}
+
+impl Program {
+    pub fn arguments(&self, workload: Workload) -> Vec<String> {
+        let size = self.sizes.map(|sizes| sizes[workload as usize].to_string());
+        size.into_iter().chain(self.scripts.iter().cloned()).collect()
+    }
+
+    /// Makes `command` run the workload, by adding its arguments.
+    pub fn with_workload(&self, mut command: Command, workload: Workload) -> Command {
+        command.args(self.arguments(workload)).current_dir(&self.folder);
+        command
+    }
+
+    /// Makes an `irtool` command run the workload in `engine`.
+    pub fn in_engine(&self, mut irtool: Command, engine: &str, workload: Workload) -> Command {
+        irtool.args(["-run", &format!("-engine={engine}"), "--"]);
+        self.with_workload(irtool, workload)
+    }
+
+    /// The whole program as one file of LLVM IR.
+    pub fn llvm_ir(&self, toolchain: &Toolchain, flavour: Flavour) -> Result<PathBuf> {
+        cache::file(&self.folder, &format!("{}.ll", flavour.name()), |path| {
+            let compile = |source: &Path, output: &Path| {
+                let mut clang = self.clang(toolchain);
+                clang.args(flavour.flags()).args(["-S", "-emit-llvm"]).arg(source);
+                process::output(clang.arg("-o").arg(output)).map(drop)
+            };
+            if let [source] = &self.sources[..] {
+                return compile(source, path);
+            }
+            let mut link = toolchain.llvm("llvm-link");
+            for (index, source) in self.sources.iter().enumerate() {
+                let unit = path.with_file_name(format!("{index}.ll"));
+                compile(source, &unit)?;
+                link.arg(unit);
+            }
+            process::output(link.args(["-S", "-o"]).arg(path)).map(drop)
+        })
+    }
+
+    /// Writes the program in irtool's own syntax. Not cached, since it depends on the binary.
+    pub fn convert(
+        &self,
+        toolchain: &Toolchain,
+        irtool: &Irtool,
+        flavour: Flavour,
+        to: &Path,
+    ) -> Result<()> {
+        let mut command = irtool.command(&self.llvm_ir(toolchain, flavour)?, "none");
+        process::output(command.arg("-emit=ir").arg("-o").arg(to)).map(drop)
+    }
+
+    /// The binary from `clang -O2`.
+    pub fn reference(&self, toolchain: &Toolchain) -> Result<PathBuf> {
+        cache::file(&self.folder, "reference", |path| {
+            let mut clang = self.clang(toolchain);
+            // irtool never contracts, so on a host with fused multiply-add clang must not either.
+            clang.args(["-O2", "-ffp-contract=off"]).args(&self.sources);
+            process::output(clang.args(["-lm", "-o"]).arg(path)).map(drop)
+        })
+    }
+
+    /// What it should print, or `None` if its judge rules it out.
+    pub fn expected(&self, toolchain: &Toolchain, workload: Workload) -> Result<Option<String>> {
+        let name = format!(
+            "expected{}.json",
+            self.arguments(workload).first().map_or("".into(), |size| format!("-{size}"))
+        );
+        let path = cache::file(&self.folder, &name, |path| {
+            Ok(fs::write(path, serde_json::to_string(&self.ask_judge(toolchain, workload)?)?)?)
+        })?;
+        Ok(serde_json::from_slice(&fs::read(path)?)?)
+    }
+
+    /// What it should print, for a program that no judge rules out.
+    pub fn output(&self, toolchain: &Toolchain, workload: Workload) -> Result<String> {
+        self.expected(toolchain, workload)?.context("the program has no expected output")
+    }
+
+    fn ask_judge(&self, toolchain: &Toolchain, workload: Workload) -> Result<Option<String>> {
+        let binary =
+            || anyhow::Ok(self.with_workload(Command::new(self.reference(toolchain)?), workload));
+        let (mut command, seconds) = match self.judge {
+            Judge::Clang => return process::output(&mut binary()?).map(Some),
+            Judge::PromptClang => (binary()?, 1),
+            Judge::Lli => {
+                process::output(toolchain.llvm("clang").arg("--version"))?;
+                let Ok(ir) = self.llvm_ir(toolchain, Flavour::O0) else { return Ok(None) };
+                let mut lli = toolchain.llvm("lli");
+                lli.arg(ir);
+                (self.with_workload(lli, workload), 30)
+            }
+        };
+        let finished = process::run(&mut command, Duration::from_secs(seconds))?;
+        Ok(finished.status.success().then_some(finished.output))
+    }
+
+    fn clang(&self, toolchain: &Toolchain) -> Command {
+        let mut clang = toolchain.llvm("clang");
+        clang.args(&self.flags).current_dir(&self.folder);
+        clang
+    }
+}

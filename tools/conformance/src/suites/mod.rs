@@ -1,0 +1,221 @@
+//! The suites, as lists of named cases.
+
+mod counts;
+mod filecheck;
+mod run;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use conformance::catalog;
+use conformance::program::{Flavour, Program};
+use conformance::toolchain::{Irtool, Toolchain};
+
+use crate::report::with_progress;
+use crate::{ENGINES, Options};
+use run::{Run, Setting};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Suite {
+    /// zlib, Lua, SQLite and the kernels, against clang's binaries
+    Programs,
+    /// GCC's torture tests, against lli
+    Torture,
+    /// Random programs, against clang's binaries
+    Csmith,
+    /// The slots, phis and copies that going through SSA leaves in zlib, against opt
+    Counts,
+    /// Generated check files, against LLVM's FileCheck
+    Filecheck,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Passed,
+    /// irtool named a construct that it does not take.
+    Refused,
+    Wrong,
+    Crashed,
+    TimedOut,
+    /// The case could not be set up.
+    Error,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        ["passed", "refused", "wrong", "crashed", "timeout", "error"][self as usize]
+    }
+}
+
+/// A verdict, and what there is to say about it.
+type Finding = (Verdict, String);
+
+pub enum Case {
+    Run(Run),
+    Counts,
+    Filecheck(u64),
+}
+
+impl Case {
+    pub const TORTURE: &str = "torture";
+
+    pub fn judge(
+        &self,
+        toolchain: &Toolchain,
+        irtool: &Irtool,
+        options: &Options,
+    ) -> Result<Finding> {
+        match self {
+            Self::Run(run) => run.judge(toolchain, irtool, options),
+            Self::Counts => counts::judge(toolchain, irtool),
+            Self::Filecheck(seed) => filecheck::judge(*seed, toolchain, irtool),
+        }
+    }
+
+    /// The line of the summary that counts this case.
+    pub fn group(&self) -> String {
+        match self {
+            Self::Run(Run { program, setting }) => match program.name.split_once('/') {
+                Some((suite, _)) => setting.name(suite),
+                None => format!("programs/{}", setting.engine),
+            },
+            Self::Counts => "counts".into(),
+            Self::Filecheck(_) => "filecheck".into(),
+        }
+    }
+}
+
+/// The cases that the options select.
+pub struct Plan {
+    pub cases: Vec<(String, Case)>,
+}
+
+impl Plan {
+    pub fn new(suites: &[Suite], toolchain: &Toolchain, options: &Options) -> Result<Self> {
+        let mut cases = Vec::new();
+        for suite in suites {
+            match suite {
+                Suite::Programs => {
+                    let all = [Flavour::O0, Flavour::Raw, Flavour::O2];
+                    let flavours = if options.quick { &all[1..2] } else { &all };
+                    let matrix =
+                        Matrix::new(toolchain, options, flavours, &["none", "O2"], &ENGINES);
+                    cases.extend(matrix.cases(matrix.programs()?));
+                }
+                Suite::Torture => {
+                    let matrix =
+                        Matrix::new(toolchain, options, &[Flavour::O0], &["O2"], &ENGINES[..5]);
+                    cases.extend(matrix.cases(matrix.torture()?));
+                }
+                Suite::Csmith => {
+                    let matrix = Matrix::new(
+                        toolchain,
+                        options,
+                        &[Flavour::Raw, Flavour::O2],
+                        &["O2"],
+                        &["native", "trace"],
+                    );
+                    cases.extend(matrix.cases(matrix.csmith()?));
+                }
+                Suite::Counts => cases.push(("counts/zlib".into(), Case::Counts)),
+                Suite::Filecheck => {
+                    let seeds = 0..if options.quick { 300 } else { 3000 };
+                    cases.extend(seeds.map(|n| (format!("filecheck/{n}"), Case::Filecheck(n))));
+                }
+            }
+        }
+        cases.retain(|(name, _)| options.selects(name));
+        Ok(Self { cases })
+    }
+}
+
+/// The ways in which a suite runs each of its programs.
+struct Matrix<'a> {
+    toolchain: &'a Toolchain,
+    options: &'a Options,
+    settings: Vec<Setting>,
+}
+
+impl<'a> Matrix<'a> {
+    /// Every combination of a suite's defaults, or of the options that replace them.
+    fn new(
+        toolchain: &'a Toolchain,
+        options: &'a Options,
+        flavours: &[Flavour],
+        pipelines: &[&str],
+        engines: &[&str],
+    ) -> Self {
+        fn choose<T: Clone, D: Copy + Into<T>>(given: &[T], default: &[D]) -> Vec<T> {
+            if given.is_empty() {
+                default.iter().map(|&d| d.into()).collect()
+            } else {
+                given.into()
+            }
+        }
+        let mut settings = Vec::new();
+        for flavour in choose(&options.flavour, flavours) {
+            for pipeline in choose(&options.passes, pipelines) {
+                for engine in choose(&options.engine, engines) {
+                    settings.push(Setting { flavour, pipeline: pipeline.clone(), engine });
+                }
+            }
+        }
+        Self { toolchain, options, settings }
+    }
+
+    fn cases(&self, programs: Vec<Program>) -> Vec<(String, Case)> {
+        let mut cases = Vec::new();
+        for program in programs.into_iter().map(Arc::new) {
+            cases.extend(self.settings.iter().cloned().map(|setting| {
+                (setting.name(&program.name), Case::Run(Run { program: program.clone(), setting }))
+            }));
+        }
+        cases
+    }
+
+    /// Whether any case of this program is selected. No other is built.
+    fn wants(&self, program: &str) -> bool {
+        self.settings.iter().any(|setting| self.options.selects(&setting.name(program)))
+    }
+
+    fn programs(&self) -> Result<Vec<Program>> {
+        let names: Vec<_> = catalog::names().filter(|name| self.wants(name)).collect();
+        self.judged(&names, |name| catalog::program(self.toolchain, name))
+    }
+
+    fn torture(&self) -> Result<Vec<Program>> {
+        let names = catalog::torture_names(self.toolchain)?.into_iter();
+        let names = names.step_by(if self.options.quick { 8 } else { 1 });
+        let names: Vec<_> = names.filter(|name| self.wants(&format!("torture/{name}"))).collect();
+        self.judged(&names, |name| catalog::torture(self.toolchain, name))
+    }
+
+    /// The first seeds whose binary ends within a second, which most do.
+    fn csmith(&self) -> Result<Vec<Program>> {
+        let wanted = self.options.seeds.unwrap_or(if self.options.quick { 20 } else { 1000 });
+        let last = wanted.saturating_mul(2).saturating_add(10);
+        let mut seeds = (1..=last).filter(|seed| self.wants(&format!("csmith/{seed}")));
+        let mut programs = Vec::new();
+        loop {
+            let batch: Vec<_> = seeds.by_ref().take(wanted as usize - programs.len()).collect();
+            if batch.is_empty() {
+                return Ok(programs);
+            }
+            programs.extend(self.judged(&batch, |&seed| catalog::csmith(self.toolchain, seed))?);
+        }
+    }
+
+    /// Builds programs, and keeps those that have an expected output.
+    fn judged<T: Sync>(
+        &self,
+        keys: &[T],
+        find: impl Fn(&T) -> Result<Program> + Sync,
+    ) -> Result<Vec<Program>> {
+        let programs = with_progress("preparing", keys, |key, bar| {
+            let program = find(key)?;
+            bar.set_message(program.name.clone());
+            Ok(program.expected(self.toolchain, self.options.workload())?.map(|_| program))
+        });
+        programs.into_iter().filter_map(Result::transpose).collect()
+    }
+}

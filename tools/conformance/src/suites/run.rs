@@ -1,0 +1,152 @@
+//! Runs one program one way, and compares what it prints with what its judge printed.
+
+use std::path::Path;
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use conformance::process::{self, Finished};
+use conformance::program::{Flavour, Program, Workload};
+use conformance::toolchain::{Irtool, Toolchain};
+
+use super::{Finding, Verdict};
+use crate::Options;
+
+/// This program divides by zero and expects SIGFPE. In irtool that is a trap, by definition.
+const EXPECTS_SIGFPE: &str = "torture/20101011-1";
+const TRAP_STATUS: i32 = 134;
+const PANIC_STATUS: i32 = 101;
+
+pub struct Run {
+    pub program: Arc<Program>,
+    pub setting: Setting,
+}
+
+#[derive(Clone)]
+pub struct Setting {
+    pub flavour: Flavour,
+    pub pipeline: String,
+    pub engine: String,
+}
+
+impl Setting {
+    pub fn name(&self, program: &str) -> String {
+        format!("{program}/{}/{}/{}", self.flavour.name(), self.pipeline, self.engine)
+    }
+}
+
+impl Run {
+    pub fn judge(
+        &self,
+        toolchain: &Toolchain,
+        irtool: &Irtool,
+        options: &Options,
+    ) -> Result<Finding> {
+        let Self { program, setting: Setting { flavour, pipeline, engine } } = self;
+        let workload = if engine == "interp" { Workload::Small } else { options.workload() };
+        let is_long = matches!(workload, Workload::Full) && !program.arguments(workload).is_empty();
+        let limit = Duration::from_secs(options.timeout.unwrap_or(if is_long { 600 } else { 60 }));
+        let input = program.llvm_ir(toolchain, *flavour)?;
+        let attempt = |mut command: Command, expected: &str| {
+            let finished = process::run(&mut command, limit)?;
+            let (verdict, detail) = compare(&finished, expected);
+            if verdict == Verdict::Passed {
+                return anyhow::Ok((verdict, detail));
+            }
+            Ok(match self.refusal(&finished, irtool, &input, limit)? {
+                Some(reason) => (Verdict::Refused, reason),
+                None => (verdict, format!("{detail}\n$ {}", process::show(&command))),
+            })
+        };
+
+        let expected = program.output(toolchain, workload)?;
+        let mut command = irtool.command(&input, pipeline);
+        if engine != "lli" {
+            return attempt(program.in_engine(command, engine, workload), &expected);
+        }
+        let scratch = tempfile::tempdir()?;
+        let exported = scratch.path().join("exported.ll");
+        command.args(["-emit=llvm", "-o"]).arg(&exported);
+        let export = process::show(&command);
+        let mut lli = toolchain.llvm("lli");
+        lli.arg(&exported);
+        Ok(match attempt(command, "")? {
+            (Verdict::Passed, _) => match attempt(program.with_workload(lli, workload), &expected)?
+            {
+                (Verdict::Passed, detail) => (Verdict::Passed, detail),
+                (verdict, detail) => (verdict, format!("{detail}\nafter {export}")),
+            },
+            failure => failure,
+        })
+    }
+
+    /// The reason, if the run failed because irtool does not take the program at all.
+    fn refusal(
+        &self,
+        finished: &Finished,
+        irtool: &Irtool,
+        input: &Path,
+        limit: Duration,
+    ) -> Result<Option<String>> {
+        let first_line = |finished: &Finished| finished.errors.lines().next().map(String::from);
+        match finished.status.code() {
+            Some(TRAP_STATUS) if self.program.name == EXPECTS_SIGFPE => {
+                Ok(first_line(finished).filter(|line| line.contains("zero")))
+            }
+            // A pass that leaves invalid IR also exits with 1, so ask the importer alone.
+            Some(1) => {
+                let import =
+                    process::run(irtool.command(input, "none").arg("-disable-output"), limit)?;
+                let place = format!("{}:", input.display());
+                let reason = first_line(&import).filter(|_| import.status.code() == Some(1));
+                Ok(reason.and_then(|line| Some(format!("line {}", line.strip_prefix(&place)?))))
+            }
+            _ => Ok(None),
+        }
+    }
+}
+
+fn compare(finished: &Finished, expected: &str) -> Finding {
+    let Finished { status, output, errors, .. } = finished;
+    let ending = || {
+        let lines = errors.lines().take(6).map(|line| format!("\n{line:.300}"));
+        format!("{status}{}", lines.collect::<String>())
+    };
+    match status.code() {
+        _ if finished.timed_out => (Verdict::TimedOut, format!("after {:.0?}", finished.time)),
+        None | Some(PANIC_STATUS) => (Verdict::Crashed, ending()),
+        Some(0) if output == expected => (Verdict::Passed, String::new()),
+        Some(0) => (Verdict::Wrong, first_difference(output, expected)),
+        Some(_) => (Verdict::Wrong, ending()),
+    }
+}
+
+fn first_difference(output: &str, expected: &str) -> String {
+    let [output, expected] = [output, expected].map(|text| text.split_inclusive('\n'));
+    let same = output.clone().zip(expected.clone()).take_while(|(a, b)| a == b).count();
+    let [got, wanted] = [output, expected].map(|mut lines| {
+        lines.nth(same).map_or("nothing".into(), |line| format!("{:?}", format!("{line:.200}")))
+    });
+    format!("line {} is {got}, not {wanted}", same + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn verdicts_tell_endings_apart() {
+        let judge = |script, limit| {
+            let finished = process::run(Command::new("sh").args(["-c", script]), limit).unwrap();
+            compare(&finished, "a\nb\n")
+        };
+        let patient = |script| judge(script, process::PATIENCE);
+        assert_eq!(patient("echo a; echo b").0, Verdict::Passed);
+        assert_eq!(patient("echo a"), (Verdict::Wrong, r#"line 2 is nothing, not "b\n""#.into()));
+        assert_eq!(patient("echo a; echo b; exit 134").0, Verdict::Wrong);
+        assert_eq!(patient("exit 101").0, Verdict::Crashed);
+        assert_eq!(patient("kill -9 $$").0, Verdict::Crashed);
+        assert_eq!(judge("exec sleep 1000", Duration::from_millis(10)).0, Verdict::TimedOut);
+    }
+}

@@ -1,0 +1,97 @@
+//! Finds LLVM, the cache and the `irtool` under test.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use crate::process;
+
+pub struct Toolchain {
+    llvm: PathBuf,
+    pub(crate) version: String,
+    pub cache: PathBuf,
+}
+
+impl Toolchain {
+    pub fn find() -> Result<Self> {
+        let ask = |question| process::output(Command::new("llvm-config-22").arg(question));
+        let llvm = ask("--bindir").context(
+            "LLVM 22 is needed: install clang-22, llvm-22, llvm-22-tools and llvm-22-runtime",
+        )?;
+        let cache = match (env::var_os("IRTOOL_PROGRAMS"), env::var_os("CARGO_TARGET_DIR")) {
+            (Some(cache), _) => cache.into(),
+            (None, Some(target)) => Path::new(&target).join("programs"),
+            (None, None) => repository().join("target/programs"),
+        };
+        let cache = std::path::absolute::<PathBuf>(cache)?;
+        Ok(Self { llvm: llvm.trim().into(), version: ask("--version")?, cache })
+    }
+
+    /// One of LLVM's programs, such as `clang` or `lli`.
+    pub fn llvm(&self, name: &str) -> Command {
+        Command::new(self.llvm.join(name))
+    }
+}
+
+/// The options that say which `irtool` to run.
+#[derive(clap::Args)]
+pub struct IrtoolOptions {
+    /// The binary to run [default: a release build of this repository]
+    #[arg(long, value_name = "PATH")]
+    irtool: Option<PathBuf>,
+    /// Load a plugin into irtool
+    #[arg(long, value_name = "LIBRARY")]
+    load_pass_plugin: Vec<PathBuf>,
+}
+
+pub struct Irtool {
+    pub path: PathBuf,
+    plugins: Vec<PathBuf>,
+}
+
+impl Irtool {
+    pub fn find(options: &IrtoolOptions) -> Result<Self> {
+        let resolve = |path: &PathBuf| path.canonicalize().context(path.display().to_string());
+        Ok(Self {
+            path: options.irtool.as_ref().map_or_else(build_irtool, resolve)?,
+            plugins: options.load_pass_plugin.iter().map(resolve).collect::<Result<_>>()?,
+        })
+    }
+
+    /// Runs `pipeline` on `input`. It is `none`, a level such as `O2`, or a value for `-passes`.
+    pub fn command(&self, input: &Path, pipeline: &str) -> Command {
+        let mut command = Command::new(&self.path);
+        command.arg(input);
+        for plugin in &self.plugins {
+            command.arg("-load-pass-plugin").arg(plugin);
+        }
+        command.args(match pipeline {
+            "none" => None,
+            "O0" | "O1" | "O2" => Some(format!("-{pipeline}")),
+            _ => Some(format!("-passes={pipeline}")),
+        });
+        command
+    }
+}
+
+fn build_irtool() -> Result<PathBuf> {
+    let mut build = cargo();
+    build.args(["build", "--release", "--bin=irtool", "--message-format=json-render-diagnostics"]);
+    let built = build.current_dir(repository()).stderr(Stdio::inherit()).output()?;
+    ensure!(built.status.success(), "cannot build irtool");
+    let messages = serde_json::Deserializer::from_slice(&built.stdout).into_iter::<Value>();
+    let executable = |message: Value| Some(message["executable"].as_str()?.into());
+    messages.flatten().find_map(executable).context("cargo named no executable")
+}
+
+pub(crate) fn cargo() -> Command {
+    Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
+}
+
+pub fn repository() -> &'static Path {
+    let package = Path::new(env!("CARGO_MANIFEST_DIR"));
+    package.ancestors().nth(2).unwrap_or(package)
+}
