@@ -87,6 +87,7 @@ fn a_line_that_was_meant_as_a_directive_is_an_error() {
         ("; CHECK:", "empty"),
         (r"; CHECK-NOT: {{\d}}", "POSIX"),
         ("; CHECK: {{(}}", "bad regular expression"),
+        ("; CHECK: [[#N:]] [[#%x,N:]]", "another format"),
         ("; CHECK: [[X", "has no `]]`"),
         ("; CHECK-LABEL: [[X:a]]", "cannot define"),
     ] {

@@ -25,13 +25,13 @@ pub struct Kernel {
 pub const KERNELS: [Kernel; 10] = [
     Kernel { name: "bytecode", sizes: [3_200_000, 2_000], is_loop: false },
     Kernel { name: "collatz", sizes: [3_000_000, 3_000], is_loop: true },
-    Kernel { name: "distance", sizes: [13_000, 300], is_loop: true },
+    Kernel { name: "distance", sizes: [11_500, 300], is_loop: true },
     Kernel { name: "hashing", sizes: [25_000_000, 20_000], is_loop: true },
     Kernel { name: "matrix", sizes: [850, 50], is_loop: true },
     Kernel { name: "orbits", sizes: [1_300_000, 500], is_loop: true },
-    Kernel { name: "queens", sizes: [1_200, 3], is_loop: false },
-    Kernel { name: "sieve", sizes: [60_000_000, 200_000], is_loop: true },
-    Kernel { name: "sorting", sizes: [4_000_000, 20_000], is_loop: true },
+    Kernel { name: "queens", sizes: [2_200, 3], is_loop: false },
+    Kernel { name: "sieve", sizes: [80_000_000, 200_000], is_loop: true },
+    Kernel { name: "sorting", sizes: [5_000_000, 20_000], is_loop: true },
     Kernel { name: "trees", sizes: [4_000_000, 10_000], is_loop: false },
 ];
 
@@ -93,7 +93,7 @@ fn library(toolchain: &Toolchain, name: &str) -> Result<Program> {
         }
         _ => {
             let flags = &["-DSQLITE_THREADSAFE=0", "-DSQLITE_OMIT_LOAD_EXTENSION"];
-            ("libsqlite3-sys", "sqlite3", [80_000, 300], flags, &[])
+            ("libsqlite3-sys", "sqlite3", [120_000, 300], flags, &[])
         }
     };
     let folder = crate_folder(toolchain, package)?.join(inside);

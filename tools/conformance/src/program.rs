@@ -30,7 +30,7 @@ impl Flavour {
         }
     }
 
-    fn flags(self) -> &'static [&'static str] {
+    pub fn flags(self) -> &'static [&'static str] {
         match self {
             Self::O0 => &["-O0"],
             Self::Raw => &["-O1", "-Xclang", "-disable-llvm-passes"],

@@ -121,6 +121,7 @@ fn read_checks(source: &Source, options: &Options) -> Result<Vec<Check>, Failure
     let directives = directive::scan(source, options)?;
     require_prefixes(source, &directives, options)?;
     let mut checks = implicit.clone();
+    let mut formats = HashMap::new();
     let mut has_match = false;
     for directive in directives {
         let (name, kind, place) = (directive.name.to_owned(), directive.kind, directive.place);
@@ -130,6 +131,7 @@ fn read_checks(source: &Source, options: &Options) -> Result<Vec<Check>, Failure
         }
         let line = Some(place.line + 1);
         let pattern = Pattern::parse(directive.pattern, kind, directive.literal, line, options)
+            .and_then(|pattern| pattern.declare(&mut formats).map(|()| pattern))
             .map_err(|message| source.error(place, format!("{name}: {message}")))?;
         checks.push(Check { name, kind, place: Some(place), pattern });
         if kind.is_ordered() {

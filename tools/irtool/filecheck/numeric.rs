@@ -71,6 +71,12 @@ impl Block {
         })
     }
 
+    /// The variable that it defines, if its format does not wait on the expression's variables.
+    pub fn declaration(&self) -> Option<(&String, Format)> {
+        let is_known = self.format.is_some() || self.uses().next().is_none();
+        Some((self.defines.as_ref().filter(|_| is_known)?, self.format()))
+    }
+
     /// The format of a block that matches any number.
     pub fn format(&self) -> Format {
         self.format.unwrap_or(UNSIGNED)

@@ -1,9 +1,10 @@
 //! A directive's pattern: text, `{{regular expressions}}` and `[[variables]]`.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::directive::Kind;
-use super::numeric::Block;
+use super::numeric::{Block, Format};
 use super::search::{self, Part};
 use super::{Options, Variables, canonical, ere};
 
@@ -53,6 +54,19 @@ impl Pattern {
             pieces.push(Piece::Regex(format!("{blanks}$")));
         }
         Ok(Self { pieces, ignore_case: options.ignore_case })
+    }
+
+    /// Notes the formats of the numeric variables that it defines. A variable keeps its first.
+    pub fn declare(&self, formats: &mut HashMap<String, Format>) -> Result<(), String> {
+        for piece in &self.pieces {
+            if let Piece::Numeric(block) = piece
+                && let Some((name, format)) = block.declaration()
+                && formats.insert(name.clone(), format).is_some_and(|old| old != format)
+            {
+                return Err(format!("`{name}` was defined earlier with another format"));
+            }
+        }
+        Ok(())
     }
 
     /// The first match in `input`, whose definitions go into `variables`.

@@ -154,7 +154,9 @@ impl Writer {
             let format = if word.starts_with("0x") { "%#.2x" } else { "%d" };
             return match self.number {
                 Some(known) if self.rng.bool() => format!("[[#{format},N + {}]]", value - known),
-                _ if self.rng.u8(0..3) == 0 => format!("[[#{format},sub(max(EIGHT,1),({}))]]", 8 - value),
+                _ if self.rng.u8(0..3) == 0 => {
+                    format!("[[#{format},sub(max(EIGHT,1),({}))]]", 8 - value)
+                }
                 _ => {
                     self.number = Some(value);
                     format!("[[#{format},N:]]")

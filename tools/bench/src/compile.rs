@@ -1,0 +1,93 @@
+//! irtool as an optimizer and an ahead-of-time compiler, against `opt` and clang.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::Result;
+use conformance::catalog::{APPLICATIONS, KERNELS};
+use conformance::process;
+use conformance::program::Flavour;
+use conformance::toolchain::repository;
+
+use crate::Bench;
+use crate::race::Entrant;
+use crate::table::{Table, Tally, summarize};
+
+pub fn text(bench: &Bench, tally: &mut Tally) {
+    let title = "-passes=mem2reg,cse from text to text, against opt -S -passes=mem2reg,early-cse";
+    let mut table = Table::of_ratios(bench, tally, title, ["irtool", "opt"]);
+    let mut large = Vec::new();
+    for name in APPLICATIONS {
+        let from_llvm = table.versus(&format!("{name}.ll"), || {
+            let raw = bench.subject(name)?.raw;
+            Ok(optimizers(bench, &raw, &raw))
+        });
+        let from_ours = table.versus(&format!("{name}.ir"), || {
+            let (subject, converted) =
+                (bench.subject(name)?, bench.scratch.path().join("input.ir"));
+            subject.program.convert(&bench.toolchain, &bench.irtool, Flavour::Raw, &converted)?;
+            Ok(optimizers(bench, &converted, &subject.raw))
+        });
+        large.extend([from_llvm, from_ours].into_iter().flatten().filter(|_| name == "sqlite"));
+    }
+    let small = table.versus("small.ll", || {
+        let raw = bench.scratch.path().join("small.ll");
+        let mut clang = bench.toolchain.llvm("clang");
+        clang.args(Flavour::Raw.flags()).args(["-S", "-emit-llvm", "-o"]).arg(&raw);
+        process::succeed(clang.arg(repository().join("tools/bench/model/small.c")))?;
+        Ok(optimizers(bench, &raw, &raw))
+    });
+    summarize("SQLite", &large, Some("at most 1/4, in no more memory"));
+    summarize("The small file", small.as_slice(), Some("at most 1/8"));
+}
+
+fn optimizers(bench: &Bench, our_input: &Path, their_input: &Path) -> [Entrant; 2] {
+    let output = |name| bench.scratch.path().join(name);
+    let mut ours = bench.irtool.command(our_input, "mem2reg,cse");
+    ours.arg("-o").arg(output("optimized.ir"));
+    let mut opt = bench.toolchain.llvm("opt");
+    opt.args(["-S", "-passes=mem2reg,early-cse", "-o"])
+        .arg(output("optimized.ll"))
+        .arg(their_input);
+    [ours, opt].map(|command| Entrant::new(command, ""))
+}
+
+pub fn compile_time(bench: &Bench, tally: &mut Tally) {
+    let title = "The time of -O2 -emit=obj, against clang -O2 -c on the same IR";
+    let mut table = Table::of_ratios(bench, tally, title, ["irtool", "clang"]);
+    let row = |name| {
+        table.versus(name, || {
+            let (raw, object) = (bench.subject(name)?.raw, bench.scratch.path().join("compiled.o"));
+            let mut clang = bench.toolchain.llvm("clang");
+            clang.args(["-O2", "-c", "-o"]).arg(&object).arg(&raw);
+            Ok([emit_object(bench, &raw, "O2", &object), clang].map(|c| Entrant::new(c, "")))
+        })
+    };
+    let ratios: Vec<_> = APPLICATIONS.into_iter().filter_map(row).collect();
+    summarize("Compile time", &ratios, Some("at most 1/15"));
+}
+
+pub fn object_run_time(bench: &Bench, tally: &mut Tally) {
+    let title = "The run time of the -O2 -emit=obj object, against the clang -O2 binary";
+    let mut table = Table::of_ratios(bench, tally, title, ["irtool", "clang"]);
+    let mut row = |name| table.versus(name, || binaries(bench, name));
+    let applications: Vec<_> = APPLICATIONS.into_iter().filter_map(&mut row).collect();
+    let kernels: Vec<_> = KERNELS.iter().filter_map(|kernel| row(kernel.name)).collect();
+    let goal = Some("at most 1.2x, and none above 1.6x");
+    summarize("Applications", &applications, goal);
+    summarize("Kernels", &kernels, goal);
+}
+
+fn binaries(bench: &Bench, name: &str) -> Result<[Entrant; 2]> {
+    let subject = bench.subject(name)?;
+    let [object, binary] = ["linked.o", "linked"].map(|name| bench.scratch.path().join(name));
+    process::succeed(&mut emit_object(bench, &subject.raw, "O2", &object))?;
+    process::succeed(bench.toolchain.llvm("clang").arg(object).args(["-lm", "-o"]).arg(&binary))?;
+    Ok([subject.run_by(Command::new(binary)), subject.reference()?])
+}
+
+pub fn emit_object(bench: &Bench, input: &Path, pipeline: &str, object: &Path) -> Command {
+    let mut command = bench.irtool.command(input, pipeline);
+    command.args(["-emit=obj", "-o"]).arg(object);
+    command
+}

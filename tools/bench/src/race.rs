@@ -1,0 +1,87 @@
+//! Runs commands in turn, so that a change in the machine's load falls on them all alike.
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use conformance::process;
+use indicatif::ProgressBar;
+
+use crate::Options;
+
+/// A command, and what it must print for its time to count.
+pub struct Entrant {
+    command: Command,
+    expected: String,
+}
+
+impl Entrant {
+    pub fn new(command: Command, expected: &str) -> Self {
+        Self { command, expected: expected.into() }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Timing {
+    /// In rising order.
+    seconds: Vec<f64>,
+    pub peak_bytes: u64,
+}
+
+impl Timing {
+    pub fn best(&self) -> f64 {
+        self.seconds[0]
+    }
+
+    pub fn runs(&self) -> usize {
+        self.seconds.len()
+    }
+
+    /// The best time, and how far above it the median lies.
+    pub fn text(&self) -> String {
+        let spread = self.seconds[self.runs() / 2] / self.best() - 1.0;
+        format!("{:.1} ms +{:.0}%", self.best() * 1000.0, spread * 100.0)
+    }
+}
+
+pub fn race(entrants: impl IntoIterator<Item = Entrant>, options: &Options) -> Result<Vec<Timing>> {
+    let mut entrants: Vec<_> = entrants.into_iter().collect();
+    let mut timings = vec![Timing::default(); entrants.len()];
+    let bar = ProgressBar::new(u64::from(options.runs) * entrants.len() as u64);
+    let started = Instant::now();
+    for round in 0..options.runs {
+        if round >= 2 && started.elapsed() > Duration::from_secs(options.budget) {
+            break;
+        }
+        for (Entrant { command, expected }, timing) in entrants.iter_mut().zip(&mut timings) {
+            let finished = process::succeed(command)?;
+            ensure!(finished.output == *expected, "wrong output\n$ {}", process::show(command));
+            timing.seconds.push(finished.time.as_secs_f64());
+            timing.seconds.sort_by(f64::total_cmp);
+            timing.peak_bytes = timing.peak_bytes.max(finished.peak_bytes);
+            bar.inc(1);
+        }
+    }
+    Ok(timings)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    #[test]
+    fn only_the_right_output_is_timed() {
+        let options = Options::parse_from(["bench", "--runs=3"]);
+        let echo = |expected| race([Entrant::new(Command::new("echo"), expected)], &options);
+        assert_eq!(echo("\n").unwrap()[0].runs(), 3);
+        assert!(echo("other").is_err());
+    }
+
+    #[test]
+    fn the_spread_is_that_of_the_median() {
+        let timing = Timing { seconds: vec![0.2, 0.25, 9.0], peak_bytes: 0 };
+        assert_eq!(timing.text(), "200.0 ms +25%");
+    }
+}
