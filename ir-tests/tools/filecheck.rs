@@ -41,6 +41,10 @@ fn regular_expressions_are_posix() {
     tells_apart("", "CHECK: a{{[^x]*}}b", "a b", "a\nb");
     tells_apart("", r"CHECK: {{[]\]}}", r"\", "a");
     tells_apart("", "CHECK: [[X:a|ab]]\nCHECK: <[[X]]>", "ab <ab>", "ab <a>");
+    tells_apart("", "CHECK: [[X:a?(ab)?]]\nCHECK: <[[X]]>", "ab <ab>", "ab <a>");
+    tells_apart("", "CHECK: {{[[:<:]]a[[:>:]]}}", "b a c", "ba ac");
+    let long = format!("{} a {}", "x".repeat(3000), "y".repeat(3000));
+    tells_apart("", "CHECK: {{.*}}{{x|b}}{{.*}}{{x}}{{.*}} a", &long, "x a");
 }
 
 #[test]

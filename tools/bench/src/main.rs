@@ -101,7 +101,7 @@ fn run(options: Options) -> Result<bool> {
         }
     }
     ensure!(tally.measured + tally.failed > 0, "no program matches -filter");
-    say(format!("\n{} rows measured, {} failed", tally.measured, tally.failed));
+    say(format!("\n{} measured, {} failed", tally.measured, tally.failed));
     Ok(tally.failed == 0)
 }
 

@@ -82,15 +82,18 @@ impl<'a> Table<'a> {
 
 /// Prints the geometric mean and the range of `ratios`, if there are any.
 pub fn summarize(label: &str, ratios: &[f64], goal: Option<&str>) {
-    let extreme = |pick| ratios.iter().copied().reduce(pick).map(ratio_text);
-    if let (Some(least), Some(most)) = (extreme(f64::min as fn(_, _) -> _), extreme(f64::max)) {
-        let mean = ratio_text(geometric_mean(ratios));
-        let goal = goal.map(|goal| format!(" The goal is {goal}.")).unwrap_or_default();
-        say(format!(
-            "\n{label}: geometric mean {mean} of {}, from {least} to {most}.{goal}",
-            ratios.len()
-        ));
-    }
+    let mut sorted = ratios.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    let figures = match sorted[..] {
+        [] => return,
+        [only] => ratio_text(only),
+        [least, .., most] => {
+            let [mean, least, most] = [geometric_mean(ratios), least, most].map(ratio_text);
+            format!("geometric mean {mean}, from {least} to {most}")
+        }
+    };
+    let goal = goal.map(|goal| format!(" The goal is {goal}.")).unwrap_or_default();
+    say(format!("\n{label}: {figures}.{goal}"));
 }
 
 fn geometric_mean(ratios: &[f64]) -> f64 {

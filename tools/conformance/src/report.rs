@@ -12,7 +12,7 @@ use crate::Options;
 use crate::suites::{Case, Plan, Verdict};
 
 /// Of the torture programs that pass under `lli`, at most this many may be refused.
-const TORTURE_REFUSALS: usize = 21;
+const TORTURE_REFUSALS: usize = 20;
 
 pub fn run(plan: &Plan, toolchain: &Toolchain, irtool: &Irtool, options: &Options) -> Result<bool> {
     ensure!(!plan.cases.is_empty(), "no case matches; names look like zlib/raw/O2/native");

@@ -18,6 +18,10 @@ pub fn translate(ere: &[u8]) -> Result<String, String> {
         can_repeat = !repeats && !matches!(byte, b'(' | b'|' | b'^');
         match byte {
             b'\\' => result += &escaped(&mut rest)?,
+            b'[' if rest.starts_with(b"[:<:]]") || rest.starts_with(b"[:>:]]") => {
+                result += if rest[2] == b'<' { r"\b{start}" } else { r"\b{end}" };
+                rest = &rest[6..];
+            }
             b'[' => result += &bracket(&mut rest)?,
             b'(' => result += "(?:",
             b'{' if repeats => {

@@ -65,6 +65,9 @@ pub struct Options {
     /// How much input a failure shows: the part around it, all, or none
     #[arg(long, value_name = "WHEN", default_value = "fail")]
     dump_input: report::Dump,
+    /// How many lines of input a failure shows to either side
+    #[arg(long, value_name = "LINES", default_value = "4")]
+    dump_input_context: usize,
 }
 
 const EXAMPLES: &str = "\
@@ -89,7 +92,7 @@ pub fn run(options: Options) -> Result<(), Failure> {
     if misses.is_empty() {
         return Ok(());
     }
-    let describe = |miss| report::describe(miss, &source, &input_name, &input, options.dump_input);
+    let describe = |miss| report::describe(miss, &source, &input_name, &input, &options);
     Err(Failure::Failed(misses.iter().map(describe).collect()))
 }
 

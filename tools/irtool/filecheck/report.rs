@@ -1,5 +1,6 @@
 //! Explains a failed check, with the input around the nearest miss.
 
+use super::Options;
 use super::matcher::{Evidence, Miss};
 use crate::failure::Failure;
 use crate::source::Source;
@@ -11,8 +12,6 @@ pub enum Dump {
     Never,
 }
 
-/// The lines shown to either side of a marked one.
-const CONTEXT: usize = 4;
 /// The characters of a line that are shown, and compared in looking for a near miss.
 const WIDTH: usize = 200;
 /// The lines among which a near miss is looked for.
@@ -23,7 +22,7 @@ pub fn describe(
     source: &Source,
     input_name: &str,
     input: &[u8],
-    dump: Dump,
+    options: &Options,
 ) -> String {
     let message = format!("{}: {}", miss.check.name, miss.message);
     let failure = match miss.check.place {
@@ -45,8 +44,10 @@ pub fn describe(
     }
     let (line, mark) = marks[marks.len() - 1];
     text += &format!("{input_name}:{}: note: {mark}\n", line + 1);
-    if dump != Dump::Never {
-        text += &excerpt(input, &marks, if dump == Dump::Always { usize::MAX } else { CONTEXT });
+    match options.dump_input {
+        Dump::Fail => text += &excerpt(input, &marks, options.dump_input_context),
+        Dump::Always => text += &excerpt(input, &marks, usize::MAX),
+        Dump::Never => {}
     }
     text
 }

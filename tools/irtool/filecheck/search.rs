@@ -1,9 +1,11 @@
 //! Finds a sequence of parts as POSIX does: the leftmost match, and of those the longest.
 //!
-//! The `regex` crate finds where a match can start. It prefers an earlier alternative to a longer
-//! one and has no back-references, so a pattern with either is then matched part by part.
+//! The `regex` crate finds where a match can start. It prefers an earlier choice to a longer match,
+//! so longer ones are then tried. It has no back-references, so those are matched part by part.
 
-use regex::bytes::Regex;
+use std::ops::Range;
+
+use regex::bytes::{Captures, Regex};
 
 use super::ere;
 
@@ -21,28 +23,67 @@ pub fn find(parts: &[Part], input: &[u8], ignore_case: bool) -> Result<Option<Ve
     }
     let groups: String = parts.iter().map(|part| format!("({})", loosely(part, parts))).collect();
     let whole = ere::compile(&groups, ignore_case)?;
-    if !groups.contains('|') && !parts.iter().any(|part| matches!(part, Part::Repeat(_))) {
-        return Ok(whole.captures(input).map(|groups| {
-            let ends = groups.iter().skip(1).flatten().map(|group| group.end());
-            groups.get(0).map(|all| all.start()).into_iter().chain(ends).collect()
-        }));
+    if parts.iter().any(|part| matches!(part, Part::Repeat(_))) {
+        return find_with_repeats(parts, &whole, input, ignore_case);
     }
-    let exactly = |part| format!(r"\A(?s:.)(?:{})(?s:.)\z", loosely(part, parts));
-    let exact = parts.iter().map(|part| ere::compile(&exactly(part), ignore_case));
-    let exact = exact.collect::<Result<_, _>>()?;
-    let padded = [b"\n", input, b"\n"].concat();
-    let mut search = Search { parts, exact, padded, limit: 0, best: Vec::new() };
+    let Some(first) = whole.captures(input) else { return Ok(None) };
+    let found = first.get_match().range();
+    let mut best = bounds(found.start, &first);
+    if ["|", ")?", ")*", ")+", "){"].iter().any(|choice| groups.contains(choice)) {
+        let exact = exactly(&groups, ignore_case)?;
+        let limit = line_end(input, found.end);
+        let text = pad(input, found.start..limit);
+        let mut lengths = (found.len() + 1..=limit - found.start).rev();
+        if let Some(longest) = lengths.find_map(|length| exact.captures(&text[..length + 2])) {
+            best = bounds(found.start, &longest);
+        }
+    }
+    Ok(Some(best))
+}
+
+fn find_with_repeats(
+    parts: &[Part],
+    whole: &Regex,
+    input: &[u8],
+    ignore_case: bool,
+) -> Result<Option<Vec<usize>>, String> {
+    let exact = parts.iter().map(|part| exactly(&loosely(part, parts), ignore_case));
+    let exact: Vec<_> = exact.collect::<Result<_, _>>()?;
     let mut from = 0;
     while let Some(found) = (from <= input.len()).then(|| whole.find_at(input, from)).flatten() {
-        let line_end = memchr::memchr(b'\n', &input[found.end()..]);
-        search.limit = line_end.map_or(input.len(), |length| found.end() + length);
-        search.extend(&mut vec![found.start()]);
+        let limit = line_end(input, found.end());
+        let padded = pad(input, found.start()..limit);
+        let limit = limit - found.start();
+        let mut search = Search { parts, exact: &exact, padded, limit, best: Vec::new() };
+        search.extend(&mut vec![0]);
         if !search.best.is_empty() {
-            return Ok(Some(search.best));
+            return Ok(Some(search.best.iter().map(|bound| found.start() + bound).collect()));
         }
         from = found.start() + 1;
     }
     Ok(None)
+}
+
+fn bounds(start: usize, groups: &Captures) -> Vec<usize> {
+    let mut bounds = vec![start];
+    for group in groups.iter().skip(1).flatten() {
+        bounds.push(bounds[bounds.len() - 1] + group.len());
+    }
+    bounds
+}
+
+fn line_end(input: &[u8], from: usize) -> usize {
+    memchr::memchr(b'\n', &input[from..]).map_or(input.len(), |length| from + length)
+}
+
+/// Matches all of a text but its first and last byte, which are there for `^` and `$` to see.
+fn exactly(regex: &str, ignore_case: bool) -> Result<Regex, String> {
+    ere::compile(&format!(r"\A(?s:.)(?:{regex})(?s:.)\z"), ignore_case)
+}
+
+/// Some input that runs to a line's end, with a byte to either side for `exactly`.
+fn pad(input: &[u8], range: Range<usize>) -> Vec<u8> {
+    [&[*input[..range.start].last().unwrap_or(&b'\n')], &input[range], b"\n"].concat()
 }
 
 /// A regular expression for all that `part` could match.
@@ -56,9 +97,8 @@ fn loosely(part: &Part, parts: &[Part]) -> String {
 
 struct Search<'a> {
     parts: &'a [Part],
-    /// Each part with one byte to either side, so that `^` and `$` see their surroundings.
-    exact: Vec<Regex>,
-    /// The input between two line ends.
+    exact: &'a [Regex],
+    /// The input from where the match starts, which is offset 0.
     padded: Vec<u8>,
     /// No match goes past this offset.
     limit: usize,
