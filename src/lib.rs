@@ -1,1 +1,51 @@
-//! irtool
+//! A small SSA IR with an optimizer, pass plugins and a JIT.
+//!
+//! ```
+//! let source = "
+//!     func @twice(%x: i64) -> i64 {
+//!     entry:
+//!       %slot = alloca i64
+//!       store i64 %x, %slot
+//!       %y = load i64 %slot
+//!       %sum = add i64 %x, %y
+//!       ret i64 %sum
+//!     }";
+//! let mut module = irtool::text::parse(source, "twice.ir")?;
+//! irtool::pass::Pipeline::parse("mem2reg,cse")?.run(&mut module)?;
+//! assert!(module.to_string().contains("%sum = add i64 %x, %x"));
+//! # Ok::<(), irtool::Error>(())
+//! ```
+
+#![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
+
+// The built-in passes name this crate just as a plugin does.
+extern crate self as irtool;
+
+pub mod analysis;
+mod error;
+#[cfg(feature = "exec")]
+pub mod exec;
+pub mod ir;
+#[cfg(feature = "llvm")]
+pub mod llvm;
+pub mod pass;
+#[cfg(feature = "passes")]
+#[path = "../passes/mod.rs"]
+mod passes;
+pub mod text;
+pub mod transform;
+#[doc(hidden)]
+pub mod unstable;
+
+pub use error::{Error, ErrorKind, Result};
+
+/// All that a pass or a front end usually needs.
+pub mod prelude {
+    pub use crate::ir::{
+        Access, Attrs, Block, Builder, Constant, Datum, FloatCond, Form, Function, Global, Id,
+        IdMap, IdSet, Inst, IntCond, Linkage, Module, Op, Signature, Symbol, Symbols, Type, Value,
+        ValueKind,
+    };
+    pub use crate::pass::{Context, FunctionPass, ModuleContext, ModulePass, Needs, Params};
+    pub use crate::{Error, Result, register_pass, transform};
+}

@@ -1,0 +1,124 @@
+//! `cse`: replaces an expression by an equal one that dominates it.
+//!
+//! ```text
+//! %a = add i64 %x, %y
+//! store i64 %a, %p                 %a = add i64 %x, %y
+//! %b = add i64 %y, %x       =>     store i64 %a, %p
+//! %c = load i64 %p                 %d = mul i64 %a, %a
+//! %d = mul i64 %b, %c
+//! ```
+//!
+//! A walk down the dominator tree keeps a table of what the blocks above have computed: Briggs, Cooper
+//! and Simpson, "Value Numbering". A load is an expression too, with the state of memory as one more
+//! operand. Each write starts a new state, and so does a join that a write can reach on the way from
+//! its dominator.
+
+use irtool::analysis::{Cfg, ScopedMap, Visit};
+use irtool::prelude::*;
+
+struct Cse;
+
+register_pass!(function "cse", "Reuses equal expressions and loads that dominate", Cse);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Expression {
+    op: Op,
+    ty: Type,
+    operands: [Option<Value>; 3],
+    memory: Option<Memory>,
+}
+
+/// A state of memory, named after the place where it began.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Memory {
+    AtTopOf(Block),
+    After(Inst),
+}
+
+impl FunctionPass for Cse {
+    fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
+        let writes =
+            |block: &Block| func.block_insts(*block).any(|inst| func.effects(inst).writes_memory());
+        let writers: IdSet<Block> = func.blocks().filter(writes).collect();
+        let mut memory_at_bottom = IdMap::filled(Memory::AtTopOf(func.entry()));
+        let mut known = ScopedMap::new();
+        let tree = func.dom_tree();
+        let cfg = func.cfg();
+        for visit in tree.walk() {
+            let Visit::Enter(block) = visit else {
+                known.leave();
+                continue;
+            };
+            known.enter();
+            let mut memory = match tree.idom(block) {
+                Some(idom) if is_write_free(&cfg, &writers, idom, block) => memory_at_bottom[idom],
+                _ => Memory::AtTopOf(block),
+            };
+            for inst in func.block_inst_list(block) {
+                if func.effects(inst).writes_memory() {
+                    memory = Memory::After(inst);
+                }
+                let Some((expression, value)) = provides(func, inst, memory) else { continue };
+                match known.get(&expression) {
+                    Some(&earlier) => {
+                        func.replace_with_value(inst, earlier);
+                        cx.count(
+                            if expression.memory.is_some() { "loads" } else { "expressions" },
+                            1,
+                        );
+                    }
+                    None => known.insert(expression, value),
+                }
+            }
+            memory_at_bottom[block] = memory;
+        }
+        Ok(())
+    }
+}
+
+/// The expression whose value is at hand after `inst`, and that value.
+fn provides(func: &Function, inst: Inst, memory: Memory) -> Option<(Expression, Value)> {
+    let effects = func.effects(inst);
+    let (op, operands, value) = match (func.view(inst), func.results(inst)) {
+        // A store provides the load that would read it back, in the same type.
+        ((Op::Store(Access::Plain), [value, address @ ..]), _) => {
+            (Op::Load(Access::Plain), address, *value)
+        }
+        // A division that dominates has not trapped, so its twin would not either.
+        ((op, operands), &[result]) if effects.is_pure() || op.is_division() => {
+            (op, operands, result)
+        }
+        ((op, operands), &[result]) if effects.reads_memory() && effects.is_removable() => {
+            (op, operands, result)
+        }
+        _ => return None,
+    };
+    let (op, operands) = match (op.swapped(), operands) {
+        (Some(swapped), &[x, y]) if x > y => (swapped, [Some(y), Some(x), None]),
+        (_, [_, _, _, _, ..]) => return None,
+        _ => (op, [0, 1, 2].map(|index| operands.get(index).copied())),
+    };
+    let memory = (effects.reads_memory() || effects.writes_memory()).then_some(memory);
+    Some((Expression { op, ty: func.ty(value), operands, memory }, value))
+}
+
+/// Whether no path from the bottom of `idom` to the top of `block` writes memory. Gives up on a long
+/// search, to keep the pass linear.
+fn is_write_free(cfg: &Cfg, writers: &IdSet<Block>, idom: Block, block: Block) -> bool {
+    const LIMIT: usize = 32;
+    let mut between = Vec::new();
+    let mut next = Some(block);
+    for done in 0.. {
+        let Some(current) = next else { break };
+        for &from in cfg.predecessors(current) {
+            if from != idom && cfg.is_reachable(from) && !between.contains(&from) {
+                if writers.contains(from) || between.len() == LIMIT {
+                    return false;
+                }
+                between.push(from);
+            }
+        }
+        next = between.get(done).copied();
+    }
+    true
+}

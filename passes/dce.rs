@@ -1,0 +1,34 @@
+//! `dce`: removes unreachable blocks, and instructions that nothing observable depends on.
+//!
+//! It marks from the effects backwards and sweeps the rest, so a cycle of phis that only feed each
+//! other goes too. Branches always count as effects: a loop that may never end stays.
+
+use irtool::prelude::*;
+
+struct Dce;
+
+register_pass!(function "dce", "Removes dead instructions, dead phi cycles and unreachable blocks", Dce);
+
+impl FunctionPass for Dce {
+    fn needs(&self) -> Needs {
+        Needs::Ssa
+    }
+
+    fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
+        cx.count("blocks removed", transform::remove_unreachable_blocks(func));
+
+        let (removable, mut pending): (Vec<_>, Vec<_>) =
+            func.insts().partition(|&inst| func.effects(inst).is_removable());
+        let mut needed: IdSet<Inst> = pending.iter().copied().collect();
+        while let Some(inst) = pending.pop() {
+            let sources = func.operands(inst).iter().filter_map(|&operand| func.def(operand));
+            pending.extend(sources.filter(|&source| needed.insert(source)));
+        }
+
+        for inst in removable.into_iter().filter(|&inst| !needed.contains(inst)) {
+            func.remove(inst);
+            cx.count("instructions removed", 1);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,105 @@
+//! `mem2reg`: promotes stack slots to SSA registers.
+//!
+//! ```text
+//! %slot = alloca i64
+//! store i64 %a, %slot        =>     ret i64 %a
+//! %b = load i64 %slot
+//! ret i64 %b
+//! ```
+//!
+//! A slot that is only loaded and stored, always as one type, cannot be reached in any other way. So
+//! it is just a register that is assigned many times: stores and loads become copies, and
+//! [`transform::repair_ssa`] places the phis at its iterated dominance frontier, where it is live.
+
+use irtool::prelude::*;
+
+struct Mem2Reg;
+
+register_pass!(function "mem2reg", "Promotes stack slots and reassigned registers to SSA", Mem2Reg);
+
+impl FunctionPass for Mem2Reg {
+    fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
+        let is_alloca = |&inst: &Inst| matches!(func.op(inst), Op::Alloca(..));
+        let mut slots: Vec<Inst> = func.insts().filter(is_alloca).collect();
+        let returns_twice = |&inst: &Inst| func.op(inst).attrs().contains(Attrs::RETURNS_TWICE);
+        let setjmps: Vec<Inst> = match func.calls_returns_twice() {
+            true => func.insts().filter(returns_twice).collect(),
+            false => Vec::new(),
+        };
+        // Promoting a slot that held another's address can free that one for the next round.
+        loop {
+            let mut variables = IdSet::new();
+            let before = slots.len();
+            slots.retain(|&slot| {
+                let ty = accessed_type(func, slot).filter(|_| !is_live_after(func, slot, &setjmps));
+                if let Some(ty) = ty {
+                    turn_into_register(func, slot, ty, &mut variables);
+                }
+                ty.is_none()
+            });
+            if slots.len() == before {
+                return Ok(());
+            }
+            cx.count("slots promoted", before - slots.len());
+            cx.count("phis placed", transform::repair_ssa(func, &variables));
+        }
+    }
+}
+
+/// The one type in which the slot is loaded and stored, if nothing else is done with its address.
+fn accessed_type(func: &Function, alloca: Inst) -> Option<Type> {
+    let slot = func.result(alloca);
+    let size = func.as_constant(func.operands(alloca)[0])?.bits();
+    let mut types = func.users(slot).map(|user| match func.view(user) {
+        (Op::Load(Access::Plain), _) => Some(func.ty(func.result(user))),
+        (Op::Store(Access::Plain), &[value, _]) if value != slot => Some(func.ty(value)),
+        _ => None,
+    });
+    let Some(first) = types.next() else { return Some(Type::I8) };
+    first.filter(|ty| u64::from(ty.bytes()) <= size && types.all(|other| other == first))
+}
+
+/// Replaces a slot by a register, and its loads and stores by copies. Adds what they write to
+/// `variables`, for `repair_ssa` to remove them.
+fn turn_into_register(func: &mut Function, alloca: Inst, ty: Type, variables: &mut IdSet<Value>) {
+    let (slot, variable) = (func.result(alloca), func.add_register(ty));
+    func.name_after(variable, slot);
+    variables.insert(variable);
+    while let Some(user) = { func.users(slot).next() } {
+        if let (Op::Store(_), &[value, _]) = func.view(user) {
+            func.before(user).assign(variable, value);
+            func.remove(user);
+        } else {
+            func.rewrite(user, Op::Copy, &[variable]);
+            variables.insert(func.result(user));
+        }
+    }
+    // In a loop, each round has a new slot, so the last round's value must not come around.
+    if func.block_of(alloca) != func.entry() {
+        func.before(alloca).assign(variable, 0);
+    }
+    func.remove(alloca);
+}
+
+/// Whether the slot may be loaded after one of `calls`, such as `setjmp`, before it is stored to.
+///
+/// When that call returns again, memory holds what was stored last. No edge in the CFG shows this
+/// path, so such a slot has to stay in memory.
+fn is_live_after(func: &Function, alloca: Inst, calls: &[Inst]) -> bool {
+    let slot = func.result(alloca);
+    let mut pending = calls.to_vec();
+    let mut seen = IdSet::new();
+    while let Some(start) = pending.pop() {
+        let mut rest = std::iter::successors(Some(start), |&inst| func.next_inst(inst));
+        match rest.find(|&inst| func.operands(inst).contains(&slot)).map(|inst| func.view(inst)) {
+            Some((Op::Store(_), &[value, _])) if value != slot => {}
+            Some(_) => return true,
+            None => {
+                let unseen =
+                    func.successors(func.block_of(start)).iter().filter(|&&b| seen.insert(b));
+                pending.extend(unseen.filter_map(|&block| func.first_inst(block)));
+            }
+        }
+    }
+    false
+}

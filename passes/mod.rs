@@ -1,0 +1,8 @@
+//! The built-in passes. Each uses only the public API, just as a plugin's would.
+
+mod copy_prop;
+mod cse;
+mod dce;
+mod mem2reg;
+mod print;
+mod verify;

@@ -1,0 +1,39 @@
+//! A list for each id, all in one allocation.
+
+use std::marker::PhantomData;
+
+use crate::ir::Id;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Lists<K, V> {
+    starts: Vec<u32>,
+    items: Vec<V>,
+    key: PhantomData<fn(K)>,
+}
+
+impl<K: Id, V: Copy> Lists<K, V> {
+    /// Groups the pairs by key, keeping their order. Every key's index is below `bound`.
+    pub fn group(bound: usize, pairs: impl Iterator<Item = (K, V)> + Clone) -> Self {
+        // A counting sort. Each list's cursor sits one place up, and ends as the next list's start.
+        let mut starts = vec![0u32; bound + 2];
+        pairs.clone().for_each(|(key, _)| starts[key.index() + 2] += 1);
+        (2..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
+        let filler = pairs.clone().next().map(|(_, item)| item);
+        let mut items = filler.map_or(Vec::new(), |item| vec![item; starts[bound + 1] as usize]);
+        for (key, item) in pairs {
+            let cursor = &mut starts[key.index() + 1];
+            items[*cursor as usize] = item;
+            *cursor += 1;
+        }
+        Self { starts, items, key: PhantomData }
+    }
+
+    /// The list for `key`; empty for a key made since.
+    #[inline]
+    pub fn get(&self, key: K) -> &[V] {
+        match self.starts.get(key.index()..key.index() + 2) {
+            Some(&[start, end]) => &self.items[start as usize..end as usize],
+            _ => &[],
+        }
+    }
+}

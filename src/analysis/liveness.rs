@@ -1,0 +1,148 @@
+//! Liveness, one register at a time: walk back from its reads until its writes.
+//!
+//! The work is in step with the size of the answer, where bit vectors would cost blocks × registers.
+
+use super::{Cfg, Lists};
+use crate::ir::{Block, Function, Id, Op, Value};
+
+/// The registers whose value may yet be read, at the top and the bottom of each block.
+///
+/// A phi reads each input at the bottom of that predecessor, and writes just below the top of its
+/// own block.
+#[derive(Clone, Debug)]
+pub struct Liveness {
+    live_in: Lists<Block, Value>,
+    live_out: Lists<Block, Value>,
+}
+
+impl Liveness {
+    pub(super) fn new(func: &Function) -> Self {
+        let accesses = Accesses::new(func, |value| func.is_register(value));
+        let cfg = func.cfg();
+        let mut search = LiveSearch::new(func);
+        let (mut live_in, mut live_out) = (Vec::new(), Vec::new());
+        let mut last_out = vec![None; func.block_bound()];
+        let registers = (0..func.value_bound()).map(Value::from_index);
+        for register in registers.filter(|&value| func.is_register(value)) {
+            let blocks = search.live_in(&cfg, &accesses, register);
+            live_in.extend(blocks.iter().map(|&block| (block, register)));
+            let before = blocks.iter().flat_map(|&block| cfg.predecessors(block));
+            for &block in before.chain(accesses.phi_reads.get(register)) {
+                if last_out[block.index()].replace(register) != Some(register) {
+                    live_out.push((block, register));
+                }
+            }
+        }
+        let group = |pairs: Vec<_>| Lists::group(func.block_bound(), pairs.iter().copied());
+        Self { live_in: group(live_in), live_out: group(live_out) }
+    }
+
+    /// The registers live at the top of `block`, in the order of their ids.
+    pub fn live_in(&self, block: Block) -> &[Value] {
+        self.live_in.get(block)
+    }
+
+    /// The registers live at the bottom of `block`, in the order of their ids.
+    pub fn live_out(&self, block: Block) -> &[Value] {
+        self.live_out.get(block)
+    }
+
+    /// Whether `register` is live at the top of `block`.
+    pub fn is_live_in(&self, block: Block, register: Value) -> bool {
+        self.live_in(block).binary_search(&register).is_ok()
+    }
+
+    /// Whether `register` is live at the bottom of `block`.
+    pub fn is_live_out(&self, block: Block, register: Value) -> bool {
+        self.live_out(block).binary_search(&register).is_ok()
+    }
+}
+
+/// The blocks in which registers are read and written.
+pub(crate) struct Accesses {
+    /// Blocks that read the register before they write it.
+    pub reads: Lists<Value, Block>,
+    pub writes: Lists<Value, Block>,
+    /// Blocks at whose bottom a phi reads the register.
+    phi_reads: Lists<Value, Block>,
+}
+
+impl Accesses {
+    /// Covers the registers that are `wanted`.
+    pub fn new(func: &Function, wanted: impl Fn(Value) -> bool) -> Self {
+        let (mut reads, mut writes, mut phi_reads) = (Vec::new(), Vec::new(), Vec::new());
+        for phi in func.blocks().flat_map(|block| func.phis(block)) {
+            phi_reads.extend(func.phi_inputs(phi).filter(|&(_, value)| wanted(value)));
+        }
+        let read_at_bottom = Lists::group(func.block_bound(), phi_reads.iter().copied());
+
+        // The last block to have touched each register, and the last to have written it.
+        let mut latest = vec![(None, None); func.value_bound()];
+        for block in func.blocks() {
+            let mut touch = |value: Value, write: bool| {
+                let (touched, written) = &mut latest[value.index()];
+                if touched.replace(block) != Some(block) && !write {
+                    reads.push((value, block));
+                }
+                if write && written.replace(block) != Some(block) {
+                    writes.push((value, block));
+                }
+            };
+            for inst in func.block_insts(block) {
+                if func.op(inst) != Op::Phi {
+                    func.operands(inst)
+                        .iter()
+                        .filter(|&&v| wanted(v))
+                        .for_each(|&v| touch(v, false));
+                }
+                func.results(inst).iter().filter(|&&v| wanted(v)).for_each(|&v| touch(v, true));
+            }
+            read_at_bottom.get(block).iter().for_each(|&value| touch(value, false));
+        }
+        let bound = func.value_bound();
+        Self {
+            reads: Lists::group(bound, reads.iter().copied()),
+            writes: Lists::group(bound, writes.iter().copied()),
+            phi_reads: Lists::group(bound, phi_reads.iter().map(|&(block, value)| (value, block))),
+        }
+    }
+}
+
+/// Finds where one register after another is live, without clearing anything in between.
+pub(crate) struct LiveSearch {
+    /// The last register found to be written in each block, and the last live at its top.
+    written: Vec<Option<Value>>,
+    live: Vec<Option<Value>>,
+    found: Vec<Block>,
+}
+
+impl LiveSearch {
+    pub fn new(func: &Function) -> Self {
+        let blank = vec![None; func.block_bound()];
+        Self { written: blank.clone(), live: blank, found: Vec::new() }
+    }
+
+    /// The blocks at whose top `register` is live. Ask once for each register.
+    pub fn live_in(&mut self, cfg: &Cfg, accesses: &Accesses, register: Value) -> &[Block] {
+        let mark = Some(register);
+        accesses.writes.get(register).iter().for_each(|block| self.written[block.index()] = mark);
+        accesses.reads.get(register).clone_into(&mut self.found);
+        self.found.iter().for_each(|block| self.live[block.index()] = mark);
+        let mut done = 0;
+        while let Some(&block) = self.found.get(done) {
+            done += 1;
+            for &from in cfg.predecessors(block) {
+                if self.written[from.index()] != mark && self.live[from.index()] != mark {
+                    self.live[from.index()] = mark;
+                    self.found.push(from);
+                }
+            }
+        }
+        &self.found
+    }
+
+    /// Whether the register last asked about, `register`, is live at the top of `block`.
+    pub fn is_live_in(&self, block: Block, register: Value) -> bool {
+        self.live[block.index()] == Some(register)
+    }
+}

@@ -1,0 +1,226 @@
+//! Edits to instructions. Each takes constant time per operand, and keeps the uses known.
+
+use super::{Form, Function, InstData, Position, Results};
+use crate::ir::{Block, Id, Inst, Op, Signature, SignatureId, Value};
+
+impl Function {
+    /// Makes every reader of `old` read `new` instead.
+    pub fn replace_all_uses(&mut self, old: Value, new: Value) {
+        self.revision += u64::from(old != new && self.use_count(old) > 0);
+        self.operands.replace_all(old, new);
+    }
+
+    /// Makes every reader of the result of `inst` read `value` instead, and removes `inst`.
+    pub fn replace_with_value(&mut self, inst: Inst, value: Value) {
+        self.replace_all_uses(self.result(inst), value);
+        self.remove(inst);
+    }
+
+    /// Changes the operation and operands of `inst`. Its results and targets stay.
+    pub fn rewrite(&mut self, inst: Inst, op: Op, operands: &[Value]) {
+        let data = &mut self.insts[inst.index()];
+        self.operands.clear(&mut data.operands);
+        for &operand in operands {
+            self.operands.push(inst, &mut data.operands, operand);
+        }
+        self.set_op(inst, op);
+    }
+
+    /// Changes the operation of `inst` alone.
+    pub fn set_op(&mut self, inst: Inst, op: Op) {
+        let old = std::mem::replace(&mut self.insts[inst.index()].op, op);
+        self.fused_count =
+            self.fused_count + usize::from(op.is_fused()) - usize::from(old.is_fused());
+        self.edited(old.is_terminator() != op.is_terminator());
+    }
+
+    /// Changes one operand of `inst`.
+    #[inline]
+    pub fn set_operand(&mut self, inst: Inst, index: usize, value: Value) {
+        if self.operands(inst)[index] != value {
+            self.operands.set(self.insts[inst.index()].operands, index, value);
+            self.edited(false);
+        }
+    }
+
+    /// Replaces each operand of `inst` by `map` of it.
+    pub fn map_operands(&mut self, inst: Inst, mut map: impl FnMut(&mut Self, Value) -> Value) {
+        for index in 0..self.operands(inst).len() {
+            let value = map(self, self.operands(inst)[index]);
+            self.set_operand(inst, index, value);
+        }
+    }
+
+    /// Makes `inst` write another register.
+    pub fn set_result(&mut self, inst: Inst, index: usize, register: Value) {
+        self.forget_def(self.results(inst)[index], inst);
+        match &mut self.insts[inst.index()].results {
+            Results::Several(list) => self.result_lists[*list as usize][index] = register,
+            results => *results = Results::One(register),
+        }
+        self.set_def(register, Some(inst));
+        self.edited(false);
+    }
+
+    /// Records where `inst` came from.
+    pub fn set_position(&mut self, inst: Inst, position: Option<Position>) {
+        self.positions[inst.index()] = position;
+    }
+
+    /// Removes `inst`. Nothing may still read its results when the pass ends. Removing a terminator
+    /// leaves the phis of its targets alone, for a new terminator to take its place.
+    pub fn remove(&mut self, inst: Inst) {
+        self.unlink(inst);
+        let data = &mut self.insts[inst.index()];
+        self.operands.clear(&mut data.operands);
+        self.block_operands.clear(&mut data.blocks);
+        self.fused_count -= usize::from(data.op.is_fused());
+        self.forget_defs(inst);
+    }
+
+    /// Makes `inst` write no register.
+    pub(crate) fn clear_results(&mut self, inst: Inst) {
+        self.forget_defs(inst);
+        self.insts[inst.index()].results = Results::None;
+    }
+
+    /// Removes `inst` if it [is dead](Self::is_dead), and then what only it kept alive. Says how many
+    /// instructions went.
+    pub fn remove_if_dead(&mut self, inst: Inst) -> usize {
+        let mut pending = smallvec::SmallVec::<[Inst; 8]>::from_slice(&[inst]);
+        let mut removed = 0;
+        while let Some(inst) = pending.pop() {
+            if self.has_inst(inst) && self.is_dead(inst) {
+                pending.extend(self.operands(inst).iter().filter_map(|&operand| self.def(operand)));
+                self.remove(inst);
+                removed += 1;
+            }
+        }
+        removed
+    }
+
+    /// Moves `inst` to just before `next`, which may be in another block.
+    pub fn move_before(&mut self, inst: Inst, next: Inst) {
+        self.unlink(inst);
+        self.link(inst, self.block_of(next), Some(next));
+    }
+
+    /// Moves `inst` to the end of `block`.
+    pub fn move_to_end(&mut self, inst: Inst, block: Block) {
+        self.unlink(inst);
+        self.link(inst, block, None);
+    }
+
+    /// Declares the function's form. The instructions must obey it by the time they are verified.
+    pub fn set_form(&mut self, form: Form) {
+        if std::mem::replace(&mut self.form, form) == form {
+            return;
+        }
+        for inst in self.inst_list() {
+            for index in 0..self.results(inst).len() {
+                self.set_def(self.results(inst)[index], Some(inst));
+            }
+        }
+        self.edited(false);
+    }
+
+    /// The id by which an indirect call in this function names `signature`.
+    pub fn add_signature(&mut self, signature: &Signature) -> SignatureId {
+        // Only the latest are searched: an id need not be unique, and a search must stay short.
+        let known = (0..self.call_signatures.len()).rev().take(32);
+        let index =
+            { known }.find(|&at| self.call_signatures[at] == *signature).unwrap_or_else(|| {
+                self.call_signatures.push(signature.clone());
+                self.call_signatures.len() - 1
+            });
+        SignatureId::from_index(index)
+    }
+
+    pub(crate) fn rename(&mut self, name: &str) {
+        name.clone_into(&mut self.name);
+    }
+
+    /// Makes an instruction and puts it in `block`, before `next` or at the end.
+    #[inline]
+    pub(in crate::ir) fn insert(
+        &mut self,
+        (block, next): (Block, Option<Inst>),
+        op: Op,
+        operands: &[Value],
+        blocks: &[Block],
+        results: &[Value],
+    ) -> Inst {
+        let inst = Inst::from_index(self.insts.len());
+        for &result in results {
+            self.set_def(result, Some(inst));
+        }
+        let results = match *results {
+            [] => Results::None,
+            [only] => Results::One(only),
+            _ => {
+                self.result_lists.push(results.to_vec());
+                Results::Several(self.result_lists.len() as u32 - 1)
+            }
+        };
+        let operands = self.operands.allocate(inst, operands);
+        let blocks = self.block_operands.allocate(inst, blocks);
+        let unlinked = InstData { op, operands, blocks, results, block: None, prev: None, next };
+        self.insts.push(unlinked);
+        self.positions.push(None);
+        self.fused_count += usize::from(op.is_fused());
+        self.link(inst, block, next);
+        inst
+    }
+
+    #[inline]
+    fn link(&mut self, inst: Inst, block: Block, next: Option<Inst>) {
+        let prev = match next {
+            Some(next) => self.insts[next.index()].prev.replace(inst),
+            None => self.blocks[block.index()].last.replace(inst),
+        };
+        match prev {
+            Some(prev) => self.insts[prev.index()].next = Some(inst),
+            None => self.blocks[block.index()].first = Some(inst),
+        }
+        let data = &mut self.insts[inst.index()];
+        (data.block, data.prev, data.next) = (Some(block), prev, next);
+        self.edited(next.is_none());
+    }
+
+    #[inline]
+    fn unlink(&mut self, inst: Inst) {
+        let block = self.block_of(inst);
+        let InstData { prev, next, .. } = self.insts[inst.index()];
+        match prev {
+            Some(prev) => self.insts[prev.index()].next = next,
+            None => self.blocks[block.index()].first = next,
+        }
+        match next {
+            Some(next) => self.insts[next.index()].prev = prev,
+            None => self.blocks[block.index()].last = prev,
+        }
+        self.insts[inst.index()].block = None;
+        self.edited(next.is_none());
+    }
+
+    #[inline]
+    fn forget_defs(&mut self, inst: Inst) {
+        for index in 0..self.results(inst).len() {
+            self.forget_def(self.results(inst)[index], inst);
+        }
+    }
+
+    /// Another instruction may have taken over the register already.
+    #[inline]
+    fn forget_def(&mut self, register: Value, inst: Inst) {
+        if self.form != Form::Ssa || self.def(register) == Some(inst) {
+            self.set_def(register, None);
+        }
+    }
+
+    #[inline]
+    pub(super) fn edited(&mut self, edges_too: bool) {
+        self.revision += 1;
+        self.edge_revision += u64::from(edges_too);
+    }
+}

@@ -1,0 +1,440 @@
+//! A function's storage, and the questions it answers about its blocks and instructions.
+
+mod cache;
+mod edges;
+mod edit;
+mod names;
+mod pool;
+mod values;
+
+use std::borrow::Cow;
+use std::iter::successors;
+use std::num::NonZeroU32;
+
+use rustc_hash::FxHashMap;
+
+pub(crate) use cache::DependsOn;
+pub use names::Labels;
+pub use values::ValueKind;
+
+use super::{
+    Access, Attrs, Block, Effects, Id, Inst, Op, Signature, SignatureId, Slot, Symbols, Type, Value,
+};
+use names::{Name, Names};
+use pool::{Pool, Span};
+use values::ValueData;
+
+/// The body of a function: blocks of instructions over values.
+///
+/// Ids stay valid through edits and are never reused. Analyses such as [`Function::dom_tree`] are
+/// computed on demand, and again after an edit has outdated them.
+#[derive(Clone, Debug)]
+pub struct Function {
+    name: String,
+    signature: Signature,
+    form: Form,
+    params: Vec<Value>,
+
+    values: Vec<ValueData>,
+    interned: FxHashMap<ValueKind, Value>,
+    insts: Vec<InstData>,
+    positions: Vec<Option<Position>>,
+    blocks: Vec<BlockData>,
+    last_block: Block,
+
+    operands: Pool<Value>,
+    /// The targets of terminators, and the predecessors that phis name.
+    block_operands: Pool<Block>,
+    /// The results of instructions that have several.
+    result_lists: Vec<Vec<Value>>,
+    call_signatures: Vec<Signature>,
+    names: Names,
+
+    fused_count: usize,
+    revision: u64,
+    edge_revision: u64,
+    cache: cache::Cache,
+}
+
+/// Whether registers may be assigned more than once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Form {
+    /// Each register has one definition, which dominates its uses.
+    Ssa,
+    /// A register, a parameter too, may be assigned many times, and is zero until it is. No phis.
+    NonSsa,
+}
+
+/// A place in a source file, for errors and traps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    file: u32,
+    line: NonZeroU32,
+    column: u32,
+}
+
+impl Position {
+    /// `file` comes from [`Module::add_file`](super::Module::add_file). Lines and columns count
+    /// from one; line zero means no position.
+    pub fn new(file: u32, line: u32, column: u32) -> Option<Self> {
+        Some(Self { file, line: NonZeroU32::new(line)?, column })
+    }
+
+    /// An index into [`Symbols::files`].
+    pub fn file(self) -> u32 {
+        self.file
+    }
+
+    /// The line.
+    pub fn line(self) -> u32 {
+        self.line.get()
+    }
+
+    /// The column.
+    pub fn column(self) -> u32 {
+        self.column
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct InstData {
+    op: Op,
+    operands: Span,
+    blocks: Span,
+    results: Results,
+    /// `None` once removed.
+    block: Option<Block>,
+    prev: Option<Inst>,
+    next: Option<Inst>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Results {
+    None,
+    One(Value),
+    /// An index into `result_lists`.
+    Several(u32),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct BlockData {
+    first: Option<Inst>,
+    last: Option<Inst>,
+    prev: Option<Block>,
+    next: Option<Block>,
+    name: Option<Name>,
+    removed: bool,
+}
+
+impl Function {
+    /// A function in SSA form, with its parameters and an empty entry block.
+    pub fn new(name: &str, signature: Signature) -> Self {
+        let mut func = Self {
+            name: name.to_owned(),
+            signature: Signature::default(),
+            form: Form::Ssa,
+            params: Vec::new(),
+            values: Vec::new(),
+            interned: FxHashMap::default(),
+            insts: Vec::new(),
+            positions: Vec::new(),
+            blocks: vec![BlockData::default()],
+            last_block: Block::from_index(0),
+            operands: Pool::new(),
+            block_operands: Pool::new(),
+            result_lists: Vec::new(),
+            call_signatures: Vec::new(),
+            names: Names::default(),
+            fused_count: 0,
+            revision: 0,
+            edge_revision: 0,
+            cache: cache::Cache::default(),
+        };
+        func.params = signature.params().iter().map(|param| func.add_register(param.ty)).collect();
+        func.signature = signature;
+        func
+    }
+
+    /// The name, without its `@`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// How the function is called.
+    pub fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    /// The registers that hold the arguments.
+    pub fn params(&self) -> &[Value] {
+        &self.params
+    }
+
+    /// Whether registers may be assigned more than once.
+    #[inline]
+    pub fn form(&self) -> Form {
+        self.form
+    }
+
+    /// A number that every edit changes.
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// Whether any instruction is fused.
+    pub fn has_fused(&self) -> bool {
+        self.fused_count > 0
+    }
+
+    /// Whether the function calls something that may return twice, such as `setjmp`.
+    pub fn calls_returns_twice(&self) -> bool {
+        let twice = |inst: &InstData| inst.op.attrs().contains(Attrs::RETURNS_TWICE);
+        self.insts.iter().any(|inst| twice(inst) && inst.block.is_some())
+    }
+
+    /// The block where the function starts. It has no predecessors.
+    #[inline]
+    pub fn entry(&self) -> Block {
+        Block::from_index(0)
+    }
+
+    /// The blocks, in the order in which they are printed.
+    pub fn blocks(&self) -> impl Iterator<Item = Block> + '_ {
+        successors(Some(self.entry()), |&block| self.next_block(block))
+    }
+
+    /// The block printed after `block`.
+    pub fn next_block(&self, block: Block) -> Option<Block> {
+        self.blocks[block.index()].next
+    }
+
+    /// Whether `block` is in the function, and not removed.
+    pub fn has_block(&self, block: Block) -> bool {
+        self.blocks.get(block.index()).is_some_and(|data| !data.removed)
+    }
+
+    /// Every instruction, block by block.
+    pub fn insts(&self) -> impl Iterator<Item = Inst> + '_ {
+        self.blocks().flat_map(|block| self.block_insts(block))
+    }
+
+    /// The instructions of `block`, in order.
+    #[inline]
+    pub fn block_insts(&self, block: Block) -> impl Iterator<Item = Inst> + '_ {
+        successors(self.first_inst(block), |&inst| self.next_inst(inst))
+    }
+
+    /// The instructions of `block`, last first.
+    #[inline]
+    pub fn block_insts_rev(&self, block: Block) -> impl Iterator<Item = Inst> + '_ {
+        successors(self.blocks[block.index()].last, |&inst| self.prev_inst(inst))
+    }
+
+    /// A copy of [`blocks`](Self::blocks), to walk while editing.
+    pub fn block_list(&self) -> Vec<Block> {
+        self.blocks().collect()
+    }
+
+    /// A copy of [`insts`](Self::insts), to walk while editing.
+    pub fn inst_list(&self) -> Vec<Inst> {
+        let mut list = Vec::with_capacity(self.insts.len());
+        self.blocks().for_each(|block| list.extend(self.block_insts(block)));
+        list
+    }
+
+    /// A copy of [`block_insts`](Self::block_insts), to walk while editing.
+    pub fn block_inst_list(&self, block: Block) -> Vec<Inst> {
+        let mut list = Vec::with_capacity(16);
+        list.extend(self.block_insts(block));
+        list
+    }
+
+    /// The first instruction of `block`.
+    #[inline]
+    pub fn first_inst(&self, block: Block) -> Option<Inst> {
+        self.blocks[block.index()].first
+    }
+
+    /// The instruction that ends `block`, unless the block is unfinished.
+    #[inline]
+    pub fn terminator(&self, block: Block) -> Option<Inst> {
+        self.blocks[block.index()].last.filter(|&inst| self.op(inst).is_terminator())
+    }
+
+    /// The instruction after `inst` in its block.
+    #[inline]
+    pub fn next_inst(&self, inst: Inst) -> Option<Inst> {
+        self.insts[inst.index()].next
+    }
+
+    /// The instruction before `inst` in its block.
+    #[inline]
+    pub fn prev_inst(&self, inst: Inst) -> Option<Inst> {
+        self.insts[inst.index()].prev
+    }
+
+    /// Whether `inst` is in the function, and not removed.
+    #[inline]
+    pub fn has_inst(&self, inst: Inst) -> bool {
+        self.insts.get(inst.index()).is_some_and(|data| data.block.is_some())
+    }
+
+    /// The block that holds `inst`.
+    #[inline]
+    pub fn block_of(&self, inst: Inst) -> Block {
+        self.insts[inst.index()].block.expect("the instruction has been removed")
+    }
+
+    /// What `inst` does.
+    #[inline]
+    pub fn op(&self, inst: Inst) -> Op {
+        self.insts[inst.index()].op
+    }
+
+    /// The values that `inst` reads, in the order that its [`Op`] documents.
+    #[inline]
+    pub fn operands(&self, inst: Inst) -> &[Value] {
+        self.operands.get(self.insts[inst.index()].operands)
+    }
+
+    /// The operation and its operands, to `match` on.
+    #[inline]
+    pub fn view(&self, inst: Inst) -> (Op, &[Value]) {
+        (self.op(inst), self.operands(inst))
+    }
+
+    /// The blocks that `inst` names: a terminator's targets, or a phi's predecessors.
+    #[inline]
+    pub fn block_operands(&self, inst: Inst) -> &[Block] {
+        self.block_operands.get(self.insts[inst.index()].blocks)
+    }
+
+    /// The registers that `inst` writes. Only a call can have more than one.
+    #[inline]
+    pub fn results(&self, inst: Inst) -> &[Value] {
+        match &self.insts[inst.index()].results {
+            Results::None => &[],
+            Results::One(value) => std::slice::from_ref(value),
+            Results::Several(list) => &self.result_lists[*list as usize],
+        }
+    }
+
+    /// The first register that `inst` writes. Panics if there is none.
+    #[inline]
+    pub fn result(&self, inst: Inst) -> Value {
+        *self.results(inst).first().expect("the instruction has no result")
+    }
+
+    /// Where `inst` came from.
+    pub fn position(&self, inst: Inst) -> Option<Position> {
+        self.positions[inst.index()]
+    }
+
+    /// What `inst` may do beside computing its results.
+    #[inline]
+    pub fn effects(&self, inst: Inst) -> Effects {
+        match self.op(inst) {
+            op if op.is_division() && self.is_safe_division(inst) => Effects::NONE,
+            Op::Load(access) | Op::Store(access) if access != Access::Plain => Effects::MEMORY,
+            op if op.attrs().contains(Attrs::READNONE) => Effects::NONE,
+            op if op.attrs().contains(Attrs::READONLY) => Effects::READS,
+            op => op.effects(),
+        }
+    }
+
+    fn is_safe_division(&self, inst: Inst) -> bool {
+        match (self.op(inst), self.operands(inst).get(1).and_then(|&by| self.as_int(by))) {
+            (_, None | Some(0)) | (Op::Sdiv | Op::Srem, Some(-1)) => false,
+            (_, Some(_)) => true,
+        }
+    }
+
+    /// Whether `inst` may also run where the program would not have run it.
+    #[inline]
+    pub fn is_speculatable(&self, inst: Inst) -> bool {
+        self.effects(inst).is_pure() && !self.op(inst).is_call()
+    }
+
+    /// Whether `inst` has no effect that matters and no used result.
+    #[inline]
+    pub fn is_dead(&self, inst: Inst) -> bool {
+        self.results(inst).iter().all(|&result| self.use_count(result) == 0)
+            && self.effects(inst).is_removable()
+    }
+
+    /// The size and alignment of an `alloca` that is a fixed part of the frame: one with a constant
+    /// size in the entry block.
+    pub fn static_alloca(&self, inst: Inst) -> Option<(u64, u32)> {
+        match self.view(inst) {
+            (Op::Alloca(align, _), &[size]) if self.block_of(inst) == self.entry() => {
+                Some((self.as_constant(size)?.bits(), align))
+            }
+            _ => None,
+        }
+    }
+
+    /// The signature that an indirect call names.
+    pub fn signature_of(&self, id: SignatureId) -> &Signature {
+        &self.call_signatures[id.index()]
+    }
+
+    /// The arguments of a call, without an indirect call's callee.
+    pub fn call_args(&self, call: Inst) -> &[Value] {
+        match self.view(call) {
+            (Op::CallIndirect(..), [_, args @ ..]) | (_, args) => args,
+        }
+    }
+
+    /// The signature of a call, with a parameter for each argument, variadic ones too.
+    pub fn call_signature<'a>(&'a self, call: Inst, symbols: &'a Symbols) -> Cow<'a, Signature> {
+        let declared = match self.op(call) {
+            Op::Call(callee, _) => symbols[callee].signature().expect("the callee is a function"),
+            Op::CallIndirect(id, _) => self.signature_of(id),
+            op => panic!("`{}` is not a call", op.name()),
+        };
+        match &self.call_args(call)[declared.params().len()..] {
+            [] => Cow::Borrowed(declared),
+            extra => Cow::Owned(
+                extra.iter().fold(declared.clone(), |all, &arg| all.with_param(self.ty(arg))),
+            ),
+        }
+    }
+
+    /// The type written after the opcode of a well-formed instruction with a fixed layout.
+    pub(crate) fn written_type(&self, inst: Inst) -> Option<Type> {
+        let layout = self.op(inst).shape().layout()?;
+        let value = match layout.operands.iter().position(|&slot| slot == Slot::Written) {
+            Some(index) => self.operands(inst).get(index),
+            None => self.results(inst).first().filter(|_| layout.result == Some(Slot::Written)),
+        };
+        value.map(|&value| self.ty(value))
+    }
+
+    /// One more than the greatest index of a [`Value`], to size a table by.
+    pub(crate) fn value_bound(&self) -> usize {
+        self.values.len()
+    }
+
+    /// One more than the greatest index of a [`Block`].
+    pub(crate) fn block_bound(&self) -> usize {
+        self.blocks.len()
+    }
+
+    pub(crate) fn has_signature(&self, id: SignatureId) -> bool {
+        id.index() < self.call_signatures.len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn records_stay_small() {
+        assert_eq!(size_of::<Op>(), 8);
+        assert_eq!(size_of::<InstData>(), 44);
+        assert_eq!(size_of::<ValueData>(), 16);
+        assert_eq!(size_of::<Option<Position>>(), 12);
+    }
+}

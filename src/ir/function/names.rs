@@ -1,0 +1,147 @@
+//! The names of registers and blocks.
+//!
+//! A name is only a wish: it may be missing or taken. [`Labels`] settles on unique ones for output.
+
+use std::borrow::Cow;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::{Function, ValueData};
+use crate::ir::{Block, Id, IdSet, Value, define_id};
+
+define_id!(pub(super) Name);
+
+/// All names of a function, end to end in one string.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Names {
+    text: String,
+    ends: Vec<u32>,
+}
+
+impl Names {
+    fn add(&mut self, name: &str) -> Option<Name> {
+        if name.is_empty() {
+            return None;
+        }
+        self.text.push_str(name);
+        self.ends.push(self.text.len() as u32);
+        Some(Name::from_index(self.ends.len() - 1))
+    }
+
+    fn get(&self, name: Name) -> &str {
+        let start = name.index().checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.text[start as usize..self.ends[name.index()] as usize]
+    }
+}
+
+impl Function {
+    /// The name given to a register, without its `%`.
+    pub fn value_name(&self, register: Value) -> Option<&str> {
+        self.name_id(register).map(|name| self.names.get(name))
+    }
+
+    /// The name given to a block.
+    pub fn block_name(&self, block: Block) -> Option<&str> {
+        self.blocks[block.index()].name.map(|name| self.names.get(name))
+    }
+
+    /// Names a register. If an older one has the same name, this one prints with a suffix.
+    pub fn set_value_name(&mut self, register: Value, name: &str) {
+        let name = self.names.add(name);
+        self.set_name_id(register, name);
+    }
+
+    /// Names `register` after `model`, unless it has a name.
+    pub fn name_after(&mut self, register: Value, model: Value) {
+        self.set_name_id(register, self.name_id(register).or(self.name_id(model)));
+    }
+
+    /// Names a block. If an older one has the same name, this one prints with a suffix.
+    pub fn set_block_name(&mut self, block: Block, name: &str) {
+        self.blocks[block.index()].name = self.names.add(name);
+    }
+
+    /// The unique names under which the registers and blocks print.
+    pub fn labels(&self) -> Labels<'_> {
+        let mut seen = IdSet::new();
+        let mut registers = self.params.clone();
+        registers.extend(self.insts().flat_map(|inst| self.results(inst)));
+        // Outside SSA form a register may be read and never written.
+        let all = (0..self.values.len()).map(Value::from_index);
+        registers.extend(all.filter(|&value| self.use_count(value) > 0 && self.is_register(value)));
+        registers.retain(|&register| seen.insert(register));
+        let block_name =
+            |block| self.block_name(block).or((block == self.entry()).then_some("entry"));
+        Labels {
+            values: unique(&registers, self.values.len(), "", |value| self.value_name(value)),
+            blocks: unique(&self.block_list(), self.blocks.len(), "bb", block_name),
+        }
+    }
+
+    fn name_id(&self, value: Value) -> Option<Name> {
+        match self.values[value.index()] {
+            ValueData::Register { name, .. } => name,
+            _ => None,
+        }
+    }
+
+    fn set_name_id(&mut self, value: Value, new: Option<Name>) {
+        if let ValueData::Register { name, .. } = &mut self.values[value.index()] {
+            *name = new;
+        }
+    }
+}
+
+/// A unique name for each register and block of a function.
+pub struct Labels<'f> {
+    values: Vec<Cow<'f, str>>,
+    blocks: Vec<Cow<'f, str>>,
+}
+
+impl Labels<'_> {
+    /// The name of a register, without its `%`.
+    pub fn value(&self, register: Value) -> &str {
+        &self.values[register.index()]
+    }
+
+    /// The name of a block.
+    pub fn block(&self, block: Block) -> &str {
+        &self.blocks[block.index()]
+    }
+}
+
+/// The oldest claim on a name wins it, so names from the input survive. The rest are numbered in
+/// the order of `ids`: `name.1`, or `prefix` and a number if they have no name.
+fn unique<'f, K: Id>(
+    ids: &[K],
+    bound: usize,
+    prefix: &str,
+    wish: impl Fn(K) -> Option<&'f str>,
+) -> Vec<Cow<'f, str>> {
+    let mut labels = vec![Cow::Borrowed(""); bound];
+    // Each name that is taken, with the last suffix tried on it.
+    let mut taken = FxHashMap::<Cow<str>, u32>::with_capacity_and_hasher(ids.len(), FxBuildHasher);
+    for id in ids.iter().copied().collect::<IdSet<K>>().iter() {
+        if let Some(name) = wish(id).filter(|&name| taken.insert(name.into(), 0).is_none()) {
+            labels[id.index()] = name.into();
+        }
+    }
+    let mut unnamed = 0..;
+    for &id in ids {
+        while labels[id.index()].is_empty() {
+            let label = match wish(id) {
+                Some(name) => {
+                    let suffix = taken.entry(name.into()).or_default();
+                    *suffix += 1;
+                    format!("{name}.{suffix}")
+                }
+                None => format!("{prefix}{}", unnamed.next().unwrap_or(0u32)),
+            };
+            // Made-up labels cannot clash with each other, only with names that were won.
+            if !taken.contains_key(label.as_str()) {
+                labels[id.index()] = label.into();
+            }
+        }
+    }
+    labels
+}

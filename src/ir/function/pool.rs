@@ -1,0 +1,165 @@
+//! The storage of operands, which also knows where each one is used.
+//!
+//! An instruction owns a [`Span`] of slots. Each slot is on a doubly linked list of all the slots
+//! that hold the same item, so an edit takes constant time and a walk visits only real uses.
+
+use smallvec::SmallVec;
+
+use crate::ir::{Id, IdMap, Inst};
+
+/// The slots of one instruction.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Span {
+    start: u32,
+    len: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Link {
+    owner: Inst,
+    prev: u32,
+    next: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Head {
+    first: u32,
+    count: u32,
+}
+
+const END: u32 = u32::MAX;
+/// In `prev`: the slot holds nothing, and its owner may grow into it.
+const SPARE: u32 = u32::MAX - 1;
+
+#[derive(Clone, Debug)]
+pub(super) struct Pool<T> {
+    items: Vec<T>,
+    links: Vec<Link>,
+    heads: IdMap<T, Head>,
+}
+
+impl<T: Id> Pool<T> {
+    pub fn new() -> Self {
+        let heads = IdMap::filled(Head { first: END, count: 0 });
+        Self { items: Vec::new(), links: Vec::new(), heads }
+    }
+
+    #[inline]
+    pub fn get(&self, span: Span) -> &[T] {
+        &self.items[span.start as usize..][..span.len as usize]
+    }
+
+    #[inline]
+    pub fn allocate(&mut self, owner: Inst, items: &[T]) -> Span {
+        let start = self.items.len() as u32;
+        for (slot, &item) in (start..).zip(items) {
+            self.items.push(item);
+            self.links.push(Link { owner, prev: SPARE, next: END });
+            self.link(slot, item);
+        }
+        Span { start, len: items.len() as u32 }
+    }
+
+    #[inline]
+    pub fn set(&mut self, span: Span, index: usize, item: T) {
+        assert!(index < span.len as usize, "the instruction has no operand {index}");
+        self.unlink(span.start + index as u32);
+        self.link(span.start + index as u32, item);
+    }
+
+    pub fn push(&mut self, owner: Inst, span: &mut Span, item: T) {
+        let after = self.links.get((span.start + span.len) as usize);
+        if !after.is_some_and(|link| link.owner == owner && link.prev == SPARE) {
+            // Move to twice the room, so that a growing phi costs constant time per input.
+            let old: SmallVec<[T; 8]> = self.get(*span).into();
+            self.clear(span);
+            *span = self.allocate(owner, &old);
+            let end = self.items.len() + old.len().max(2);
+            self.items.resize(end, item);
+            self.links.resize(end, Link { owner, prev: SPARE, next: END });
+        }
+        self.link(span.start + span.len, item);
+        span.len += 1;
+    }
+
+    /// Removes one item and puts the last in its place.
+    pub fn swap_remove(&mut self, span: &mut Span, index: usize) {
+        let last = span.start + span.len - 1;
+        self.set(*span, index, self.items[last as usize]);
+        self.unlink(last);
+        span.len -= 1;
+    }
+
+    #[inline]
+    pub fn clear(&mut self, span: &mut Span) {
+        for slot in span.start..span.start + span.len {
+            self.unlink(slot);
+        }
+        span.len = 0;
+    }
+
+    pub fn replace_all(&mut self, old: T, new: T) {
+        while old != new && self.heads[old].first != END {
+            let slot = self.heads[old].first;
+            self.unlink(slot);
+            self.link(slot, new);
+        }
+    }
+
+    #[inline]
+    pub fn use_count(&self, item: T) -> usize {
+        self.heads[item].count as usize
+    }
+
+    /// The owner of each slot that holds `item`.
+    #[inline]
+    pub fn users(&self, item: T) -> impl Iterator<Item = Inst> + '_ {
+        self.slots(item).map(|slot| self.links[slot as usize].owner)
+    }
+
+    /// Where `item` stands in `span`. Searches the shorter of the span and the item's uses, so that
+    /// neither a huge switch nor a block with many phis makes edits quadratic.
+    pub fn positions(&self, span: Span, item: T) -> SmallVec<[usize; 2]> {
+        if span.len <= self.heads[item].count.max(8) {
+            (0..).zip(self.get(span)).filter(|&(_, &it)| it == item).map(|(at, _)| at).collect()
+        } else {
+            let offsets = self.slots(item).map(|slot| slot.wrapping_sub(span.start));
+            offsets.filter(|&at| at < span.len).map(|at| at as usize).collect()
+        }
+    }
+
+    #[inline]
+    fn slots(&self, item: T) -> impl Iterator<Item = u32> + '_ {
+        let real = |slot: u32| (slot != END).then_some(slot);
+        let first = real(self.heads[item].first);
+        std::iter::successors(first, move |&slot| real(self.links[slot as usize].next))
+    }
+
+    #[inline]
+    fn link(&mut self, slot: u32, item: T) {
+        let head = &mut self.heads[item];
+        let next = std::mem::replace(&mut head.first, slot);
+        head.count += 1;
+        if next != END {
+            self.links[next as usize].prev = slot;
+        }
+        let link = &mut self.links[slot as usize];
+        (link.prev, link.next) = (END, next);
+        self.items[slot as usize] = item;
+    }
+
+    #[inline]
+    fn unlink(&mut self, slot: u32) {
+        let Link { prev, next, .. } = self.links[slot as usize];
+        let head = &mut self.heads[self.items[slot as usize]];
+        head.count -= 1;
+        match prev {
+            END => head.first = next,
+            _ => self.links[prev as usize].next = next,
+        }
+        if next != END {
+            self.links[next as usize].prev = prev;
+        }
+        self.links[slot as usize].prev = SPARE;
+    }
+}

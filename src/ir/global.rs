@@ -1,0 +1,120 @@
+//! Global data.
+
+use super::{Constant, Symbol, Type};
+
+/// The initial contents of a global: pieces laid end to end, with no padding.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Global {
+    /// Each piece with its offset.
+    pieces: Vec<(u64, Datum)>,
+    size: u64,
+    align: u32,
+    read_only: bool,
+}
+
+/// One piece of a [`Global`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Datum {
+    /// These bytes.
+    Bytes(Vec<u8>),
+    /// A number, least significant byte first.
+    Scalar(Constant),
+    /// This many zero bytes.
+    Zero(u64),
+    /// The address of a symbol, plus an offset.
+    Address(Symbol, i64),
+}
+
+impl Datum {
+    /// The size in bytes.
+    pub fn size(&self) -> u64 {
+        match self {
+            Datum::Bytes(bytes) => bytes.len() as u64,
+            Datum::Scalar(constant) => constant.ty().bytes().into(),
+            Datum::Zero(count) => *count,
+            Datum::Address(..) => Type::Ptr.bytes().into(),
+        }
+    }
+}
+
+impl Global {
+    /// The alignment of a global that states none.
+    pub const DEFAULT_ALIGN: u32 = 8;
+
+    /// A global that the program may write.
+    pub fn variable(pieces: impl IntoIterator<Item = Datum>) -> Self {
+        let mut size = 0u64;
+        let place = |datum: Datum| {
+            let offset = size;
+            size = size.saturating_add(datum.size());
+            (offset, datum)
+        };
+        let pieces = pieces.into_iter().map(place).collect();
+        Self { pieces, size, align: Self::DEFAULT_ALIGN, read_only: false }
+    }
+
+    /// A global that is never written.
+    pub fn constant(pieces: impl IntoIterator<Item = Datum>) -> Self {
+        Self { read_only: true, ..Self::variable(pieces) }
+    }
+
+    /// Sets the alignment, a power of two.
+    pub fn with_align(self, align: u32) -> Self {
+        Self { align, ..self }
+    }
+
+    /// The size in bytes.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// The alignment in bytes.
+    pub fn align(&self) -> u32 {
+        self.align
+    }
+
+    /// Whether the global is never written.
+    pub fn is_constant(&self) -> bool {
+        self.read_only
+    }
+
+    /// The pieces, each with its offset.
+    pub fn pieces(&self) -> impl ExactSizeIterator<Item = (u64, &Datum)> {
+        self.pieces.iter().map(|(offset, datum)| (*offset, datum))
+    }
+
+    /// What a load of `ty` at `offset` first finds: a [`Datum::Scalar`] or a [`Datum::Address`].
+    /// `None` if that is out of bounds or only part of an address.
+    pub fn read(&self, offset: u64, ty: Type) -> Option<Datum> {
+        if let (0, address @ Datum::Address(..)) = self.piece_at(offset)? {
+            return (ty == Type::Ptr).then(|| address.clone());
+        }
+        let mut bytes = [0; 8];
+        for (at, byte) in (offset..).zip(&mut bytes[..ty.bytes() as usize]) {
+            *byte = match self.piece_at(at)? {
+                (within, Datum::Bytes(bytes)) => bytes[within],
+                (within, Datum::Scalar(constant)) => constant.bits().to_le_bytes()[within],
+                (_, Datum::Zero(_)) => 0,
+                (_, Datum::Address(..)) => return None,
+            };
+        }
+        Some(Datum::Scalar(Constant::from_bits(ty, u64::from_le_bytes(bytes))))
+    }
+
+    /// The piece that holds the byte at `offset`, and how far into it that byte is.
+    fn piece_at(&self, offset: u64) -> Option<(usize, &Datum)> {
+        let next = self.pieces.partition_point(|&(start, _)| start <= offset);
+        let (start, datum) = self.pieces.get(next.checked_sub(1)?)?;
+        (offset < self.size).then_some(((offset - start) as usize, datum))
+    }
+
+    /// Replaces each symbol whose address is held by `map` of it.
+    pub fn map_symbols(&mut self, mut map: impl FnMut(Symbol) -> Symbol) {
+        for (_, datum) in &mut self.pieces {
+            if let Datum::Address(symbol, _) = datum {
+                *symbol = map(*symbol);
+            }
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! A module: symbols, and the bodies of the functions among them.
+
+use super::{
+    Attrs, Declaration, Function, Global, Id, Linkage, Position, Signature, Symbol, Symbols,
+};
+use crate::{Error, Result};
+
+/// A whole program, or one part of it.
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    symbols: Symbols,
+    /// By symbol.
+    bodies: Vec<Option<Box<Function>>>,
+    constructors: Vec<Symbol>,
+    destructors: Vec<Symbol>,
+}
+
+impl Module {
+    /// An empty module.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The declarations of all functions and globals.
+    pub fn symbols(&self) -> &Symbols {
+        &self.symbols
+    }
+
+    /// Declares a function, or finds it if it is declared already with the same signature.
+    pub fn declare_function(&mut self, name: &str, signature: Signature) -> Result<Symbol> {
+        self.declare(name, Some(signature))
+    }
+
+    /// Declares a global, or finds it if it is declared already.
+    pub fn declare_global(&mut self, name: &str) -> Result<Symbol> {
+        self.declare(name, None)
+    }
+
+    /// Adds a function, in place of any body that it had.
+    pub fn define_function(&mut self, func: Function) -> Result<Symbol> {
+        let symbol = self.declare_function(func.name(), func.signature().clone())?;
+        self.declaration_mut(symbol).has_body = true;
+        self.bodies[symbol.index()] = Some(Box::new(func));
+        Ok(symbol)
+    }
+
+    /// Adds a global, in place of any contents that it had.
+    pub fn define_global(&mut self, name: &str, global: Global) -> Result<Symbol> {
+        let symbol = self.declare_global(name)?;
+        self.declaration_mut(symbol).global = Some(global);
+        Ok(symbol)
+    }
+
+    fn declare(&mut self, name: &str, signature: Option<Signature>) -> Result<Symbol> {
+        if let Some(symbol) = self.symbols.find(name) {
+            return match self.symbols[symbol].signature() {
+                known if known == signature.as_ref() => Ok(symbol),
+                Some(known) => {
+                    Err(Error::new(format!("`@{name}` is declared as `{known}` already")))
+                }
+                None => Err(Error::new(format!("`@{name}` is declared as a global already"))),
+            };
+        }
+        let symbol = Symbol::from_index(self.bodies.len());
+        self.symbols.by_name.insert(name.to_owned(), symbol);
+        self.symbols.entries.push(Some(Declaration {
+            name: name.to_owned(),
+            linkage: Linkage::External,
+            attrs: if signature.is_some() { implied_attrs(name) } else { Attrs::NONE },
+            signature,
+            global: None,
+            has_body: false,
+            position: None,
+        }));
+        self.bodies.push(None);
+        Ok(symbol)
+    }
+
+    fn declaration_mut(&mut self, symbol: Symbol) -> &mut Declaration {
+        self.symbols.entries[symbol.index()].as_mut().expect("the symbol is not in this module")
+    }
+
+    /// Sets who else can see `symbol`.
+    pub fn set_linkage(&mut self, symbol: Symbol, linkage: Linkage) {
+        self.declaration_mut(symbol).linkage = linkage;
+    }
+
+    /// Adds to a function's attributes. Calls built or parsed from now on carry them too.
+    pub fn add_attrs(&mut self, symbol: Symbol, attrs: Attrs) {
+        let declaration = self.declaration_mut(symbol);
+        declaration.attrs = declaration.attrs | attrs;
+    }
+
+    /// Records where `symbol` was declared.
+    pub fn set_position(&mut self, symbol: Symbol, position: Option<Position>) {
+        self.declaration_mut(symbol).position = position;
+    }
+
+    /// The number by which [`Position`]s refer to the source file `name`.
+    pub fn add_file(&mut self, name: &str) -> u32 {
+        let files = &mut self.symbols.files;
+        let index = files.iter().position(|file| file == name).unwrap_or_else(|| {
+            files.push(name.to_owned());
+            files.len() - 1
+        });
+        index as u32
+    }
+
+    /// Gives `symbol` a name that no other symbol has.
+    pub fn rename(&mut self, symbol: Symbol, name: &str) -> Result<()> {
+        if self.symbols.find(name).is_some_and(|other| other != symbol) {
+            return Err(Error::new(format!("`@{name}` is declared already")));
+        }
+        let old = std::mem::replace(&mut self.declaration_mut(symbol).name, name.to_owned());
+        self.symbols.by_name.remove(&old);
+        self.symbols.by_name.insert(name.to_owned(), symbol);
+        if let Some(func) = self.function_mut(symbol) {
+            func.rename(name);
+        }
+        Ok(())
+    }
+
+    /// `stem`, with a number added if a symbol has that name already.
+    pub fn unused_name(&self, stem: &str) -> String {
+        let numbered = (1u64..).map(|number| format!("{stem}.{number}"));
+        let mut names = std::iter::once(stem.to_owned()).chain(numbered);
+        names.find(|name| self.symbols.find(name).is_none()).expect("the numbers never run out")
+    }
+
+    /// Removes a symbol to which nothing refers any more.
+    pub fn remove(&mut self, symbol: Symbol) {
+        if let Some(declaration) = self.symbols.entries[symbol.index()].take() {
+            self.symbols.by_name.remove(&declaration.name);
+            self.bodies[symbol.index()] = None;
+        }
+    }
+
+    /// Takes a function's body out, and leaves its declaration.
+    pub fn take_function(&mut self, symbol: Symbol) -> Option<Function> {
+        let func = self.bodies.get_mut(symbol.index())?.take()?;
+        self.declaration_mut(symbol).has_body = false;
+        Some(*func)
+    }
+
+    /// The body of `symbol`, if it is a function defined here.
+    pub fn function(&self, symbol: Symbol) -> Option<&Function> {
+        self.bodies.get(symbol.index())?.as_deref()
+    }
+
+    /// The body of `symbol`, to edit.
+    pub fn function_mut(&mut self, symbol: Symbol) -> Option<&mut Function> {
+        self.bodies.get_mut(symbol.index())?.as_deref_mut()
+    }
+
+    /// Every function defined here, in the order of declaration.
+    pub fn functions(&self) -> impl Iterator<Item = (Symbol, &Function)> {
+        let bodies = self.bodies.iter().enumerate();
+        bodies.filter_map(|(index, body)| Some((Symbol::from_index(index), body.as_deref()?)))
+    }
+
+    /// Every function defined here, to edit, with the declarations to consult meanwhile.
+    pub fn functions_mut(&mut self) -> (&Symbols, impl Iterator<Item = (Symbol, &mut Function)>) {
+        let bodies = self.bodies.iter_mut().enumerate();
+        let functions = bodies
+            .filter_map(|(index, body)| Some((Symbol::from_index(index), body.as_deref_mut()?)));
+        (&self.symbols, functions)
+    }
+
+    /// The functions that run before `main`, in order.
+    pub fn constructors(&self) -> &[Symbol] {
+        &self.constructors
+    }
+
+    /// The constructors, to edit.
+    pub fn constructors_mut(&mut self) -> &mut Vec<Symbol> {
+        &mut self.constructors
+    }
+
+    /// The functions that run when the program ends, in order.
+    pub fn destructors(&self) -> &[Symbol] {
+        &self.destructors
+    }
+
+    /// The destructors, to edit.
+    pub fn destructors_mut(&mut self) -> &mut Vec<Symbol> {
+        &mut self.destructors
+    }
+}
+
+/// Forgetting `returns_twice` would miscompile quietly, so C's functions of that kind always have it.
+fn implied_attrs(name: &str) -> Attrs {
+    match name.trim_start_matches('_') {
+        "setjmp" | "sigsetjmp" | "vfork" | "getcontext" => Attrs::RETURNS_TWICE,
+        _ => Attrs::NONE,
+    }
+}

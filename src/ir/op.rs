@@ -1,0 +1,366 @@
+//! The opcode table. One row gives an operation's name, shape and effects to the parser, the
+//! printer, the verifier and the passes.
+
+use super::{Attrs, FloatCond, Id, IntCond, Shape, SignatureId, Symbol, Type, words};
+
+macro_rules! opcodes {
+    ($($(#[$doc:meta])* $variant:ident $(($($field:ty = $blank:expr),*))?
+        => $name:literal, $shape:ident, $effects:ident;)*) => {
+        /// What an instruction does. Match it together with the operands:
+        ///
+        /// ```
+        /// # use irtool::prelude::*;
+        /// fn is_doubling(func: &Function, inst: Inst) -> bool {
+        ///     match func.view(inst) {
+        ///         (Op::Add, &[x, y]) => x == y,
+        ///         (Op::Shl, &[_, count]) => func.as_int(count) == Some(1),
+        ///         _ => false,
+        ///     }
+        /// }
+        /// ```
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Op {
+            $($(#[$doc])* $variant $(($($field),*))?,)*
+        }
+
+        impl Op {
+            /// The name in the text form.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Op::$variant { .. } => $name,)*
+                }
+            }
+
+            /// Every name, with repeats where operations share one.
+            pub(crate) const NAMES: &[&str] = &[$($name),*];
+
+            /// The first operation of this name, with blanks for the caller to fill in.
+            #[expect(unreachable_patterns, reason = "both kinds of call are written `call`")]
+            pub(crate) fn from_name(name: &str) -> Option<Op> {
+                match name {
+                    $($name => Some(Op::$variant $(($($blank),*))?),)*
+                    _ => None,
+                }
+            }
+
+            #[inline]
+            pub(crate) fn shape(self) -> Shape {
+                match self {
+                    $(Op::$variant { .. } => Shape::$shape,)*
+                }
+            }
+
+            /// The most that the operation may do. [`Function::effects`](super::Function::effects)
+            /// knows an instruction's operands and attributes, and may say less.
+            #[inline]
+            pub(crate) fn effects(self) -> Effects {
+                match self {
+                    $(Op::$variant { .. } => Effects::$effects,)*
+                }
+            }
+        }
+    };
+}
+
+opcodes! {
+    /// `[x, y]`: the wrapped sum.
+    Add => "add", IntBinary, NONE;
+    /// `[x, y]`: the wrapped difference.
+    Sub => "sub", IntBinary, NONE;
+    /// `[x, y]`: the low half of the product.
+    Mul => "mul", IntBinary, NONE;
+    /// `[x, y]`: the high half of the signed product.
+    Smulh => "smulh", IntBinary, NONE;
+    /// `[x, y]`: the high half of the unsigned product.
+    Umulh => "umulh", IntBinary, NONE;
+    /// `[x, y]`: the signed quotient, rounded to zero. Traps on zero and on overflow.
+    Sdiv => "sdiv", IntBinary, TRAPS;
+    /// `[x, y]`: the unsigned quotient. Traps on zero.
+    Udiv => "udiv", IntBinary, TRAPS;
+    /// `[x, y]`: the remainder, with the sign of `x`. Traps where `sdiv` does.
+    Srem => "srem", IntBinary, TRAPS;
+    /// `[x, y]`: the unsigned remainder. Traps on zero.
+    Urem => "urem", IntBinary, TRAPS;
+    /// `[x, y]`: bitwise and.
+    And => "and", IntBinary, NONE;
+    /// `[x, y]`: bitwise or.
+    Or => "or", IntBinary, NONE;
+    /// `[x, y]`: bitwise exclusive or.
+    Xor => "xor", IntBinary, NONE;
+    /// `[x, count]`: shift left. Every count is taken modulo the width.
+    Shl => "shl", IntBinary, NONE;
+    /// `[x, count]`: shift right, filling with zeros.
+    Lshr => "lshr", IntBinary, NONE;
+    /// `[x, count]`: shift right, filling with the sign.
+    Ashr => "ashr", IntBinary, NONE;
+    /// `[x, count]`: rotate left.
+    Rotl => "rotl", IntBinary, NONE;
+    /// `[x, count]`: rotate right.
+    Rotr => "rotr", IntBinary, NONE;
+    /// `[x]`: the number of set bits.
+    Ctpop => "ctpop", IntUnary, NONE;
+    /// `[x]`: the number of leading zeros; the width, for zero.
+    Ctlz => "ctlz", IntUnary, NONE;
+    /// `[x]`: the number of trailing zeros; the width, for zero.
+    Cttz => "cttz", IntUnary, NONE;
+    /// `[x]`: the bytes in reverse order.
+    Bswap => "bswap", IntUnary, NONE;
+    /// `[x, y]`: whether the signed sum overflows.
+    SaddOverflow => "sadd_overflow", IntTest, NONE;
+    /// `[x, y]`: whether the unsigned sum overflows.
+    UaddOverflow => "uadd_overflow", IntTest, NONE;
+    /// `[x, y]`: whether the signed difference overflows.
+    SsubOverflow => "ssub_overflow", IntTest, NONE;
+    /// `[x, y]`: whether the unsigned difference overflows.
+    UsubOverflow => "usub_overflow", IntTest, NONE;
+    /// `[x, y]`: whether the signed product overflows.
+    SmulOverflow => "smul_overflow", IntTest, NONE;
+    /// `[x, y]`: whether the unsigned product overflows.
+    UmulOverflow => "umul_overflow", IntTest, NONE;
+    /// `[x, y]`: compares integers or pointers.
+    Icmp(IntCond = IntCond::Eq) => "icmp", IntCompare, NONE;
+
+    /// `[x, y]`: the rounded sum.
+    Fadd => "fadd", FloatBinary, NONE;
+    /// `[x, y]`: the rounded difference.
+    Fsub => "fsub", FloatBinary, NONE;
+    /// `[x, y]`: the rounded product.
+    Fmul => "fmul", FloatBinary, NONE;
+    /// `[x, y]`: the rounded quotient.
+    Fdiv => "fdiv", FloatBinary, NONE;
+    /// `[x]`: flips the sign bit.
+    Fneg => "fneg", FloatUnary, NONE;
+    /// `[x]`: clears the sign bit.
+    Fabs => "fabs", FloatUnary, NONE;
+    /// `[x]`: the rounded square root.
+    Sqrt => "sqrt", FloatUnary, NONE;
+    /// `[x, y]`: compares floats.
+    Fcmp(FloatCond = FloatCond::Oeq) => "fcmp", FloatCompare, NONE;
+
+    /// `[x]`: to a narrower integer.
+    Trunc => "trunc", Cast, NONE;
+    /// `[x]`: to a wider integer, filling with zeros.
+    Zext => "zext", Cast, NONE;
+    /// `[x]`: to a wider integer, filling with the sign.
+    Sext => "sext", Cast, NONE;
+    /// `[x]`: `f64` to `f32`.
+    Fptrunc => "fptrunc", Cast, NONE;
+    /// `[x]`: `f32` to `f64`.
+    Fpext => "fpext", Cast, NONE;
+    /// `[x]`: float to signed integer, rounded to zero and saturated; a NaN gives zero.
+    Fptosi => "fptosi", Cast, NONE;
+    /// `[x]`: float to unsigned integer, likewise.
+    Fptoui => "fptoui", Cast, NONE;
+    /// `[x]`: signed integer to the nearest float.
+    Sitofp => "sitofp", Cast, NONE;
+    /// `[x]`: unsigned integer to the nearest float.
+    Uitofp => "uitofp", Cast, NONE;
+    /// `[x]`: the low bits of an address.
+    Ptrtoint => "ptrtoint", Cast, NONE;
+    /// `[x]`: an integer, zero-extended, as an address.
+    Inttoptr => "inttoptr", Cast, NONE;
+    /// `[x]`: the same bits, between an integer and a float of one width.
+    Bitcast => "bitcast", Cast, NONE;
+
+    /// `[x]`: `x` itself.
+    Copy => "copy", Copy, NONE;
+    /// `[condition, if_true, if_false]`.
+    Select => "select", Select, NONE;
+    /// One operand for each predecessor: see [`Function::phi_inputs`](super::Function::phi_inputs).
+    Phi => "phi", Phi, PINNED;
+
+    /// `[base, offset]`: an address plus an `i64` count of bytes.
+    Ptradd => "ptradd", Ptradd, NONE;
+    /// `[size]`: fresh stack memory, until the function returns. Holds the alignment, and the type
+    /// if it was written with one.
+    Alloca(u32 = 1, Option<Type> = None) => "alloca", Alloca, PINNED;
+    /// `[]`: a mark for `stackrestore`.
+    StackSave => "stacksave", StackSave, PINNED;
+    /// `[mark]`: frees what `alloca` gave out since the mark was taken.
+    StackRestore => "stackrestore", Pointer, MEMORY;
+    /// `[address]`.
+    Load(Access = Access::Plain) => "load", Load, READS;
+    /// `[value, address]`.
+    Store(Access = Access::Plain) => "store", Store, WRITES;
+    /// `[to, from, count]`: copies bytes. The ranges may overlap.
+    Memcpy => "memcpy", Memcpy, MEMORY;
+    /// `[to, byte, count]`: fills bytes.
+    Memset => "memset", Memset, WRITES;
+    /// `[address, value]`: atomically combines `value` into memory, and gives what was there.
+    AtomicRmw(Rmw = Rmw::Xchg) => "atomicrmw", AtomicRmw, MEMORY;
+    /// `[address, expected, new]`: atomically stores `new` if memory holds `expected`, and gives
+    /// what was there.
+    Cmpxchg => "cmpxchg", Cmpxchg, MEMORY;
+    /// `[]`: orders memory accesses between threads.
+    Fence => "fence", Bare, MEMORY;
+    /// `[]`: does nothing, but no memory access moves across it.
+    Barrier => "barrier", Bare, MEMORY;
+    /// `[list]`: fills in a C `va_list` for the function's variadic arguments.
+    VaStart => "va_start", Pointer, MEMORY;
+
+    /// `[arguments…]`. The attributes include those of the callee's declaration.
+    Call(Symbol = Symbol::from_index(0), Attrs = Attrs::NONE) => "call", Call, ANY;
+    /// `[callee, arguments…]`.
+    CallIndirect(SignatureId = SignatureId::from_index(0), Attrs = Attrs::NONE)
+        => "call", Call, ANY;
+
+    /// `[]`, with one target.
+    Jump => "jump", Jump, CONTROL;
+    /// `[condition]`, with the targets for true and for false.
+    Br => "br", Branch, CONTROL;
+    /// `[x, cases…]`, with the default target and then one for each case.
+    Switch => "switch", Switch, CONTROL;
+    /// `[results…]`.
+    Ret => "ret", Ret, CONTROL;
+    /// `[]`: stops the program with this code.
+    Trap(u32 = 0) => "trap", Trap, CONTROL;
+    /// `[]`: traps.
+    Unreachable => "unreachable", Bare, CONTROL;
+
+    /// Fused `[x, y, z]`: `x * y + z`, of integers or of floats (rounded twice).
+    MulAdd => "muladd", MulAdd, NONE;
+    /// Fused `[base]` or `[base, index]`: a plain load from `base + index * scale + offset`. Holds
+    /// the scale (1, 2, 4 or 8) and the offset.
+    LoadAt(u8 = 1, i32 = 0) => "load_at", LoadAt, READS;
+    /// Fused `[value, base]` or `[value, base, index]`: a plain store, addressed like `load_at`.
+    StoreAt(u8 = 1, i32 = 0) => "store_at", StoreAt, WRITES;
+    /// Fused `[x, y]`: `icmp`, then `br`.
+    BrIcmp(IntCond = IntCond::Eq) => "br_icmp", IntBranch, CONTROL;
+    /// Fused `[x, y]`: `fcmp`, then `br`.
+    BrFcmp(FloatCond = FloatCond::Oeq) => "br_fcmp", FloatBranch, CONTROL;
+    /// Fused `[x, step, limit]`: gives `x + step`, and branches on comparing that with `limit`.
+    /// All operands are read before the result is written.
+    BrStep(IntCond = IntCond::Eq) => "br_step", StepBranch, CONTROL;
+}
+
+impl Op {
+    /// Whether this ends a block.
+    #[inline]
+    pub fn is_terminator(self) -> bool {
+        self.effects() == Effects::CONTROL
+    }
+
+    /// Whether this is a direct or an indirect call.
+    #[inline]
+    pub fn is_call(self) -> bool {
+        self.shape() == Shape::Call
+    }
+
+    /// Whether this converts its operand to another type.
+    #[inline]
+    pub fn is_cast(self) -> bool {
+        self.shape() == Shape::Cast
+    }
+
+    /// Whether this is `sdiv`, `udiv`, `srem` or `urem`.
+    #[inline]
+    pub fn is_division(self) -> bool {
+        matches!(self, Op::Sdiv | Op::Udiv | Op::Srem | Op::Urem)
+    }
+
+    /// Whether this stands for a sequence of plainer operations.
+    #[inline]
+    pub fn is_fused(self) -> bool {
+        use Op::*;
+        matches!(self, MulAdd | LoadAt(..) | StoreAt(..) | BrIcmp(_) | BrFcmp(_) | BrStep(_))
+    }
+
+    /// The operation that gives the same result from two operands in the other order.
+    #[inline]
+    pub fn swapped(self) -> Option<Op> {
+        use Op::*;
+        match self {
+            Add | Mul | Smulh | Umulh | And | Or | Xor | Fadd | Fmul => Some(self),
+            SaddOverflow | UaddOverflow | SmulOverflow | UmulOverflow => Some(self),
+            Icmp(cond) => Some(Icmp(cond.swapped())),
+            Fcmp(cond) => Some(Fcmp(cond.swapped())),
+            _ => None,
+        }
+    }
+
+    /// A call's attributes; none for any other operation.
+    #[inline]
+    pub fn attrs(self) -> Attrs {
+        match self {
+            Op::Call(_, attrs) | Op::CallIndirect(_, attrs) => attrs,
+            _ => Attrs::NONE,
+        }
+    }
+}
+
+words! {
+    /// How a load or store touches memory.
+    pub enum Access {
+        /// May be merged, moved or dropped.
+        Plain = "plain",
+        /// Happens exactly as written.
+        Volatile = "volatile",
+        /// Indivisible and sequentially consistent. The address must be aligned.
+        Atomic = "atomic",
+    }
+}
+
+words! {
+    /// How `atomicrmw` combines its operand with memory.
+    pub enum Rmw {
+        /// Replaces.
+        Xchg = "xchg",
+        /// Adds.
+        Add = "add",
+        /// Subtracts from memory.
+        Sub = "sub",
+        /// Bitwise and.
+        And = "and",
+        /// Bitwise or.
+        Or = "or",
+        /// Bitwise exclusive or.
+        Xor = "xor",
+    }
+}
+
+/// What an instruction may do beside computing its results from its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Effects(u8);
+
+impl Effects {
+    pub(crate) const NONE: Self = Self(0);
+    pub(crate) const READS: Self = Self(1);
+    const WRITES: Self = Self(2);
+    const TRAPS: Self = Self(4);
+    /// The result depends on where and when the instruction runs.
+    const PINNED: Self = Self(8);
+    const CONTROL: Self = Self(16);
+    pub(crate) const MEMORY: Self = Self(Self::READS.0 | Self::WRITES.0);
+    const ANY: Self = Self(Self::MEMORY.0 | Self::TRAPS.0);
+
+    /// The results depend on the operands alone, and nothing else happens.
+    #[inline]
+    pub fn is_pure(self) -> bool {
+        self == Self::NONE
+    }
+
+    /// The instruction may be dropped if its results are unused.
+    #[inline]
+    pub fn is_removable(self) -> bool {
+        self.0 & !(Self::READS.0 | Self::PINNED.0) == 0
+    }
+
+    /// The instruction may read memory.
+    #[inline]
+    pub fn reads_memory(self) -> bool {
+        self.0 & Self::READS.0 != 0
+    }
+
+    /// The instruction may write memory. Volatile and atomic loads count, which keeps them in order.
+    #[inline]
+    pub fn writes_memory(self) -> bool {
+        self.0 & Self::WRITES.0 != 0
+    }
+
+    /// Though it is no terminator, the instruction may trap or never come back.
+    #[inline]
+    pub fn may_trap(self) -> bool {
+        self.0 & Self::TRAPS.0 != 0
+    }
+}

@@ -1,0 +1,200 @@
+//! How a function is called, and what it promises.
+
+use std::fmt;
+use std::ops::BitOr;
+
+use super::Type;
+
+/// The parameters and results of a function or of one call. Calls follow the host's C ABI.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Signature {
+    params: Vec<Param>,
+    results: Vec<Param>,
+    variadic_from: Option<usize>,
+}
+
+/// A parameter or result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Param {
+    /// Its type.
+    pub ty: Type,
+    /// How it crosses the call.
+    pub passing: Passing,
+}
+
+/// How a value crosses a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Passing {
+    /// As it is.
+    Direct,
+    /// A narrow integer that C expects sign-extended.
+    SignExt,
+    /// A narrow integer that C expects zero-extended.
+    ZeroExt,
+    /// A pointer to bytes, of which the callee gets its own copy on the stack.
+    ByVal {
+        /// How many bytes.
+        size: u32,
+        /// Their alignment.
+        align: u32,
+    },
+    /// A pointer to where the callee writes a result too large for registers.
+    Sret,
+}
+
+impl Param {
+    /// A parameter or result of type `ty`.
+    pub fn new(ty: Type, passing: Passing) -> Self {
+        Self { ty, passing }
+    }
+}
+
+impl From<Type> for Param {
+    fn from(ty: Type) -> Self {
+        Self::new(ty, Passing::Direct)
+    }
+}
+
+impl Signature {
+    /// How many results a function may have.
+    pub const MAX_RESULTS: usize = 2;
+
+    /// A signature whose values are all passed directly.
+    pub fn new(params: &[Type], results: &[Type]) -> Self {
+        let direct = |types: &[Type]| types.iter().map(|&ty| ty.into()).collect();
+        Self { params: direct(params), results: direct(results), variadic_from: None }
+    }
+
+    /// Adds a parameter.
+    pub fn with_param(mut self, param: impl Into<Param>) -> Self {
+        self.params.push(param.into());
+        self
+    }
+
+    /// Adds a result.
+    pub fn with_result(mut self, result: impl Into<Param>) -> Self {
+        self.results.push(result.into());
+        self
+    }
+
+    /// Adds C's `...`. In a call's signature, the parameters added later are the variadic arguments.
+    pub fn variadic(mut self) -> Self {
+        self.variadic_from = Some(self.params.len());
+        self
+    }
+
+    /// The parameters.
+    pub fn params(&self) -> &[Param] {
+        &self.params
+    }
+
+    /// The results.
+    pub fn results(&self) -> &[Param] {
+        &self.results
+    }
+
+    /// How many parameters stand before the `...`, if there is one.
+    pub fn variadic_from(&self) -> Option<usize> {
+        self.variadic_from
+    }
+}
+
+impl fmt::Display for Param {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.ty.fmt(out)?;
+        match self.passing {
+            Passing::Direct => Ok(()),
+            Passing::SignExt => out.write_str(" signext"),
+            Passing::ZeroExt => out.write_str(" zeroext"),
+            Passing::ByVal { size, align } => write!(out, " byval({size}, {align})"),
+            Passing::Sret => out.write_str(" sret"),
+        }
+    }
+}
+
+/// As after the name in an `extern` line: `(ptr, ...) -> i32`.
+impl fmt::Display for Signature {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let mut params: Vec<_> = self.params.iter().map(Param::to_string).collect();
+        if let Some(at) = self.variadic_from {
+            params.insert(at, "...".to_owned());
+        }
+        write!(out, "({})", params.join(", "))?;
+        let results: Vec<_> = self.results.iter().map(Param::to_string).collect();
+        match results.as_slice() {
+            [] => Ok(()),
+            [only] => write!(out, " -> {only}"),
+            several => write!(out, " -> ({})", several.join(", ")),
+        }
+    }
+}
+
+/// A set of promises and hints about a function or a call. Join them with `|`.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Attrs(u16);
+
+impl Attrs {
+    /// The empty set.
+    pub const NONE: Self = Self(0);
+    /// May return again later, as `setjmp` does.
+    pub const RETURNS_TWICE: Self = Self(1);
+    /// Never returns.
+    pub const NORETURN: Self = Self(2);
+    /// Must not be inlined.
+    pub const NOINLINE: Self = Self(4);
+    /// Is worth inlining.
+    pub const INLINE: Self = Self(8);
+    /// Is rarely called.
+    pub const COLD: Self = Self(16);
+    /// Writes no memory that the caller can see, and always returns.
+    pub const READONLY: Self = Self(32);
+    /// Neither reads nor writes such memory, and always returns.
+    pub const READNONE: Self = Self(64);
+
+    pub(crate) const WORDS: [(&str, Self); 7] = [
+        ("returns_twice", Self::RETURNS_TWICE),
+        ("noreturn", Self::NORETURN),
+        ("noinline", Self::NOINLINE),
+        ("inline", Self::INLINE),
+        ("cold", Self::COLD),
+        ("readonly", Self::READONLY),
+        ("readnone", Self::READNONE),
+    ];
+
+    /// Whether all of `other` is in the set.
+    #[inline]
+    pub fn contains(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+
+    /// The set less `other`.
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    /// The members' words in the text form.
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        Self::WORDS.into_iter().filter(move |&(_, attr)| self.contains(attr)).map(|(word, _)| word)
+    }
+
+    /// The attribute that a word in the text form stands for.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::WORDS.into_iter().find(|&(word, _)| word == name).map(|(_, attr)| attr)
+    }
+}
+
+impl BitOr for Attrs {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl fmt::Debug for Attrs {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_set().entries(self.names()).finish()
+    }
+}

@@ -1,0 +1,118 @@
+//! The symbol table: all of a module but the bodies of its functions.
+
+use std::ops::Index;
+
+use rustc_hash::FxHashMap;
+
+use super::{Attrs, Global, Id, Position, Signature, Symbol, words};
+
+/// Every function and global of a module, by [`Symbol`]. Function passes share it, read-only.
+#[derive(Clone, Debug, Default)]
+pub struct Symbols {
+    /// `None` where a symbol was removed, so that the others keep their ids.
+    pub(super) entries: Vec<Option<Declaration>>,
+    pub(super) by_name: FxHashMap<String, Symbol>,
+    pub(super) files: Vec<String>,
+}
+
+/// What is known about a symbol from outside its body.
+#[derive(Clone, Debug)]
+pub struct Declaration {
+    pub(super) name: String,
+    pub(super) linkage: Linkage,
+    pub(super) attrs: Attrs,
+    pub(super) signature: Option<Signature>,
+    pub(super) global: Option<Global>,
+    pub(super) has_body: bool,
+    pub(super) position: Option<Position>,
+}
+
+words! {
+    /// Who else can see a symbol.
+    pub enum Linkage {
+        /// Visible to other modules and to the host.
+        External = "external",
+        /// Visible in this module only, so passes may drop or rewrite it.
+        Internal = "internal",
+        /// A definition that another module's overrides, or a declaration whose address is null
+        /// if nothing defines it.
+        Weak = "weak",
+    }
+}
+
+impl Symbols {
+    /// The symbol of this name.
+    pub fn find(&self, name: &str) -> Option<Symbol> {
+        self.by_name.get(name).copied()
+    }
+
+    /// The declaration of `symbol`, unless it has been removed.
+    pub fn get(&self, symbol: Symbol) -> Option<&Declaration> {
+        self.entries.get(symbol.index())?.as_ref()
+    }
+
+    /// Every symbol, in the order of declaration.
+    pub fn iter(&self) -> impl Iterator<Item = (Symbol, &Declaration)> {
+        let entries = self.entries.iter().enumerate();
+        entries.filter_map(|(index, entry)| Some((Symbol::from_index(index), entry.as_ref()?)))
+    }
+
+    /// The source files that [`Position`]s refer to.
+    pub fn files(&self) -> &[String] {
+        &self.files
+    }
+
+    /// Locates `error` at `position`, if that is known.
+    pub fn locate(&self, error: crate::Error, position: Option<Position>) -> crate::Error {
+        let file = position.and_then(|position| self.files.get(position.file() as usize));
+        match file.zip(position) {
+            Some((file, position)) => error.at(file, position.line(), position.column()),
+            None => error,
+        }
+    }
+}
+
+impl Index<Symbol> for Symbols {
+    type Output = Declaration;
+
+    fn index(&self, symbol: Symbol) -> &Declaration {
+        self.get(symbol).expect("the symbol is not in this module")
+    }
+}
+
+impl Declaration {
+    /// The name, without its `@`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Who else can see the symbol.
+    pub fn linkage(&self) -> Linkage {
+        self.linkage
+    }
+
+    /// A function's attributes.
+    pub fn attrs(&self) -> Attrs {
+        self.attrs
+    }
+
+    /// The signature, if the symbol is a function.
+    pub fn signature(&self) -> Option<&Signature> {
+        self.signature.as_ref()
+    }
+
+    /// The contents, if the symbol is a global defined in this module.
+    pub fn global(&self) -> Option<&Global> {
+        self.global.as_ref()
+    }
+
+    /// Whether this module holds the symbol's body or contents.
+    pub fn is_defined(&self) -> bool {
+        self.has_body || self.global.is_some()
+    }
+
+    /// Where the symbol was declared.
+    pub fn position(&self) -> Option<Position> {
+        self.position
+    }
+}

@@ -1,0 +1,191 @@
+//! Types, and constants of those types.
+
+use std::fmt;
+
+use super::words;
+
+words! {
+    /// The type of a value. Memory itself has no type.
+    pub enum Type {
+        /// A truth value. In memory it is the low bit of a byte.
+        I1 = "i1",
+        /// An 8-bit integer. Integers have no sign; operations do.
+        I8 = "i8",
+        /// A 16-bit integer.
+        I16 = "i16",
+        /// A 32-bit integer.
+        I32 = "i32",
+        /// A 64-bit integer.
+        I64 = "i64",
+        /// An IEEE 754 single.
+        F32 = "f32",
+        /// An IEEE 754 double.
+        F64 = "f64",
+        /// A 64-bit address.
+        Ptr = "ptr",
+    }
+}
+
+impl Type {
+    /// The width in bits.
+    #[inline]
+    pub fn bits(self) -> u32 {
+        match self {
+            Type::I1 => 1,
+            Type::I8 => 8,
+            Type::I16 => 16,
+            Type::I32 | Type::F32 => 32,
+            Type::I64 | Type::F64 | Type::Ptr => 64,
+        }
+    }
+
+    /// How many bytes a load or store touches.
+    #[inline]
+    pub fn bytes(self) -> u32 {
+        self.bits().div_ceil(8)
+    }
+
+    /// A word with this type's bits set.
+    #[inline]
+    pub fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.bits())
+    }
+
+    /// Whether this is `i1` to `i64`.
+    #[inline]
+    pub fn is_int(self) -> bool {
+        !self.is_float() && self != Type::Ptr
+    }
+
+    /// Whether this is `f32` or `f64`.
+    #[inline]
+    pub fn is_float(self) -> bool {
+        matches!(self, Type::F32 | Type::F64)
+    }
+
+    /// The integer type of a width.
+    pub fn int(bits: u32) -> Option<Type> {
+        Type::ALL.iter().copied().find(|ty| ty.is_int() && ty.bits() == bits)
+    }
+}
+
+/// A value known in full: a type and its bits. Two constants are equal if their bits are.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Constant {
+    ty: Type,
+    bits: u64,
+}
+
+impl Constant {
+    /// The constant with the low bits of `bits`.
+    #[inline]
+    pub fn from_bits(ty: Type, bits: u64) -> Self {
+        Self { ty, bits: bits & ty.mask() }
+    }
+
+    /// `value` as a constant of any type: wrapped to an integer's width, rounded to a float.
+    #[inline]
+    pub fn int(ty: Type, value: i64) -> Self {
+        match ty {
+            Type::F32 => (value as f32).into(),
+            Type::F64 => (value as f64).into(),
+            _ => Self::from_bits(ty, value as u64),
+        }
+    }
+
+    /// Zero, `+0.0` or the null pointer.
+    pub fn zero(ty: Type) -> Self {
+        Self { ty, bits: 0 }
+    }
+
+    /// The type.
+    #[inline]
+    pub fn ty(self) -> Type {
+        self.ty
+    }
+
+    /// The bits, zero-extended: an integer's unsigned value.
+    #[inline]
+    pub fn bits(self) -> u64 {
+        self.bits
+    }
+
+    /// The bits, sign-extended: an integer's signed value. For `i1`, true is -1.
+    #[inline]
+    pub fn signed(self) -> i64 {
+        let spare = 64 - self.ty.bits();
+        (self.bits << spare) as i64 >> spare
+    }
+
+    /// The value of an `f32` or `f64`.
+    #[inline]
+    pub fn float(self) -> f64 {
+        match self.ty {
+            Type::F32 => f32::from_bits(self.bits as u32).into(),
+            _ => f64::from_bits(self.bits),
+        }
+    }
+
+    /// Reads a literal as the text form writes it. An integer may be signed or unsigned, but must
+    /// fit. A float written with `0x` gives its bits.
+    pub fn parse(ty: Type, text: &str) -> Option<Self> {
+        match (ty, text) {
+            (Type::I1, "true" | "false") => Some((text == "true").into()),
+            (Type::Ptr, "null") => Some(Self::zero(ty)),
+            (Type::F32, _) if !text.starts_with("0x") => text.parse::<f32>().ok().map(Self::from),
+            (Type::F64, _) if !text.starts_with("0x") => text.parse::<f64>().ok().map(Self::from),
+            _ => {
+                let digits = text.strip_prefix('-').unwrap_or(text);
+                let negative = digits.len() < text.len();
+                let size = match digits.strip_prefix("0x") {
+                    Some(hex) => u64::from_str_radix(hex, 16).ok()?,
+                    None => digits.parse().ok()?,
+                };
+                let limit = if negative { 1 << (ty.bits() - 1) } else { ty.mask() };
+                let bits = if negative { size.wrapping_neg() } else { size };
+                (size <= limit).then(|| Self::from_bits(ty, bits))
+            }
+        }
+    }
+}
+
+macro_rules! constant_from {
+    ($($rust:ty => $ty:ident, $bits:expr;)*) => {$(
+        impl From<$rust> for Constant {
+            #[inline]
+            fn from(value: $rust) -> Self {
+                Self::from_bits(Type::$ty, $bits(value) as u64)
+            }
+        }
+    )*};
+}
+
+constant_from! {
+    bool => I1, u8::from;
+    i8 => I8, i8::cast_unsigned;
+    i16 => I16, i16::cast_unsigned;
+    i32 => I32, i32::cast_unsigned;
+    i64 => I64, i64::cast_unsigned;
+    f32 => F32, f32::to_bits;
+    f64 => F64, f64::to_bits;
+}
+
+/// The literal alone, which [`Constant::parse`] reads back to the same bits.
+impl fmt::Display for Constant {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self.ty {
+            Type::I1 => write!(out, "{}", self.bits == 1),
+            Type::Ptr if self.bits == 0 => out.write_str("null"),
+            Type::F32 | Type::F64 if self.float().is_nan() => write!(out, "{:#x}", self.bits),
+            Type::F32 => write!(out, "{:?}", f32::from_bits(self.bits as u32)),
+            Type::F64 => write!(out, "{:?}", self.float()),
+            _ => self.signed().fmt(out),
+        }
+    }
+}
+
+impl fmt::Debug for Constant {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} {self}", self.ty)
+    }
+}

@@ -1,0 +1,176 @@
+//! The verifier. What it accepts, every pass and engine must take.
+
+mod flow;
+mod types;
+
+use rayon::prelude::*;
+
+use super::{
+    Datum, Declaration, Function, Inst, Linkage, Module, Param, Passing, Signature, Symbol,
+    Symbols, Type, Value, ValueKind,
+};
+use crate::{Error, Result};
+
+/// The greatest alignment of a global, a stack slot or a by-value argument.
+const MAX_ALIGN: u32 = 1 << 16;
+/// The greatest size of a global, and of a by-value argument.
+const MAX_SIZE: u64 = 1 << 30;
+
+impl Module {
+    /// Checks every rule of the IR, and reports the first fault.
+    pub fn verify(&self) -> Result<()> {
+        self.verify_declarations()?;
+        let functions: Vec<_> = self.functions().collect();
+        let check = |&(symbol, func): &(Symbol, &Function)| {
+            let declared = &self.symbols()[symbol];
+            if declared.name() != func.name() || declared.signature() != Some(func.signature()) {
+                let name = declared.name();
+                return Some(Error::new(format!("the body of `@{name}` is another function's")));
+            }
+            func.verify(self.symbols()).err()
+        };
+        functions.par_iter().with_min_len(8).find_map_first(check).map_or(Ok(()), Err)
+    }
+
+    /// Checks all but the bodies of the functions.
+    pub(crate) fn verify_declarations(&self) -> Result<()> {
+        let symbols = self.symbols();
+        for (_, declared) in symbols.iter() {
+            check_declaration(symbols, declared).map_err(|error| {
+                symbols
+                    .locate(error.context(format!("`@{}`", declared.name())), declared.position())
+            })?;
+        }
+        for &symbol in self.constructors().iter().chain(self.destructors()) {
+            let declared = declaration(symbols, symbol)?;
+            if declared.signature().is_none_or(|signature| !signature.params().is_empty()) {
+                let name = declared.name();
+                let fault = format!("`@{name}` must be a function without parameters");
+                let error = Error::new(fault).context("a constructor or destructor");
+                return Err(symbols.locate(error, declared.position()));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Function {
+    /// Checks every rule of the IR for this function, whose module has these `symbols`.
+    pub fn verify(&self, symbols: &Symbols) -> Result<()> {
+        let verifier = Verifier { func: self, symbols };
+        verifier.check_blocks()?;
+        for inst in self.insts() {
+            verifier.check_types(inst).map_err(|error| verifier.locate(error, inst))?;
+        }
+        verifier.check_flow()
+    }
+}
+
+struct Verifier<'a> {
+    func: &'a Function,
+    symbols: &'a Symbols,
+}
+
+impl Verifier<'_> {
+    /// Says where the fault is: by source position if there is one, or else by function and block.
+    fn locate(&self, error: Error, inst: Inst) -> Error {
+        let func = self.func;
+        match func.position(inst) {
+            Some(position) => {
+                self.symbols.locate(error.context(format!("in `@{}`", func.name())), Some(position))
+            }
+            None => {
+                let block = func.labels().block(func.block_of(inst)).to_owned();
+                error.context(format!("in `@{}`, block `{block}`", func.name()))
+            }
+        }
+    }
+
+    fn describe(&self, value: Value) -> String {
+        match self.func.kind(value) {
+            ValueKind::Register => format!("`%{}`", self.func.labels().value(value)),
+            ValueKind::Constant(constant) => format!("`{constant}`"),
+            ValueKind::Symbol(symbol) => {
+                format!("`@{}`", self.symbols.get(symbol).map_or("?", Declaration::name))
+            }
+        }
+    }
+}
+
+fn require(holds: bool, fault: impl FnOnce() -> String) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::new(fault())) }
+}
+
+fn declaration(symbols: &Symbols, symbol: Symbol) -> Result<&Declaration> {
+    symbols.get(symbol).ok_or_else(|| Error::new("a symbol is used that is not in the module"))
+}
+
+fn check_declaration(symbols: &Symbols, declared: &Declaration) -> Result<()> {
+    require(!declared.name().is_empty(), || "a symbol needs a name".into())?;
+    require(declared.is_defined() || declared.linkage() != Linkage::Internal, || {
+        "an internal symbol must be defined in its module".into()
+    })?;
+    if let Some(signature) = declared.signature() {
+        check_signature(signature)?;
+        let last = signature.variadic_from().is_none_or(|at| at == signature.params().len());
+        require(last, || "`...` must come after all parameters".into())?;
+    }
+    if let Some(global) = declared.global() {
+        check_align(global.align())?;
+        check_size(global.size())?;
+        for (_, datum) in global.pieces() {
+            if let Datum::Address(symbol, _) = datum {
+                declaration(symbols, *symbol)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn check_signature(signature: &Signature) -> Result<()> {
+    require(signature.results().len() <= Signature::MAX_RESULTS, || {
+        format!("a function has at most {} results", Signature::MAX_RESULTS)
+    })?;
+    let mut by_value = 0;
+    for (index, param) in signature.params().iter().enumerate() {
+        check_passing(param)?;
+        match param.passing {
+            Passing::ByVal { size, align } => {
+                check_align(align)?;
+                by_value += u64::from(size) + u64::from(align);
+            }
+            Passing::Sret => {
+                require(index == 0, || "only the first parameter can be `sret`".into())?
+            }
+            _ => {}
+        }
+    }
+    check_size(by_value)?;
+    signature.results().iter().try_for_each(|result| {
+        check_passing(result)?;
+        let in_memory = matches!(result.passing, Passing::ByVal { .. } | Passing::Sret);
+        require(!in_memory, || format!("a result cannot be `{result}`"))
+    })
+}
+
+fn check_passing(param: &Param) -> Result<()> {
+    match param.passing {
+        Passing::Direct => Ok(()),
+        Passing::SignExt | Passing::ZeroExt => {
+            require(param.ty.is_int(), || format!("`{param}`: only an integer can be extended"))
+        }
+        Passing::ByVal { .. } | Passing::Sret => {
+            require(param.ty == Type::Ptr, || format!("`{param}`: the type must be `ptr`"))
+        }
+    }
+}
+
+fn check_align(align: u32) -> Result<()> {
+    require(align.is_power_of_two() && align <= MAX_ALIGN, || {
+        format!("the alignment {align} is not a power of two up to {MAX_ALIGN}")
+    })
+}
+
+fn check_size(size: u64) -> Result<()> {
+    require(size <= MAX_SIZE, || format!("{size} bytes is over the limit of {MAX_SIZE}"))
+}

@@ -1,0 +1,199 @@
+//! Checks each instruction alone: the number and types of its operands, results and targets.
+
+use super::{Verifier, check_align, check_signature, declaration, require};
+use crate::ir::{Attrs, IdSet, Inst, Layout, Op, Param, Type, Value};
+use crate::{Error, Result};
+
+impl Verifier<'_> {
+    pub(super) fn check_types(&self, inst: Inst) -> Result<()> {
+        let func = self.func;
+        let (op, operands) = func.view(inst);
+        for symbol in operands.iter().filter_map(|&operand| func.as_symbol(operand)) {
+            declaration(self.symbols, symbol)?;
+        }
+        if let Some(&result) = func.results(inst).iter().find(|&&result| !func.is_register(result))
+        {
+            return Err(Error::new(format!("{} cannot be assigned", self.describe(result))));
+        }
+        match op.shape().layout() {
+            Some(layout) => self.check_layout(inst, layout),
+            None => self.check_special(inst),
+        }
+    }
+
+    fn check_layout(&self, inst: Inst, layout: Layout) -> Result<()> {
+        let op = self.func.op(inst);
+        self.expect_counts(
+            inst,
+            layout.operands.len(),
+            layout.result.iter().len(),
+            layout.targets,
+        )?;
+        let written = self.func.written_type(inst).unwrap_or(Type::Ptr);
+        require(layout.class.admits(written), || {
+            format!("`{}` needs {}, not `{written}`", op.name(), layout.class.describe())
+        })?;
+        require(written != Type::I1 || !matches!(op, Op::AtomicRmw(_) | Op::Cmpxchg), || {
+            format!("`{}` needs whole bytes, not `i1`", op.name())
+        })?;
+        self.expect_all(self.func.operands(inst), layout.operands.iter().map(|s| s.ty(written)))?;
+        self.expect_all(self.func.results(inst), layout.result.map(|slot| slot.ty(written)))
+    }
+
+    fn check_special(&self, inst: Inst) -> Result<()> {
+        let func = self.func;
+        let (op, operands) = func.view(inst);
+        let count = operands.len();
+        match op {
+            Op::Phi => {
+                self.expect_counts(inst, count, 1, count)?;
+                self.expect_all(operands, std::iter::repeat(func.ty(func.result(inst))))
+            }
+            Op::Alloca(align, ty) => {
+                self.expect_counts(inst, 1, 1, 0)?;
+                self.expect_all(&[operands[0], func.result(inst)], [Type::I64, Type::Ptr])?;
+                check_align(align)?;
+                let fits = |ty: Type| func.as_int(operands[0]) == Some(ty.bytes().into());
+                require(ty.is_none_or(fits), || "the size of the slot is not its type's".into())
+            }
+            Op::Call(..) | Op::CallIndirect(..) => self.check_call(inst),
+            Op::Switch => self.check_switch(inst),
+            Op::Ret => {
+                let results = func.signature().results();
+                require(count == results.len(), || {
+                    format!("the function returns {}, not {count}", plural(results.len(), "value"))
+                })?;
+                self.expect_counts(inst, count, 0, 0)?;
+                self.expect_all(operands, types(results))
+            }
+            Op::Trap(_) => self.expect_counts(inst, 0, 0, 0),
+            Op::LoadAt(scale, _) => {
+                self.expect_counts(inst, count.clamp(1, 2), 1, 0)?;
+                self.check_address(operands, scale)
+            }
+            Op::StoreAt(scale, _) => {
+                self.expect_counts(inst, count.clamp(2, 3), 0, 0)?;
+                self.check_address(&operands[1..], scale)
+            }
+            _ => {
+                self.expect_counts(inst, 1, 1, 0)?;
+                let (from, to) = (func.ty(operands[0]), func.ty(func.result(inst)));
+                require(can_cast(op, from, to), || {
+                    format!("`{}` cannot convert `{from}` to `{to}`", op.name())
+                })
+            }
+        }
+    }
+
+    fn check_call(&self, inst: Inst) -> Result<()> {
+        let func = self.func;
+        let args = func.call_args(inst);
+        let (signature, takes_more) = match func.view(inst) {
+            (Op::Call(callee, attrs), _) => {
+                let declared = declaration(self.symbols, callee)?;
+                let name = declared.name();
+                let twice = |attrs: Attrs| attrs.contains(Attrs::RETURNS_TWICE);
+                require(twice(attrs) || !twice(declared.attrs()), || {
+                    format!("the call lacks the `returns_twice` of `@{name}`")
+                })?;
+                let signature = declared.signature();
+                let signature =
+                    signature.ok_or_else(|| Error::new(format!("`@{name}` is not a function")))?;
+                (signature, signature.variadic_from().is_some())
+            }
+            (Op::CallIndirect(id, _), &[callee, ..]) if func.has_signature(id) => {
+                self.expect_all(&[callee], [Type::Ptr])?;
+                check_signature(func.signature_of(id))?;
+                (func.signature_of(id), false)
+            }
+            _ => return Err(Error::new("an indirect call needs a callee and a signature")),
+        };
+        let wanted = signature.params().len();
+        let check = || {
+            require(args.len() == wanted || takes_more && args.len() > wanted, || {
+                format!("the callee takes {}, not {}", plural(wanted, "argument"), args.len())
+            })?;
+            self.expect_counts(inst, func.operands(inst).len(), signature.results().len(), 0)?;
+            self.expect_all(args, types(signature.params()))?;
+            self.expect_all(func.results(inst), types(signature.results()))
+        };
+        check().map_err(|error| error.with_help(format!("its signature is `{signature}`")))
+    }
+
+    fn check_switch(&self, inst: Inst) -> Result<()> {
+        let operands = self.func.operands(inst);
+        self.expect_counts(inst, operands.len().max(1), 0, operands.len())?;
+        let ty = self.func.ty(operands[0]);
+        require(ty.is_int(), || format!("`switch` needs an integer type, not `{ty}`"))?;
+        self.expect_all(operands, std::iter::repeat(ty))?;
+        let mut seen = IdSet::new();
+        operands[1..].iter().try_for_each(|&case| {
+            require(self.func.as_int(case).is_some(), || {
+                format!("the case {} is not a constant", self.describe(case))
+            })?;
+            require(seen.insert(case), || format!("the case {} appears twice", self.describe(case)))
+        })
+    }
+
+    fn check_address(&self, parts: &[Value], scale: u8) -> Result<()> {
+        self.expect_all(parts, [Type::Ptr, Type::I64])?;
+        require(matches!(scale, 1 | 2 | 4 | 8), || {
+            format!("the scale is {scale}, not 1, 2, 4 or 8")
+        })
+    }
+
+    #[inline]
+    fn expect_counts(
+        &self,
+        inst: Inst,
+        operands: usize,
+        results: usize,
+        blocks: usize,
+    ) -> Result<()> {
+        let func = self.func;
+        let expect = |found: usize, wanted: usize, what: &str| {
+            require(found == wanted, || {
+                format!("`{}` needs {}, not {found}", func.op(inst).name(), plural(wanted, what))
+            })
+        };
+        expect(func.operands(inst).len(), operands, "operand")?;
+        expect(func.results(inst).len(), results, "result")?;
+        expect(func.block_operands(inst).len(), blocks, "block")
+    }
+
+    #[inline]
+    fn expect_all(&self, values: &[Value], types: impl IntoIterator<Item = Type>) -> Result<()> {
+        values.iter().zip(types).try_for_each(|(&value, wanted)| {
+            let found = self.func.ty(value);
+            require(found == wanted, || {
+                format!("{} has type `{found}`, but `{wanted}` is expected", self.describe(value))
+            })
+        })
+    }
+}
+
+fn can_cast(op: Op, from: Type, to: Type) -> bool {
+    let ints = from.is_int() && to.is_int();
+    match op {
+        Op::Trunc => ints && from.bits() > to.bits(),
+        Op::Zext | Op::Sext => ints && from.bits() < to.bits(),
+        Op::Fptrunc => (from, to) == (Type::F64, Type::F32),
+        Op::Fpext => (from, to) == (Type::F32, Type::F64),
+        Op::Fptosi | Op::Fptoui => from.is_float() && to.is_int(),
+        Op::Sitofp | Op::Uitofp => from.is_int() && to.is_float(),
+        Op::Ptrtoint => from == Type::Ptr && to.is_int(),
+        Op::Inttoptr => from.is_int() && to == Type::Ptr,
+        _ => {
+            let mixed = from.is_int() && to.is_float() || from.is_float() && to.is_int();
+            mixed && from.bits() == to.bits()
+        }
+    }
+}
+
+fn types(params: &[Param]) -> impl Iterator<Item = Type> + '_ {
+    params.iter().map(|param| param.ty)
+}
+
+fn plural(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,1 @@
+//! Import and export of LLVM IR text.

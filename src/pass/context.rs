@@ -1,0 +1,67 @@
+//! What a running pass can reach beside its function or module.
+
+use std::borrow::Cow;
+use std::fmt::{Display, Write};
+
+use crate::ir::Symbols;
+
+/// What one run of a pass has to say.
+#[derive(Debug, Default)]
+pub(super) struct Output {
+    pub counters: Vec<(Cow<'static, str>, u64)>,
+    pub text: String,
+}
+
+impl Output {
+    pub fn count(&mut self, name: Cow<'static, str>, amount: u64) {
+        match self.counters.iter_mut().find(|(known, _)| *known == name) {
+            Some((_, total)) => *total += amount,
+            None if amount > 0 => self.counters.push((name, amount)),
+            None => {}
+        }
+    }
+
+    pub fn line(&mut self, line: impl Display) {
+        _ = writeln!(self.text, "{line}");
+    }
+}
+
+/// The surroundings of a [`FunctionPass`](super::FunctionPass).
+pub struct Context<'a> {
+    pub(super) symbols: &'a Symbols,
+    pub(super) output: Output,
+}
+
+impl<'a> Context<'a> {
+    /// The module's declarations and globals.
+    pub fn symbols(&self) -> &'a Symbols {
+        self.symbols
+    }
+
+    /// Adds to one of the pass's counters, which `-stats` shows.
+    pub fn count(&mut self, name: &'static str, amount: usize) {
+        self.output.count(name.into(), amount as u64);
+    }
+
+    /// Prints a line. Lines come out in the order of the functions, however many threads run.
+    pub fn print(&mut self, line: impl Display) {
+        self.output.line(line);
+    }
+}
+
+/// The surroundings of a [`ModulePass`](super::ModulePass).
+pub struct ModuleContext {
+    pub(super) output: Output,
+}
+
+impl ModuleContext {
+    /// Adds to one of the pass's counters, which `-stats` shows.
+    pub fn count(&mut self, name: &'static str, amount: usize) {
+        self.output.count(name.into(), amount as u64);
+    }
+
+    /// Prints a line.
+    pub fn print(&mut self, line: impl Display) {
+        self.output.line(line);
+    }
+}

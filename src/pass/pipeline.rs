@@ -1,0 +1,228 @@
+//! The pipeline language: `mem2reg,fixpoint(fold,dce),print<loops>`.
+
+use std::fmt;
+
+use super::presets::{Likeness, default_pipeline, lookalike};
+use super::{Pass, Registry};
+use crate::{Error, Result};
+
+/// A list of passes, ready to run. It displays as text that parses to the same list.
+#[derive(Clone, Default)]
+pub struct Pipeline {
+    pub(super) steps: Vec<Step>,
+    notes: Vec<String>,
+}
+
+#[derive(Clone)]
+pub(super) enum Step {
+    Pass(Instance),
+    /// Repeats until nothing changes.
+    Fixpoint(Vec<Step>),
+}
+
+/// One mention of a pass in a pipeline.
+#[derive(Clone)]
+pub(super) struct Instance {
+    pub name: String,
+    /// The name with its parameters.
+    pub label: String,
+    pub pass: Pass,
+}
+
+impl Step {
+    /// Whether this can run on each function alone.
+    pub fn is_local(&self) -> bool {
+        match self {
+            Step::Pass(instance) => matches!(instance.pass, Pass::Function(_)),
+            Step::Fixpoint(steps) => steps.iter().all(Step::is_local),
+        }
+    }
+}
+
+impl Pipeline {
+    /// Parses a pipeline of the built-in passes and those that this program registers.
+    pub fn parse(text: &str) -> Result<Self> {
+        Registry::new().parse(text)
+    }
+
+    /// Remarks for the user, such as that one pass stands in for another.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Whether there is nothing to run.
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty()
+    }
+
+    /// Splits off the function passes at the end, which can wait until a function is needed.
+    pub fn split_off_function_passes(&mut self) -> Self {
+        let start = self.steps.iter().rposition(|step| !step.is_local()).map_or(0, |at| at + 1);
+        Self { steps: self.steps.split_off(start), notes: Vec::new() }
+    }
+}
+
+impl Registry {
+    /// Parses a pipeline of these passes.
+    pub fn parse(&self, text: &str) -> Result<Pipeline> {
+        let mut parser = Parser { registry: self, text, rest: text, notes: Vec::new() };
+        let steps = parser.list(0)?;
+        match parser.rest.chars().next() {
+            None => Ok(Pipeline { steps, notes: parser.notes }),
+            Some(other) => Err(parser.error(parser.rest, format!("expected `,`, found `{other}`"))),
+        }
+    }
+}
+
+const MAX_NESTING: usize = 16;
+
+struct Parser<'a> {
+    registry: &'a Registry,
+    text: &'a str,
+    rest: &'a str,
+    notes: Vec<String>,
+}
+
+impl<'a> Parser<'a> {
+    fn list(&mut self, depth: usize) -> Result<Vec<Step>> {
+        let mut steps = Vec::new();
+        self.rest = self.rest.trim_start();
+        let mut more = !self.rest.is_empty() && !self.rest.starts_with(')');
+        while more {
+            steps.extend(self.element(depth)?);
+            more = self.eat(',');
+        }
+        Ok(steps)
+    }
+
+    fn element(&mut self, depth: usize) -> Result<Vec<Step>> {
+        let start = self.rest;
+        let end = start.find(|c: char| c.is_whitespace() || ",()<>".contains(c));
+        let (name, rest) = start.split_at(end.unwrap_or(start.len()));
+        if name.is_empty() {
+            return Err(self.error(start, "expected the name of a pass"));
+        }
+        self.rest = rest;
+        let params = if self.eat('<') { Some(self.params()?) } else { None };
+        if !self.eat('(') {
+            return self.resolve(name, params).map_err(|error| self.locate(error, start));
+        }
+        if depth == MAX_NESTING {
+            return Err(self.error(start, format!("groups nest more than {MAX_NESTING} deep")));
+        }
+        let inner = self.list(depth + 1)?;
+        if !self.eat(')') {
+            return Err(self.error(self.rest, "expected `,` or `)`"));
+        }
+        match name {
+            "fixpoint" => Ok(vec![Step::Fixpoint(inner)]),
+            // The runner groups passes by itself.
+            "function" | "module" | "cgscc" | "loop" | "loop-mssa" => Ok(inner),
+            _ => Err(self
+                .error(start, format!("`{name}` cannot hold other passes"))
+                .with_help("parameters go in angle brackets, as in `inline<threshold=80>`")),
+        }
+    }
+
+    /// Reads up to the `>` that ends the element. Any other `>`, or one in quotes, is plain text.
+    fn params(&mut self) -> Result<&'a str> {
+        let text = self.rest;
+        let mut quote = None;
+        for (at, c) in text.char_indices() {
+            match (c, quote) {
+                ('\'' | '"', None) => quote = Some(c),
+                (_, Some(open)) if c == open => quote = None,
+                ('>', None) => {
+                    let after = text[at + 1..].trim_start();
+                    if after.is_empty() || after.starts_with([',', '(', ')']) {
+                        self.rest = after;
+                        return Ok(&text[..at]);
+                    }
+                }
+                _ => {}
+            }
+        }
+        Err(self.error(text, "the closing `>` is missing"))
+    }
+
+    fn resolve(&mut self, name: &str, params: Option<&str>) -> Result<Vec<Step>> {
+        if name == "default" {
+            let text = params.and_then(default_pipeline).ok_or_else(|| {
+                Error::new("`default` needs a level")
+                    .with_help("write `default<O0>`, `<O1>` or `<O2>`")
+            })?;
+            let preset = self.registry.parse(text);
+            return preset.map(|pipeline| pipeline.steps);
+        }
+        let info = match (self.registry.find(name), lookalike(name)) {
+            (Some(info), _) => Some(info),
+            (None, Some((ours, Likeness::Alias))) => self.registry.find(ours),
+            (None, Some((ours, Likeness::Nearest))) => {
+                self.notes
+                    .push(format!("there is no `{name}`; running `{ours}`, the nearest pass"));
+                self.registry.find(ours)
+            }
+            _ => None,
+        };
+        let info = info.ok_or_else(|| self.unknown(name))?;
+        let name = info.name().to_owned();
+        let pass = info.make(params.unwrap_or(""));
+        let pass = pass.map_err(|error| error.context(format!("pass `{name}`")))?;
+        let label = params.map_or_else(|| name.clone(), |params| format!("{name}<{params}>"));
+        Ok(vec![Step::Pass(Instance { name, label, pass })])
+    }
+
+    fn unknown(&self, name: &str) -> Error {
+        let error = Error::new(format!("unknown pass `{name}`"));
+        let error = match lookalike(name) {
+            Some((ours, _)) => error.with_help(format!("did you mean `{ours}`?")),
+            None if default_pipeline(name).is_some() => {
+                error.with_help(format!("did you mean `default<{name}>`?"))
+            }
+            None => error.with_suggestion(name, self.registry.passes().map(|pass| pass.name())),
+        };
+        error.with_help("`-print-passes` lists them all")
+    }
+
+    fn eat(&mut self, mark: char) -> bool {
+        let rest = self.rest.trim_start();
+        let after = rest.strip_prefix(mark);
+        self.rest = after.map_or(rest, str::trim_start);
+        after.is_some()
+    }
+
+    fn error(&self, rest: &str, message: impl Into<String>) -> Error {
+        self.locate(Error::new(message), rest)
+    }
+
+    fn locate(&self, error: Error, rest: &str) -> Error {
+        error.at_offset("<pipeline>", self.text, self.text.len() - rest.len())
+    }
+}
+
+impl fmt::Display for Pipeline {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write_steps(out, &self.steps)
+    }
+}
+
+impl fmt::Debug for Pipeline {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "Pipeline({self})")
+    }
+}
+
+fn write_steps(out: &mut fmt::Formatter, steps: &[Step]) -> fmt::Result {
+    for (index, step) in steps.iter().enumerate() {
+        out.write_str(if index == 0 { "" } else { "," })?;
+        match step {
+            Step::Pass(instance) => out.write_str(&instance.label)?,
+            Step::Fixpoint(steps) => {
+                out.write_str("fixpoint(")?;
+                write_steps(out, steps)?;
+                out.write_str(")")?;
+            }
+        }
+    }
+    Ok(())
+}

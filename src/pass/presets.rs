@@ -1,0 +1,47 @@
+//! Names that stand for other passes.
+
+/// The pipelines behind `default<…>` and the `-O` options.
+pub(super) fn default_pipeline(level: &str) -> Option<&'static str> {
+    match level {
+        "O0" => Some(""),
+        "O1" => Some("mem2reg,copy-prop,fold,dce"),
+        "O2" | "O3" | "Os" | "Oz" => Some("mem2reg,copy-prop,fold,cse,fold,dce"),
+        _ => None,
+    }
+}
+
+/// How a name from elsewhere relates to one of our passes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Likeness {
+    /// LLVM's name for the same thing.
+    Alias,
+    /// An LLVM pass that does more. Ours runs, and says so.
+    Nearest,
+    /// Another word for it, which is answered with a suggestion.
+    Synonym,
+}
+
+pub(super) fn lookalike(name: &str) -> Option<(&'static str, Likeness)> {
+    use Likeness::*;
+    Some(match name {
+        "early-cse" => ("cse", Alias),
+        "instsimplify" => ("fold", Alias),
+        "adce" => ("dce", Alias),
+        "gvn" | "newgvn" => ("cse", Nearest),
+        "instcombine" => ("fold", Nearest),
+        "folding" | "const-fold" | "constfold" | "constant-folding" | "constprop" => {
+            ("fold", Synonym)
+        }
+        "ssa-destruction" | "ssa-destruct" | "unssa" | "from-ssa" | "phi-elim" | "reg2mem" => {
+            ("out-of-ssa", Synonym)
+        }
+        "copy-propagation" | "copyprop" | "copy-elim" => ("copy-prop", Synonym),
+        "ssa" | "to-ssa" | "ssa-construction" | "promote" => ("mem2reg", Synonym),
+        "superinstructions" | "superinstruction" | "superinst-select" | "fuse" => {
+            ("superinst", Synonym)
+        }
+        "dead-code-elimination" | "deadcode" => ("dce", Synonym),
+        "value-numbering" | "common-subexpression-elimination" => ("cse", Synonym),
+        _ => return None,
+    })
+}

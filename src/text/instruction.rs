@@ -1,0 +1,372 @@
+//! Parses one instruction, as its opcode's shape directs.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::body::BodyParser;
+use super::items::find_symbol;
+use crate::ir::{
+    Access, Attrs, Class, FloatCond, IntCond, Layout, Op, Param, Passing, Position, Rmw, Shape,
+    Signature, Type, Value,
+};
+use crate::{Error, Result};
+
+/// The types of an instruction's results.
+type Results = SmallVec<[Type; 2]>;
+
+/// The alignment of an `alloca` of bytes that states none: enough for any type.
+const BYTES_ALIGN: u32 = 16;
+
+impl<'t> BodyParser<'t, '_> {
+    pub fn instruction(&mut self, position: Option<Position>) -> Result<()> {
+        let names = self.result_names()?;
+        let word = self.tokens.peek();
+        let blank = Op::from_name(word).ok_or_else(|| self.unknown_opcode(word))?;
+        self.tokens.take();
+        self.operands.clear();
+        self.targets.clear();
+        let (op, types) = self
+            .arguments(blank)
+            .map_err(|error| with_llvm_hint(error, blank, self.source.rest(word)))?;
+
+        let results: SmallVec<[Value; 2]> = if names.is_empty() && op.is_call() {
+            types.iter().map(|&ty| self.func.add_register(ty)).collect()
+        } else if names.len() == types.len() {
+            let named = names.iter().zip(types);
+            named.map(|(name, ty)| self.register(name, ty, true)).collect::<Result<_>>()?
+        } else {
+            let fault = match types.len() {
+                0 => format!("this `{word}` has no result to assign"),
+                1 => format!("`{word}` has one result: write `%name = {word} …`"),
+                count => format!("this `{word}` has {count} results"),
+            };
+            return Err(self.source.error(names.first().unwrap_or(&word), fault));
+        };
+        let mut build = self.func.append(self.block);
+        build.with_position(position).inst(op, &self.operands, &self.targets, &results);
+        Ok(())
+    }
+
+    fn result_names(&mut self) -> Result<SmallVec<[&'t str; 2]>> {
+        let mut names = SmallVec::new();
+        while self.tokens.peek().starts_with('%') {
+            names.push(self.tokens.take());
+            if !self.tokens.eat(",") {
+                return self.tokens.expect("=").map(|()| names);
+            }
+        }
+        if names.is_empty() { Ok(names) } else { Err(self.tokens.expected("a register")) }
+    }
+
+    fn unknown_opcode(&self, word: &str) -> Error {
+        let error = self.tokens.expected("an instruction");
+        match word {
+            "getelementptr" => {
+                error.with_help("addresses are computed in bytes: `ptradd %base, 8`")
+            }
+            "func" => error.with_help("the function before lacks its closing `}`"),
+            _ if self.tokens.peek_second().is_empty() => {
+                error.with_suggestion(word, Op::NAMES).with_help("a label ends with `:`")
+            }
+            _ => error.with_suggestion(word, Op::NAMES),
+        }
+    }
+
+    /// Reads all after the opcode, and fills in the blanks of `op`.
+    fn arguments(&mut self, op: Op) -> Result<(Op, Results)> {
+        let parsed = match (op.shape(), op.shape().layout()) {
+            (_, Some(layout)) => (self.modifier(op)?, self.plain(layout)?),
+            (Shape::Cast, _) => (op, smallvec![self.cast()?]),
+            (Shape::Phi, _) => (op, smallvec![self.phi()?]),
+            (Shape::Alloca, _) => (self.alloca()?, smallvec![Type::Ptr]),
+            (Shape::Call, _) => self.call()?,
+            (Shape::LoadAt | Shape::StoreAt, _) => self.addressed(op)?,
+            (Shape::Switch, _) => (op, self.switch().map(|()| smallvec![])?),
+            (Shape::Trap, _) => (Op::Trap(self.source.number(self.tokens.take())?), smallvec![]),
+            _ => (op, self.ret().map(|()| smallvec![])?),
+        };
+        if self.tokens.at_end() {
+            Ok(parsed)
+        } else {
+            Err(self.tokens.expected("the end of the line"))
+        }
+    }
+
+    /// Reads the word between an opcode and its type.
+    fn modifier(&mut self, op: Op) -> Result<Op> {
+        let mut access = || match Access::from_name(self.tokens.peek()) {
+            Some(access) => (self.tokens.take(), access).1,
+            None => Access::Plain,
+        };
+        Ok(match op {
+            Op::Load(_) => Op::Load(access()),
+            Op::Store(_) => Op::Store(access()),
+            Op::Icmp(_) => Op::Icmp(self.one_of(IntCond::ALL, IntCond::from_name)?),
+            Op::BrIcmp(_) => Op::BrIcmp(self.one_of(IntCond::ALL, IntCond::from_name)?),
+            Op::BrStep(_) => Op::BrStep(self.one_of(IntCond::ALL, IntCond::from_name)?),
+            Op::Fcmp(_) => Op::Fcmp(self.one_of(FloatCond::ALL, FloatCond::from_name)?),
+            Op::BrFcmp(_) => Op::BrFcmp(self.one_of(FloatCond::ALL, FloatCond::from_name)?),
+            Op::AtomicRmw(_) => Op::AtomicRmw(self.one_of(Rmw::ALL, Rmw::from_name)?),
+            _ => op,
+        })
+    }
+
+    fn one_of<T: ToString>(&mut self, all: &[T], parse: fn(&str) -> Option<T>) -> Result<T> {
+        let word = parse(self.tokens.peek()).ok_or_else(|| {
+            let names: Vec<_> = all.iter().map(T::to_string).collect();
+            self.tokens.expected(&format!("one of {}", names.join(", ")))
+        })?;
+        self.tokens.take();
+        Ok(word)
+    }
+
+    fn ty(&mut self) -> Result<Type> {
+        self.source.ty(self.tokens.take())
+    }
+
+    fn plain(&mut self, layout: Layout) -> Result<Results> {
+        let written = if layout.class == Class::Untyped { Type::Ptr } else { self.ty()? };
+        for index in 0..layout.operands.len() + layout.targets {
+            if index > 0 {
+                self.tokens.expect(",")?;
+            }
+            match layout.operands.get(index) {
+                Some(slot) => self.operand(slot.ty(written))?,
+                None => self.target()?,
+            }
+        }
+        Ok(layout.result.iter().map(|slot| slot.ty(written)).collect())
+    }
+
+    /// `i64 %x`
+    fn typed_operand(&mut self) -> Result<Type> {
+        let ty = self.ty()?;
+        self.operand(ty).map(|()| ty)
+    }
+
+    /// `i32 %x to i64`
+    fn cast(&mut self) -> Result<Type> {
+        self.typed_operand()?;
+        self.tokens.expect("to")?;
+        self.ty()
+    }
+
+    /// `i64 [0, entry], [%next, body]`
+    fn phi(&mut self) -> Result<Type> {
+        let ty = self.ty()?;
+        while !self.tokens.at_end() && (self.operands.is_empty() || self.tokens.eat(",")) {
+            self.value_and_block(ty)?;
+            // LLVM lists a predecessor once for each edge, and people do from habit.
+            if let ([.., a, b], [.., from_a, from_b]) = (&*self.operands, &*self.targets)
+                && (a, from_a) == (b, from_b)
+            {
+                self.operands.pop();
+                self.targets.pop();
+            }
+        }
+        Ok(ty)
+    }
+
+    /// `i32 %x, otherwise, [1, one], [2, two]`
+    fn switch(&mut self) -> Result<()> {
+        let ty = self.typed_operand()?;
+        self.tokens.expect(",")?;
+        self.target()?;
+        while self.tokens.eat(",") {
+            self.value_and_block(ty)?;
+        }
+        Ok(())
+    }
+
+    fn value_and_block(&mut self, ty: Type) -> Result<()> {
+        self.tokens.expect("[")?;
+        self.operand(ty)?;
+        self.tokens.expect(",")?;
+        self.target()?;
+        self.tokens.expect("]")
+    }
+
+    fn ret(&mut self) -> Result<()> {
+        let mut more = !self.tokens.eat("void") && !self.tokens.at_end();
+        while more {
+            self.typed_operand()?;
+            more = self.tokens.eat(",");
+        }
+        Ok(())
+    }
+
+    /// `i64`, `40, align 8` or `%size, align 16`
+    fn alloca(&mut self) -> Result<Op> {
+        let ty = match self.tokens.peek().starts_with(char::is_alphabetic) {
+            true => Some(self.ty()?),
+            false => None,
+        };
+        match ty {
+            Some(ty) => self.operands.push(self.func.int(Type::I64, ty.bytes().into())),
+            None => self.operand(Type::I64)?,
+        }
+        let mut align = ty.map_or(BYTES_ALIGN, Type::bytes);
+        if self.tokens.eat(",") {
+            self.tokens.expect("align")?;
+            align = self.source.number(self.tokens.take())?;
+        }
+        Ok(Op::Alloca(align, ty))
+    }
+
+    /// `i32 [%base + %index * 4 + 8]`, with the value and a comma before the bracket for a store
+    fn addressed(&mut self, op: Op) -> Result<(Op, Results)> {
+        let (ty, stores) = (self.ty()?, op.shape() == Shape::StoreAt);
+        if stores {
+            self.operand(ty)?;
+            self.tokens.expect(",")?;
+        }
+        self.tokens.expect("[")?;
+        self.operand(Type::Ptr)?;
+        let (mut scale, mut offset) = (1, 0);
+        let mut plus = self.tokens.eat("+");
+        if plus && (self.tokens.peek().starts_with('%') || self.tokens.peek_second() == "*") {
+            self.operand(Type::I64)?;
+            if self.tokens.eat("*") {
+                scale = self.source.number(self.tokens.take())?;
+            }
+            plus = self.tokens.eat("+");
+        }
+        if !plus && self.tokens.eat("-") {
+            let word = self.tokens.take();
+            let size: u32 = self.source.number(word)?;
+            let too_far = || self.source.error(word, "the offset does not fit 32 bits");
+            offset = 0i32.checked_sub_unsigned(size).ok_or_else(too_far)?;
+        } else if plus || self.tokens.peek().starts_with('-') {
+            offset = self.source.number(self.tokens.take())?;
+        }
+        self.tokens.expect("]")?;
+        Ok(match stores {
+            true => (Op::StoreAt(scale, offset), smallvec![]),
+            false => (Op::LoadAt(scale, offset), smallvec![ty]),
+        })
+    }
+
+    /// `[indirect] i32 @callee(ptr %x, ..., i64 %y) attributes`
+    fn call(&mut self) -> Result<(Op, Results)> {
+        let indirect = self.tokens.eat("indirect");
+        let mut signature = self.call_results()?;
+        let token = self.tokens.peek();
+        let callee = if token.starts_with('@') && !indirect {
+            Some(find_symbol(&self.source, self.symbols, self.tokens.take())?)
+        } else {
+            self.operand(Type::Ptr).map(|()| None)?
+        };
+        signature = self.call_arguments(signature)?;
+        let mut attrs = Attrs::NONE;
+        while !self.tokens.at_end() {
+            attrs = attrs | self.source.attribute(self.tokens.take())?;
+        }
+        let results = signature.results().iter().map(|result| result.ty).collect();
+        let Some(callee) = callee else {
+            return Ok((Op::CallIndirect(self.func.add_signature(&signature), attrs), results));
+        };
+        let declared = &self.symbols[callee];
+        if let Some(declared) =
+            declared.signature().filter(|declared| !agrees(&signature, declared))
+        {
+            return Err(self.source.error(
+                token,
+                format!("`{token}` is declared as `{declared}`, not `{signature}`"),
+            ));
+        }
+        Ok((Op::Call(callee, attrs | declared.attrs()), results))
+    }
+
+    /// Nothing, `void`, `i32` or `(i64, f64)`
+    fn call_results(&mut self) -> Result<Signature> {
+        let mut signature = Signature::default();
+        if self.tokens.eat("void")
+            || self.tokens.peek_second() == "(" && self.tokens.peek().starts_with(['%', '@'])
+        {
+            return Ok(signature);
+        }
+        let listed = self.tokens.eat("(");
+        loop {
+            signature = signature.with_result(self.param()?);
+            if !listed {
+                return Ok(signature);
+            } else if !self.tokens.eat(",") {
+                return self.tokens.expect(")").map(|()| signature);
+            }
+        }
+    }
+
+    fn call_arguments(&mut self, mut signature: Signature) -> Result<Signature> {
+        self.tokens.expect("(")?;
+        let mut more = self.tokens.peek() != ")";
+        while more {
+            signature = if signature.variadic_from().is_none() && self.tokens.eat("...") {
+                signature.variadic()
+            } else {
+                let param = self.param()?;
+                self.operand(param.ty)?;
+                signature.with_param(param)
+            };
+            more = self.tokens.eat(",");
+        }
+        self.tokens.expect(")").map(|()| signature)
+    }
+
+    /// A type, and how it is passed.
+    fn param(&mut self) -> Result<Param> {
+        let ty = self.ty()?;
+        let passing = if self.tokens.eat("signext") {
+            Passing::SignExt
+        } else if self.tokens.eat("zeroext") {
+            Passing::ZeroExt
+        } else if self.tokens.eat("sret") {
+            Passing::Sret
+        } else if self.tokens.eat("byval") {
+            let mut number_after = |mark| {
+                self.tokens.expect(mark)?;
+                self.source.number(self.tokens.take())
+            };
+            let passing = Passing::ByVal { size: number_after("(")?, align: number_after(",")? };
+            self.tokens.expect(")").map(|()| passing)?
+        } else {
+            Passing::Direct
+        };
+        Ok(Param::new(ty, passing))
+    }
+}
+
+/// A direct call takes `...` and the ways of passing from the declaration, and may only repeat them.
+fn agrees(call: &Signature, declared: &Signature) -> bool {
+    let same = |(said, known): (&Param, &Param)| *said == known.ty.into() || said == known;
+    let (fixed, extra) = call.params().split_at(declared.params().len().min(call.params().len()));
+    fixed.len() == declared.params().len()
+        && call.results().len() == declared.results().len()
+        && fixed
+            .iter()
+            .zip(declared.params())
+            .chain(call.results().iter().zip(declared.results()))
+            .all(same)
+        && (extra.is_empty() || declared.variadic_from().is_some())
+        && extra.iter().all(|param| param.passing == Passing::Direct)
+        && call.variadic_from().is_none_or(|at| Some(at) == declared.variadic_from())
+}
+
+/// Adds how we write it, if the line that `rest` starts shows a habit from LLVM.
+fn with_llvm_hint(error: Error, op: Op, rest: &str) -> Error {
+    let line = rest.lines().next().and_then(|line| line.split(';').next()).unwrap_or("");
+    let has = |words: &[&str]| line.split([' ', '\t', ',']).any(|word| words.contains(&word));
+    let ours = match op {
+        Op::Br if has(&["label"]) => "write `jump next` or `br %condition, yes, no`",
+        Op::Switch if has(&["label"]) => "write `switch i32 %x, otherwise, [1, one], [2, two]`",
+        Op::Load(_) | Op::Store(_) if has(&["align"]) => "a load or store states no alignment",
+        Op::Load(_) if line.contains(',') => "write `load i32 %address`, without a comma",
+        Op::Select if line.contains("i1 ") => "write `select i32 %condition, %yes, %no`",
+        Op::Alloca(..) if line.contains('[') => {
+            "give an array's size in bytes: `alloca 40, align 4`"
+        }
+        _ if has(&["nsw", "nuw", "exact", "fast", "noundef"]) => {
+            "there are no such flags: every operation has one defined result"
+        }
+        _ => return error,
+    };
+    error.with_help(ours)
+}

@@ -1,0 +1,180 @@
+//! SSA construction: Cytron et al., "Efficiently Computing Static Single Assignment Form and the
+//! Control Dependence Graph".
+//!
+//! A *variable* is a register that may be assigned many times. Its values meet at the iterated
+//! dominance frontier of the blocks that assign it, so it gets a phi there, unless it is dead there.
+//! A walk down the dominator tree then gives each assignment a register of its own.
+//!
+//! ```text
+//! a:  %x = copy i64 1                a:  br %c, b, c
+//!     br %c, b, c                    b:  %x = add i64 1, 2
+//! b:  %x = add i64 %x, 2      =>         jump c
+//!     jump c                         c:  %x.1 = phi i64 [1, a], [%x, b]
+//! c:  ret i64 %x                         ret i64 %x.1
+//! ```
+
+use crate::analysis::{Accesses, Cfg, LiveSearch, Visit};
+use crate::ir::{Block, Constant, Form, Function, Id, IdSet, Inst, Op, Value};
+
+/// Puts a `nonssa` function into SSA form. Stack slots stay as they are.
+pub fn to_ssa(func: &mut Function) {
+    if func.form() != Form::Ssa {
+        let values = (0..func.value_bound()).map(Value::from_index);
+        let registers = values.filter(|&value| func.is_register(value)).collect();
+        repair_ssa(func, &registers);
+        func.set_form(Form::Ssa);
+    }
+}
+
+/// Restores SSA form after edits that assign `variables` many times, or read them where no
+/// definition dominates. Says how many phis that took.
+///
+/// So a pass may copy code, or assign a register on several paths, as if there were no SSA, and call
+/// this once at the end. A copy into a variable disappears; a variable read unassigned gives zero.
+pub fn repair_ssa(func: &mut Function, variables: &IdSet<Value>) -> usize {
+    let phis = place_phis(func, variables);
+    rename(func, variables);
+    phis
+}
+
+/// Adds `%x = phi [%x, …]` wherever different values of a live variable `%x` meet.
+fn place_phis(func: &mut Function, variables: &IdSet<Value>) -> usize {
+    let (cfg, tree) = (func.cfg(), func.dom_tree());
+    let accesses = Accesses::new(func, |value| variables.contains(value));
+    let mut frontiers = None;
+    let mut liveness = LiveSearch::new(func);
+    let mut has_phi = vec![None; func.block_bound()];
+    let mut places = Vec::new();
+    let mut pending = Vec::new();
+    for variable in variables.iter() {
+        // Most variables stay in one block, or have one assignment above all their readers.
+        let needs_no_phi = match (accesses.writes.get(variable), accesses.reads.get(variable)) {
+            ([], _) | (_, []) => true,
+            (&[only], reads) => {
+                reads.iter().all(|&read| read != only && tree.dominates(only, read))
+            }
+            _ => false,
+        };
+        if needs_no_phi {
+            continue;
+        }
+        let frontiers = frontiers.get_or_insert_with(|| func.dom_frontiers());
+        liveness.live_in(&cfg, &accesses, variable);
+        pending.extend(accesses.writes.get(variable));
+        while let Some(block) = pending.pop() {
+            for &join in frontiers.of(block) {
+                if liveness.is_live_in(join, variable) && has_phi[join.index()] != Some(variable) {
+                    has_phi[join.index()] = Some(variable);
+                    places.push((join, variable));
+                    pending.push(join);
+                }
+            }
+        }
+    }
+    let mut inputs = Vec::new();
+    for &(join, variable) in places.iter().rev() {
+        let predecessors = cfg.predecessors(join);
+        inputs.clear();
+        inputs.resize(predecessors.len(), variable);
+        let first = func.first_inst(join).expect("a block ends with a terminator");
+        func.before(first).with_position(None).inst(Op::Phi, &inputs, predecessors, &[variable]);
+    }
+    places.len()
+}
+
+fn rename(func: &mut Function, variables: &IdSet<Value>) {
+    let (cfg, tree) = (func.cfg(), func.dom_tree());
+    let mut renamer = Renamer {
+        variables,
+        current: vec![None; func.value_bound()],
+        shadowed: Vec::new(),
+        assigned: func.params().iter().copied().collect(),
+    };
+    func.params().iter().for_each(|&param| renamer.current[param.index()] = Some(param));
+
+    // An unreachable block is a tree of its own.
+    let strays: Vec<_> = func.blocks().filter(|&block| !tree.contains(block)).collect();
+    let strays = strays.into_iter().flat_map(|block| [Visit::Enter(block), Visit::Leave(block)]);
+    let mut marks = Vec::new();
+    for visit in tree.walk().chain(strays) {
+        match visit {
+            Visit::Enter(block) => {
+                marks.push(renamer.shadowed.len());
+                renamer.rename_block(func, &cfg, block);
+            }
+            Visit::Leave(_) => renamer.restore(marks.pop().unwrap_or(0)),
+        }
+    }
+}
+
+struct Renamer<'a> {
+    variables: &'a IdSet<Value>,
+    /// What each variable holds at this point of the walk.
+    current: Vec<Option<Value>>,
+    /// What `current` held before each assignment on the way here.
+    shadowed: Vec<(Value, Option<Value>)>,
+    /// The variables whose own register, and so whose name, an assignment has taken.
+    assigned: IdSet<Value>,
+}
+
+impl Renamer<'_> {
+    fn rename_block(&mut self, func: &mut Function, cfg: &Cfg, block: Block) {
+        let mut next = func.first_inst(block);
+        while let Some(inst) = next {
+            next = func.next_inst(inst);
+            self.rename_inst(func, inst);
+        }
+        for &successor in cfg.successors(block) {
+            let mut next = func.first_inst(successor);
+            while let Some(phi) = next.filter(|&inst| func.op(inst) == Op::Phi) {
+                next = func.next_inst(phi);
+                if let Some(input) =
+                    func.phi_input(phi, block).filter(|&v| self.variables.contains(v))
+                {
+                    let value = self.read(func, input);
+                    func.set_phi_input(phi, block, value);
+                }
+            }
+        }
+    }
+
+    fn rename_inst(&mut self, func: &mut Function, inst: Inst) {
+        match func.view(inst) {
+            (Op::Copy, &[source]) if self.variables.contains(func.result(inst)) => {
+                let value = self.read(func, source);
+                self.write(func.result(inst), value);
+                return func.remove(inst);
+            }
+            (Op::Phi, _) => {}
+            _ => func.map_operands(inst, |func, operand| self.read(func, operand)),
+        }
+        for index in 0..func.results(inst).len() {
+            let variable = func.results(inst)[index];
+            if self.variables.contains(variable) {
+                let first = self.assigned.insert(variable);
+                let register = if first { variable } else { func.add_register(func.ty(variable)) };
+                func.name_after(register, variable);
+                func.set_result(inst, index, register);
+                self.write(variable, register);
+            }
+        }
+    }
+
+    #[inline]
+    fn read(&self, func: &mut Function, value: Value) -> Value {
+        if !self.variables.contains(value) {
+            return value;
+        }
+        self.current[value.index()].unwrap_or_else(|| func.constant(Constant::zero(func.ty(value))))
+    }
+
+    fn write(&mut self, variable: Value, value: Value) {
+        self.shadowed.push((variable, self.current[variable.index()].replace(value)));
+    }
+
+    fn restore(&mut self, mark: usize) {
+        for (variable, value) in self.shadowed.drain(mark..).rev() {
+            self.current[variable.index()] = value;
+        }
+    }
+}

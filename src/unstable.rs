@@ -1,0 +1,1 @@
+//! Hooks for the tools in this repository. They may change in any release.
