@@ -119,3 +119,14 @@ input:3: note: the nearest miss
 "#;
     assert_eq!(text, expected);
 }
+
+#[test]
+fn encodings_never_hide_a_match() {
+    let folder = Folder::with(&[("checks", "CHECK-NOT: bad")]);
+    folder.write("input", b"\xff\xfeb\0a\0d\0");
+    folder.write("legacy", b"CHECK-NOT: caf\xe9");
+    folder.write("damaged", b"\xff\xfeC");
+    assert_contains(&folder.run("filecheck checks -input-file=input", 1), "1 | bad");
+    assert_contains(&folder.run("filecheck legacy -input-file=input", 1), "not UTF-8");
+    assert_contains(&folder.run("filecheck damaged", 1), "damaged: error: the file starts");
+}

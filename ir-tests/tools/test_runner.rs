@@ -99,3 +99,27 @@ fn update_leaves_alone_what_it_cannot_improve() {
         assert_eq!(folder.read("a.test"), text.as_bytes());
     }
 }
+
+#[test]
+fn files_work_and_keep_their_form_however_they_were_saved() {
+    fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+        text.replace('\n', "\r\n").encode_utf16().flat_map(bytes).collect()
+    }
+    let ways_to_save: [fn(&str) -> Vec<u8>; 7] = [
+        |text| text.replace('\n', "\r\n").into(),
+        |text| text.replace('\n', "\r").into(),
+        |text| format!("\u{feff}{text}").into(),
+        |text| utf16(&format!("\u{feff}{text}"), u16::to_le_bytes),
+        |text| utf16(&format!("\u{feff}{text}"), u16::to_be_bytes),
+        |text| utf16(text, u16::to_le_bytes),
+        |text| text.chars().map(|latin1| latin1 as u8).collect(),
+    ];
+    let test = |word| format!("; RUN: echo new | FileCheck %s\n; café\n; CHECK: {word}\n; end\n");
+    for save in ways_to_save {
+        let folder = Folder::with(&[]);
+        folder.write("a.ir", &save(&test("old")));
+        assert_contains(&folder.run("test a.ir", 1), "a.ir:3:3: error: CHECK: expected text");
+        folder.run("test -update a.ir", 0);
+        assert_eq!(folder.read("a.ir"), save(&test("new")));
+    }
+}

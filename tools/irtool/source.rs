@@ -21,18 +21,24 @@ pub struct Place {
 impl Source {
     pub fn read(path: &Path) -> Result<Self, Failure> {
         let bytes = std::fs::read(path).map_err(|error| Failure::io(path, error))?;
-        let text = String::from_utf8_lossy(&bytes).into_owned();
+        let text = decode(path, bytes)?;
         Ok(Self { path: path.to_owned(), text })
     }
 
     /// `file:line:col: error: message`, then the line with a caret under the place.
     pub fn error(&self, place: Place, message: impl Display) -> Failure {
-        let line = self.text.lines().nth(place.line).unwrap_or_default();
-        let before = line.get(..place.offset).unwrap_or(line);
-        let indent: String = before.chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
-        let (path, row, column) = (self.path.display(), place.line + 1, indent.len() + 1);
-        Failure::Failed(format!("{path}:{row}:{column}: error: {message}\n{line}\n{indent}^\n"))
+        let file = self.path.to_string_lossy();
+        let error = irtool::Error::new(message.to_string())
+            .at(&file, place.line as u32 + 1, place.offset as u32 + 1)
+            .with_source(&file, &self.text);
+        Failure::Failed(format!("{error}\n"))
     }
+}
+
+/// The text of a file, however it was saved.
+pub fn decode(path: &Path, bytes: Vec<u8>) -> Result<String, Failure> {
+    irtool::text::decode(bytes)
+        .map_err(|error| Failure::Failed(format!("{}: {error}\n", path.display())))
 }
 
 /// Splits a line after the blanks and comment marks that it starts with.

@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use clap::Parser;
 
 use crate::failure::Failure;
-use crate::source::{Place, Source};
+use crate::source::{self, Place, Source};
 use directive::Kind;
 use matcher::Check;
 use pattern::Pattern;
@@ -182,7 +182,11 @@ fn read_input(options: &Options) -> Result<(String, Vec<u8>), Failure> {
             ("<stdin>".to_owned(), std::io::stdin().read_to_end(&mut bytes).map(|_| bytes))
         }
     };
-    let bytes = bytes.map_err(|error| Failure::io(name.as_ref(), error))?;
+    let mut bytes = bytes.map_err(|error| Failure::io(name.as_ref(), error))?;
+    // Output that a shell saved may have a byte order mark. Without one, it is any bytes at all.
+    if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0xef, 0xbb, 0xbf, ..]) {
+        bytes = source::decode(name.as_ref(), bytes.clone()).map_or(bytes, String::into_bytes);
+    }
     if bytes.is_empty() && !options.allow_empty {
         return Err(Failure::io(name.as_ref(), "the input is empty; -allow-empty accepts that"));
     }

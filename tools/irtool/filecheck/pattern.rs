@@ -41,6 +41,9 @@ impl Pattern {
             (Kind::Empty, "") => vec![Piece::Regex("\n$".into())],
             (Kind::Empty, _) => return Err("this directive takes no pattern".into()),
             (_, "") => return Err("the pattern is empty; -EMPTY matches an empty line".into()),
+            _ if text.contains(char::REPLACEMENT_CHARACTER) => {
+                return Err("the pattern is not UTF-8; save the file as UTF-8".into());
+            }
             _ if literal => vec![Piece::Text(text.into())],
             _ => split(text, line)?,
         };

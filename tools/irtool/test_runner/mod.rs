@@ -1,5 +1,6 @@
 //! `irtool test`: runs the `RUN:` lines of test files, in parallel.
 
+mod edits;
 mod script;
 mod session;
 mod shell;

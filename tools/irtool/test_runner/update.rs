@@ -4,10 +4,10 @@
 //! test that would not pass afterwards is left as it was.
 
 use std::collections::BTreeMap;
-use std::io::Write;
+use std::fs;
 use std::path::Path;
-use std::{fs, io};
 
+use super::edits::{Edits, replace};
 use super::script::Script;
 use super::session::{Session, Stop};
 use super::{Options, Verdict};
@@ -208,66 +208,4 @@ fn place_checks(expectation: &Expectation, text: &str, fallback: usize) -> Vec<(
 fn function_name(line: &str) -> Option<&str> {
     let is_header = line.starts_with("func ") || line.starts_with("define ");
     Some(line.split_once('@').filter(|_| is_header)?.1.split_once('(')?.0)
-}
-
-#[derive(Default)]
-struct Edits {
-    /// New lines, by the old line that they go before.
-    insertions: BTreeMap<usize, Vec<String>>,
-    /// Where an old directive starts, by its line.
-    cuts: BTreeMap<usize, usize>,
-}
-
-impl Edits {
-    /// Edits a file whose `bytes` decode to `text`, keeping its encoding and line ends.
-    fn apply(&self, text: &str, bytes: &[u8]) -> Vec<u8> {
-        let encode_unit: fn(u16) -> [u8; 2] = match bytes {
-            [0xff, 0xfe, ..] => u16::to_le_bytes,
-            [0xfe, 0xff, ..] => u16::to_be_bytes,
-            [0xef, 0xbb, 0xbf, rest @ ..] => {
-                return [&bytes[..3], &self.splice(text, rest)].concat();
-            }
-            _ => return self.splice(text, bytes),
-        };
-        let edited = self.splice(text, text.as_bytes());
-        let edited = String::from_utf8_lossy(&edited);
-        [0xfeff].into_iter().chain(edited.encode_utf16()).flat_map(encode_unit).collect()
-    }
-
-    fn splice(&self, text: &str, bytes: &[u8]) -> Vec<u8> {
-        let line_end = if bytes.windows(2).any(|pair| pair == b"\r\n") { "\r\n" } else { "\n" };
-        let mut result = Vec::new();
-        let lines = text.lines().zip(bytes.split_inclusive(|&byte| byte == b'\n'));
-        for (index, (line, raw)) in lines.chain([("", &[][..])]).enumerate() {
-            for check in self.insertions.get(&index).into_iter().flatten() {
-                if result.last().is_some_and(|&byte| byte != b'\n') {
-                    result.extend(line_end.bytes());
-                }
-                result.extend(check.bytes().chain(line_end.bytes()));
-            }
-            let before =
-                |&offset: &usize| line[..offset].trim_end_matches([' ', '\t', ';', '#', '/']);
-            match self.cuts.get(&index).map(before) {
-                None => result.extend(raw),
-                Some("") => {}
-                Some(code) => result.extend(code.bytes().chain(line_end.bytes())),
-            }
-        }
-        result
-    }
-}
-
-/// Replaces a file's contents in one step, keeping its permissions and any link to it.
-fn replace(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
-    let attempt = || -> io::Result<()> {
-        let target = path.canonicalize()?;
-        if fs::read(&target)? != bytes {
-            let mut file = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?;
-            file.write_all(bytes)?;
-            file.as_file().set_permissions(target.metadata()?.permissions())?;
-            file.persist(&target)?;
-        }
-        Ok(())
-    };
-    attempt().map_err(|error| Failure::io(path, error))
 }
