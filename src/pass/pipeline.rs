@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::presets::{Likeness, default_pipeline, lookalike};
-use super::{Pass, Registry};
+use super::{Pass, PassInfo, Registry};
 use crate::{Error, Result};
 
 /// A list of passes, ready to run. It displays as text that parses to the same list.
@@ -23,7 +23,7 @@ pub(super) enum Step {
 /// One mention of a pass in a pipeline.
 #[derive(Clone)]
 pub(super) struct Instance {
-    pub name: String,
+    pub info: PassInfo,
     /// The name with its parameters.
     pub label: String,
     pub pass: Pass,
@@ -53,6 +53,19 @@ impl Pipeline {
     /// Whether there is nothing to run.
     pub fn is_empty(&self) -> bool {
         self.steps.is_empty()
+    }
+
+    /// The passes, in the order in which they are written.
+    pub fn passes(&self) -> impl Iterator<Item = &PassInfo> {
+        let mut pending: Vec<_> = self.steps.iter().rev().collect();
+        std::iter::from_fn(move || {
+            loop {
+                match pending.pop()? {
+                    Step::Pass(instance) => return Some(&instance.info),
+                    Step::Fixpoint(steps) => pending.extend(steps.iter().rev()),
+                }
+            }
+        })
     }
 
     /// Splits off the function passes at the end, which can wait until a function is needed.
@@ -169,7 +182,7 @@ impl<'a> Parser<'a> {
         let pass = info.make(params.unwrap_or(""));
         let pass = pass.map_err(|error| error.context(format!("pass `{name}`")))?;
         let label = params.map_or_else(|| name.clone(), |params| format!("{name}<{params}>"));
-        Ok(vec![Step::Pass(Instance { name, label, pass })])
+        Ok(vec![Step::Pass(Instance { info: info.clone(), label, pass })])
     }
 
     fn unknown(&self, name: &str) -> Error {

@@ -182,7 +182,7 @@ fn run_pass(
     unit: &mut Unit,
     journal: &mut Journal,
 ) -> Result<()> {
-    let stage = Stage { name: &instance.name, label: &instance.label };
+    let stage = Stage { name: instance.info.name(), label: &instance.label };
     let action = |unit: &mut Unit| match (&instance.pass, unit) {
         (Pass::Function(pass), Unit::Function(func, symbols)) => {
             let mut cx = Context { symbols, output: Output::default() };

@@ -52,3 +52,9 @@ impl Failure {
         }
     }
 }
+
+impl From<irtool::Error> for Failure {
+    fn from(error: irtool::Error) -> Self {
+        Self::Failed(format!("{error}\n"))
+    }
+}

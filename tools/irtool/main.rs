@@ -3,6 +3,8 @@
 mod arguments;
 mod failure;
 mod filecheck;
+mod optimize;
+mod run;
 mod source;
 mod test_runner;
 
@@ -13,12 +15,13 @@ use failure::Failure;
 
 fn main() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let succeed = |()| ExitCode::SUCCESS;
     let outcome = match words.first().and_then(|word| word.to_str()) {
-        Some("filecheck") => start(filecheck::run, &words[1..]),
-        Some("test") => start(test_runner::run, &words[1..]),
-        _ => Err(Failure::usage("expected a subcommand: `test` or `filecheck`")),
+        Some("filecheck") => start(filecheck::run, &words[1..]).map(succeed),
+        Some("test") => start(test_runner::run, &words[1..]).map(succeed),
+        _ => start(optimize::run, &words),
     };
-    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+    outcome.unwrap_or_else(Failure::report)
 }
 
 /// Runs a command with the options in `words`.

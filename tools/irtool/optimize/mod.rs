@@ -1,0 +1,105 @@
+//! The main command: read, run the passes, write, and run the program.
+
+mod input;
+mod options;
+mod output;
+mod tables;
+
+use std::io::{self, IsTerminal, Write};
+use std::mem::ManuallyDrop;
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use irtool::pass::{PassInfo, Pipeline, Registry};
+
+use crate::failure::Failure;
+use options::Options;
+use output::Output;
+
+/// A language in which a module is read or written.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Ir,
+}
+
+pub fn run(options: Options) -> Result<ExitCode, Failure> {
+    let format = options.format()?;
+    let registry = Registry::new();
+    if options.print_passes {
+        return print(&tables::passes(&registry));
+    }
+    let mut pipeline = registry.parse(&options.pipeline()?)?;
+    pipeline.notes().iter().for_each(|note| remark(&format!("note: {note}\n")));
+    if options.print_pipeline_passes {
+        return print(&format!("{pipeline}\n"));
+    }
+    if std::env::args_os().len() == 1 && io::stdin().is_terminal() {
+        return Err(Failure::usage("no input\nhelp: name a file, or see `irtool -help`"));
+    }
+    start_threads(options.threads)?;
+    // Opened first, so that a path that cannot be written is reported before the work is done.
+    let output = options.writes().then(|| Output::open(options.output.as_deref())).transpose()?;
+
+    let start = Instant::now();
+    let (module, language) = input::read(&options.inputs)?;
+    // The process is about to end, which frees a large module far sooner than dropping it does.
+    let mut module = ManuallyDrop::new(module);
+    let mut phases = vec![("reading", start.elapsed())];
+
+    let deferred = match output.is_none() && options.run.wanted() && options.watch.is_off() {
+        true => defer(&mut pipeline),
+        false => Pipeline::default(),
+    };
+    let start = Instant::now();
+    let report = pipeline
+        .run_with(&mut module, &options.watch.run_options(), &mut output::Remarks)
+        .map_err(|error| input::show_line(error, &options.inputs))?;
+    phases.push(("passes", start.elapsed()));
+
+    if let Some(output) = output {
+        let start = Instant::now();
+        output.write_module(&module, format.unwrap_or(language))?;
+        phases.push(("writing", start.elapsed()));
+    }
+    if options.watch.stats {
+        remark(&tables::counters(&report));
+    }
+    if options.watch.time_passes {
+        remark(&tables::times(&report, &phases));
+    }
+    if !options.run.wanted() {
+        return Ok(ExitCode::SUCCESS);
+    }
+    let (module, name) = (ManuallyDrop::into_inner(module), input::first_name(&options.inputs));
+    crate::run::run(module, deferred, &options.run, &name, options.watch.stats)
+}
+
+/// Without `-threads`, the pool starts by itself once there is enough work for it.
+fn start_threads(count: Option<NonZeroUsize>) -> Result<(), Failure> {
+    let Some(count) = count else { return Ok(()) };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(count.get());
+    let pool = if count.get() == 1 { pool.use_current_thread() } else { pool };
+    pool.build_global()
+        .map_err(|error| Failure::error(format!("cannot start {count} threads: {error}")))
+}
+
+/// Takes the passes that can wait until a function is first called, if nobody could tell.
+fn defer(pipeline: &mut Pipeline) -> Pipeline {
+    let mut head = pipeline.clone();
+    let tail = head.split_off_function_passes();
+    let is_silent = |pass: &PassInfo| !matches!(pass.name(), "print" | "verify");
+    if !tail.passes().all(is_silent) {
+        return Pipeline::default();
+    }
+    *pipeline = head;
+    tail
+}
+
+fn print(text: &str) -> Result<ExitCode, Failure> {
+    Output::open(None)?.write(|out| out.write_all(text.as_bytes())).map(|()| ExitCode::SUCCESS)
+}
+
+fn remark(text: &str) {
+    _ = output::Remarks.write_all(text.as_bytes());
+}

@@ -1,0 +1,161 @@
+//! The options of the main command.
+
+use std::ffi::OsStr;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use irtool::pass::RunOptions;
+
+use super::Format;
+use crate::failure::Failure;
+
+const EPILOGUE: &str = "\
+Other commands:
+  irtool test PATH...       Run the tests in files with `; RUN:` lines
+  irtool filecheck FILE     Check standard input against the `CHECK:` lines of FILE
+
+Examples:
+  irtool -passes=mem2reg,cse file.ir                 Print the optimized IR
+  irtool -O2 -jit file.ir -- one two                 Optimize and run, with arguments
+  irtool -O2 main.ll lib.ll -o program.ir            Link LLVM IR, optimize and convert it
+  irtool -entry=squares file.ir -- 10                Call one function
+  irtool -O2 -print-changed -disable-output file.ir  See what each pass does
+  irtool -emit=dot file.ir | dot -Tsvg > cfg.svg     Draw the control flow
+
+An option takes one dash or two, and its value follows `=` or a space.";
+
+/// Optimizes, converts and runs programs in a small SSA IR.
+#[derive(clap::Parser)]
+#[command(name = "irtool", version, after_help = EPILOGUE, args_override_self = true)]
+pub struct Options {
+    /// IR, JSON or LLVM IR text, told by its content; several are linked; `-` or none is standard input
+    #[arg(value_name = "FILE")]
+    pub inputs: Vec<PathBuf>,
+
+    /// The passes to run, such as `mem2reg,fixpoint(fold,dce)`
+    #[arg(short, long, value_name = "PIPELINE", help_heading = "Passes")]
+    passes: Option<String>,
+    /// -O0, -O1 and -O2 stand for -passes='default<O0>' and so on
+    #[arg(short = 'O', value_name = "LEVEL", help_heading = "Passes")]
+    #[arg(value_parser = ["0", "1", "2", "3", "s", "z"], hide_possible_values = true)]
+    level: Option<String>,
+    /// List the passes, and stop
+    #[arg(long, help_heading = "Passes")]
+    pub print_passes: bool,
+    /// Print the pipeline with its presets spelt out, and stop
+    #[arg(long, help_heading = "Passes")]
+    pub print_pipeline_passes: bool,
+    /// How many threads to use [default: one for each core]
+    #[arg(long, value_name = "N", help_heading = "Passes")]
+    pub threads: Option<NonZeroUsize>,
+
+    /// Write to this file, which only a complete one replaces
+    #[arg(short, value_name = "FILE", help_heading = "Output")]
+    pub output: Option<PathBuf>,
+    /// What to write [default: by the extension of -o, else ir]
+    #[arg(long, value_name = "FORMAT", help_heading = "Output")]
+    emit: Option<Format>,
+    /// Write the language of the input
+    #[arg(short = 'S', help_heading = "Output")]
+    same_language: bool,
+    /// Write nothing
+    #[arg(long, help_heading = "Output")]
+    disable_output: bool,
+
+    #[command(flatten)]
+    pub run: crate::run::Options,
+    #[command(flatten)]
+    pub watch: Watch,
+}
+
+#[derive(clap::Args, Default, PartialEq)]
+#[command(next_help_heading = "Watching the passes (on standard error)")]
+pub struct Watch {
+    /// Verify the IR after every pass
+    #[arg(long)]
+    verify_each: bool,
+    /// Number each run of a pass on a function, and skip those above N; -1 skips none
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(-1..))]
+    opt_bisect_limit: Option<i64>,
+    /// Print the IR before these passes
+    #[arg(long, value_name = "PASSES", value_delimiter = ',')]
+    pub print_before: Vec<String>,
+    /// Print the IR after these passes
+    #[arg(long, value_name = "PASSES", value_delimiter = ',')]
+    pub print_after: Vec<String>,
+    /// Print the IR before every pass
+    #[arg(long)]
+    print_before_all: bool,
+    /// Print the IR after every pass
+    #[arg(long)]
+    print_after_all: bool,
+    /// Print the IR after each pass that changed it
+    #[arg(long)]
+    print_changed: bool,
+    /// Print only these functions
+    #[arg(long, value_name = "FUNCTIONS", value_delimiter = ',')]
+    filter_print_funcs: Vec<String>,
+    /// Print how long each pass took
+    #[arg(long)]
+    pub time_passes: bool,
+    /// Print each pass's counters
+    #[arg(long)]
+    pub stats: bool,
+}
+
+impl Options {
+    /// The text of the pipeline.
+    pub fn pipeline(&self) -> Result<String, Failure> {
+        match (&self.level, &self.passes) {
+            (Some(level), Some(passes)) => Err(Failure::usage(format!(
+                "`-O{level}` and `-passes` do not say which runs first\n\
+                 help: write -passes='default<O{level}>,{passes}'"
+            ))),
+            (Some(level), None) => Ok(format!("default<O{level}>")),
+            (None, passes) => Ok(passes.clone().unwrap_or_default()),
+        }
+    }
+
+    /// Whether the module is to be written.
+    pub fn writes(&self) -> bool {
+        let asked = self.output.is_some() || self.emit.is_some();
+        !self.disable_output && (asked || !self.run.wanted())
+    }
+
+    /// The format to write, or `None` for that of the input.
+    pub fn format(&self) -> Result<Option<Format>, Failure> {
+        let extension = self.output.as_ref().and_then(|path| path.extension());
+        let by_extension = match extension.and_then(OsStr::to_str) {
+            Some("bc") => {
+                return Err(Failure::usage(
+                    "irtool does not write LLVM bitcode\n\
+                     help: write a `.ll` file, and give that to `llvm-as`",
+                ));
+            }
+            Some("ir") => Some(Format::Ir),
+            _ => None,
+        };
+        Ok(self.emit.or(by_extension).or((!self.same_language).then_some(Format::Ir)))
+    }
+}
+
+impl Watch {
+    /// Whether nothing looks at the passes as they run.
+    pub fn is_off(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn run_options(&self) -> RunOptions {
+        let without_sigil = |name: &String| name.trim_start_matches('@').to_owned();
+        let mut options = RunOptions::default();
+        options.verify_each = self.verify_each;
+        options.opt_bisect_limit = self.opt_bisect_limit.map(|n| n.try_into().unwrap_or(u64::MAX));
+        options.print_before = self.print_before.clone();
+        options.print_after = self.print_after.clone();
+        options.print_before_all = self.print_before_all;
+        options.print_after_all = self.print_after_all;
+        options.print_changed = self.print_changed;
+        options.filter_print_funcs = self.filter_print_funcs.iter().map(without_sigil).collect();
+        options
+    }
+}
