@@ -1,5 +1,6 @@
 //! The integration tests. Most are the text files in this folder, which `irtool test` runs.
 
+mod random;
 mod tools;
 
 use std::process::Command;

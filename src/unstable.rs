@@ -1,1 +1,5 @@
 //! Hooks for the tools in this repository. They may change in any release.
+
+mod random;
+
+pub use random::random_module;

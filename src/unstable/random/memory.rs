@@ -1,0 +1,186 @@
+//! Random pointers and memory accesses.
+
+use super::{Generator, REACH};
+use crate::ir::{Access, Op, Rmw, Type, Value};
+
+impl Generator<'_> {
+    /// A pointer into a region that may be written.
+    pub fn pointer(&mut self) -> Value {
+        let (region, cursor) = (self.rng.pick(&self.regions), self.program.cursor);
+        match self.rng.below(6) {
+            0 => self.build().load(Type::Ptr, cursor),
+            1 => {
+                let offset = self.index(Type::I64, REACH - 1);
+                let mut build = self.build();
+                let start = build.cast(Op::Ptrtoint, region, Type::I64);
+                let sum = build.binary(Op::Add, start, offset);
+                build.cast(Op::Inttoptr, sum, Type::Ptr)
+            }
+            _ => self.pointer_into(region),
+        }
+    }
+
+    pub fn pointer_into(&mut self, region: Value) -> Value {
+        let offset = match self.rng.one_in(2) {
+            true => self.func.int(Type::I64, self.rng.below(REACH)),
+            false => self.index(Type::I64, REACH - 1),
+        };
+        self.build().ptradd(region, offset)
+    }
+
+    /// Two pointers into one region, so that their order and distance are defined.
+    pub fn related_pointers(&mut self) -> [Value; 2] {
+        let region = self.rng.pick(&self.regions);
+        [(); 2].map(|()| self.pointer_into(region))
+    }
+
+    fn base(&mut self) -> Value {
+        if self.rng.one_in(2) { self.rng.pick(&self.regions) } else { self.operand(Type::Ptr) }
+    }
+
+    pub fn load(&mut self, ty: Type) -> Value {
+        let constants = self.func.address(self.program.constants);
+        let base = if self.rng.one_in(4) { constants } else { self.base() };
+        let (op, parts) = self.address(base, Op::Load, Op::LoadAt);
+        self.build().value(op, ty, &parts)
+    }
+
+    fn store(&mut self, base: Value) {
+        // What a stored `i1` leaves in the rest of its byte is not for a program to know.
+        let ty = Some(self.number_type()).filter(|&ty| ty != Type::I1).unwrap_or(Type::I8);
+        let mut value = self.expression(ty, 2);
+        if ty.is_float() {
+            value = self.without_nan(value);
+        }
+        let (op, mut operands) = self.address(base, Op::Store, Op::StoreAt);
+        operands.insert(0, value);
+        self.build().effect(op, &operands);
+    }
+
+    /// An access to up to eight bytes within the reach of `base`, and the parts of its address.
+    fn address(
+        &mut self,
+        base: Value,
+        plain: fn(Access) -> Op,
+        fused: fn(u8, i32) -> Op,
+    ) -> (Op, Vec<Value>) {
+        // Few offsets, so that accesses often meet or overlap.
+        let offset = self.rng.pick(&[0, 0, 0, 1, 4, 8, 8, 16, 30]);
+        let scale = self.rng.pick(&[1, 2, 4, 8]);
+        let index = self.rng.one_in(3).then(|| self.index(Type::I64, 3));
+        if self.fuses {
+            let parts = [base].into_iter().chain(index).collect();
+            return (fused(if index.is_some() { scale } else { 1 }, offset), parts);
+        }
+        let access = if self.rng.one_in(16) { Access::Volatile } else { Access::Plain };
+        let mut build = self.build();
+        let element = index.map_or(base, |index| {
+            let bytes = build.binary(Op::Mul, index, i64::from(scale));
+            build.ptradd(base, bytes)
+        });
+        let address = if offset == 0 { element } else { build.ptradd(element, i64::from(offset)) };
+        (plain(access), vec![address])
+    }
+
+    pub fn memory_statement(&mut self) {
+        match self.rng.below(16) {
+            0 => self.atomic(),
+            1 => self.use_dynamic_slot(),
+            2 | 3 => self.use_record(),
+            4 => {
+                let (pointer, cursor) = (self.pointer_into(self.regions[0]), self.program.cursor);
+                self.build().store(pointer, cursor);
+            }
+            5 => {
+                let operands = [self.base(), self.base(), self.length()];
+                self.build().effect(Op::Memcpy, &operands);
+            }
+            6 => {
+                let operands = [self.base(), self.operand(Type::I8), self.length()];
+                self.build().effect(Op::Memset, &operands);
+            }
+            _ => {
+                let base = self.base();
+                self.store(base);
+            }
+        }
+    }
+
+    fn length(&mut self) -> Value {
+        match self.rng.below(3) {
+            0 => self.index(Type::I64, REACH - 1),
+            1 => self.func.int(Type::I64, self.rng.below(REACH + 1)),
+            _ => self.func.int(Type::I64, 1 << self.rng.below(6)),
+        }
+    }
+
+    fn atomic(&mut self) {
+        let ty = self.rng.pick(&[Type::I8, Type::I16, Type::I32, Type::I64]);
+        let (data, offset) = (self.regions[0], self.index(Type::I64, 24));
+        let address = self.build().ptradd(data, offset);
+        let [x, y] = self.pair(ty, 1);
+        let (rmw, fence) = (self.rng.pick(Rmw::ALL), self.rng.pick(&[Op::Fence, Op::Barrier]));
+        let choice = self.rng.below(4);
+        let mut build = self.build();
+        let old = match choice {
+            0 => build.value(Op::AtomicRmw(rmw), ty, &[address, x]),
+            1 => build.value(Op::Cmpxchg, ty, &[address, x, y]),
+            2 => {
+                let expected = build.load(ty, address);
+                build.value(Op::Cmpxchg, ty, &[address, expected, y])
+            }
+            _ => {
+                build.effect(Op::Store(Access::Atomic), &[x, address]);
+                build.effect(fence, &[]);
+                build.value(Op::Load(Access::Atomic), ty, &[address])
+            }
+        };
+        self.observe(old);
+    }
+
+    fn use_dynamic_slot(&mut self) {
+        let (extra, align) = (self.index(Type::I64, 31), self.rng.pick(&[1, 16, 32]));
+        let byte = self.operand(Type::I8);
+        let mut build = self.build();
+        let mark = build.value(Op::StackSave, Type::Ptr, &[]);
+        let size = build.binary(Op::Add, extra, REACH);
+        let slot = build.alloca_bytes(size, align);
+        build.effect(Op::Memset, &[slot, byte, size]);
+        self.store(slot);
+        let (op, parts) = self.address(slot, Op::Load, Op::LoadAt);
+        let word = self.build().value(op, Type::I64, &parts);
+        self.build().effect(Op::StackRestore, &[mark]);
+        self.observe(word);
+    }
+
+    /// A small slot that is filled and copied whole and accessed in parts, as a C struct is.
+    fn use_record(&mut self) {
+        let size = self.rng.pick(&[8, 12, 16, 24]);
+        let length = self.func.int(Type::I64, size);
+        let entry = self.func.entry();
+        let [first, second] = [(); 2].map(|()| self.func.prepend(entry).alloca_bytes(size, 8));
+        let (op, source) = match self.rng.one_in(2) {
+            true => (Op::Memcpy, self.base()),
+            false => (Op::Memset, self.operand(Type::I8)),
+        };
+        self.build().effect(op, &[first, source, length]);
+        for record in [first, second] {
+            for _ in 0..self.rng.below(4) {
+                let ty = self.rng.pick(&[Type::I8, Type::I32, Type::I32, Type::F32, Type::I64]);
+                let bytes = i64::from(ty.bytes());
+                let offset = self.rng.below(size / bytes) * bytes;
+                let field = self.build().ptradd(record, offset);
+                if self.rng.one_in(2) {
+                    let value = self.build().load(ty, field);
+                    self.observe(value);
+                } else {
+                    let value = self.operand(ty);
+                    let value = if ty.is_float() { self.without_nan(value) } else { value };
+                    self.build().store(value, field);
+                }
+            }
+            let to = if record == first { second } else { self.base() };
+            self.build().effect(Op::Memcpy, &[to, record, length]);
+        }
+    }
+}
