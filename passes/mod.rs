@@ -4,5 +4,7 @@ mod copy_prop;
 mod cse;
 mod dce;
 mod mem2reg;
+mod out_of_ssa;
 mod print;
+mod superinst;
 mod verify;
