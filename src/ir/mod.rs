@@ -10,6 +10,7 @@ mod eval;
 mod function;
 mod global;
 mod id;
+mod link;
 mod module;
 mod op;
 mod shape;

@@ -51,7 +51,7 @@ impl Module {
         Ok(symbol)
     }
 
-    fn declare(&mut self, name: &str, signature: Option<Signature>) -> Result<Symbol> {
+    pub(super) fn declare(&mut self, name: &str, signature: Option<Signature>) -> Result<Symbol> {
         if let Some(symbol) = self.symbols.find(name) {
             return match self.symbols[symbol].signature() {
                 known if known == signature.as_ref() => Ok(symbol),
@@ -76,7 +76,7 @@ impl Module {
         Ok(symbol)
     }
 
-    fn declaration_mut(&mut self, symbol: Symbol) -> &mut Declaration {
+    pub(super) fn declaration_mut(&mut self, symbol: Symbol) -> &mut Declaration {
         self.symbols.entries[symbol.index()].as_mut().expect("the symbol is not in this module")
     }
 

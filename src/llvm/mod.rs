@@ -1,1 +1,31 @@
-//! Import and export of LLVM IR text.
+//! LLVM IR text, in and out, with no link to LLVM: see `docs/llvm.md`.
+//!
+//! ```
+//! let text = "
+//!     define i32 @second(ptr %pair) {
+//!       %field = getelementptr { i32, i32 }, ptr %pair, i64 0, i32 1
+//!       %value = load i32, ptr %field
+//!       ret i32 %value
+//!     }";
+//! assert!(irtool::llvm::looks_like_llvm(text));
+//! let module = irtool::llvm::import(text, "second.ll")?;
+//! assert!(module.to_string().contains("%field = ptradd %pair, 4"));
+//! # Ok::<(), irtool::Error>(())
+//! ```
+
+mod import;
+
+use crate::Result;
+use crate::ir::Module;
+
+/// Lowers LLVM IR text to a verified module. Errors and traps will name `file` as its source.
+///
+/// What has no lowering, such as exceptions or `long double`, is an error that says so.
+pub fn import(text: &str, file: &str) -> Result<Module> {
+    import::import(text, file).map_err(|error| error.with_source(file, text))
+}
+
+/// Whether `text` starts as LLVM IR does, and not as our own text or JSON.
+pub fn looks_like_llvm(text: &str) -> bool {
+    import::recognizes(text)
+}

@@ -1,0 +1,174 @@
+//! Linking: two modules become one.
+
+use super::{Declaration, Function, IdMap, Linkage, Module, Op, Position, Signature, Symbol};
+use crate::{Error, Result};
+
+impl Module {
+    /// Adds all of `other` to this module, as a linker would. After an error, this one is unchanged.
+    ///
+    /// A definition takes the place of a declaration, and a strong one that of a weak one. Internal
+    /// symbols stay apart, and get a new name if theirs is taken. A call that was written for another
+    /// signature than the one that wins goes through the function's address. The constructors of
+    /// `other` run after ours, and its destructors before ours.
+    ///
+    /// ```
+    /// let mut module = irtool::text::parse("extern @answer() -> i32", "a.ir")?;
+    /// let other = "func @answer() -> i32 {\nentry:\n  ret i32 42\n}";
+    /// module.link(irtool::text::parse(other, "b.ir")?)?;
+    /// assert_eq!(module.functions().count(), 1);
+    /// # Ok::<(), irtool::Error>(())
+    /// ```
+    pub fn link(&mut self, mut other: Module) -> Result<()> {
+        self.check_link(&other)?;
+        self.separate_internals(&mut other)?;
+        let files: Vec<u32> =
+            other.symbols().files().iter().map(|file| self.add_file(file)).collect();
+        let moved = |position: Option<Position>| {
+            position.and_then(|at| {
+                Position::new(*files.get(at.file() as usize)?, at.line(), at.column())
+            })
+        };
+
+        let mut renamed = IdMap::<Symbol, Option<Symbol>>::new();
+        // The signatures that each side's calls were written for, where another has won.
+        let [mut our_old, mut their_old] = [IdMap::new(), IdMap::new()];
+        let mut taken = Vec::new();
+        for (theirs, declared) in other.symbols().iter() {
+            let known = self.symbols().find(declared.name());
+            let ours = match known {
+                Some(ours) => ours,
+                None => self.declare(declared.name(), declared.signature().cloned())?,
+            };
+            renamed[theirs] = Some(ours);
+            let incoming = Declaration { position: moved(declared.position()), ..declared.clone() };
+            let wins = known.is_none() || overrides(declared, &self.symbols()[ours]);
+            let loser = self.merge(ours, incoming, wins);
+            let old = if wins { &mut our_old } else { &mut their_old };
+            if loser.signature() != self.symbols()[ours].signature() {
+                old[ours] = loser.signature;
+            }
+            taken.extend(wins.then_some((theirs, ours)));
+        }
+
+        let rename = |symbol| renamed[symbol].unwrap_or(symbol);
+        self.functions_mut().1.for_each(|(_, func)| call_by_address(func, &our_old));
+        for (theirs, ours) in taken {
+            if let Some(global) = &mut self.declaration_mut(ours).global {
+                global.map_symbols(rename);
+            }
+            if let Some(mut func) = other.take_function(theirs) {
+                func.map_symbols(rename);
+                call_by_address(&mut func, &their_old);
+                for inst in func.inst_list() {
+                    func.set_position(inst, moved(func.position(inst)));
+                }
+                self.define_function(func)?;
+            }
+        }
+        self.constructors_mut().extend(other.constructors().iter().copied().map(rename));
+        self.destructors_mut().splice(..0, other.destructors().iter().copied().map(rename));
+        self.spread_attrs();
+        Ok(())
+    }
+
+    fn check_link(&self, other: &Module) -> Result<()> {
+        let is_strong = |it: &&Declaration| it.is_defined() && it.linkage() == Linkage::External;
+        for theirs in other.symbols().iter().map(|(_, declared)| declared).filter(is_strong) {
+            let ours = self.symbols().find(theirs.name()).map(|symbol| &self.symbols()[symbol]);
+            let Some(ours) = ours.filter(is_strong) else { continue };
+            let mut error = Error::new(format!("`@{}` is defined twice", theirs.name()));
+            let first = self.symbols().locate(Error::new(""), ours.position());
+            if let Some((file, line, column)) = first.location() {
+                error =
+                    error.with_help(format!("the first definition is at {file}:{line}:{column}"));
+            }
+            let error = error.with_help("make one of them `internal` or `weak`");
+            return Err(other.symbols().locate(error, theirs.position()));
+        }
+        Ok(())
+    }
+
+    /// Renames each internal symbol whose name the other module has too.
+    fn separate_internals(&mut self, other: &mut Module) -> Result<()> {
+        let clashes = other.symbols().iter().filter_map(|(theirs, declared)| {
+            Some((self.symbols().find(declared.name())?, theirs, declared.name().to_owned()))
+        });
+        // Strings are `.str`, `.str.1` and so on in every file, so the count goes on across names.
+        let mut numbers = self.symbols().entries.len()..;
+        for (ours, theirs, name) in clashes.collect::<Vec<_>>() {
+            let is_free =
+                |name: &String| self.symbols().find(name).or(other.symbols().find(name)).is_none();
+            let mut fresh =
+                || numbers.by_ref().map(|number| format!("{name}.{number}")).find(is_free);
+            if other.symbols()[theirs].linkage() == Linkage::Internal {
+                other.rename(theirs, &fresh().unwrap_or_default())?;
+            } else if self.symbols()[ours].linkage() == Linkage::Internal {
+                self.rename(ours, &fresh().unwrap_or_default())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Settles `symbol` on its own declaration or on `incoming`, and gives back the other.
+    fn merge(
+        &mut self,
+        symbol: Symbol,
+        mut incoming: Declaration,
+        incoming_wins: bool,
+    ) -> Declaration {
+        if incoming_wins {
+            self.take_function(symbol);
+            std::mem::swap(self.declaration_mut(symbol), &mut incoming);
+        }
+        incoming
+    }
+
+    /// Gives each call the attributes of the declaration that it now has.
+    fn spread_attrs(&mut self) {
+        let (symbols, functions) = self.functions_mut();
+        for (_, func) in functions {
+            for inst in func.inst_list() {
+                if let Op::Call(callee, attrs) = func.op(inst) {
+                    func.set_op(inst, Op::Call(callee, attrs | symbols[callee].attrs()));
+                }
+            }
+        }
+    }
+}
+
+/// Whether `new` takes the place of `old`.
+fn overrides(new: &Declaration, old: &Declaration) -> bool {
+    let size = |declared: &Declaration| declared.global().map(|global| global.size());
+    let is_zero = |declared: &Declaration| {
+        declared
+            .global()
+            .is_some_and(|it| it.pieces().all(|(_, datum)| matches!(datum, super::Datum::Zero(_))))
+    };
+    // A symbol may be missing only if every module allows that, so strong beats weak among
+    // declarations too. A function's declaration says more than a global's, which is only an address.
+    let rank = |it: &Declaration| {
+        (
+            it.is_defined(),
+            it.linkage() != Linkage::Weak,
+            !it.is_defined() && it.signature().is_some(),
+        )
+    };
+    // Of C's common symbols, which are weak and zero, the largest counts.
+    rank(new) > rank(old)
+        || rank(new) == rank(old) && is_zero(new) && is_zero(old) && size(new) > size(old)
+}
+
+/// Makes the calls that were written for a signature in `old` indirect, so that they keep it.
+fn call_by_address(func: &mut Function, old: &IdMap<Symbol, Option<Signature>>) {
+    for inst in func.inst_list() {
+        let (Op::Call(callee, attrs), args) = func.view(inst) else { continue };
+        let Some(declared) = &old[callee] else { continue };
+        let extra = &args[declared.params().len()..];
+        let signature =
+            extra.iter().fold(declared.clone(), |all, &arg| all.with_param(func.ty(arg)));
+        let mut operands = args.to_vec();
+        operands.insert(0, func.address(callee));
+        let op = Op::CallIndirect(func.add_signature(&signature), attrs);
+        func.rewrite(inst, op, &operands);
+    }
+}

@@ -1,0 +1,170 @@
+//! The intrinsics for memory, the stack and hints. Those that compute are in [`maths`](super::maths).
+
+use super::super::emit::Operand;
+use super::super::refuse;
+use super::super::types::Ty;
+use super::Body;
+use super::expression::require;
+use crate::Result;
+use crate::ir::{Access, Op, Type, Value};
+
+/// The size of a System V `va_list`.
+const VA_LIST_BYTES: i64 = 24;
+
+/// Whether a call of `llvm.<name>` can go, with zero in place of any result.
+#[inline]
+pub(super) fn only_informs(name: &str) -> bool {
+    let families = [
+        "lifetime.",
+        "dbg.",
+        "assume",
+        "va_end",
+        "prefetch",
+        "invariant.",
+        "is.constant.",
+        "donothing",
+        "sideeffect",
+        "experimental.noalias.",
+        "var.annotation",
+        "codeview.annotation",
+        "pseudoprobe",
+        "fake.use",
+        "allow.",
+        "clear_cache",
+        "x86.sse2.pause",
+    ];
+    families.iter().any(|family| name.starts_with(family))
+}
+
+/// The name of an intrinsic without the types that follow it: `memcpy` for `memcpy.p0.p0.i64`.
+fn family(name: &str) -> &str {
+    let is_type = |rest: &str| match rest.as_bytes() {
+        [b'i' | b'f' | b'p' | b'v', digit, ..] => digit.is_ascii_digit(),
+        _ => false,
+    };
+    let end = name.match_indices('.').map(|(at, _)| at).find(|&at| is_type(&name[at + 1..]));
+    &name[..end.unwrap_or(name.len())]
+}
+
+impl Body<'_> {
+    /// Lowers a call of `llvm.<name>`. The caller checks the type of what comes back.
+    pub(super) fn intrinsic(
+        &mut self,
+        name: &str,
+        args: &[Operand],
+        result: &Ty,
+    ) -> Result<Operand> {
+        let is_set = |this: &Self, flag: &Operand| {
+            flag.parts.iter().any(|&it| this.emit.func.as_int(it) != Some(0))
+        };
+        match (family(name), args) {
+            (
+                family @ ("memcpy" | "memmove" | "memcpy.inline" | "memset" | "memset.inline"),
+                [to, from, count, .., volatile],
+            ) => {
+                let op = if family.starts_with("memset") { Op::Memset } else { Op::Memcpy };
+                let operands = [scalar(to)?, scalar(from)?, self.size(count, false)?];
+                let fences = if is_set(self, volatile) { &[Op::Barrier][..] } else { &[] };
+                fences.iter().for_each(|&op| _ = self.emit.build().effect(op, &[]));
+                self.emit.build().effect(op, &operands);
+                fences.iter().for_each(|&op| _ = self.emit.build().effect(op, &[]));
+            }
+            ("va_start", [list]) => {
+                self.require_system_v()?;
+                self.emit.build().effect(Op::VaStart, &list.parts);
+            }
+            ("va_copy", [to, from]) => {
+                self.require_system_v()?;
+                let size = self.emit.func.int(Type::I64, VA_LIST_BYTES);
+                self.emit.build().effect(Op::Memcpy, &[scalar(to)?, scalar(from)?, size]);
+            }
+            ("stacksave", []) => {
+                return Ok(Operand::new(
+                    Ty::Ptr,
+                    self.emit.build().value(Op::StackSave, Type::Ptr, &[]),
+                ));
+            }
+            ("stackrestore", [mark]) => _ = self.emit.build().effect(Op::StackRestore, &mark.parts),
+            ("trap" | "debugtrap" | "ubsantrap", _) => {
+                let code =
+                    args.first().and_then(|code| self.emit.func.as_constant(*code.parts.first()?));
+                self.emit.build().trap(code.map_or(0, |code| code.bits() as u32));
+                self.emit.start_block();
+            }
+            (
+                "expect"
+                | "expect.with.probability"
+                | "annotation"
+                | "ptr.annotation"
+                | "ssa.copy"
+                | "launder.invariant.group"
+                | "strip.invariant.group"
+                | "arithmetic.fence"
+                | "canonicalize",
+                [x, ..],
+            ) => return Ok(x.clone()),
+            // The size is unknown: the least that it could be, or the most.
+            ("objectsize", [_, least, ..]) if matches!(result, Ty::Int(_)) => {
+                let size = if is_set(self, least) { 0 } else { -1 };
+                return Ok(self.emit.int(result.bits(), size));
+            }
+            ("ptrmask", [pointer, mask]) => {
+                let address = self.emit.cast(Op::Ptrtoint, pointer, &mask.ty)?;
+                let masked = self.emit.bitwise(Op::And, &address, mask);
+                return self.emit.cast(Op::Inttoptr, &masked, &pointer.ty);
+            }
+            ("masked.load" | "masked.gather", [from, .., mask, otherwise]) => {
+                let addresses = self.masked_addresses(from, mask, otherwise)?;
+                return self.emit.lanewise(
+                    [&addresses, mask, otherwise],
+                    |emit, [at, enabled, otherwise]| {
+                        let loaded = emit.load(&otherwise.ty, at.value(), Access::Plain)?;
+                        Ok(emit.select(enabled.value(), &loaded, otherwise))
+                    },
+                );
+            }
+            ("masked.store" | "masked.scatter", [x, to, .., mask]) => {
+                for (at, lane) in self.masked_addresses(to, mask, x)?.lanes().zip(x.lanes()) {
+                    self.emit.store(&lane, at.value(), Access::Plain)?;
+                }
+            }
+            (family, _) => {
+                return self.compute(family, args, result)?.ok_or_else(|| refuse::intrinsic(name));
+            }
+        }
+        Ok(Operand::void())
+    }
+
+    /// A count or an offset, as an `i64`.
+    pub(super) fn size(&mut self, x: &Operand, signed: bool) -> Result<Value> {
+        require(matches!(x.ty, Ty::Int(_)), "call", "an integer size", x)?;
+        Ok(self.emit.resize(x, 64, signed).value())
+    }
+
+    /// The address for each lane of `vector`. A lane that `mask` turns off gets a scratch slot.
+    fn masked_addresses(
+        &mut self,
+        base: &Operand,
+        mask: &Operand,
+        vector: &Operand,
+    ) -> Result<Operand> {
+        let (count, bits) = (vector.ty.lane_count().unwrap_or(0), vector.ty.lane().bits());
+        require(count > 0 && bits % 8 == 0, "call", "a vector of whole bytes", vector)?;
+        mask.expect(&Ty::vector(Ty::BOOL, count))?;
+        let stride = if base.ty == Ty::Ptr { i64::from(bits / 8) } else { 0 };
+        if stride == 0 {
+            base.expect(&Ty::vector(Ty::Ptr, count))?;
+        }
+        let scratch = Operand::new(Ty::Ptr, self.emit.scratch(u64::from(bits / 8)));
+        let mut offset = -stride;
+        self.emit.lanewise([base, mask], |emit, [base, enabled]| {
+            offset += stride;
+            let address = Operand::new(Ty::Ptr, emit.offset(base.value(), offset));
+            Ok(emit.select(enabled.value(), &address, &scratch))
+        })
+    }
+}
+
+fn scalar(x: &Operand) -> Result<Value> {
+    require(x.ty.native().is_some(), "call", "a scalar", x).map(|()| x.value())
+}

@@ -1,0 +1,234 @@
+//! The names in a function. Values and blocks share them, and those without one are numbered.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+
+use super::super::emit::Operand;
+use super::super::lexer::{Cursor, Name, Token};
+use super::super::types::Ty;
+use super::Body;
+use crate::ir::{Block, Function, Id, Inst};
+use crate::{Error, Result};
+
+pub(super) struct Locals<'t> {
+    /// Indices into `entries`, from one.
+    by_number: Vec<u32>,
+    by_name: FxHashMap<Name<'t>, u32>,
+    /// Greater numbers go in `by_name`, so that one stray number cannot make a huge table.
+    number_limit: usize,
+    next_number: u32,
+    entries: Vec<Entry>,
+    /// The first use of each name that was not defined by then.
+    early_uses: Vec<Cursor<'t>>,
+    /// The copies that define the registers which stood in for values used early.
+    stand_ins: Vec<Inst>,
+}
+
+struct Entry {
+    local: Local,
+    is_defined: bool,
+}
+
+enum Local {
+    Value(Operand),
+    Block(Block),
+}
+
+impl<'t> Locals<'t> {
+    /// For a body of `size` bytes.
+    pub fn new(size: usize) -> Self {
+        Self {
+            by_number: Vec::new(),
+            by_name: FxHashMap::default(),
+            number_limit: size,
+            next_number: 0,
+            entries: Vec::new(),
+            early_uses: Vec::new(),
+            stand_ins: Vec::new(),
+        }
+    }
+
+    /// The entry for `name`, or `None` after reserving the next one for it.
+    #[inline]
+    fn find_or_reserve(&mut self, name: Name<'t>) -> Option<&mut Entry> {
+        let slot = match name {
+            Name::Number(number) if (number as usize) < self.number_limit => {
+                if number as usize >= self.by_number.len() {
+                    self.by_number.resize(2 * number as usize + 32, 0);
+                }
+                &mut self.by_number[number as usize]
+            }
+            _ => self.by_name.entry(name).or_default(),
+        };
+        if *slot == 0 {
+            *slot = self.entries.len() as u32 + 1;
+            return None;
+        }
+        Some(&mut self.entries[*slot as usize - 1])
+    }
+
+    /// The name that a definition gets: the one at `cursor`, or the next number.
+    #[inline]
+    fn name(&mut self, cursor: Option<&Cursor<'t>>) -> Name<'t> {
+        let name = cursor.map_or(Name::Number(self.next_number), Cursor::local_name);
+        if let Name::Number(number) = name {
+            self.next_number = number.saturating_add(1);
+        }
+        name
+    }
+}
+
+impl<'a> Body<'a> {
+    /// Reads the `%name` of a value of type `ty`.
+    #[inline]
+    pub(super) fn local(&mut self, ty: Ty) -> Result<Operand> {
+        let value = match self.locals.find_or_reserve(self.cursor.local_name()) {
+            Some(Entry { local: Local::Value(value), .. }) if value.ty == ty => value.clone(),
+            Some(entry) => {
+                return Err(self.cursor.locate(misuse(&self.cursor, entry, &format!("`{ty}`"))));
+            }
+            None => {
+                let stand_in = self.emit.make(&ty, Function::add_register)?;
+                self.locals
+                    .entries
+                    .push(Entry { local: Local::Value(stand_in.clone()), is_defined: false });
+                self.locals.early_uses.push(self.cursor);
+                stand_in
+            }
+        };
+        self.cursor.advance();
+        Ok(value)
+    }
+
+    /// Reads the `%name` of a block.
+    pub(super) fn block(&mut self) -> Result<Block> {
+        let at = self.cursor.take(Token::Local)?;
+        match self.locals.find_or_reserve(at.local_name()) {
+            Some(Entry { local: Local::Block(block), .. }) => Ok(*block),
+            Some(entry) => Err(at.locate(misuse(&at, entry, "a block"))),
+            None => {
+                let block = self.emit.func.add_block();
+                self.locals.entries.push(Entry { local: Local::Block(block), is_defined: false });
+                self.locals.early_uses.push(at);
+                Ok(block)
+            }
+        }
+    }
+
+    /// Gives `value` the name at `cursor`. Its registers from the index `first_new` on print by it.
+    #[inline]
+    pub(super) fn define_value(
+        &mut self,
+        cursor: Option<&Cursor<'a>>,
+        value: Operand,
+        first_new: usize,
+    ) -> Result<()> {
+        let name = self.locals.name(cursor);
+        let wish = cursor.map(Cursor::name).unwrap_or_default();
+        for &part in value.parts.iter().filter(|part| part.index() >= first_new) {
+            self.emit.func.set_value_name(part, &wish);
+        }
+        let Some(entry) = self.locals.find_or_reserve(name) else {
+            self.locals.entries.push(Entry { local: Local::Value(value), is_defined: true });
+            return Ok(());
+        };
+        let stand_in = match &entry.local {
+            Local::Value(early) if !entry.is_defined && early.ty == value.ty => early.clone(),
+            _ => return Err(clash(cursor.unwrap_or(&self.cursor), entry)),
+        };
+        *entry = Entry { local: Local::Value(value.clone()), is_defined: true };
+        for (&register, &part) in stand_in.parts.iter().zip(&value.parts) {
+            self.locals.stand_ins.push(self.emit.build().assign(register, part));
+        }
+        Ok(())
+    }
+
+    /// Starts the block whose label is at `cursor`.
+    pub(super) fn define_block(
+        &mut self,
+        cursor: Option<&Cursor<'a>>,
+        is_entry: bool,
+    ) -> Result<()> {
+        let (name, func) = (self.locals.name(cursor), &mut self.emit.func);
+        let wish = match &name {
+            Name::Text(text) => text.clone(),
+            Name::Number(_) if is_entry => Cow::Borrowed(""),
+            Name::Number(number) => format!("bb{number}").into(),
+        };
+        let block = match self.locals.find_or_reserve(name) {
+            Some(Entry { local: Local::Block(block), is_defined: is_defined @ false }) => {
+                *is_defined = true;
+                func.move_block_after(*block, self.emit.block);
+                *block
+            }
+            Some(entry) => return Err(clash(cursor.unwrap_or(&self.cursor), entry)),
+            None => {
+                let block =
+                    if is_entry { func.entry() } else { func.add_block_after(self.emit.block) };
+                self.locals.entries.push(Entry { local: Local::Block(block), is_defined: true });
+                block
+            }
+        };
+        func.set_block_name(block, &wish);
+        (self.label, self.emit.block) = (block, block);
+        Ok(())
+    }
+
+    /// Checks that every name was defined in the end, and puts values in the place of stand-ins.
+    pub(super) fn resolve_forward_references(&mut self) -> Result<()> {
+        if self.locals.entries.iter().any(|entry| !entry.is_defined) {
+            return Err(self.undefined());
+        }
+        let func = &mut self.emit.func;
+        for &copy in &self.locals.stand_ins {
+            let (stand_in, value) = (func.result(copy), func.operands(copy)[0]);
+            // A value that is defined as itself keeps its copy, for the verifier to judge.
+            if stand_in != value {
+                func.replace_with_value(copy, value);
+            }
+        }
+        Ok(())
+    }
+
+    fn undefined(&mut self) -> Error {
+        let locals = &mut self.locals;
+        let early_uses = std::mem::take(&mut locals.early_uses);
+        let is_missing = |at: &Cursor<'a>| {
+            locals.find_or_reserve(at.local_name()).is_some_and(|it| !it.is_defined)
+        };
+        let at = early_uses.into_iter().find(is_missing).unwrap_or(self.cursor);
+        let defined = locals.by_name.iter().filter_map(|(name, &slot)| match name {
+            Name::Text(name) if locals.entries[slot as usize - 1].is_defined => {
+                Some(format!("%{name}"))
+            }
+            _ => None,
+        });
+        at.error(format!("`{}` is not defined", at.spelling()))
+            .with_suggestion(at.spelling(), defined)
+    }
+}
+
+fn describe(entry: &Entry) -> String {
+    match &entry.local {
+        Local::Value(value) => format!("`{}`", value.ty),
+        Local::Block(_) => "a block".to_owned(),
+    }
+}
+
+fn misuse(at: &Cursor, entry: &Entry, wanted: &str) -> Error {
+    Error::new(format!("`{}` is {}, but {wanted} is expected", at.spelling(), describe(entry)))
+}
+
+fn clash(at: &Cursor, entry: &Entry) -> Error {
+    let is_named = matches!(at.token, Token::Local | Token::Label);
+    let name = if is_named {
+        format!("`%{}`", at.name().escape_debug())
+    } else {
+        "the next number".to_owned()
+    };
+    match entry.is_defined {
+        true => at.error(format!("{name} is defined twice")),
+        false => at.error(format!("{name} was used as {}, which it is not", describe(entry))),
+    }
+}

@@ -1,0 +1,224 @@
+//! The intrinsics that compute: on integers, on floats, and across the lanes of a vector.
+
+use super::super::emit::{Emitter, Operand};
+use super::super::types::Ty;
+use super::Body;
+use crate::Result;
+use crate::ir::{IntCond, Op};
+
+/// The intrinsics that are functions of C's maths library, by how many operands they take.
+const LIBRARY: [&[&str]; 3] = [
+    &[
+        "floor",
+        "ceil",
+        "trunc",
+        "round",
+        "roundeven",
+        "rint",
+        "nearbyint",
+        "sin",
+        "cos",
+        "tan",
+        "asin",
+        "acos",
+        "atan",
+        "sinh",
+        "cosh",
+        "tanh",
+        "exp",
+        "exp2",
+        "exp10",
+        "log",
+        "log2",
+        "log10",
+    ],
+    &["pow", "atan2"],
+    &["fma"],
+];
+
+impl Body<'_> {
+    /// `None` if there is no such intrinsic for these operands.
+    pub(super) fn compute(
+        &mut self,
+        name: &str,
+        args: &[Operand],
+        result: &Ty,
+    ) -> Result<Option<Operand>> {
+        let Some(first) = args.first() else { return Ok(None) };
+        result.leaves()?;
+        if let Some(name) = name.strip_prefix("vector.reduce.") {
+            return self.reduce(name, args);
+        }
+        let Some(count) = first.ty.lane_count() else {
+            return scalar(&mut self.emit, name, args, result);
+        };
+        if args.iter().any(|arg| arg.ty.lane_count().is_some_and(|other| other != count)) {
+            return Ok(None);
+        }
+        // The result is a vector or, with a second result, a struct of two.
+        let fields: Vec<_> =
+            result.leaves()?.into_iter().map(|(_, field)| field.lane().clone()).collect();
+        let lane_type = match &fields[..] {
+            [only] => only.clone(),
+            _ => self.unit.types.record(fields.clone(), false)?,
+        };
+        let mut columns = vec![Vec::new(); fields.len()];
+        for index in 0..count as usize {
+            let args: Vec<_> = args.iter().map(|arg| arg.lane(index)).collect();
+            let lane = scalar(&mut self.emit, name, &args, &lane_type)?;
+            let Some(lane) = lane.filter(|lane| lane.ty == lane_type) else { return Ok(None) };
+            let mut parts = lane.parts.into_iter();
+            for (column, ty) in columns.iter_mut().zip(&fields) {
+                column.push(Operand {
+                    ty: ty.clone(),
+                    parts: parts.by_ref().take(ty.part_count() as usize).collect(),
+                });
+            }
+        }
+        let vectors: Vec<_> = columns.iter().map(|lanes| Operand::vector(lanes)).collect();
+        Ok(Some(if let [only] = &vectors[..] {
+            only.clone()
+        } else {
+            self.emit.record(&vectors)?
+        }))
+    }
+
+    /// Combines the lanes in order. A float sum or product starts from a given value.
+    fn reduce(&mut self, name: &str, args: &[Operand]) -> Result<Option<Operand>> {
+        let name = match name {
+            "fmax" => "maxnum",
+            "fmin" => "minnum",
+            "fmaximum" | "fminimum" => &name[1..],
+            _ => name,
+        };
+        let mut lanes = args.iter().flat_map(Operand::lanes);
+        let mut total = lanes.next();
+        for lane in lanes {
+            let Some(so_far) = total.filter(|so_far| so_far.ty == lane.ty) else { return Ok(None) };
+            total = match (Op::from_name(name), &lane.ty) {
+                (Some(op @ (Op::Add | Op::Mul | Op::And | Op::Or | Op::Xor)), Ty::Int(_)) => {
+                    Some(self.emit.arithmetic(op, &so_far, &lane)?)
+                }
+                (Some(op @ (Op::Fadd | Op::Fmul)), Ty::Float(_)) => Some(Operand::new(
+                    so_far.ty.clone(),
+                    self.emit.op(op, so_far.value(), lane.value()),
+                )),
+                _ => scalar(&mut self.emit, name, &[so_far, lane.clone()], &lane.ty)?,
+            };
+        }
+        Ok(total)
+    }
+}
+
+fn scalar(
+    emit: &mut Emitter,
+    name: &str,
+    args: &[Operand],
+    result: &Ty,
+) -> Result<Option<Operand>> {
+    let alike = args.iter().all(|arg| arg.ty == args[0].ty);
+    match args[0].ty {
+        // These take a flag that only says when LLVM's result is poison.
+        Ty::Int(_) if matches!(name, "abs" | "ctlz" | "cttz") => {
+            integer(emit, name, &args[..1], result)
+        }
+        Ty::Int(_) if alike => integer(emit, name, args, result),
+        Ty::Float(_) if alike => float(emit, name, args, result),
+        Ty::Float(_) => float_and_integer(emit, name, args),
+        _ => Ok(None),
+    }
+}
+
+fn integer(
+    emit: &mut Emitter,
+    name: &str,
+    args: &[Operand],
+    result: &Ty,
+) -> Result<Option<Operand>> {
+    let signed = name.starts_with('s');
+    let less = if signed { IntCond::Slt } else { IntCond::Ult };
+    let inner = || Op::from_name(&name[1..4]).unwrap_or(Op::Add);
+    Ok(Some(match (name, args) {
+        ("abs", [x]) => {
+            let is_negative = emit.is_negative(x);
+            emit.negate_if(is_negative, x)
+        }
+        ("ctpop", [x]) => emit.count_bits(Op::Ctpop, x),
+        ("ctlz", [x]) => emit.count_bits(Op::Ctlz, x),
+        ("cttz", [x]) => emit.count_bits(Op::Cttz, x),
+        ("bswap", [x]) => emit.reverse(x, false),
+        ("bitreverse", [x]) => emit.reverse(x, true),
+        ("smin" | "umin", [x, y]) => emit.extreme(less, x, y),
+        ("smax" | "umax", [x, y]) => emit.extreme(less.swapped(), x, y),
+        ("scmp" | "ucmp", [x, y]) if matches!(result, Ty::Int(_)) => {
+            emit.three_way(less, x, y, result.bits())
+        }
+        ("fshl", [high, low, count]) => emit.funnel_shift(Op::Shl, [high, low, count])?,
+        ("fshr", [high, low, count]) => emit.funnel_shift(Op::Lshr, [high, low, count])?,
+        ("sadd.sat" | "uadd.sat" | "ssub.sat" | "usub.sat" | "sshl.sat" | "ushl.sat", [x, y]) => {
+            emit.saturating(inner(), signed, x, y)?
+        }
+        (_, [x, y])
+            if matches!(
+                name.strip_suffix(".with.overflow"),
+                Some("sadd" | "uadd" | "ssub" | "usub" | "smul" | "umul")
+            ) =>
+        {
+            let (wrapped, overflows) = emit.with_overflow(inner(), signed, x, y)?;
+            emit.record(&[wrapped, Operand::bool(overflows)])?
+        }
+        _ => return Ok(None),
+    }))
+}
+
+fn float(emit: &mut Emitter, name: &str, args: &[Operand], result: &Ty) -> Result<Option<Operand>> {
+    let ty = &args[0].ty;
+    let same = |value| Operand::new(ty.clone(), value);
+    Ok(Some(match (name, args) {
+        ("fabs", [x]) => same(emit.build().unary(Op::Fabs, x.value())),
+        ("sqrt", [x]) => same(emit.build().unary(Op::Sqrt, x.value())),
+        // LLVM may round once or twice. For baseline x86-64 it rounds twice.
+        ("fmuladd", [x, y, z]) => {
+            let product = emit.build().binary(Op::Fmul, x.value(), y.value());
+            same(emit.build().binary(Op::Fadd, product, z.value()))
+        }
+        ("copysign", [x, y]) => emit.copy_sign(x, y)?,
+        ("minnum" | "maxnum" | "minimum" | "maximum" | "minimumnum" | "maximumnum", [x, y]) => {
+            emit.float_extreme(name.starts_with("max"), name.ends_with("num"), [x, y])?
+        }
+        ("fptosi.sat", [x]) => emit.saturating_cast(Op::Fptosi, x, result)?,
+        ("fptoui.sat", [x]) => emit.saturating_cast(Op::Fptoui, x, result)?,
+        ("lround" | "llround" | "lrint" | "llrint", [_]) if matches!(result, Ty::Int(_)) => {
+            let rounded = emit.call_maths(name, args, &Ty::I64)?;
+            emit.resize(&rounded, result.bits(), true)
+        }
+        ("frexp" | "modf", [x]) => {
+            let pair =
+                emit.call_maths_pair(name, x, if name == "modf" { ty } else { &Ty::Int(32) })?;
+            emit.record(&pair)?
+        }
+        ("sincos", [_]) => {
+            let pair = [emit.call_maths("sin", args, ty)?, emit.call_maths("cos", args, ty)?];
+            emit.record(&pair)?
+        }
+        _ if LIBRARY.get(args.len() - 1).is_some_and(|names| names.contains(&name)) => {
+            emit.call_maths(name, args, ty)?
+        }
+        _ => return Ok(None),
+    }))
+}
+
+fn float_and_integer(emit: &mut Emitter, name: &str, args: &[Operand]) -> Result<Option<Operand>> {
+    let [x, n @ Operand { ty: Ty::Int(..=32), .. }] = args else { return Ok(None) };
+    let operands = [x.clone(), emit.resize(n, 32, true)];
+    Ok(Some(match (name, emit.func.as_int(n.value())) {
+        ("is.fpclass", Some(mask)) => Operand::bool(emit.is_in_class(x, mask)),
+        ("ldexp", _) => emit.call_maths(name, &operands, &x.ty)?,
+        ("powi", _) => emit.call_library(
+            if x.bits() == 32 { "__powisf2" } else { "__powidf2" },
+            &operands,
+            &x.ty,
+        )?,
+        _ => return Ok(None),
+    }))
+}

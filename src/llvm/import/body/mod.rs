@@ -1,0 +1,257 @@
+//! Reads one function's body, and emits each instruction as soon as it is read.
+
+mod call;
+mod control;
+mod expression;
+mod intrinsic;
+pub(super) mod literal;
+mod locals;
+mod maths;
+mod memory;
+mod operand;
+
+use std::borrow::Cow;
+
+pub(super) use expression::is_expression;
+
+use super::emit::{Emitter, Operand, Parts};
+use super::header::FunctionHeader;
+use super::lexer::{Cursor, Token};
+use super::types::Ty;
+use super::{Unit, refuse};
+use crate::Result;
+use crate::ir::{Block, Function, IdMap, Passing, Position, Signature, Symbols};
+use control::PendingPhi;
+use locals::Locals;
+
+pub(super) enum Lowered {
+    Done(Box<Function>),
+    /// The body calls these library functions. Declare them, and lower it again.
+    Needs(Vec<(String, Signature)>),
+}
+
+struct Body<'a> {
+    unit: &'a Unit<'a>,
+    cursor: Cursor<'a>,
+    /// The function's name in the text. Ours differs if it has made way for a library function.
+    name: Cow<'a, str>,
+    emit: Emitter<'a>,
+    result: (Ty, Passing),
+    locals: Locals<'a>,
+    phis: Vec<PendingPhi<'a>>,
+    /// The block that LLVM knows the current instruction to be in.
+    label: Block,
+    /// Where each of LLVM's blocks ends, if lowering has split it.
+    last_piece: IdMap<Block, Option<Block>>,
+    /// How many constants enclose the cursor.
+    depth: u32,
+    /// The line and column of each instruction that has a position from `-g`, with that position.
+    sources: Vec<((u32, u32), Position)>,
+}
+
+/// Lowers and verifies the body of the function `name`.
+pub(super) fn lower<'a>(
+    name: &str,
+    header: &FunctionHeader<'a>,
+    unit: &'a Unit<'a>,
+    symbols: &'a Symbols,
+) -> Result<Lowered> {
+    let convention = header.convention()?;
+    let func = Function::new(name, convention.signature());
+    let mut body = Body::new(func, header.body.unwrap_or(header.name), unit, symbols);
+    (body.name, body.result) = (header.name.name(), header.result.clone());
+    body.emit.position = unit.position(&header.name);
+    let values = body.emit.parameters(&convention, header.params.iter().map(|param| &param.ty))?;
+    for (param, value) in header.params.iter().zip(values) {
+        body.define_value(param.name.as_ref(), value, 0)?;
+    }
+    body.blocks()?;
+    body.fill_phis()?;
+    body.resolve_forward_references()?;
+
+    let Emitter { mut func, missing, .. } = body.emit;
+    if !missing.is_empty() {
+        return Ok(Lowered::Needs(missing));
+    }
+    // Up to here positions are in the `.ll` file, which is where a fault in it should be shown.
+    func.verify(symbols)?;
+    if !body.sources.is_empty() {
+        move_to_sources(&mut func, &body.sources);
+    }
+    Ok(Lowered::Done(Box::new(func)))
+}
+
+fn move_to_sources(func: &mut Function, sources: &[((u32, u32), Position)]) {
+    for inst in func.inst_list() {
+        let place = func.position(inst).map(|position| (position.line(), position.column()));
+        if let Ok(index) = sources.binary_search_by_key(&place, |&(place, _)| Some(place)) {
+            func.set_position(inst, Some(sources[index].1));
+        }
+    }
+}
+
+/// Reads a constant scalar or vector. Gives the code that computes it, and its parts in memory.
+pub(super) fn lower_constant<'a>(
+    cursor: &mut Cursor<'a>,
+    ty: &Ty,
+    unit: &'a Unit<'a>,
+    symbols: &'a Symbols,
+) -> Result<(Function, Parts)> {
+    let mut body = Body::new(Function::new("", Signature::default()), *cursor, unit, symbols);
+    body.depth = 1;
+    let mut value = body.value(ty.clone())?;
+    if value.ty.lane().native().is_none_or(|lane| lane.bits() == 1) {
+        value = body.emit.pack(&value);
+    }
+    if !body.emit.missing.is_empty() {
+        return Err(cursor.locate(refuse::unsupported("this constant expression")));
+    }
+    *cursor = body.cursor;
+    Ok((body.emit.func, value.parts))
+}
+
+impl<'a> Body<'a> {
+    fn new(func: Function, cursor: Cursor<'a>, unit: &'a Unit<'a>, symbols: &'a Symbols) -> Self {
+        Self {
+            unit,
+            cursor,
+            name: Cow::default(),
+            label: func.entry(),
+            emit: Emitter::new(func, unit, symbols),
+            result: (Ty::Void, Passing::Direct),
+            locals: Locals::new(cursor.rest().len()),
+            phis: Vec::new(),
+            last_piece: IdMap::new(),
+            depth: 0,
+            sources: Vec::new(),
+        }
+    }
+
+    fn blocks(&mut self) -> Result<()> {
+        self.cursor.expect(Token::OpenBrace)?;
+        let mut is_entry = true;
+        // The lists that may follow the last block only say in which order LLVM keeps uses.
+        while is_entry
+            || self.cursor.token != Token::CloseBrace && self.cursor.word() != "uselistorder"
+        {
+            let label = Some(self.cursor).filter(|_| self.cursor.eat(Token::Label));
+            self.define_block(label.as_ref(), std::mem::take(&mut is_entry))?;
+            while self.emit.func.terminator(self.emit.block).is_none() {
+                self.statement()?;
+            }
+            if self.emit.block != self.label {
+                self.last_piece[self.label] = Some(self.emit.block);
+            }
+        }
+        Ok(())
+    }
+
+    /// An instruction, with its name and its metadata.
+    fn statement(&mut self) -> Result<()> {
+        if self.cursor.eat(Token::DebugRecord) {
+            return self.cursor.skip_arguments();
+        }
+        let start = self.cursor;
+        let name = Some(&start).filter(|_| self.cursor.eat(Token::Local));
+        if name.is_some() {
+            self.cursor.expect(Token::Equals)?;
+        }
+        self.emit.position = self.unit.position(&start);
+        let first_value = self.emit.func.value_bound();
+        let opcode = self.cursor;
+        let result = self.instruction(&opcode).map_err(|error| opcode.locate(error))?;
+        match (&result.ty, name) {
+            (Ty::Void, None) => {}
+            (Ty::Void, Some(name)) => {
+                return Err(name.error("this instruction has no result to name"));
+            }
+            _ => self.define_value(name, result, first_value)?,
+        }
+        while self.cursor.token == Token::Attachment {
+            let is_location = self.cursor.spelling().ends_with("!dbg");
+            self.cursor.advance();
+            if is_location
+                && let Some(&source) = self.cursor.id().and_then(|id| self.unit.locations.get(&id))
+            {
+                self.sources.push(((start.line(), start.column()), source));
+            }
+            self.cursor.skip_metadata()?;
+        }
+        Ok(())
+    }
+
+    fn instruction(&mut self, start: &Cursor) -> Result<Operand> {
+        let opcode = start.word();
+        if matches!(start.token, Token::Label | Token::CloseBrace) {
+            let error = start.error("the block before this does not end with a terminator");
+            return Err(error.with_help("end it with `br`, `switch`, `ret` or `unreachable`"));
+        }
+        self.cursor.advance();
+        let done = |()| Operand::void();
+        match opcode {
+            "load" => self.load(),
+            "store" => self.store().map(done),
+            "br" => self.branch().map(done),
+            "call" => self.call(),
+            "alloca" => self.alloca(),
+            "phi" => self.phi(),
+            "ret" => self.ret().map(done),
+            "tail" | "musttail" | "notail" => {
+                self.cursor.expect_word("call").and_then(|()| self.call())
+            }
+            "switch" => self.switch().map(done),
+            "indirectbr" => self.indirect_branch().map(done),
+            "unreachable" => self.unreachable().map(done),
+            "fence" => self.fence().map(done),
+            "cmpxchg" => self.compare_exchange(),
+            "atomicrmw" => self.atomic_update(),
+            "va_arg" => self.va_arg(),
+            "freeze" => self.typed_value(),
+            "callbr" => Err(refuse::inline_assembly()),
+            _ if is_expression(opcode) => self.expression(opcode),
+            _ if EXCEPTION_OPCODES.contains(&opcode) => Err(refuse::exceptions(opcode)),
+            _ => {
+                let known = OPCODES.iter().chain(&["getelementptr", "icmp", "fcmp", "select"]);
+                Err(start.expected("an instruction").with_suggestion(opcode, known))
+            }
+        }
+    }
+}
+
+/// The words that start an instruction, other than an [expression](is_expression).
+const OPCODES: [&str; 19] = [
+    "load",
+    "store",
+    "br",
+    "call",
+    "alloca",
+    "phi",
+    "ret",
+    "tail",
+    "musttail",
+    "notail",
+    "switch",
+    "indirectbr",
+    "unreachable",
+    "fence",
+    "cmpxchg",
+    "atomicrmw",
+    "va_arg",
+    "freeze",
+    "callbr",
+];
+
+const EXCEPTION_OPCODES: [&str; 8] = [
+    "invoke",
+    "landingpad",
+    "resume",
+    "catchswitch",
+    "catchpad",
+    "catchret",
+    "cleanuppad",
+    "cleanupret",
+];
+
+fn is_opcode(word: &str) -> bool {
+    is_expression(word) || OPCODES.contains(&word) || EXCEPTION_OPCODES.contains(&word)
+}

@@ -1,0 +1,230 @@
+//! Addresses, and access to values of any type in memory.
+
+use smallvec::SmallVec;
+
+use super::super::abi::{FLOAT_REGISTERS, INT_REGISTERS};
+use super::super::refuse;
+use super::super::types::{Ty, limb_type};
+use super::{Emitter, Operand, Parts};
+use crate::ir::{Access, IntCond, Op, Rmw, Type, Value};
+use crate::{Error, Result};
+
+/// What an `atomicrmw` does.
+#[derive(Clone, Copy)]
+pub(in super::super) enum Update {
+    Native(Rmw),
+    Nand,
+    Extreme(IntCond),
+    Float(Op),
+    Maths(&'static str),
+}
+
+impl Emitter<'_> {
+    /// `getelementptr` on scalars. Its constant indices become one offset, which is added last.
+    pub fn element_address(
+        &mut self,
+        mut ty: &Ty,
+        base: Value,
+        indices: &[Operand],
+    ) -> Result<Value> {
+        let (mut address, mut offset) = (base, 0i64);
+        for (depth, index) in indices.iter().enumerate() {
+            if !matches!(index.ty, Ty::Int(_)) {
+                return Err(Error::new(format!("an index must be an integer, not `{}`", index.ty)));
+            }
+            let known = self.func.as_int(index.value()).filter(|_| index.ty.native().is_some());
+            let stride = match (ty, ty.compound()) {
+                _ if depth == 0 => self.unit.types.layout(ty)?.0,
+                (Ty::Struct(_), _) => {
+                    let field =
+                        known.ok_or_else(|| Error::new("a field's number must be a constant"))?;
+                    let (within, member) = ty.member(field as u64)?;
+                    (offset, ty) = (offset.wrapping_add(within as i64), member);
+                    continue;
+                }
+                (_, Some(sequence)) => {
+                    ty = &sequence.fields[0].1;
+                    sequence.fields[0].0
+                }
+                _ => return Err(Error::new(format!("`{ty}` has no members to index"))),
+            };
+            if let Some(known) = known {
+                offset = offset.wrapping_add(known.wrapping_mul(stride as i64));
+                continue;
+            }
+            let index = self.resize(index, 64, true).value();
+            let scaled = match stride.is_power_of_two() {
+                true => self.op(Op::Shl, index, i64::from(stride.ilog2())),
+                false => self.op(Op::Mul, index, stride as i64),
+            };
+            address = self.op(Op::Ptradd, address, scaled);
+        }
+        Ok(self.offset(address, offset))
+    }
+
+    #[inline]
+    pub fn offset(&mut self, address: Value, offset: i64) -> Value {
+        if offset == 0 { address } else { self.build().ptradd(address, offset) }
+    }
+
+    pub fn load(&mut self, ty: &Ty, address: Value, access: Access) -> Result<Operand> {
+        if let Some(native) = ty.native() {
+            return Ok(Operand::new(
+                ty.clone(),
+                self.build().value(Op::Load(access), native, &[address]),
+            ));
+        }
+        let mut parts = Parts::new();
+        for (offset, unit) in units(ty, access)? {
+            if unit.native().is_some() {
+                let at = self.offset(address, offset);
+                parts.extend(self.load(unit, at, access)?.parts);
+                continue;
+            }
+            let (bits, ty) = (unit.bits(), limb_type(unit.bits()));
+            let mut limbs = self.int(bits, 0).parts;
+            for (start, piece) in pieces(bits) {
+                let at = self.offset(address, offset + start);
+                let loaded = self.build().value(Op::Load(access), piece, &[at]);
+                let widened =
+                    if piece == ty { loaded } else { self.folded(Op::Zext, ty, &[loaded]) };
+                let placed = self.op(Op::Shl, widened, start % 8 * 8);
+                let limb = &mut limbs[start as usize / 8];
+                *limb = self.op(Op::Or, *limb, placed);
+            }
+            let whole = if bits % 8 == 0 {
+                Operand { ty: Ty::Int(bits), parts: limbs }
+            } else {
+                self.wrap(bits, limbs)
+            };
+            parts.extend(self.unpack(&whole, unit)?.parts);
+        }
+        Ok(Operand { ty: ty.clone(), parts })
+    }
+
+    pub fn store(&mut self, x: &Operand, address: Value, access: Access) -> Result<()> {
+        if x.ty.native().is_some() {
+            self.build().effect(Op::Store(access), &[x.value(), address]);
+            return Ok(());
+        }
+        let mut rest = &x.parts[..];
+        for (offset, unit) in units(&x.ty, access)? {
+            let parts;
+            (parts, rest) = rest.split_at(unit.part_count() as usize);
+            let value = Operand { ty: unit.clone(), parts: parts.into() };
+            if unit.native().is_some() {
+                let at = self.offset(address, offset);
+                self.store(&value, at, access)?;
+                continue;
+            }
+            let limbs = self.pack(&value).parts;
+            for (start, piece) in pieces(unit.bits()) {
+                let lowered = self.op(Op::Lshr, limbs[start as usize / 8], start % 8 * 8);
+                let fits = self.func.ty(lowered) == piece;
+                let narrowed =
+                    if fits { lowered } else { self.folded(Op::Trunc, piece, &[lowered]) };
+                let at = self.offset(address, offset + start);
+                self.build().effect(Op::Store(access), &[narrowed, at]);
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives what was in memory, and whether that was `expected`.
+    pub fn compare_exchange(
+        &mut self,
+        address: Value,
+        expected: &Operand,
+        new: &Operand,
+    ) -> Result<(Operand, Value)> {
+        let ty = atomic_type(&new.ty)?;
+        let old = self.build().value(Op::Cmpxchg, ty, &[address, expected.value(), new.value()]);
+        Ok((
+            Operand::new(new.ty.clone(), old),
+            self.op(Op::Icmp(IntCond::Eq), old, expected.value()),
+        ))
+    }
+
+    /// `atomicrmw`. What our own cannot do is tried until no other thread comes between.
+    pub fn update(&mut self, update: Update, address: Value, x: &Operand) -> Result<Operand> {
+        let ty = atomic_type(&x.ty)?;
+        if let (Update::Native(rmw), false) = (update, ty.is_float()) {
+            let old = self.build().value(Op::AtomicRmw(rmw), ty, &[address, x.value()]);
+            return Ok(Operand::new(x.ty.clone(), old));
+        }
+        let first = self.load(&Ty::Int(x.bits()), address, Access::Atomic)?;
+        let [old] = self.repeat([first], |this, [expected]| {
+            let old = this.unpack(&expected, &x.ty)?;
+            let scalar = |value| Operand::new(x.ty.clone(), value);
+            let new = match update {
+                Update::Native(_) => x.clone(),
+                Update::Nand => {
+                    let both = this.op(Op::And, old.value(), x.value());
+                    scalar(this.op(Op::Xor, both, -1))
+                }
+                Update::Extreme(cond) => this.extreme(cond, &old, x),
+                Update::Float(op) => scalar(this.op(op, old.value(), x.value())),
+                Update::Maths(name) => this.call_maths(name, &[old, x.clone()], &x.ty)?,
+            };
+            let new = this.pack(&new);
+            let (found, stored) = this.compare_exchange(address, &expected, &new)?;
+            Ok(([found], this.op(Op::Xor, stored, 1)))
+        })?;
+        self.unpack(&old, &x.ty)
+    }
+
+    /// Takes the next argument from a System V `va_list`: two offsets into the saved registers, the
+    /// address of the next argument on the stack, and that of the saved registers.
+    pub fn next_argument(&mut self, list: Value, ty: &Ty) -> Result<Operand> {
+        let ints_end = 8 * INT_REGISTERS as i64;
+        let (field, step, end) = match ty {
+            Ty::Float(_) => (4, 16, ints_end + 16 * FLOAT_REGISTERS as i64),
+            Ty::Ptr | Ty::Int(..=64) => (0, 8, ints_end),
+            _ => return Err(refuse::unsupported(format!("`va_arg` of `{ty}`"))),
+        };
+        let [used_at, stack_at, saved_at] = [field, 8, 16].map(|offset| self.offset(list, offset));
+        let mut build = self.build();
+        let used = build.load(Type::I32, used_at);
+        let [stack, saved] = [stack_at, saved_at].map(|at| build.load(Type::Ptr, at));
+        let in_register = build.icmp(IntCond::Ult, used, end);
+        let (more_used, more_stack) = (build.binary(Op::Add, used, step), build.ptradd(stack, 8));
+        let new_used = build.select(in_register, more_used, used);
+        let new_stack = build.select(in_register, stack, more_stack);
+        build.store(new_used, used_at);
+        build.store(new_stack, stack_at);
+        let distance = build.cast(Op::Zext, used, Type::I64);
+        let register = build.ptradd(saved, distance);
+        let address = build.select(in_register, register, stack);
+        self.load(ty, address, Access::Plain)
+    }
+}
+
+/// The members of `ty` that start on a byte, each with its offset: scalars, and vectors whose lanes
+/// do not.
+fn units(ty: &Ty, access: Access) -> Result<SmallVec<[(i64, &Ty); 4]>> {
+    let mut units = SmallVec::new();
+    for (offset, leaf) in ty.leaves()? {
+        let stride = u64::from(leaf.lane().bits() / 8);
+        match leaf.lane_count().filter(|_| leaf.lane().bits() % 8 == 0) {
+            Some(count) => {
+                units.extend((0..count).map(|at| ((offset + at * stride) as i64, leaf.lane())))
+            }
+            None => units.push((offset as i64, leaf)),
+        }
+    }
+    if access == Access::Atomic { atomic_type(ty).map(|_| units) } else { Ok(units) }
+}
+
+/// The accesses that cover the bytes of an integer and no others, each with its offset.
+fn pieces(bits: u32) -> impl Iterator<Item = (i64, Type)> {
+    let (size, mut start) = (bits.div_ceil(8), 0);
+    std::iter::from_fn(move || {
+        let piece = limb_type(8 << (size - start).checked_ilog2()?.min(3));
+        start += piece.bytes();
+        Some(((start - piece.bytes()).into(), piece))
+    })
+}
+
+fn atomic_type(ty: &Ty) -> Result<Type> {
+    ty.native().ok_or_else(|| refuse::unsupported(format!("atomic access to `{ty}`")))
+}

@@ -1,0 +1,144 @@
+//! The heads of definitions: all of a function before its body, and of a global before its value.
+
+use super::Unit;
+use super::abi::Convention;
+use super::attributes::{Facts, passing};
+use super::lexer::{Cursor, Token};
+use super::refuse;
+use super::type_table::{address_space, keyword_type};
+use super::types::Ty;
+use crate::Result;
+use crate::ir::{Attrs, Linkage, Passing};
+
+pub(super) struct FunctionHeader<'t> {
+    pub name: Cursor<'t>,
+    pub linkage: Linkage,
+    pub attrs: Attrs,
+    pub params: Vec<Parameter<'t>>,
+    pub result: (Ty, Passing),
+    is_variadic: bool,
+    /// At the opening brace.
+    pub body: Option<Cursor<'t>>,
+}
+
+pub(super) struct Parameter<'t> {
+    pub ty: Ty,
+    passing: Passing,
+    pub name: Option<Cursor<'t>>,
+}
+
+impl<'t> FunctionHeader<'t> {
+    pub fn parse(mut cursor: Cursor<'t>, unit: &Unit) -> Result<Self> {
+        let is_definition = cursor.word() == "define";
+        cursor.advance();
+        while cursor.token == Token::Metadata {
+            cursor.skip_metadata()?;
+        }
+        let linkage_word = cursor.word();
+        let result_passing = passing(&mut cursor, &unit.types)?;
+        let result = (unit.types.parse(&mut cursor)?, result_passing);
+        let name = cursor.take(Token::Global)?;
+        let (params, is_variadic) = parameters(&mut cursor, unit)?;
+
+        let mut facts = Facts::default();
+        let end = if is_definition { Token::OpenBrace } else { Token::End };
+        while cursor.token != end {
+            match cursor.token {
+                Token::Metadata => cursor.skip_metadata()?,
+                Token::OpenBrace => {
+                    return Err(cursor.error("a function with a body needs `define`"));
+                }
+                _ => facts.read(&mut cursor, &unit.groups)?,
+            }
+        }
+        let (linkage, has_body) = match linkage_word {
+            // The body is only a copy of one elsewhere, unless it is meant always to be inlined.
+            "available_externally" if facts.always_inline => (Linkage::Internal, is_definition),
+            "available_externally" => (Linkage::External, false),
+            word => (linkage(word).unwrap_or(Linkage::External), is_definition),
+        };
+        let (attrs, body) = (facts.attrs(), has_body.then_some(cursor));
+        Ok(Self { name, linkage, attrs, params, result, is_variadic, body })
+    }
+
+    pub fn convention(&self) -> Result<Convention> {
+        let params = self.params.iter().map(|param| (&param.ty, param.passing));
+        let fixed = self.is_variadic.then_some(self.params.len());
+        Convention::new(params, fixed, (&self.result.0, self.result.1))
+            .map_err(|error| self.name.locate(error))
+    }
+}
+
+fn parameters<'t>(cursor: &mut Cursor<'t>, unit: &Unit) -> Result<(Vec<Parameter<'t>>, bool)> {
+    let mut params = Vec::new();
+    cursor.expect(Token::OpenParen)?;
+    while !cursor.eat(Token::CloseParen) {
+        if !params.is_empty() {
+            cursor.expect(Token::Comma)?;
+        }
+        if cursor.eat(Token::Ellipsis) {
+            return cursor.expect(Token::CloseParen).map(|()| (params, true));
+        }
+        let ty = unit.types.parse(cursor)?;
+        let passing = passing(cursor, &unit.types)?;
+        let name = Some(*cursor).filter(|_| cursor.eat(Token::Local));
+        params.push(Parameter { ty, passing, name });
+    }
+    Ok((params, false))
+}
+
+pub(super) struct GlobalHeader<'t> {
+    pub name: Cursor<'t>,
+    pub linkage: Linkage,
+    pub kind: GlobalKind,
+    pub ty: Ty,
+    /// Just after the type.
+    pub value: Cursor<'t>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum GlobalKind {
+    Declaration,
+    Variable,
+    Constant,
+    Alias,
+}
+
+impl<'t> GlobalHeader<'t> {
+    pub fn parse(name: Cursor<'t>, unit: &Unit) -> Result<Self> {
+        let mut cursor = name.next().next();
+        let linkage_word = cursor.word();
+        let kind = loop {
+            match cursor.word() {
+                "global" => break GlobalKind::Variable,
+                "constant" => break GlobalKind::Constant,
+                "alias" => break GlobalKind::Alias,
+                "thread_local" => return Err(cursor.locate(refuse::thread_local())),
+                "ifunc" => return Err(cursor.locate(refuse::unsupported("an `ifunc`"))),
+                "addrspace" => address_space(&mut cursor)?,
+                word if word.is_empty() || keyword_type(word).is_some() => {
+                    return Err(cursor.expected("`global`, `constant` or `alias`"));
+                }
+                _ => cursor.advance(),
+            }
+        };
+        cursor.advance();
+        let is_elsewhere =
+            matches!(linkage_word, "external" | "extern_weak" | "available_externally");
+        let kind =
+            if is_elsewhere && kind != GlobalKind::Alias { GlobalKind::Declaration } else { kind };
+        let linkage = linkage(linkage_word).unwrap_or(Linkage::External);
+        let ty = unit.types.parse(&mut cursor)?;
+        Ok(Self { name, linkage, kind, ty, value: cursor })
+    }
+}
+
+fn linkage(word: &str) -> Option<Linkage> {
+    match word {
+        "private" | "internal" => Some(Linkage::Internal),
+        "weak" | "weak_odr" | "linkonce" | "linkonce_odr" | "common" | "extern_weak" => {
+            Some(Linkage::Weak)
+        }
+        _ => None,
+    }
+}

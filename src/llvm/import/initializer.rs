@@ -1,0 +1,278 @@
+//! The initial contents of globals.
+//!
+//! A constant expression is lowered like any instruction, into a scratch function, and that function
+//! is then run over numbers and symbolic addresses.
+
+use smallvec::SmallVec;
+
+use super::body::{self, literal};
+use super::header::{GlobalHeader, GlobalKind};
+use super::lexer::{Cursor, Token};
+use super::types::Ty;
+use super::{Unit, refuse};
+use crate::ir::{
+    Constant, Datum, Global, IdMap, Linkage, Module, Op, Symbol, Symbols, Type, ValueKind,
+};
+use crate::{Error, Result};
+
+/// A scalar that is known before the program starts.
+#[derive(Clone, Copy)]
+pub(super) enum Known {
+    Number(Constant),
+    Address(Symbol, i64),
+    /// An address, less that of the last symbol.
+    Distance(Symbol, i64, Symbol),
+}
+
+pub(super) fn define_globals(
+    globals: &[GlobalHeader],
+    unit: &mut Unit,
+    module: &mut Module,
+) -> Result<()> {
+    let mut hooks = Hooks::default();
+    for header in globals {
+        let name = header.name.name();
+        let is_hook_list = matches!(&*name, "llvm.global_ctors" | "llvm.global_dtors");
+        let has_contents = matches!(header.kind, GlobalKind::Variable | GlobalKind::Constant);
+        if !has_contents || name.starts_with("llvm.") && !is_hook_list {
+            continue;
+        }
+        let locate = |error| header.name.locate(error);
+        let (global, section, is_relative) =
+            read(header, unit, module.symbols()).map_err(locate)?;
+        if is_hook_list {
+            hooks.add_list(&global, &header.ty, name.ends_with("dtors"));
+            continue;
+        }
+        hooks.add_section(&global, &section);
+        let symbol = module.define_global(&name, global)?;
+        if is_relative {
+            unit.relative_tables.insert(symbol);
+        }
+    }
+    hooks.install(module);
+    Ok(())
+}
+
+/// Gives the contents, the section, and whether this was a table of distances.
+fn read(header: &GlobalHeader, unit: &Unit, symbols: &Symbols) -> Result<(Global, String, bool)> {
+    let (size, mut align) = unit.types.layout(&header.ty)?;
+    let mut contents = Contents {
+        unit,
+        symbols,
+        cursor: header.value,
+        pieces: Vec::new(),
+        size: 0,
+        distances: Vec::new(),
+    };
+    contents.value(&header.ty, 0)?;
+    contents.pad_to(size);
+
+    let (mut cursor, mut section) = (contents.cursor, String::new());
+    if !matches!(
+        cursor.token,
+        Token::Comma | Token::Attachment | Token::AttributeGroup | Token::String
+    ) {
+        cursor.expect(Token::End)?;
+    }
+    while cursor.token != Token::End {
+        if cursor.eat_word("align") {
+            align = cursor.number::<u32>()?.into();
+        } else if cursor.eat_word("section") {
+            section = cursor.take(Token::String)?.name().into_owned();
+        } else {
+            cursor.skip()?;
+        }
+    }
+    let is_relative = !contents.distances.is_empty();
+    if is_relative {
+        (contents.pieces, align) = (contents.address_table(header, size)?, 8);
+    }
+    let global = match header.kind {
+        GlobalKind::Constant => Global::constant(contents.pieces),
+        _ => Global::variable(contents.pieces),
+    };
+    Ok((global.with_align(align as u32), section, is_relative))
+}
+
+struct Contents<'a> {
+    unit: &'a Unit<'a>,
+    symbols: &'a Symbols,
+    cursor: Cursor<'a>,
+    pieces: Vec<Datum>,
+    size: u64,
+    /// Each address that a 32-bit distance leads to, with the symbol that it is measured from.
+    distances: Vec<(Datum, Symbol)>,
+}
+
+impl Contents<'_> {
+    /// Reads a constant of type `ty`, which lies at `offset`.
+    fn value(&mut self, ty: &Ty, offset: u64) -> Result<()> {
+        let start = self.cursor;
+        if matches!(start.word(), "zeroinitializer" | "undef" | "poison") {
+            self.cursor.advance();
+        } else if let Some(constant) = ty.native().and_then(|ty| literal::scalar(&start, ty)) {
+            self.cursor.advance();
+            self.push(offset, Datum::Scalar(constant));
+        } else if start.token == Token::Bytes {
+            self.push(offset, Datum::Bytes(literal::bytes(&start, ty)?));
+            self.cursor.advance();
+        } else if let (Ty::Ptr, Token::Global) = (ty, start.token) {
+            let (symbol, within) = self.unit.address(&start)?;
+            self.cursor.advance();
+            self.push(offset, Datum::Address(symbol, within));
+        } else if let Ty::Array(compound) | Ty::Struct(compound) = ty {
+            let mut members = literal::Members::open(&mut self.cursor, ty)?;
+            for _ in 0..compound.count {
+                let (within, member) = members.next(&mut self.cursor, &self.unit.types)?;
+                self.value(member, offset + within)?;
+            }
+            members.close(&mut self.cursor)?;
+        } else {
+            self.expression(ty, offset).map_err(|error| start.locate(error))?;
+        }
+        Ok(())
+    }
+
+    fn expression(&mut self, ty: &Ty, mut offset: u64) -> Result<()> {
+        let mut left = u64::from(ty.bits().div_ceil(8));
+        for part in evaluate(&mut self.cursor, ty, self.unit, self.symbols)? {
+            let datum = match part {
+                Known::Number(number) if u64::from(number.ty().bytes()) > left => {
+                    Datum::Bytes(number.bits().to_le_bytes()[..left as usize].to_vec())
+                }
+                Known::Number(number) => Datum::Scalar(number),
+                Known::Address(symbol, within) => Datum::Address(symbol, within),
+                Known::Distance(to, within, from) if *ty == Ty::Int(32) => {
+                    self.distances.push((Datum::Address(to, within), from));
+                    Datum::Zero(4)
+                }
+                Known::Distance(..) => return Err(not_constant()),
+            };
+            let size = datum.size();
+            self.push(offset, datum);
+            (offset, left) = (offset + size, left.saturating_sub(size));
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, offset: u64, datum: Datum) {
+        self.pad_to(offset);
+        self.size += datum.size();
+        self.pieces.push(datum);
+    }
+
+    fn pad_to(&mut self, offset: u64) {
+        if offset > self.size {
+            self.pieces.push(Datum::Zero(offset - self.size));
+            self.size = offset;
+        }
+    }
+
+    /// LLVM turns a private table of addresses into distances from the table, which only
+    /// `llvm.load.relative` reads. This turns it back.
+    fn address_table(&self, header: &GlobalHeader, size: u64) -> Result<Vec<Datum>> {
+        let (table, _) = self.unit.address(&header.name)?;
+        let is_table = header.linkage == Linkage::Internal
+            && self.distances.len() as u64 * 4 == size
+            && self.distances.iter().all(|&(_, from)| from == table);
+        let addresses = self.distances.iter().map(|(address, _)| address.clone());
+        if is_table { Ok(addresses.collect()) } else { Err(not_constant()) }
+    }
+}
+
+/// Reads a constant scalar or vector, and gives its parts as they lie in memory.
+pub(super) fn evaluate<'a>(
+    cursor: &mut Cursor<'a>,
+    ty: &Ty,
+    unit: &'a Unit<'a>,
+    symbols: &'a Symbols,
+) -> Result<Vec<Known>> {
+    let start = *cursor;
+    let (func, parts) = body::lower_constant(cursor, ty, unit, symbols)?;
+    let mut registers = IdMap::new();
+    let known = |registers: &IdMap<_, Option<Known>>, value| match func.kind(value) {
+        ValueKind::Constant(constant) => Some(Known::Number(constant)),
+        ValueKind::Symbol(symbol) => Some(Known::Address(symbol, 0)),
+        ValueKind::Register => registers[value],
+    };
+    for inst in func.insts() {
+        let operands = func.operands(inst).iter().map(|&operand| known(&registers, operand));
+        if let (Some(operands), &[result]) =
+            (operands.collect::<Option<Vec<_>>>(), func.results(inst))
+        {
+            registers[result] = apply(func.op(inst), func.ty(result), &operands);
+        }
+    }
+    let parts: Option<_> = parts.iter().map(|&part| known(&registers, part)).collect();
+    parts.ok_or_else(|| start.locate(not_constant()))
+}
+
+fn apply(op: Op, ty: Type, operands: &[Known]) -> Option<Known> {
+    use Known::*;
+    Some(match (op, operands) {
+        (Op::Ptrtoint | Op::Inttoptr, &[address @ Address(..)]) if ty.bits() == 64 => address,
+        (Op::Ptradd | Op::Add, &[Address(symbol, offset), Number(more)])
+        | (Op::Ptradd | Op::Add, &[Number(more), Address(symbol, offset)]) => {
+            Address(symbol, offset.wrapping_add(more.signed()))
+        }
+        (Op::Sub, &[Address(symbol, offset), Number(less)]) => {
+            Address(symbol, offset.wrapping_sub(less.signed()))
+        }
+        (Op::Sub, &[Address(to, offset), Address(from, less)]) if to == from => {
+            Number(Constant::int(ty, offset.wrapping_sub(less)))
+        }
+        (Op::Sub, &[Address(to, offset), Address(from, 0)]) => Distance(to, offset, from),
+        (Op::Trunc, &[distance @ Distance(..)]) if ty == Type::I32 => distance,
+        _ => {
+            let number =
+                |known: &Known| if let Number(number) = *known { Some(number) } else { None };
+            let numbers: SmallVec<[_; 3]> = operands.iter().map(number).collect::<Option<_>>()?;
+            Number(op.eval(ty, &numbers)?.ok()?)
+        }
+    })
+}
+
+fn not_constant() -> Error {
+    refuse::unsupported("an initial value that is neither a number nor an address plus an offset")
+}
+
+/// The constructors and the destructors, each with its priority.
+#[derive(Default)]
+struct Hooks([Vec<(u64, Symbol)>; 2]);
+
+impl Hooks {
+    /// Reads the `{ priority, function, data }` entries of `llvm.global_ctors` or `llvm.global_dtors`.
+    fn add_list(&mut self, list: &Global, ty: &Ty, are_destructors: bool) {
+        let stride = ty.member(1).map_or(list.size(), |(offset, _)| offset);
+        for (offset, datum) in
+            list.pieces().filter(|(offset, _)| offset.checked_rem(stride) == Some(8))
+        {
+            if let (Some(Datum::Scalar(priority)), Datum::Address(function, _)) =
+                (list.read(offset - 8, Type::I32), datum)
+            {
+                self.0[usize::from(are_destructors)].push((priority.bits(), *function));
+            }
+        }
+    }
+
+    /// The loader runs the functions whose addresses are in these sections.
+    fn add_section(&mut self, global: &Global, section: &str) {
+        for (hooks, prefix) in self.0.iter_mut().zip([".init_array", ".fini_array"]) {
+            let Some(suffix) = section.strip_prefix(prefix) else { continue };
+            let priority = suffix.trim_start_matches('.').parse().unwrap_or(u16::MAX.into());
+            for (_, datum) in global.pieces() {
+                if let Datum::Address(function, _) = datum {
+                    hooks.push((priority, *function));
+                }
+            }
+        }
+    }
+
+    fn install(mut self, module: &mut Module) {
+        self.0.iter_mut().for_each(|hooks| hooks.sort_by_key(|&(priority, _)| priority));
+        let [constructors, destructors] = self.0;
+        module.constructors_mut().extend(constructors.iter().map(|&(_, function)| function));
+        module.destructors_mut().extend(destructors.iter().rev().map(|&(_, function)| function));
+    }
+}

@@ -1,0 +1,221 @@
+//! Reads LLVM IR text.
+//!
+//! A quick [`outline`] finds the definitions. Types, attributes and headers are read next, and make
+//! the [`Unit`]. With that fixed, each [`body`] goes from tokens straight to instructions, on all
+//! cores. Whatever is not one of our scalars is split up by [`emit`].
+
+mod abi;
+mod alias;
+mod attributes;
+mod body;
+mod debug_info;
+mod emit;
+mod header;
+mod initializer;
+mod lexer;
+mod outline;
+mod refuse;
+mod target;
+mod type_table;
+mod types;
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::Result;
+use crate::ir::{Attrs, IdSet, Linkage, Module, Position, Signature, Symbol};
+use body::Lowered;
+use header::{FunctionHeader, GlobalHeader, GlobalKind};
+use lexer::{Cursor, Token};
+use target::Target;
+use type_table::TypeTable;
+
+/// All that a function body can refer to.
+struct Unit<'t> {
+    target: Target,
+    types: TypeTable<'t>,
+    groups: attributes::Groups,
+    /// What each `@name` stands for: a symbol, and an offset from it if the name is an alias.
+    addresses: FxHashMap<Cow<'t, str>, (Symbol, i64)>,
+    has_body: IdSet<Symbol>,
+    block_numbers: outline::BlockNumbers<'t>,
+    /// The tables of 32-bit distances that were turned into tables of addresses.
+    relative_tables: IdSet<Symbol>,
+    locations: debug_info::Locations,
+    /// The number of the `.ll` file itself.
+    file: u32,
+}
+
+pub(super) fn import(text: &str, file: &str) -> Result<Module> {
+    let start = Cursor::new(text, file);
+    if is_bitcode(text) {
+        return Err(start.locate(refuse::bitcode()));
+    }
+    let outline = outline::outline(start)?;
+    let mut module = Module::new();
+    let target = Target::new(&outline.settings)?;
+    let mut unit = Unit {
+        file: module.add_file(file),
+        types: TypeTable::new(&outline.types, target.wide_align)?,
+        target,
+        groups: attributes::groups(&outline.attribute_groups)?,
+        addresses: FxHashMap::default(),
+        has_body: IdSet::new(),
+        block_numbers: outline::number_blocks(text),
+        relative_tables: IdSet::new(),
+        locations: debug_info::locations(&outline.debug_nodes, &mut module),
+    };
+    let (mut globals, mut functions) = (Vec::new(), Vec::new());
+    for &cursor in &outline.symbols {
+        match cursor.token {
+            Token::Global => globals.push(declare_global(cursor, &mut unit, &mut module)?),
+            _ => functions.extend(declare_function(cursor, &mut unit, &mut module)?),
+        }
+    }
+    drop(outline);
+    unit.has_body.extend(functions.iter().map(|&(symbol, _)| symbol));
+    alias::resolve(&globals, &mut unit, &mut module)?;
+    initializer::define_globals(&globals, &mut unit, &mut module)?;
+    define_functions(&functions, &unit, &mut module)?;
+    module.verify_declarations()?;
+    Ok(module)
+}
+
+pub(super) fn recognizes(text: &str) -> bool {
+    is_bitcode(text) || outline::starts_definition(Cursor::new(text, ""))
+}
+
+/// Bitcode is not UTF-8, so only a lossy decoding of it can arrive here.
+fn is_bitcode(text: &str) -> bool {
+    text.starts_with("BC\u{fffd}") || text.starts_with("BC\u{c0}\u{de}")
+}
+
+fn declare_global<'t>(
+    cursor: Cursor<'t>,
+    unit: &mut Unit<'t>,
+    module: &mut Module,
+) -> Result<GlobalHeader<'t>> {
+    let header = GlobalHeader::parse(cursor, unit)?;
+    if header.kind != GlobalKind::Alias && !header.name.name().starts_with("llvm.") {
+        unit.declare(module, header.name, None, header.linkage)?;
+    }
+    Ok(header)
+}
+
+/// Gives the header if there is a body to lower.
+fn declare_function<'t>(
+    cursor: Cursor<'t>,
+    unit: &mut Unit<'t>,
+    module: &mut Module,
+) -> Result<Option<(Symbol, FunctionHeader<'t>)>> {
+    let header = FunctionHeader::parse(cursor, unit)?;
+    if header.name.name().starts_with("llvm.") {
+        return Ok(None);
+    }
+    match header.convention() {
+        Ok(convention) => {
+            let signature = Some(convention.signature());
+            let symbol = unit.declare(module, header.name, signature, header.linkage)?;
+            module.add_attrs(symbol, convention.honest(header.attrs));
+            Ok(header.body.is_some().then_some((symbol, header)))
+        }
+        // A function that cannot be called still has an address. A call is refused where it stands.
+        Err(_) if header.body.is_none() => {
+            unit.declare(module, header.name, None, header.linkage).map(|_| None)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+fn define_functions(
+    functions: &[(Symbol, FunctionHeader)],
+    unit: &Unit,
+    module: &mut Module,
+) -> Result<()> {
+    let mut pending: Vec<_> = functions.iter().collect();
+    while !pending.is_empty() {
+        let lower = |(symbol, header): &&(Symbol, _)| {
+            body::lower(module.symbols()[*symbol].name(), header, unit, module.symbols())
+        };
+        // Starting threads takes longer than a small file does.
+        let size: usize =
+            pending.iter().filter_map(|(_, header)| Some(header.body?.rest().len())).sum();
+        let results: Vec<_> = match size {
+            ..50_000 => pending.iter().map(lower).collect(),
+            _ => pending.par_iter().with_max_len(16).map(lower).collect(),
+        };
+        let mut missing = Vec::new();
+        for (function, result) in std::mem::take(&mut pending).into_iter().zip(results) {
+            match result? {
+                Lowered::Done(func) => _ = module.define_function(*func)?,
+                Lowered::Needs(functions) => {
+                    missing.extend(functions);
+                    pending.push(function);
+                }
+            }
+        }
+        for (name, signature) in missing {
+            declare_library_function(module, &name, signature)?;
+        }
+    }
+    Ok(())
+}
+
+/// Declares a function that lowering calls. An internal symbol of the same name makes way.
+fn declare_library_function(module: &mut Module, name: &str, signature: Signature) -> Result<()> {
+    if let Some(known) = module.symbols().find(name) {
+        if module.symbols()[known].linkage() != Linkage::Internal {
+            return Ok(());
+        }
+        module.rename(known, &module.unused_name(name))?;
+    }
+    let writes = signature.params().iter().any(|param| param.ty == crate::ir::Type::Ptr);
+    let symbol = module.declare_function(name, signature)?;
+    module.add_attrs(symbol, if writes { Attrs::NONE } else { Attrs::READNONE });
+    Ok(())
+}
+
+impl<'t> Unit<'t> {
+    /// Adds a function, or a global if there is no `signature`.
+    fn declare(
+        &mut self,
+        module: &mut Module,
+        name: Cursor<'t>,
+        signature: Option<Signature>,
+        linkage: Linkage,
+    ) -> Result<Symbol> {
+        let text = self.fresh_name(name)?;
+        let symbol = match signature {
+            Some(signature) => module.declare_function(&text, signature)?,
+            None => module.declare_global(&text)?,
+        };
+        module.set_linkage(symbol, linkage);
+        module.set_position(symbol, self.position(&name));
+        self.addresses.insert(text, (symbol, 0));
+        Ok(symbol)
+    }
+
+    fn fresh_name(&self, name: Cursor<'t>) -> Result<Cow<'t, str>> {
+        match self.addresses.contains_key(&name.name()) {
+            true => Err(name.error(format!("`{}` is defined twice", name.spelling()))),
+            false => Ok(name.name()),
+        }
+    }
+
+    /// What the `@name` at `cursor` stands for.
+    #[inline]
+    fn address(&self, cursor: &Cursor) -> Result<(Symbol, i64)> {
+        self.addresses.get(&*cursor.name()).copied().ok_or_else(|| {
+            let names = self.addresses.keys().map(|name| format!("@{name}"));
+            let error = cursor.error(format!("`{}` is not declared", cursor.spelling()));
+            error.with_suggestion(cursor.spelling(), names)
+        })
+    }
+
+    #[inline]
+    fn position(&self, cursor: &Cursor) -> Option<Position> {
+        Position::new(self.file, cursor.line(), cursor.column())
+    }
+}

@@ -1,0 +1,157 @@
+//! The first, quick pass: finds where each definition starts and ends, without reading it.
+
+use memchr::{memchr2, memmem, memrchr};
+use rustc_hash::FxHashMap;
+
+use super::lexer::{Cursor, Name, Token, line_end};
+use crate::Result;
+
+/// The definitions of a file by kind. Each cursor's text ends where its definition does.
+#[derive(Default)]
+pub(super) struct Outline<'t> {
+    /// `target` and `module asm` lines.
+    pub settings: Vec<Cursor<'t>>,
+    pub types: Vec<Cursor<'t>>,
+    pub attribute_groups: Vec<Cursor<'t>>,
+    /// Globals, aliases and functions.
+    pub symbols: Vec<Cursor<'t>>,
+    /// The numbered debug information nodes, each as the rest of its line.
+    pub debug_nodes: Vec<(u32, &'t str)>,
+}
+
+pub(super) fn outline(mut cursor: Cursor<'_>) -> Result<Outline<'_>> {
+    let mut outline = Outline::default();
+    while cursor.token != Token::End {
+        if !starts_definition(cursor) {
+            return Err(cursor.expected("`define`, `declare`, a global or a type"));
+        }
+        let start = cursor;
+        let end = match (start.token, start.word()) {
+            (_, "define") => skip_function(&mut cursor)?,
+            (Token::Metadata, _) => skip_metadata(&mut cursor, &mut outline.debug_nodes),
+            _ => skip_definition(&mut cursor),
+        };
+        let list = match (start.token, start.word()) {
+            (Token::Global, _) | (_, "define" | "declare") => &mut outline.symbols,
+            (Token::Local, _) => &mut outline.types,
+            (_, "attributes") => &mut outline.attribute_groups,
+            (_, "target" | "module") => &mut outline.settings,
+            _ => continue,
+        };
+        list.push(start.until(end));
+    }
+    Ok(outline)
+}
+
+pub(super) fn starts_definition(cursor: Cursor) -> bool {
+    match cursor.token {
+        Token::Global | Token::Local | Token::Metadata | Token::Linker => {
+            cursor.next().token == Token::Equals
+        }
+        Token::Word => match cursor.word() {
+            "define" | "declare" | "attributes" | "module" | "source_filename" => true,
+            "uselistorder" | "uselistorder_bb" => true,
+            "target" => cursor.next().token == Token::Word,
+            _ => false,
+        },
+        _ => false,
+    }
+}
+
+/// Moves to the next definition, and gives the end of this one's last token.
+fn skip_definition(cursor: &mut Cursor) -> usize {
+    loop {
+        let end = cursor.offset() + cursor.spelling().len();
+        cursor.advance();
+        if cursor.token == Token::End || starts_definition(*cursor) {
+            return end;
+        }
+    }
+}
+
+/// With `-g` most of a file is metadata, one node to a line, so such lines are not split into tokens.
+fn skip_metadata<'t>(cursor: &mut Cursor<'t>, debug_nodes: &mut Vec<(u32, &'t str)>) -> usize {
+    let rest = cursor.rest();
+    let (line, after) = rest.split_at(line_end(rest.as_bytes(), 0));
+    let node = line.split_once('=').map_or("", |(_, node)| node.trim_ascii());
+    let node = node.strip_prefix("distinct ").unwrap_or(node);
+    if let Some(id) = cursor.id().filter(|_| node.starts_with("!DI")) {
+        debug_nodes.push((id, node));
+    }
+    if !node.ends_with([')', '}']) || !after.starts_with("\n!") {
+        return skip_definition(cursor);
+    }
+    let end = cursor.offset() + line.len();
+    cursor.jump_to(end);
+    end
+}
+
+fn skip_function(cursor: &mut Cursor) -> Result<usize> {
+    let start = *cursor;
+    // Braces also enclose structs, before the name and among the parameters, and metadata.
+    for wanted in [Token::Global, Token::OpenBrace] {
+        while cursor.token != wanted {
+            if cursor.token == Token::End
+                || cursor.offset() > start.offset() && starts_definition(*cursor)
+            {
+                return Err(start.error("a definition needs a name with `@` and a body in braces"));
+            }
+            if cursor.token == Token::Metadata { cursor.skip_metadata()? } else { cursor.skip()? }
+        }
+    }
+    let length = braced_length(cursor.rest().as_bytes());
+    let end = cursor.offset() + length.ok_or_else(|| cursor.error("this `{` is never closed"))?;
+    cursor.jump_to(end);
+    Ok(end)
+}
+
+/// The length of `text` up to the partner of its first brace. Few lines of a body have a brace, and
+/// only those need a look for strings and comments.
+fn braced_length(text: &[u8]) -> Option<usize> {
+    let (mut at, mut depth) = (0, 0usize);
+    loop {
+        let brace = at + memchr2(b'{', b'}', &text[at..])?;
+        at += memrchr(b'\n', &text[at..brace]).map_or(0, |line_break| line_break + 1);
+        let (end, mut in_string) = (line_end(text, brace), false);
+        for (index, &byte) in text[at..end].iter().enumerate() {
+            match byte {
+                b'"' => in_string = !in_string,
+                _ if in_string => {}
+                b';' => break,
+                b'{' => depth += 1,
+                b'}' if depth == 1 => return Some(at + index + 1),
+                b'}' => depth -= 1,
+                _ => {}
+            }
+        }
+        at = end;
+    }
+}
+
+/// The numbers that stand for the blocks whose address is taken, by function. They count from one,
+/// so that no block's address is null and a `switch` over them is dense.
+pub(super) type BlockNumbers<'t> = FxHashMap<String, FxHashMap<Name<'t>, i64>>;
+
+pub(super) fn number_blocks(text: &str) -> BlockNumbers<'_> {
+    let mut numbers = BlockNumbers::default();
+    for at in memmem::find_iter(text.as_bytes(), "blockaddress") {
+        // The word may also be in a comment or a string. A spare number does no harm.
+        if let Ok((function, block)) = block_address(&mut Cursor::new(&text[at..], "")) {
+            let blocks = numbers.entry(function.name().into_owned()).or_default();
+            let next = blocks.len() as i64 + 1;
+            blocks.entry(block.local_name()).or_insert(next);
+        }
+    }
+    numbers
+}
+
+/// Reads `blockaddress(@function, %block)`, and gives the places of the two names.
+pub(super) fn block_address<'t>(cursor: &mut Cursor<'t>) -> Result<(Cursor<'t>, Cursor<'t>)> {
+    cursor.expect_word("blockaddress")?;
+    cursor.expect(Token::OpenParen)?;
+    let function = cursor.take(Token::Global)?;
+    cursor.expect(Token::Comma)?;
+    let block = cursor.take(Token::Local)?;
+    cursor.expect(Token::CloseParen)?;
+    Ok((function, block))
+}

@@ -1,0 +1,58 @@
+//! The errors for valid LLVM IR that has no lowering, each with the way around it.
+
+use crate::Error;
+
+pub(super) fn unsupported(what: impl std::fmt::Display) -> Error {
+    Error::new(format!("{what} is not supported"))
+}
+
+pub(super) fn exceptions(opcode: &str) -> Error {
+    unsupported(format!("exception handling (`{opcode}`)"))
+        .with_help("compile with `-fno-exceptions`, or Rust with `-C panic=abort`")
+}
+
+pub(super) fn float_type(name: &str) -> Error {
+    match name {
+        "half" | "bfloat" => unsupported(format!("the 16-bit float type `{name}`")),
+        _ => unsupported(format!("`long double` (`{name}`)")).with_help(
+            "use `double`, or compile with `-mlong-double-64` if no `long double` reaches the C library",
+        ),
+    }
+}
+
+pub(super) fn inline_assembly() -> Error {
+    unsupported("inline assembly").with_help("only an empty `asm` statement can be imported")
+}
+
+pub(super) fn thread_local() -> Error {
+    unsupported("thread-local storage")
+        .with_help("if the program has one thread, compile with `-D_Thread_local= -D__thread=`")
+}
+
+pub(super) fn pointer_size(bits: &str) -> Error {
+    unsupported(format!("a pointer size of {bits} bits"))
+        .with_help("compile for a 64-bit target, with `-m64`")
+}
+
+pub(super) fn bitcode() -> Error {
+    unsupported("LLVM bitcode")
+        .with_help("compile with `-S -emit-llvm`, or convert the file with `llvm-dis`")
+}
+
+pub(super) fn intrinsic(name: &str) -> Error {
+    let family = name.split('.').take(2).collect::<Vec<_>>();
+    match family[..] {
+        ["frameaddress" | "returnaddress" | "addressofreturnaddress" | "sponentry", ..] => {
+            unsupported(format!("taking a frame or return address (`llvm.{name}`)"))
+        }
+        ["eh", "sjlj"] => unsupported(format!("`__builtin_setjmp` (`llvm.{name}`)"))
+            .with_help("use `setjmp` and `longjmp` from the C library"),
+        ["eh", ..] => exceptions(&format!("llvm.{name}")),
+        ["threadlocal", ..] => thread_local(),
+        ["experimental", "constrained"] => {
+            unsupported(format!("a changing floating-point environment (`llvm.{name}`)"))
+                .with_help("compile without `-frounding-math` and `-ffp-model=strict`")
+        }
+        _ => unsupported(format!("the intrinsic `llvm.{name}`")),
+    }
+}
