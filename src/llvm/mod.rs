@@ -13,6 +13,7 @@
 //! # Ok::<(), irtool::Error>(())
 //! ```
 
+mod export;
 mod import;
 
 use crate::Result;
@@ -23,6 +24,11 @@ use crate::ir::Module;
 /// What has no lowering, such as exceptions or `long double`, is an error that says so.
 pub fn import(text: &str, file: &str) -> Result<Module> {
     import::import(text, file).map_err(|error| error.with_source(file, text))
+}
+
+/// A verified module, in any form, as text for LLVM 16 or later. A trap becomes `llvm.trap`.
+pub fn export(module: &Module) -> String {
+    export::export(module)
 }
 
 /// Whether `text` starts as LLVM IR does, and not as our own text or JSON.

@@ -1,0 +1,176 @@
+//! One function: the form that LLVM needs it in, and its blocks, phis and names.
+
+use std::collections::BTreeSet;
+use std::fmt::{Arguments, Write};
+
+use super::spelling::{self, Namer, join, type_name};
+use super::{SymbolNames, linkage};
+use crate::ir::{
+    Block, Function, IdMap, Inst, IntCond, Op, Symbol, Symbols, Type, Value, ValueKind,
+};
+use crate::transform;
+
+/// LLVM cuts local names at 1024 bytes, which could make two the same.
+const MAX_NAME_CHARS: usize = 200;
+
+pub(super) struct Writer<'a> {
+    pub func: &'a Function,
+    pub symbols: &'a Symbols,
+    pub names: &'a SymbolNames,
+    registers: IdMap<Value, String>,
+    blocks: IdMap<Block, String>,
+    /// The steps within one of our instructions are LLVM's numbered values. All else has a name.
+    steps: u32,
+    /// The `declare` lines that the body needs.
+    pub intrinsics: BTreeSet<String>,
+    text: String,
+}
+
+/// Gives the definition, and the declarations of the intrinsics that it calls.
+pub(super) fn define(
+    symbol: Symbol,
+    func: &Function,
+    symbols: &Symbols,
+    names: &SymbolNames,
+) -> (String, BTreeSet<String>) {
+    let func = &prepared(func);
+    let mut writer = Writer::new(func, symbols, names);
+    let declared = &symbols[symbol];
+    let param_name = |index: usize| writer.registers[func.params()[index]].as_str();
+    let head = spelling::head(&names[symbol], func.signature(), declared.attrs(), param_name);
+    writer.text = format!("\ndefine {}{head} {{\n", linkage(declared));
+    let mut edge_counts = IdMap::new();
+    for block in func.blocks() {
+        _ = writeln!(writer.text, "{}:", &writer.blocks[block][1..]);
+        func.predecessors(block).for_each(|from| edge_counts[from] += 1);
+        for inst in func.block_insts(block) {
+            match func.op(inst) {
+                Op::Phi => writer.phi(inst, &edge_counts),
+                _ => writer.instruction(inst),
+            }
+        }
+        func.predecessors(block).for_each(|from| edge_counts[from] = 0);
+    }
+    (writer.text + "}\n", writer.intrinsics)
+}
+
+/// The function in SSA form, with nothing fused and no division that can trap.
+fn prepared(func: &Function) -> Function {
+    let mut func = func.clone();
+    transform::expand_fused(&mut func);
+    transform::remove_unreachable_blocks(&mut func);
+    transform::to_ssa(&mut func);
+    hoist_frame(&mut func);
+    let mut trap = None;
+    // From the end, so that splitting a block moves each instruction once.
+    for inst in func.inst_list().into_iter().rev() {
+        if func.op(inst).is_division() && func.effects(inst).may_trap() {
+            let trap = *trap.get_or_insert_with(|| {
+                let block = func.add_block();
+                func.set_block_name(block, "trap");
+                func.append(block).trap(0);
+                block
+            });
+            guard_division(&mut func, inst, trap);
+        }
+    }
+    func
+}
+
+/// A guard may split the entry block, and the fixed slots must stay in its first piece.
+fn hoist_frame(func: &mut Function) {
+    let insts = func.block_inst_list(func.entry());
+    let Some(first) = insts.iter().position(|&inst| func.op(inst).is_division()) else { return };
+    for &inst in &insts[first..] {
+        if func.static_alloca(inst).is_some() {
+            func.move_before(inst, insts[first]);
+        }
+    }
+}
+
+fn guard_division(func: &mut Function, division: Inst, trap: Block) {
+    let (op, &[x, y]) = func.view(division) else { return };
+    let (head, least) = (func.block_of(division), 1 << (func.ty(x).bits() - 1));
+    let mut build = func.before(division);
+    let mut traps = build.icmp(IntCond::Eq, y, 0);
+    if matches!(op, Op::Sdiv | Op::Srem) {
+        let (is_least, negates) =
+            (build.icmp(IntCond::Eq, x, least), build.icmp(IntCond::Eq, y, -1));
+        let overflows = build.binary(Op::And, is_least, negates);
+        traps = build.binary(Op::Or, traps, overflows);
+    }
+    let tail = func.split_block(division);
+    func.set_terminator(head, Op::Br, &[traps], &[trap, tail]);
+}
+
+impl<'a> Writer<'a> {
+    fn new(func: &'a Function, symbols: &'a Symbols, names: &'a SymbolNames) -> Self {
+        let (labels, mut namer) = (func.labels(), Namer::default());
+        let mut name = |label: &str| {
+            let prefix = if label.starts_with(|c: char| c.is_ascii_digit()) { "v" } else { "" };
+            namer.unique(
+                '%',
+                &prefix.chars().chain(label.chars()).take(MAX_NAME_CHARS).collect::<String>(),
+            )
+        };
+        let (mut registers, mut blocks) = (IdMap::new(), IdMap::new());
+        for &register in
+            func.params().iter().chain(func.insts().flat_map(|inst| func.results(inst)))
+        {
+            registers[register] = name(labels.value(register));
+        }
+        func.blocks().for_each(|block| blocks[block] = name(labels.block(block)));
+        let (intrinsics, text) = Default::default();
+        Self { func, symbols, names, registers, blocks, steps: 0, intrinsics, text }
+    }
+
+    /// LLVM wants an input for each edge, and we have one for each predecessor.
+    fn phi(&mut self, phi: Inst, edge_counts: &IdMap<Block, usize>) {
+        let inputs = join(self.func.phi_inputs(phi).flat_map(|(from, value)| {
+            let input = format!("[ {}, {} ]", self.value(value), self.blocks[from]);
+            std::iter::repeat_n(input, edge_counts[from])
+        }));
+        let result = self.func.result(phi);
+        self.assign(result, &format!("phi {} {inputs}", type_name(self.func.ty(result))));
+    }
+
+    pub fn value(&self, value: Value) -> String {
+        match self.func.kind(value) {
+            ValueKind::Register => self.registers[value].clone(),
+            ValueKind::Constant(constant) => spelling::constant(constant),
+            ValueKind::Symbol(symbol) => self.names[symbol].clone(),
+        }
+    }
+
+    pub fn typed(&self, value: Value) -> String {
+        format!("{} {}", type_name(self.func.ty(value)), self.value(value))
+    }
+
+    pub fn label(&self, block: Block) -> String {
+        format!("label {}", self.blocks[block])
+    }
+
+    pub fn line(&mut self, line: Arguments) {
+        _ = writeln!(self.text, "  {line}");
+    }
+
+    pub fn assign(&mut self, register: Value, code: &str) {
+        _ = writeln!(self.text, "  {} = {code}", self.registers[register]);
+    }
+
+    /// Writes an instruction whose result has no register of ours, and gives its name.
+    pub fn step(&mut self, code: &str) -> String {
+        let name = format!("%{}", self.steps);
+        self.steps += 1;
+        self.line(format_args!("{name} = {code}"));
+        name
+    }
+
+    /// The code that calls `llvm.<name>`.
+    pub fn intrinsic(&mut self, result: &str, name: &str, args: &[(Type, &str)]) -> String {
+        let types = join(args.iter().map(|&(ty, _)| type_name(ty)));
+        self.intrinsics.insert(format!("declare {result} @llvm.{name}({types})\n"));
+        let args = join(args.iter().map(|&(ty, value)| format!("{} {value}", type_name(ty))));
+        format!("call {result} @llvm.{name}({args})")
+    }
+}

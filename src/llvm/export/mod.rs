@@ -1,0 +1,130 @@
+//! Writes a module as LLVM IR text that means the same.
+//!
+//! LLVM leaves undefined what we define, so shift counts are masked, divisions are guarded, float
+//! conversions saturate, and no access claims an alignment.
+
+mod function;
+mod instruction;
+mod spelling;
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+
+use crate::ir::{Constant, Datum, Declaration, Global, IdMap, Linkage, Module, Symbol, Type};
+use spelling::{Namer, join, type_name};
+
+/// The spelling of each symbol, with its `@`.
+type SymbolNames = IdMap<Symbol, String>;
+
+/// The priority of a constructor or destructor that states none.
+const DEFAULT_PRIORITY: usize = 65535;
+
+pub(super) fn export(module: &Module) -> String {
+    let symbols = module.symbols();
+    let names = symbol_names(module);
+    let mut text = String::new();
+    for (symbol, declared) in symbols.iter().filter(|(_, it)| it.signature().is_none()) {
+        text += &global(&names[symbol], declared, &names);
+    }
+    text += &hooks("ctors", module.constructors().iter(), &names);
+    // Destructors run from the highest priority down.
+    text += &hooks("dtors", module.destructors().iter().rev(), &names);
+
+    let functions: Vec<_> = module.functions().collect();
+    let define = |&(symbol, func): &(Symbol, _)| function::define(symbol, func, symbols, &names);
+    let mut intrinsics = BTreeSet::new();
+    for (body, used) in functions.par_iter().map(define).collect::<Vec<_>>() {
+        text += &body;
+        intrinsics.extend(used);
+    }
+    text.push('\n');
+    for (symbol, declared) in symbols.iter().filter(|(_, it)| !it.is_defined()) {
+        if let Some(signature) = declared.signature() {
+            let head = spelling::head(&names[symbol], signature, declared.attrs(), |_| "");
+            text += &format!("declare {}{head}\n", linkage(declared));
+        }
+    }
+    text.extend(intrinsics);
+    text
+}
+
+fn symbol_names(module: &Module) -> SymbolNames {
+    let (mut names, mut namer) = (SymbolNames::new(), Namer::default());
+    // A name that LLVM reserves must change, and must not take one that can stay.
+    let is_reserved = |name: &str| name.starts_with("llvm.") || name.contains(['\0', '\u{1}']);
+    for reserved in [false, true] {
+        for (symbol, declared) in
+            module.symbols().iter().filter(|(_, it)| is_reserved(it.name()) == reserved)
+        {
+            let prefix = if reserved { "_" } else { "" };
+            names[symbol] = namer.unique('@', &format!("{prefix}{}", declared.name()));
+        }
+    }
+    names
+}
+
+fn linkage(declared: &Declaration) -> &'static str {
+    match (declared.linkage(), declared.is_defined()) {
+        (Linkage::Internal, _) => "internal ",
+        (Linkage::Weak, true) => "weak ",
+        (Linkage::Weak, false) => "extern_weak ",
+        (Linkage::External, false) if declared.signature().is_none() => "external ",
+        (Linkage::External, _) => "",
+    }
+}
+
+fn global(name: &str, declared: &Declaration, names: &SymbolNames) -> String {
+    let linkage = linkage(declared);
+    let Some(global) = declared.global() else {
+        return format!("{name} = {linkage}global [0 x i8], align 1\n");
+    };
+    let kind = if global.is_constant() { "constant" } else { "global" };
+    format!("{name} = {linkage}{kind} {}, align {}\n", contents(global, names), global.align())
+}
+
+/// The type and the value: one piece as it is, several as a packed struct.
+fn contents(global: &Global, names: &SymbolNames) -> String {
+    let pieces: Vec<_> = global.pieces().map(|(_, datum)| piece(datum, names)).collect();
+    if let [(ty, value)] = &pieces[..] {
+        return format!("{ty} {value}");
+    }
+    let types = join(pieces.iter().map(|(ty, _)| ty));
+    let values = join(pieces.iter().map(|(ty, value)| format!("{ty} {value}")));
+    format!("<{{ {types} }}> <{{ {values} }}>")
+}
+
+fn piece(datum: &Datum, names: &SymbolNames) -> (String, String) {
+    let bytes = format!("[{} x i8]", datum.size());
+    match *datum {
+        Datum::Bytes(ref text) => (bytes, format!("c{}", spelling::quoted(text))),
+        Datum::Zero(_) => (bytes, "zeroinitializer".into()),
+        Datum::Scalar(bit) if bit.ty() == Type::I1 => {
+            piece(&Datum::Scalar(Constant::from_bits(Type::I8, bit.bits())), names)
+        }
+        Datum::Scalar(constant) => (type_name(constant.ty()).into(), spelling::constant(constant)),
+        Datum::Address(symbol, 0) => ("ptr".into(), names[symbol].clone()),
+        Datum::Address(symbol, offset) => {
+            ("ptr".into(), format!("getelementptr (i8, ptr {}, i64 {offset})", names[symbol]))
+        }
+    }
+}
+
+/// LLVM promises no order within one priority, so each function gets its own, rising to the default.
+fn hooks<'a>(
+    kind: &str,
+    functions: impl ExactSizeIterator<Item = &'a Symbol>,
+    names: &SymbolNames,
+) -> String {
+    const ENTRY: &str = "{ i32, ptr, ptr }";
+    let count = functions.len();
+    if count == 0 {
+        return String::new();
+    }
+    let priorities = (DEFAULT_PRIORITY + 1).saturating_sub(count)..;
+    let entry = |(&function, priority)| {
+        format!("{ENTRY} {{ i32 {priority}, ptr {}, ptr null }}", names[function])
+    };
+    let entries = join(functions.zip(priorities).map(entry));
+    format!("@llvm.global_{kind} = appending global [{count} x {ENTRY}] [{entries}]\n")
+}
