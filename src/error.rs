@@ -47,6 +47,13 @@ impl Error {
         }))
     }
 
+    /// The message of a caught panic.
+    pub(crate) fn from_panic(payload: &(dyn std::any::Any + Send)) -> Self {
+        let text = payload.downcast_ref::<&str>().copied();
+        let text = text.or(payload.downcast_ref::<String>().map(String::as_str));
+        Self::new(text.unwrap_or("no message"))
+    }
+
     /// Changes the kind.
     pub fn with_kind(mut self, kind: ErrorKind) -> Self {
         self.0.kind = kind;

@@ -1,1 +1,187 @@
 //! The engines that run programs.
+//!
+//! ```
+//! use irtool::exec::{Engine, EngineKind};
+//!
+//! let source = "
+//!     extern @report(i64)
+//!     func @half(%x: i64) -> i64 {
+//!     entry:
+//!       call void @report(i64 %x)
+//!       %half = sdiv i64 %x, 2
+//!       ret i64 %half
+//!     }";
+//! let mut engine = Engine::with_options(EngineKind::Auto.into())?;
+//! engine.define_host("report", |x: i64| Ok(println!("halving {x}")))?;
+//! engine.add(irtool::text::parse(source, "half.ir")?)?;
+//! assert_eq!(engine.invoke::<i64>("half", (84i64,))?, 42);
+//! # Ok::<(), irtool::Error>(())
+//! ```
+//!
+//! A program uses real pointers and calls the host's C library. Running one is running native code:
+//! an engine is no sandbox.
+
+mod host;
+mod interp;
+mod native;
+mod options;
+mod profile;
+mod runtime;
+mod stats;
+
+use std::ffi::OsStr;
+use std::mem::ManuallyDrop;
+
+pub use host::{HostFunction, Scalar, Scalars};
+pub use options::{EngineKind, EngineOptions};
+pub use profile::Profile;
+pub use stats::Stats;
+
+use crate::ir::{Constant, Module, Signature, Symbol, Type};
+use crate::{Error, ErrorKind, Result};
+use runtime::Runtime;
+
+/// A loaded program. Dropping it frees its code, globals and stacks.
+pub struct Engine {
+    /// Boxed, since machine code holds its address.
+    runtime: ManuallyDrop<Box<Runtime>>,
+}
+
+impl Engine {
+    /// An engine of the given kind, with `module` loaded.
+    pub fn new(module: Module, kind: EngineKind) -> Result<Self> {
+        let mut engine = Self::with_options(kind.into())?;
+        engine.add(module).map(|()| engine)
+    }
+
+    /// An engine with nothing loaded yet.
+    pub fn with_options(options: EngineOptions) -> Result<Self> {
+        Ok(Self { runtime: ManuallyDrop::new(Runtime::new(options)?) })
+    }
+
+    /// Verifies and loads a module. If that fails, the engine stays as it was.
+    ///
+    /// A declaration is resolved by name: among the modules loaded before and the host functions,
+    /// then in [`EngineOptions::libraries`], then in the C and maths libraries. A function that is
+    /// defined already is replaced, also for its callers; it must keep its signature.
+    pub fn add(&mut self, module: Module) -> Result<()> {
+        module.verify()?;
+        self.runtime.load(module)
+    }
+
+    /// Makes a Rust closure callable as `@name`, in place of any function of that name. Its error or
+    /// panic stops the program, and comes back from [`call`](Self::call).
+    pub fn define_host<Args>(
+        &mut self,
+        name: &str,
+        function: impl HostFunction<Args>,
+    ) -> Result<()> {
+        let signature = function.signature();
+        self.define_dynamic_host(name, signature, move |args| function.call(args))
+    }
+
+    /// Like [`define_host`](Self::define_host), for a signature that is known only at run time.
+    pub fn define_dynamic_host(
+        &mut self,
+        name: &str,
+        signature: Signature,
+        function: impl Fn(&[Constant]) -> Result<Vec<Constant>> + Send + Sync + 'static,
+    ) -> Result<()> {
+        self.runtime.define_host(name, signature, Box::new(function))
+    }
+
+    /// Compiles every function now. Otherwise each waits until it is needed.
+    pub fn compile(&mut self) -> Result<()> {
+        self.runtime.compile_all()
+    }
+
+    /// The signature of the function `name`.
+    pub fn signature(&self, name: &str) -> Result<&Signature> {
+        self.function(name).map(|(_, signature)| signature)
+    }
+
+    /// Calls a function, after any constructors that have not run yet.
+    ///
+    /// A trap, a call of `exit` and a host function's failure come back as errors, each of its own
+    /// [`ErrorKind`]. The engine can be used again after any of them.
+    pub fn call(&mut self, name: &str, args: &[Constant]) -> Result<Vec<Constant>> {
+        let (symbol, signature) = self.function(name)?;
+        if !args.iter().map(|arg| arg.ty()).eq(signature.params().iter().map(|param| param.ty)) {
+            let given = Signature::new(&args.iter().map(|arg| arg.ty()).collect::<Vec<_>>(), &[]);
+            return Err(Error::new(format!("`@{name}` is `{signature}`, but was given `{given}`")));
+        }
+        self.runtime.call(symbol, args)
+    }
+
+    /// Like [`call`](Self::call), with Rust values: a tuple of arguments, and a result of type `R`.
+    pub fn invoke<R: Scalars>(&mut self, name: &str, args: impl Scalars) -> Result<R> {
+        let signature = self.signature(name)?;
+        if !signature.results().iter().map(|result| result.ty).eq(R::types()) {
+            let wanted = std::any::type_name::<R>();
+            return Err(Error::new(format!("`@{name}` is `{signature}`, and gives no `{wanted}`")));
+        }
+        self.call(name, &args.into_constants()).map(|results| R::from_constants(&results))
+    }
+
+    /// Runs `@main` as a C program, with `args` as its `argv`, and gives its exit status.
+    pub fn run_main(&mut self, args: &[impl AsRef<OsStr>]) -> Result<i32> {
+        let argv = self.runtime.make_argv(args)?;
+        let signature = self.signature("main")?;
+        let value = |(index, ty): (usize, Type)| match index {
+            0 if ty.is_int() => Some(Constant::int(ty, args.len() as i64)),
+            1 if ty == Type::Ptr => Some(Constant::from_bits(ty, argv)),
+            2 if ty == Type::Ptr => Some(Constant::from_bits(ty, runtime::environment())),
+            _ => None,
+        };
+        let values: Option<Vec<_>> =
+            signature.params().iter().map(|param| param.ty).enumerate().map(value).collect();
+        let values = values.ok_or_else(|| {
+            Error::new(format!("`@main` is `{signature}`, but must take `()` or `(i32, ptr)`"))
+        })?;
+        let outcome = self.call("main", &values).and_then(|results| {
+            self.finish()?;
+            Ok(results.first().filter(|status| status.ty().is_int()).map_or(0, |s| s.bits() as i32))
+        });
+        outcome.or_else(|error| match error.kind() {
+            ErrorKind::Exit(status) => Ok(status),
+            _ => Err(error),
+        })
+    }
+
+    /// Ends the program as `exit` would: runs its `atexit` handlers and destructors, and flushes C's
+    /// streams. [`run_main`](Self::run_main) does this by itself.
+    pub fn finish(&mut self) -> Result<()> {
+        self.runtime.finish()
+    }
+
+    /// What the engine has done so far.
+    pub fn stats(&self) -> Stats {
+        self.runtime.stats().clone()
+    }
+
+    /// The counts that [`EngineOptions::profile`] asked for.
+    pub fn profile(&self) -> Profile {
+        self.runtime.profile()
+    }
+
+    fn function(&self, name: &str) -> Result<(Symbol, &Signature)> {
+        let symbols = self.runtime.symbols();
+        let symbol = symbols.find(name).filter(|&symbol| self.runtime.is_resolved(symbol));
+        symbol.and_then(|symbol| Some((symbol, symbols[symbol].signature()?))).ok_or_else(|| {
+            let functions =
+                symbols.iter().filter(|(_, it)| it.is_defined() && it.signature().is_some());
+            Error::new(format!("there is no function `@{name}`"))
+                .with_suggestion(name, functions.map(|(_, declared)| declared.name()))
+        })
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        // A thread of the program that still runs needs its code until the process ends.
+        if !self.runtime.has_threads() {
+            // SAFETY: this is the last use of the field.
+            unsafe { ManuallyDrop::drop(&mut self.runtime) }
+        }
+    }
+}

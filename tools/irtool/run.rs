@@ -1,13 +1,20 @@
 //! Running the program: `-run`, `-jit` and their options.
 
 use std::ffi::OsString;
+use std::io::{self, Write};
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use irtool::ir::Module;
+use irtool::exec::{Engine, EngineKind, EngineOptions};
+use irtool::ir::{Constant, Module};
 use irtool::pass::Pipeline;
+use irtool::{Error, ErrorKind};
 
 use crate::failure::Failure;
+
+/// The status of a process that `abort` ends, which is how C programs trap.
+const TRAPPED: u8 = 134;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -19,34 +26,135 @@ pub struct Options {
     /// The same as -run -engine=auto
     #[arg(long)]
     jit: bool,
-    /// What runs the program
-    #[arg(long)]
-    engine: Option<String>,
+    /// What runs the program: interp, native or auto (the default)
+    #[arg(long, value_parser = parse_engine)]
+    engine: Option<EngineKind>,
     /// Call this function in place of `main`, and print its result
     #[arg(long, value_name = "FUNCTION")]
     entry: Option<String>,
     /// Open this shared library for the program to call (repeatable)
     #[arg(long, value_name = "LIBRARY")]
     dlopen: Vec<PathBuf>,
+    /// Print how often each function and opcode was executed
+    #[arg(long)]
+    profile: bool,
+    /// Write those counts to a file, as JSON
+    #[arg(long, value_name = "FILE")]
+    profile_json: Option<PathBuf>,
+    /// Use only the instructions that every CPU of this architecture has
+    #[arg(long)]
+    baseline_cpu: bool,
     /// The program's arguments
     #[arg(last = true)]
     args: Vec<OsString>,
 }
 
+fn parse_engine(name: &str) -> Result<EngineKind, String> {
+    name.parse().map_err(|error: Error| error.help().join("; "))
+}
+
 impl Options {
     /// Whether the program is to be run.
     pub fn wanted(&self) -> bool {
-        self.run || self.jit || self.engine.is_some() || self.entry.is_some()
+        self.run || self.jit || self.engine.is_some() || self.entry.is_some() || self.profiles()
+    }
+
+    fn profiles(&self) -> bool {
+        self.profile || self.profile_json.is_some()
+    }
+
+    fn engine_options(&self, passes: Pipeline) -> EngineOptions {
+        let unstated = if self.profiles() { EngineKind::Interp } else { EngineKind::Auto };
+        let mut options = EngineOptions::from(self.engine.unwrap_or(unstated));
+        options.passes = passes;
+        options.libraries.clone_from(&self.dlopen);
+        options.profile = self.profiles();
+        options.baseline_cpu = self.baseline_cpu;
+        options
     }
 }
 
 /// Runs the program. `deferred` holds the function passes that have yet to run on it.
 pub fn run(
-    _module: Module,
-    _deferred: Pipeline,
-    _options: &Options,
+    module: Module,
+    deferred: Pipeline,
+    options: &Options,
     program_name: &str,
-    _stats: bool,
+    stats: bool,
 ) -> Result<ExitCode, Failure> {
-    Err(Failure::error(format!("this build has no engine to run `{program_name}` with")))
+    // The process is about to end, and C's streams may still point into the program's memory.
+    let mut engine = ManuallyDrop::new(Engine::with_options(options.engine_options(deferred))?);
+    engine.add(module)?;
+    // Rust ignores this signal, but a C program expects to end when its reader has gone.
+    // SAFETY: this only restores the default action.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+    let outcome = match &options.entry {
+        Some(name) => {
+            let args = parse_arguments(&engine, name, &options.args)?;
+            call_entry(&mut engine, name, &args)
+        }
+        None => {
+            let no_main = |error: Error| error.with_help("name the function to run with `-entry`");
+            engine.signature("main").map_err(no_main)?;
+            engine.run_main(&[&[program_name.into()], options.args.as_slice()].concat())
+        }
+    };
+    report(&engine, options, stats)?;
+    outcome.map(|status| ExitCode::from(status as u8)).or_else(|error| match error.kind() {
+        ErrorKind::Exit(status) => Ok(ExitCode::from(status as u8)),
+        ErrorKind::Trap(_) => {
+            Failure::from(error).report();
+            Ok(ExitCode::from(TRAPPED))
+        }
+        _ => Err(error.into()),
+    })
+}
+
+fn parse_arguments(
+    engine: &Engine,
+    name: &str,
+    words: &[OsString],
+) -> Result<Vec<Constant>, Failure> {
+    let signature = engine.signature(name)?;
+    if words.len() != signature.params().len() {
+        return Err(Failure::usage(format!(
+            "`@{name}` is `{signature}`, so it needs {} arguments after `--`, not {}",
+            signature.params().len(),
+            words.len()
+        )));
+    }
+    let parse = |(word, param): (&OsString, &irtool::ir::Param)| {
+        let fault =
+            || format!("the argument `{}` is not a value of type `{}`", word.display(), param.ty);
+        word.to_str()
+            .and_then(|word| Constant::parse(param.ty, word))
+            .ok_or_else(|| Failure::usage(fault()))
+    };
+    words.iter().zip(signature.params()).map(parse).collect()
+}
+
+fn call_entry(engine: &mut Engine, name: &str, args: &[Constant]) -> irtool::Result<i32> {
+    let results = engine.call(name, args)?;
+    engine.finish()?;
+    if !results.is_empty() {
+        let results: Vec<_> = results.iter().map(Constant::to_string).collect();
+        let printed = writeln!(io::stdout(), "{}", results.join(", "));
+        printed.map_err(|error| Error::new(format!("cannot print the result: {error}")))?;
+    }
+    Ok(0)
+}
+
+fn report(engine: &Engine, options: &Options, stats: bool) -> Result<(), Failure> {
+    // If standard error cannot be written, there is nobody left to tell.
+    if stats {
+        _ = write!(io::stderr(), "{}", engine.stats());
+    }
+    if options.profile {
+        _ = write!(io::stderr(), "{}", engine.profile());
+    }
+    if let Some(path) = &options.profile_json {
+        std::fs::write(path, engine.profile().to_json())
+            .map_err(|error| Failure::io(path, error))?;
+    }
+    Ok(())
 }

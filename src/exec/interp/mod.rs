@@ -1,0 +1,274 @@
+//! The reference interpreter. It runs the IR in any form, as plainly as possible, and is the judge of
+//! the passes and of the other engines.
+
+mod counts;
+
+use smallvec::SmallVec;
+
+pub(super) use counts::Counts;
+
+use super::native::target::{self, VaList};
+use super::runtime::long_jump::{JumpBuffer, Setjmp};
+use super::runtime::{Incoming, Results, Runtime, Unwind, memory};
+use crate::ir::{
+    Access, Block, Constant, Function, Id, Inst, Op, Symbol, Trap, Type, Value, ValueKind,
+};
+
+type Operands = SmallVec<[Constant; 4]>;
+
+/// Answers a call of `function` that came by the C ABI.
+pub(super) fn run(
+    runtime: &Runtime,
+    function: Symbol,
+    call: &mut Incoming,
+) -> Result<Results, Unwind> {
+    let stack_mark = runtime.data_stack.top();
+    let va_list = call.va_list();
+    let frame = Frame::new(runtime, function, call.args());
+    let outcome =
+        frame.and_then(|frame| Interpreter { runtime, frame, callers: Vec::new(), va_list }.run());
+    runtime.data_stack.reset(stack_mark);
+    outcome
+}
+
+struct Interpreter<'r> {
+    runtime: &'r Runtime,
+    frame: Frame<'r>,
+    callers: Vec<Frame<'r>>,
+    /// That of the outermost frame. A variadic function is always called by the C ABI, so it is one.
+    va_list: VaList,
+}
+
+struct Frame<'r> {
+    symbol: Symbol,
+    func: &'r Function,
+    /// By value, zero-extended.
+    registers: Vec<u64>,
+    /// The instruction being executed; in a caller, the call.
+    inst: Inst,
+    stack_mark: usize,
+}
+
+impl<'r> Frame<'r> {
+    fn new(
+        runtime: &'r Runtime,
+        symbol: Symbol,
+        args: impl Iterator<Item = u64>,
+    ) -> Result<Self, Unwind> {
+        let func = runtime.body(symbol)?;
+        let stack_mark = runtime.data_stack.top();
+        // The registers are on the heap, but count against the stack, so that recursion has an end.
+        let size = size_of::<Self>() + 8 * func.value_bound();
+        let room = runtime.data_stack.allocate(size as u64, 1);
+        room.ok_or_else(|| runtime.trap(Trap::StackOverflow, symbol, None))?;
+        let mut registers = vec![0; func.value_bound()];
+        func.params().iter().zip(args).for_each(|(param, bits)| registers[param.index()] = bits);
+        let inst = func.first_inst(func.entry()).expect("a block ends with a terminator");
+        Ok(Self { symbol, func, registers, inst, stack_mark })
+    }
+}
+
+impl<'r> Interpreter<'r> {
+    fn run(&mut self) -> Result<Results, Unwind> {
+        loop {
+            match self.step() {
+                Ok(None) => {}
+                Ok(Some(results)) => return Ok(results),
+                Err(unwind) => self.catch_long_jump(unwind)?,
+            }
+        }
+    }
+
+    /// Executes one instruction. Gives the results once the outermost frame returns.
+    fn step(&mut self) -> Result<Option<Results>, Unwind> {
+        let Frame { func, inst, .. } = self.frame;
+        self.count(inst);
+        match func.view(inst) {
+            (Op::Switch, &[x, ref cases @ ..]) => {
+                let x = Some(self.read(x));
+                let case = cases.iter().position(|&case| func.as_constant(case) == x);
+                self.branch(case.map_or(0, |index| index + 1));
+            }
+            (op, operands) => {
+                let operands: Operands =
+                    operands.iter().map(|&operand| self.read(operand)).collect();
+                match op {
+                    Op::Ret => return Ok(self.ret(&operands)),
+                    _ if op.is_call() => self.call(&operands)?,
+                    _ if op.is_terminator() => self.terminate(op, &operands)?,
+                    _ => {
+                        let result = self.compute(op, &operands)?;
+                        self.complete(&[result]);
+                    }
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Executes an instruction that neither calls nor branches, and gives its result if it has one.
+    fn compute(&mut self, op: Op, operands: &[Constant]) -> Result<u64, Unwind> {
+        let Frame { func, inst, .. } = self.frame;
+        let result_type = func.results(inst).first().map(|&result| func.ty(result));
+        let ty = result_type.or(operands.first().map(|first| first.ty())).unwrap_or(Type::I8);
+        if let Some(outcome) = op.eval(ty, operands) {
+            return outcome.map(Constant::bits).map_err(|trap| self.trap(trap));
+        }
+        let bits: SmallVec<[u64; 4]> = operands.iter().map(|operand| operand.bits()).collect();
+        let stack = &self.runtime.data_stack;
+        // SAFETY: the program chose these addresses, and promises that they are live.
+        unsafe {
+            Ok(match (op, bits.as_slice()) {
+                (Op::Alloca(align, _), &[size]) => {
+                    let address = stack.allocate(size, align as usize);
+                    let address = address.ok_or_else(|| self.trap(Trap::StackOverflow))?;
+                    // Zero is what `mem2reg` gives for a slot that is read before it is written.
+                    (address as *mut u8).write_bytes(0, size as usize);
+                    address as u64
+                }
+                (Op::StackSave, _) => stack.top() as u64,
+                (Op::StackRestore, &[mark]) => {
+                    stack.reset(mark as usize);
+                    0
+                }
+                (Op::VaStart, &[list]) => {
+                    (list as *mut VaList).write_unaligned(self.va_list);
+                    0
+                }
+                (Op::LoadAt(scale, offset), parts) => {
+                    memory::access(Op::Load(Access::Plain), ty, &[address(parts, scale, offset)])
+                }
+                (Op::StoreAt(scale, offset), &[value, ref parts @ ..]) => memory::access(
+                    Op::Store(Access::Plain),
+                    ty,
+                    &[value, address(parts, scale, offset)],
+                ),
+                _ => memory::access(op, ty, &bits),
+            })
+        }
+    }
+
+    fn terminate(&mut self, op: Op, operands: &[Constant]) -> Result<(), Unwind> {
+        let takes_first = match (op, operands) {
+            (Op::Jump, _) => true,
+            (Op::Br, &[condition]) => condition.bits() == 1,
+            (Op::BrIcmp(cond), &[x, y]) => cond.holds(x, y),
+            (Op::BrFcmp(cond), &[x, y]) => cond.holds(x, y),
+            (Op::BrStep(cond), &[x, step, limit]) => {
+                let next = Constant::from_bits(x.ty(), x.bits().wrapping_add(step.bits()));
+                self.frame.registers[self.frame.func.result(self.frame.inst).index()] = next.bits();
+                cond.holds(next, limit)
+            }
+            (Op::Trap(code), _) => return Err(self.trap(Trap::Code(code))),
+            _ => return Err(self.trap(Trap::Unreachable)),
+        };
+        self.branch(usize::from(!takes_first));
+        Ok(())
+    }
+
+    /// Goes to one of the targets of the current instruction. All phis there read before any writes.
+    fn branch(&mut self, index: usize) {
+        let Frame { func, inst, .. } = self.frame;
+        let (from, to): (Block, Block) = (func.block_of(inst), func.block_operands(inst)[index]);
+        let input =
+            |phi| self.read(func.phi_input(phi, from).expect("a phi names each predecessor"));
+        let inputs: Operands = func.phis(to).map(input).collect();
+        self.frame.inst = func.first_inst(to).expect("a block ends with a terminator");
+        for input in inputs {
+            self.count(self.frame.inst);
+            self.complete(&[input.bits()]);
+        }
+    }
+
+    fn call(&mut self, operands: &[Constant]) -> Result<(), Unwind> {
+        let (runtime, Frame { func, inst, .. }) = (self.runtime, &self.frame);
+        let (address, args) = match func.op(*inst) {
+            Op::Call(callee, _) => (runtime.address(callee), operands),
+            _ => (operands[0].bits() as usize, &operands[1..]),
+        };
+        let signature = func.call_signature(*inst, runtime.symbols());
+        let mut args = args.iter().map(|arg| arg.bits());
+        if let Some(callee) = runtime.direct_callee(address, &signature) {
+            let frame = Frame::new(runtime, callee, args)?;
+            self.callers.push(std::mem::replace(&mut self.frame, frame));
+        } else if let Some(kind) = Setjmp::at(address) {
+            let resume = [self.id(), self.callers.len(), inst.index(), runtime.data_stack.top()];
+            let args = [(); 2].map(|()| args.next().unwrap_or(0));
+            // SAFETY: the program promises a `jmp_buf`.
+            unsafe { JumpBuffer::set_by_interpreter(args, kind, resume) };
+            self.complete(&[0]);
+        } else {
+            // SAFETY: the program promises a function of this signature.
+            let results = unsafe { target::plan_call(&signature).call(address, args) }?;
+            self.complete(&results);
+        }
+        Ok(())
+    }
+
+    fn ret(&mut self, values: &[Constant]) -> Option<Results> {
+        let results =
+            std::array::from_fn(|index| values.get(index).map_or(0, |value| value.bits()));
+        self.runtime.data_stack.reset(self.frame.stack_mark);
+        let Some(caller) = self.callers.pop() else { return Some(results) };
+        self.frame = caller;
+        self.complete(&results);
+        None
+    }
+
+    /// Goes on after the `setjmp` if `unwind` is a `longjmp` to one of our frames.
+    fn catch_long_jump(&mut self, unwind: Unwind) -> Result<(), Unwind> {
+        let resume =
+            unwind.resume_in(self.id()).filter(|([_, depth, ..], _)| *depth <= self.callers.len());
+        let ([_, depth, setjmp, stack_top], value) = resume.ok_or(unwind)?;
+        if let Some(frame) = self.callers.drain(depth..).next() {
+            self.frame = frame;
+        }
+        self.frame.inst = Inst::from_index(setjmp);
+        self.runtime.data_stack.reset(stack_top);
+        self.complete(&[value as u64]);
+        Ok(())
+    }
+
+    /// Tells this run from the others that are active.
+    fn id(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
+    /// Writes the results of the current instruction, and moves to the next.
+    fn complete(&mut self, results: &[u64]) {
+        let Frame { func, inst, .. } = self.frame;
+        for (&register, bits) in func.results(inst).iter().zip(results) {
+            self.frame.registers[register.index()] = bits & func.ty(register).mask();
+        }
+        self.frame.inst = func.next_inst(inst).expect("a block ends with a terminator");
+    }
+
+    fn read(&self, value: Value) -> Constant {
+        let func = self.frame.func;
+        match func.kind(value) {
+            ValueKind::Register => {
+                Constant::from_bits(func.ty(value), self.frame.registers[value.index()])
+            }
+            ValueKind::Constant(constant) => constant,
+            ValueKind::Symbol(symbol) => {
+                Constant::from_bits(Type::Ptr, self.runtime.address(symbol) as u64)
+            }
+        }
+    }
+
+    fn count(&self, inst: Inst) {
+        if self.runtime.options.profile {
+            self.runtime.interp_counts.add(self.frame.symbol, inst);
+        }
+    }
+
+    fn trap(&self, trap: Trap) -> Unwind {
+        self.runtime.trap(trap, self.frame.symbol, self.frame.func.position(self.frame.inst))
+    }
+}
+
+/// The address in `load_at` and `store_at`.
+fn address(parts: &[u64], scale: u8, offset: i32) -> u64 {
+    let index = parts.get(1).map_or(0, |index| index.wrapping_mul(scale.into()));
+    parts[0].wrapping_add(index).wrapping_add_signed(offset.into())
+}

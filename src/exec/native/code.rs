@@ -1,0 +1,50 @@
+//! What the backend produces.
+
+use crate::ir::{Position, Symbol, Trap};
+
+/// The machine code of one function, with its constants and jump tables. It starts at offset zero.
+#[derive(Default)]
+pub(crate) struct Code {
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+    pub traps: Vec<TrapSite>,
+}
+
+/// A place in the code that holds the distance to something outside it.
+#[derive(Clone, Copy)]
+pub(crate) struct Relocation {
+    pub offset: u32,
+    pub reference: Reference,
+    pub addend: i32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reference {
+    /// A symbol that the module defines.
+    Address(Symbol),
+    /// A word that holds the address at which to find or call a symbol.
+    Slot(Symbol),
+    /// A word that holds the address of a helper.
+    Helper(Helper),
+}
+
+/// What compiled code calls without the IR naming it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Helper {
+    Trap,
+    CheckStack,
+    Memmove,
+    Memset,
+}
+
+impl Helper {
+    pub const ALL: [Self; 4] = [Self::Trap, Self::CheckStack, Self::Memmove, Self::Memset];
+}
+
+/// A call of [`Helper::Trap`], by the offset that it would return to.
+#[derive(Clone, Copy)]
+pub(crate) struct TrapSite {
+    pub offset: u32,
+    pub trap: Trap,
+    pub position: Option<Position>,
+}

@@ -1,0 +1,40 @@
+//! The backend: one function's IR to position-independent machine code.
+//!
+//! ```text
+//! prepare → layout → select (per target) → regalloc2 → emit (per target)
+//! ```
+//!
+//! It knows nothing of where the code will live, or whether the function is a trace.
+
+mod call_plan;
+mod code;
+mod layout;
+mod prepare;
+mod select;
+mod switch;
+mod vcode;
+
+#[path = "x64/mod.rs"]
+pub(super) mod target;
+
+pub(super) use call_plan::{CallPlan, Location};
+pub(super) use code::{Code, Helper, Reference, Relocation, TrapSite};
+
+use crate::Result;
+use crate::ir::{Function, Symbols};
+
+#[derive(Clone, Copy)]
+pub(super) struct Options {
+    /// Whether the code runs on an engine's stack, and traps when that ends.
+    pub checks_stack: bool,
+    /// Whether to do without the extensions of the host's CPU.
+    pub baseline_cpu: bool,
+}
+
+/// Compiles a valid function in any form.
+pub(super) fn compile(mut func: Function, symbols: &Symbols, options: Options) -> Result<Code> {
+    prepare::prepare(&mut func);
+    let layout = layout::Layout::new(&func);
+    target::compile(&func, symbols, &layout, options)
+        .map_err(|error| error.context(format!("cannot compile `@{}`", func.name())))
+}

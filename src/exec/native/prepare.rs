@@ -1,0 +1,127 @@
+//! Brings a function into the narrow form that instruction selection takes: plain SSA, all reachable,
+//! every switch a jump table, no critical edges, and no register live across a `setjmp`.
+
+use super::switch::lower_switches;
+use crate::ir::{Attrs, Function, IdSet, Inst, Op, Type, Value};
+use crate::transform;
+
+/// The alignment that the stack has, and so the most that a slot gets for free.
+pub(super) const STACK_ALIGN: u32 = 16;
+
+pub(super) fn prepare(func: &mut Function) {
+    transform::expand_fused(func);
+    transform::remove_unreachable_blocks(func);
+    transform::to_ssa(func);
+    for inst in func.inst_list() {
+        match func.op(inst) {
+            Op::Alloca(align, _) if align > STACK_ALIGN => align_by_hand(func, inst, align),
+            Op::Br => settle_branch(func, inst),
+            Op::Jump => sink_steps(func, inst),
+            _ => {}
+        }
+    }
+    lower_switches(func);
+    if func.calls_returns_twice() {
+        keep_in_memory_across_setjmp(func);
+    }
+    transform::split_critical_edges(func);
+}
+
+/// Allocates more than was asked for, and rounds the address up.
+fn align_by_hand(func: &mut Function, alloca: Inst, align: u32) {
+    let (size, slack) = (func.operands(alloca)[0], i64::from(align - 1));
+    let known = func.as_int(size);
+    let mut build = func.before(alloca);
+    // A size too large for any stack must not wrap around to a small one.
+    let padded = match known {
+        Some(size) => build.int(Type::I64, (size as u64).saturating_add(slack as u64) as i64),
+        None => {
+            let (sum, wraps) =
+                (build.binary(Op::Add, size, slack), build.binary(Op::UaddOverflow, size, slack));
+            build.select(wraps, size, sum)
+        }
+    };
+    let start = build.alloca_bytes(padded, STACK_ALIGN);
+    let number = build.cast(Op::Ptrtoint, start, Type::I64);
+    let above = build.binary(Op::Add, number, slack);
+    let rounded = build.binary(Op::And, above, !slack);
+    func.rewrite(alloca, Op::Inttoptr, &[rounded]);
+}
+
+fn settle_branch(func: &mut Function, branch: Inst) {
+    match *func.block_operands(branch) {
+        [first, second] if first == second => {
+            func.set_terminator(func.block_of(branch), Op::Jump, &[], &[first]);
+        }
+        _ => sink_steps(func, branch),
+    }
+}
+
+/// Moves each `i + 1` that only the next iteration needs to the end of its block. Then `i` is dead by
+/// the time it is made, and the two can share a register.
+fn sink_steps(func: &mut Function, terminator: Inst) {
+    let block = func.block_of(terminator);
+    let condition = func.operands(terminator).first().filter(|&&value| func.use_count(value) == 1);
+    let compare = condition.and_then(|&value| func.def(value));
+    let compare =
+        compare.filter(|&inst| func.block_of(inst) == block && func.is_speculatable(inst));
+    let is_step = |&inst: &Inst| match func.view(inst) {
+        (Op::Add | Op::Ptradd, &[_, step]) if !func.is_register(step) => {
+            let is_late = |user: Inst| func.op(user) == Op::Phi || Some(user) == compare;
+            func.users(func.result(inst)).all(is_late)
+        }
+        _ => false,
+    };
+    let steps: smallvec::SmallVec<[Inst; 8]> = func.block_insts(block).filter(is_step).collect();
+    for inst in steps.into_iter().chain(compare) {
+        func.move_before(inst, terminator);
+    }
+}
+
+/// When `setjmp` returns again, the code in between has reused registers and spill slots that the
+/// allocator thought were free. So each value that is live across such a call gets a slot of its own.
+fn keep_in_memory_across_setjmp(func: &mut Function) {
+    for value in live_across_setjmp(func).iter() {
+        let def = func.def(value);
+        if def.is_some_and(|def| func.static_alloca(def).is_some()) {
+            continue;
+        }
+        let ty = func.ty(value);
+        let slot = func.prepend(func.entry()).alloca(ty);
+        while let Some(user) = { func.users(value).next() } {
+            for index in 0..func.operands(user).len() {
+                if func.operands(user)[index] == value {
+                    let loaded = match func.op(user) {
+                        Op::Phi => func.before_terminator(func.block_operands(user)[index]),
+                        _ => func.before(user),
+                    }
+                    .load(ty, slot);
+                    func.set_operand(user, index, loaded);
+                }
+            }
+        }
+        match def.or(func.def(slot)).expect("the slot has a definition") {
+            phi if func.op(phi) == Op::Phi => func.prepend(func.block_of(phi)).store(value, slot),
+            def => func.after(def).store(value, slot),
+        };
+    }
+}
+
+fn live_across_setjmp(func: &Function) -> IdSet<Value> {
+    let liveness = func.liveness();
+    let returns_twice = |inst: Inst| func.op(inst).attrs().contains(Attrs::RETURNS_TWICE);
+    let mut across = IdSet::new();
+    for block in func.blocks().filter(|&block| func.block_insts(block).any(returns_twice)) {
+        let mut live: IdSet<Value> = liveness.live_out(block).iter().copied().collect();
+        for inst in func.block_insts_rev(block) {
+            func.results(inst).iter().for_each(|&result| _ = live.remove(result));
+            if returns_twice(inst) {
+                across.extend(live.iter());
+            }
+            live.extend(
+                func.operands(inst).iter().copied().filter(|&value| func.is_register(value)),
+            );
+        }
+    }
+    across
+}

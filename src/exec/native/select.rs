@@ -1,0 +1,362 @@
+//! The part of instruction selection that all targets share.
+//!
+//! Instructions are visited last first, so each is seen after all its users. A user may look into its
+//! operands' definitions and cover them with one machine instruction. An instruction without effects
+//! is then selected only if some user did ask for its register.
+//!
+//! A register always holds its value zero-extended to 64 bits.
+
+use std::sync::Arc;
+
+use regalloc2::{Operand, RegClass, VReg};
+
+use super::layout::Layout;
+use super::prepare::STACK_ALIGN;
+use super::vcode::{VBlock, VCode, VInst, append};
+use crate::analysis::Loops;
+use crate::ir::{Access, Block, Function, Id, IdMap, Inst, Op, Position, Symbol, Type, Value};
+
+/// Slots beyond this many bytes are allocated as if their size were not known, which traps in time.
+const MAX_FRAME: u64 = 256 << 20;
+
+/// What a target adds.
+pub(super) trait Target<'f> {
+    type Inst;
+
+    fn selector(&mut self) -> &mut Selector<'f, Self::Inst>;
+    /// Emits the instructions that receive the arguments.
+    fn select_entry(&mut self);
+    /// Emits the instructions for `inst`, and calls [`Selector::define`] for its results.
+    fn select(&mut self, inst: Inst);
+    /// A register that holds `value`. Constants and frame addresses are made anew for each use.
+    fn reg(&mut self, value: Value) -> VReg;
+}
+
+pub(super) struct Selector<'f, I> {
+    pub func: &'f Function,
+    loops: Arc<Loops>,
+    code: VCode<I>,
+    /// Each block's place in the layout.
+    numbers: IdMap<Block, u32>,
+    /// The register under which users know a value.
+    requested: Vec<Option<VReg>>,
+    /// For such a register, the one that the value's definition ended up in.
+    renamed: Vec<Option<VReg>>,
+    /// Two instructions share a number if they are in one block with no write to memory in between.
+    epochs: IdMap<Inst, u32>,
+    slots: IdMap<Value, Option<u32>>,
+    /// The size of the fixed stack slots.
+    pub slots_size: u32,
+    /// The instruction being selected.
+    root: Inst,
+    position: Option<Position>,
+}
+
+/// `base + index * scale + offset`
+pub(super) struct Address {
+    pub base: Base,
+    pub index: Option<(Value, u8)>,
+    pub offset: i32,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Base {
+    Value(Value),
+    /// This far into the fixed stack slots.
+    Slot(u32),
+    Symbol(Symbol),
+}
+
+/// Selects instructions for the whole function.
+pub(super) fn select_all<'f, T: Target<'f>>(target: &mut T, layout: &Layout) -> VCode<T::Inst> {
+    let func = target.selector().func;
+    let cfg = func.cfg();
+    let has_params = |block: Block| cfg.predecessors(block).len() > 1;
+    for &block in layout.order.iter().rev() {
+        let end = target.selector().code.insts.len() as u32;
+        let mut args = Vec::new();
+        for inst in func.block_insts_rev(block) {
+            let selector = target.selector();
+            let is_unasked =
+                func.results(inst).iter().all(|&result| !selector.is_requested(result));
+            if is_unasked && func.effects(inst).is_removable() {
+                continue;
+            }
+            (selector.root, selector.position) = (inst, func.position(inst));
+            in_order(target, |target| match func.view(inst) {
+                (Op::Phi, _) if has_params(block) => {}
+                (Op::Phi, inputs) => {
+                    let only = target.reg(inputs[0]);
+                    target.selector().define(func.result(inst), only);
+                }
+                (Op::Jump, _) if has_params(func.successors(block)[0]) => {
+                    let inputs = func
+                        .phis(func.successors(block)[0])
+                        .filter_map(|phi| func.phi_input(phi, block));
+                    args.extend(inputs.map(|input| target.reg(input)));
+                    target.select(inst);
+                }
+                _ => target.select(inst),
+            });
+        }
+        if block == func.entry() {
+            in_order(target, T::select_entry);
+        }
+        let selector = target.selector();
+        let phis = func.phis(block).filter(|_| has_params(block));
+        let params: Vec<_> = phis.map(|phi| selector.request(func.result(phi))).collect();
+        let Selector { code, numbers, .. } = selector;
+        let mut list = |blocks: &[Block]| {
+            append(
+                &mut code.block_lists,
+                blocks.iter().map(|&block| regalloc2::Block(numbers[block])),
+            )
+        };
+        code.blocks.push(VBlock {
+            insts: end..code.insts.len() as u32,
+            successors: list(cfg.successors(block)),
+            predecessors: list(cfg.predecessors(block)),
+            params: append(&mut code.vreg_lists, params),
+            args: append(&mut code.vreg_lists, args),
+            is_cold: layout.cold.contains(block),
+            is_loop_header: layout.headers.contains(block),
+        });
+    }
+    target.selector().finish()
+}
+
+/// The code is gathered last first, but `emit` writes its few instructions in their natural order.
+fn in_order<'f, T: Target<'f>>(target: &mut T, emit: impl FnOnce(&mut T)) {
+    let start = target.selector().code.insts.len();
+    emit(target);
+    target.selector().code.insts[start..].reverse();
+}
+
+impl<'f, I> Selector<'f, I> {
+    pub fn new(func: &'f Function, layout: &Layout) -> Self {
+        let mut this = Self {
+            func,
+            loops: func.loops(),
+            code: VCode::default(),
+            numbers: IdMap::new(),
+            requested: vec![None; func.value_bound()],
+            renamed: Vec::new(),
+            epochs: IdMap::new(),
+            slots: IdMap::new(),
+            slots_size: 0,
+            root: Inst::from_index(0),
+            position: None,
+        };
+        let mut epoch = 0;
+        for (number, &block) in (0..).zip(&layout.order) {
+            this.numbers[block] = number;
+            for inst in func.block_insts(block) {
+                this.epochs[inst] = epoch;
+                epoch +=
+                    u32::from(func.effects(inst).writes_memory() || func.op(inst).is_terminator());
+            }
+        }
+        // Small slots first, where the offsets are short.
+        let slot =
+            |inst| func.static_alloca(inst).map(|(size, align)| (size, align, func.result(inst)));
+        let mut slots: Vec<_> = func.block_insts(func.entry()).filter_map(slot).collect();
+        slots.sort_by_key(|&(size, ..)| size);
+        for (size, align, address) in slots {
+            if size <= MAX_FRAME.saturating_sub(this.slots_size.into()) {
+                this.slots[address] = Some(this.add_slot(size as u32, align));
+            }
+        }
+        this
+    }
+
+    /// Adds a fixed stack slot, and gives its offset among them.
+    pub fn add_slot(&mut self, size: u32, align: u32) -> u32 {
+        let offset = self.slots_size.next_multiple_of(align.min(STACK_ALIGN));
+        self.slots_size = offset + size.max(1);
+        offset
+    }
+
+    /// Whether `inst` is an `alloca` that moves the stack pointer.
+    pub fn is_dynamic_alloca(&self, inst: Inst) -> bool {
+        matches!(self.func.op(inst), Op::Alloca(..)) && self.slots[self.func.result(inst)].is_none()
+    }
+
+    /// A block's place in the layout.
+    pub fn number(&self, block: Block) -> regalloc2::Block {
+        regalloc2::Block(self.numbers[block])
+    }
+
+    pub fn temp(&mut self, class: RegClass) -> VReg {
+        self.renamed.push(None);
+        VReg::new(self.renamed.len() - 1, class)
+    }
+
+    /// The register that the definition of `value` will fill.
+    pub fn request(&mut self, value: Value) -> VReg {
+        let known = self.requested[value.index()];
+        let register = known.unwrap_or_else(|| self.temp(class_of(self.func.ty(value))));
+        *self.requested[value.index()].insert(register)
+    }
+
+    pub fn is_requested(&self, value: Value) -> bool {
+        self.requested[value.index()].is_some()
+    }
+
+    /// Says that `value` is in `register`.
+    pub fn define(&mut self, value: Value, register: VReg) {
+        if let Some(requested) = self.requested[value.index()] {
+            self.renamed[requested.vreg()] = Some(register);
+        }
+    }
+
+    pub fn emit(&mut self, inst: I, operands: impl IntoIterator<Item = Operand>) {
+        let operands = append(&mut self.code.operands, operands);
+        self.code.insts.push(VInst { inst, operands, position: self.position });
+    }
+
+    /// The definition of `value`, if no other instruction needs the value and it is not outside the
+    /// loop at hand, so that computing it here costs nothing more.
+    pub fn sole_use(&self, value: Value) -> Option<(Op, &'f [Value])> {
+        let def = self
+            .func
+            .def(value)
+            .filter(|&def| self.func.use_count(value) == 1 && self.is_near(def));
+        def.map(|def| self.func.view(def))
+    }
+
+    /// The definition of a condition, if it is better to test it again here than to keep its outcome.
+    pub fn condition(&self, value: Value) -> Option<Inst> {
+        let is_local = |def: Inst| self.func.block_of(def) == self.func.block_of(self.root);
+        self.func.def(value).filter(|&def| is_local(def) || self.sole_use(value).is_some())
+    }
+
+    /// The address from which `value` is loaded, if that load can happen here instead.
+    pub fn load_of(&self, value: Value) -> Option<Value> {
+        let is_current = |def: Inst| self.epochs[def] == self.epochs[self.root];
+        match self.sole_use(value)? {
+            (Op::Load(Access::Plain), &[address]) if self.func.ty(value) != Type::I1 => {
+                self.func.def(value).filter(|&def| is_current(def)).map(|_| address)
+            }
+            _ => None,
+        }
+    }
+
+    fn is_near(&self, def: Inst) -> bool {
+        let depth = |inst: Inst| self.loops.depth(self.func.block_of(inst));
+        depth(def) >= depth(self.root)
+    }
+
+    /// `value` as a slot or a symbol plus a constant, which takes no register to keep.
+    pub fn fixed_address(&self, value: Value) -> Option<Address> {
+        let (base, offset) = match self.func.def_view(value) {
+            Some((Op::Ptradd, &[base, offset])) => (base, small(self.func.as_int(offset)?)?),
+            _ => (value, 0),
+        };
+        let base =
+            self.slots[base].map(Base::Slot).or(self.func.as_symbol(base).map(Base::Symbol))?;
+        Some(Address { base, index: None, offset })
+    }
+
+    /// Takes `pointer` apart as far as an addressing mode can put it together again.
+    pub fn address(&self, mut pointer: Value) -> Address {
+        let (mut index, mut offset) = (None, 0);
+        for _ in 0..4 {
+            if let Some(fixed) = self.fixed_address(pointer) {
+                return Address { index, offset: offset + fixed.offset, ..fixed };
+            }
+            let Some((Op::Ptradd, &[base, added])) = self.func.def_view(pointer) else { break };
+            // The next value of a loop's pointer is in a register anyway, and the last one may not be.
+            let mut users = self.func.users(pointer).take(8);
+            match self.func.as_int(added).map(small) {
+                Some(Some(constant)) if users.all(|user| self.func.op(user) != Op::Phi) => {
+                    offset += constant
+                }
+                None if index.is_none() && self.only_addresses(pointer) => {
+                    let (value, scale, constant) = self.index(added);
+                    (index, offset) = (Some((value, scale)), offset + constant);
+                }
+                _ => break,
+            }
+            pointer = base;
+        }
+        Address { base: Base::Value(pointer), index, offset }
+    }
+
+    /// Whether every user of `pointer` could do without it being in a register.
+    fn only_addresses(&self, pointer: Value) -> bool {
+        let func = self.func;
+        let addresses = |user: Inst| match func.view(user) {
+            (Op::Load(_), _) => true,
+            (Op::Store(_), &[value, _]) => value != pointer,
+            (Op::Ptradd, &[_, offset]) => !func.is_register(offset),
+            _ => false,
+        };
+        func.def(pointer).is_some_and(|def| self.is_near(def))
+            && func.use_count(pointer) <= 4
+            && func.users(pointer).all(addresses)
+    }
+
+    /// An `i64` as `value * scale + constant`.
+    pub fn index(&self, value: Value) -> (Value, u8, i32) {
+        let func = self.func;
+        let split = |value: Value| match self.sole_use(value) {
+            Some((Op::Add, &[x, y])) => {
+                func.as_int(y).and_then(small).map_or((value, 0), |y| (x, y))
+            }
+            _ => (value, 0),
+        };
+        let (value, outer) = split(value);
+        let scaled = match func.def_view(value) {
+            Some((Op::Shl, &[x, y])) => {
+                func.as_int(y).filter(|y| (0..4).contains(y)).map(|y| (x, 1 << y))
+            }
+            Some((Op::Mul, &[x, y])) => {
+                func.as_int(y).filter(|y| matches!(y, 1 | 2 | 4 | 8)).map(|y| (x, y))
+            }
+            _ => None,
+        };
+        let Some((value, scale)) = scaled else { return (value, 1, outer) };
+        let (value, inner) = split(value);
+        (value, scale as u8, outer + inner * scale as i32)
+    }
+
+    /// Puts the code in order, and numbers the registers that remain densely.
+    fn finish(&mut self) -> VCode<I> {
+        let mut code = std::mem::take(&mut self.code);
+        code.insts.reverse();
+        code.blocks.reverse();
+        let total = code.insts.len() as u32;
+        code.blocks
+            .iter_mut()
+            .for_each(|block| block.insts = total - block.insts.end..total - block.insts.start);
+
+        let mut finals: Vec<Option<VReg>> = vec![None; self.renamed.len()];
+        let mut chain = Vec::new();
+        let mut settle = |mut register: VReg| {
+            while let (None, Some(next)) = (finals[register.vreg()], self.renamed[register.vreg()])
+            {
+                chain.push(std::mem::replace(&mut register, next));
+            }
+            let settled = *finals[register.vreg()].get_or_insert_with(|| {
+                code.vreg_count += 1;
+                VReg::new(code.vreg_count - 1, register.class())
+            });
+            chain.drain(..).for_each(|link| finals[link.vreg()] = Some(settled));
+            settled
+        };
+        for it in &mut code.operands {
+            *it = Operand::new(settle(it.vreg()), it.constraint(), it.kind(), it.pos());
+        }
+        code.vreg_lists.iter_mut().for_each(|register| *register = settle(*register));
+        code
+    }
+}
+
+pub(super) fn class_of(ty: Type) -> RegClass {
+    if ty.is_float() { RegClass::Float } else { RegClass::Int }
+}
+
+/// An offset so small that several of them, and any place in a frame or image, still fit 32 bits.
+fn small(offset: i64) -> Option<i32> {
+    (offset.unsigned_abs() < 1 << 22).then_some(offset as i32)
+}

@@ -1,0 +1,190 @@
+//! Machine instructions over virtual registers, in the shape that `regalloc2` asks for.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use regalloc2::{
+    Block, Edit, Inst, InstOrEdit, InstRange, MachineEnv, Operand, Output, PRegSet, RegClass, VReg,
+};
+
+use crate::ir::Position;
+use crate::{Error, Result};
+
+/// What the allocator has to know about a target's instruction, beside its operands.
+pub(super) trait MachineInst {
+    /// Whether it ends a block and has successors.
+    fn is_branch(&self) -> bool;
+    /// Whether it ends a block and has none.
+    fn is_exit(&self) -> bool;
+    fn clobbers(&self) -> PRegSet;
+}
+
+pub(super) struct VCode<I> {
+    pub insts: Vec<VInst<I>>,
+    pub blocks: Vec<VBlock>,
+    pub operands: Vec<Operand>,
+    /// The lists that blocks refer to.
+    pub block_lists: Vec<Block>,
+    pub vreg_lists: Vec<VReg>,
+    pub vreg_count: usize,
+}
+
+pub(super) struct VInst<I> {
+    pub inst: I,
+    pub operands: Range<u32>,
+    pub position: Option<Position>,
+}
+
+pub(super) struct VBlock {
+    pub insts: Range<u32>,
+    pub successors: Range<u32>,
+    pub predecessors: Range<u32>,
+    /// What phis become: the block's own parameters, and the arguments for its one successor's.
+    pub params: Range<u32>,
+    pub args: Range<u32>,
+    pub is_cold: bool,
+    pub is_loop_header: bool,
+}
+
+/// A spill slot is this many bytes. A float register takes two, as it may hold part of a block copy.
+pub(super) const SPILL_SLOT: u32 = 8;
+
+fn part<'a, T>(list: &'a [T], range: &Range<u32>) -> &'a [T] {
+    &list[range.start as usize..range.end as usize]
+}
+
+/// Appends `items` to `list`, and says where they are.
+pub(super) fn append<T>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Range<u32> {
+    let start = list.len() as u32;
+    list.extend(items);
+    start..list.len() as u32
+}
+
+impl<I: MachineInst> VCode<I> {
+    /// Allocates registers, and hands the result to `emit`.
+    pub fn allocate<T>(&self, machine: &MachineEnv, emit: impl FnOnce(&Output) -> T) -> Result<T> {
+        thread_local! {
+            /// The allocator's buffers, which serve one function after another.
+            static BUFFERS: RefCell<regalloc2::Ctx> = RefCell::default();
+        }
+        let options = regalloc2::RegallocOptions {
+            verbose_log: false,
+            validate_ssa: cfg!(debug_assertions),
+            algorithm: regalloc2::Algorithm::Ion,
+        };
+        BUFFERS.with_borrow_mut(|buffers| {
+            let output = regalloc2::run_with_ctx(self, machine, &options, buffers);
+            output
+                .map(emit)
+                .map_err(|error| Error::new(format!("register allocation failed: {error}")))
+        })
+    }
+
+    /// Where a jump to each block really leads. Most blocks on split edges got no moves, and hold
+    /// nothing but a jump, whose target `jump_target` tells.
+    pub fn destinations(
+        &self,
+        allocation: &Output,
+        jump_target: impl Fn(&I) -> Option<Block>,
+    ) -> Vec<Block> {
+        let onward = |block: Block| {
+            let mut steps = allocation.block_insts_and_edits(self, block);
+            match steps.find(
+                |step| !matches!(step, InstOrEdit::Edit(Edit::Move { from, to }) if from == to),
+            )? {
+                InstOrEdit::Inst(first) => jump_target(&self.insts[first.index()].inst),
+                InstOrEdit::Edit(_) => None,
+            }
+        };
+        let mut destinations: Vec<Option<Block>> = vec![None; self.blocks.len()];
+        let mut path = Vec::new();
+        for start in (0..self.blocks.len()).map(Block::new) {
+            // A block on the path counts as its own destination, which ends an empty, endless loop.
+            let mut block = start;
+            while destinations[block.index()].is_none() {
+                destinations[block.index()] = Some(block);
+                path.push(block);
+                block = onward(block).unwrap_or(block);
+            }
+            let end = destinations[block.index()];
+            path.drain(..).for_each(|block| destinations[block.index()] = end);
+        }
+        destinations.into_iter().flatten().collect()
+    }
+}
+
+impl<I: MachineInst> regalloc2::Function for VCode<I> {
+    fn num_insts(&self) -> usize {
+        self.insts.len()
+    }
+
+    fn num_blocks(&self) -> usize {
+        self.blocks.len()
+    }
+
+    fn entry_block(&self) -> Block {
+        Block::new(0)
+    }
+
+    fn block_insns(&self, block: Block) -> InstRange {
+        let range = &self.blocks[block.index()].insts;
+        InstRange::new(Inst(range.start), Inst(range.end))
+    }
+
+    fn block_succs(&self, block: Block) -> &[Block] {
+        part(&self.block_lists, &self.blocks[block.index()].successors)
+    }
+
+    fn block_preds(&self, block: Block) -> &[Block] {
+        part(&self.block_lists, &self.blocks[block.index()].predecessors)
+    }
+
+    fn block_params(&self, block: Block) -> &[VReg] {
+        part(&self.vreg_lists, &self.blocks[block.index()].params)
+    }
+
+    fn is_ret(&self, inst: Inst) -> bool {
+        self.insts[inst.index()].inst.is_exit()
+    }
+
+    fn is_branch(&self, inst: Inst) -> bool {
+        self.insts[inst.index()].inst.is_branch()
+    }
+
+    fn branch_blockparams(&self, block: Block, _: Inst, _: usize) -> &[VReg] {
+        part(&self.vreg_lists, &self.blocks[block.index()].args)
+    }
+
+    fn inst_operands(&self, inst: Inst) -> &[Operand] {
+        part(&self.operands, &self.insts[inst.index()].operands)
+    }
+
+    fn inst_clobbers(&self, inst: Inst) -> PRegSet {
+        self.insts[inst.index()].inst.clobbers()
+    }
+
+    fn num_vregs(&self) -> usize {
+        self.vreg_count
+    }
+
+    fn spillslot_size(&self, class: RegClass) -> usize {
+        if class == RegClass::Int { 1 } else { 2 }
+    }
+
+    fn is_block_cold(&self, block: Block) -> bool {
+        self.blocks[block.index()].is_cold
+    }
+}
+
+impl<I> Default for VCode<I> {
+    fn default() -> Self {
+        Self {
+            insts: Vec::new(),
+            blocks: Vec::new(),
+            operands: Vec::new(),
+            block_lists: Vec::new(),
+            vreg_lists: Vec::new(),
+            vreg_count: 0,
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Calls, arguments and results.
+
+use regalloc2::{Operand, PReg, RegClass, VReg};
+use smallvec::SmallVec;
+
+use super::Lower;
+use super::build::Address;
+use crate::exec::native::select::{Target, class_of};
+use crate::exec::native::target::abi::{SAVE_AREA, VaList, plan_call};
+use crate::exec::native::target::inst::{Base, Callee, Inst, Size};
+use crate::exec::native::target::registers::{INT_ARGS, INT_RESULTS, RAX, xmm};
+use crate::exec::native::{Helper, Location, Reference};
+use crate::ir::{self, Linkage, Op, Param, Passing, Value};
+
+type Operands = SmallVec<[Operand; 8]>;
+
+impl Lower<'_> {
+    pub fn receive_arguments(&mut self) {
+        let plan = plan_call(self.func.signature());
+        let mut wanted = Vec::new();
+        for (&value, &(param, location)) in self.func.params().iter().zip(&plan.params) {
+            let for_return = self.result_address.filter(|_| param.passing == Passing::Sret);
+            if self.selector.is_requested(value) || for_return.is_some() {
+                let arrival = for_return.unwrap_or_else(|| self.selector.temp(class_of(param.ty)));
+                wanted.push((value, param, location, arrival));
+            }
+        }
+        let in_registers = wanted.iter().filter_map(|&(_, _, location, arrival)| {
+            Some(Operand::reg_fixed_def(arrival, register(location, &INT_ARGS)?))
+        });
+        self.selector.emit(Inst::Arguments, in_registers);
+        for (value, param, location, arrival) in wanted {
+            let on_stack = |offset: u32| Address::fixed(Base::Incoming, offset as i32);
+            let received = match (location, param.passing) {
+                (Location::Stack(offset), Passing::ByVal { .. }) => {
+                    self.address_in_register(on_stack(offset))
+                }
+                (Location::Stack(offset), _) => self.load(param.ty, on_stack(offset)),
+                _ => self.receive(param, arrival),
+            };
+            self.selector.define(value, received);
+        }
+    }
+
+    /// C leaves the bits above a narrow integer undefined.
+    fn receive(&mut self, param: Param, arrival: VReg) -> VReg {
+        if param.ty.is_float() { arrival } else { self.zero_extend(param.ty, arrival) }
+    }
+
+    fn pass(&mut self, param: Param, value: Value) -> VReg {
+        match param.passing {
+            Passing::SignExt => self.sign_extend(value, Size::Qword),
+            Passing::Direct if param.ty == ir::Type::I32 => self.low(value),
+            _ => self.reg(value),
+        }
+    }
+
+    pub fn ret(&mut self, values: &[Value]) {
+        let signature = self.func.signature();
+        let mut operands = Operands::new();
+        for (&value, (param, location)) in values.iter().zip(plan_call(signature).results) {
+            let value = self.pass(param, value);
+            operands.extend(
+                register(location, &INT_RESULTS).map(|to| Operand::reg_fixed_use(value, to)),
+            );
+        }
+        if values.is_empty()
+            && signature.params().first().is_some_and(|first| first.passing == Passing::Sret)
+        {
+            let address =
+                *self.result_address.get_or_insert_with(|| self.selector.temp(RegClass::Int));
+            operands.push(Operand::reg_fixed_use(address, RAX));
+        }
+        self.selector.emit(Inst::Return, operands);
+    }
+
+    pub fn call(&mut self, inst: ir::Inst) {
+        let func = self.func;
+        let signature = func.call_signature(inst, self.symbols);
+        let plan = plan_call(&signature);
+        let args = || func.call_args(inst).iter().copied().zip(plan.params.iter().copied());
+
+        // The stack comes first: copying a large argument is itself a call.
+        self.needs.outgoing = self.needs.outgoing.max(plan.stack_size);
+        for (value, (param, location)) in args() {
+            if let Location::Stack(offset) = location {
+                self.pass_on_stack(param, value, Address::fixed(Base::Outgoing, offset as i32));
+            }
+        }
+        let mut operands = Operands::new();
+        let callee = match func.view(inst) {
+            (Op::Call(callee, _), _) => {
+                let declared = &self.symbols[callee];
+                let is_own = declared.name() == func.name() && declared.linkage() != Linkage::Weak;
+                if is_own { Callee::Itself } else { Callee::Through(Reference::Slot(callee)) }
+            }
+            (_, pointer) => {
+                operands.push(Operand::reg_use(self.reg(pointer[0])));
+                Callee::Register
+            }
+        };
+        for (value, (param, location)) in args() {
+            if let Some(to) = register(location, &INT_ARGS) {
+                operands.push(Operand::reg_fixed_use(self.pass(param, value), to));
+            }
+        }
+        if signature.variadic_from().is_some() {
+            operands.push(Operand::reg_fixed_use(self.constant(plan.floats.into()), RAX));
+        }
+
+        let mut results = [None; 2];
+        let mut arrivals = SmallVec::<[_; 2]>::new();
+        for ((&value, &(param, location)), result) in
+            func.results(inst).iter().zip(&plan.results).zip(&mut results)
+        {
+            *result =
+                register(location, &INT_RESULTS).filter(|_| self.selector.is_requested(value));
+            if let Some(from) = *result {
+                let arrival = self.selector.temp(from.class());
+                operands.push(Operand::reg_fixed_def(arrival, from));
+                arrivals.push((value, param, arrival));
+            }
+        }
+        self.needs.calls = true;
+        self.selector.emit(Inst::Call(callee, results), operands);
+        for (value, param, arrival) in arrivals {
+            let received = self.receive(param, arrival);
+            self.selector.define(value, received);
+        }
+    }
+
+    fn pass_on_stack(&mut self, param: Param, value: Value, place: Address) {
+        if let Passing::ByVal { size, .. } = param.passing {
+            let from = self.address(value);
+            self.copy_block(place, from, size);
+        } else {
+            let value = self.pass(param, value);
+            self.store(Size::Qword, value, place);
+        }
+    }
+
+    pub fn call_helper_on(&mut self, helper: Helper, args: [Value; 3]) {
+        let args = args.map(|value| self.reg(value));
+        self.call_helper(helper, args);
+    }
+
+    pub fn call_helper(&mut self, helper: Helper, args: [VReg; 3]) {
+        self.needs.calls = true;
+        let operands =
+            args.into_iter().zip(INT_ARGS).map(|(value, to)| Operand::reg_fixed_use(value, to));
+        self.selector
+            .emit(Inst::Call(Callee::Through(Reference::Helper(helper)), [None; 2]), operands);
+    }
+
+    pub fn va_start(&mut self, list: Value) {
+        let plan = plan_call(self.func.signature());
+        let save_area =
+            *self.needs.save_area.get_or_insert_with(|| self.selector.add_slot(SAVE_AREA, 16));
+        let list = self.address(list);
+        for (at, offset) in [0, 4].into_iter().zip(VaList::offsets(&plan)) {
+            self.store_immediate(Size::Dword, offset as i32, list.plus(at));
+        }
+        for (at, base, offset) in
+            [(8, Base::Incoming, plan.stack_end), (16, Base::Slots, save_area)]
+        {
+            let pointer = self.address_in_register(Address::fixed(base, offset as i32));
+            self.store(Size::Qword, pointer, list.plus(at));
+        }
+    }
+}
+
+fn register(location: Location, ints: &[PReg]) -> Option<PReg> {
+    match location {
+        Location::Int(index) => Some(ints[usize::from(index)]),
+        Location::Float(index) => Some(xmm(index.into())),
+        Location::Stack(_) => None,
+    }
+}

@@ -1,0 +1,110 @@
+//! Placing machine code in the image, and answering its traps.
+
+use super::{Runtime, lock, unwind};
+use crate::exec::native::{self, Code, Helper, Reference, TrapSite, target};
+use crate::ir::{Id, Position, Symbol, Trap};
+use crate::{Error, Result};
+
+/// Machine code that has been placed.
+pub(super) struct Installed {
+    start: usize,
+    end: usize,
+    function: Symbol,
+    traps: Vec<(TrapSite, Symbol)>,
+}
+
+impl Runtime {
+    /// The machine code of a function, compiled now if need be. From then on, all calls go there.
+    pub fn machine_code(&self, symbol: Symbol) -> Result<usize> {
+        let compile = || {
+            let func = self.body(symbol)?;
+            let address = self.timed(|| {
+                let code = native::compile(func.clone(), self.symbols(), self.code_options())?;
+                self.install(code, symbol, |position| (symbol, position))
+            })?;
+            self.stats().functions_compiled += 1;
+            self.image.set_slot(symbol, address);
+            Ok(address)
+        };
+        self.entries[symbol.index()]
+            .machine_code
+            .get_or_init(compile)
+            .as_ref()
+            .copied()
+            .map_err(Error::clone)
+    }
+
+    pub fn code_options(&self) -> native::Options {
+        native::Options { checks_stack: true, baseline_cpu: self.options.baseline_cpu }
+    }
+
+    /// Links and publishes code that belongs to `function`. `origin` tells, from the position of a
+    /// trap, which function and position to report.
+    pub fn install(
+        &self,
+        code: Code,
+        function: Symbol,
+        origin: impl Fn(Option<Position>) -> (Symbol, Option<Position>),
+    ) -> Result<usize> {
+        let Code { mut bytes, relocations, traps, .. } = code;
+        let size = bytes.len();
+        let start = self.image.add_code(|start| {
+            for relocation in &relocations {
+                let address = match relocation.reference {
+                    Reference::Address(symbol) => self.address(symbol),
+                    Reference::Slot(symbol) => self.image.slot(symbol),
+                    Reference::Helper(helper) => self.image.helper_slot(helper),
+                };
+                target::relocate(&mut bytes, start, relocation, address);
+            }
+            bytes
+        })?;
+        let attribute = |site: TrapSite| {
+            let (function, position) = origin(site.position);
+            (TrapSite { position, ..site }, function)
+        };
+        let traps = traps.into_iter().map(attribute).collect();
+        lock(&self.code).push(Installed { start, end: start + size, function, traps });
+        self.stats().code_size += size as u64;
+        Ok(start)
+    }
+
+    /// The trap of the call that returns to `address`. Where none is listed, the stack ran out.
+    fn trap_before(&self, address: usize) -> unwind::Unwind {
+        let code = lock(&self.code);
+        let Some(code) = code.iter().find(|code| (code.start + 1..=code.end).contains(&address))
+        else {
+            return Error::new("a trap in the code of another engine").into();
+        };
+        match code.traps.iter().find(|(site, _)| code.start + site.offset as usize == address) {
+            Some(&(site, function)) => self.trap(site.trap, function, site.position),
+            None => self.trap(Trap::StackOverflow, code.function, None),
+        }
+    }
+}
+
+pub(super) fn helper_address(helper: Helper) -> usize {
+    let function = match helper {
+        Helper::Trap => target::trap as *const (),
+        Helper::CheckStack => target::check_stack as *const (),
+        Helper::Memmove => libc::memmove as *const (),
+        Helper::Memset => libc::memset as *const (),
+    };
+    function.expose_provenance()
+}
+
+/// Where a trap in machine code leads.
+pub(crate) extern "C" fn on_trap(return_address: usize) {
+    unwind::from_c(|| match unwind::activity() {
+        // SAFETY: an engine outlives every call into it.
+        Some(activity) => Err(unsafe { &*activity.runtime }.trap_before(return_address)),
+        None => Err(Error::new("trap on a thread that the program did not start").into()),
+    })
+}
+
+/// Where machine code asks for `bytes` more of the stack.
+pub(crate) extern "C" fn on_stack_check(return_address: usize, bytes: u64) {
+    if unwind::activity().is_some_and(|activity| !activity.stack.has_room(bytes)) {
+        on_trap(return_address);
+    }
+}

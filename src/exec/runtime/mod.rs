@@ -1,0 +1,297 @@
+//! What all engines share: the loaded program, calls into and out of it, and how it ends.
+
+mod c_call;
+mod c_library;
+mod code;
+mod image;
+mod load;
+pub(super) mod long_jump;
+pub(super) mod memory;
+mod pages;
+pub(super) mod stack;
+pub(super) mod unwind;
+
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Instant;
+
+pub(super) use c_call::{Incoming, Results};
+pub(super) use c_library::environment;
+pub(super) use code::{on_stack_check, on_trap};
+pub(super) use unwind::Unwind;
+
+use super::native::CallPlan;
+use super::native::target::{self, Registers};
+use super::{EngineKind, EngineOptions, Profile, Stats, interp};
+use crate::ir::{Constant, Function, Id, Module, Position, Signature, Symbol, Symbols, Trap, Type};
+use crate::{Error, ErrorKind, Result};
+use c_library::{Libraries, flush_c_streams};
+use image::Image;
+use stack::{DataStack, MachineStack};
+use unwind::Activity;
+
+type HostCall = Box<dyn Fn(&[Constant]) -> Result<Vec<Constant>> + Send + Sync>;
+
+/// The state behind an [`Engine`](super::Engine).
+///
+/// Machine code on any thread may call into it, so all that is on that path is behind a lock. The
+/// rest belongs to the interpreters, which only run on the thread that called the engine.
+pub(super) struct Runtime {
+    pub options: EngineOptions,
+    /// The kind in `options`, unless the program needs another.
+    pub kind: EngineKind,
+    module: Module,
+    entries: Vec<Entry>,
+    pub image: Image,
+    libraries: Libraries,
+    machine_stack: MachineStack,
+    code: Mutex<Vec<code::Installed>>,
+    stats: Mutex<Stats>,
+    constructors: Mutex<VecDeque<Symbol>>,
+    destructors: Mutex<VecDeque<Symbol>>,
+    /// Each handler's address and argument.
+    exit_handlers: Mutex<Vec<(usize, usize)>>,
+    threads: AtomicUsize,
+
+    pub data_stack: DataStack,
+    pub interp_counts: interp::Counts,
+}
+
+/// What the runtime knows about a symbol.
+#[derive(Default)]
+struct Entry {
+    /// `None` for a declaration that nothing uses.
+    address: Option<usize>,
+    host: Option<HostCall>,
+    plan: OnceLock<CallPlan>,
+    /// The body after [`EngineOptions::passes`].
+    optimized: OnceLock<Result<Function>>,
+    machine_code: OnceLock<Result<usize>>,
+}
+
+impl Runtime {
+    pub fn new(options: EngineOptions) -> Result<Box<Self>> {
+        if options.profile && options.kind != EngineKind::Interp {
+            return Err(Error::new(format!("the engine `{}` cannot profile", options.kind))
+                .with_help("use `-engine=interp`"));
+        }
+        let runtime = Box::new(Self {
+            kind: options.kind,
+            module: Module::new(),
+            entries: Vec::new(),
+            image: Image::new()?,
+            libraries: Libraries::open(&options.libraries)?,
+            machine_stack: MachineStack::new()?,
+            code: Mutex::default(),
+            stats: Mutex::default(),
+            constructors: Mutex::default(),
+            destructors: Mutex::default(),
+            exit_handlers: Mutex::default(),
+            threads: AtomicUsize::new(0),
+            data_stack: DataStack::new()?,
+            interp_counts: interp::Counts::default(),
+            options,
+        });
+        runtime.image.connect((&raw const *runtime).expose_provenance(), code::helper_address)?;
+        Ok(runtime)
+    }
+
+    #[inline]
+    pub fn symbols(&self) -> &Symbols {
+        self.module.symbols()
+    }
+
+    pub fn is_resolved(&self, symbol: Symbol) -> bool {
+        self.entries.get(symbol.index()).is_some_and(|entry| entry.address.is_some())
+    }
+
+    /// The one address of a function or global.
+    #[inline]
+    pub fn address(&self, symbol: Symbol) -> usize {
+        self.entries[symbol.index()].address.unwrap_or(0)
+    }
+
+    /// The function at `address`, if its body is ours and an interpreter may enter it directly for a
+    /// call with `signature`. Any other call takes the C ABI, and so behaves as in machine code.
+    pub fn direct_callee(&self, address: usize, signature: &Signature) -> Option<Symbol> {
+        let symbol = self.image.symbol_at(address)?;
+        let declared = self.module.function(symbol)?.signature();
+        (declared == signature && CallPlan::is_plain(signature)).then_some(symbol)
+    }
+
+    /// The body of a function that is defined here, as it is to run.
+    pub fn body(&self, symbol: Symbol) -> Result<&Function> {
+        let func = self.module.function(symbol).expect("only a defined function is entered");
+        if self.options.passes.is_empty() {
+            return Ok(func);
+        }
+        let optimize = || {
+            let mut func = func.clone();
+            self.timed(|| self.options.passes.run_on_function(&mut func, self.symbols()))
+                .map(|()| func)
+        };
+        self.entries[symbol.index()].optimized.get_or_init(optimize).as_ref().map_err(Error::clone)
+    }
+
+    /// Runs `work`, and counts its time as compiling.
+    pub fn timed<T>(&self, work: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let result = work();
+        self.stats().compile_time += start.elapsed();
+        result
+    }
+
+    pub fn stats(&self) -> MutexGuard<'_, Stats> {
+        lock(&self.stats)
+    }
+
+    pub fn profile(&self) -> Profile {
+        self.interp_counts.profile(self)
+    }
+
+    pub fn has_threads(&self) -> bool {
+        self.threads.load(Ordering::SeqCst) > 0
+    }
+
+    pub fn compile_all(&self) -> Result<()> {
+        self.module.functions().try_for_each(|(symbol, _)| match self.kind {
+            EngineKind::Interp => self.body(symbol).map(|_| ()),
+            _ => self.machine_code(symbol).map(|_| ()),
+        })
+    }
+
+    /// The error for a trap in `function`.
+    #[cold]
+    pub fn trap(&self, trap: Trap, function: Symbol, position: Option<Position>) -> Unwind {
+        let declared = &self.symbols()[function];
+        let error = Error::new(format!("trap: {trap} in `@{}`", declared.name()));
+        let position = position.or(declared.position());
+        self.symbols().locate(error.with_kind(ErrorKind::Trap(trap)), position).into()
+    }
+
+    /// Calls a function for the host. The arguments fit its signature.
+    pub fn call(&self, symbol: Symbol, args: &[Constant]) -> Result<Vec<Constant>> {
+        let results = self.enter(|| {
+            while let Some(constructor) = pop(&self.constructors) {
+                self.call_symbol(constructor, &[])?;
+            }
+            self.call_symbol(symbol, args)
+        })?;
+        let types = self.plan(symbol).results.iter().map(|(result, _)| result.ty);
+        Ok(types.zip(results).map(|(ty, bits)| Constant::from_bits(ty, bits)).collect())
+    }
+
+    pub fn finish(&self) -> Result<()> {
+        self.enter(|| self.run_exit_handlers())
+    }
+
+    fn enter<T>(&self, work: impl FnOnce() -> Result<T, Unwind>) -> Result<T> {
+        let (start, compiling) = (Instant::now(), self.stats().compile_time);
+        let activity =
+            Activity { runtime: self, stack: self.machine_stack.bounds(), is_caller: true };
+        let outcome = unwind::enter(activity, work).map_err(Unwind::into_error);
+        let mut stats = self.stats();
+        let elapsed = start.elapsed().saturating_sub(stats.compile_time - compiling);
+        stats.run_time += elapsed;
+        // What the program printed comes before any report of its end.
+        outcome.inspect_err(|_| flush_c_streams())
+    }
+
+    fn call_symbol(&self, symbol: Symbol, args: &[Constant]) -> Result<Results, Unwind> {
+        // SAFETY: the plan is that of the symbol's signature. What the program then does is its own.
+        unsafe { self.plan(symbol).call(self.address(symbol), args.iter().map(|arg| arg.bits())) }
+    }
+
+    fn plan(&self, symbol: Symbol) -> &CallPlan {
+        let signature = || self.symbols()[symbol].signature().expect("only a function is called");
+        self.entries[symbol.index()].plan.get_or_init(|| target::plan_call(signature()))
+    }
+
+    fn run_exit_handlers(&self) -> Result<(), Unwind> {
+        let plan = target::plan_call(&Signature::new(&[Type::Ptr], &[]));
+        // A handler may add handlers, or call `exit` itself.
+        loop {
+            let handler = lock(&self.exit_handlers).pop();
+            if let Some((address, argument)) = handler {
+                // SAFETY: the program registered a function that takes this argument or none.
+                unsafe { plan.call(address, [argument as u64].into_iter()) }?;
+            } else if let Some(destructor) = pop(&self.destructors) {
+                self.call_symbol(destructor, &[])?;
+            } else {
+                flush_c_streams();
+                return Ok(());
+            }
+        }
+    }
+
+    /// Answers a call that reached the stub of `symbol`, which has no machine code yet. Gives the
+    /// address at which to go on with the same arguments, or zero if the results are in `registers`.
+    fn dispatch(&self, symbol: Symbol, registers: &mut Registers) -> Result<usize, Unwind> {
+        let activity = unwind::activity().filter(|activity| std::ptr::eq(activity.runtime, self));
+        if activity.is_some_and(|activity| !activity.stack.has_room(0)) {
+            return Err(self.trap(Trap::StackOverflow, symbol, None));
+        }
+        let mut call = Incoming { plan: self.plan(symbol), registers };
+        let may_interpret = activity.is_some_and(|activity| activity.is_caller);
+        let results = match (&self.entries[symbol.index()].host, self.kind) {
+            (Some(host), _) => self.call_host(symbol, host, &mut call)?,
+            (None, EngineKind::Interp) if may_interpret => interp::run(self, symbol, &mut call)?,
+            (None, EngineKind::Native | EngineKind::Auto) => return Ok(self.machine_code(symbol)?),
+            (None, kind) => {
+                let name = self.symbols()[symbol].name();
+                let fault =
+                    format!("`@{name}` was called from another thread, which `{kind}` cannot run");
+                return Err(Error::new(fault)
+                    .with_help("run it with `-jit` or `-engine=native`")
+                    .into());
+            }
+        };
+        call.finish(&results);
+        Ok(0)
+    }
+
+    fn call_host(&self, symbol: Symbol, host: &HostCall, call: &mut Incoming) -> Result<Results> {
+        let plan = call.plan;
+        let typed =
+            |(bits, (param, _)): (u64, &(crate::ir::Param, _))| Constant::from_bits(param.ty, bits);
+        let args: Vec<_> = call.args().zip(&plan.params).map(typed).collect();
+        let blame = |what: &str, error: Error| {
+            let name = self.symbols()[symbol].name();
+            error.context(format!("the host function `@{name}` {what}")).with_kind(ErrorKind::Host)
+        };
+        let values = catch_unwind(AssertUnwindSafe(|| host(&args)))
+            .map_err(|payload| blame("panicked", Error::from_panic(&*payload)))?
+            .map_err(|error| blame("failed", error))?;
+        if !values
+            .iter()
+            .map(|value| value.ty())
+            .eq(plan.results.iter().map(|(result, _)| result.ty))
+        {
+            return Err(blame(
+                "failed",
+                Error::new(format!("{values:?} does not fit its signature")),
+            ));
+        }
+        Ok(std::array::from_fn(|index| values.get(index).map_or(0, |value| value.bits())))
+    }
+}
+
+/// Where a stub's second half leads, with the argument registers saved.
+pub(super) extern "C" fn on_stub(
+    registers: &mut Registers,
+    symbol: usize,
+    runtime: &Runtime,
+) -> usize {
+    unwind::from_c(|| runtime.dispatch(Symbol::from_index(symbol), registers))
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Takes the first item, and lets go of the lock before it is used.
+fn pop<T>(queue: &Mutex<VecDeque<T>>) -> Option<T> {
+    lock(queue).pop_front()
+}
