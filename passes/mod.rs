@@ -3,6 +3,7 @@
 mod copy_prop;
 mod cse;
 mod dce;
+mod fold;
 mod mem2reg;
 mod out_of_ssa;
 mod print;

@@ -1,0 +1,80 @@
+//! Addresses, loads from constants, block operations and calls.
+
+use irtool::prelude::*;
+
+use super::Folder;
+
+impl Folder<'_> {
+    pub(super) fn ptradd(&mut self, base: Value, offset: Value) -> Option<Value> {
+        match (self.func.as_int(offset), self.constant_def(base), self.constant_def(offset)) {
+            (Some(0), ..) => Some(base),
+            (Some(c), Some((Op::Ptradd, a, d)), _) => {
+                Some(self.binary(Op::Ptradd, a, c.wrapping_add(d)))
+            }
+            (None, Some((Op::Ptradd, a, c)), _) if self.is_used_once(base) => {
+                let element = self.binary(Op::Ptradd, a, offset);
+                Some(self.binary(Op::Ptradd, element, c))
+            }
+            (None, _, Some((Op::Add, index, c))) if self.is_used_once(offset) => {
+                let element = self.binary(Op::Ptradd, base, index);
+                Some(self.binary(Op::Ptradd, element, c))
+            }
+            _ => None,
+        }
+    }
+
+    /// `(p + offset) - p`, of addresses turned into integers.
+    pub(super) fn pointer_distance(&mut self, x: Value, y: Value) -> Option<Value> {
+        let ((Op::Ptrtoint, end), (Op::Ptrtoint, start)) = (self.unary_def(x)?, self.unary_def(y)?)
+        else {
+            return None;
+        };
+        let (op, base, offset) = self.binary_def(end)?;
+        (op == Op::Ptradd && base == start).then(|| self.resize(Op::Zext, offset, self.func.ty(x)))
+    }
+
+    pub(super) fn load(&mut self, ty: Type, address: Value) -> Option<Value> {
+        let (base, offset) = match self.constant_def(address) {
+            Some((Op::Ptradd, base, offset)) => (base, offset.try_into().ok()?),
+            _ => (address, 0),
+        };
+        // Another module may replace a weak definition.
+        let declared = &self.symbols[self.func.as_symbol(base)?];
+        let global = declared.global().filter(|_| declared.linkage() != Linkage::Weak)?;
+        match global.is_constant().then(|| global.read(offset, ty))?? {
+            Datum::Scalar(constant) => Some(self.func.constant(constant)),
+            Datum::Address(symbol, offset) => Some(self.emit(|build| build.ptradd(symbol, offset))),
+            _ => None,
+        }
+    }
+
+    /// Folds an instruction that is there for its effect.
+    pub(super) fn effect(&mut self, inst: Inst) -> Option<()> {
+        match self.func.view(inst) {
+            (op @ (Op::Memcpy | Op::Memset), &[to, source, count]) => {
+                let count = self.func.as_constant(count)?.bits();
+                if count > 0 {
+                    let ty = Type::int(u32::try_from(count).ok()?.checked_mul(8)?)?;
+                    let value = match op {
+                        Op::Memcpy => self.emit(|build| build.load(ty, source)),
+                        _ => {
+                            let byte = self.func.as_constant(source)?.bits();
+                            self.func.constant(Constant::from_bits(ty, byte * (u64::MAX / 0xff)))
+                        }
+                    };
+                    self.func.before(inst).store(value, to);
+                }
+                self.remove(inst);
+            }
+            (Op::CallIndirect(id, attrs), &[callee, ref args @ ..]) => {
+                let symbol = self.func.as_symbol(callee)?;
+                let declared = &self.symbols[symbol];
+                (declared.signature()? == self.func.signature_of(id)).then_some(())?;
+                let args = args.to_vec();
+                self.func.rewrite(inst, Op::Call(symbol, attrs | declared.attrs()), &args);
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+}
