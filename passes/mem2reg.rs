@@ -19,30 +19,37 @@ register_pass!(function "mem2reg", "Promotes stack slots and reassigned register
 
 impl FunctionPass for Mem2Reg {
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
-        let is_alloca = |&inst: &Inst| matches!(func.op(inst), Op::Alloca(..));
-        let mut slots: Vec<Inst> = func.insts().filter(is_alloca).collect();
-        let returns_twice = |&inst: &Inst| func.op(inst).attrs().contains(Attrs::RETURNS_TWICE);
-        let setjmps: Vec<Inst> = match func.calls_returns_twice() {
-            true => func.insts().filter(returns_twice).collect(),
-            false => Vec::new(),
-        };
-        // Promoting a slot that held another's address can free that one for the next round.
-        loop {
-            let mut variables = IdSet::new();
-            let before = slots.len();
-            slots.retain(|&slot| {
-                let ty = accessed_type(func, slot).filter(|_| !is_live_after(func, slot, &setjmps));
-                if let Some(ty) = ty {
-                    turn_into_register(func, slot, ty, &mut variables);
-                }
-                ty.is_none()
-            });
-            if slots.len() == before {
-                return Ok(());
-            }
-            cx.count("slots promoted", before - slots.len());
-            cx.count("phis placed", transform::repair_ssa(func, &variables));
+        promote(func, cx);
+        Ok(())
+    }
+}
+
+/// Promotes every slot that it can, and gives the others.
+pub(super) fn promote(func: &mut Function, cx: &mut Context) -> Vec<Inst> {
+    let (mut slots, mut setjmps) = (Vec::new(), Vec::new());
+    for inst in func.insts() {
+        match func.op(inst) {
+            Op::Alloca(..) => slots.push(inst),
+            op if op.attrs().contains(Attrs::RETURNS_TWICE) => setjmps.push(inst),
+            _ => {}
         }
+    }
+    // Promoting a slot that held another's address can free that one for the next round.
+    loop {
+        let mut variables = IdSet::new();
+        let before = slots.len();
+        slots.retain(|&slot| {
+            let ty = accessed_type(func, slot).filter(|_| !is_live_after(func, slot, &setjmps));
+            if let Some(ty) = ty {
+                turn_into_register(func, slot, ty, &mut variables);
+            }
+            ty.is_none()
+        });
+        if slots.len() == before {
+            return slots;
+        }
+        cx.count("slots promoted", before - slots.len());
+        cx.count("phis placed", transform::repair_ssa(func, &variables));
     }
 }
 

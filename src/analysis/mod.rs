@@ -3,6 +3,7 @@
 //! Each is a method of [`Function`] that hands out a shared snapshot. A pass may hold one while it
 //! edits; it then describes the function as it was. Asking again gives a current one.
 
+mod alias;
 mod cfg;
 mod components;
 mod dom_tree;
@@ -16,6 +17,7 @@ mod scoped_map;
 
 use std::sync::Arc;
 
+pub use alias::{Aliases, Location};
 pub use cfg::Cfg;
 pub use components::strongly_connected;
 pub use dom_tree::{DomTree, Visit};
@@ -60,6 +62,11 @@ impl Function {
     /// The extended basic blocks.
     pub fn extended_blocks(&self) -> Arc<ExtendedBlocks> {
         self.cached(DependsOn::Edges, || ExtendedBlocks::new(self))
+    }
+
+    /// Which accesses to memory may touch the same bytes.
+    pub fn aliases(&self) -> Arc<Aliases> {
+        self.cached(DependsOn::Everything, || Aliases::new(self))
     }
 
     /// The registers that are live at the ends of each block.

@@ -1,0 +1,43 @@
+//! `globaldce`: removes the internal functions and globals, and the declarations, that nothing reaches.
+//!
+//! It marks from what other modules can see and from the constructors and destructors, so functions
+//! that only call each other go too.
+
+use irtool::prelude::*;
+
+struct GlobalDce;
+
+register_pass!(module "globaldce", "Removes unused internal functions, globals and declarations", GlobalDce);
+
+impl ModulePass for GlobalDce {
+    fn needs(&self) -> Needs {
+        Needs::Any
+    }
+
+    fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> Result<()> {
+        let symbols = module.symbols();
+        let visible =
+            symbols.iter().filter(|(_, it)| it.is_defined() && it.linkage() != Linkage::Internal);
+        let mut pending: Vec<Symbol> = visible.map(|(symbol, _)| symbol).collect();
+        pending.extend(module.constructors().iter().chain(module.destructors()));
+        let mut needed = IdSet::new();
+        while let Some(symbol) = pending.pop() {
+            if !needed.insert(symbol) {
+                continue;
+            }
+            pending
+                .extend(module.function(symbol).into_iter().flat_map(Function::referenced_symbols));
+            for (_, datum) in symbols[symbol].global().into_iter().flat_map(Global::pieces) {
+                if let Datum::Address(target, _) = *datum {
+                    pending.push(target);
+                }
+            }
+        }
+
+        let all = symbols.iter().map(|(symbol, _)| symbol);
+        let unused: Vec<_> = all.filter(|&symbol| !needed.contains(symbol)).collect();
+        cx.count("symbols removed", unused.len());
+        unused.into_iter().for_each(|symbol| module.remove(symbol));
+        Ok(())
+    }
+}

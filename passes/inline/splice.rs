@@ -1,0 +1,107 @@
+//! Copies a callee's body into the place of a call.
+
+use irtool::ir::Passing;
+use irtool::prelude::*;
+
+pub fn splice(caller: &mut Function, call: Inst, callee: &Function) {
+    let mut values = IdMap::<Value, Option<Value>>::new();
+    for (index, &param) in callee.params().iter().enumerate() {
+        values[param] = Some(argument(caller, call, callee, index));
+    }
+    let (head, tail) = (caller.block_of(call), caller.split_block(call));
+    let cfg = callee.cfg();
+    let mut blocks = IdMap::filled(head);
+    let mut last = head;
+    for block in callee.blocks().skip(1).filter(|&block| cfg.is_reachable(block)) {
+        last = caller.add_block_after(last);
+        caller.set_block_name(last, callee.block_name(block).unwrap_or(""));
+        blocks[block] = last;
+    }
+    // The callee's entry has no predecessors, so it can go on where the caller's block left off.
+    caller.remove(caller.terminator(head).expect("a split block jumps to its other half"));
+
+    let mut copier = Copier { caller, callee, values, blocks, operands: Vec::new() };
+    let mut returns = Vec::new();
+    for block in callee.blocks().filter(|&block| cfg.is_reachable(block)) {
+        for inst in callee.block_insts(block) {
+            copier.copy(inst, |from| cfg.is_reachable(from));
+            if callee.op(inst) == Op::Ret {
+                copier.caller.append(copier.blocks[block]).jump(tail);
+                returns.push((copier.blocks[block], copier.operands.clone()));
+            }
+        }
+    }
+
+    for (index, result) in caller.results(call).to_vec().into_iter().enumerate() {
+        let inputs: Vec<_> = returns.iter().map(|(from, values)| (*from, values[index])).collect();
+        let ty = caller.ty(result);
+        let value = match inputs[..] {
+            [] => caller.constant(Constant::zero(ty)),
+            [(_, only)] => only,
+            _ => caller.before(call).phi(ty, &inputs),
+        };
+        caller.name_after(value, result);
+        caller.replace_all_uses(result, value);
+    }
+    caller.remove(call);
+}
+
+/// What the callee finds in a parameter: the argument, or a copy of the bytes that it points to.
+fn argument(caller: &mut Function, call: Inst, callee: &Function, index: usize) -> Value {
+    let arg = caller.operands(call)[index];
+    let Passing::ByVal { size, align } = callee.signature().params()[index].passing else {
+        return arg;
+    };
+    let size = caller.int(Type::I64, size.into());
+    let copy = caller.prepend(caller.entry()).alloca_bytes(size, align);
+    caller.before(call).effect(Op::Memcpy, &[copy, arg, size]);
+    copy
+}
+
+struct Copier<'a> {
+    caller: &'a mut Function,
+    callee: &'a Function,
+    values: IdMap<Value, Option<Value>>,
+    blocks: IdMap<Block, Block>,
+    /// The operands of the latest instruction.
+    operands: Vec<Value>,
+}
+
+impl Copier<'_> {
+    /// Copies any instruction but `ret`, of which it only translates the operands.
+    fn copy(&mut self, inst: Inst, is_reachable: impl Fn(Block) -> bool) {
+        let callee = self.callee;
+        let (mut op, blocks) = (callee.op(inst), callee.block_operands(inst));
+        self.operands.clear();
+        for (index, &operand) in callee.operands(inst).iter().enumerate() {
+            if op != Op::Phi || is_reachable(blocks[index]) {
+                let value = self.value(operand);
+                self.operands.push(value);
+            }
+        }
+        let blocks: Vec<_> =
+            blocks.iter().filter(|&&b| is_reachable(b)).map(|&b| self.blocks[b]).collect();
+        let results: Vec<_> = callee.results(inst).iter().map(|&v| self.value(v)).collect();
+        if let Op::CallIndirect(id, _) = &mut op {
+            *id = self.caller.add_signature(callee.signature_of(*id));
+        }
+        let mut build = match op {
+            Op::Ret => return,
+            Op::Alloca(..) => self.caller.prepend(self.caller.entry()),
+            _ => self.caller.append(self.blocks[callee.block_of(inst)]),
+        };
+        build.with_position(callee.position(inst)).inst(op, &self.operands, &blocks, &results);
+    }
+
+    fn value(&mut self, value: Value) -> Value {
+        *self.values[value].get_or_insert_with(|| match self.callee.kind(value) {
+            ValueKind::Constant(constant) => self.caller.constant(constant),
+            ValueKind::Symbol(symbol) => self.caller.address(symbol),
+            _ => {
+                let register = self.caller.add_register(self.callee.ty(value));
+                self.caller.set_value_name(register, self.callee.value_name(value).unwrap_or(""));
+                register
+            }
+        })
+    }
+}

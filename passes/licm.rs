@@ -1,0 +1,139 @@
+//! `licm`: moves what a loop computes alike in every round to before the loop.
+//!
+//! ```text
+//! loop:  %row = mul i64 %i, %n                   %row = mul i64 %i, %n
+//!        %at = add i64 %row, %j      =>   loop:  %at = add i64 %row, %j
+//! ```
+//!
+//! Arithmetic may run in vain. A load moves only if nothing in the loop can write its bytes, and if it
+//! was sure to run or its address is sure to be valid. What may trap never moves.
+//!
+//! Each value that is moved takes a register for the whole loop. So cheap instructions move only out
+//! of blocks that run in every round, and those that a backend folds into their users only to free
+//! another.
+
+use irtool::analysis::{Aliases, DomTree, Location, Loop, Loops};
+use irtool::prelude::*;
+
+/// With more writes than this in a loop, its loads are not even tried.
+const MAX_WRITES: usize = 32;
+
+struct Licm;
+
+register_pass!(function "licm", "Hoists loop-invariant arithmetic and loads", Licm);
+
+impl FunctionPass for Licm {
+    fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
+        if func.loops().iter().next().is_none() {
+            return Ok(());
+        }
+        transform::insert_preheaders(func);
+        let (loops, tree, aliases) = (func.loops(), func.dom_tree(), func.aliases());
+        let mut writes = IdMap::<Loop, Vec<Inst>>::new();
+        let mut marks = Marks::default();
+        for id in loops.iter() {
+            let is_own = |block: &Block| loops.innermost(*block) == Some(id);
+            let own: Vec<Block> = loops.blocks(id).iter().copied().take_while(is_own).collect();
+            let insts = own.iter().flat_map(|&block| func.block_insts(block));
+            writes[id].extend(insts.filter(|&inst| func.effects(inst).writes_memory()));
+            writes[id].truncate(MAX_WRITES + 1);
+            let own_writes = std::mem::take(&mut writes[id]);
+            loops.parent(id).into_iter().for_each(|parent| writes[parent].extend(&own_writes));
+
+            let Some(preheader) = transform::preheader(func, &loops, id) else { continue };
+            let (symbols, writes) = (cx.symbols(), &own_writes);
+            let scope =
+                Scope { func, symbols, loops: &loops, tree: &tree, aliases: &aliases, id, writes };
+            let hoisted = scope.choose(&own, &mut marks);
+            let end = func.terminator(preheader).expect("a preheader ends with a jump");
+            hoisted.iter().for_each(|&inst| func.move_before(inst, end));
+            cx.count("instructions hoisted", hoisted.len());
+        }
+        Ok(())
+    }
+}
+
+/// The last loop in which each instruction was found invariant, and worth moving.
+#[derive(Default)]
+struct Marks {
+    invariant: IdMap<Inst, Option<Loop>>,
+    wanted: IdMap<Inst, Option<Loop>>,
+}
+
+struct Scope<'a> {
+    func: &'a Function,
+    symbols: &'a Symbols,
+    loops: &'a Loops,
+    tree: &'a DomTree,
+    aliases: &'a Aliases,
+    id: Loop,
+    writes: &'a [Inst],
+}
+
+impl Scope<'_> {
+    /// What to hoist from the blocks that are in this loop and no inner one, in order.
+    fn choose(&self, blocks: &[Block], marks: &mut Marks) -> Vec<Inst> {
+        let (func, mark) = (self.func, Some(self.id));
+        let latches = self.loops.latches(self.id);
+        let bottom = latches.iter().try_fold(latches[0], |a, &b| self.tree.common_dominator(b, a));
+        let mut invariant = Vec::new();
+        // Whether entering the loop is sure to lead here.
+        let mut is_sure = true;
+        for &block in blocks {
+            let is_in_every_round = bottom.is_some_and(|bottom| self.tree.dominates(block, bottom));
+            is_sure &= block == blocks[0];
+            for inst in func.block_insts(block) {
+                let is_fixed = |&operand: &Value| {
+                    transform::is_loop_invariant(func, self.loops, self.id, operand)
+                        || func.def(operand).is_some_and(|def| marks.invariant[def] == mark)
+                };
+                if func.operands(inst).iter().all(is_fixed) && self.can_move(inst, is_sure) {
+                    marks.invariant[inst] = mark;
+                    marks.wanted[inst] = mark.filter(|_| self.is_worth_it(inst, is_in_every_round));
+                    invariant.push(inst);
+                }
+                is_sure &= !func.effects(inst).may_trap();
+            }
+        }
+        for &inst in invariant.iter().rev() {
+            if marks.wanted[inst] == mark {
+                let sources = func.operands(inst).iter().filter_map(|&operand| func.def(operand));
+                sources.for_each(|source| marks.wanted[source] = mark);
+            }
+        }
+        invariant.retain(|&inst| marks.wanted[inst] == mark);
+        invariant
+    }
+
+    fn can_move(&self, inst: Inst, is_sure: bool) -> bool {
+        let func = self.func;
+        if func.op(inst) != Op::Load(Access::Plain) {
+            return func.is_speculatable(inst);
+        }
+        Location::read_by(func, inst).is_some_and(|location| {
+            self.writes.len() <= MAX_WRITES
+                && (is_sure || self.is_valid(&location))
+                && !self.writes.iter().any(|&write| self.aliases.may_write(func, write, &location))
+        })
+    }
+
+    /// Whether the bytes lie within a global or a fixed slot.
+    fn is_valid(&self, location: &Location) -> bool {
+        let (func, base) = (self.func, location.base());
+        let global = func.as_symbol(base).map(|symbol| &self.symbols[symbol]);
+        let size = match global.filter(|declared| declared.linkage() != Linkage::Weak) {
+            Some(declared) => declared.global().map(Global::size),
+            None => func.def(base).and_then(|def| func.static_alloca(def)).map(|(size, _)| size),
+        };
+        Location::new(func, base, size).covers(location)
+    }
+
+    fn is_worth_it(&self, inst: Inst, is_in_every_round: bool) -> bool {
+        match self.func.view(inst) {
+            (Op::Ptradd, &[_, offset]) if !self.func.is_register(offset) => false,
+            (Op::Icmp(_) | Op::Fcmp(_) | Op::Trunc | Op::Ptrtoint | Op::Inttoptr, _) => false,
+            (Op::Fdiv | Op::Sqrt, _) => true,
+            _ => is_in_every_round || self.loops.blocks(self.id).len() <= 8,
+        }
+    }
+}

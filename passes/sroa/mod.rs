@@ -1,0 +1,175 @@
+//! `sroa`: splits stack slots that hold several values, and promotes the pieces as `mem2reg` does.
+//!
+//! ```text
+//! %pair = alloca 16, align 8
+//! memcpy %pair, %from, 16                  %p = ptradd %from, 8
+//! %field = ptradd %pair, 8         =>      %y = load i64 %p
+//! %y = load i64 %field
+//! ```
+//!
+//! If every access to a slot is at a constant offset, the slot is cut wherever one begins or ends. Then
+//! each access covers whole pieces, and becomes accesses to those.
+
+mod bits;
+
+use std::ops::Range;
+
+use irtool::prelude::*;
+
+use super::mem2reg::promote;
+
+/// The most pieces that a block copy or fill may turn into.
+const MAX_PIECES: usize = 12;
+
+struct Sroa;
+
+register_pass!(function "sroa", "Splits stack slots into scalars, and promotes them to SSA", Sroa);
+
+/// An instruction that reads or writes part of a slot through its operand number `operand`.
+struct Use {
+    inst: Inst,
+    operand: usize,
+    bytes: Range<u64>,
+    /// `None` for a block copy or fill.
+    ty: Option<Type>,
+}
+
+/// A slot of its own for part of a slot.
+struct Piece {
+    offset: u64,
+    ty: Type,
+    slot: Value,
+}
+
+impl FunctionPass for Sroa {
+    fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
+        // A slot's address may be kept in another slot, so each step can make work for the other.
+        let mut slots = promote(func, cx);
+        loop {
+            let before = slots.len();
+            slots.retain(|&slot| func.has_inst(slot) && split(func, slot).is_none());
+            if slots.len() == before {
+                return Ok(());
+            }
+            cx.count("slots split", before - slots.len());
+            slots = promote(func, cx);
+        }
+    }
+}
+
+fn split(func: &mut Function, alloca: Inst) -> Option<()> {
+    let (uses, addresses) = find_uses(func, alloca)?;
+    let layout = cut(&uses);
+    let covered = |used: &Use| {
+        let place = |offset| layout.partition_point(|&(start, _)| start < offset);
+        place(used.bytes.start)..place(used.bytes.end)
+    };
+    // Such a slot is a scalar already, and stays in memory for a reason of `mem2reg`'s.
+    let is_scalar = |used: &Use| layout.len() == 1 && used.ty == Some(layout[0].1);
+    if addresses.is_empty() && uses.iter().all(is_scalar)
+        || uses.iter().any(|used| covered(used).len() > MAX_PIECES)
+    {
+        return None;
+    }
+
+    let piece = |&(offset, ty): &(u64, Type)| {
+        let slot = func.before(alloca).alloca(ty);
+        func.name_after(slot, func.result(alloca));
+        Piece { offset, ty, slot }
+    };
+    let pieces: Vec<Piece> = layout.iter().map(piece).collect();
+    for used in &uses {
+        rewrite(func, used, &pieces[covered(used)]);
+    }
+    addresses.into_iter().chain([alloca]).for_each(|inst| func.remove(inst));
+    Some(())
+}
+
+/// The accesses to a slot and the `ptradd`s that lead to them, if that is all that uses it.
+fn find_uses(func: &Function, alloca: Inst) -> Option<(Vec<Use>, Vec<Inst>)> {
+    let size = func.as_constant(func.operands(alloca)[0])?.bits();
+    let (mut uses, mut addresses) = (Vec::new(), Vec::new());
+    let mut pending = vec![(func.result(alloca), 0u64)];
+    while let Some((address, offset)) = pending.pop() {
+        for inst in func.users(address) {
+            let scalar = |value| (func.ty(value).bytes().into(), Some(func.ty(value)));
+            let (operand, (length, ty)) = match func.view(inst) {
+                (Op::Ptradd, &[_, bytes]) => {
+                    pending
+                        .push((func.result(inst), offset.wrapping_add_signed(func.as_int(bytes)?)));
+                    addresses.push(inst);
+                    continue;
+                }
+                (Op::Load(Access::Plain), _) => (0, scalar(func.result(inst))),
+                (Op::Store(Access::Plain), &[value, _]) if value != address => (1, scalar(value)),
+                (Op::Memcpy | Op::Memset, &[to, _, count]) => {
+                    let length = func.as_constant(count)?.bits();
+                    (length <= 8 * MAX_PIECES as u64).then_some(())?;
+                    (usize::from(to != address), (length, None))
+                }
+                _ => return None,
+            };
+            let end = offset.checked_add(length).filter(|&end| end <= size)?;
+            uses.push(Use { inst, operand, bytes: offset..end, ty });
+        }
+    }
+    // A copy within the slot is two uses, and cannot be rewritten one side at a time.
+    uses.sort_by_key(|used| used.inst);
+    uses.windows(2).all(|pair| pair[0].inst != pair[1].inst).then_some((uses, addresses))
+}
+
+/// The offset and type of each piece, in order. Bytes that nothing touches get none.
+fn cut(uses: &[Use]) -> Vec<(u64, Type)> {
+    // Each boundary, with the change there in how many accesses are under way.
+    let mut boundaries: Vec<(u64, isize)> =
+        uses.iter().flat_map(|used| [(used.bytes.start, 1), (used.bytes.end, -1)]).collect();
+    boundaries.sort_unstable();
+    let (mut layout, mut open) = (Vec::new(), 0);
+    for pair in boundaries.windows(2) {
+        open += pair[0].1;
+        let (mut offset, end) = (pair[0].0, pair[1].0);
+        while open > 0 && offset < end {
+            let bytes = 1 << (end - offset).min(8).ilog2();
+            layout.push((offset, bits::int_type(bytes)));
+            offset += u64::from(bytes);
+        }
+    }
+    // A piece that is ever accessed as a float or a pointer is one, and needs no conversion there.
+    for wanted in [Type::F32, Type::F64, Type::Ptr] {
+        for used in uses.iter().filter(|used| used.ty == Some(wanted)) {
+            let at = layout.partition_point(|&(offset, _)| offset < used.bytes.start);
+            if layout[at].1.bytes() == wanted.bytes() {
+                layout[at].1 = wanted;
+            }
+        }
+    }
+    layout
+}
+
+fn rewrite(func: &mut Function, used: &Use, pieces: &[Piece]) {
+    let (op, operands) = (func.op(used.inst), func.operands(used.inst).to_vec());
+    let within = |piece: &Piece| piece.offset - used.bytes.start;
+    let build = &mut func.before(used.inst);
+    let other_side = |build: &mut Builder, piece: &Piece| match within(piece) {
+        0 => operands[1 - used.operand],
+        offset => build.ptradd(operands[1 - used.operand], offset as i64),
+    };
+    if let (Op::Load(_), Some(ty)) = (op, used.ty) {
+        let parts: Vec<_> = pieces.iter().map(|p| (within(p), build.load(p.ty, p.slot))).collect();
+        let value = bits::join(build, &parts, ty);
+        return func.replace_with_value(used.inst, value);
+    }
+    for piece in pieces {
+        let (value, to) = match (op, used.operand) {
+            (Op::Memset, _) => (bits::repeat(build, operands[1], piece.ty), piece.slot),
+            (Op::Memcpy, 0) => {
+                let from = other_side(build, piece);
+                (build.load(piece.ty, from), piece.slot)
+            }
+            (Op::Memcpy, _) => (build.load(piece.ty, piece.slot), other_side(build, piece)),
+            _ => (bits::extract(build, operands[0], within(piece), piece.ty), piece.slot),
+        };
+        build.store(value, to);
+    }
+    func.remove(used.inst);
+}
