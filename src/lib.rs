@@ -28,6 +28,7 @@ pub mod exec;
 pub mod ir;
 #[cfg(feature = "llvm")]
 pub mod llvm;
+mod parallel;
 pub mod pass;
 #[cfg(feature = "passes")]
 #[path = "../passes/mod.rs"]

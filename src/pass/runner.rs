@@ -5,14 +5,12 @@
 
 use std::io::Write;
 
-use rayon::prelude::*;
-
 use super::context::Output;
 use super::instruments::{Instruments, Journal, Stage, Unit};
 use super::pipeline::{Instance, Step};
 use super::{Context, ModuleContext, Needs, Pass, Pipeline, Report, RunOptions};
 use crate::ir::{Form, Function, Module, Symbol, Symbols};
-use crate::{Error, Result, transform};
+use crate::{Error, Result, parallel, transform};
 
 /// Passes may undo each other, so `fixpoint` stops after this many rounds.
 const MAX_ROUNDS: usize = 32;
@@ -128,11 +126,9 @@ impl Runner<'_> {
             (journal, outcome)
         };
         // Bisection numbers the runs, so they must come in a fixed order.
-        let outcomes: Vec<_> = match instruments.options.opt_bisect_limit {
-            None if !is_small(&functions) => {
-                functions.into_par_iter().with_max_len(1).map(run).collect()
-            }
-            _ => functions.into_iter().map(run).collect(),
+        let outcomes = match instruments.options.opt_bisect_limit {
+            Some(_) => functions.into_iter().map(run).collect(),
+            None => parallel::map(functions, |(_, func)| func.value_bound(), run),
         };
         outcomes.into_iter().try_for_each(|(journal, outcome)| self.record(&journal).and(outcome))
     }
@@ -142,11 +138,6 @@ impl Runner<'_> {
         let written = self.log.write_all(journal.text.as_bytes());
         written.map_err(|error| Error::new(format!("cannot print: {error}")))
     }
-}
-
-/// Whether the work would be done before threads had started.
-fn is_small(functions: &[(Symbol, &mut Function)]) -> bool {
-    functions.iter().map(|(_, func)| func.value_bound()).sum::<usize>() < 500
 }
 
 fn local_steps(

@@ -3,13 +3,16 @@
 use std::borrow::Cow;
 use std::collections::hash_map::Entry;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::items::find_symbol;
 use super::syntax::{LineCounter, Rule, Source};
 use super::tokens::Tokens;
 use crate::ir::{Block, Form, Function, Position, Symbols, Type, Value};
 use crate::{Error, Result};
+
+/// About how long an instruction is.
+pub(super) const BYTES_PER_LINE: usize = 40;
 
 /// A function whose header has been read.
 pub(super) struct Unparsed<'t> {
@@ -34,7 +37,7 @@ pub(super) fn parse_body<'t>(
         block: func.entry(),
         label: None,
         func,
-        registers: FxHashMap::with_capacity_and_hasher(text.len() / 40, Default::default()),
+        registers: FxHashMap::with_capacity_and_hasher(text.len() / BYTES_PER_LINE, FxBuildHasher),
         blocks: FxHashMap::default(),
         operands: Vec::new(),
         targets: Vec::new(),

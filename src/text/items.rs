@@ -1,14 +1,12 @@
 //! Parses the top level of a file. All symbols are declared first, so that order does not matter.
 
-use rayon::prelude::*;
-
-use super::body::{Unparsed, parse_body};
+use super::body::{BYTES_PER_LINE, Unparsed, parse_body};
 use super::syntax::{LineCounter, Pair, Rule, Source};
-use crate::Result;
 use crate::ir::{
     Datum, Form, Function, Global, Linkage, Module, Param, Passing, Position, Signature, Symbol,
     Symbols, Type,
 };
+use crate::{Result, parallel};
 
 pub(super) fn parse_module(text: &str, file: &str) -> Result<Module> {
     let source = Source { file, text };
@@ -30,9 +28,8 @@ pub(super) fn parse_module(text: &str, file: &str) -> Result<Module> {
     }
 
     let ItemParser { mut module, bodies, .. } = parser;
-    let parse = |body| parse_body(source, module.symbols(), body);
-    let functions: Vec<_> = bodies.into_par_iter().with_min_len(8).map(parse).collect();
-    for func in functions {
+    let size = |body: &Unparsed| body.text.len() / BYTES_PER_LINE;
+    for func in parallel::map(bodies, size, |body| parse_body(source, module.symbols(), body)) {
         module.define_function(func?)?;
     }
     Ok(module)

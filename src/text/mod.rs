@@ -1,15 +1,21 @@
-//! The text form of a module: see `docs/ir.md`.
+//! A module as text (see `docs/ir.md`), as JSON (`docs/json.md`) and as a drawing.
 
 mod body;
 mod decode;
+mod dot;
 mod escape;
 mod instruction;
 mod items;
+mod json;
+mod parts;
 mod print;
 mod syntax;
 mod tokens;
 
 pub use decode::decode;
+pub use dot::write_dot;
+pub use json::{parse_json, write_json};
+pub(crate) use parts::{assemble_signature, mode_of, with_mode};
 pub use print::{print_function, print_inst, write_module};
 
 use crate::Result;

@@ -3,13 +3,13 @@
 use std::fmt::{self, Display, Write};
 use std::io;
 
-use rayon::prelude::*;
-
 use super::escape::{write_name, write_string};
+use super::mode_of;
 use crate::ir::{
-    Access, Attrs, Block, Datum, Declaration, Form, Function, Global, Inst, Labels, Linkage,
-    Module, Op, Param, Signature, Symbol, Symbols, Type, Value, ValueKind,
+    Attrs, Block, Datum, Declaration, Form, Function, Global, Inst, Labels, Linkage, Module, Op,
+    Param, Signature, Symbol, Symbols, Type, Value, ValueKind,
 };
+use crate::parallel;
 
 /// Writes a whole module, printing its functions in parallel.
 pub fn write_module(module: &Module, out: &mut dyn io::Write) -> io::Result<()> {
@@ -41,15 +41,15 @@ fn print_module<E>(module: &Module, mut emit: impl FnMut(&str) -> Result<(), E>)
     const BATCH: usize = 512;
     let symbols = module.symbols();
     let all: Vec<_> = symbols.iter().collect();
-    let print = |&(symbol, declared): &(Symbol, &Declaration)| match module.function(symbol) {
+    let print = |(symbol, declared): (Symbol, &Declaration)| match module.function(symbol) {
         Some(func) => (true, print_function(func, symbols)),
         None => (false, declaration(declared, symbols)),
     };
+    let size = |&(symbol, _): &_| module.function(symbol).map_or(1, Function::value_bound);
     // A blank line stands on each side of a function.
     let mut after_function = None;
     for batch in all.chunks(BATCH) {
-        for (is_function, text) in batch.par_iter().with_min_len(16).map(print).collect::<Vec<_>>()
-        {
+        for (is_function, text) in parallel::map(batch.to_vec(), size, print) {
             if after_function.replace(is_function).is_some_and(|after| after || is_function) {
                 emit("\n")?;
             }
@@ -218,15 +218,9 @@ impl Printer<'_> {
     }
 
     fn plain(&mut self, inst: Inst) -> &mut Self {
-        match self.func.op(inst) {
-            Op::Icmp(cond) | Op::BrIcmp(cond) | Op::BrStep(cond) => self.word(cond.name()),
-            Op::Fcmp(cond) | Op::BrFcmp(cond) => self.word(cond.name()),
-            Op::Load(access) | Op::Store(access) if access != Access::Plain => {
-                self.word(access.name())
-            }
-            Op::AtomicRmw(rmw) => self.word(rmw.name()),
-            _ => self,
-        };
+        if let Some(mode) = mode_of(self.func.op(inst)) {
+            self.word(mode);
+        }
         if let Some(ty) = self.func.written_type(inst) {
             self.word(ty.name());
         }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use irtool::ir::Module;
 use irtool::{Error, text};
 
-use super::Format;
+use super::{Format, mistaken};
 use crate::failure::Failure;
 use crate::source;
 
@@ -40,8 +40,17 @@ fn read_one(path: &Path) -> Result<(Module, Format), Failure> {
     let file = name(path);
     let shown = Path::new(&*file);
     let bytes = read_bytes(path).map_err(|error| Failure::io(shown, error))?;
+    let refuse = |error: Error| Failure::Failed(format!("{file}: {error}\n"));
+    if let Some(error) = mistaken::by_magic_number(&bytes, &file) {
+        return Err(refuse(error));
+    }
     let text = source::decode(shown, bytes)?;
-    Ok((text::parse(&text, &file)?, Format::Ir))
+    let (module, language) = match text.trim_start().starts_with(['{', '[']) {
+        true => (text::parse_json(&text, &file), Format::Json),
+        false => (text::parse(&text, &file), Format::Ir),
+    };
+    let explain = |error: Error| mistaken::by_content(&text, &file).map_or(error.into(), refuse);
+    Ok((module.map_err(explain)?, language))
 }
 
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {

@@ -1,6 +1,7 @@
 //! The main command: read, run the passes, write, and run the program.
 
 mod input;
+mod mistaken;
 mod options;
 mod output;
 mod tables;
@@ -21,6 +22,8 @@ use output::Output;
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
     Ir,
+    Json,
+    Dot,
 }
 
 pub fn run(options: Options) -> Result<ExitCode, Failure> {
@@ -79,7 +82,6 @@ pub fn run(options: Options) -> Result<ExitCode, Failure> {
 fn start_threads(count: Option<NonZeroUsize>) -> Result<(), Failure> {
     let Some(count) = count else { return Ok(()) };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(count.get());
-    let pool = if count.get() == 1 { pool.use_current_thread() } else { pool };
     pool.build_global()
         .map_err(|error| Failure::error(format!("cannot start {count} threads: {error}")))
 }

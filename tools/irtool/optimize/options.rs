@@ -133,6 +133,8 @@ impl Options {
                 ));
             }
             Some("ir") => Some(Format::Ir),
+            Some("json") => Some(Format::Json),
+            Some("dot" | "gv") => Some(Format::Dot),
             _ => None,
         };
         Ok(self.emit.or(by_extension).or((!self.same_language).then_some(Format::Ir)))

@@ -39,6 +39,8 @@ impl Output {
     pub fn write_module(self, module: &Module, format: Format) -> Result<(), Failure> {
         match format {
             Format::Ir => self.write(|out| text::write_module(module, out)),
+            Format::Json => self.write(|out| text::write_json(module, out)),
+            Format::Dot => self.write(|out| text::write_dot(module, out)),
         }
     }
 

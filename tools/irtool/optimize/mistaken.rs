@@ -1,0 +1,62 @@
+//! Files that are no IR at all, and what to run instead.
+
+use std::path::Path;
+
+use irtool::Error;
+
+const WHAT_WE_READ: &str = "irtool reads `.ir`, `.json` and LLVM's `.ll` text";
+
+/// Recognizes a binary format by its first bytes.
+pub fn by_magic_number(bytes: &[u8], file: &str) -> Option<Error> {
+    let (what, help) = match bytes {
+        [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => {
+            ("LLVM bitcode", format!("turn it into text: `llvm-dis {} -o - | irtool`", quote(file)))
+        }
+        [0x7f, b'E', b'L', b'F', ..] | [0xce | 0xcf, 0xfa, 0xed, 0xfe, ..] if is_library(file) => (
+            "a shared library",
+            "load a plugin with `-load-pass-plugin=FILE`, or a program's library with `-dlopen=FILE`"
+                .to_owned(),
+        ),
+        [0x7f, b'E', b'L', b'F', ..]
+        | [0xce | 0xcf, 0xfa, 0xed, 0xfe, ..]
+        | [b'M', b'Z', 0x90, 0, ..]
+        | [b'!', b'<', b'a', b'r', b'c', b'h', b'>', ..]
+        | [0, b'a', b's', b'm', ..] => ("compiled code", compile("clang", "file.c")),
+        [0x1f, 0x8b, ..] | [0xfd, b'7', b'z', b'X', b'Z', ..] | [0x28, 0xb5, 0x2f, 0xfd, ..]
+        | [b'P', b'K', 3, 4, ..] => ("compressed", "unpack it first".to_owned()),
+        _ => return None,
+    };
+    Some(Error::new(format!("this file is {what}")).with_help(help))
+}
+
+/// Recognizes a file that did not parse.
+pub fn by_content(text: &str, file: &str) -> Option<Error> {
+    const C_LINES: [&str; 6] = ["#include", "#define", "#pragma", "typedef ", "int ", "void "];
+    let first_lines = || text.lines().take(200);
+    let is_c = first_lines().any(|line| C_LINES.iter().any(|start| line.starts_with(start)));
+    let (what, help) = match extension(file) {
+        _ if first_lines().any(|line| line.contains('\0')) => ("not text", WHAT_WE_READ.to_owned()),
+        "cc" | "cpp" | "cxx" | "hpp" => ("C++ source", compile("clang++ -fno-exceptions", file)),
+        "c" | "h" => ("C source", compile("clang", file)),
+        _ if is_c => ("C source", compile("clang -x c", file)),
+        _ => return None,
+    };
+    Some(Error::new(format!("this file is {what}")).with_help(help))
+}
+
+fn compile(compiler: &str, file: &str) -> String {
+    let source = if file == "<stdin>" { "-".into() } else { quote(file) };
+    format!("irtool reads IR: run `{compiler} -S -emit-llvm {source} -o - | irtool`")
+}
+
+fn is_library(file: &str) -> bool {
+    matches!(extension(file), "so" | "dylib")
+}
+
+fn extension(file: &str) -> &str {
+    Path::new(file).extension().and_then(|extension| extension.to_str()).unwrap_or("")
+}
+
+fn quote(file: &str) -> String {
+    shlex::try_quote(file).unwrap_or_default().into_owned()
+}
