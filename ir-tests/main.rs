@@ -1,6 +1,9 @@
 //! The integration tests. Most are the text files in this folder, which `irtool test` runs.
 
+mod cli;
 mod random;
+mod support;
+mod text;
 mod tools;
 
 use std::process::Command;

@@ -128,6 +128,9 @@ impl<'a> Parser<'a> {
             return Err(self.error(self.rest, "expected `,` or `)`"));
         }
         match name {
+            "fixpoint" if params.is_some() => {
+                Err(self.error(start, "`fixpoint` has no parameters"))
+            }
             "fixpoint" => Ok(vec![Step::Fixpoint(inner)]),
             // The runner groups passes by itself.
             "function" | "module" | "cgscc" | "loop" | "loop-mssa" => Ok(inner),
@@ -189,6 +192,8 @@ impl<'a> Parser<'a> {
         let error = Error::new(format!("unknown pass `{name}`"));
         let error = match lookalike(name) {
             Some((ours, _)) => error.with_help(format!("did you mean `{ours}`?")),
+            None if name == "fixpoint" => error.with_help("write `fixpoint(fold,dce)`"),
+            None if name.contains(';') => error.with_help("passes are separated by commas"),
             None if default_pipeline(name).is_some() => {
                 error.with_help(format!("did you mean `default<{name}>`?"))
             }

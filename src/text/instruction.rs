@@ -24,9 +24,7 @@ impl<'t> BodyParser<'t, '_> {
         self.tokens.take();
         self.operands.clear();
         self.targets.clear();
-        let (op, types) = self
-            .arguments(blank)
-            .map_err(|error| with_llvm_hint(error, blank, self.source.rest(word)))?;
+        let (op, types) = self.arguments(blank)?;
 
         let results: SmallVec<[Value; 2]> = if names.is_empty() && op.is_call() {
             types.iter().map(|&ty| self.func.add_register(ty)).collect()
@@ -58,16 +56,10 @@ impl<'t> BodyParser<'t, '_> {
     }
 
     fn unknown_opcode(&self, word: &str) -> Error {
-        let error = self.tokens.expected("an instruction");
-        match word {
-            "getelementptr" => {
-                error.with_help("addresses are computed in bytes: `ptradd %base, 8`")
-            }
-            "func" => error.with_help("the function before lacks its closing `}`"),
-            _ if self.tokens.peek_second().is_empty() => {
-                error.with_suggestion(word, Op::NAMES).with_help("a label ends with `:`")
-            }
-            _ => error.with_suggestion(word, Op::NAMES),
+        let error = self.tokens.expected("an instruction").with_suggestion(word, Op::NAMES);
+        match self.tokens.peek_second() {
+            "" => error.with_help("a label ends with `:`"),
+            _ => error,
         }
     }
 
@@ -348,25 +340,4 @@ fn agrees(call: &Signature, declared: &Signature) -> bool {
         && (extra.is_empty() || declared.variadic_from().is_some())
         && extra.iter().all(|param| param.passing == Passing::Direct)
         && call.variadic_from().is_none_or(|at| Some(at) == declared.variadic_from())
-}
-
-/// Adds how we write it, if the line that `rest` starts shows a habit from LLVM.
-fn with_llvm_hint(error: Error, op: Op, rest: &str) -> Error {
-    let line = rest.lines().next().and_then(|line| line.split(';').next()).unwrap_or("");
-    let has = |words: &[&str]| line.split([' ', '\t', ',']).any(|word| words.contains(&word));
-    let ours = match op {
-        Op::Br if has(&["label"]) => "write `jump next` or `br %condition, yes, no`",
-        Op::Switch if has(&["label"]) => "write `switch i32 %x, otherwise, [1, one], [2, two]`",
-        Op::Load(_) | Op::Store(_) if has(&["align"]) => "a load or store states no alignment",
-        Op::Load(_) if line.contains(',') => "write `load i32 %address`, without a comma",
-        Op::Select if line.contains("i1 ") => "write `select i32 %condition, %yes, %no`",
-        Op::Alloca(..) if line.contains('[') => {
-            "give an array's size in bytes: `alloca 40, align 4`"
-        }
-        _ if has(&["nsw", "nuw", "exact", "fast", "noundef"]) => {
-            "there are no such flags: every operation has one defined result"
-        }
-        _ => return error,
-    };
-    error.with_help(ours)
 }

@@ -137,6 +137,14 @@ fn write_attrs(out: &mut String, attrs: Attrs) {
     attrs.names().for_each(|name| out.extend([" ", name]));
 }
 
+/// The results that `inst` is written with. A call goes without those that nobody asked for.
+pub(super) fn assigned(func: &Function, inst: Inst) -> &[Value] {
+    let ignored =
+        |&result: &Value| func.use_count(result) == 0 && func.value_name(result).is_none();
+    let results = func.results(inst);
+    if func.op(inst).is_call() && results.iter().all(ignored) { &[] } else { results }
+}
+
 struct Printer<'a> {
     func: &'a Function,
     symbols: &'a Symbols,
@@ -176,10 +184,7 @@ impl Printer<'_> {
         let func = self.func;
         let (op, operands) = func.view(inst);
         let (results, blocks) = (func.results(inst), func.block_operands(inst));
-        let ignored =
-            |&result: &Value| func.use_count(result) == 0 && func.value_name(result).is_none();
-        let unassigned = results.is_empty() || op.is_call() && results.iter().all(ignored);
-        if !unassigned {
+        if !assigned(func, inst).is_empty() {
             self.list(results, |this, &result| this.value(result)).text(" = ");
         }
         self.text(op.name());

@@ -30,7 +30,12 @@ impl<'t> Source<'t> {
     }
 
     pub fn locate(&self, error: Error, at: &str) -> Error {
-        error.at_offset(self.file, self.text, self.offset(at))
+        self.locate_offset(error, self.offset(at))
+    }
+
+    /// An error at the end of the file is shown in the last line that has something to show.
+    pub fn locate_offset(&self, error: Error, offset: usize) -> Error {
+        error.at_offset(self.file, self.text, offset.min(self.text.trim_ascii_end().len()))
     }
 
     #[cold]
@@ -114,7 +119,11 @@ impl<'t> Source<'t> {
     pub fn attribute(&self, word: &str) -> Result<Attrs> {
         Attrs::from_name(word).ok_or_else(|| {
             let known = Attrs::WORDS.iter().map(|&(name, _)| name).chain(["nonssa"]);
-            self.error(word, format!("unknown attribute `{word}`")).with_suggestion(word, known)
+            let error = self.error(word, format!("unknown attribute `{word}`"));
+            match Type::from_name(word) {
+                Some(ty) => error.with_help(format!("a result follows an arrow: `-> {ty}`")),
+                None => error.with_suggestion(word, known),
+            }
         })
     }
 
@@ -152,6 +161,7 @@ pub(super) fn found(rest: &str) -> String {
     match rest.chars().next() {
         None => "the end of the file".to_owned(),
         Some('\n' | '\r' | ';') => "the end of the line".to_owned(),
+        Some('"') => "a string".to_owned(),
         Some(other) if word.is_empty() => format!("`{}`", other.escape_debug()),
         Some(_) => format!("`{word}`"),
     }
@@ -177,7 +187,7 @@ fn phrase(rule: Rule) -> &'static str {
         Rule::symbol => "a name such as `@main`",
         Rule::param | Rule::register | Rule::ellipsis => "a parameter such as `%x: i64`",
         Rule::typed | Rule::results => "a type",
-        Rule::passing => "`signext`, `zeroext`, `byval`, `sret`",
+        Rule::passing => "a word such as `signext`",
         Rule::datum | Rule::string => "data such as `i64 0`, `zero 16` or a string",
         Rule::word => "a word or number",
         Rule::line_end => "the end of the line",

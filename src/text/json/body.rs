@@ -84,7 +84,10 @@ impl<'t> BodyReader<'t, '_> {
         let mut values = |list: Option<Vec<_>>| -> Result<Vec<_>> {
             list.into_iter().flatten().map(|operand| self.operand(operand)).collect()
         };
-        let (args, results) = (values(inst.args)?, values(inst.results)?);
+        let (args, mut results) = (values(inst.args)?, values(inst.results)?);
+        if results.is_empty() {
+            results = self.ignored_results(op);
+        }
         let blocks = inst.blocks.iter().flatten().map(|name| self.block(name));
         let blocks = blocks.collect::<Result<Vec<_>>>()?;
         self.func.append(block).with_position(position).inst(op, &args, &blocks, &results);
@@ -142,6 +145,17 @@ impl<'t> BodyReader<'t, '_> {
             }
             _ => Err(Error::new("a call has a `callee`, or a `signature` if it is indirect")),
         }
+    }
+
+    /// A call may leave its results out.
+    fn ignored_results(&mut self, op: Op) -> Vec<Value> {
+        let signature = match op {
+            Op::Call(callee, _) => self.symbols[callee].signature(),
+            Op::CallIndirect(id, _) => Some(self.func.signature_of(id)),
+            _ => None,
+        };
+        let results = signature.map_or(Vec::new(), |signature| signature.results().to_vec());
+        results.iter().map(|result| self.func.add_register(result.ty)).collect()
     }
 
     fn operand(&mut self, operand: json::Operand<'t>) -> Result<Value> {

@@ -9,6 +9,7 @@ use crate::ir::{
     Attrs, Constant, Datum, Form, Function, Global, Linkage, Module, Param, Passing, Position,
     Signature, Symbol, Symbols, Type,
 };
+use crate::text::decode::without_mark;
 use crate::text::json;
 use crate::text::syntax::{LineCounter, Source};
 use crate::{Error, Result, parallel};
@@ -18,6 +19,7 @@ type Document<'t> = json::Document<'t, Raw<'t>, Raw<'t>>;
 
 /// Parses and verifies a module in the JSON form. Errors will name `file` as its source.
 pub fn parse_json(text: &str, file: &str) -> Result<Module> {
+    let text = without_mark(text);
     let source = Source { file, text };
     let document = read_document(source)?;
     let module = read_module(source, &document, document.files.as_deref())?;
@@ -41,7 +43,9 @@ fn read_document(source: Source<'_>) -> Result<Document<'_>> {
         return Err(error.with_help("save the file as UTF-8"));
     }
     // Another version may have any other keys.
-    match parse::<Version>(source, source.text)?.irtool.map(RawValue::get) {
+    let is_object = source.text.trim_start().starts_with('{');
+    let version = if is_object { parse::<Version>(source, source.text)?.irtool } else { None };
+    match version.map(RawValue::get) {
         Some(version) if version == VERSION.to_string() => parse(source, source.text),
         Some(version) => Err(source
             .error(version, "unknown version of the JSON form")
@@ -59,7 +63,7 @@ pub(super) fn parse<'t, T: Deserialize<'t>>(source: Source<'t>, piece: &'t str) 
         let offset = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
         let message = error.to_string();
         let message = message.rsplit_once(" at line ").map_or(&*message, |(start, _)| start);
-        Error::new(message).at_offset(source.file, source.text, source.offset(piece) + offset)
+        source.locate_offset(Error::new(message), source.offset(piece) + offset)
     })
 }
 

@@ -11,6 +11,7 @@ use crate::ir::{
     Passing, Position, Signature, Symbol, Symbols, Type, Value, ValueKind,
 };
 use crate::parallel;
+use crate::text::print::assigned;
 use crate::text::{json, mode_of};
 
 type Raw = Box<RawValue>;
@@ -119,7 +120,7 @@ impl Body<'_> {
         let mut out = json::Inst {
             op: Some(op.name().into()),
             mode: mode_of(op).map(Text::from),
-            results: values(func.results(inst)),
+            results: values(assigned(func, inst)),
             args: values(func.operands(inst)),
             blocks: unless_empty(blocks.collect()),
             at: func.position(inst).map(place),

@@ -5,6 +5,7 @@ mod mistaken;
 mod options;
 mod output;
 mod tables;
+mod watch;
 
 use std::io::{self, IsTerminal, Write};
 use std::mem::ManuallyDrop;
@@ -49,6 +50,9 @@ pub fn run(options: Options) -> Result<ExitCode, Failure> {
     // The process is about to end, which frees a large module far sooner than dropping it does.
     let mut module = ManuallyDrop::new(module);
     let mut phases = vec![("reading", start.elapsed())];
+    for warning in options.watch.warnings(&pipeline, &module) {
+        remark(&format!("warning: {warning}\n"));
+    }
 
     let deferred = match output.is_none() && options.run.wanted() && options.watch.is_off() {
         true => defer(&mut pipeline),

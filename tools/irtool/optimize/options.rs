@@ -4,9 +4,8 @@ use std::ffi::OsStr;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use irtool::pass::RunOptions;
-
 use super::Format;
+use super::watch::Watch;
 use crate::failure::Failure;
 
 const EPILOGUE: &str = "\
@@ -68,41 +67,6 @@ pub struct Options {
     pub watch: Watch,
 }
 
-#[derive(clap::Args, Default, PartialEq)]
-#[command(next_help_heading = "Watching the passes (on standard error)")]
-pub struct Watch {
-    /// Verify the IR after every pass
-    #[arg(long)]
-    verify_each: bool,
-    /// Number each run of a pass on a function, and skip those above N; -1 skips none
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(-1..))]
-    opt_bisect_limit: Option<i64>,
-    /// Print the IR before these passes
-    #[arg(long, value_name = "PASSES", value_delimiter = ',')]
-    pub print_before: Vec<String>,
-    /// Print the IR after these passes
-    #[arg(long, value_name = "PASSES", value_delimiter = ',')]
-    pub print_after: Vec<String>,
-    /// Print the IR before every pass
-    #[arg(long)]
-    print_before_all: bool,
-    /// Print the IR after every pass
-    #[arg(long)]
-    print_after_all: bool,
-    /// Print the IR after each pass that changed it
-    #[arg(long)]
-    print_changed: bool,
-    /// Print only these functions
-    #[arg(long, value_name = "FUNCTIONS", value_delimiter = ',')]
-    filter_print_funcs: Vec<String>,
-    /// Print how long each pass took
-    #[arg(long)]
-    pub time_passes: bool,
-    /// Print each pass's counters
-    #[arg(long)]
-    pub stats: bool,
-}
-
 impl Options {
     /// The text of the pipeline.
     pub fn pipeline(&self) -> Result<String, Failure> {
@@ -138,26 +102,5 @@ impl Options {
             _ => None,
         };
         Ok(self.emit.or(by_extension).or((!self.same_language).then_some(Format::Ir)))
-    }
-}
-
-impl Watch {
-    /// Whether nothing looks at the passes as they run.
-    pub fn is_off(&self) -> bool {
-        *self == Self::default()
-    }
-
-    pub fn run_options(&self) -> RunOptions {
-        let without_sigil = |name: &String| name.trim_start_matches('@').to_owned();
-        let mut options = RunOptions::default();
-        options.verify_each = self.verify_each;
-        options.opt_bisect_limit = self.opt_bisect_limit.map(|n| n.try_into().unwrap_or(u64::MAX));
-        options.print_before = self.print_before.clone();
-        options.print_after = self.print_after.clone();
-        options.print_before_all = self.print_before_all;
-        options.print_after_all = self.print_after_all;
-        options.print_changed = self.print_changed;
-        options.filter_print_funcs = self.filter_print_funcs.iter().map(without_sigil).collect();
-        options
     }
 }

@@ -1,0 +1,162 @@
+//! The text and JSON forms, and the verifier.
+
+mod saved;
+mod verifier;
+
+use irtool::prelude::*;
+use irtool::text;
+
+pub const EVERYTHING: &str = include_str!("inputs/everything.ir");
+const SQUARES: &str = include_str!("../../examples/squares.ir");
+
+fn everything() -> Module {
+    text::parse(EVERYTHING, "everything.ir").unwrap()
+}
+
+fn written(
+    module: &Module,
+    write: fn(&Module, &mut dyn std::io::Write) -> std::io::Result<()>,
+) -> String {
+    let mut bytes = Vec::new();
+    write(module, &mut bytes).unwrap();
+    String::from_utf8(bytes).unwrap()
+}
+
+/// The error for each case of a file in which `;; title` starts one.
+fn diagnostics(cases: &str, parse: fn(&str, &str) -> Result<Module>) -> String {
+    let diagnose = |case: &str| {
+        let (title, source) = case.split_once('\n').unwrap();
+        let error = parse(source, "case").err().unwrap_or_else(|| panic!("accepted: {title}"));
+        assert!(error.location().is_some(), "{title}: {error}");
+        format!(";; {title}\n{error}\n\n")
+    };
+    cases.split("\n;; ").skip(1).map(diagnose).collect()
+}
+
+#[test]
+fn everything_prints_as_it_was_written() {
+    assert_eq!(everything().to_string(), EVERYTHING.split_once('\n').unwrap().1);
+}
+
+#[test]
+fn everything_has_every_opcode() {
+    let table = include_str!("../../src/ir/op.rs");
+    let names: Vec<_> =
+        table.split("=> \"").skip(1).filter_map(|row| row.split('"').next()).collect();
+    assert!(names.len() > 70);
+    let (module, manual) = (everything(), include_str!("../../docs/ir.md"));
+    for name in names {
+        let has = |func: &Function| func.insts().any(|inst| func.op(inst).name() == name);
+        assert!(module.functions().any(|(_, func)| has(func)), "everything.ir lacks `{name}`");
+        let mentions = [format!("`{name}`"), format!("`{name} "), format!("= {name} ")];
+        assert!(mentions.iter().any(|word| manual.contains(word)), "docs/ir.md lacks `{name}`");
+    }
+}
+
+#[test]
+fn other_spellings_print_the_usual_way() {
+    let source = r#"
+        func @f(i64, %"p": ptr) -> void
+        {
+        bb:
+          %a = add i64 i64 0xff, 18446744073709551615 ; a comment with a } and a "
+          %b = fadd f32 1, 2.5E+1
+          %c = alloca 3
+          %d = load_at i8 [%p + %a * 1 -4]
+          call @f(
+            i64 %a, ; a call goes on after a comma
+            ptr 0)
+          br 1, next, next
+        next: %e = phi i8 [255, bb], [255, bb]
+          ret void
+        }
+        global @g = { "\41\r", i1 1, }"#;
+    insta::assert_snapshot!(text::parse(source, "spellings.ir").unwrap());
+}
+
+#[test]
+fn json_loses_nothing() {
+    let json = written(&everything(), text::write_json);
+    let module = text::parse_json(&json, "everything.json").unwrap();
+    assert_eq!(module.to_string(), everything().to_string());
+    assert_eq!(written(&module, text::write_json), json, "the source positions are kept too");
+}
+
+#[test]
+fn json_of_everything() {
+    insta::assert_snapshot!(written(&everything(), text::write_json));
+}
+
+#[test]
+fn json_numbers_are_not_rounded() {
+    let json = r#"{"irtool": 1, "symbols": [{"kind": "global", "name": "g", "data": [
+        {"type": "i64", "const": 9007199254740993}, {"type": "i64", "const": 18446744073709551615},
+        {"type": "f32", "const": 1.00000005960464478}, {"type": "f64", "const": 5e-324}]}]}"#;
+    assert_eq!(
+        text::parse_json(json, "numbers.json").unwrap().to_string(),
+        "global @g = { i64 9007199254740993, i64 -1, f32 1.0000001, f64 5e-324 }\n"
+    );
+}
+
+#[test]
+fn examples_in_the_manual_parse() {
+    let blocks = |page: &'static str, fence: &str| -> Vec<&str> {
+        page.split(fence).skip(1).map(|rest| rest.split("```").next().unwrap()).collect()
+    };
+    let in_text = blocks(include_str!("../../docs/ir.md"), "```llvm\n");
+    let in_json = blocks(include_str!("../../docs/json.md"), "```json\n");
+    assert!(!in_text.is_empty() && !in_json.is_empty());
+    in_text.iter().for_each(|block| _ = text::parse(block, "ir.md").unwrap());
+    in_json.iter().for_each(|block| _ = text::parse_json(block, "json.md").unwrap());
+}
+
+#[test]
+fn drawing() {
+    let source = r#"
+        func @"a\"; b [label=\\N] &lt;\n"(%"&x": i8) {
+        "\"\\":
+          switch i8 %"&x", "\\l", [-1, yes]
+        "\\l":
+          br true, yes, no
+        yes:
+          jump no
+        no:
+          ret
+        }"#;
+    insta::assert_snapshot!(written(&text::parse(source, "names.ir").unwrap(), text::write_dot));
+}
+
+#[test]
+fn syntax_errors() {
+    insta::assert_snapshot!(diagnostics(include_str!("inputs/syntax.ir"), text::parse));
+}
+
+#[test]
+fn json_errors() {
+    insta::assert_snapshot!(diagnostics(include_str!("inputs/json.txt"), text::parse_json));
+}
+
+/// Damages a word at a time. What is still accepted must print, and parse back to the same.
+#[test]
+fn damaged_files_never_panic() {
+    type Parse = fn(&str, &str) -> Result<Module>;
+    let json = written(&text::parse(SQUARES, "squares.ir").unwrap(), text::write_json);
+    let mut samples: Vec<(&str, Parse)> = vec![(&json, text::parse_json); 3];
+    samples.extend(EVERYTHING.split("\n\n").map(|item| (item, text::parse as Parse)));
+    let (mut random, mut accepted) = (fastrand::Rng::with_seed(1), 0);
+    for (sample, parse) in samples {
+        let words: Vec<_> = sample.split_inclusive([' ', '\n', ',', ':', '(', '[', '"']).collect();
+        for _ in 0..150 {
+            let mut damaged = words.clone();
+            let word = *random.choice(&words).unwrap();
+            let other = random.choice([word, word, "", "é", "\\"]).unwrap();
+            damaged[random.usize(..words.len())] = other;
+            if let Ok(module) = parse(&damaged.concat(), "damaged") {
+                let printed = module.to_string();
+                assert_eq!(text::parse(&printed, "printed").unwrap().to_string(), printed);
+                accepted += 1;
+            }
+        }
+    }
+    assert!(accepted > 100, "only {accepted} reached the printer");
+}

@@ -1,0 +1,98 @@
+//! Files as people save them, and files that are no IR at all.
+
+use super::SQUARES;
+use crate::support::{Folder, assert_contains};
+
+fn utf16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    text.encode_utf16().flat_map(unit).collect()
+}
+
+fn ways_to_save(text: &str) -> Vec<(&'static str, Vec<u8>)> {
+    let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    vec![
+        ("CRLF", text.replace('\n', "\r\n").into()),
+        ("CR", text.replace('\n', "\r").into()),
+        ("a byte-order mark", windows.clone().into()),
+        ("UTF-16", utf16(&windows, u16::to_le_bytes)),
+        ("UTF-16, big end first", utf16(&windows, u16::to_be_bytes)),
+        ("UTF-16 without a mark", utf16(text, u16::to_le_bytes)),
+        ("tabs", text.replace("  ", "\t").replace(", ", ",\t").into()),
+        ("trailing spaces", text.replace('\n', " \t \n").into()),
+        ("no final newline", text.trim_end().into()),
+        ("blank lines", format!("\n\n{}", text.replace('\n', "\n\n \n")).into()),
+    ]
+}
+
+#[test]
+fn every_way_to_save_gives_the_same_module() {
+    let source = format!("{SQUARES}global @\"счётчик 数\" = i8 0\n");
+    let folder = Folder::with(&[("clean.ir", &source)]);
+    let expected = folder.run("clean.ir", 0);
+    assert_contains(&expected, "@\"счётчик 数\"");
+    for text in [source, folder.run("clean.ir -emit=json", 0)] {
+        for (way, bytes) in ways_to_save(&text) {
+            folder.write("saved", &bytes);
+            assert_eq!(folder.run("saved", 0), expected, "{way}");
+        }
+    }
+}
+
+#[test]
+fn comments_may_be_in_any_encoding() {
+    let folder = Folder::with(&[]);
+    let comments: [&[u8]; 3] =
+        ["числа 数 🙂".as_bytes(), b"gr\xf6\xdfe", b"\x93\xfa\x96\x7b\x95\x5c"];
+    for comment in comments {
+        folder.write("a.ir", &[b"; ", comment, b"\nfunc @f() { ;", comment, b"\nret\n}"].concat());
+        assert_eq!(folder.run("a.ir", 0), "func @f() {\nentry:\n  ret\n}\n");
+    }
+}
+
+#[test]
+fn a_library_user_need_not_decode() {
+    let saved = format!("\u{feff}{}", SQUARES.replace('\n', "\r\n"));
+    let parse = |text| irtool::text::parse(text, "a.ir").unwrap().to_string();
+    assert_eq!(parse(&saved), parse(SQUARES));
+}
+
+#[test]
+fn an_empty_file_is_an_empty_module() {
+    for text in ["", "\n \n", "\u{feff}", "; nothing"] {
+        assert_eq!(Folder::with(&[("empty.ir", text)]).run("empty.ir -p mem2reg", 0), "");
+    }
+}
+
+#[test]
+fn paths_may_hold_spaces() {
+    let folder = Folder::with(&[("my files/größe 1.ir", "extern @x\n")]);
+    let mut command = folder.command("");
+    command.args(["my files/größe 1.ir", "-o", "my files/out 1.ir"]);
+    assert!(command.status().unwrap().success());
+    assert_eq!(folder.read("my files/out 1.ir"), b"extern @x\n");
+}
+
+#[test]
+fn wrong_files_are_named_for_what_they_are() {
+    let files: [(&str, &[u8]); 14] = [
+        ("hello.c", b"/* Greets. */\nstatic char *greeting;\n"),
+        ("hello.cpp", b"#include <iostream>\n"),
+        ("hello.txt", b"int main(void) { return 0; }\n"),
+        ("hello.bc", b"BC\xc0\xde\x35\x14\0\0"),
+        ("hello.o", b"\x7fELF\x02\x01\x01\0"),
+        ("libpass.so", b"\x7fELF\x02\x01\x01\0"),
+        ("hello.ir.gz", b"\x1f\x8b\x08\0"),
+        ("picture.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"),
+        ("utf32.ir", b"\xff\xfe\0\0;\0\0\0"),
+        ("cut.ir", b"\xff\xfe;\0a"),
+        ("latin1.ir", b"const @s = \"gr\xf6\xdfe\"\n"),
+        ("latin1.json", b"{\"irtool\": 1, \"files\": [\"gr\xf6\xdfe\"], \"symbols\": []}"),
+        ("coloured.ir", b"\x1b[1mextern\x1b[0m @x\n"),
+        ("pasted.ir", "extern\u{a0}@x\n".as_bytes()),
+    ];
+    let folder = Folder::with(&[]);
+    let refuse = |(name, bytes)| {
+        folder.write(name, bytes);
+        folder.run(name, 1)
+    };
+    insta::assert_snapshot!(files.map(refuse).join("\n"));
+}
