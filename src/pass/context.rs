@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::{Display, Write};
 
+use super::plugin::host::Declared;
 use crate::ir::Symbols;
 
 /// What one run of a pass has to say.
@@ -10,6 +11,8 @@ use crate::ir::Symbols;
 pub(super) struct Output {
     pub counters: Vec<(Cow<'static, str>, u64)>,
     pub text: String,
+    /// A new function took the place of the old, so their revisions cannot be compared.
+    pub replaced_function: bool,
 }
 
 impl Output {
@@ -29,10 +32,15 @@ impl Output {
 /// The surroundings of a [`FunctionPass`](super::FunctionPass).
 pub struct Context<'a> {
     pub(super) symbols: &'a Symbols,
+    pub(super) declared: &'a Declared,
     pub(super) output: Output,
 }
 
 impl<'a> Context<'a> {
+    pub(super) fn new(symbols: &'a Symbols, declared: &'a Declared) -> Self {
+        Self { symbols, declared, output: Output::default() }
+    }
+
     /// The module's declarations and globals.
     pub fn symbols(&self) -> &'a Symbols {
         self.symbols

@@ -82,43 +82,50 @@ impl Report {
 pub(super) struct Journal {
     pub text: String,
     pub report: Report,
+    /// How often a pass has replaced the function.
+    pub replacements: usize,
 }
 
 /// What a pass runs on.
-pub(super) enum Unit<'a> {
-    Function(&'a mut Function, &'a Symbols),
-    Module(&'a mut Module),
+pub(super) trait Unit {
+    fn describe(&self) -> String;
+    fn verify(&self) -> Result<()>;
+    /// The text of the functions named in `filter`, or of everything if it is empty.
+    fn print(&self, filter: &[String]) -> String;
 }
 
-impl Unit<'_> {
+impl Unit for (&mut Function, &Symbols) {
     fn describe(&self) -> String {
-        match self {
-            Unit::Function(func, _) => format!("@{}", func.name()),
-            Unit::Module(_) => "the module".to_owned(),
-        }
+        format!("@{}", self.0.name())
     }
 
     fn verify(&self) -> Result<()> {
-        match self {
-            Unit::Function(func, symbols) => func.verify(symbols),
-            Unit::Module(module) => module.verify(),
-        }
+        self.0.verify(self.1)
     }
 
-    /// The text of the functions named in `filter`, or of everything if it is empty.
     fn print(&self, filter: &[String]) -> String {
-        let print = |func: &Function, symbols| {
-            let wanted = filter.is_empty() || filter.iter().any(|name| name == func.name());
-            if wanted { print_function(func, symbols) } else { String::new() }
-        };
-        match self {
-            Unit::Function(func, symbols) => print(func, symbols),
-            Unit::Module(module) if filter.is_empty() => module.to_string(),
-            Unit::Module(module) => {
-                module.functions().map(|(_, f)| print(f, module.symbols())).collect()
-            }
-        }
+        print_if_named(self.0, self.1, filter)
     }
+}
+
+impl Unit for Module {
+    fn describe(&self) -> String {
+        "the module".to_owned()
+    }
+
+    fn verify(&self) -> Result<()> {
+        Module::verify(self)
+    }
+
+    fn print(&self, filter: &[String]) -> String {
+        let each = self.functions().map(|(_, func)| print_if_named(func, self.symbols(), filter));
+        if filter.is_empty() { self.to_string() } else { each.collect() }
+    }
+}
+
+fn print_if_named(func: &Function, symbols: &Symbols, filter: &[String]) -> String {
+    let wanted = filter.is_empty() || filter.iter().any(|name| name == func.name());
+    if wanted { print_function(func, symbols) } else { String::new() }
 }
 
 /// A pass, or one of the runner's own conversions.
@@ -126,6 +133,13 @@ impl Unit<'_> {
 pub(super) struct Stage<'a> {
     pub name: &'a str,
     pub label: &'a str,
+}
+
+impl Stage<'_> {
+    /// Whether `name` is this pass's, with or without its plugin and parameters.
+    fn is_named(&self, name: &str) -> bool {
+        name == self.name || name == self.label || self.label.split('<').next() == Some(name)
+    }
 }
 
 pub(super) struct Instruments<'a> {
@@ -139,19 +153,19 @@ impl<'a> Instruments<'a> {
     }
 
     /// Runs `action` on `unit` under all instruments, unless bisection skips it.
-    pub fn run(
+    pub fn run<U: Unit>(
         &self,
         stage: Stage,
-        unit: &mut Unit,
+        unit: &mut U,
         journal: &mut Journal,
-        action: impl FnOnce(&mut Unit) -> Result<Output>,
+        action: impl FnOnce(&mut U) -> Result<Output>,
     ) -> Result<()> {
         let options = self.options;
         if !self.bisect(stage, unit, journal) {
             return Ok(());
         }
-        let named = |names: &[String]| names.iter().any(|n| n == stage.name || n == stage.label);
-        let print = |unit: &Unit| unit.print(&options.filter_print_funcs);
+        let named = |names: &[String]| names.iter().any(|name| stage.is_named(name));
+        let print = |unit: &U| unit.print(&options.filter_print_funcs);
         if options.print_before_all || named(&options.print_before) {
             dump(journal, "Before", stage, unit, &print(unit));
         }
@@ -166,6 +180,7 @@ impl<'a> Instruments<'a> {
         let output = output.map_err(|error| blame("failed", error))?;
         journal.report.add(stage.label, start.elapsed(), &output.counters);
         journal.text.push_str(&output.text);
+        journal.replacements += usize::from(output.replaced_function);
 
         let always = options.print_after_all || named(&options.print_after);
         if always || before.is_some() {
@@ -180,7 +195,7 @@ impl<'a> Instruments<'a> {
         Ok(())
     }
 
-    fn bisect(&self, stage: Stage, unit: &Unit, journal: &mut Journal) -> bool {
+    fn bisect(&self, stage: Stage, unit: &dyn Unit, journal: &mut Journal) -> bool {
         let Some(limit) = self.options.opt_bisect_limit else { return true };
         let number = self.runs.fetch_add(1, Ordering::Relaxed) + 1;
         let verb = if number <= limit { "running" } else { "NOT running" };
@@ -190,7 +205,7 @@ impl<'a> Instruments<'a> {
     }
 }
 
-fn dump(journal: &mut Journal, when: &str, stage: Stage, unit: &Unit, text: &str) {
+fn dump(journal: &mut Journal, when: &str, stage: Stage, unit: &dyn Unit, text: &str) {
     if !text.is_empty() {
         journal.text +=
             &format!("; *** IR Dump {when} {} on {} ***\n{text}", stage.label, unit.describe());

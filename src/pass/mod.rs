@@ -22,13 +22,17 @@
 //! # assert!(irtool::pass::Pipeline::parse("sub-self").is_ok());
 //! ```
 
+#[cfg(feature = "passes")]
+mod command;
 mod context;
 mod instruments;
 mod params;
 mod pipeline;
+mod plugin;
 mod presets;
 mod registry;
 mod runner;
+mod segment;
 
 pub use context::{Context, ModuleContext};
 pub use instruments::{PassReport, Report, RunOptions};
@@ -40,6 +44,8 @@ pub use registry::{PassInfo, Registry};
 
 #[doc(hidden)]
 pub use inventory::submit as __submit;
+#[doc(hidden)]
+pub use plugin::exported as __plugin;
 
 use crate::Result;
 use crate::ir::{Function, Module};
@@ -78,6 +84,25 @@ pub enum Needs {
     Plain,
     /// Whatever comes.
     Any,
+}
+
+impl Needs {
+    fn new(ssa: bool, plain: bool) -> Self {
+        match (ssa, plain) {
+            (true, true) => Self::PlainSsa,
+            (true, false) => Self::Ssa,
+            (false, true) => Self::Plain,
+            (false, false) => Self::Any,
+        }
+    }
+
+    fn ssa(self) -> bool {
+        matches!(self, Self::PlainSsa | Self::Ssa)
+    }
+
+    fn plain(self) -> bool {
+        matches!(self, Self::PlainSsa | Self::Plain)
+    }
 }
 
 /// Registers a pass under a name, with a description for `-print-passes`.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::instruments::Stage;
 use super::presets::{Likeness, default_pipeline, lookalike};
 use super::{Pass, PassInfo, Registry};
 use crate::{Error, Result};
@@ -24,9 +25,15 @@ pub(super) enum Step {
 #[derive(Clone)]
 pub(super) struct Instance {
     pub info: PassInfo,
-    /// The name with its parameters.
+    /// The full name with its parameters.
     pub label: String,
     pub pass: Pass,
+}
+
+impl Instance {
+    pub fn stage(&self) -> Stage<'_> {
+        Stage { name: self.info.name(), label: &self.label }
+    }
 }
 
 impl Step {
@@ -87,6 +94,10 @@ impl Registry {
     }
 }
 
+pub(super) fn ends_name(c: char) -> bool {
+    c.is_whitespace() || ",()<>".contains(c)
+}
+
 const MAX_NESTING: usize = 16;
 
 struct Parser<'a> {
@@ -110,7 +121,7 @@ impl<'a> Parser<'a> {
 
     fn element(&mut self, depth: usize) -> Result<Vec<Step>> {
         let start = self.rest;
-        let end = start.find(|c: char| c.is_whitespace() || ",()<>".contains(c));
+        let end = start.find(ends_name);
         let (name, rest) = start.split_at(end.unwrap_or(start.len()));
         if name.is_empty() {
             return Err(self.error(start, "expected the name of a pass"));
@@ -170,18 +181,24 @@ impl<'a> Parser<'a> {
             let preset = self.registry.parse(text);
             return preset.map(|pipeline| pipeline.steps);
         }
-        let info = match (self.registry.find(name), lookalike(name)) {
+        let info = match (self.registry.find(name)?, lookalike(name)) {
             (Some(info), _) => Some(info),
-            (None, Some((ours, Likeness::Alias))) => self.registry.find(ours),
+            (None, Some((ours, Likeness::Alias))) => self.registry.find(ours)?,
             (None, Some((ours, Likeness::Nearest))) => {
                 self.notes
                     .push(format!("there is no `{name}`; running `{ours}`, the nearest pass"));
-                self.registry.find(ours)
+                self.registry.find(ours)?
             }
             _ => None,
         };
         let info = info.ok_or_else(|| self.unknown(name))?;
-        let name = info.name().to_owned();
+        if let [_, hidden, ..] = self.registry.candidates(name)[..]
+            && hidden.plugin().is_some()
+        {
+            let theirs = hidden.full_name();
+            self.notes.push(format!("`{name}` is the built-in pass; the plugin's is `{theirs}`"));
+        }
+        let name = info.full_name();
         let pass = info.make(params.unwrap_or(""));
         let pass = pass.map_err(|error| error.context(format!("pass `{name}`")))?;
         let label = params.map_or_else(|| name.clone(), |params| format!("{name}<{params}>"));
@@ -197,7 +214,10 @@ impl<'a> Parser<'a> {
             None if default_pipeline(name).is_some() => {
                 error.with_help(format!("did you mean `default<{name}>`?"))
             }
-            None => error.with_suggestion(name, self.registry.passes().map(|pass| pass.name())),
+            None => error.with_suggestion(
+                name,
+                self.registry.passes().flat_map(|pass| [pass.name().to_owned(), pass.full_name()]),
+            ),
         };
         error.with_help("`-print-passes` lists them all")
     }

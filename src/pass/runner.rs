@@ -6,14 +6,12 @@
 use std::io::Write;
 
 use super::context::Output;
-use super::instruments::{Instruments, Journal, Stage, Unit};
+use super::instruments::{Instruments, Journal};
 use super::pipeline::{Instance, Step};
-use super::{Context, ModuleContext, Needs, Pass, Pipeline, Report, RunOptions};
-use crate::ir::{Form, Function, Module, Symbol, Symbols};
-use crate::{Error, Result, parallel, transform};
-
-/// Passes may undo each other, so `fixpoint` stops after this many rounds.
-const MAX_ROUNDS: usize = 32;
+use super::segment::{MAX_ROUNDS, Segment, conversions};
+use super::{ModuleContext, ModulePass, Pass, Pipeline, Report, RunOptions};
+use crate::ir::{Function, Module, Symbol, Symbols};
+use crate::{Error, Result, parallel};
 
 impl Pipeline {
     /// Runs the passes on a valid module, and verifies the result. What they print goes to standard
@@ -52,11 +50,9 @@ impl Pipeline {
             )));
         }
         let options = RunOptions::default();
-        local_steps(
-            &Instruments::new(&options),
+        Segment::new(&Instruments::new(&options), symbols).run(
             &self.steps,
             func,
-            symbols,
             &mut Journal::default(),
         )
     }
@@ -70,16 +66,16 @@ struct Runner<'a> {
 
 impl Runner<'_> {
     fn steps(&mut self, steps: &[Step], module: &mut Module) -> Result<()> {
-        for segment in steps.chunk_by(|a, b| a.is_local() && b.is_local()) {
-            match segment {
-                [step @ Step::Pass(instance)] if !step.is_local() => {
-                    self.module_pass(instance, module)?
+        for row in steps.chunk_by(|a, b| a.is_local() && b.is_local()) {
+            match row {
+                [Step::Pass(instance @ Instance { pass: Pass::Module(pass), .. })] => {
+                    self.module_pass(instance, &**pass, module)?
                 }
                 [step @ Step::Fixpoint(inner)] if !step.is_local() => {
                     self.fixpoint(inner, module)?
                 }
-                _ => self.each_function(module, |instruments, func, symbols, journal| {
-                    local_steps(instruments, segment, func, symbols, journal)
+                _ => self.each_function(module, |segment, func, journal| {
+                    segment.run(row, func, journal)
                 })?,
             }
         }
@@ -98,16 +94,23 @@ impl Runner<'_> {
         Ok(())
     }
 
-    fn module_pass(&mut self, instance: &Instance, module: &mut Module) -> Result<()> {
-        let needs = instance.pass.needs();
-        if module.functions().any(|(_, func)| !conversions(func, needs).is_empty()) {
-            self.each_function(module, |instruments, func, symbols, journal| {
-                convert(instruments, needs, func, symbols, journal)
+    fn module_pass(
+        &mut self,
+        instance: &Instance,
+        pass: &dyn ModulePass,
+        module: &mut Module,
+    ) -> Result<()> {
+        let needs = pass.needs();
+        if module.functions().any(|(_, func)| conversions(func, needs).next().is_some()) {
+            self.each_function(module, |segment, func, journal| {
+                segment.convert(needs, func, journal)
             })?;
         }
         let mut journal = Journal::default();
-        let outcome =
-            run_pass(&self.instruments, instance, &mut Unit::Module(module), &mut journal);
+        let outcome = self.instruments.run(instance.stage(), module, &mut journal, |module| {
+            let mut cx = ModuleContext { output: Output::default() };
+            pass.run(module, &mut cx).map(|()| cx.output)
+        });
         self.record(&journal)?;
         outcome
     }
@@ -115,18 +118,18 @@ impl Runner<'_> {
     fn each_function(
         &mut self,
         module: &mut Module,
-        work: impl Fn(&Instruments, &mut Function, &Symbols, &mut Journal) -> Result<()> + Sync,
+        work: impl Fn(&Segment, &mut Function, &mut Journal) -> Result<()> + Sync,
     ) -> Result<()> {
         let (symbols, functions) = module.functions_mut();
         let functions: Vec<_> = functions.collect();
-        let instruments = &self.instruments;
+        let segment = Segment::new(&self.instruments, symbols);
         let run = |(_, func): (Symbol, &mut Function)| {
             let mut journal = Journal::default();
-            let outcome = work(instruments, func, symbols, &mut journal);
+            let outcome = work(&segment, func, &mut journal);
             (journal, outcome)
         };
         // Bisection numbers the runs, so they must come in a fixed order.
-        let outcomes = match instruments.options.opt_bisect_limit {
+        let outcomes = match self.instruments.options.opt_bisect_limit {
             Some(_) => functions.into_iter().map(run).collect(),
             None => parallel::map(functions, |(_, func)| func.value_bound(), run),
         };
@@ -138,89 +141,4 @@ impl Runner<'_> {
         let written = self.log.write_all(journal.text.as_bytes());
         written.map_err(|error| Error::new(format!("cannot print: {error}")))
     }
-}
-
-fn local_steps(
-    instruments: &Instruments,
-    steps: &[Step],
-    func: &mut Function,
-    symbols: &Symbols,
-    journal: &mut Journal,
-) -> Result<()> {
-    for step in steps {
-        match step {
-            Step::Pass(instance) => {
-                convert(instruments, instance.pass.needs(), func, symbols, journal)?;
-                run_pass(instruments, instance, &mut Unit::Function(func, symbols), journal)?;
-            }
-            Step::Fixpoint(inner) => {
-                for _ in 0..MAX_ROUNDS {
-                    let revision = func.revision();
-                    local_steps(instruments, inner, func, symbols, journal)?;
-                    if func.revision() == revision {
-                        break;
-                    }
-                }
-            }
-        }
-    }
-    Ok(())
-}
-
-fn run_pass(
-    instruments: &Instruments,
-    instance: &Instance,
-    unit: &mut Unit,
-    journal: &mut Journal,
-) -> Result<()> {
-    let stage = Stage { name: instance.info.name(), label: &instance.label };
-    let action = |unit: &mut Unit| match (&instance.pass, unit) {
-        (Pass::Function(pass), Unit::Function(func, symbols)) => {
-            let mut cx = Context { symbols, output: Output::default() };
-            pass.run(func, &mut cx).map(|()| cx.output)
-        }
-        (Pass::Module(pass), Unit::Module(module)) => {
-            let mut cx = ModuleContext { output: Output::default() };
-            pass.run(module, &mut cx).map(|()| cx.output)
-        }
-        _ => unreachable!("each kind of pass is given its kind of unit"),
-    };
-    instruments.run(stage, unit, journal, action)
-}
-
-type Conversion = (&'static str, fn(&mut Function));
-
-/// What it takes to bring `func` into the form that a pass needs.
-fn conversions(func: &Function, needs: Needs) -> Vec<Conversion> {
-    let mut list: Vec<Conversion> = Vec::new();
-    if func.has_fused() && matches!(needs, Needs::Plain | Needs::PlainSsa) {
-        list.push(("expand-fused", transform::expand_fused));
-    }
-    if func.form() != Form::Ssa && matches!(needs, Needs::Ssa | Needs::PlainSsa) {
-        list.push(("to-ssa", transform::to_ssa));
-    }
-    list
-}
-
-/// Once bisection skips a conversion, it skips all that follows, so no pass sees the wrong form.
-fn convert(
-    instruments: &Instruments,
-    needs: Needs,
-    func: &mut Function,
-    symbols: &Symbols,
-    journal: &mut Journal,
-) -> Result<()> {
-    conversions(func, needs).into_iter().try_for_each(|(name, conversion)| {
-        instruments.run(
-            Stage { name, label: name },
-            &mut Unit::Function(func, symbols),
-            journal,
-            |unit| {
-                if let Unit::Function(func, _) = unit {
-                    conversion(func);
-                }
-                Ok(Output::default())
-            },
-        )
-    })
 }

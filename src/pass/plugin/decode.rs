@@ -1,0 +1,208 @@
+//! From the wire format to the IR. Any bytes give a fault, or IR that the verifier can judge.
+
+use smallvec::SmallVec;
+
+use super::wire::{self, Fault};
+use crate::ir::{
+    Attrs, Block, Constant, Datum, Form, Function, Global, Id, Linkage, Module, Op, Param, Passing,
+    Position, Signature, Symbol, Type, Value,
+};
+use crate::text::{assemble_signature, with_mode};
+
+type Result<T> = std::result::Result<T, Fault>;
+
+/// A module in which each function whose body was not sent has an empty one.
+pub fn module(sent: &wire::Module) -> Result<Module> {
+    let mut module = symbols(&sent.symbols)?;
+    for &(number, bytes) in &sent.bodies {
+        let body = module.function_mut(symbol(number)?);
+        *body.ok_or(Fault::Malformed("a body belongs to no function"))? = function(bytes)?;
+    }
+    *module.constructors_mut() = all(&sent.constructors, |&number| symbol(number))?;
+    *module.destructors_mut() = all(&sent.destructors, |&number| symbol(number))?;
+    Ok(module)
+}
+
+/// A module with these symbols, whose functions have empty bodies.
+pub fn symbols(sent: &wire::Symbols) -> Result<Module> {
+    let mut module = Module::new();
+    for file in &sent.files {
+        module.add_file(file);
+    }
+    for (index, entry) in sent.entries.iter().enumerate() {
+        let symbol = match entry {
+            Some(entry) => declare(&mut module, entry)?,
+            None => skip_number(&mut module),
+        };
+        if symbol != Some(Symbol::from_index(index)) {
+            return Err(Fault::Malformed("two symbols have one name"));
+        }
+    }
+    Ok(module)
+}
+
+fn skip_number(module: &mut Module) -> Option<Symbol> {
+    let symbol = module.declare_global(&module.unused_name("")).ok()?;
+    module.remove(symbol);
+    Some(symbol)
+}
+
+/// `None` if the name is taken.
+fn declare(module: &mut Module, entry: &wire::Symbol) -> Result<Option<Symbol>> {
+    let name = entry.name;
+    let declared = match entry.kind {
+        wire::SymbolKind::Function { signature: ref sent, has_body } => match has_body {
+            true => module.define_function(Function::new(name, signature(sent)?)),
+            false => module.declare_function(name, signature(sent)?),
+        },
+        wire::SymbolKind::ExternalGlobal => module.declare_global(name),
+        wire::SymbolKind::Global { is_constant, align, ref data } => {
+            let data: Vec<_> = all(data, datum)?;
+            let global = if is_constant { Global::constant(data) } else { Global::variable(data) };
+            module.define_global(name, global.with_align(align))
+        }
+    };
+    let Ok(symbol) = declared else { return Ok(None) };
+    module.set_linkage(symbol, word(entry.linkage, Linkage::from_name)?);
+    module.add_attrs(symbol, attrs(&entry.attrs)?);
+    module.set_position(symbol, position(entry.position));
+    Ok(Some(symbol))
+}
+
+fn datum(sent: &wire::Datum) -> Result<Datum> {
+    Ok(match *sent {
+        wire::Datum::Bytes(bytes) => Datum::Bytes(bytes.to_vec()),
+        wire::Datum::Scalar { ty, bits } => Datum::Scalar(constant(ty, bits)?),
+        wire::Datum::Zero(count) => Datum::Zero(count),
+        wire::Datum::Address { symbol: number, offset } => Datum::Address(symbol(number)?, offset),
+    })
+}
+
+pub fn function(bytes: &[u8]) -> Result<Function> {
+    let sent: wire::Function = wire::from_bytes(bytes)?;
+    let mut func = Function::new(sent.name, signature(&sent.signature)?);
+    func.set_form(if sent.is_ssa { Form::Ssa } else { Form::NonSsa });
+    let ops: Vec<_> = all(&sent.ops, |each| op(&mut func, each))?;
+    let values = sent.values.iter().enumerate();
+    let values: Vec<_> = all(values, |(index, each)| value(&mut func, index, each))?;
+    let blocks = add_blocks(&mut func, &sent.block_names);
+
+    let mut previous = None;
+    for (number, insts) in &sent.blocks {
+        let block = pick(&blocks, *number)?;
+        match (previous.replace(block), block == func.entry()) {
+            (None, true) => {}
+            (Some(previous), false) => func.move_block_after(block, previous),
+            _ => return Err(Fault::Malformed("the entry block is not first")),
+        }
+        for inst in insts {
+            let op = pick(&ops, inst.op)?;
+            let (operands, results) =
+                (picks(&values, &inst.operands)?, picks(&values, &inst.results)?);
+            let targets = picks(&blocks, &inst.blocks)?;
+            let mut build = func.append(block);
+            build.with_position(position(inst.position)).inst(op, &operands, &targets, &results);
+        }
+    }
+    Ok(func)
+}
+
+fn add_blocks(func: &mut Function, names: &[&str]) -> Vec<Block> {
+    let add = |(index, name): (usize, &&str)| {
+        let block = if index == 0 { func.entry() } else { func.add_block() };
+        func.set_block_name(block, name);
+        block
+    };
+    names.iter().enumerate().map(add).collect()
+}
+
+fn value(func: &mut Function, index: usize, sent: &wire::Value) -> Result<Value> {
+    Ok(match *sent {
+        wire::Value::Register { ty, name } => {
+            let ty = word(ty, Type::from_name)?;
+            let param = func.params().get(index).copied();
+            let register = param.unwrap_or_else(|| func.add_register(ty));
+            func.set_value_name(register, name);
+            register
+        }
+        wire::Value::Constant { ty, bits } => func.constant(constant(ty, bits)?),
+        wire::Value::Symbol(number) => func.address(symbol(number)?),
+    })
+}
+
+fn op(func: &mut Function, sent: &wire::Op) -> Result<Op> {
+    use wire::Detail;
+    let op = with_mode(word(sent.name, Op::from_name)?, sent.mode)
+        .ok_or_else(|| Fault::Unknown(format!("{} {}", sent.name, sent.mode.unwrap_or("?"))))?;
+    let attrs = attrs(&sent.attrs)?;
+    Ok(match (op, &sent.detail) {
+        (Op::Alloca(_, ty), &Detail::Align(align)) => Op::Alloca(align, ty),
+        (Op::Trap(_), &Detail::Code(code)) => Op::Trap(code),
+        (Op::LoadAt(..), &Detail::Address { scale, offset }) => Op::LoadAt(scale, offset),
+        (Op::StoreAt(..), &Detail::Address { scale, offset }) => Op::StoreAt(scale, offset),
+        (Op::Call(..), &Detail::Callee(number)) => Op::Call(symbol(number)?, attrs),
+        (Op::Call(..), Detail::Signature(sent)) => {
+            Op::CallIndirect(func.add_signature(&signature(sent)?), attrs)
+        }
+        (Op::Alloca(..) | Op::Trap(_) | Op::LoadAt(..) | Op::StoreAt(..) | Op::Call(..), _) => {
+            return Err(Fault::Malformed("an operation lacks its detail"));
+        }
+        (_, Detail::None) => op,
+        _ => return Err(Fault::Malformed("an operation has another's detail")),
+    })
+}
+
+fn signature(sent: &wire::Signature) -> Result<Signature> {
+    let (params, results): (Vec<_>, Vec<_>) =
+        (all(&sent.params, param)?, all(&sent.results, param)?);
+    assemble_signature(&params, &results, sent.variadic_from.map(|at| at as usize))
+        .map_err(|_| Fault::Malformed("`...` is beyond the parameters"))
+}
+
+fn param(sent: &wire::Param) -> Result<Param> {
+    let passing = match sent.passing {
+        wire::Passing::Direct => Passing::Direct,
+        wire::Passing::SignExt => Passing::SignExt,
+        wire::Passing::ZeroExt => Passing::ZeroExt,
+        wire::Passing::ByVal { size, align } => Passing::ByVal { size, align },
+        wire::Passing::Sret => Passing::Sret,
+    };
+    Ok(Param::new(word(sent.ty, Type::from_name)?, passing))
+}
+
+fn constant(ty: &str, bits: u64) -> Result<Constant> {
+    Ok(Constant::from_bits(word(ty, Type::from_name)?, bits))
+}
+
+fn attrs(names: &[&str]) -> Result<Attrs> {
+    names.iter().try_fold(Attrs::NONE, |set, name| Ok(set | word(name, Attrs::from_name)?))
+}
+
+fn position(sent: Option<wire::Position>) -> Option<Position> {
+    sent.and_then(|(file, line, column)| Position::new(file, line, column))
+}
+
+fn symbol(number: u32) -> Result<Symbol> {
+    let symbol = (number < u32::MAX).then(|| Symbol::from_index(number as usize));
+    symbol.ok_or(Fault::Malformed("a symbol is used that is not in the module"))
+}
+
+fn word<T>(word: &str, find: fn(&str) -> Option<T>) -> Result<T> {
+    find(word).ok_or_else(|| Fault::Unknown(word.to_owned()))
+}
+
+fn pick<T: Copy>(list: &[T], index: u32) -> Result<T> {
+    const FAULT: &str = "an instruction names a block or value that is not in the function";
+    list.get(index as usize).copied().ok_or(Fault::Malformed(FAULT))
+}
+
+fn picks<T: Copy>(list: &[T], indexes: &[u32]) -> Result<SmallVec<[T; 4]>> {
+    all(indexes, |&index| pick(list, index))
+}
+
+fn all<S, T, C: FromIterator<T>>(
+    sent: impl IntoIterator<Item = S>,
+    decode: impl FnMut(S) -> Result<T>,
+) -> Result<C> {
+    sent.into_iter().map(decode).collect()
+}

@@ -1,0 +1,155 @@
+//! From the IR to the wire format. The IR need not be valid: the other side finds that out.
+
+use rustc_hash::FxHashMap;
+
+use super::wire;
+use crate::ir::{
+    Block, Datum, Declaration, Form, Function, Id, IdMap, IdSet, Module, Op, Param, Passing,
+    Position, Signature, Symbol, Symbols, Value, ValueKind,
+};
+use crate::text::mode_of;
+
+/// Stands for a block or value that is not in the function.
+const MISSING: u32 = u32::MAX;
+
+/// `bodies` are encoded already.
+pub fn module<'a>(module: &'a Module, bodies: &'a [(Symbol, Vec<u8>)]) -> wire::Module<'a> {
+    wire::Module {
+        symbols: symbols(module.symbols()),
+        bodies: bodies.iter().map(|(symbol, bytes)| (number(*symbol), &**bytes)).collect(),
+        constructors: module.constructors().iter().copied().map(number).collect(),
+        destructors: module.destructors().iter().copied().map(number).collect(),
+    }
+}
+
+pub fn symbols(symbols: &Symbols) -> wire::Symbols<'_> {
+    let mut entries = Vec::new();
+    for (symbol, declared) in symbols.iter() {
+        entries.resize_with(symbol.index(), || None);
+        entries.push(Some(wire::Symbol {
+            name: declared.name(),
+            linkage: declared.linkage().name(),
+            attrs: declared.attrs().names().collect(),
+            position: declared.position().map(position),
+            kind: symbol_kind(declared),
+        }));
+    }
+    wire::Symbols { files: symbols.files().iter().map(String::as_str).collect(), entries }
+}
+
+fn symbol_kind(declared: &Declaration) -> wire::SymbolKind<'_> {
+    match (declared.signature(), declared.global()) {
+        (Some(called), _) => wire::SymbolKind::Function {
+            signature: signature(called),
+            has_body: declared.is_defined(),
+        },
+        (None, None) => wire::SymbolKind::ExternalGlobal,
+        (None, Some(global)) => wire::SymbolKind::Global {
+            is_constant: global.is_constant(),
+            align: global.align(),
+            data: global.pieces().map(|(_, piece)| datum(piece)).collect(),
+        },
+    }
+}
+
+fn datum(datum: &Datum) -> wire::Datum<'_> {
+    match *datum {
+        Datum::Bytes(ref bytes) => wire::Datum::Bytes(bytes),
+        Datum::Scalar(value) => wire::Datum::Scalar { ty: value.ty().name(), bits: value.bits() },
+        Datum::Zero(count) => wire::Datum::Zero(count),
+        Datum::Address(symbol, offset) => wire::Datum::Address { symbol: number(symbol), offset },
+    }
+}
+
+/// The bytes depend only on what is in the function, so equal bytes mean that nothing changed.
+pub fn function(func: &Function) -> Vec<u8> {
+    let mut live: IdSet<Value> = func.params().iter().copied().collect();
+    for inst in func.insts() {
+        let values = func.operands(inst).iter().chain(func.results(inst));
+        live.extend(values.copied().filter(|value| value.index() < func.value_bound()));
+    }
+    let blocks: IdSet<Block> = func.blocks().collect();
+    let (value_numbers, block_numbers) = (numbering(&live), numbering(&blocks));
+
+    let (mut ops, mut op_numbers) = (Vec::new(), FxHashMap::default());
+    let mut encode = |inst| wire::Inst {
+        op: *op_numbers.entry(func.op(inst)).or_insert_with(|| {
+            ops.push(op(func, func.op(inst)));
+            ops.len() as u32 - 1
+        }),
+        operands: func.operands(inst).iter().map(|&value| value_numbers[value]).collect(),
+        blocks: func.block_operands(inst).iter().map(|&block| block_numbers[block]).collect(),
+        results: func.results(inst).iter().map(|&value| value_numbers[value]).collect(),
+        position: func.position(inst).map(position),
+    };
+    let code = |block| (block_numbers[block], func.block_insts(block).map(&mut encode).collect());
+    wire::to_bytes(&wire::Function {
+        name: func.name(),
+        signature: signature(func.signature()),
+        is_ssa: func.form() == Form::Ssa,
+        values: live.iter().map(|each| value(func, each)).collect(),
+        block_names: blocks.iter().map(|block| func.block_name(block).unwrap_or("")).collect(),
+        blocks: func.blocks().map(code).collect(),
+        ops,
+    })
+}
+
+fn numbering<K: Id>(ids: &IdSet<K>) -> IdMap<K, u32> {
+    let mut numbers = IdMap::filled(MISSING);
+    ids.iter().zip(0..).for_each(|(id, number)| numbers[id] = number);
+    numbers
+}
+
+fn value(func: &Function, value: Value) -> wire::Value<'_> {
+    let ty = func.ty(value).name();
+    match func.kind(value) {
+        ValueKind::Register => {
+            wire::Value::Register { ty, name: func.value_name(value).unwrap_or("") }
+        }
+        ValueKind::Constant(constant) => wire::Value::Constant { ty, bits: constant.bits() },
+        ValueKind::Symbol(symbol) => wire::Value::Symbol(number(symbol)),
+    }
+}
+
+fn op(func: &Function, op: Op) -> wire::Op<'static> {
+    let detail = match op {
+        Op::Alloca(align, _) => wire::Detail::Align(align),
+        Op::Trap(code) => wire::Detail::Code(code),
+        Op::LoadAt(scale, offset) | Op::StoreAt(scale, offset) => {
+            wire::Detail::Address { scale, offset }
+        }
+        Op::Call(callee, _) => wire::Detail::Callee(number(callee)),
+        Op::CallIndirect(id, _) if func.has_signature(id) => {
+            wire::Detail::Signature(signature(func.signature_of(id)))
+        }
+        _ => wire::Detail::None,
+    };
+    wire::Op { name: op.name(), mode: mode_of(op), attrs: op.attrs().names().collect(), detail }
+}
+
+fn signature(signature: &Signature) -> wire::Signature<'static> {
+    wire::Signature {
+        params: signature.params().iter().map(param).collect(),
+        results: signature.results().iter().map(param).collect(),
+        variadic_from: signature.variadic_from().map(|at| at as u32),
+    }
+}
+
+fn param(param: &Param) -> wire::Param<'static> {
+    let passing = match param.passing {
+        Passing::Direct => wire::Passing::Direct,
+        Passing::SignExt => wire::Passing::SignExt,
+        Passing::ZeroExt => wire::Passing::ZeroExt,
+        Passing::ByVal { size, align } => wire::Passing::ByVal { size, align },
+        Passing::Sret => wire::Passing::Sret,
+    };
+    wire::Param { ty: param.ty.name(), passing }
+}
+
+fn position(position: Position) -> wire::Position {
+    (position.file(), position.line(), position.column())
+}
+
+fn number(symbol: Symbol) -> u32 {
+    symbol.index() as u32
+}

@@ -1,0 +1,223 @@
+//! The host's side: stands in for a plugin's passes. Nothing that comes back is taken unverified.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::library::Library;
+use super::wire::{self, Fault, Reply, Request};
+use super::{decode, encode};
+use crate::ir::{Function, Id, IdSet, Module, Symbol, Symbols};
+use crate::pass::context::Output;
+use crate::pass::{Context, FunctionPass, ModuleContext, ModulePass, Needs, Pass};
+use crate::{Error, Result, parallel};
+
+/// A loaded plugin.
+pub struct Plugin {
+    pub name: String,
+    pub library: Library,
+    pub passes: Vec<Offer>,
+}
+
+/// A pass that a plugin has.
+pub struct Offer {
+    pub name: String,
+    pub description: String,
+    pub is_module_pass: bool,
+}
+
+impl Plugin {
+    /// Asks a library for its name and passes.
+    pub fn new(library: Library) -> Result<Self> {
+        let doing = format!("the plugin `{}`", library.path().display());
+        let bytes = library.call(&Request::Describe, &doing);
+        let Reply::Described { plugin, passes } = reply(&bytes)? else { return Err(unasked()) };
+        let offer = |pass: &wire::Pass| Offer {
+            name: pass.name.to_owned(),
+            description: pass.description.to_owned(),
+            is_module_pass: pass.is_module_pass,
+        };
+        Ok(Self { name: plugin.to_owned(), library, passes: passes.iter().map(offer).collect() })
+    }
+
+    /// Has the plugin make one of its passes.
+    pub fn make(self: &Arc<Self>, name: &str, is_module_pass: bool, params: &str) -> Result<Pass> {
+        let title = format!("pass `{}::{name}`", self.name);
+        let bytes = self.library.call(&Request::Create { pass: name, params }, &title);
+        let Reply::Created { pass, needs_ssa, needs_plain } = reply(&bytes)? else {
+            return Err(unasked());
+        };
+        let held = Held { plugin: self.clone(), handle: pass };
+        let proxy = Proxy { held, title, needs: Needs::new(needs_ssa, needs_plain) };
+        Ok(if is_module_pass { Pass::module(proxy) } else { Pass::function(proxy) })
+    }
+
+    fn title(&self) -> String {
+        format!("the plugin `{}`", self.name)
+    }
+}
+
+/// Something that a plugin holds for us.
+struct Held {
+    plugin: Arc<Plugin>,
+    handle: wire::Handle,
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        self.plugin.library.call(&Request::Release(self.handle), &self.plugin.title());
+    }
+}
+
+/// The plugins that have been sent one symbol table, so that it crosses once for all functions.
+#[derive(Default)]
+pub struct Declared(Mutex<Vec<Held>>);
+
+/// Either what was asked for, or a word that is newer than the plugin.
+type Understood<T> = std::result::Result<T, String>;
+
+impl Declared {
+    fn to(&self, plugin: &Arc<Plugin>, symbols: &Symbols) -> Result<Understood<wire::Handle>> {
+        let mut sent = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(held) = sent.iter().find(|held| Arc::ptr_eq(&held.plugin, plugin)) {
+            return Ok(Ok(held.handle));
+        }
+        let request = Request::Declare(encode::symbols(symbols));
+        match reply(&plugin.library.call(&request, &plugin.title()))? {
+            Reply::Declared(handle) => {
+                sent.push(Held { plugin: plugin.clone(), handle });
+                Ok(Ok(handle))
+            }
+            Reply::Unknown(word) => Ok(Err(word.to_owned())),
+            _ => Err(unasked()),
+        }
+    }
+}
+
+/// Runs a pass that is in a plugin.
+struct Proxy {
+    held: Held,
+    title: String,
+    needs: Needs,
+}
+
+impl Proxy {
+    fn call(&self, request: &Request, unit: &str) -> Vec<u8> {
+        self.held.plugin.library.call(request, &format!("{} on {unit}", self.title))
+    }
+
+    fn run_on_function(&self, func: &mut Function, cx: &mut Context) -> Result<Understood<()>> {
+        let symbols = match cx.declared.to(&self.held.plugin, cx.symbols)? {
+            Ok(handle) => handle,
+            Err(word) => return Ok(Err(word)),
+        };
+        let function = &encode::function(func);
+        let request = Request::RunOnFunction { pass: self.held.handle, symbols, function };
+        let bytes = self.call(&request, &format!("@{}", func.name()));
+        let (output, changed) = match reply(&bytes)? {
+            Reply::RanOnFunction(output, changed) => (output, changed),
+            Reply::Unknown(word) => return Ok(Err(word.to_owned())),
+            _ => return Err(unasked()),
+        };
+        if let Some(changed) = changed {
+            let new = decode::function(changed).map_err(|fault| invalid(fault.into()))?;
+            if (new.name(), new.signature()) != (func.name(), func.signature()) {
+                return Err(invalid(Error::new("the function's name or signature has changed")));
+            }
+            new.verify(cx.symbols).map_err(invalid)?;
+            *func = new;
+            cx.output.replaced_function = true;
+        }
+        take_output(&mut cx.output, output);
+        Ok(Ok(()))
+    }
+}
+
+impl FunctionPass for Proxy {
+    fn needs(&self) -> Needs {
+        self.needs
+    }
+
+    fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
+        if let Err(word) = self.run_on_function(func, cx)? {
+            let (pass, name) = (&self.title, func.name());
+            cx.print(format_args!("warning: {pass} skips @{name}: {}", too_old(&word)));
+        }
+        Ok(())
+    }
+}
+
+impl ModulePass for Proxy {
+    fn needs(&self) -> Needs {
+        self.needs
+    }
+
+    fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> Result<()> {
+        let size = |(_, func): &(Symbol, &Function)| func.value_bound();
+        let encode = |(symbol, func)| (symbol, encode::function(func));
+        let bodies = parallel::map(module.functions().collect(), size, encode);
+        let sent = encode::module(module, &bodies);
+        let request = Request::RunOnModule { pass: self.held.handle, module: sent };
+        let bytes = self.call(&request, "the module");
+        let (output, sent) = match reply(&bytes)? {
+            Reply::RanOnModule(output, sent) => (output, sent),
+            Reply::Unknown(word) => return Err(Error::new(too_old(word))),
+            _ => return Err(unasked()),
+        };
+        *module = merge(module, &sent).map_err(invalid)?;
+        take_output(&mut cx.output, output);
+        Ok(())
+    }
+}
+
+/// The module that was `sent` back, with the unchanged functions of `old`.
+fn merge(old: &Module, sent: &wire::Module) -> Result<Module> {
+    let mut new = decode::module(sent)?;
+    let changed = sent.bodies.iter().map(|&(number, _)| Symbol::from_index(number as usize));
+    let changed: IdSet<Symbol> = changed.collect();
+    for (symbol, func) in new.functions_mut().1.filter(|(symbol, _)| !changed.contains(*symbol)) {
+        if let Some(unchanged) = old.function(symbol) {
+            func.clone_from(unchanged);
+        }
+    }
+    new.verify().map(|()| new)
+}
+
+/// Decodes a reply. One that reports a failure becomes that error.
+fn reply(bytes: &[u8]) -> Result<Reply<'_>> {
+    let bad = |fault: Fault| Error::from(fault).context("the plugin's reply is damaged");
+    match wire::from_message(bytes).map_err(bad)? {
+        Reply::Failed { message, location, help } => {
+            let error = help.into_iter().fold(Error::new(message), Error::with_help);
+            Err(location
+                .into_iter()
+                .fold(error, |error, (file, line, at)| error.at(file, line, at)))
+        }
+        other => Ok(other),
+    }
+}
+
+fn take_output(ours: &mut Output, theirs: wire::Output) {
+    ours.text.push_str(theirs.text);
+    theirs.counters.iter().for_each(|&(name, amount)| ours.count(name.to_owned().into(), amount));
+}
+
+fn too_old(word: &str) -> String {
+    format!("the plugin was built with an irtool that has no `{word}`")
+}
+
+fn invalid(error: Error) -> Error {
+    error.context("it left invalid IR")
+}
+
+fn unasked() -> Error {
+    Error::new("the plugin's reply does not fit the request")
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Unknown(word) => Error::new(format!("`{word}` is not known to this irtool"))
+                .with_help("the plugin was built with a newer one"),
+            Fault::Malformed(why) => Error::new(why),
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Opening a shared library, and calling across the C ABI.
+
+use std::cell::Cell;
+use std::error::Error as _;
+use std::ffi::c_void;
+use std::mem::ManuallyDrop;
+use std::path::{Path, PathBuf};
+
+use super::Receiver;
+use super::wire::{self, Request};
+use crate::{Error, Result};
+
+type Version = unsafe extern "C" fn() -> u32;
+type Call = unsafe extern "C" fn(request: *const u8, len: usize, Receiver, context: *mut c_void);
+
+/// A library that has the plugin ABI. It is never unloaded: its threads and thread-locals live on.
+pub struct Library {
+    path: PathBuf,
+    call: Call,
+}
+
+impl Library {
+    /// # Safety
+    ///
+    /// The library's code runs, and must be sound.
+    pub unsafe fn open(path: &Path) -> Result<Self> {
+        // The loader would search for a bare name in the system's folders.
+        let whole = path.canonicalize().map_err(|error| Error::new(error.to_string()))?;
+        if whole.is_dir() {
+            let (prefix, suffix) = (std::env::consts::DLL_PREFIX, std::env::consts::DLL_SUFFIX);
+            return Err(Error::new("this is a folder")
+                .with_help(format!("`cargo build` writes `target/debug/{prefix}NAME{suffix}`")));
+        }
+        let _running = Running::new(&format!("the plugin `{}`", path.display()));
+        // SAFETY: the caller vouches for the library's initializers.
+        let library = unsafe { libloading::Library::new(&whole) }.map_err(|error| {
+            let cause = error.source().map_or(error.to_string(), ToString::to_string);
+            Error::new(cause.trim_start_matches(&format!("{}: ", whole.display())))
+        })?;
+        let library = ManuallyDrop::new(library);
+        let no_plugin = |_| {
+            Error::new("this library is not an irtool plugin")
+                .with_help("a plugin's `lib.rs` has the line `irtool::export_plugin!();`")
+        };
+        // SAFETY: this function has the same type in every version of the ABI.
+        let version =
+            unsafe { library.get::<Version>("irtool_plugin_version").map_err(no_plugin)?() };
+        if version != wire::VERSION {
+            let ours = wire::VERSION;
+            return Err(Error::new(format!(
+                "it has ABI version {version}, and this irtool {ours}"
+            ))
+            .with_help("update irtool, or build the plugin with this one"));
+        }
+        // SAFETY: this is the type in our version, and the library stays loaded.
+        let call = *unsafe { library.get::<Call>("irtool_plugin_call") }.map_err(no_plugin)?;
+        Ok(Self { path: path.to_owned(), call })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Whether both were opened from one file, by whatever paths.
+    pub fn is(&self, other: &Self) -> bool {
+        std::ptr::fn_addr_eq(self.call, other.call)
+    }
+
+    /// Sends a request, and gives the reply. `doing` names the culprit of a crash meanwhile.
+    pub fn call(&self, request: &Request, doing: &str) -> Vec<u8> {
+        unsafe extern "C" fn receive(context: *mut c_void, reply: *const u8, len: usize) {
+            if len > 0 {
+                // SAFETY: `context` is the vector below, and the plugin lends `len` bytes.
+                unsafe { *context.cast() = std::slice::from_raw_parts(reply, len).to_vec() }
+            }
+        }
+        let (request, mut reply) = (wire::to_message(request), Vec::<u8>::new());
+        let _running = Running::new(doing);
+        // SAFETY: the arguments are as the ABI says, and whoever opened the library vouched for it.
+        unsafe { (self.call)(request.as_ptr(), request.len(), receive, (&raw mut reply).cast()) };
+        reply
+    }
+}
+
+thread_local! {
+    /// Has no destructor, so that a signal handler or an exit handler can read it.
+    static RUNNING: Cell<Option<*const str>> = const { Cell::new(None) };
+}
+
+/// Notes, while it lives, that this thread is in a plugin.
+struct Running(Box<str>);
+
+impl Running {
+    fn new(doing: &str) -> Self {
+        let this = Self(doing.into());
+        RUNNING.set(Some(&raw const *this.0));
+        this
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        RUNNING.set(None);
+    }
+}
+
+/// Tells `report` what plugin code this thread is in, if any. A signal handler may call this.
+pub fn with_running_plugin(report: impl FnOnce(Option<&str>)) {
+    // SAFETY: the text belongs to a `Running` further up this thread's stack.
+    report(RUNNING.get().map(|doing| unsafe { &*doing }));
+}

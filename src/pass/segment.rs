@@ -1,0 +1,88 @@
+//! Runs function passes in a row on one function.
+
+use super::context::Output;
+use super::instruments::{Instruments, Journal, Stage};
+use super::pipeline::{Instance, Step};
+use super::plugin::host::Declared;
+use super::{Context, Needs, Pass};
+use crate::ir::{Form, Function, Symbols};
+use crate::{Result, transform};
+
+/// Passes may undo each other, so `fixpoint` stops after this many rounds.
+pub(super) const MAX_ROUNDS: usize = 32;
+
+/// What the threads share while no module pass runs, and so the symbols stay as they are.
+pub(super) struct Segment<'a> {
+    instruments: &'a Instruments<'a>,
+    symbols: &'a Symbols,
+    declared: Declared,
+}
+
+impl<'a> Segment<'a> {
+    pub fn new(instruments: &'a Instruments, symbols: &'a Symbols) -> Self {
+        Self { instruments, symbols, declared: Declared::default() }
+    }
+
+    pub fn run(&self, steps: &[Step], func: &mut Function, journal: &mut Journal) -> Result<()> {
+        steps.iter().try_for_each(|step| match step {
+            Step::Pass(instance) => self.pass(instance, func, journal),
+            Step::Fixpoint(inner) => self.fixpoint(inner, func, journal),
+        })
+    }
+
+    fn fixpoint(&self, steps: &[Step], func: &mut Function, journal: &mut Journal) -> Result<()> {
+        for _ in 0..MAX_ROUNDS {
+            let before = (func.revision(), journal.replacements);
+            self.run(steps, func, journal)?;
+            if (func.revision(), journal.replacements) == before {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn pass(&self, instance: &Instance, func: &mut Function, journal: &mut Journal) -> Result<()> {
+        let Pass::Function(pass) = &instance.pass else { unreachable!("a segment is local") };
+        self.convert(pass.needs(), func, journal)?;
+        self.stage(instance.stage(), func, journal, |func| {
+            let mut cx = Context::new(self.symbols, &self.declared);
+            pass.run(func, &mut cx).map(|()| cx.output)
+        })
+    }
+
+    /// Brings `func` into the form that a pass needs. Once bisection skips a conversion, it skips
+    /// all that follows, so no pass sees the wrong form.
+    pub fn convert(&self, needs: Needs, func: &mut Function, journal: &mut Journal) -> Result<()> {
+        conversions(func, needs).try_for_each(|(name, conversion)| {
+            self.stage(Stage { name, label: name }, func, journal, |func| {
+                conversion(func);
+                Ok(Output::default())
+            })
+        })
+    }
+
+    fn stage(
+        &self,
+        stage: Stage,
+        func: &mut Function,
+        journal: &mut Journal,
+        action: impl FnOnce(&mut Function) -> Result<Output>,
+    ) -> Result<()> {
+        let mut unit = (func, self.symbols);
+        self.instruments.run(stage, &mut unit, journal, |(func, _)| action(func))
+    }
+}
+
+type Conversion = (&'static str, fn(&mut Function));
+
+/// What it takes to bring `func` into the form that a pass needs.
+pub(super) fn conversions(
+    func: &Function,
+    needs: Needs,
+) -> impl Iterator<Item = Conversion> + use<> {
+    let expand: Conversion = ("expand-fused", transform::expand_fused);
+    let rebuild: Conversion = ("to-ssa", transform::to_ssa);
+    let (must_expand, must_rebuild) =
+        (needs.plain() && func.has_fused(), needs.ssa() && func.form() != Form::Ssa);
+    must_expand.then_some(expand).into_iter().chain(must_rebuild.then_some(rebuild))
+}
