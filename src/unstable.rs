@@ -3,3 +3,5 @@
 mod random;
 
 pub use random::random_module;
+
+pub use crate::pass::plugin::library::with_running_plugin;

@@ -6,12 +6,13 @@ use crate::support::{Folder, assert_contains};
 #[test]
 fn the_format_follows_emit_then_the_extension_then_the_input() {
     let folder = squares();
-    let [ir, json, dot] =
-        ["ir", "json", "dot"].map(|to| folder.run(&format!("squares.ir -emit={to}"), 0));
+    let [ir, json, dot, llvm] =
+        ["ir", "json", "dot", "llvm"].map(|to| folder.run(&format!("squares.ir -emit={to}"), 0));
     folder.write("squares", json.as_bytes());
     for (arguments, expected) in [
         ("squares.ir -o out.json", &json),
         ("squares.ir -o out.dot", &dot),
+        ("squares.ir -o out.ll", &llvm),
         ("squares.ir -emit=dot -o out.json", &dot),
         ("squares -o out.txt", &ir),
         ("squares -S -o out.txt", &json),
@@ -21,6 +22,22 @@ fn the_format_follows_emit_then_the_extension_then_the_input() {
         let written = folder.read(arguments.rsplit(' ').next().unwrap());
         assert_eq!(written, expected.as_bytes(), "{arguments}");
     }
+}
+
+#[test]
+fn inputs_in_any_language_are_linked() {
+    let folder = Folder::with(&[
+        ("a", "; C\ndeclare i32 @b()\ndefine i32 @a() {\n%x = call i32 @b()\nret i32 %x\n}\n"),
+        ("b", "extern @c\nfunc @b() -> i32 {\n%x = load i32 @c\nret i32 %x\n}\n"),
+        ("c", r#"{"irtool": 1, "symbols": [{"kind": "global", "name": "c", "data": []}]}"#),
+        ("habit", "declare i32 @b()\nfunc @a() {\nret\n}\n"),
+    ]);
+    let linked = folder.run("a b c", 0);
+    assert!(!linked.contains("extern"), "{linked}");
+    ["func @a", "func @b", "global @c"].iter().for_each(|item| assert_contains(&linked, item));
+    assert_eq!(folder.run("a b c -S", 0), folder.run("a b c -emit=llvm", 0));
+    assert_contains(&folder.run("a b b", 1), "`@b`");
+    assert_contains(&folder.run("habit", 1), "help: write `extern @f");
 }
 
 #[test]

@@ -27,12 +27,14 @@ fn ways_to_save(text: &str) -> Vec<(&'static str, Vec<u8>)> {
 fn every_way_to_save_gives_the_same_module() {
     let source = format!("{SQUARES}global @\"счётчик 数\" = i8 0\n");
     let folder = Folder::with(&[("clean.ir", &source)]);
-    let expected = folder.run("clean.ir", 0);
-    assert_contains(&expected, "@\"счётчик 数\"");
-    for text in [source, folder.run("clean.ir -emit=json", 0)] {
+    for format in ["ir", "json", "llvm"] {
+        let text = folder.run(&format!("clean.ir -emit={format}"), 0);
+        folder.write("saved", text.as_bytes());
+        let expected = folder.run("saved", 0);
+        assert_contains(&expected, "@\"счётчик 数\"");
         for (way, bytes) in ways_to_save(&text) {
             folder.write("saved", &bytes);
-            assert_eq!(folder.run("saved", 0), expected, "{way}");
+            assert_eq!(folder.run("saved", 0), expected, "{format}, {way}");
         }
     }
 }

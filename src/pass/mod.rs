@@ -28,7 +28,7 @@ mod context;
 mod instruments;
 mod params;
 mod pipeline;
-mod plugin;
+pub(crate) mod plugin;
 mod presets;
 mod registry;
 mod runner;

@@ -3,6 +3,7 @@
 mod arguments;
 mod failure;
 mod filecheck;
+mod new_plugin;
 mod optimize;
 mod run;
 mod source;
@@ -18,6 +19,7 @@ fn main() -> ExitCode {
     let succeed = |()| ExitCode::SUCCESS;
     let outcome = match words.first().and_then(|word| word.to_str()) {
         Some("filecheck") => start(filecheck::run, &words[1..]).map(succeed),
+        Some("new-plugin") => start(new_plugin::run, &words[1..]).map(succeed),
         Some("test") => start(test_runner::run, &words[1..]).map(succeed),
         _ => start(optimize::run, &words),
     };

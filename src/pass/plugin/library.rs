@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::error::Error as _;
 use std::ffi::c_void;
+use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
@@ -31,7 +32,8 @@ impl Library {
             return Err(Error::new("this is a folder")
                 .with_help(format!("`cargo build` writes `target/debug/{prefix}NAME{suffix}`")));
         }
-        let _running = Running::new(&format!("the plugin `{}`", path.display()));
+        let doing = format!("the plugin `{}`", path.display());
+        let _running = Running::new(&doing);
         // SAFETY: the caller vouches for the library's initializers.
         let library = unsafe { libloading::Library::new(&whole) }.map_err(|error| {
             let cause = error.source().map_or(error.to_string(), ToString::to_string);
@@ -88,17 +90,16 @@ thread_local! {
 }
 
 /// Notes, while it lives, that this thread is in a plugin.
-struct Running(Box<str>);
+struct Running<'a>(PhantomData<&'a str>);
 
-impl Running {
-    fn new(doing: &str) -> Self {
-        let this = Self(doing.into());
-        RUNNING.set(Some(&raw const *this.0));
-        this
+impl<'a> Running<'a> {
+    fn new(doing: &'a str) -> Self {
+        RUNNING.set(Some(doing));
+        Self(PhantomData)
     }
 }
 
-impl Drop for Running {
+impl Drop for Running<'_> {
     fn drop(&mut self) {
         RUNNING.set(None);
     }
@@ -106,6 +107,6 @@ impl Drop for Running {
 
 /// Tells `report` what plugin code this thread is in, if any. A signal handler may call this.
 pub fn with_running_plugin(report: impl FnOnce(Option<&str>)) {
-    // SAFETY: the text belongs to a `Running` further up this thread's stack.
+    // SAFETY: the text is borrowed by a `Running` further up this thread's stack.
     report(RUNNING.get().map(|doing| unsafe { &*doing }));
 }

@@ -7,7 +7,7 @@ mod decode;
 mod encode;
 mod guest;
 pub(super) mod host;
-pub(super) mod library;
+pub(crate) mod library;
 mod wire;
 
 use std::ffi::c_void;
@@ -60,10 +60,9 @@ macro_rules! export_plugin {
     };
 }
 
-/// What [`export_plugin!`] expands to, and what a crash handler needs.
+/// What [`export_plugin!`] expands to.
 pub mod exported {
     pub use super::Receiver;
     pub use super::guest::answer;
-    pub use super::library::with_running_plugin;
     pub use super::wire::VERSION;
 }

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use irtool::ir::Module;
-use irtool::{Error, text};
+use irtool::{Error, llvm, text};
 
 use super::{Format, mistaken};
 use crate::failure::Failure;
@@ -15,10 +15,11 @@ const STANDARD_INPUT: &str = "-";
 
 /// Reads and links all inputs. Also gives the language of the first.
 pub fn read(paths: &[PathBuf]) -> Result<(Module, Format), Failure> {
-    if paths.len() > 1 {
-        return Err(Failure::usage("give one input"));
+    let (mut module, language) = read_one(first(paths))?;
+    for path in paths.iter().skip(1) {
+        module.link(read_one(path)?.0).map_err(|error| show_line(error, paths))?;
     }
-    read_one(first(paths))
+    Ok((module, language))
 }
 
 /// What the program is called, in its `argv[0]`.
@@ -45,12 +46,24 @@ fn read_one(path: &Path) -> Result<(Module, Format), Failure> {
         return Err(refuse(error));
     }
     let text = source::decode(shown, bytes)?;
-    let (module, language) = match text.trim_start().starts_with(['{', '[']) {
-        true => (text::parse_json(&text, &file), Format::Json),
-        false => (text::parse(&text, &file), Format::Ir),
+    let language = language_of(&text);
+    let module = match language {
+        Format::Json => text::parse_json(&text, &file),
+        Format::Llvm => llvm::import(&text, &file),
+        _ => text::parse(&text, &file),
     };
     let explain = |error: Error| mistaken::by_content(&text, &file).map_or(error.into(), refuse);
     Ok((module.map_err(explain)?, language))
+}
+
+fn language_of(text: &str) -> Format {
+    // Our own text with a line typed from habit gets a better hint from our own parser.
+    let has_our_functions = || text.lines().take(100).any(|line| line.starts_with("func @"));
+    match text.trim_start().starts_with(['{', '[']) {
+        true => Format::Json,
+        false if llvm::looks_like_llvm(text) && !has_our_functions() => Format::Llvm,
+        false => Format::Ir,
+    }
 }
 
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {

@@ -1,5 +1,7 @@
 //! The main command: read, run the passes, write, and run the program.
 
+#[cfg(unix)]
+mod crash;
 mod input;
 mod mistaken;
 mod options;
@@ -13,6 +15,7 @@ use std::num::NonZeroUsize;
 use std::process::ExitCode;
 use std::time::Instant;
 
+use irtool::ir::Module;
 use irtool::pass::{PassInfo, Pipeline, Registry};
 
 use crate::failure::Failure;
@@ -24,19 +27,37 @@ use output::Output;
 pub enum Format {
     Ir,
     Json,
+    Llvm,
     Dot,
 }
 
 pub fn run(options: Options) -> Result<ExitCode, Failure> {
-    let format = options.format()?;
-    let registry = Registry::new();
-    if options.print_passes {
-        return print(&tables::passes(&registry));
+    match optimize(&options)? {
+        Some((module, deferred)) => {
+            let name = input::first_name(&options.inputs);
+            crate::run::run(module, deferred, &options.run, &name, options.watch.stats)
+        }
+        None => Ok(ExitCode::SUCCESS),
     }
-    let mut pipeline = registry.parse(&options.pipeline()?)?;
+}
+
+/// Does all but run the program. If that is wanted, gives it with the passes that have yet to run.
+fn optimize(options: &Options) -> Result<Option<(Module, Pipeline)>, Failure> {
+    let (format, passes) = (options.format()?, options.pipeline()?);
+    #[cfg(unix)]
+    let _reporter = crash::Reporter::start(&options.load_pass_plugin);
+    let mut registry = Registry::new();
+    for path in &options.load_pass_plugin {
+        // SAFETY: the user has asked for this library's code to run.
+        unsafe { registry.load_plugin(path) }?;
+    }
+    if options.print_passes {
+        return print(&tables::passes(&registry)).map(|()| None);
+    }
+    let mut pipeline = registry.parse(&passes)?;
     pipeline.notes().iter().for_each(|note| remark(&format!("note: {note}\n")));
     if options.print_pipeline_passes {
-        return print(&format!("{pipeline}\n"));
+        return print(&format!("{pipeline}\n")).map(|()| None);
     }
     if std::env::args_os().len() == 1 && io::stdin().is_terminal() {
         return Err(Failure::usage("no input\nhelp: name a file, or see `irtool -help`"));
@@ -75,11 +96,7 @@ pub fn run(options: Options) -> Result<ExitCode, Failure> {
     if options.watch.time_passes {
         remark(&tables::times(&report, &phases));
     }
-    if !options.run.wanted() {
-        return Ok(ExitCode::SUCCESS);
-    }
-    let (module, name) = (ManuallyDrop::into_inner(module), input::first_name(&options.inputs));
-    crate::run::run(module, deferred, &options.run, &name, options.watch.stats)
+    Ok(options.run.wanted().then(|| (ManuallyDrop::into_inner(module), deferred)))
 }
 
 /// Without `-threads`, the pool starts by itself once there is enough work for it.
@@ -94,7 +111,8 @@ fn start_threads(count: Option<NonZeroUsize>) -> Result<(), Failure> {
 fn defer(pipeline: &mut Pipeline) -> Pipeline {
     let mut head = pipeline.clone();
     let tail = head.split_off_function_passes();
-    let is_silent = |pass: &PassInfo| !matches!(pass.name(), "print" | "verify");
+    let is_silent =
+        |pass: &PassInfo| pass.plugin().is_none() && !matches!(pass.name(), "print" | "verify");
     if !tail.passes().all(is_silent) {
         return Pipeline::default();
     }
@@ -102,8 +120,8 @@ fn defer(pipeline: &mut Pipeline) -> Pipeline {
     tail
 }
 
-fn print(text: &str) -> Result<ExitCode, Failure> {
-    Output::open(None)?.write(|out| out.write_all(text.as_bytes())).map(|()| ExitCode::SUCCESS)
+fn print(text: &str) -> Result<(), Failure> {
+    Output::open(None)?.write(|out| out.write_all(text.as_bytes()))
 }
 
 fn remark(text: &str) {

@@ -12,6 +12,7 @@ const EPILOGUE: &str = "\
 Other commands:
   irtool test PATH...       Run the tests in files with `; RUN:` lines
   irtool filecheck FILE     Check standard input against the `CHECK:` lines of FILE
+  irtool new-plugin DIR     Make a crate for a pass of your own
 
 Examples:
   irtool -passes=mem2reg,cse file.ir                 Print the optimized IR
@@ -19,6 +20,7 @@ Examples:
   irtool -O2 main.ll lib.ll -o program.ir            Link LLVM IR, optimize and convert it
   irtool -entry=squares file.ir -- 10                Call one function
   irtool -O2 -print-changed -disable-output file.ir  See what each pass does
+  irtool -load-pass-plugin=libmy.so -p my file.ir    Run a plugin's pass
   irtool -emit=dot file.ir | dot -Tsvg > cfg.svg     Draw the control flow
 
 An option takes one dash or two, and its value follows `=` or a space.";
@@ -38,6 +40,9 @@ pub struct Options {
     #[arg(short = 'O', value_name = "LEVEL", help_heading = "Passes")]
     #[arg(value_parser = ["0", "1", "2", "3", "s", "z"], hide_possible_values = true)]
     level: Option<String>,
+    /// Add the passes of this plugin (repeatable)
+    #[arg(long, value_name = "LIBRARY", help_heading = "Passes")]
+    pub load_pass_plugin: Vec<PathBuf>,
     /// List the passes, and stop
     #[arg(long, help_heading = "Passes")]
     pub print_passes: bool,
@@ -97,6 +102,7 @@ impl Options {
                 ));
             }
             Some("ir") => Some(Format::Ir),
+            Some("ll") => Some(Format::Llvm),
             Some("json") => Some(Format::Json),
             Some("dot" | "gv") => Some(Format::Dot),
             _ => None,

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use irtool::ir::Module;
-use irtool::text;
+use irtool::{llvm, text};
 
 use super::Format;
 use crate::failure::Failure;
@@ -40,6 +40,7 @@ impl Output {
         match format {
             Format::Ir => self.write(|out| text::write_module(module, out)),
             Format::Json => self.write(|out| text::write_json(module, out)),
+            Format::Llvm => self.write(|out| out.write_all(llvm::export(module).as_bytes())),
             Format::Dot => self.write(|out| text::write_dot(module, out)),
         }
     }

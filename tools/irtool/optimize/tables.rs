@@ -6,12 +6,12 @@ use std::time::Duration;
 use irtool::pass::{Registry, Report};
 
 pub fn passes(registry: &Registry) -> String {
-    let width = registry.passes().map(|pass| pass.name().len()).max().unwrap_or(0);
+    let width = registry.passes().map(|pass| pass.full_name().len()).max().unwrap_or(0);
     let mut out = String::new();
     for (title, is_module_pass) in [("Function passes", false), ("Module passes", true)] {
         _ = writeln!(out, "{title}:");
         for pass in registry.passes().filter(|pass| pass.is_module_pass() == is_module_pass) {
-            _ = writeln!(out, "  {:width$}  {}", pass.name(), pass.description());
+            _ = writeln!(out, "  {:width$}  {}", pass.full_name(), pass.description());
         }
     }
     out + "Pipelines:\n  default<O0>, default<O1>, default<O2>, fixpoint(PASS,...)\n"
