@@ -1,6 +1,8 @@
 //! Linking: two modules become one.
 
-use super::{Declaration, Function, IdMap, Linkage, Module, Op, Position, Signature, Symbol};
+use super::{
+    Datum, Declaration, Function, IdMap, Linkage, Module, Op, Position, Signature, Symbol,
+};
 use crate::{Error, Result};
 
 impl Module {
@@ -139,11 +141,11 @@ impl Module {
 /// Whether `new` takes the place of `old`.
 fn overrides(new: &Declaration, old: &Declaration) -> bool {
     let size = |declared: &Declaration| declared.global().map(|global| global.size());
-    let is_zero = |declared: &Declaration| {
-        declared
-            .global()
-            .is_some_and(|it| it.pieces().all(|(_, datum)| matches!(datum, super::Datum::Zero(_))))
+    let is_blank = |(_, datum): (u64, &Datum)| match datum {
+        Datum::Scalar(constant) => constant.bits() == 0,
+        _ => matches!(datum, Datum::Zero(_)),
     };
+    let is_zero = |it: &Declaration| it.global().is_some_and(|it| it.pieces().all(is_blank));
     // A symbol may be missing only if every module allows that, so strong beats weak among
     // declarations too. A function's declaration says more than a global's, which is only an address.
     let rank = |it: &Declaration| {

@@ -45,6 +45,9 @@ impl<'t> FunctionHeader<'t> {
         while cursor.token != end {
             match cursor.token {
                 Token::Metadata => cursor.skip_metadata()?,
+                Token::Global if !is_definition => {
+                    return Err(cursor.expected("`declare` or `define` before this"));
+                }
                 Token::OpenBrace => {
                     return Err(cursor.error("a function with a body needs `define`"));
                 }

@@ -80,6 +80,8 @@ fn read(header: &GlobalHeader, unit: &Unit, symbols: &Symbols) -> Result<(Global
             align = cursor.number::<u32>()?.into();
         } else if cursor.eat_word("section") {
             section = cursor.take(Token::String)?.name().into_owned();
+        } else if matches!(cursor.token, Token::Global | Token::Local) {
+            return Err(cursor.expected("the next definition"));
         } else {
             cursor.skip()?;
         }

@@ -129,15 +129,12 @@ impl<'t> Cursor<'t> {
     pub fn advance(&mut self) {
         let bytes = self.text.as_bytes();
         let mut at = self.end;
-        loop {
-            match bytes.get(at) {
-                Some(b' ' | b'\t' | b'\r') => at += 1,
-                Some(b'\n') => {
-                    at += 1;
-                    (self.line, self.line_start) = (self.line + 1, at);
-                }
-                Some(b';') => at = line_end(bytes, at),
-                _ => break,
+        // Most tokens follow one space or none, and that takes no branch.
+        at += usize::from(bytes.get(at) == Some(&b' '));
+        while let Some(&byte) = bytes.get(at).filter(|&&byte| byte <= b' ' || byte == b';') {
+            at = if byte == b';' { line_end(bytes, at) } else { at + 1 };
+            if byte == b'\n' {
+                (self.line, self.line_start) = (self.line + 1, at);
             }
         }
         let mut lexer = Token::lexer(&bytes[at..]);

@@ -40,6 +40,7 @@ struct Unit<'t> {
     /// What each `@name` stands for: a symbol, and an offset from it if the name is an alias.
     addresses: FxHashMap<Cow<'t, str>, (Symbol, i64)>,
     has_body: IdSet<Symbol>,
+    never_unwinds: bool,
     block_numbers: outline::BlockNumbers<'t>,
     /// The tables of 32-bit distances that were turned into tables of addresses.
     relative_tables: IdSet<Symbol>,
@@ -63,6 +64,7 @@ pub(super) fn import(text: &str, file: &str) -> Result<Module> {
         groups: attributes::groups(&outline.attribute_groups)?,
         addresses: FxHashMap::default(),
         has_body: IdSet::new(),
+        never_unwinds: false,
         block_numbers: outline::number_blocks(text),
         relative_tables: IdSet::new(),
         locations: debug_info::locations(&outline.debug_nodes, &mut module),
@@ -76,6 +78,7 @@ pub(super) fn import(text: &str, file: &str) -> Result<Module> {
     }
     drop(outline);
     unit.has_body.extend(functions.iter().map(|&(symbol, _)| symbol));
+    unit.never_unwinds = is_aborting_rust(&unit, &module);
     alias::resolve(&globals, &mut unit, &mut module)?;
     initializer::define_globals(&globals, &mut unit, &mut module)?;
     define_functions(&functions, &unit, &mut module)?;
@@ -90,6 +93,14 @@ pub(super) fn recognizes(text: &str) -> bool {
 /// Bitcode is not UTF-8, so only a lossy decoding of it can arrive here.
 fn is_bitcode(text: &str) -> bool {
     text.starts_with("BC\u{fffd}") || text.starts_with("BC\u{c0}\u{de}")
+}
+
+/// Rust's own libraries are compiled to unwind, so link-time optimization brings their landing pads
+/// into a `panic=abort` program. Such a program is whole, and has no way to raise an exception.
+fn is_aborting_rust(unit: &Unit, module: &Module) -> bool {
+    let find = |name| module.symbols().find(name);
+    find("rust_eh_personality").is_some_and(|personality| unit.has_body.contains(personality))
+        && find("_Unwind_RaiseException").is_none()
 }
 
 fn declare_global<'t>(

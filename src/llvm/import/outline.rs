@@ -28,7 +28,14 @@ pub(super) fn outline(mut cursor: Cursor<'_>) -> Result<Outline<'_>> {
         let start = cursor;
         let end = match (start.token, start.word()) {
             (_, "define") => skip_function(&mut cursor)?,
-            (Token::Metadata, _) => skip_metadata(&mut cursor, &mut outline.debug_nodes),
+            (Token::Metadata, _) => {
+                skip_metadata(&mut cursor, &mut outline.debug_nodes)?;
+                continue;
+            }
+            (Token::Linker, _) | (_, "source_filename") => {
+                skip_assignment(&mut cursor)?;
+                continue;
+            }
             _ => skip_definition(&mut cursor),
         };
         let list = match (start.token, start.word()) {
@@ -70,7 +77,7 @@ fn skip_definition(cursor: &mut Cursor) -> usize {
 }
 
 /// With `-g` most of a file is metadata, one node to a line, so such lines are not split into tokens.
-fn skip_metadata<'t>(cursor: &mut Cursor<'t>, debug_nodes: &mut Vec<(u32, &'t str)>) -> usize {
+fn skip_metadata<'t>(cursor: &mut Cursor<'t>, debug_nodes: &mut Vec<(u32, &'t str)>) -> Result<()> {
     let rest = cursor.rest();
     let (line, after) = rest.split_at(line_end(rest.as_bytes(), 0));
     let node = line.split_once('=').map_or("", |(_, node)| node.trim_ascii());
@@ -78,12 +85,21 @@ fn skip_metadata<'t>(cursor: &mut Cursor<'t>, debug_nodes: &mut Vec<(u32, &'t st
     if let Some(id) = cursor.id().filter(|_| node.starts_with("!DI")) {
         debug_nodes.push((id, node));
     }
-    if !node.ends_with([')', '}']) || !after.starts_with("\n!") {
-        return skip_definition(cursor);
+    if node.ends_with([')', '}']) && after.starts_with("\n!") {
+        cursor.jump_to(cursor.offset() + line.len());
+        return Ok(());
     }
-    let end = cursor.offset() + line.len();
-    cursor.jump_to(end);
-    end
+    *cursor = cursor.next().next();
+    cursor.eat_word("distinct");
+    cursor.skip_metadata()
+}
+
+/// Steps over `source_filename = "a.c"`, `$name = comdat any` or `^1 = kind: (…)`.
+fn skip_assignment(cursor: &mut Cursor) -> Result<()> {
+    cursor.advance();
+    cursor.expect(Token::Equals)?;
+    _ = cursor.eat_word("comdat") || cursor.eat(Token::Label);
+    cursor.skip()
 }
 
 fn skip_function(cursor: &mut Cursor) -> Result<usize> {

@@ -74,8 +74,9 @@ impl<'t> TypeTable<'t> {
         self.nested(cursor, 0)
     }
 
+    #[inline]
     fn nested(&self, cursor: &mut Cursor, depth: u32) -> Result<Ty> {
-        let mut ty = match cursor.token {
+        let ty = match cursor.token {
             Token::OpenBracket | Token::OpenBrace | Token::OpenAngle => {
                 let start = *cursor;
                 self.compound(cursor, depth + 1).map_err(|error| start.locate(error))?
@@ -86,18 +87,9 @@ impl<'t> TypeTable<'t> {
                 ty
             }
         };
-        loop {
-            match cursor.token {
-                Token::Star => {
-                    cursor.advance();
-                    ty = Ty::Ptr;
-                }
-                Token::OpenParen if !matches!(ty, Ty::Function(_)) => {
-                    ty = Ty::Function(Arc::new((ty, fixed_parameters(cursor)?)));
-                }
-                Token::Word if cursor.word() == "addrspace" => address_space(cursor)?,
-                _ => return Ok(ty),
-            }
+        match cursor.token {
+            Token::Star | Token::OpenParen | Token::Word => suffixes(cursor, ty),
+            _ => Ok(ty),
         }
     }
 
@@ -117,6 +109,7 @@ impl<'t> TypeTable<'t> {
         }
     }
 
+    #[inline(never)]
     fn compound(&self, cursor: &mut Cursor, depth: u32) -> Result<Ty> {
         check_depth(depth)?;
         let in_angles = cursor.eat(Token::OpenAngle);
@@ -219,6 +212,23 @@ pub(super) fn keyword_type(word: &str) -> Option<Ty> {
             Some(Ty::Opaque(Arc::new(word.to_owned())))
         }
         _ => OTHER_FLOATS.iter().find(|float| float.name == word).map(Ty::OtherFloat),
+    }
+}
+
+/// Reads what makes a pointer or a function type of `ty`.
+fn suffixes(cursor: &mut Cursor, mut ty: Ty) -> Result<Ty> {
+    loop {
+        match cursor.token {
+            Token::Star => {
+                cursor.advance();
+                ty = Ty::Ptr;
+            }
+            Token::OpenParen if !matches!(ty, Ty::Function(_)) => {
+                ty = Ty::Function(Arc::new((ty, fixed_parameters(cursor)?)));
+            }
+            Token::Word if cursor.word() == "addrspace" => address_space(cursor)?,
+            _ => return Ok(ty),
+        }
     }
 }
 

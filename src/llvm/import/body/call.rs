@@ -128,6 +128,7 @@ impl Body<'_> {
         loop {
             match self.cursor.token {
                 Token::AttributeGroup | Token::String | Token::Equals | Token::OpenBracket => {}
+                Token::Word if self.cursor.word() == "to" => return Ok(facts.attrs()),
                 // A word that starts a line is meant as an instruction, even if it is misspelt.
                 Token::Word if !self.cursor.starts_line() && !is_opcode(self.cursor.word()) => {}
                 _ => return Ok(facts.attrs()),

@@ -153,6 +153,26 @@ impl Body<'_> {
         Ok(())
     }
 
+    /// A call that cannot unwind. The dead edge stays, for the sake of the phis at its end.
+    pub(super) fn invoke(&mut self) -> Result<Operand> {
+        let result = self.call()?;
+        self.cursor.expect_word("to")?;
+        let normal = self.target()?;
+        self.cursor.expect_word("unwind")?;
+        let (unwind, always) = (self.target()?, self.emit.func.constant(true));
+        self.emit.build().br(always, normal, unwind);
+        Ok(result)
+    }
+
+    pub(super) fn landing_pad(&mut self) -> Result<Operand> {
+        let ty = self.ty()?;
+        self.cursor.eat_word("cleanup");
+        while self.cursor.eat_word("catch") || self.cursor.eat_word("filter") {
+            self.typed_value()?;
+        }
+        self.emit.zero(&ty)
+    }
+
     pub(super) fn ret(&mut self) -> Result<()> {
         let result = match self.ty()? {
             Ty::Void => Operand::void(),

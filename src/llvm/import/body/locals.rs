@@ -11,6 +11,9 @@ use super::Body;
 use crate::ir::{Block, Function, Id, Inst};
 use crate::{Error, Result};
 
+/// A low estimate of how much text clang writes for each name, to size the tables once.
+const BYTES_PER_NAME: usize = 48;
+
 pub(super) struct Locals<'t> {
     /// Indices into `entries`, from one.
     by_number: Vec<u32>,
@@ -43,8 +46,8 @@ impl<'t> Locals<'t> {
             by_name: FxHashMap::default(),
             number_limit: size,
             next_number: 0,
-            entries: Vec::new(),
-            early_uses: Vec::new(),
+            entries: Vec::with_capacity(size / BYTES_PER_NAME),
+            early_uses: Vec::with_capacity(size / BYTES_PER_NAME / 4),
             stand_ins: Vec::new(),
         }
     }
@@ -55,11 +58,16 @@ impl<'t> Locals<'t> {
         let slot = match name {
             Name::Number(number) if (number as usize) < self.number_limit => {
                 if number as usize >= self.by_number.len() {
-                    self.by_number.resize(2 * number as usize + 32, 0);
+                    self.by_number.resize(self.entries.capacity().max(2 * number as usize + 1), 0);
                 }
                 &mut self.by_number[number as usize]
             }
-            _ => self.by_name.entry(name).or_default(),
+            _ => {
+                if self.by_name.is_empty() {
+                    self.by_name.reserve(self.entries.capacity());
+                }
+                self.by_name.entry(name).or_default()
+            }
         };
         if *slot == 0 {
             *slot = self.entries.len() as u32 + 1;

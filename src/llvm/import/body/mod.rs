@@ -60,6 +60,7 @@ pub(super) fn lower<'a>(
     let func = Function::new(name, convention.signature());
     let mut body = Body::new(func, header.body.unwrap_or(header.name), unit, symbols);
     (body.name, body.result) = (header.name.name(), header.result.clone());
+    body.locals = Locals::new(body.cursor.rest().len());
     body.emit.position = unit.position(&header.name);
     let values = body.emit.parameters(&convention, header.params.iter().map(|param| &param.ty))?;
     for (param, value) in header.params.iter().zip(values) {
@@ -119,7 +120,7 @@ impl<'a> Body<'a> {
             label: func.entry(),
             emit: Emitter::new(func, unit, symbols),
             result: (Ty::Void, Passing::Direct),
-            locals: Locals::new(cursor.rest().len()),
+            locals: Locals::new(0),
             phis: Vec::new(),
             last_piece: IdMap::new(),
             depth: 0,
@@ -202,6 +203,10 @@ impl<'a> Body<'a> {
             "switch" => self.switch().map(done),
             "indirectbr" => self.indirect_branch().map(done),
             "unreachable" => self.unreachable().map(done),
+            // No landing pad that can run is accepted, so this cannot run either. `rustc` leaves some.
+            "resume" => self.typed_value().and_then(|_| self.unreachable()).map(done),
+            "invoke" if self.unit.never_unwinds => self.invoke(),
+            "landingpad" if self.unit.never_unwinds => self.landing_pad(),
             "fence" => self.fence().map(done),
             "cmpxchg" => self.compare_exchange(),
             "atomicrmw" => self.atomic_update(),

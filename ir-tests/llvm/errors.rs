@@ -1,0 +1,122 @@
+//! Bad or unsupported input gives a located error, and never a panic.
+
+use irtool::llvm::{export, import};
+
+/// Checks the error for `text`, whose fault is on its last line but `lines_after`.
+#[track_caller]
+fn check(text: &str, lines_after: usize, wanted: &str) {
+    let error = import(text, "bad.ll").expect_err(text);
+    let line = text.lines().count() - lines_after;
+    let shown = error.to_string();
+    assert!(shown.starts_with(&format!("bad.ll:{line}:")) && shown.contains(wanted), "{shown}");
+}
+
+#[test]
+fn definitions() {
+    for (text, wanted) in [
+        ("@x = thread_local(initialexec) global i32 0", "thread-local storage is not supported"),
+        ("@x = global x86_fp80 0xK3FFF8000000000000000", "-mlong-double-64"),
+        ("define void @f(fp128) { ret void }", "`long double` (`fp128`)"),
+        ("target datalayout = \"e-p:32:32\"", "-m64"),
+        ("target datalayout = \"E\"", "big-endian"),
+        ("module asm \"nop\"", "inline assembly"),
+        ("BC\u{fffd}\u{fffd}5", "llvm-dis"),
+        ("@x = addrspace(1) global i8 0", "address space 1"),
+        ("@f = ifunc void (), ptr @g", "`ifunc`"),
+        ("declare win64cc void @f()", "`win64cc`"),
+        ("@x = global i32 ptrtoint (ptr @x to i32)", "neither a number nor an address"),
+        ("@x = global i8 0\n@x = global i8 1", "`@x` is defined twice"),
+        ("@count = global ptr @cont", "did you mean `@count`?"),
+        ("@x = global [3 x i8] c\"ab\"", "the string is `[2 x i8]`"),
+        ("@x = global [2 x i8] [i8 1, i16 2]", "a member of type `i8`"),
+        ("@x = global i8 1 2", "found `2`"),
+        ("%t = type { %t }\n@x = global %t zeroinitializer", "the size of `%t` is not known"),
+        ("@a = alias i8, ptr @a", "`@a` is not declared"),
+        ("@x = global [99999999999 x [99999999999 x i8]] zeroinitializer", "too large"),
+        ("define void @f() { ret void", "never closed"),
+        ("define void @f() { ret void }\nret void", "expected `define`"),
+        ("declare void @f() { ret void }", "needs `define`"),
+        ("source_filename = \"a.c\"\ndefien void @f() { ret void }", "found `defien`"),
+        ("!0 = !{}\ndeclar void @f()", "found `declar`"),
+        ("declare void @f()\ndeclar void @g()", "`declare` or `define`"),
+        ("@x = global i8 0, align 1\n@y global i8 0", "found `@y`"),
+    ] {
+        check(text, 0, wanted);
+    }
+    check(&format!("@x = global {}", "[1 x ".repeat(100_000)), 0, "nesting");
+    check(&format!("@x = global ptr {}", "bitcast (ptr ".repeat(100_000)), 0, "nesting");
+}
+
+#[test]
+fn instructions() {
+    for (code, wanted) in [
+        ("invoke void @f() to label %a unwind label %b", "-fno-exceptions"),
+        ("%x = landingpad { ptr, i32 } cleanup", "exception handling (`landingpad`)"),
+        ("%x = load x86_fp80, ptr %pointer", "`long double`"),
+        ("%x = fpext double 1.0 to x86_fp80", "`long double`"),
+        ("call void asm \"nop\", \"\"()", "inline assembly"),
+        ("%x = call ptr @llvm.returnaddress(i32 0)", "frame or return address"),
+        ("%x = call ptr @llvm.frameaddress.p0(i32 0)", "frame or return address"),
+        ("call void @llvm.never.heard.of()", "the intrinsic `llvm.never.heard.of`"),
+        ("call void @external(<4 x i32> zeroinitializer)", "to an external function"),
+        ("%x = load atomic i128, ptr %pointer seq_cst, align 16", "atomic access to `i128`"),
+        ("%x = load i8, ptr %pointr", "did you mean `%pointer`?"),
+        ("%x = add i32 %pointer, 1", "`%pointer` is `ptr`, but `i32` is expected"),
+        ("%x = add float 1.0, 2.0", "`add` needs integers"),
+        ("%x = trunc i8 1 to i16", "cannot convert `i8` to `i16`"),
+        ("%pointer = alloca i8", "`%pointer` is defined twice"),
+        ("%x = add i32 %x, 1", "does not dominate"),
+        ("%x = store i8 0, ptr %pointer", "no result to name"),
+        ("%x = extractvalue { i8 } zeroinitializer, 1", "has no member 1"),
+        ("call void @external() \n  stroe i8 0, ptr %pointer", "did you mean `store`?"),
+        ("br label %nowhere", "`%nowhere` is not defined"),
+        ("ret i32 0", "the function returns `void`, not `i32`"),
+        ("%x = alloca i8\nnext:", "does not end with a terminator"),
+    ] {
+        let text = format!(
+            "declare void @external(...)\ndefine void @f(ptr %pointer) {{\n  {code}\n  ret void\n}}"
+        );
+        check(&text, 2, wanted);
+    }
+}
+
+#[test]
+fn damaged_files_never_panic() {
+    let files = [
+        include_str!("aggregates.ll"),
+        include_str!("calls.ll"),
+        include_str!("control.ll"),
+        include_str!("floats.ll"),
+        include_str!("globals.ll"),
+        include_str!("typed-pointers.ll"),
+        include_str!("vectors.ll"),
+        include_str!("wide-integers.ll"),
+    ];
+    let odd = [
+        "",
+        "void ",
+        "i1 ",
+        "i65 ",
+        "{} ",
+        "<2 x i1> ",
+        "float ",
+        "half ",
+        "-1 ",
+        "undef ",
+        "é",
+        "\"",
+    ];
+    let mut random = fastrand::Rng::with_seed(1);
+    for file in files {
+        let words: Vec<_> = file.split_inclusive([' ', '(', ',', '\n']).collect();
+        for _ in 0..400 {
+            let mut damaged = words.clone();
+            let source = if random.bool() { &words[..] } else { &odd[..] };
+            damaged[random.usize(..words.len())] = source[random.usize(..source.len())];
+            match import(&damaged.concat(), "bad.ll") {
+                Ok(module) => _ = import(&export(&module), "again.ll").unwrap(),
+                Err(error) => assert!(error.location().is_some(), "{error}"),
+            }
+        }
+    }
+}

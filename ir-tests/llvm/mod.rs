@@ -1,0 +1,36 @@
+//! The tests of LLVM import that are not text files.
+
+mod errors;
+mod integers;
+
+use irtool::llvm::looks_like_llvm;
+
+#[test]
+fn the_language_is_told_by_content() {
+    for text in
+        ["; func\ndefine void @f() {", "@x = global i8 0", "%t = type {}", "target triple = \"\""]
+    {
+        assert!(looks_like_llvm(text), "{text}");
+    }
+    for text in ["", "; define\nfunc @f() {", "global @x = i8 0", "extern @f()", "{\"define\": 1}"]
+    {
+        assert!(!looks_like_llvm(text), "{text}");
+    }
+}
+
+#[test]
+fn linking_keeps_the_larger_common_symbol_and_survives_an_error() {
+    let import = |text| irtool::llvm::import(text, "test.ll").unwrap();
+    let mut module =
+        import("@a = common global i8 0\n@b = global i8 1\n@c = extern_weak global i8");
+    let before = module.to_string();
+    assert!(module.link(import("@new = global i8 0\n@b = global i8 2")).is_err());
+    assert_eq!(module.to_string(), before);
+
+    module
+        .link(import("@a = common global [9 x i8] zeroinitializer\n@c = external global i8"))
+        .unwrap();
+    let declared = |name| &module.symbols()[module.symbols().find(name).unwrap()];
+    assert_eq!(declared("a").global().unwrap().size(), 9);
+    assert_eq!(declared("c").linkage(), irtool::ir::Linkage::External);
+}
