@@ -2,6 +2,7 @@
 
 mod cli;
 mod llvm;
+mod plugins;
 mod random;
 mod support;
 mod text;

@@ -40,6 +40,11 @@ pub mod unstable;
 
 pub use error::{Error, ErrorKind, Result};
 
+/// Compiles and runs the code of the guide.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/write-a-pass.md")]
+struct WriteAPass;
+
 /// All that a pass or a front end usually needs.
 pub mod prelude {
     pub use crate::ir::{

@@ -52,6 +52,17 @@ fn options_are_spelt_as_for_opt() {
 }
 
 #[test]
+fn levels_stand_for_default_pipelines() {
+    let folder = squares();
+    let spelt_out = |arguments: &str| folder.run(&format!("{arguments} -print-pipeline-passes"), 0);
+    for (flag, level) in [("0", "0"), ("1", "1"), ("2", "2"), ("3", "2"), ("s", "2")] {
+        assert_eq!(spelt_out(&format!("-O{flag}")), spelt_out(&format!("-p default<O{level}>")));
+    }
+    assert_eq!(spelt_out("-O0"), "\n");
+    assert_contains(&spelt_out("-O2"), "cse");
+}
+
+#[test]
 fn help_and_version() {
     let folder = squares();
     assert_eq!(folder.run("-version", 0), format!("irtool {}\n", env!("CARGO_PKG_VERSION")));
@@ -148,7 +159,7 @@ fn nothing_depends_on_the_threads() {
     let bad = good.replace("5(%x: i64)", "5(%x: i32)");
     let folder = Folder::with(&[("good.ir", &good), ("bad.ir", &bad)]);
     for (arguments, status) in [
-        ("good.ir -p mem2reg,cse,dce -stats -print-changed", 0),
+        ("good.ir -O2 -stats -print-changed", 0),
         ("good.ir -p print<liveness>,mem2reg -opt-bisect-limit=70 -emit=json", 0),
         ("bad.ir", 1),
     ] {

@@ -19,6 +19,8 @@ fn a_printed_pipeline_parses_to_itself() {
         assert_eq!(Pipeline::parse(text).unwrap().to_string(), printed);
         assert_eq!(Pipeline::parse(printed).unwrap().to_string(), printed);
     }
+    let best = Pipeline::parse("default<O2>").unwrap().to_string();
+    assert_eq!(Pipeline::parse(&best).unwrap().to_string(), best);
 }
 
 #[test]

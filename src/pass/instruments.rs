@@ -1,6 +1,5 @@
 //! What the runner does around each pass: bisecting, dumping, timing, verifying, catching panics.
 
-use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -176,7 +175,7 @@ impl<'a> Instruments<'a> {
         let blame = |what: &str, error: Error| {
             error.context(format!("pass `{}` {what} on {}", stage.label, unit.describe()))
         };
-        let output = outcome.map_err(|payload| blame("panicked", panic_error(&*payload)))?;
+        let output = outcome.map_err(|payload| blame("panicked", Error::from_panic(&*payload)))?;
         let output = output.map_err(|error| blame("failed", error))?;
         journal.report.add(stage.label, start.elapsed(), &output.counters);
         journal.text.push_str(&output.text);
@@ -210,12 +209,4 @@ fn dump(journal: &mut Journal, when: &str, stage: Stage, unit: &dyn Unit, text: 
         journal.text +=
             &format!("; *** IR Dump {when} {} on {} ***\n{text}", stage.label, unit.describe());
     }
-}
-
-/// The message of a caught panic.
-pub(crate) fn panic_error(payload: &(dyn Any + Send)) -> Error {
-    let text = payload.downcast_ref::<&str>().copied();
-    Error::new(
-        text.or(payload.downcast_ref::<String>().map(String::as_str)).unwrap_or("no message"),
-    )
 }

@@ -48,6 +48,8 @@ impl Step {
 
 impl Pipeline {
     /// Parses a pipeline of the built-in passes and those that this program registers.
+    ///
+    /// The pass `exec<…>` runs any command, so `text` must come from someone who may do that.
     pub fn parse(text: &str) -> Result<Self> {
         Registry::new().parse(text)
     }

@@ -21,6 +21,18 @@ impl Pipeline {
     }
 
     /// Like [`run`](Self::run), watched as `options` say, and printing to `log`.
+    ///
+    /// ```
+    /// use irtool::pass::{Pipeline, RunOptions};
+    ///
+    /// let mut module = irtool::text::parse("func @f() {\n %x = add i8 1, 2\n ret\n}", "f.ir")?;
+    /// let (mut options, mut log) = (RunOptions::default(), Vec::new());
+    /// options.print_changed = true;
+    /// let report = Pipeline::parse("dce")?.run_with(&mut module, &options, &mut log)?;
+    /// assert!(log.starts_with(b"; *** IR Dump After dce on @f ***"));
+    /// assert_eq!(report.passes()[0].counters, [("instructions removed".to_owned(), 1)]);
+    /// # Ok::<(), irtool::Error>(())
+    /// ```
     pub fn run_with(
         &self,
         module: &mut Module,

@@ -25,6 +25,29 @@ pub struct Induction {
 }
 
 /// The induction variables of a loop in SSA form. A loop without a [`preheader`] has none.
+///
+/// ```
+/// # use irtool::prelude::*;
+/// let source = "
+///     func @count(%again: i1) {
+///     entry:
+///       br %again, loop, done
+///     loop:
+///       %i = phi i64 [10, entry], [%next, loop]
+///       %next = sub i64 %i, 2
+///       br %again, loop, done
+///     done:
+///       ret
+///     }";
+/// let mut module = irtool::text::parse(source, "count.ir")?;
+/// let (_, func) = module.functions_mut().1.next().unwrap();
+/// transform::insert_preheaders(func);
+/// let loops = func.loops();
+/// let found = transform::induction_variables(func, &loops, loops.iter().next().unwrap())[0];
+/// assert_eq!(func.as_int(found.start), Some(10));
+/// assert_eq!((found.op, func.as_int(found.step)), (Op::Sub, Some(2)));
+/// # Ok::<(), Error>(())
+/// ```
 pub fn induction_variables(func: &Function, loops: &Loops, id: Loop) -> Vec<Induction> {
     let Some(preheader) = preheader(func, loops, id) else { return Vec::new() };
     let recognize = |phi: Inst| {

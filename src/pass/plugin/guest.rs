@@ -11,7 +11,6 @@ use super::{decode, encode};
 use crate::Error;
 use crate::ir::{Id, IdMap, Module, Symbol};
 use crate::pass::context::Output;
-use crate::pass::instruments::panic_error;
 use crate::pass::{Context, ModuleContext, Pass, Registry};
 
 /// Why a request was not carried out.
@@ -158,7 +157,9 @@ fn quietly_catching<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     let outcome = panic::catch_unwind(AssertUnwindSafe(work));
     IS_ANSWERING.set(false);
     outcome.unwrap_or_else(|payload| {
-        Err(panic_error(&*payload).context(format!("it panicked{}", PANIC_PLACE.take())).into())
+        Err(Error::from_panic(&*payload)
+            .context(format!("it panicked{}", PANIC_PLACE.take()))
+            .into())
     })
 }
 

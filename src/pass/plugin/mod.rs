@@ -8,6 +8,8 @@ mod encode;
 mod guest;
 pub(super) mod host;
 pub(crate) mod library;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 use std::ffi::c_void;

@@ -18,6 +18,15 @@ pub(super) type Raw<'t> = &'t RawValue;
 type Document<'t> = json::Document<'t, Raw<'t>, Raw<'t>>;
 
 /// Parses and verifies a module in the JSON form. Errors will name `file` as its source.
+///
+/// ```
+/// let module = irtool::text::parse("global @answer = i32 42", "answer.ir")?;
+/// let mut json = Vec::new();
+/// irtool::text::write_json(&module, &mut json)?;
+/// let same = irtool::text::parse_json(str::from_utf8(&json)?, "answer.json")?;
+/// assert_eq!(same.to_string(), module.to_string());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn parse_json(text: &str, file: &str) -> Result<Module> {
     let text = without_mark(text);
     let source = Source { file, text };

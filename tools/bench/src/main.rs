@@ -3,6 +3,7 @@
 mod compile;
 mod engines;
 mod pipelines;
+mod plugin;
 mod race;
 mod table;
 
@@ -63,6 +64,8 @@ enum Measure {
     Engines,
     /// Two nested loops against LuaJIT, with and without fusion and tracing
     Model,
+    /// The built-in cse from a plugin, against the same pass built in
+    Plugin,
 }
 
 /// What every table needs.
@@ -96,6 +99,7 @@ fn run(options: Options) -> Result<bool> {
                 Measure::Vm => engines::vm,
                 Measure::Engines => engines::each_engine,
                 Measure::Model => engines::model,
+                Measure::Plugin => plugin::against_built_in,
             };
             print(&bench, &mut tally);
         }

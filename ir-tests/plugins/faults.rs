@@ -1,0 +1,120 @@
+//! Each way in which a plugin can be bad gives one message, a status of 1, and no output.
+
+use std::path::Path;
+use std::process::Command;
+
+use irtool::pass::RunOptions;
+use irtool::text;
+
+use super::{ROOT, SQUARES, folder_with, registry_with, succeed};
+use crate::support::{Folder, assert_contains};
+
+/// What a failing command prints, under its arguments.
+pub fn refusal(folder: &Folder, mut command: Command, title: &str) -> String {
+    folder.write("out.ir", b"precious");
+    let output = command.args(["squares.ir", "-o", "out.ir"]).output().unwrap();
+    let text = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(output.status.code(), Some(1), "{title}: {text}");
+    assert!(output.stdout.is_empty());
+    assert_eq!(folder.read("out.ir"), b"precious");
+    format!("$ {title}\n{text}")
+}
+
+fn refusals(folder: &Folder, prefix: &str, cases: &[&str]) -> String {
+    let refuse = |case: &&str| refusal(folder, folder.command(&format!("{prefix}{case}")), case);
+    cases.iter().map(refuse).collect::<Vec<_>>().join("\n")
+}
+
+fn compile(folder: &Folder, source: &Path, name: &str) {
+    let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()));
+    rustc.args(["--edition=2024", "--crate-type=cdylib", "-o"]).arg(folder.path().join(name));
+    succeed(rustc.arg(source));
+}
+
+#[test]
+fn files_that_do_not_load() {
+    let folder = folder_with(&["peephole"]);
+    folder.write("empty.rs", b"");
+    compile(&folder, &folder.path().join("empty.rs"), "plain");
+    folder.write("copy", &folder.read("peephole"));
+    let cases = ["missing", ".", "plain", "peephole -load-pass-plugin=copy"];
+    insta::assert_snapshot!(refusals(&folder, "-load-pass-plugin=", &cases));
+    // The rest of this message is the system's.
+    let text = refusals(&folder, "-load-pass-plugin=", &["squares.ir"]);
+    assert_contains(&text, "error: cannot load the plugin `squares.ir`: ");
+}
+
+#[test]
+fn pipelines_that_cannot_be_made() {
+    let folder = folder_with(&["faulty", "peephole", "strength-reduce"]);
+    let load =
+        "-load-pass-plugin=faulty -load-pass-plugin=peephole -load-pass-plugin=strength-reduce";
+    let cases = [
+        "peephole",
+        "faulty::peepole",
+        "strength-reduce<limit=many>",
+        "strength-reduce<limti=3>",
+        "panic-early",
+    ];
+    insta::assert_snapshot!(refusals(&folder, &format!("{load} -p "), &cases));
+}
+
+#[test]
+fn passes_that_fail() {
+    let cases = ["fail", "panic", "dangle", "jump-nowhere", "swap", "remove-first", "half-done"];
+    let folder = folder_with(&["faulty"]);
+    insta::assert_snapshot!(refusals(&folder, "-load-pass-plugin=faulty -p ", &cases));
+}
+
+#[cfg(unix)]
+#[test]
+fn passes_that_end_the_process() {
+    let folder = folder_with(&["faulty"]);
+    let cases = ["abort", "exit", "overflow", "abort-elsewhere"];
+    let text = refusals(&folder, "-load-pass-plugin=faulty -p ", &cases);
+    insta::assert_snapshot!(text);
+
+    // With this much work, the pass runs on one of the pool's threads.
+    folder.write("squares.ir", (crate::cli::many_functions() + SQUARES).as_bytes());
+    assert_eq!(refusals(&folder, "-load-pass-plugin=faulty -p ", &cases), text);
+}
+
+#[test]
+fn a_failed_pass_leaves_no_half_edit() {
+    let registry = registry_with(&["faulty"]);
+    let mut module = text::parse(SQUARES, "squares.ir").unwrap();
+    registry.parse("mem2reg").unwrap().run(&mut module).unwrap();
+    let before = module.to_string();
+    for pass in ["dangle", "swap", "remove-first", "half-done"] {
+        let pipeline = registry.parse(pass).unwrap();
+        pipeline.run_with(&mut module, &RunOptions::default(), &mut Vec::new()).unwrap_err();
+        assert_eq!(module.to_string(), before, "{pass}");
+    }
+}
+
+#[test]
+fn plugins_of_another_age_or_language() {
+    let folder = Folder::with(&[("squares.ir", SQUARES)]);
+    compile(&folder, &Path::new(ROOT).join("ir-tests/plugins/inputs/by_hand.rs"), "old");
+    let skipped = folder.run("-load-pass-plugin=old -p f,f squares.ir -o out.ir", 0);
+    assert_eq!(folder.read("out.ir"), folder.run("squares.ir", 0).as_bytes());
+    assert_eq!(skipped.matches("declared").count(), 1, "the symbols cross once");
+
+    let mut texts = vec![skipped, refusals(&folder, "-load-pass-plugin=old -p ", &["m"])];
+    for fault in [
+        "newer",
+        "abort",
+        "no passes",
+        "bad name",
+        "same names",
+        "silent",
+        "too long",
+        "other reply",
+        "bad function",
+    ] {
+        let mut command = folder.command("-load-pass-plugin=old -p f");
+        command.env("FAULT", fault);
+        texts.push(refusal(&folder, command, fault).replace("declared\n", ""));
+    }
+    insta::assert_snapshot!(texts.join("\n"));
+}
