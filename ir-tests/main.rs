@@ -1,7 +1,9 @@
 //! The integration tests. Most are the text files in this folder, which `irtool test` runs.
 
+mod analysis;
 mod cli;
 mod llvm;
+mod passes;
 mod plugins;
 mod random;
 mod support;

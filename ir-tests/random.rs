@@ -55,7 +55,7 @@ fn engines_agree_with_the_interpreter() {
     }
 }
 
-fn seeds() -> Range<u64> {
+pub fn seeds() -> Range<u64> {
     let text = std::env::var("IRTOOL_SEEDS").unwrap_or_else(|_| "60".into());
     let (start, end) = text.split_once("..").unwrap_or(("0", &text));
     let number = |text: &str| text.parse().expect("IRTOOL_SEEDS is a number or a range");
