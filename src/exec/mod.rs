@@ -28,6 +28,8 @@ mod options;
 mod profile;
 mod runtime;
 mod stats;
+mod trace;
+mod vm;
 
 use std::ffi::OsStr;
 use std::mem::ManuallyDrop;
@@ -36,6 +38,7 @@ pub use host::{HostFunction, Scalar, Scalars};
 pub use options::{EngineKind, EngineOptions};
 pub use profile::Profile;
 pub use stats::Stats;
+pub use trace::{ExitLog, TraceLog};
 
 use crate::ir::{Constant, Module, Signature, Symbol, Type};
 use crate::{Error, ErrorKind, Result};
@@ -156,7 +159,16 @@ impl Engine {
 
     /// What the engine has done so far.
     pub fn stats(&self) -> Stats {
-        self.runtime.stats().clone()
+        let mut stats = self.runtime.stats().clone();
+        for exit in self.runtime.traces.borrow().iter().flat_map(|trace| &trace.exits) {
+            *stats.exits_taken.entry(exit.kind).or_default() += exit.taken();
+        }
+        stats
+    }
+
+    /// Every trace compiled so far. Their text is empty unless [`EngineOptions::log_traces`] is set.
+    pub fn traces(&self) -> Vec<TraceLog> {
+        self.runtime.traces.borrow().clone()
     }
 
     /// The counts that [`EngineOptions::profile`] asked for.

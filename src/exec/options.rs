@@ -13,6 +13,10 @@ use crate::pass::Pipeline;
 pub enum EngineKind {
     /// The IR itself, as plainly as possible: the judge of the passes and of the other engines.
     Interp,
+    /// Register bytecode, with fused instructions.
+    Vm,
+    /// The VM, with the paths through hot loops recorded and compiled.
+    Trace,
     /// Each function compiled to machine code at its first call.
     Native,
     /// Whichever mix of the others reaches the result soonest.
@@ -22,15 +26,25 @@ pub enum EngineKind {
 
 impl EngineKind {
     /// Every kind.
-    pub const ALL: &[Self] = &[Self::Interp, Self::Native, Self::Auto];
+    pub const ALL: &[Self] = &[Self::Interp, Self::Vm, Self::Trace, Self::Native, Self::Auto];
 
     /// The name after `-engine=`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Interp => "interp",
+            Self::Vm => "vm",
+            Self::Trace => "trace",
             Self::Native => "native",
             Self::Auto => "auto",
         }
+    }
+
+    pub(super) fn traces(self) -> bool {
+        matches!(self, Self::Trace | Self::Auto)
+    }
+
+    pub(super) fn compiles_functions(self) -> bool {
+        matches!(self, Self::Native | Self::Auto)
     }
 }
 
@@ -53,7 +67,7 @@ impl FromStr for EngineKind {
 }
 
 /// The settings of an [`Engine`](super::Engine).
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct EngineOptions {
     /// How programs are run.
@@ -67,6 +81,36 @@ pub struct EngineOptions {
     pub profile: bool,
     /// Use only the instructions that every CPU of the host's architecture has.
     pub baseline_cpu: bool,
+    /// Whether the VM fuses instructions.
+    pub superinst: bool,
+    /// After how many rounds a loop is hot, and under `auto` after how many calls a function is.
+    pub trace_threshold: u32,
+    /// The function passes that optimize each trace.
+    pub trace_passes: Pipeline,
+    /// Keep the text of each trace, for [`Engine::traces`](super::Engine::traces).
+    pub log_traces: bool,
+    /// List all machine code in `/tmp/perf-PID.map`, where Linux's `perf` looks for its names.
+    pub perf_map: bool,
+}
+
+impl Default for EngineOptions {
+    fn default() -> Self {
+        Self {
+            kind: EngineKind::default(),
+            libraries: Vec::new(),
+            passes: Pipeline::default(),
+            profile: false,
+            baseline_cpu: false,
+            superinst: true,
+            trace_threshold: 1000,
+            trace_passes: Pipeline::parse(
+                "copy-prop,fold,cse,dce,simplifycfg<no-thread;no-select>",
+            )
+            .expect("these are built in"),
+            log_traces: false,
+            perf_map: false,
+        }
+    }
 }
 
 impl From<EngineKind> for EngineOptions {

@@ -1,5 +1,6 @@
 //! What an engine has done.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
@@ -7,6 +8,18 @@ use std::time::Duration;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Stats {
+    /// Functions translated to bytecode.
+    pub functions_translated: u64,
+    /// Loops for which a path was recorded and compiled.
+    pub traces: u64,
+    /// Paths that were added to a trace from a hot exit.
+    pub side_traces: u64,
+    /// Loops that were compiled whole, and entered from the VM.
+    pub whole_loops: u64,
+    /// How often traces were left, by the kind of exit.
+    pub exits_taken: BTreeMap<&'static str, u64>,
+    /// How often a recording was dropped, by the reason.
+    pub recordings_given_up: BTreeMap<&'static str, u64>,
     /// Functions compiled to machine code.
     pub functions_compiled: u64,
     /// The bytes of all machine code.
@@ -22,7 +35,17 @@ impl fmt::Display for Stats {
         let mut line =
             |amount: &dyn fmt::Display, what: &str| writeln!(out, "{amount:>10} engine - {what}");
         let millis = |time: Duration| format!("{:.3}", time.as_secs_f64() * 1e3);
+        line(&self.functions_translated, "functions translated to bytecode")?;
         line(&self.functions_compiled, "functions compiled")?;
+        line(&self.whole_loops, "loops compiled whole")?;
+        line(&self.traces, "traces")?;
+        line(&self.side_traces, "side traces")?;
+        for (kind, count) in self.exits_taken.iter().filter(|&(_, &count)| count > 0) {
+            line(count, &format!("exits taken {kind}"))?;
+        }
+        for (reason, count) in &self.recordings_given_up {
+            line(count, &format!("recordings given up: {reason}"))?;
+        }
         line(&self.code_size, "bytes of machine code")?;
         line(&millis(self.compile_time), "ms compiling")?;
         line(&millis(self.run_time), "ms running")

@@ -3,8 +3,6 @@
 //! Two numbers are less, equal, greater or (with a NaN) unordered. A condition is the set of those
 //! outcomes for which it holds, so negating and swapping are operations on sets.
 
-use std::cmp::Ordering;
-
 use super::{Constant, words};
 
 const LESS: u8 = 1;
@@ -13,12 +11,16 @@ const GREATER: u8 = 4;
 const ORDERED: u8 = LESS | EQUAL | GREATER;
 const UNORDERED: u8 = 8;
 
-fn outcome(order: Option<Ordering>) -> u8 {
-    match order {
-        Some(Ordering::Less) => LESS,
-        Some(Ordering::Equal) => EQUAL,
-        Some(Ordering::Greater) => GREATER,
-        None => UNORDERED,
+/// Whether comparing `x` with `y` has one of these outcomes.
+#[inline(always)]
+fn is_among<T: PartialOrd>(outcomes: u8, x: T, y: T) -> bool {
+    let is_ordered_and_among = |set: u8| {
+        (set & LESS != 0) & (x < y) | (set & EQUAL != 0) & (x == y) | (set & GREATER != 0) & (x > y)
+    };
+    if outcomes & UNORDERED == 0 {
+        is_ordered_and_among(outcomes)
+    } else {
+        !is_ordered_and_among(!outcomes)
     }
 }
 
@@ -57,11 +59,10 @@ impl IntCond {
     /// Whether `left` and `right` meet the condition.
     #[inline]
     pub fn holds(self, left: Constant, right: Constant) -> bool {
-        let order = match self.is_signed() {
-            true => left.signed().cmp(&right.signed()),
-            false => left.bits().cmp(&right.bits()),
-        };
-        self.outcomes() & outcome(Some(order)) != 0
+        match self.is_signed() {
+            true => is_among(self.outcomes(), left.signed(), right.signed()),
+            false => is_among(self.outcomes(), left.bits(), right.bits()),
+        }
     }
 
     /// Whether the operands are read as signed.
@@ -136,7 +137,7 @@ impl FloatCond {
     /// Whether `left` and `right` meet the condition.
     #[inline]
     pub fn holds(self, left: Constant, right: Constant) -> bool {
-        self.outcomes() & outcome(left.float().partial_cmp(&right.float())) != 0
+        is_among(self.outcomes(), left.float(), right.float())
     }
 
     /// The condition that holds just when this one does not.

@@ -1,4 +1,6 @@
 //! What each operation computes. The interpreter and the constant folder share this one definition.
+//!
+//! The VM calls it with constant operations and types, and relies on inlining to leave only the arithmetic.
 
 use std::fmt;
 
@@ -40,7 +42,7 @@ impl Op {
     /// # use irtool::prelude::*;
     /// assert_eq!(Op::Shl.eval(Type::I8, &[1i8.into(), 9i8.into()]), Some(Ok(2i8.into())));
     /// ```
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn eval(self, ty: Type, operands: &[Constant]) -> Option<Result<Constant, Trap>> {
         let bits = |bits| Constant::from_bits(ty, bits);
         Some(Ok(match (self, operands) {
@@ -68,7 +70,7 @@ impl Op {
     }
 }
 
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn int_binary(op: Op, x: Constant, y: Constant) -> Option<u64> {
     let width = x.ty().bits();
     let (a, b) = (x.bits(), y.bits());
@@ -91,6 +93,7 @@ fn int_binary(op: Op, x: Constant, y: Constant) -> Option<u64> {
     })
 }
 
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn divide(op: Op, x: Constant, y: Constant) -> Result<Constant, Trap> {
     if y.bits() == 0 {
         return Err(Trap::DivisionByZero);
@@ -108,6 +111,7 @@ fn divide(op: Op, x: Constant, y: Constant) -> Result<Constant, Trap> {
     Ok(Constant::from_bits(x.ty(), bits))
 }
 
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn overflows(op: Op, x: Constant, y: Constant) -> Option<bool> {
     let ty = x.ty();
     let (a, b) = (i128::from(x.signed()), i128::from(y.signed()));
@@ -124,6 +128,7 @@ fn overflows(op: Op, x: Constant, y: Constant) -> Option<bool> {
     })
 }
 
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn unary(op: Op, x: Constant) -> Option<u64> {
     let (ty, bits) = (x.ty(), x.bits());
     let sign = 1 << (ty.bits() - 1);
@@ -141,7 +146,7 @@ fn unary(op: Op, x: Constant) -> Option<u64> {
 
 /// Works in `f64` for both widths: it has more than twice the digits of `f32`, so for these
 /// operations and the square root, rounding twice gives the same as rounding once.
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn float_binary(op: Op, x: Constant, y: Constant) -> Option<Constant> {
     let (a, b) = (x.float(), y.float());
     let result = match op {
@@ -154,11 +159,12 @@ fn float_binary(op: Op, x: Constant, y: Constant) -> Option<Constant> {
     Some(rounded(x.ty(), result))
 }
 
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn rounded(ty: Type, value: f64) -> Constant {
     if ty == Type::F32 { (value as f32).into() } else { value.into() }
 }
 
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn cast(op: Op, x: Constant, to: Type) -> Option<Constant> {
     let greatest = (to.mask() >> 1) as i64;
     Some(match op {

@@ -132,8 +132,13 @@ impl Constant {
         match (ty, text) {
             (Type::I1, "true" | "false") => Some((text == "true").into()),
             (Type::Ptr, "null") => Some(Self::zero(ty)),
-            (Type::F32, _) if !text.starts_with("0x") => text.parse::<f32>().ok().map(Self::from),
-            (Type::F64, _) if !text.starts_with("0x") => text.parse::<f64>().ok().map(Self::from),
+            (Type::F32 | Type::F64, _) if !text.starts_with("0x") => {
+                let single = || text.parse::<f32>().map(Self::from);
+                let constant =
+                    if ty == Type::F32 { single() } else { text.parse::<f64>().map(Self::from) };
+                let overflows = |it: &Self| it.float().is_infinite() && !text.contains(['i', 'I']);
+                constant.ok().filter(|constant| !overflows(constant))
+            }
             _ => {
                 let digits = text.strip_prefix('-').unwrap_or(text);
                 let negative = digits.len() < text.len();

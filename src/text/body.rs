@@ -29,7 +29,8 @@ pub(super) fn parse_body<'t>(
     symbols: &Symbols,
     body: Unparsed<'t>,
 ) -> Result<Function> {
-    let Unparsed { func, params, text, file, mut lines } = body;
+    let Unparsed { mut func, params, text, file, mut lines } = body;
+    func.reserve(memchr::memchr_iter(b'\n', text.as_bytes()).count());
     let mut parser = BodyParser {
         source,
         symbols,

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use irtool::exec::{Engine, EngineKind, EngineOptions};
 use irtool::ir::{Constant, Module};
-use irtool::pass::Pipeline;
+use irtool::pass::{Pipeline, Registry};
 use irtool::{Error, ErrorKind};
 
 use crate::failure::Failure;
@@ -26,7 +26,7 @@ pub struct Options {
     /// The same as -run -engine=auto
     #[arg(long)]
     jit: bool,
-    /// What runs the program: interp, native or auto (the default)
+    /// What runs the program: interp, vm, trace, native or auto (the default)
     #[arg(long, value_parser = parse_engine)]
     engine: Option<EngineKind>,
     /// Call this function in place of `main`, and print its result
@@ -41,6 +41,21 @@ pub struct Options {
     /// Write those counts to a file, as JSON
     #[arg(long, value_name = "FILE")]
     profile_json: Option<PathBuf>,
+    /// Keep the VM from fusing instructions, for comparison
+    #[arg(long)]
+    no_superinst: bool,
+    /// After how many rounds a loop is hot [default: 1000]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    trace_threshold: Option<u32>,
+    /// The function passes that optimize each trace
+    #[arg(long, value_name = "PIPELINE")]
+    trace_passes: Option<String>,
+    /// Print each trace before and after its passes, with its exits
+    #[arg(long)]
+    print_traces: bool,
+    /// Name the machine code for `perf`, in /tmp/perf-PID.map
+    #[arg(long)]
+    perf_map: bool,
     /// Use only the instructions that every CPU of this architecture has
     #[arg(long)]
     baseline_cpu: bool,
@@ -63,14 +78,25 @@ impl Options {
         self.profile || self.profile_json.is_some()
     }
 
-    fn engine_options(&self, passes: Pipeline) -> EngineOptions {
+    fn engine_options(
+        &self,
+        passes: Pipeline,
+        registry: &Registry,
+    ) -> irtool::Result<EngineOptions> {
         let unstated = if self.profiles() { EngineKind::Interp } else { EngineKind::Auto };
         let mut options = EngineOptions::from(self.engine.unwrap_or(unstated));
         options.passes = passes;
         options.libraries.clone_from(&self.dlopen);
         options.profile = self.profiles();
         options.baseline_cpu = self.baseline_cpu;
-        options
+        options.superinst = !self.no_superinst;
+        options.trace_threshold = self.trace_threshold.unwrap_or(options.trace_threshold);
+        options.log_traces = self.print_traces;
+        options.perf_map = self.perf_map;
+        if let Some(text) = &self.trace_passes {
+            options.trace_passes = registry.parse(text)?;
+        }
+        Ok(options)
     }
 }
 
@@ -83,7 +109,9 @@ pub fn run(
     stats: bool,
 ) -> Result<ExitCode, Failure> {
     // The process is about to end, and C's streams may still point into the program's memory.
-    let mut engine = ManuallyDrop::new(Engine::with_options(options.engine_options(deferred))?);
+    let mut engine = ManuallyDrop::new(Engine::with_options(
+        options.engine_options(deferred, &Registry::new())?,
+    )?);
     engine.add(module)?;
     // Rust ignores this signal, but a C program expects to end when its reader has gone.
     // SAFETY: this only restores the default action.
@@ -146,6 +174,9 @@ fn call_entry(engine: &mut Engine, name: &str, args: &[Constant]) -> irtool::Res
 
 fn report(engine: &Engine, options: &Options, stats: bool) -> Result<(), Failure> {
     // If standard error cannot be written, there is nobody left to tell.
+    if options.print_traces {
+        engine.traces().iter().for_each(|trace| _ = write!(io::stderr(), "{trace}"));
+    }
     if stats {
         _ = write!(io::stderr(), "{}", engine.stats());
     }

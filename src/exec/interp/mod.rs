@@ -10,9 +10,7 @@ pub(super) use counts::Counts;
 use super::native::target::{self, VaList};
 use super::runtime::long_jump::{JumpBuffer, Setjmp};
 use super::runtime::{Incoming, Results, Runtime, Unwind, memory};
-use crate::ir::{
-    Access, Block, Constant, Function, Id, Inst, Op, Symbol, Trap, Type, Value, ValueKind,
-};
+use crate::ir::{Block, Constant, Function, Id, Inst, Op, Symbol, Trap, Type, Value, ValueKind};
 
 type Operands = SmallVec<[Constant; 4]>;
 
@@ -111,41 +109,16 @@ impl<'r> Interpreter<'r> {
         let Frame { func, inst, .. } = self.frame;
         let result_type = func.results(inst).first().map(|&result| func.ty(result));
         let ty = result_type.or(operands.first().map(|first| first.ty())).unwrap_or(Type::I8);
-        if let Some(outcome) = op.eval(ty, operands) {
-            return outcome.map(Constant::bits).map_err(|trap| self.trap(trap));
+        // SAFETY: the program chose the addresses, and promises that they are live.
+        let outcome =
+            unsafe { memory::perform(op, ty, operands, &self.runtime.data_stack, &self.va_list) };
+        let result = outcome.map_err(|trap| self.trap(trap))?;
+        if let (Op::Alloca(..), &[size]) = (op, operands) {
+            // Zero is what `mem2reg` gives for a slot that is read before it is written.
+            // SAFETY: these bytes were just allocated.
+            unsafe { (result as *mut u8).write_bytes(0, size.bits() as usize) };
         }
-        let bits: SmallVec<[u64; 4]> = operands.iter().map(|operand| operand.bits()).collect();
-        let stack = &self.runtime.data_stack;
-        // SAFETY: the program chose these addresses, and promises that they are live.
-        unsafe {
-            Ok(match (op, bits.as_slice()) {
-                (Op::Alloca(align, _), &[size]) => {
-                    let address = stack.allocate(size, align as usize);
-                    let address = address.ok_or_else(|| self.trap(Trap::StackOverflow))?;
-                    // Zero is what `mem2reg` gives for a slot that is read before it is written.
-                    (address as *mut u8).write_bytes(0, size as usize);
-                    address as u64
-                }
-                (Op::StackSave, _) => stack.top() as u64,
-                (Op::StackRestore, &[mark]) => {
-                    stack.reset(mark as usize);
-                    0
-                }
-                (Op::VaStart, &[list]) => {
-                    (list as *mut VaList).write_unaligned(self.va_list);
-                    0
-                }
-                (Op::LoadAt(scale, offset), parts) => {
-                    memory::access(Op::Load(Access::Plain), ty, &[address(parts, scale, offset)])
-                }
-                (Op::StoreAt(scale, offset), &[value, ref parts @ ..]) => memory::access(
-                    Op::Store(Access::Plain),
-                    ty,
-                    &[value, address(parts, scale, offset)],
-                ),
-                _ => memory::access(op, ty, &bits),
-            })
-        }
+        Ok(result)
     }
 
     fn terminate(&mut self, op: Op, operands: &[Constant]) -> Result<(), Unwind> {
@@ -159,8 +132,8 @@ impl<'r> Interpreter<'r> {
                 self.frame.registers[self.frame.func.result(self.frame.inst).index()] = next.bits();
                 cond.holds(next, limit)
             }
-            (Op::Trap(code), _) => return Err(self.trap(Trap::Code(code))),
-            _ => return Err(self.trap(Trap::Unreachable)),
+            // What is left only traps.
+            _ => return self.compute(op, operands).map(|_| ()),
         };
         self.branch(usize::from(!takes_first));
         Ok(())
@@ -265,10 +238,4 @@ impl<'r> Interpreter<'r> {
     fn trap(&self, trap: Trap) -> Unwind {
         self.runtime.trap(trap, self.frame.symbol, self.frame.func.position(self.frame.inst))
     }
-}
-
-/// The address in `load_at` and `store_at`.
-fn address(parts: &[u64], scale: u8, offset: i32) -> u64 {
-    let index = parts.get(1).map_or(0, |index| index.wrapping_mul(scale.into()));
-    parts[0].wrapping_add(index).wrapping_add_signed(offset.into())
 }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use crate::analysis::{Cfg, Loop};
 use crate::ir::{Attrs, Block, Function, IdMap, IdSet, Inst, Op};
 
-pub(super) struct Layout {
+pub(crate) struct Layout {
     /// Each block after all that lead to it, other than by a back edge, and each loop in one piece.
     /// The register allocator reads the depth of loops from this order.
     pub order: Vec<Block>,

@@ -19,6 +19,7 @@ pub(super) mod target;
 
 pub(super) use call_plan::{CallPlan, Location};
 pub(super) use code::{Code, Helper, Reference, Relocation, TrapSite};
+pub(super) use layout::Layout;
 
 use crate::Result;
 use crate::ir::{Function, Symbols};
@@ -34,7 +35,7 @@ pub(super) struct Options {
 /// Compiles a valid function in any form.
 pub(super) fn compile(mut func: Function, symbols: &Symbols, options: Options) -> Result<Code> {
     prepare::prepare(&mut func);
-    let layout = layout::Layout::new(&func);
+    let layout = Layout::new(&func);
     target::compile(&func, symbols, &layout, options)
         .map_err(|error| error.context(format!("cannot compile `@{}`", func.name())))
 }

@@ -1,5 +1,9 @@
 //! Placing machine code in the image, and answering its traps.
 
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+
 use super::{Runtime, lock, unwind};
 use crate::exec::native::{self, Code, Helper, Reference, TrapSite, target};
 use crate::ir::{Id, Position, Symbol, Trap};
@@ -20,7 +24,7 @@ impl Runtime {
             let func = self.body(symbol)?;
             let address = self.timed(|| {
                 let code = native::compile(func.clone(), self.symbols(), self.code_options())?;
-                self.install(code, symbol, |position| (symbol, position))
+                self.install(code, func.name(), symbol, |position| (symbol, position))
             })?;
             self.stats().functions_compiled += 1;
             self.image.set_slot(symbol, address);
@@ -43,6 +47,7 @@ impl Runtime {
     pub fn install(
         &self,
         code: Code,
+        name: &str,
         function: Symbol,
         origin: impl Fn(Option<Position>) -> (Symbol, Option<Position>),
     ) -> Result<usize> {
@@ -66,6 +71,9 @@ impl Runtime {
         let traps = traps.into_iter().map(attribute).collect();
         lock(&self.code).push(Installed { start, end: start + size, function, traps });
         self.stats().code_size += size as u64;
+        if self.options.perf_map {
+            list_for_perf(start, size, name)?;
+        }
         Ok(start)
     }
 
@@ -81,6 +89,15 @@ impl Runtime {
             None => self.trap(Trap::StackOverflow, code.function, None),
         }
     }
+}
+
+fn list_for_perf(start: usize, size: usize, name: &str) -> Result<()> {
+    let path = format!("/tmp/perf-{}.map", std::process::id());
+    // Anybody can write to that folder, so a link there is not followed.
+    let file = File::options().append(true).create(true).custom_flags(libc::O_NOFOLLOW).open(&path);
+    let line = format!("{start:x} {size:x} {}\n", name.escape_debug());
+    let written = file.and_then(|mut file| file.write_all(line.as_bytes()));
+    written.map_err(|error| Error::new(format!("cannot write `{path}`: {error}")))
 }
 
 pub(super) fn helper_address(helper: Helper) -> usize {

@@ -30,7 +30,7 @@ impl Runtime {
 
         self.kind = kind;
         let added = if self.entries.is_empty() { self.adopt(module) } else { self.merge(module)? };
-        self.entries.resize_with(count, Entry::default);
+        self.grow(count);
         for &(symbol, original) in &added {
             match &self.module.symbols()[symbol] {
                 declared if declared.global().is_some() => self.bind(symbol, places.next()),
@@ -58,7 +58,7 @@ impl Runtime {
         self.image.add_stubs(self.entries.len() + 1)?;
         let symbol = self.module.declare_function(name, signature)?;
         self.module.take_function(symbol);
-        self.entries.resize_with(self.entries.len().max(symbol.index() + 1), Entry::default);
+        self.grow(self.entries.len().max(symbol.index() + 1));
         self.reset_function(symbol, Some(call));
         Ok(())
     }
@@ -213,6 +213,11 @@ impl Runtime {
         Ok(symbol)
     }
 
+    fn grow(&mut self, count: usize) {
+        self.entries.resize_with(count, Entry::default);
+        self.tiers.grow(count);
+    }
+
     fn bind(&mut self, symbol: Symbol, address: Option<usize>) {
         self.entries[symbol.index()].address = address;
         self.image.set_slot(symbol, address.unwrap_or(0));
@@ -220,7 +225,10 @@ impl Runtime {
 
     /// Forgets all that was made from a function's old body.
     fn reset_function(&mut self, symbol: Symbol, host: Option<HostCall>) {
-        self.interp_counts.forget(symbol);
+        if self.is_resolved(symbol) {
+            self.interp_counts.forget(symbol);
+            self.tiers.forget_all();
+        }
         let address = Some(self.image.stub(symbol));
         self.entries[symbol.index()] = Entry { address, host, ..Entry::default() };
         self.image.set_slot(symbol, self.image.stub_fallback(symbol));

@@ -1,11 +1,61 @@
-//! A program's own accesses to memory, as the interpreters make them.
+//! What the interpreters share: the operations on memory and on the stack.
 //!
 //! Every function here is unsafe for one reason: the program chose the address, and promises that it
 //! is live. That is the same promise that its machine code would rely on.
 
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
 
-use crate::ir::{Access, Op, Rmw, Type};
+use smallvec::SmallVec;
+
+use super::stack::DataStack;
+use crate::exec::native::target::VaList;
+use crate::ir::{Access, Constant, Op, Rmw, Trap, Type};
+
+/// Performs any operation that neither calls nor branches, and gives its result if it has one. `ty` is
+/// the type of that result, or else of the first operand.
+#[inline]
+pub(crate) unsafe fn perform(
+    op: Op,
+    ty: Type,
+    operands: &[Constant],
+    stack: &DataStack,
+    va_list: &VaList,
+) -> Result<u64, Trap> {
+    if let Some(outcome) = op.eval(ty, operands) {
+        return outcome.map(Constant::bits);
+    }
+    let bits: SmallVec<[u64; 4]> = operands.iter().map(|operand| operand.bits()).collect();
+    let address = |parts: &[u64], scale: u8, offset: i32| {
+        let index = parts.get(1).map_or(0, |index| index.wrapping_mul(scale.into()));
+        parts[0].wrapping_add(index).wrapping_add_signed(offset.into())
+    };
+    // SAFETY: see the top of the file.
+    unsafe {
+        Ok(match (op, bits.as_slice()) {
+            (Op::Trap(code), _) => return Err(Trap::Code(code)),
+            (Op::Unreachable, _) => return Err(Trap::Unreachable),
+            (Op::Alloca(align, _), &[size]) => {
+                stack.allocate(size, align as usize).ok_or(Trap::StackOverflow)? as u64
+            }
+            (Op::StackSave, _) => stack.top() as u64,
+            (Op::StackRestore, &[mark]) => {
+                stack.reset(mark as usize);
+                0
+            }
+            (Op::VaStart, &[list]) => {
+                (list as *mut VaList).write_unaligned(*va_list);
+                0
+            }
+            (Op::LoadAt(scale, offset), parts) => {
+                access(Op::Load(Access::Plain), ty, &[address(parts, scale, offset)])
+            }
+            (Op::StoreAt(scale, offset), &[value, ref parts @ ..]) => {
+                access(Op::Store(Access::Plain), ty, &[value, address(parts, scale, offset)])
+            }
+            _ => access(op, ty, &bits),
+        })
+    }
+}
 
 /// Evaluates `$body` with `$int` and `$atomic` as the Rust types of `$ty`'s size.
 macro_rules! by_size {
@@ -30,7 +80,7 @@ struct Unaligned<T>(T);
 /// Performs a load, a store, an atomic or a block operation on zero-extended operands, and gives its
 /// result, if it has one. `ty` is the type accessed.
 #[allow(clippy::unnecessary_cast, reason = "one body serves every size")]
-pub(crate) unsafe fn access(op: Op, ty: Type, operands: &[u64]) -> u64 {
+unsafe fn access(op: Op, ty: Type, operands: &[u64]) -> u64 {
     // SAFETY: see the top of the file.
     let bits = unsafe {
         by_size!(ty, Int, Atomic => {

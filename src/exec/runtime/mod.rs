@@ -11,6 +11,7 @@ mod pages;
 pub(super) mod stack;
 pub(super) mod unwind;
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -24,8 +25,10 @@ pub(super) use unwind::Unwind;
 
 use super::native::CallPlan;
 use super::native::target::{self, Registers};
-use super::{EngineKind, EngineOptions, Profile, Stats, interp};
-use crate::ir::{Constant, Function, Id, Module, Position, Signature, Symbol, Symbols, Trap, Type};
+use super::{EngineKind, EngineOptions, Profile, Stats, TraceLog, interp, vm};
+use crate::ir::{
+    Constant, Function, Id, Module, Param, Position, Signature, Symbol, Symbols, Trap, Type,
+};
 use crate::{Error, ErrorKind, Result};
 use c_library::{Libraries, flush_c_streams};
 use image::Image;
@@ -57,6 +60,9 @@ pub(super) struct Runtime {
 
     pub data_stack: DataStack,
     pub interp_counts: interp::Counts,
+    pub vm_counts: vm::Counts,
+    pub tiers: vm::Tiers,
+    pub traces: RefCell<Vec<TraceLog>>,
 }
 
 /// What the runtime knows about a symbol.
@@ -73,9 +79,18 @@ struct Entry {
 
 impl Runtime {
     pub fn new(options: EngineOptions) -> Result<Box<Self>> {
-        if options.profile && options.kind != EngineKind::Interp {
+        if options.profile && !matches!(options.kind, EngineKind::Interp | EngineKind::Vm) {
             return Err(Error::new(format!("the engine `{}` cannot profile", options.kind))
-                .with_help("use `-engine=interp`"));
+                .with_help("use `-engine=interp` or `-engine=vm`"));
+        }
+        for pipeline in [&options.passes, &options.trace_passes] {
+            let mut rest = pipeline.clone();
+            rest.split_off_function_passes();
+            if !rest.is_empty() {
+                return Err(Error::new(format!(
+                    "`{pipeline}` holds a module pass, but runs on one function"
+                )));
+            }
         }
         let runtime = Box::new(Self {
             kind: options.kind,
@@ -92,6 +107,9 @@ impl Runtime {
             threads: AtomicUsize::new(0),
             data_stack: DataStack::new()?,
             interp_counts: interp::Counts::default(),
+            vm_counts: vm::Counts::default(),
+            tiers: vm::Tiers::default(),
+            traces: RefCell::default(),
             options,
         });
         runtime.image.connect((&raw const *runtime).expose_provenance(), code::helper_address)?;
@@ -148,7 +166,15 @@ impl Runtime {
     }
 
     pub fn profile(&self) -> Profile {
-        self.interp_counts.profile(self)
+        if self.kind == EngineKind::Vm {
+            self.vm_counts.profile(self)
+        } else {
+            self.interp_counts.profile(self)
+        }
+    }
+
+    pub fn has_machine_code(&self, symbol: Symbol) -> bool {
+        self.entries[symbol.index()].machine_code.get().is_some()
     }
 
     pub fn has_threads(&self) -> bool {
@@ -158,7 +184,8 @@ impl Runtime {
     pub fn compile_all(&self) -> Result<()> {
         self.module.functions().try_for_each(|(symbol, _)| match self.kind {
             EngineKind::Interp => self.body(symbol).map(|_| ()),
-            _ => self.machine_code(symbol).map(|_| ()),
+            EngineKind::Vm | EngineKind::Trace => self.tiers.bytecode(self, symbol).map(|_| ()),
+            EngineKind::Native | EngineKind::Auto => self.machine_code(symbol).map(|_| ()),
         })
     }
 
@@ -238,6 +265,12 @@ impl Runtime {
         let results = match (&self.entries[symbol.index()].host, self.kind) {
             (Some(host), _) => self.call_host(symbol, host, &mut call)?,
             (None, EngineKind::Interp) if may_interpret => interp::run(self, symbol, &mut call)?,
+            (None, EngineKind::Vm | EngineKind::Trace | EngineKind::Auto) if may_interpret => {
+                match self.tiers.enter(self, symbol)? {
+                    Some(bytecode) => vm::run(self, bytecode, &mut call)?,
+                    None => return Ok(self.machine_code(symbol)?),
+                }
+            }
             (None, EngineKind::Native | EngineKind::Auto) => return Ok(self.machine_code(symbol)?),
             (None, kind) => {
                 let name = self.symbols()[symbol].name();
@@ -254,8 +287,7 @@ impl Runtime {
 
     fn call_host(&self, symbol: Symbol, host: &HostCall, call: &mut Incoming) -> Result<Results> {
         let plan = call.plan;
-        let typed =
-            |(bits, (param, _)): (u64, &(crate::ir::Param, _))| Constant::from_bits(param.ty, bits);
+        let typed = |(bits, (param, _)): (u64, &(Param, _))| Constant::from_bits(param.ty, bits);
         let args: Vec<_> = call.args().zip(&plan.params).map(typed).collect();
         let blame = |what: &str, error: Error| {
             let name = self.symbols()[symbol].name();

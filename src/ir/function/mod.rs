@@ -156,6 +156,17 @@ impl Function {
         func
     }
 
+    /// Makes room for about so many more instructions, to save growing in steps.
+    pub(crate) fn reserve(&mut self, insts: usize) {
+        self.values.reserve(insts);
+        self.insts.reserve(insts);
+        self.positions.reserve(insts);
+        self.blocks.reserve(insts / 5);
+        self.operands.reserve(insts * 3 / 2);
+        self.block_operands.reserve(insts / 3);
+        self.names.reserve(insts);
+    }
+
     /// The name, without its `@`.
     pub fn name(&self) -> &str {
         &self.name

@@ -19,6 +19,11 @@ pub(super) struct Names {
 }
 
 impl Names {
+    pub fn reserve(&mut self, names: usize) {
+        self.text.reserve(4 * names);
+        self.ends.reserve(names);
+    }
+
     fn add(&mut self, name: &str) -> Option<Name> {
         if name.is_empty() {
             return None;

@@ -44,6 +44,11 @@ impl<T: Id> Pool<T> {
         Self { items: Vec::new(), links: Vec::new(), heads }
     }
 
+    pub fn reserve(&mut self, slots: usize) {
+        self.items.reserve(slots);
+        self.links.reserve(slots);
+    }
+
     #[inline]
     pub fn get(&self, span: Span) -> &[T] {
         &self.items[span.start as usize..][..span.len as usize]

@@ -3,8 +3,6 @@
 mod flow;
 mod types;
 
-use rayon::prelude::*;
-
 use super::{
     Datum, Declaration, Function, Inst, Linkage, Module, Param, Passing, Signature, Symbol,
     Symbols, Type, Value, ValueKind,
@@ -21,7 +19,7 @@ impl Module {
     pub fn verify(&self) -> Result<()> {
         self.verify_declarations()?;
         let functions: Vec<_> = self.functions().collect();
-        let check = |&(symbol, func): &(Symbol, &Function)| {
+        let check = |(symbol, func): (Symbol, &Function)| {
             let declared = &self.symbols()[symbol];
             if declared.name() != func.name() || declared.signature() != Some(func.signature()) {
                 let name = declared.name();
@@ -29,7 +27,8 @@ impl Module {
             }
             func.verify(self.symbols()).err()
         };
-        functions.par_iter().with_min_len(8).find_map_first(check).map_or(Ok(()), Err)
+        let faults = crate::parallel::map(functions, |(_, func)| func.value_bound(), check);
+        faults.into_iter().flatten().next().map_or(Ok(()), Err)
     }
 
     /// Checks all but the bodies of the functions.

@@ -1,0 +1,156 @@
+//! A function in the form that the VM runs.
+
+use std::cell::Cell;
+
+use smallvec::SmallVec;
+
+use super::opcode::Instr;
+use crate::exec::native::CallPlan;
+use crate::exec::runtime::stack::DataStack;
+use crate::exec::trace::LoopState;
+use crate::ir::{Block, Function, IdMap, Inst, Op, Signature, Symbol, Type, Value};
+
+/// A frame is a [`Header`] and then slots of 64 bits, each holding a value zero-extended:
+///
+/// ```text
+/// | header | parameters | other registers | scratch | memory for allocas | constants |
+///          ↑ the frame's address
+/// ```
+pub(crate) struct Bytecode {
+    pub symbol: Symbol,
+    /// The `nonssa` function that this was made from. Its registers are the slots.
+    pub func: Function,
+    pub slots: IdMap<Value, u32>,
+    /// How far from the frame's address the memory of each fixed `alloca` is.
+    pub allocas: IdMap<Inst, Option<u32>>,
+    /// With the header.
+    pub frame_size: u32,
+    /// Copied into each frame, from the slot `first_constant` on.
+    pub constants: Vec<u64>,
+    pub first_constant: u32,
+
+    /// Only the targets of branches ever change, when a loop is not worth counting any more.
+    pub instrs: Vec<Cell<Instr>>,
+    /// What each instruction was made from.
+    pub origins: Vec<Origin>,
+    /// Where the code for each IR instruction starts.
+    pub starts: IdMap<Inst, u32>,
+    pub calls: Vec<CallSite>,
+    pub switches: Vec<SwitchTable>,
+    pub generics: Vec<Generic>,
+    pub loops: Vec<LoopSite>,
+}
+
+#[repr(C, align(16))]
+pub(crate) struct Header {
+    pub code: *const Bytecode,
+    /// Null in the outermost frame.
+    pub caller: *mut u64,
+    /// The caller's `Call` instruction.
+    pub call: *const Instr,
+}
+
+const _: () = assert!(size_of::<Header>().is_multiple_of(DataStack::ALIGN));
+
+#[derive(Clone, Copy)]
+pub(crate) struct Origin {
+    pub inst: Inst,
+    /// Whether the instruction is the first of its block, not counting a `Loop`.
+    pub starts_block: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Argument {
+    Slot(u32),
+    Constant(u64),
+}
+
+pub(crate) struct CallSite {
+    pub callee: Argument,
+    pub args: Box<[Argument]>,
+    pub signature: Signature,
+    pub plan: CallPlan,
+    /// The last address called from here that has bytecode, with that bytecode.
+    pub known: Cell<Option<(usize, *const Bytecode)>>,
+}
+
+/// Distances are in bytes, from the `Switch` instruction.
+pub(crate) struct SwitchTable {
+    /// The distances for the values from `first` on.
+    pub first: u64,
+    pub dense: Vec<i32>,
+    /// Those for other values, sorted.
+    pub sparse: Vec<(u64, i32)>,
+    pub default: i32,
+}
+
+impl SwitchTable {
+    #[inline]
+    pub fn distance(&self, value: u64) -> i32 {
+        self.dense.get(value.wrapping_sub(self.first) as usize).copied().unwrap_or_else(|| {
+            let found = self.sparse.binary_search_by_key(&value, |&(case, _)| case);
+            found.map_or(self.default, |at| self.sparse[at].1)
+        })
+    }
+}
+
+/// An operation too rare to have an opcode. Its result goes to `d`.
+pub(crate) struct Generic {
+    pub op: Op,
+    /// The type of the result, or else of the first operand.
+    pub ty: Type,
+    pub operands: SmallVec<[(Type, Argument); 3]>,
+}
+
+pub(crate) struct LoopSite {
+    pub header: Block,
+    /// The rounds until the VM stops here. It stays at one while there is a trace.
+    pub countdown: Cell<u32>,
+    /// The instructions that branch to the header.
+    pub branches: Vec<u32>,
+    pub state: LoopState,
+}
+
+impl Bytecode {
+    #[inline]
+    pub fn at(&self, index: u32) -> *const Instr {
+        self.instrs.as_ptr().wrapping_add(index as usize).cast()
+    }
+
+    pub fn index_of(&self, pc: *const Instr) -> usize {
+        (pc.addr() - self.instrs.as_ptr().addr()) / size_of::<Instr>()
+    }
+
+    /// Makes the branches to a loop's header skip its `Loop` instruction from now on.
+    pub fn stop_counting(&self, site: &LoopSite) {
+        site.countdown.set(u32::MAX);
+        for &branch in &site.branches {
+            self.instrs[branch as usize]
+                .update(|it| Instr { d: it.d.wrapping_add(size_of::<Instr>() as u32), ..it });
+        }
+    }
+
+    /// Makes a frame for this function at `start`, and gives its address. It lacks the arguments.
+    ///
+    /// # Safety
+    /// `frame_size` bytes at `start` must be aligned and free.
+    #[inline]
+    pub unsafe fn make_frame(
+        &self,
+        start: usize,
+        caller: *mut u64,
+        call: *const Instr,
+    ) -> *mut u64 {
+        let header = start as *mut Header;
+        // SAFETY: the header and the constants are within `frame_size`.
+        unsafe {
+            header.write(Header { code: self, caller, call });
+            let frame = header.add(1).cast::<u64>();
+            if !self.constants.is_empty() {
+                let constants = frame.add(self.first_constant as usize);
+                constants.copy_from_nonoverlapping(self.constants.as_ptr(), self.constants.len());
+            }
+            frame
+        }
+    }
+}

@@ -1,0 +1,265 @@
+//! From IR to bytecode: the frame, the order of blocks, and operands.
+
+mod control;
+mod operation;
+
+use std::cell::Cell;
+
+use rustc_hash::FxHashMap;
+
+use super::bytecode::{Argument, Bytecode, Header, LoopSite, Origin};
+use super::opcode::{Instr, Opcode};
+use crate::exec::native::Layout;
+use crate::exec::runtime::Runtime;
+use crate::exec::runtime::stack::DataStack;
+use crate::ir::{Block, Function, Id, IdMap, IdSet, Inst, Symbol, Value, ValueKind};
+
+/// Every call copies a function's constants, so only this many have a slot, and only for use in loops.
+const MAX_CONSTANTS: usize = 24;
+/// For the other constants among an instruction's operands, and for results that nobody wants.
+const SCRATCH_SLOTS: u32 = 4;
+/// `alloca`s beyond this many bytes are made as if their size were not known, which traps in time.
+const MAX_FIXED_MEMORY: u64 = 16 << 20;
+
+/// `func` is `nonssa`, and has no unreachable blocks. `counts_loops` adds the `Loop` instructions.
+pub(super) fn translate(
+    runtime: &Runtime,
+    symbol: Symbol,
+    mut func: Function,
+    counts_loops: bool,
+) -> Bytecode {
+    control::protect_limits(&mut func);
+    let mut translator = Translator::new(runtime, symbol, &func);
+    let Layout { mut order, cold, .. } = Layout::new(&func);
+    order.sort_by_key(|&block| cold.contains(block));
+    let (cfg, loops) = (func.cfg(), func.loops());
+    for (at, &block) in order.iter().enumerate() {
+        translator.next = order.get(at + 1).copied();
+        translator.in_loop = loops.innermost(block).is_some();
+        let closes_cycle = |&from: &Block| cfg.rank(from) >= cfg.rank(block);
+        translator.block(block, counts_loops, cfg.predecessors(block).iter().any(closes_cycle));
+    }
+    let code = translator.finish();
+    Bytecode { func, ..code }
+}
+
+struct Translator<'a> {
+    runtime: &'a Runtime,
+    func: &'a Function,
+    code: Bytecode,
+    constant_slots: FxHashMap<u64, u32>,
+    /// The first scratch slot, and how many the current instruction has taken.
+    scratch: u32,
+    scratch_used: u32,
+    inst: Inst,
+    /// The block that follows the current one.
+    next: Option<Block>,
+    in_loop: bool,
+    block_starts: IdMap<Block, u32>,
+    /// Each branch instruction with its target.
+    branches: Vec<(u32, Block)>,
+    /// Each `Switch` instruction with what it was made from.
+    switches: Vec<(u32, Inst)>,
+}
+
+impl<'a> Translator<'a> {
+    fn new(runtime: &'a Runtime, symbol: Symbol, func: &'a Function) -> Self {
+        let mut slots = IdMap::new();
+        let mut seen = IdSet::new();
+        let mentioned =
+            func.insts().flat_map(|inst| func.results(inst).iter().chain(func.operands(inst)));
+        let registers = func
+            .params()
+            .iter()
+            .chain(mentioned)
+            .filter(|&&it| func.is_register(it) && seen.insert(it));
+        let scratch =
+            (0..).zip(registers).map(|(slot, &register)| slots[register] = slot).count() as u32;
+
+        let mut allocas = IdMap::new();
+        let mut end = 8 * (scratch + SCRATCH_SLOTS);
+        let mut room = MAX_FIXED_MEMORY;
+        for inst in func.block_insts(func.entry()) {
+            let fits =
+                |&(size, align): &(u64, u32)| size <= room && align as usize <= DataStack::ALIGN;
+            if let Some((size, align)) = func.static_alloca(inst).filter(fits) {
+                allocas[inst] = Some(end.next_multiple_of(align));
+                end = end.next_multiple_of(align) + size.max(1) as u32;
+                room -= size;
+            }
+        }
+        let code = Bytecode {
+            symbol,
+            func: Function::new("", Default::default()),
+            slots,
+            allocas,
+            frame_size: 0,
+            constants: Vec::new(),
+            first_constant: end.div_ceil(8),
+            instrs: Vec::new(),
+            origins: Vec::new(),
+            starts: IdMap::new(),
+            calls: Vec::new(),
+            switches: Vec::new(),
+            generics: Vec::new(),
+            loops: Vec::new(),
+        };
+        Self {
+            runtime,
+            func,
+            code,
+            constant_slots: FxHashMap::default(),
+            scratch,
+            scratch_used: 0,
+            inst: Inst::from_index(0),
+            next: None,
+            in_loop: false,
+            block_starts: IdMap::new(),
+            branches: Vec::new(),
+            switches: Vec::new(),
+        }
+    }
+
+    fn block(&mut self, block: Block, counts_loops: bool, is_header: bool) {
+        let func = self.func;
+        self.inst = func.first_inst(block).expect("a block ends with a terminator");
+        self.block_starts[block] = self.here();
+        if block == func.entry() {
+            self.clear_unassigned();
+        }
+        if counts_loops && is_header {
+            self.emit(Opcode::Loop, 0, [self.code.loops.len() as u32]);
+            let countdown = Cell::new(self.runtime.options.trace_threshold.max(1));
+            self.code.loops.push(LoopSite {
+                header: block,
+                countdown,
+                branches: Vec::new(),
+                state: Default::default(),
+            });
+        }
+        let first = self.here();
+        for inst in func.block_insts(block) {
+            (self.inst, self.scratch_used) = (inst, 0);
+            self.code.starts[inst] = self.here();
+            if func.op(inst).is_terminator() { self.terminator() } else { self.operation() }
+        }
+        // The recorder must see every block, and `stop_counting` needs an instruction to skip to.
+        if self.here() == first && self.runtime.kind.traces() {
+            self.branch(Opcode::Jump, func.successors(block)[0], []);
+        }
+        if let Some(origin) = self.code.origins.get_mut(first as usize) {
+            origin.starts_block = true;
+        }
+    }
+
+    /// A register that may be read before it is written must start as zero.
+    fn clear_unassigned(&mut self) {
+        let func = self.func;
+        for &register in
+            func.liveness().live_in(func.entry()).iter().filter(|&&it| !func.is_param(it))
+        {
+            self.emit(Opcode::Const, self.code.slots[register], [0, 0]);
+        }
+    }
+
+    fn finish(mut self) -> Bytecode {
+        let loop_at: FxHashMap<_, _> =
+            self.code.loops.iter().map(|site| site.header).zip(0usize..).collect();
+        for &(at, target) in &self.branches {
+            let distance = self.distance(at, target) as u32;
+            self.code.instrs[at as usize].get_mut().d = distance;
+            if let Some(&index) = loop_at.get(&target) {
+                self.code.loops[index].branches.push(at);
+            }
+        }
+        self.code.switches =
+            self.switches.iter().map(|&(at, inst)| self.switch_table(at, inst)).collect();
+        let slots = self.code.first_constant + self.code.constants.len() as u32;
+        self.code.frame_size =
+            (size_of::<Header>() as u32 + 8 * slots).next_multiple_of(DataStack::ALIGN as u32);
+        self.code
+    }
+
+    fn here(&self) -> u32 {
+        self.code.instrs.len() as u32
+    }
+
+    fn distance(&self, from: u32, to: Block) -> i32 {
+        (self.block_starts[to] as i32 - from as i32) * size_of::<Instr>() as i32
+    }
+
+    /// Adds an instruction with as many of `a`, `b` and `c` as are given.
+    fn emit<const N: usize>(&mut self, opcode: Opcode, d: u32, fields: [u32; N]) -> &mut Instr {
+        let [a, b, c] = std::array::from_fn(|index| fields.get(index).copied().unwrap_or(0));
+        self.code.origins.push(Origin { inst: self.inst, starts_block: false });
+        self.code.instrs.push(Cell::new(Instr { opcode, shift: 0, d, a, b, c }));
+        self.code.instrs.last_mut().expect("one was just added").get_mut()
+    }
+
+    /// The instruction just before, if it is all that computes `value`, which only the current one reads.
+    /// The two can then be made one.
+    fn producer(&mut self, value: Value) -> Option<&mut Instr> {
+        let func = self.func;
+        let prev = func.prev_inst(self.inst).filter(|&prev| func.results(prev) == [value])?;
+        let is_adjacent =
+            self.code.starts[prev] < self.here() && self.code.starts[self.inst] == self.here();
+        let fuses = self.runtime.options.superinst && is_adjacent && func.use_count(value) == 1;
+        let last = self.code.instrs.last_mut()?.get_mut();
+        // A trace may come back to a call or to a generic operation, and expects them as they are.
+        (fuses && !matches!(last.opcode, Opcode::Call | Opcode::Generic)).then_some(last)
+    }
+
+    fn argument(&self, value: Value) -> Argument {
+        match self.func.kind(value) {
+            ValueKind::Register => Argument::Slot(self.code.slots[value]),
+            ValueKind::Constant(constant) => Argument::Constant(constant.bits()),
+            ValueKind::Symbol(symbol) => Argument::Constant(self.runtime.address(symbol) as u64),
+        }
+    }
+
+    /// A slot that holds `value` for the next instruction.
+    fn slot(&mut self, value: Value) -> u32 {
+        let bits = match self.argument(value) {
+            Argument::Slot(slot) => return slot,
+            Argument::Constant(bits) => bits,
+        };
+        if self.in_loop && self.code.constants.len() < MAX_CONSTANTS {
+            self.constant_slots.entry(bits).or_insert_with(|| {
+                self.code.constants.push(bits);
+                self.code.first_constant + self.code.constants.len() as u32 - 1
+            });
+        }
+        self.constant_slots.get(&bits).copied().unwrap_or_else(|| {
+            let slot = self.scratch_slot();
+            self.emit(Opcode::Const, slot, [bits as u32, (bits >> 32) as u32]);
+            slot
+        })
+    }
+
+    fn scratch_slot(&mut self) -> u32 {
+        assert!(self.scratch_used < SCRATCH_SLOTS);
+        self.scratch_used += 1;
+        self.scratch + self.scratch_used - 1
+    }
+
+    /// The slot for one of the current instruction's results, which it need not have.
+    fn result(&self, index: usize) -> u32 {
+        self.func
+            .results(self.inst)
+            .get(index)
+            .map_or(self.scratch, |&result| self.code.slots[result])
+    }
+
+    /// `value` as a field that gives it back when sign-extended, or cut to the width of a narrow type.
+    fn immediate(&self, value: Value) -> Option<u32> {
+        let constant = self.func.as_constant(value)?;
+        let fits = constant.ty().bits() <= 32 || i32::try_from(constant.signed()).is_ok();
+        fits.then_some(constant.bits() as u32)
+    }
+
+    /// Picks among an opcode's two forms for `value` as `b`.
+    fn second(&mut self, [plain, with_immediate]: [Opcode; 2], value: Value) -> (Opcode, u32) {
+        self.immediate(value)
+            .map_or_else(|| (plain, self.slot(value)), |field| (with_immediate, field))
+    }
+}
