@@ -1,6 +1,7 @@
 //! The integration tests. Most are the text files in this folder, which `irtool test` runs.
 
 mod analysis;
+mod aot;
 mod cli;
 mod llvm;
 mod passes;

@@ -21,6 +21,7 @@
 //! A program uses real pointers and calls the host's C library. Running one is running native code:
 //! an engine is no sandbox.
 
+mod aot;
 mod host;
 mod interp;
 mod native;
@@ -34,6 +35,7 @@ mod vm;
 use std::ffi::OsStr;
 use std::mem::ManuallyDrop;
 
+pub use aot::{CodeOptions, assembly, function_assembly, object};
 pub use host::{HostFunction, Scalar, Scalars};
 pub use options::{EngineKind, EngineOptions};
 pub use profile::Profile;

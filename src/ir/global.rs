@@ -102,6 +102,20 @@ impl Global {
         Some(Datum::Scalar(Constant::from_bits(ty, u64::from_le_bytes(bytes))))
     }
 
+    /// Fills `zeros` with the contents. `address` gives the bits for a symbol plus an offset.
+    #[cfg(feature = "exec")]
+    pub(crate) fn write(&self, zeros: &mut [u8], address: impl Fn(Symbol, i64) -> u64) {
+        for (offset, datum) in self.pieces() {
+            let place = &mut zeros[offset as usize..][..datum.size() as usize];
+            match *datum {
+                Datum::Zero(_) => {}
+                Datum::Bytes(ref bytes) => place.copy_from_slice(bytes),
+                Datum::Scalar(it) => place.copy_from_slice(&it.bits().to_le_bytes()[..place.len()]),
+                Datum::Address(to, add) => place.copy_from_slice(&address(to, add).to_le_bytes()),
+            }
+        }
+    }
+
     /// The piece that holds the byte at `offset`, and how far into it that byte is.
     fn piece_at(&self, offset: u64) -> Option<(usize, &Datum)> {
         let next = self.pieces.partition_point(|&(start, _)| start <= offset);

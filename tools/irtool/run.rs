@@ -6,7 +6,7 @@ use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use irtool::exec::{Engine, EngineKind, EngineOptions};
+use irtool::exec::{CodeOptions, Engine, EngineKind, EngineOptions};
 use irtool::ir::{Constant, Module};
 use irtool::pass::{Pipeline, Registry};
 use irtool::{Error, ErrorKind};
@@ -72,6 +72,13 @@ impl Options {
     /// Whether the program is to be run.
     pub fn wanted(&self) -> bool {
         self.run || self.jit || self.engine.is_some() || self.entry.is_some() || self.profiles()
+    }
+
+    /// The settings for `-emit=asm` and `-emit=obj`.
+    pub fn code_options(&self) -> CodeOptions {
+        let mut options = CodeOptions::default();
+        options.baseline_cpu = self.baseline_cpu;
+        options
     }
 
     fn profiles(&self) -> bool {

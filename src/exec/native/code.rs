@@ -8,6 +8,15 @@ pub(crate) struct Code {
     pub bytes: Vec<u8>,
     pub relocations: Vec<Relocation>,
     pub traps: Vec<TrapSite>,
+    /// What starts at each offset, in order. Empty unless [`Options::notes`](super::Options) is set.
+    pub notes: Vec<(u32, Note)>,
+}
+
+pub(crate) enum Note {
+    /// The code for this IR.
+    Source(String),
+    Constant,
+    Table,
 }
 
 /// A place in the code that holds the distance to something outside it.
@@ -22,8 +31,10 @@ pub(crate) struct Relocation {
 pub(crate) enum Reference {
     /// A symbol that the module defines.
     Address(Symbol),
-    /// A word that holds the address at which to find or call a symbol.
+    /// A word that holds the address of a symbol from elsewhere.
     Slot(Symbol),
+    /// A word through which a function is called. Whoever links the call may make it direct.
+    Callee(Symbol),
     /// A word that holds the address of a helper.
     Helper(Helper),
 }
@@ -39,6 +50,15 @@ pub(crate) enum Helper {
 
 impl Helper {
     pub const ALL: [Self; 4] = [Self::Trap, Self::CheckStack, Self::Memmove, Self::Memset];
+
+    /// Its name in the C library, unless it is part of an engine.
+    pub fn c_name(self) -> Option<&'static str> {
+        match self {
+            Self::Trap | Self::CheckStack => None,
+            Self::Memmove => Some("memmove"),
+            Self::Memset => Some("memset"),
+        }
+    }
 }
 
 /// A call of [`Helper::Trap`], by the offset that it would return to.

@@ -11,6 +11,7 @@ mod code;
 mod layout;
 mod prepare;
 mod select;
+mod source;
 mod switch;
 mod vcode;
 
@@ -18,7 +19,7 @@ mod vcode;
 pub(super) mod target;
 
 pub(super) use call_plan::{CallPlan, Location};
-pub(super) use code::{Code, Helper, Reference, Relocation, TrapSite};
+pub(super) use code::{Code, Helper, Note, Reference, Relocation, TrapSite};
 pub(super) use layout::Layout;
 
 use crate::Result;
@@ -26,10 +27,12 @@ use crate::ir::{Function, Symbols};
 
 #[derive(Clone, Copy)]
 pub(super) struct Options {
-    /// Whether the code runs on an engine's stack, and traps when that ends.
-    pub checks_stack: bool,
+    /// Whether the code runs without an engine: it checks no stack, and a trap ends the process.
+    pub standalone: bool,
     /// Whether to do without the extensions of the host's CPU.
     pub baseline_cpu: bool,
+    /// Whether to fill [`Code::notes`], for a listing.
+    pub notes: bool,
 }
 
 /// Compiles a valid function in any form.

@@ -14,7 +14,7 @@ use super::layout::Layout;
 use super::prepare::STACK_ALIGN;
 use super::vcode::{VBlock, VCode, VInst, append};
 use crate::analysis::Loops;
-use crate::ir::{Access, Block, Function, Id, IdMap, Inst, Op, Position, Symbol, Type, Value};
+use crate::ir::{Access, Block, Function, Id, IdMap, Inst, Op, Symbol, Type, Value};
 
 /// Slots beyond this many bytes are allocated as if their size were not known, which traps in time.
 const MAX_FRAME: u64 = 256 << 20;
@@ -49,7 +49,7 @@ pub(super) struct Selector<'f, I> {
     pub slots_size: u32,
     /// The instruction being selected.
     root: Inst,
-    position: Option<Position>,
+    origin: Option<Inst>,
 }
 
 /// `base + index * scale + offset`
@@ -82,7 +82,7 @@ pub(super) fn select_all<'f, T: Target<'f>>(target: &mut T, layout: &Layout) -> 
             if is_unasked && func.effects(inst).is_removable() {
                 continue;
             }
-            (selector.root, selector.position) = (inst, func.position(inst));
+            (selector.root, selector.origin) = (inst, Some(inst));
             in_order(target, |target| match func.view(inst) {
                 (Op::Phi, _) if has_params(block) => {}
                 (Op::Phi, inputs) => {
@@ -100,6 +100,7 @@ pub(super) fn select_all<'f, T: Target<'f>>(target: &mut T, layout: &Layout) -> 
             });
         }
         if block == func.entry() {
+            target.selector().origin = None;
             in_order(target, T::select_entry);
         }
         let selector = target.selector();
@@ -145,7 +146,7 @@ impl<'f, I> Selector<'f, I> {
             slots: IdMap::new(),
             slots_size: 0,
             root: Inst::from_index(0),
-            position: None,
+            origin: None,
         };
         let mut epoch = 0;
         for (number, &block) in (0..).zip(&layout.order) {
@@ -211,7 +212,7 @@ impl<'f, I> Selector<'f, I> {
 
     pub fn emit(&mut self, inst: I, operands: impl IntoIterator<Item = Operand>) {
         let operands = append(&mut self.code.operands, operands);
-        self.code.insts.push(VInst { inst, operands, position: self.position });
+        self.code.insts.push(VInst { inst, operands, origin: self.origin });
     }
 
     /// The definition of `value`, if no other instruction needs the value and it is not outside the

@@ -7,7 +7,7 @@ use regalloc2::{
     Block, Edit, Inst, InstOrEdit, InstRange, MachineEnv, Operand, Output, PRegSet, RegClass, VReg,
 };
 
-use crate::ir::Position;
+use crate::ir;
 use crate::{Error, Result};
 
 /// What the allocator has to know about a target's instruction, beside its operands.
@@ -32,7 +32,8 @@ pub(super) struct VCode<I> {
 pub(super) struct VInst<I> {
     pub inst: I,
     pub operands: Range<u32>,
-    pub position: Option<Position>,
+    /// What it was selected for. `None` for those that receive the arguments.
+    pub origin: Option<ir::Inst>,
 }
 
 pub(super) struct VBlock {

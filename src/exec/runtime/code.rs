@@ -39,7 +39,7 @@ impl Runtime {
     }
 
     pub fn code_options(&self) -> native::Options {
-        native::Options { checks_stack: true, baseline_cpu: self.options.baseline_cpu }
+        native::Options { standalone: false, baseline_cpu: self.options.baseline_cpu, notes: false }
     }
 
     /// Links and publishes code that belongs to `function`. `origin` tells, from the position of a
@@ -57,7 +57,7 @@ impl Runtime {
             for relocation in &relocations {
                 let address = match relocation.reference {
                     Reference::Address(symbol) => self.address(symbol),
-                    Reference::Slot(symbol) => self.image.slot(symbol),
+                    Reference::Slot(symbol) | Reference::Callee(symbol) => self.image.slot(symbol),
                     Reference::Helper(helper) => self.image.helper_slot(helper),
                 };
                 target::relocate(&mut bytes, start, relocation, address);

@@ -235,23 +235,11 @@ impl Runtime {
     }
 
     fn initialize(&self, symbol: Symbol, global: &Global) {
-        for (offset, datum) in global.pieces() {
-            let word = match *datum {
-                Datum::Scalar(constant) => constant.bits().to_le_bytes(),
-                Datum::Address(target, addend) => {
-                    (self.address(target) as u64).wrapping_add_signed(addend).to_le_bytes()
-                }
-                _ => [0; 8],
-            };
-            let bytes = match datum {
-                Datum::Zero(_) => continue,
-                Datum::Bytes(bytes) => bytes,
-                _ => &word[..datum.size() as usize],
-            };
-            let place = (self.address(symbol) + offset as usize) as *mut u8;
-            // SAFETY: the global was given room for all its pieces.
-            unsafe { place.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
-        }
+        // SAFETY: the global was given this much room, which nothing else refers to yet.
+        let place = unsafe {
+            std::slice::from_raw_parts_mut(self.address(symbol) as *mut u8, global.size() as usize)
+        };
+        global.write(place, |to, offset| (self.address(to) as u64).wrapping_add_signed(offset));
     }
 }
 

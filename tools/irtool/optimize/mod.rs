@@ -29,6 +29,8 @@ pub enum Format {
     Json,
     Llvm,
     Dot,
+    Asm,
+    Obj,
 }
 
 pub fn run(options: Options) -> Result<ExitCode, Failure> {
@@ -87,7 +89,7 @@ fn optimize(options: &Options) -> Result<Option<(Module, Pipeline)>, Failure> {
 
     if let Some(output) = output {
         let start = Instant::now();
-        output.write_module(&module, format.unwrap_or(language))?;
+        output.write_module(&module, format.unwrap_or(language), &options.run.code_options())?;
         phases.push(("writing", start.elapsed()));
     }
     if options.watch.stats {

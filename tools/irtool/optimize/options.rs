@@ -105,6 +105,8 @@ impl Options {
             Some("ll") => Some(Format::Llvm),
             Some("json") => Some(Format::Json),
             Some("dot" | "gv") => Some(Format::Dot),
+            Some("s") => Some(Format::Asm),
+            Some("o") => Some(Format::Obj),
             _ => None,
         };
         Ok(self.emit.or(by_extension).or((!self.same_language).then_some(Format::Ir)))

@@ -1,9 +1,10 @@
 //! Writing the result. A file is replaced only by a complete one.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
+use irtool::exec::{self, CodeOptions};
 use irtool::ir::Module;
 use irtool::{llvm, text};
 
@@ -36,13 +37,27 @@ impl Output {
         }
     }
 
-    pub fn write_module(self, module: &Module, format: Format) -> Result<(), Failure> {
+    pub fn write_module(
+        self,
+        module: &Module,
+        format: Format,
+        code: &CodeOptions,
+    ) -> Result<(), Failure> {
         match format {
             Format::Ir => self.write(|out| text::write_module(module, out)),
             Format::Json => self.write(|out| text::write_json(module, out)),
-            Format::Llvm => self.write(|out| out.write_all(llvm::export(module).as_bytes())),
+            Format::Llvm => self.write_bytes(llvm::export(module).as_bytes()),
             Format::Dot => self.write(|out| text::write_dot(module, out)),
+            Format::Asm => self.write_bytes(exec::assembly(module, code)?.as_bytes()),
+            Format::Obj if matches!(self, Self::Standard) && io::stdout().is_terminal() => {
+                Err(Failure::usage("an object is not for a terminal\nhelp: name a file with `-o`"))
+            }
+            Format::Obj => self.write_bytes(&exec::object(module, code)?),
         }
+    }
+
+    fn write_bytes(self, bytes: &[u8]) -> Result<(), Failure> {
+        self.write(|out| out.write_all(bytes))
     }
 
     pub fn write(self, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {

@@ -7,7 +7,7 @@ use dynasmrt::x64::X64Relocation;
 use dynasmrt::{DynasmApi, VecAssembler};
 
 use super::inst::Condition;
-use crate::exec::native::{Code, Reference, Relocation, TrapSite};
+use crate::exec::native::{Code, Note, Reference, Relocation, TrapSite};
 use crate::ir::{Position, Trap};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,6 +18,8 @@ pub(super) struct Assembler {
     /// Each with the number of bytes before it.
     marks: Vec<(u32, Mark)>,
     labels: u32,
+    /// One for each [`Mark::Note`].
+    notes: Vec<Note>,
 }
 
 #[derive(Clone, Copy)]
@@ -43,6 +45,7 @@ pub(super) enum Mark {
     },
     /// The call that returns here reports a trap.
     Trap(Trap, Option<Position>),
+    Note,
 }
 
 #[derive(Clone, Copy)]
@@ -53,7 +56,7 @@ pub(super) enum Destination {
 
 impl Assembler {
     pub fn new() -> Self {
-        Self { bytes: VecAssembler::new(0), marks: Vec::new(), labels: 0 }
+        Self { bytes: VecAssembler::new(0), marks: Vec::new(), labels: 0, notes: Vec::new() }
     }
 
     pub fn new_label(&mut self) -> Label {
@@ -65,6 +68,11 @@ impl Assembler {
         self.marks.push((self.bytes.offset().0 as u32, mark));
     }
 
+    pub fn note(&mut self, note: Note) {
+        self.notes.push(note);
+        self.mark(Mark::Note);
+    }
+
     pub fn jump(&mut self, condition: Option<Condition>, target: Label) {
         self.mark(Mark::Jump { condition, target, is_short: true });
     }
@@ -73,11 +81,16 @@ impl Assembler {
         let labels = self.relax();
         let bytes = self.bytes.finalize().expect("no label of dynasm's is used");
         let mut code = Code::default();
-        let mut copied = 0;
+        let (mut copied, mut notes) = (0, self.notes.into_iter());
         for (at, mark) in self.marks {
             code.bytes.extend(&bytes[copied..at as usize]);
             copied = at as usize;
-            write_mark(&mut code, mark, |label| labels[label.0 as usize] as i32);
+            match mark {
+                Mark::Note => {
+                    code.notes.extend(notes.next().map(|it| (code.bytes.len() as u32, it)))
+                }
+                _ => write_mark(&mut code, mark, |label| labels[label.0 as usize] as i32),
+            }
         }
         code.bytes.extend(&bytes[copied..]);
         code
@@ -133,7 +146,7 @@ fn write_mark(code: &mut Code, mark: Mark, offset_of: impl Fn(Label) -> i32) {
         code.bytes[here - usize::from(back)..][..4].copy_from_slice(&value.to_le_bytes());
     };
     match mark {
-        Mark::Label(_) => {}
+        Mark::Label(_) | Mark::Note => {}
         Mark::Align(..) => pad(&mut code.bytes, len as usize),
         Mark::Jump { condition, target, is_short } => {
             match (condition, is_short) {

@@ -9,12 +9,15 @@ use super::encode::{Alu, Immediate, Opcode, Place, alu_immediate, encode, extens
 use super::frame::{Frame, Needs, number};
 use super::inst::{Base, Callee, Condition, Inst, Memory, Size};
 use super::registers::RSP;
+use crate::exec::native::source::Source;
 use crate::exec::native::vcode::VCode;
-use crate::exec::native::{Code, Helper, Options, Reference};
+use crate::exec::native::{Code, Helper, Note, Options, Reference};
 use crate::exec::runtime::stack::MachineStack;
-use crate::ir::{Position, Trap};
+use crate::ir::{self, Function, Position, Symbols, Trap};
 
 pub(super) fn emit(
+    func: &Function,
+    symbols: &Symbols,
     code: &VCode<Inst>,
     allocation: &Output,
     needs: &Needs,
@@ -22,6 +25,9 @@ pub(super) fn emit(
 ) -> Code {
     let mut asm = Assembler::new();
     let mut emitter = Emitter {
+        func,
+        source: options.notes.then(|| Source::new(func, symbols)),
+        standalone: options.standalone,
         code,
         allocation,
         frame: Frame::new(needs, allocation),
@@ -37,11 +43,15 @@ pub(super) fn emit(
         constants: FxHashMap::default(),
         asm,
     };
-    emitter.function(needs, options);
+    emitter.function(needs);
     emitter.asm.finish()
 }
 
 struct Emitter<'a> {
+    func: &'a Function,
+    /// Only there if notes are wanted.
+    source: Option<Source<'a>>,
+    standalone: bool,
     code: &'a VCode<Inst>,
     allocation: &'a Output,
     asm: Assembler,
@@ -59,9 +69,9 @@ struct Emitter<'a> {
 }
 
 impl<'a> Emitter<'a> {
-    fn function(&mut self, needs: &Needs, options: Options) {
+    fn function(&mut self, needs: &Needs) {
         self.asm.mark(Mark::Label(self.start));
-        let alarm = if options.checks_stack { self.check_stack(needs) } else { None };
+        let alarm = if self.standalone { None } else { self.check_stack(needs) };
         self.frame.enter(&mut self.asm);
 
         let mut order: Vec<_> = (0..self.code.blocks.len()).map(Block::new).collect();
@@ -121,14 +131,22 @@ impl<'a> Emitter<'a> {
         }
         for (bits, label) in constants {
             self.asm.mark(Mark::Label(label));
+            self.note(Note::Constant);
             self.asm.bytes.push_u64(bits);
         }
         for (table, targets) in std::mem::take(&mut self.tables) {
             self.asm.mark(Mark::Label(table));
+            self.note(Note::Table);
             for &target in targets {
                 self.asm.bytes.push_u32(0);
                 self.asm.mark(Mark::Entry { table, target: self.label(target) });
             }
+        }
+    }
+
+    fn note(&mut self, note: Note) {
+        if self.source.is_some() {
+            self.asm.note(note);
         }
     }
 
@@ -138,7 +156,10 @@ impl<'a> Emitter<'a> {
                 InstOrEdit::Edit(&Edit::Move { from, to }) => self.copy(from, to),
                 InstOrEdit::Inst(id) => {
                     let inst = &self.code.insts[id.index()];
-                    self.inst(&inst.inst, self.allocation.inst_allocs(id), inst.position);
+                    if let Some(text) = self.source.as_mut().and_then(|it| it.up_to(inst.origin?)) {
+                        self.asm.note(Note::Source(text));
+                    }
+                    self.inst(&inst.inst, self.allocation.inst_allocs(id), inst.origin);
                 }
             }
         }
@@ -161,7 +182,9 @@ impl<'a> Emitter<'a> {
         self.simple(opcode, number(register), self.frame.place(other));
     }
 
-    fn inst(&mut self, inst: &'a Inst, operands: &[Allocation], position: Option<Position>) {
+    fn inst(&mut self, inst: &'a Inst, operands: &[Allocation], origin: Option<ir::Inst>) {
+        let func = self.func;
+        let position = || func.position(origin?);
         let reg = |index: usize| register(operands[index]);
         match *inst {
             Inst::Plain { opcode, implicit, extension, memory, immediate } => {
@@ -198,7 +221,7 @@ impl<'a> Emitter<'a> {
             Inst::StackRestore => dynasm!(self.asm.bytes ; .arch x64 ; mov rsp, Rq(reg(0))),
             Inst::CheckStack => {
                 self.call_through(Reference::Helper(Helper::CheckStack));
-                self.asm.mark(Mark::Trap(Trap::StackOverflow, position));
+                self.asm.mark(Mark::Trap(Trap::StackOverflow, position()));
             }
             Inst::Fence => dynasm!(self.asm.bytes ; .arch x64 ; mfence),
             Inst::Arguments => {}
@@ -217,13 +240,13 @@ impl<'a> Emitter<'a> {
             Inst::TrapIf(condition, trap) => {
                 let label = self.asm.new_label();
                 self.asm.jump(Some(condition), label);
-                self.traps.push((label, trap, position));
+                self.traps.push((label, trap, position()));
             }
             Inst::Jump(target) => self.jump(target),
             Inst::Branch(condition, if_true, if_false) => self.branch(condition, if_true, if_false),
             Inst::Table(ref targets) => self.table(targets, [0, 1, 2].map(reg)),
             Inst::Return => self.frame.leave(&mut self.asm),
-            Inst::Trap(trap) => self.trap(trap, position),
+            Inst::Trap(trap) => self.trap(trap, position()),
         }
     }
 
@@ -346,6 +369,9 @@ impl<'a> Emitter<'a> {
     }
 
     fn trap(&mut self, trap: Trap, position: Option<Position>) {
+        if self.standalone {
+            return dynasm!(self.asm.bytes ; .arch x64 ; ud2);
+        }
         self.call_through(Reference::Helper(Helper::Trap));
         self.asm.mark(Mark::Trap(trap, position));
     }

@@ -2,6 +2,8 @@
 
 mod abi;
 mod assembler;
+mod disassemble;
+pub(crate) mod elf;
 mod emit;
 mod encode;
 mod frame;
@@ -11,6 +13,7 @@ mod lower;
 mod registers;
 
 pub(crate) use abi::{Registers, VaList, plan_call};
+pub(crate) use disassemble::disassemble;
 pub(crate) use glue::*;
 
 use super::layout::Layout;
@@ -29,7 +32,7 @@ pub(super) fn compile(
 ) -> Result<Code> {
     let (code, needs) = lower::lower(func, symbols, layout, options);
     code.allocate(&registers::machine(needs.moves_stack), |allocation| {
-        emit::emit(&code, allocation, &needs, options)
+        emit::emit(func, symbols, &code, allocation, &needs, options)
     })
 }
 

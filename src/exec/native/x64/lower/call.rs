@@ -92,7 +92,7 @@ impl Lower<'_> {
             (Op::Call(callee, _), _) => {
                 let declared = &self.symbols[callee];
                 let is_own = declared.name() == func.name() && declared.linkage() != Linkage::Weak;
-                if is_own { Callee::Itself } else { Callee::Through(Reference::Slot(callee)) }
+                if is_own { Callee::Itself } else { Callee::Through(Reference::Callee(callee)) }
             }
             (_, pointer) => {
                 operands.push(Operand::reg_use(self.reg(pointer[0])));

@@ -35,7 +35,7 @@ pub(super) fn lower(
         symbols,
         selector,
         needs: Needs { moves_stack, ..Needs::default() },
-        checks_stack: options.checks_stack,
+        checks_stack: !options.standalone,
         cpu: if options.baseline_cpu { Cpu::default() } else { Cpu::host() },
         result_address: None,
     };

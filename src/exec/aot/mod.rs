@@ -1,0 +1,77 @@
+//! Compiling ahead of time: a module as an object file, or as assembly text.
+//!
+//! Such code needs no engine. It runs on the system's stack, and a trap is an illegal instruction.
+
+mod assembly;
+mod object;
+
+pub use assembly::{assembly, function_assembly};
+pub use object::object;
+
+use super::native::{self, Code, Helper};
+use crate::ir::{Datum, Declaration, Function, Global, Linkage, Module, Symbol, Symbols};
+use crate::{Result, parallel};
+
+/// The settings for [`object`] and [`assembly`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CodeOptions {
+    /// Use only the instructions that every CPU of the host's architecture has.
+    pub baseline_cpu: bool,
+}
+
+fn compile(func: &Function, symbols: &Symbols, options: &CodeOptions, notes: bool) -> Result<Code> {
+    let options = native::Options { standalone: true, baseline_cpu: options.baseline_cpu, notes };
+    native::compile(func.clone(), symbols, options)
+}
+
+/// Does `work` for each function of `module`, on all cores.
+fn each_function<T: Send>(
+    module: &Module,
+    work: impl Fn(&Function) -> Result<T> + Sync + Send,
+) -> Result<Vec<(Symbol, T)>> {
+    module.verify()?;
+    let work = |(symbol, func)| work(func).map(|done| (symbol, done));
+    parallel::map(module.functions().collect(), |(_, func)| func.value_bound(), work)
+        .into_iter()
+        .collect()
+}
+
+/// The name by which the linker knows a symbol. One of the module's own must not hide a helper's.
+fn link_name(declared: &Declaration) -> String {
+    let hides = |helper: &Helper| helper.c_name() == Some(declared.name());
+    match declared.linkage() == Linkage::Internal && Helper::ALL.iter().any(hides) {
+        true => format!("{}.internal", declared.name()),
+        false => declared.name().to_owned(),
+    }
+}
+
+/// Where a global goes.
+#[derive(Clone, Copy)]
+enum Section {
+    Constants,
+    /// Read-only once the loader has filled in the addresses.
+    RelocatedConstants,
+    Variables,
+    Zeros,
+}
+
+impl Section {
+    fn of(global: &Global) -> Self {
+        let has = |wanted: fn(&Datum) -> bool| global.pieces().any(|(_, datum)| wanted(datum));
+        match global.is_constant() {
+            true if has(|datum| matches!(datum, Datum::Address(..))) => Self::RelocatedConstants,
+            true => Self::Constants,
+            false if has(|datum| !matches!(datum, Datum::Zero(_))) => Self::Variables,
+            false => Self::Zeros,
+        }
+    }
+}
+
+/// The sections that list constructors and destructors. The second is run from its end.
+fn hooks(module: &Module) -> impl Iterator<Item = (&'static str, Vec<Symbol>)> {
+    let last_first = module.destructors().iter().rev().copied().collect();
+    [(".init_array", module.constructors().to_vec()), (".fini_array", last_first)]
+        .into_iter()
+        .filter(|(_, list)| !list.is_empty())
+}
