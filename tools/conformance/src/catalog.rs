@@ -35,6 +35,9 @@ pub const KERNELS: [Kernel; 10] = [
     Kernel { name: "trees", sizes: [4_000_000, 10_000], is_loop: false },
 ];
 
+/// The files in `programs/constructs/`, which between them use all that the importer lowers.
+pub const CONSTRUCTS: [&str; 6] = ["calls", "control", "floats", "integers", "symbols", "vectors"];
+
 /// Cargo downloads these crates for the C sources in them, and never builds them.
 const MANIFEST: &str = r#"[package]
 name = "sources"
@@ -107,6 +110,14 @@ fn library(toolchain: &Toolchain, name: &str) -> Result<Program> {
         scripts: scripts.iter().map(|&script| script.into()).collect(),
         ..Program::default()
     })
+}
+
+/// One of the [`CONSTRUCTS`].
+pub fn construct(toolchain: &Toolchain, name: &str) -> Result<Program> {
+    let source = repository().join(format!("tools/conformance/programs/constructs/{name}.c"));
+    let text = fs::read_to_string(&source)?;
+    let program = Program { sources: vec![source], ..Program::default() };
+    settle(toolchain, &format!("constructs/{name}"), program, &text)
 }
 
 /// The names in `gcc.c-torture/execute` that start with a digit.

@@ -70,7 +70,8 @@ Examples:
   conformance csmith -seeds=100 -load-pass-plugin=libmine.so -passes='default<O2>,mine'
   conformance programs -flavour=raw -export=corpus
 
-What clang builds is cached in target/programs, or in $IRTOOL_PROGRAMS.";
+What clang builds is cached in target/programs, or in $IRTOOL_PROGRAMS.
+IRTOOL_LLVM=16 picks another LLVM than 22.";
 
 impl Options {
     fn selects(&self, name: &str) -> bool {

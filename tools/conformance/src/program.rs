@@ -19,6 +19,9 @@ pub enum Flavour {
     Raw,
     #[value(name = "O2")]
     O2,
+    /// `-O2` with debug information.
+    #[value(name = "g")]
+    Debug,
 }
 
 impl Flavour {
@@ -27,6 +30,7 @@ impl Flavour {
             Self::O0 => "O0",
             Self::Raw => "raw",
             Self::O2 => "O2",
+            Self::Debug => "g",
         }
     }
 
@@ -35,6 +39,7 @@ impl Flavour {
             Self::O0 => &["-O0"],
             Self::Raw => &["-O1", "-Xclang", "-disable-llvm-passes"],
             Self::O2 => &["-O2"],
+            Self::Debug => &["-O2", "-g"],
         }
     }
 }
@@ -53,7 +58,7 @@ pub enum Judge {
     /// Its `clang -O2` binary.
     #[default]
     Clang,
-    /// That binary, if it ends within a second.
+    /// That binary, if it ends within a second of processor time.
     PromptClang,
     /// `lli`, if the program compiles at `-O0` and passes there.
     Lli,
@@ -152,20 +157,27 @@ impl Program {
     }
 
     fn ask_judge(&self, toolchain: &Toolchain, workload: Workload) -> Result<Option<String>> {
-        let binary =
-            || anyhow::Ok(self.with_workload(Command::new(self.reference(toolchain)?), workload));
-        let (mut command, seconds) = match self.judge {
-            Judge::Clang => return process::output(&mut binary()?).map(Some),
-            Judge::PromptClang => (binary()?, 1),
+        let mut command = match self.judge {
+            Judge::Clang => {
+                let binary = Command::new(self.reference(toolchain)?);
+                return process::output(&mut self.with_workload(binary, workload)).map(Some);
+            }
+            // By the clock, a busy machine would rule out other programs than an idle one.
+            Judge::PromptClang => {
+                let mut shell = Command::new("sh");
+                shell.args(["-c", r#"ulimit -t 1 && exec "$0" "$@""#]);
+                shell.arg(self.reference(toolchain)?);
+                self.with_workload(shell, workload)
+            }
             Judge::Lli => {
                 process::output(toolchain.llvm("clang").arg("--version"))?;
                 let Ok(ir) = self.llvm_ir(toolchain, Flavour::O0) else { return Ok(None) };
                 let mut lli = toolchain.llvm("lli");
                 lli.arg(ir);
-                (self.with_workload(lli, workload), 30)
+                self.with_workload(lli, workload)
             }
         };
-        let finished = process::run(&mut command, Duration::from_secs(seconds))?;
+        let finished = process::run(&mut command, Duration::from_secs(120))?;
         Ok(finished.status.success().then_some(finished.output))
     }
 

@@ -9,6 +9,8 @@ use serde_json::Value;
 
 use crate::process;
 
+const DEFAULT_LLVM: &str = "22";
+
 pub struct Toolchain {
     llvm: PathBuf,
     pub(crate) version: String,
@@ -17,10 +19,13 @@ pub struct Toolchain {
 
 impl Toolchain {
     pub fn find() -> Result<Self> {
-        let ask = |question| process::output(Command::new("llvm-config-22").arg(question));
-        let llvm = ask("--bindir").context(
-            "LLVM 22 is needed: install clang-22, llvm-22, llvm-22-tools and llvm-22-runtime",
-        )?;
+        let major = env::var("IRTOOL_LLVM").unwrap_or(DEFAULT_LLVM.into());
+        let config = format!("llvm-config-{major}");
+        let ask = |question| process::output(Command::new(&config).arg(question));
+        let llvm = ask("--bindir").context(format!(
+            "LLVM {major} is needed: \
+             install clang-{major}, llvm-{major}, llvm-{major}-tools and llvm-{major}-runtime"
+        ))?;
         let cache = match (env::var_os("IRTOOL_PROGRAMS"), env::var_os("CARGO_TARGET_DIR")) {
             (Some(cache), _) => cache.into(),
             (None, Some(target)) => Path::new(&target).join("programs"),

@@ -19,6 +19,8 @@ use run::{Run, Setting};
 pub enum Suite {
     /// zlib, Lua, SQLite and the kernels, against clang's binaries
     Programs,
+    /// Small programs with all that the importer lowers, against clang's binaries
+    Constructs,
     /// GCC's torture tests, against lli
     Torture,
     /// Random programs, against clang's binaries
@@ -76,6 +78,7 @@ impl Case {
     pub fn group(&self) -> String {
         match self {
             Self::Run(Run { program, setting }) => match program.name.split_once('/') {
+                Some(("constructs", _)) => format!("constructs/{}", setting.engine),
                 Some((suite, _)) => setting.name(suite),
                 None => format!("programs/{}", setting.engine),
             },
@@ -101,6 +104,12 @@ impl Plan {
                     let matrix =
                         Matrix::new(toolchain, options, flavours, &["none", "O2"], &ENGINES);
                     cases.extend(matrix.cases(matrix.programs()?));
+                }
+                Suite::Constructs => {
+                    let flavours = [Flavour::O0, Flavour::Raw, Flavour::O2, Flavour::Debug];
+                    let matrix =
+                        Matrix::new(toolchain, options, &flavours, &["none", "O2"], &ENGINES);
+                    cases.extend(matrix.cases(matrix.constructs()?));
                 }
                 Suite::Torture => {
                     let matrix =
@@ -181,6 +190,13 @@ impl<'a> Matrix<'a> {
     fn programs(&self) -> Result<Vec<Program>> {
         let names: Vec<_> = catalog::names().filter(|name| self.wants(name)).collect();
         self.judged(&names, |name| catalog::program(self.toolchain, name))
+    }
+
+    fn constructs(&self) -> Result<Vec<Program>> {
+        let names = catalog::CONSTRUCTS.into_iter();
+        let names: Vec<_> =
+            names.filter(|name| self.wants(&format!("constructs/{name}"))).collect();
+        self.judged(&names, |name| catalog::construct(self.toolchain, name))
     }
 
     fn torture(&self) -> Result<Vec<Program>> {

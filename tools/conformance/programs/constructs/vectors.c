@@ -1,0 +1,68 @@
+/* Vector types, and loops that clang vectorizes. */
+#include <stdint.h>
+#include <stdio.h>
+
+typedef int32_t Ints __attribute__((vector_size(16)));
+typedef uint8_t Bytes __attribute__((vector_size(16)));
+typedef float Floats __attribute__((vector_size(16)));
+typedef int16_t Shorts __attribute__((vector_size(8)));
+typedef double Doubles __attribute__((vector_size(32)));
+
+enum { COUNT = 203 };
+uint8_t bytes[COUNT];
+int16_t shorts[COUNT];
+int32_t ints[COUNT];
+float floats[COUNT];
+int32_t *pointers[COUNT];
+Ints table[] = {{1, -2, 3, -4}, {5, 6, 7, 8}};
+
+__attribute__((noinline)) Ints combine(Ints a, Shorts b, int lane) {
+  a[lane & 3] += b[lane & 3];
+  Ints mask = a > __builtin_convertvector(b, Ints);
+  return __builtin_shufflevector(a * 3 / table[1], mask ^ a >> 1, 7, 0, 5, 2);
+}
+
+static void explicit(int n) {
+  Ints a = combine(table[n - 1], (Shorts){9, 8, -7, 6} << (int16_t)n, n);
+  Bytes b = (Bytes)a + (uint8_t)200;
+  Floats f = __builtin_convertvector(a, Floats) * 0.25f;
+  Doubles d = -__builtin_convertvector(f, Doubles);
+  printf("%d %d %d %d %d %g %g\n", a[0], a[1], a[2], a[3], b[n + 3], f[n], d[3]);
+  printf("%d %d\n", __builtin_reduce_max(a), __builtin_reduce_xor(b));
+}
+
+static void loops(int n) {
+  int count = COUNT - n;
+  for (int i = 0; i < count; i++) {
+    bytes[i] = (uint8_t)(i * 37 + n);
+    pointers[i] = &ints[count - i];
+  }
+  for (int i = 0; i < count; i++) {
+    shorts[i] = (int16_t)(bytes[i] > 100 ? bytes[i] - 100 : 0);
+    ints[i] = shorts[i] * shorts[i] - 5000;
+    floats[i] = (float)ints[i] / 8;
+  }
+  long sum = 0;
+  int least = 0, odd = 0, last = -1;
+  _Bool any = 0;
+  for (int i = 0; i < count; i++) {
+    sum += __builtin_abs(ints[i]) + (long)floats[i];
+    least = ints[i] < least ? ints[i] : least;
+    odd += __builtin_popcount(bytes[i]) & 1;
+  }
+  for (int i = 0; i < count; i++) {
+    any |= bytes[i] == 38;
+    last = ints[i] > 9000 ? i : last;
+  }
+  for (int i = 0; i + 1 < count; i += 2) {
+    sum += ints[i] * 3 - ints[i + 1] + *pointers[i];
+  }
+  printf("%ld %d %d %d %d\n", sum, least, odd, any, last);
+}
+
+int main(int argc, char **argv) {
+  (void)argv;
+  explicit(argc);
+  loops(argc);
+  return 0;
+}
