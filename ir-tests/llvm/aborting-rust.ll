@@ -5,7 +5,15 @@
 @text = constant [5 x i8] c"fine\00"
 declare i32 @puts(ptr)
 
-define void @rust_eh_personality() {
+declare i32 @rust_eh_personality(...)
+
+; It also keeps functions that nothing calls, which may be of a kind that has no lowering.
+@formatters = private constant [1 x ptr] [ptr @_RNvC4core5debug]
+define internal void @_RNvC4core5debug() {
+  call void @_RNvC4core5print(half 0xH3C00)
+  ret void
+}
+define internal void @_RNvC4core5print(half %x) {
   ret void
 }
 

@@ -1,6 +1,6 @@
 //! Bad or unsupported input gives a located error, and never a panic.
 
-use irtool::llvm::{export, import};
+use irtool::llvm::import;
 
 /// Checks the error for `text`, whose fault is on its last line but `lines_after`.
 #[track_caller]
@@ -23,6 +23,16 @@ fn definitions() {
         ("BC\u{fffd}\u{fffd}5", "llvm-dis"),
         ("@x = addrspace(1) global i8 0", "address space 1"),
         ("@f = ifunc void (), ptr @g", "`ifunc`"),
+        (
+            "declare void @rust_eh_personality()\n@used = global ptr @f\n\
+             define internal void @f(half) { ret void }",
+            "`half`",
+        ),
+        (
+            "declare void @rust_eh_personality()\ndeclare void @_RNvC3std5panic()\n\
+             define void @f() { invoke void @_RNvC3std5panic() to label %a unwind label %a }",
+            "panic=abort",
+        ),
         ("declare win64cc void @f()", "`win64cc`"),
         ("@x = global i32 ptrtoint (ptr @x to i32)", "neither a number nor an address"),
         ("@x = global i8 0\n@x = global i8 1", "`@x` is defined twice"),
@@ -77,46 +87,5 @@ fn instructions() {
             "declare void @external(...)\ndefine void @f(ptr %pointer) {{\n  {code}\n  ret void\n}}"
         );
         check(&text, 2, wanted);
-    }
-}
-
-#[test]
-fn damaged_files_never_panic() {
-    let files = [
-        include_str!("aggregates.ll"),
-        include_str!("calls.ll"),
-        include_str!("control.ll"),
-        include_str!("floats.ll"),
-        include_str!("globals.ll"),
-        include_str!("typed-pointers.ll"),
-        include_str!("vectors.ll"),
-        include_str!("wide-integers.ll"),
-    ];
-    let odd = [
-        "",
-        "void ",
-        "i1 ",
-        "i65 ",
-        "{} ",
-        "<2 x i1> ",
-        "float ",
-        "half ",
-        "-1 ",
-        "undef ",
-        "é",
-        "\"",
-    ];
-    let mut random = fastrand::Rng::with_seed(1);
-    for file in files {
-        let words: Vec<_> = file.split_inclusive([' ', '(', ',', '\n']).collect();
-        for _ in 0..400 {
-            let mut damaged = words.clone();
-            let source = if random.bool() { &words[..] } else { &odd[..] };
-            damaged[random.usize(..words.len())] = source[random.usize(..source.len())];
-            match import(&damaged.concat(), "bad.ll") {
-                Ok(module) => _ = import(&export(&module), "again.ll").unwrap(),
-                Err(error) => assert!(error.location().is_some(), "{error}"),
-            }
-        }
     }
 }

@@ -7,7 +7,7 @@
         ; A stray { and a stray " in a comment.
         %"a } b" = call i32 @triple(i32 u0x7) nounwind
         /* The callee's type is left out,
-           though it is variadic. */
+           though it is variadic. } */
         call i32 @printf(ptr @text, i32 %"a } b", double 2.5)
         ret i32 0 }
 

@@ -98,8 +98,8 @@ fn cases(bits: u32, x: u128, y: u128) -> Vec<(String, u32, u128)> {
         call("fshl", &["x", "y", "y"], x << count | y.unbounded_shr(bits - count)),
         call("fshr", &["x", "y", "y"], y >> count | x.unbounded_shl(bits - count)),
     ];
-    if y != 0 {
-        cases.extend([binary("udiv", "y", x / y), binary("urem", "y", x % y)]);
+    if let Some(quotient) = x.checked_div(y) {
+        cases.extend([binary("udiv", "y", quotient), binary("urem", "y", x % y)]);
     }
     if b != 0 && (a, b) != (least, -1) {
         cases.extend([binary("sdiv", "y", (a / b) as u128), binary("srem", "y", (a % b) as u128)]);

@@ -4,9 +4,10 @@
 use rustc_hash::FxHashMap;
 
 use super::Unit;
+use super::cursor::Cursor;
 use super::header::{GlobalHeader, GlobalKind};
 use super::initializer::{Known, evaluate};
-use super::lexer::{Cursor, Token};
+use super::lexer::Token;
 use super::types::Ty;
 use crate::Result;
 use crate::ir::{Function, Linkage, Module, Symbol};

@@ -3,7 +3,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::lexer::{Cursor, Token};
+use super::cursor::Cursor;
+use super::lexer::Token;
 use super::refuse;
 use super::type_table::{TypeTable, address_space, keyword_type};
 use crate::Result;

@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::lexer::{Cursor, Token};
+use super::cursor::Cursor;
+use super::lexer::Token;
 use crate::ir::{Module, Position};
 
 /// The position that each `!DILocation` stands for.

@@ -3,7 +3,8 @@
 use super::Unit;
 use super::abi::Convention;
 use super::attributes::{Facts, passing};
-use super::lexer::{Cursor, Token};
+use super::cursor::Cursor;
+use super::lexer::Token;
 use super::refuse;
 use super::type_table::{address_space, keyword_type};
 use super::types::Ty;
@@ -62,6 +63,12 @@ impl<'t> FunctionHeader<'t> {
         };
         let (attrs, body) = (facts.attrs(), has_body.then_some(cursor));
         Ok(Self { name, linkage, attrs, params, result, is_variadic, body })
+    }
+
+    /// About how many instructions the body has.
+    pub fn estimated_size(&self) -> usize {
+        const BYTES_PER_INSTRUCTION: usize = 48;
+        self.body.map_or(0, |body| body.rest().len() / BYTES_PER_INSTRUCTION)
     }
 
     pub fn convention(&self) -> Result<Convention> {

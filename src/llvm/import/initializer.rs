@@ -6,8 +6,9 @@
 use smallvec::SmallVec;
 
 use super::body::{self, literal};
+use super::cursor::Cursor;
 use super::header::{GlobalHeader, GlobalKind};
-use super::lexer::{Cursor, Token};
+use super::lexer::Token;
 use super::types::Ty;
 use super::{Unit, refuse};
 use crate::ir::{

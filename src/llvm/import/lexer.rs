@@ -1,71 +1,45 @@
-//! The tokens of LLVM IR text, and a cursor that walks over them.
+//! Splits LLVM IR text into tokens.
 
-use std::borrow::Cow;
-use std::str::FromStr;
-
-use logos::Logos;
-
-use crate::{Error, Result};
-
-#[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
-#[logos(utf8 = false)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Token {
-    #[regex(r#"%([-a-zA-Z$._0-9]+|"(?-u:[^"])*")"#)]
+    /// `%name`, `%1` or `%"a name"`.
     Local,
-    #[regex(r#"@([-a-zA-Z$._0-9]+|"(?-u:[^"])*")"#)]
+    /// The same with `@`.
     Global,
-    /// The name of a comdat or of a summary entry.
-    #[regex(r#"[$^]([-a-zA-Z$._0-9]+|"(?-u:[^"])*")"#)]
+    /// The name of a comdat, with `$`, or of a summary entry, with `^`.
     Linker,
-    #[regex(r#"([-a-zA-Z$._0-9]+|"(?-u:[^"])*"):"#)]
+    /// A name with a colon after it.
     Label,
     /// `!12`, `!DILocation`, or the `!` before a string or a brace.
-    #[regex(r"![-a-zA-Z$._0-9\\]*")]
     Metadata,
     /// `, !dbg`. With this as one token, a plain comma always means that a list goes on.
-    #[regex(r",[ \t]*![a-zA-Z$._][-a-zA-Z$._0-9\\]*")]
     Attachment,
-    #[regex("#[0-9]+")]
+    /// `#0`
     AttributeGroup,
-    #[regex("#dbg_[a-z_]+")]
+    /// `#dbg_value`
     DebugRecord,
-    #[regex("i[0-9]+", priority = 10)]
+    /// `i32`
     IntType,
-    #[token("ptr")]
     Ptr,
-    #[regex("[a-zA-Z_][a-zA-Z0-9_]*")]
     Word,
-    #[regex("-?[0-9]+|[us]0x[0-9a-fA-F]+", priority = 10)]
+    /// `-12`, `u0xff` or `s0xff`.
     Integer,
-    #[regex(r"[-+]?[0-9]+\.[0-9]*([eE][-+]?[0-9]+)?|0x[KLMHR]?[0-9a-fA-F]+")]
+    /// `1.5e+3`, or the bits: `0x3FF0000000000000`.
     Float,
-    #[regex(r#""(?-u:[^"])*""#)]
     String,
-    #[regex(r#"c"(?-u:[^"])*""#)]
+    /// `c"text"`
     Bytes,
-    #[token(",")]
     Comma,
-    #[token("=")]
     Equals,
-    #[token("*")]
     Star,
-    #[token("...")]
     Ellipsis,
-    #[token("(")]
     OpenParen,
-    #[token(")")]
     CloseParen,
-    #[token("[")]
     OpenBracket,
-    #[token("]")]
     CloseBracket,
-    #[token("{")]
     OpenBrace,
-    #[token("}")]
     CloseBrace,
-    #[token("<")]
     OpenAngle,
-    #[token(">")]
     CloseAngle,
     /// A character that starts no token.
     Stray,
@@ -73,7 +47,7 @@ pub(super) enum Token {
 }
 
 impl Token {
-    fn describe(self) -> &'static str {
+    pub fn describe(self) -> &'static str {
         match self {
             Token::Local => "a name with `%`",
             Token::Global => "a name with `@`",
@@ -97,282 +71,200 @@ impl Token {
     }
 }
 
-/// The name of a value or block in a function. `%1` and `%"1"` differ.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Name<'t> {
-    Number(u32),
-    Text(Cow<'t, str>),
-}
+/// A token, and the offset of its end.
+type Scanned = Option<(Token, usize)>;
 
-/// A place in the text, with the token that starts there. Copy it to look ahead or to come back.
-#[derive(Clone, Copy)]
-pub(super) struct Cursor<'t> {
-    file: &'t str,
-    text: &'t str,
-    pub token: Token,
-    start: usize,
-    end: usize,
-    line: u32,
-    line_start: usize,
-}
-
-impl<'t> Cursor<'t> {
-    pub fn new(text: &'t str, file: &'t str) -> Self {
-        let end = text.len() - text.trim_start_matches('\u{feff}').len();
-        let mut cursor =
-            Self { file, text, token: Token::End, start: 0, end, line: 1, line_start: 0 };
-        cursor.advance();
-        cursor
+/// The token that starts at the byte `at`, if any does.
+#[inline]
+pub(super) fn scan(text: &[u8], at: usize) -> Scanned {
+    let mark = |token| Some((token, at + 1));
+    let Some(first) = text.get(at) else { return Some((Token::End, at)) };
+    match first {
+        b'a'..=b'z' | b'A'..=b'Z' | b'_' => word(text, at),
+        b'%' => Some((Token::Local, name_end(text, at + 1)?)),
+        b'@' => Some((Token::Global, name_end(text, at + 1)?)),
+        b'0'..=b'9' | b'-' | b'+' => label(text, at).or_else(|| number(text, at)),
+        b'!' => Some((Token::Metadata, run(text, at + 1, METADATA))),
+        b',' => attachment(text, at + 1).or(mark(Token::Comma)),
+        b'=' => mark(Token::Equals),
+        b'*' => mark(Token::Star),
+        b'(' => mark(Token::OpenParen),
+        b')' => mark(Token::CloseParen),
+        b'[' => mark(Token::OpenBracket),
+        b']' => mark(Token::CloseBracket),
+        b'{' => mark(Token::OpenBrace),
+        b'}' => mark(Token::CloseBrace),
+        b'<' => mark(Token::OpenAngle),
+        b'>' => mark(Token::CloseAngle),
+        _ => label(text, at).or_else(|| rare(text, at)),
     }
+}
 
-    /// Moves to the next token.
-    pub fn advance(&mut self) {
-        let bytes = self.text.as_bytes();
-        let mut at = self.end;
-        // Most tokens follow one space or none, and that takes no branch.
-        at += usize::from(bytes.get(at) == Some(&b' '));
-        while let Some(&byte) = bytes.get(at).filter(|&&byte| byte <= b' ' || byte == b';') {
-            at = if byte == b';' { line_end(bytes, at) } else { at + 1 };
-            if byte == b'\n' {
-                (self.line, self.line_start) = (self.line + 1, at);
-            }
+#[inline]
+fn word(text: &[u8], at: usize) -> Scanned {
+    let end = run(text, at + 1, WORD);
+    if text.get(end) != Some(&b' ') {
+        if let Some(label) = label(text, at) {
+            return Some(label);
+        } else if text[at..].starts_with(b"c\"") {
+            return Some((Token::Bytes, string_end(text, end)?));
         }
-        let mut lexer = Token::lexer(&bytes[at..]);
-        (self.token, self.end) = match lexer.next() {
-            Some(Ok(token)) => (token, at + lexer.span().end),
-            Some(Err(())) => return self.advance_over_stray(at),
-            None => (Token::End, at),
+    }
+    let token = match &text[at..end] {
+        b"ptr" => Token::Ptr,
+        [b'i', digits @ ..] if is_all(digits, DIGIT) => Token::IntType,
+        [b'u' | b's', b'0', b'x', digits @ ..] if is_all(digits, HEX) => Token::Integer,
+        _ => Token::Word,
+    };
+    Some((token, end))
+}
+
+#[inline]
+fn label(text: &[u8], at: usize) -> Scanned {
+    name_end(text, at)
+        .filter(|&end| text.get(end) == Some(&b':'))
+        .map(|end| (Token::Label, end + 1))
+}
+
+/// `at` is just after a comma.
+#[inline]
+fn attachment(text: &[u8], at: usize) -> Scanned {
+    let start = run(text, at, BLANK);
+    match text[start..] {
+        [b'!', first, ..] if is(first, NAME) && !is(first, DIGIT) => {
+            Some((Token::Attachment, run(text, start + 1, METADATA)))
+        }
+        _ => None,
+    }
+}
+
+fn number(text: &[u8], at: usize) -> Scanned {
+    let after_sign = |at: usize| at + usize::from(matches!(text.get(at), Some(b'-' | b'+')));
+    let end = filled_run(text, after_sign(at), DIGIT)?;
+    match text[end..] {
+        [b'.', ..] => {
+            let end = run(text, end + 1, DIGIT);
+            let has_exponent = matches!(text.get(end), Some(b'e' | b'E'));
+            let longer = has_exponent.then(|| filled_run(text, after_sign(end + 1), DIGIT));
+            Some((Token::Float, longer.flatten().unwrap_or(end)))
+        }
+        // A letter after the `0x` names another format than `double`.
+        [b'x', kind, ..] if &text[at..end] == b"0" => {
+            let start = end + 1 + usize::from(b"KLMHR".contains(&kind));
+            Some((Token::Float, filled_run(text, start, HEX)?))
+        }
+        _ => (text[at] != b'+').then_some((Token::Integer, end)),
+    }
+}
+
+fn rare(text: &[u8], at: usize) -> Scanned {
+    Some(match text[at..] {
+        [b'"', ..] => (Token::String, string_end(text, at)?),
+        [b'$' | b'^', ..] => (Token::Linker, name_end(text, at + 1)?),
+        [b'#', b'd', b'b', b'g', b'_', ..] => (Token::DebugRecord, run(text, at + 1, WORD)),
+        [b'#', ..] => (Token::AttributeGroup, filled_run(text, at + 1, DIGIT)?),
+        [b'.', b'.', b'.', ..] => (Token::Ellipsis, at + 3),
+        _ => return None,
+    })
+}
+
+#[inline]
+fn name_end(text: &[u8], at: usize) -> Option<usize> {
+    filled_run(text, at, NAME).or_else(|| string_end(text, at))
+}
+
+/// A quote cannot be escaped, so the next one ends the string.
+fn string_end(text: &[u8], at: usize) -> Option<usize> {
+    Some(at + memchr::memchr(b'"', text[at..].strip_prefix(b"\"")?)? + 2)
+}
+
+/// The end of the bytes of one `class` from `at` on.
+#[inline]
+fn run(text: &[u8], mut at: usize, class: u8) -> usize {
+    while text.get(at).is_some_and(|&byte| is(byte, class)) {
+        at += 1;
+    }
+    at
+}
+
+#[inline]
+fn filled_run(text: &[u8], at: usize, class: u8) -> Option<usize> {
+    Some(run(text, at, class)).filter(|&end| end > at)
+}
+
+#[inline]
+fn is_all(bytes: &[u8], class: u8) -> bool {
+    filled_run(bytes, 0, class) == Some(bytes.len())
+}
+
+#[inline]
+fn is(byte: u8, class: u8) -> bool {
+    CLASSES[usize::from(byte)] & class != 0
+}
+
+const BLANK: u8 = 1;
+const METADATA: u8 = 2;
+const NAME: u8 = 4;
+const WORD: u8 = 8;
+const HEX: u8 = 16;
+const DIGIT: u8 = 32;
+
+static CLASSES: [u8; 256] = {
+    let (mut classes, mut byte) = ([0; 256], 0);
+    while byte < classes.len() {
+        classes[byte] = match byte as u8 {
+            b'0'..=b'9' => METADATA | NAME | WORD | HEX | DIGIT,
+            b'a'..=b'f' | b'A'..=b'F' => METADATA | NAME | WORD | HEX,
+            b'g'..=b'z' | b'G'..=b'Z' | b'_' => METADATA | NAME | WORD,
+            b'-' | b'$' | b'.' => METADATA | NAME,
+            b'\\' => METADATA,
+            b' ' | b'\t' => BLANK,
+            _ => 0,
         };
-        self.start = at;
+        byte += 1;
     }
+    classes
+};
 
-    /// What no token matches is a `/* comment */`, or else an error for the parser to report.
-    #[cold]
-    fn advance_over_stray(&mut self, mut at: usize) {
-        let start = at;
-        while let Some(length) = self.text[at..].strip_prefix("/*").and_then(|rest| rest.find("*/"))
-        {
-            at = self.text.len() - self.text[at + length + 4..].trim_start().len();
+#[cfg(test)]
+mod tests {
+    use super::Token::*;
+    use super::*;
+
+    #[test]
+    fn each_token_ends_where_it_should() {
+        for (token, spelling, rest) in [
+            (Local, "%-a.$_1", ","),
+            (Global, r#"@"a \22""#, "("),
+            (Linker, "$a", " "),
+            (Label, "$a:", ""),
+            (Label, "i32:", ""),
+            (Label, "for.cond:", " "),
+            (Label, "12:", " "),
+            (Label, r#""a b":"#, ""),
+            (Attachment, ", !llvm.loop", " !1"),
+            (Comma, ",", " !1"),
+            (Metadata, "!", "{"),
+            (IntType, "i32", "*"),
+            (Word, "i", " "),
+            (Word, "i32x", ""),
+            (Word, "ptrtoint", " "),
+            (Ptr, "ptr", ")"),
+            (Integer, "-12", "]"),
+            (Integer, "4", "xi8"),
+            (Integer, "s0xFf", ""),
+            (Float, "+1.", "e"),
+            (Float, "-1.5e-03", ","),
+            (Float, "0xK3FFF", ""),
+            (Bytes, r#"c"a\""#, ","),
+            (DebugRecord, "#dbg_value", "("),
+            (Ellipsis, "...", ")"),
+        ] {
+            let text = format!("{spelling}{rest}");
+            assert_eq!(scan(text.as_bytes(), 0), Some((token, spelling.len())), "{text}");
         }
-        self.start = start;
-        if at > start {
-            return self.jump_to(at);
-        }
-        let length = self.text[at..].chars().next().map_or(0, char::len_utf8);
-        (self.token, self.end) = (Token::Stray, at + length);
-    }
-
-    /// Moves on to the first token from the byte `offset`, without reading what lies between.
-    pub fn jump_to(&mut self, offset: usize) {
-        let skipped = &self.text.as_bytes()[self.start..offset];
-        if let Some(last) = memchr::memrchr(b'\n', skipped) {
-            self.line += memchr::memchr_iter(b'\n', skipped).count() as u32;
-            self.line_start = self.start + last + 1;
-        }
-        self.end = offset;
-        self.advance();
-    }
-
-    /// This cursor, in a text that ends at the byte `offset`.
-    pub fn until(self, offset: usize) -> Self {
-        Self { text: &self.text[..offset], ..self }
-    }
-
-    /// The cursor at the next token.
-    pub fn next(mut self) -> Self {
-        self.advance();
-        self
-    }
-
-    pub fn offset(&self) -> usize {
-        self.start
-    }
-
-    pub fn line(&self) -> u32 {
-        self.line
-    }
-
-    pub fn column(&self) -> u32 {
-        (self.start - self.line_start) as u32 + 1
-    }
-
-    pub fn starts_line(&self) -> bool {
-        self.text[self.line_start..self.start].trim_ascii_end().is_empty()
-    }
-
-    /// The token as it is written.
-    #[inline]
-    pub fn spelling(&self) -> &'t str {
-        &self.text[self.start..self.end]
-    }
-
-    /// The text from this token on.
-    pub fn rest(&self) -> &'t str {
-        &self.text[self.start..]
-    }
-
-    /// The token if it is a word, or else the empty string.
-    #[inline]
-    pub fn word(&self) -> &'t str {
-        if self.token == Token::Word { self.spelling() } else { "" }
-    }
-
-    /// The token without its sigil or colon, its quotes and its escapes.
-    #[inline]
-    pub fn name(&self) -> Cow<'t, str> {
-        let name = self.bare();
-        match name.strip_prefix('"').and_then(|name| name.strip_suffix('"')) {
-            None => name.into(),
-            Some(inside) if !inside.contains('\\') => inside.into(),
-            Some(_) => {
-                // A first byte of 1 only tells LLVM not to add a platform's prefix.
-                let bytes = self.bytes();
-                let bytes = bytes.strip_prefix(&[1]).unwrap_or(&bytes);
-                String::from_utf8_lossy(bytes).into_owned().into()
-            }
+        for text in ["%", "@\"a", "c\"a", "+1", "-", "#", "é"] {
+            assert_eq!(scan(text.as_bytes(), 0), None, "{text}");
         }
     }
-
-    /// The name of a local or a label.
-    #[inline]
-    pub fn local_name(&self) -> Name<'t> {
-        self.id().map_or_else(|| Name::Text(self.name()), Name::Number)
-    }
-
-    /// The number in `%1`, `!1`, `#1` or `1:`.
-    #[inline]
-    pub fn id(&self) -> Option<u32> {
-        self.bare().bytes().try_fold(0u32, |number, byte| {
-            number.checked_mul(10)?.checked_add(char::from(byte).to_digit(10)?)
-        })
-    }
-
-    #[inline]
-    fn bare(&self) -> &'t str {
-        match self.token {
-            Token::Label => &self.text[self.start..self.end - 1],
-            Token::String | Token::Stray | Token::End => self.spelling(),
-            _ => &self.text[self.start + 1..self.end],
-        }
-    }
-
-    /// The bytes that a quoted token stands for.
-    pub fn bytes(&self) -> Vec<u8> {
-        let mut rest = self.bare().trim_matches('"').as_bytes();
-        let mut bytes = Vec::with_capacity(rest.len());
-        let digit = |at: usize, rest: &[u8]| char::from(*rest.get(at)?).to_digit(16);
-        while let Some(&first) = rest.first() {
-            let (byte, length) = match (first, digit(1, rest).zip(digit(2, rest))) {
-                (b'\\', Some((high, low))) => ((high * 16 + low) as u8, 3),
-                _ if rest.starts_with(br"\\") => (first, 2),
-                _ => (first, 1),
-            };
-            bytes.push(byte);
-            rest = &rest[length..];
-        }
-        bytes
-    }
-
-    /// Steps over `token` if it comes next.
-    #[inline]
-    pub fn eat(&mut self, token: Token) -> bool {
-        let found = self.token == token;
-        if found {
-            self.advance();
-        }
-        found
-    }
-
-    #[inline]
-    pub fn eat_word(&mut self, word: &str) -> bool {
-        self.word() == word && self.eat(Token::Word)
-    }
-
-    #[inline]
-    pub fn expect(&mut self, token: Token) -> Result<()> {
-        if self.eat(token) { Ok(()) } else { Err(self.expected(token.describe())) }
-    }
-
-    /// Steps over `token`, and gives the cursor that was on it.
-    #[inline]
-    pub fn take(&mut self, token: Token) -> Result<Self> {
-        let here = *self;
-        self.expect(token).map(|()| here)
-    }
-
-    #[inline]
-    pub fn expect_word(&mut self, word: &str) -> Result<()> {
-        if self.eat_word(word) { Ok(()) } else { Err(self.expected(&format!("`{word}`"))) }
-    }
-
-    /// Reads a count, an index or an alignment.
-    #[inline]
-    pub fn number<N: FromStr>(&mut self) -> Result<N> {
-        let number = self.spelling().parse().ok().filter(|_| self.token == Token::Integer);
-        let number = number.ok_or_else(|| self.expected("a count that is in range"))?;
-        self.advance();
-        Ok(number)
-    }
-
-    /// Steps over one token, or from an opening bracket to just after its partner.
-    pub fn skip(&mut self) -> Result<()> {
-        let (open, mut depth) = (*self, 0usize);
-        loop {
-            match self.token {
-                Token::OpenParen | Token::OpenBracket | Token::OpenBrace => depth += 1,
-                Token::CloseParen | Token::CloseBracket | Token::CloseBrace if depth > 0 => {
-                    depth -= 1;
-                }
-                Token::End if depth > 0 => return Err(open.error("this bracket is never closed")),
-                Token::End => return Err(self.expected("more")),
-                _ => {}
-            }
-            self.advance();
-            if depth == 0 {
-                return Ok(());
-            }
-        }
-    }
-
-    /// Steps over a list in parentheses, if one comes next.
-    #[inline]
-    pub fn skip_arguments(&mut self) -> Result<()> {
-        if self.token == Token::OpenParen { self.skip() } else { Ok(()) }
-    }
-
-    /// Steps over `!1`, `!{…}`, `!"…"` or `!Kind(…)`.
-    #[inline]
-    pub fn skip_metadata(&mut self) -> Result<()> {
-        let is_bare = self.end - self.start == 1;
-        self.expect(Token::Metadata)?;
-        if is_bare { self.skip() } else { self.skip_arguments() }
-    }
-
-    #[cold]
-    pub fn expected(&self, what: &str) -> Error {
-        let found: String = self.spelling().chars().take(40).flat_map(char::escape_debug).collect();
-        match self.token {
-            Token::End => self.error(format!("expected {what}, but the definition ends here")),
-            _ => self.error(format!("expected {what}, found `{}`", found.replace("\\\"", "\""))),
-        }
-    }
-
-    #[cold]
-    pub fn error(&self, message: impl Into<String>) -> Error {
-        self.locate(Error::new(message))
-    }
-
-    /// Puts `error` at this token, unless it has a place already.
-    #[cold]
-    pub fn locate(&self, error: Error) -> Error {
-        match error.location() {
-            Some(_) => error,
-            None => error.at(self.file, self.line, self.column()),
-        }
-    }
-}
-
-/// The offset of the first line break from `at` on, or of the end.
-pub(super) fn line_end(bytes: &[u8], at: usize) -> usize {
-    memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |length| at + length)
 }

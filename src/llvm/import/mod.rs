@@ -8,6 +8,7 @@ mod abi;
 mod alias;
 mod attributes;
 mod body;
+mod cursor;
 mod debug_info;
 mod emit;
 mod header;
@@ -15,20 +16,21 @@ mod initializer;
 mod lexer;
 mod outline;
 mod refuse;
+mod rust;
 mod target;
 mod type_table;
 mod types;
 
 use std::borrow::Cow;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::Result;
 use crate::ir::{Attrs, IdSet, Linkage, Module, Position, Signature, Symbol};
+use crate::{Result, parallel};
 use body::Lowered;
+use cursor::Cursor;
 use header::{FunctionHeader, GlobalHeader, GlobalKind};
-use lexer::{Cursor, Token};
+use lexer::Token;
 use target::Target;
 use type_table::TypeTable;
 
@@ -40,7 +42,8 @@ struct Unit<'t> {
     /// What each `@name` stands for: a symbol, and an offset from it if the name is an alias.
     addresses: FxHashMap<Cow<'t, str>, (Symbol, i64)>,
     has_body: IdSet<Symbol>,
-    never_unwinds: bool,
+    /// See [`rust`].
+    is_whole_rust: bool,
     block_numbers: outline::BlockNumbers<'t>,
     /// The tables of 32-bit distances that were turned into tables of addresses.
     relative_tables: IdSet<Symbol>,
@@ -64,7 +67,7 @@ pub(super) fn import(text: &str, file: &str) -> Result<Module> {
         groups: attributes::groups(&outline.attribute_groups)?,
         addresses: FxHashMap::default(),
         has_body: IdSet::new(),
-        never_unwinds: false,
+        is_whole_rust: false,
         block_numbers: outline::number_blocks(text),
         relative_tables: IdSet::new(),
         locations: debug_info::locations(&outline.debug_nodes, &mut module),
@@ -78,7 +81,7 @@ pub(super) fn import(text: &str, file: &str) -> Result<Module> {
     }
     drop(outline);
     unit.has_body.extend(functions.iter().map(|&(symbol, _)| symbol));
-    unit.never_unwinds = is_aborting_rust(&unit, &module);
+    unit.is_whole_rust = rust::is_whole_and_aborts(&module, &unit.has_body);
     alias::resolve(&globals, &mut unit, &mut module)?;
     initializer::define_globals(&globals, &mut unit, &mut module)?;
     define_functions(&functions, &unit, &mut module)?;
@@ -93,14 +96,6 @@ pub(super) fn recognizes(text: &str) -> bool {
 /// Bitcode is not UTF-8, so only a lossy decoding of it can arrive here.
 fn is_bitcode(text: &str) -> bool {
     text.starts_with("BC\u{fffd}") || text.starts_with("BC\u{c0}\u{de}")
-}
-
-/// Rust's own libraries are compiled to unwind, so link-time optimization brings their landing pads
-/// into a `panic=abort` program. Such a program is whole, and has no way to raise an exception.
-fn is_aborting_rust(unit: &Unit, module: &Module) -> bool {
-    let find = |name| module.symbols().find(name);
-    find("rust_eh_personality").is_some_and(|personality| unit.has_body.contains(personality))
-        && find("_Unwind_RaiseException").is_none()
 }
 
 fn declare_global<'t>(
@@ -125,19 +120,14 @@ fn declare_function<'t>(
     if header.name.name().starts_with("llvm.") {
         return Ok(None);
     }
-    match header.convention() {
-        Ok(convention) => {
-            let signature = Some(convention.signature());
-            let symbol = unit.declare(module, header.name, signature, header.linkage)?;
-            module.add_attrs(symbol, convention.honest(header.attrs));
-            Ok(header.body.is_some().then_some((symbol, header)))
-        }
-        // A function that cannot be called still has an address. A call is refused where it stands.
-        Err(_) if header.body.is_none() => {
-            unit.declare(module, header.name, None, header.linkage).map(|_| None)
-        }
-        Err(error) => Err(error),
+    // A function that cannot be called still has an address. A call or a body is refused later.
+    let convention = header.convention().ok();
+    let signature = convention.as_ref().map(abi::Convention::signature);
+    let symbol = unit.declare(module, header.name, signature, header.linkage)?;
+    if let Some(convention) = convention {
+        module.add_attrs(symbol, convention.honest(header.attrs));
     }
+    Ok(header.body.is_some().then_some((symbol, header)))
 }
 
 fn define_functions(
@@ -146,32 +136,29 @@ fn define_functions(
     module: &mut Module,
 ) -> Result<()> {
     let mut pending: Vec<_> = functions.iter().collect();
+    let mut refused = Vec::new();
     while !pending.is_empty() {
-        let lower = |(symbol, header): &&(Symbol, _)| {
+        let lower = |(symbol, header): &(Symbol, _)| {
             body::lower(module.symbols()[*symbol].name(), header, unit, module.symbols())
         };
-        // Starting threads takes longer than a small file does.
-        let size: usize =
-            pending.iter().filter_map(|(_, header)| Some(header.body?.rest().len())).sum();
-        let results: Vec<_> = match size {
-            ..50_000 => pending.iter().map(lower).collect(),
-            _ => pending.par_iter().with_max_len(16).map(lower).collect(),
-        };
+        let results = parallel::map(pending.clone(), |(_, header)| header.estimated_size(), lower);
         let mut missing = Vec::new();
         for (function, result) in std::mem::take(&mut pending).into_iter().zip(results) {
-            match result? {
-                Lowered::Done(func) => _ = module.define_function(*func)?,
-                Lowered::Needs(functions) => {
+            match result {
+                Ok(Lowered::Done(func)) => _ = module.define_function(*func)?,
+                Ok(Lowered::Needs(functions)) => {
                     missing.extend(functions);
                     pending.push(function);
                 }
+                Err(error) if unit.is_whole_rust => refused.push((function.0, error)),
+                Err(error) => return Err(error),
             }
         }
         for (name, signature) in missing {
             declare_library_function(module, &name, signature)?;
         }
     }
-    Ok(())
+    if refused.is_empty() { Ok(()) } else { rust::remove_unused(module, refused) }
 }
 
 /// Declares a function that lowering calls. An internal symbol of the same name makes way.

@@ -1,9 +1,10 @@
 //! The first, quick pass: finds where each definition starts and ends, without reading it.
 
-use memchr::{memchr2, memmem, memrchr};
+use memchr::{memchr2, memchr3, memmem, memrchr};
 use rustc_hash::FxHashMap;
 
-use super::lexer::{Cursor, Name, Token, line_end};
+use super::cursor::{Cursor, Name, line_end};
+use super::lexer::Token;
 use crate::Result;
 
 /// The definitions of a file by kind. Each cursor's text ends where its definition does.
@@ -121,26 +122,25 @@ fn skip_function(cursor: &mut Cursor) -> Result<usize> {
     Ok(end)
 }
 
-/// The length of `text` up to the partner of its first brace. Few lines of a body have a brace, and
-/// only those need a look for strings and comments.
+/// The length of `text` up to the partner of its first brace. Few lines of a body have a brace or a
+/// slash, and only those need a look for strings and comments.
 fn braced_length(text: &[u8]) -> Option<usize> {
     let (mut at, mut depth) = (0, 0usize);
     loop {
-        let brace = at + memchr2(b'{', b'}', &text[at..])?;
-        at += memrchr(b'\n', &text[at..brace]).map_or(0, |line_break| line_break + 1);
-        let (end, mut in_string) = (line_end(text, brace), false);
-        for (index, &byte) in text[at..end].iter().enumerate() {
-            match byte {
-                b'"' => in_string = !in_string,
-                _ if in_string => {}
-                b';' => break,
+        let mark = at + memchr3(b'{', b'}', b'/', &text[at..])?;
+        at += memrchr(b'\n', &text[at..mark]).map_or(0, |line_break| line_break + 1);
+        while at <= mark {
+            at += 1;
+            match text[at - 1] {
+                b'"' => at += memchr2(b'"', b'\n', &text[at..])? + 1,
+                b';' => at = line_end(text, at),
+                b'/' if text[at..].starts_with(b"*") => at += memmem::find(&text[at..], b"*/")? + 2,
                 b'{' => depth += 1,
-                b'}' if depth == 1 => return Some(at + index + 1),
+                b'}' if depth == 1 => return Some(at),
                 b'}' => depth -= 1,
                 _ => {}
             }
         }
-        at = end;
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a module says about the machine that it was compiled for.
 
-use super::lexer::{Cursor, Token};
+use super::cursor::Cursor;
+use super::lexer::Token;
 use super::refuse;
 use crate::Result;
 

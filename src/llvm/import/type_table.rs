@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::lexer::{Cursor, Token};
+use super::cursor::Cursor;
+use super::lexer::Token;
 use super::refuse;
 use super::types::{Compound, OtherFloat, Ty};
 use crate::ir::Type;

@@ -1,7 +1,8 @@
 //! Terminators and phis.
 
+use super::super::cursor::Cursor;
 use super::super::emit::Operand;
-use super::super::lexer::{Cursor, Token};
+use super::super::lexer::Token;
 use super::super::types::Ty;
 use super::Body;
 use super::expression::require;

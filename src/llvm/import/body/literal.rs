@@ -1,6 +1,7 @@
 //! Numbers, strings, and the punctuation of aggregate constants.
 
-use super::super::lexer::{Cursor, Token};
+use super::super::cursor::Cursor;
+use super::super::lexer::Token;
 use super::super::type_table::TypeTable;
 use super::super::types::Ty;
 use crate::Result;

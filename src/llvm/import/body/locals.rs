@@ -4,8 +4,9 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
+use super::super::cursor::{Cursor, Name};
 use super::super::emit::Operand;
-use super::super::lexer::{Cursor, Name, Token};
+use super::super::lexer::Token;
 use super::super::types::Ty;
 use super::Body;
 use crate::ir::{Block, Function, Id, Inst};

@@ -14,9 +14,10 @@ use std::borrow::Cow;
 
 pub(super) use expression::is_expression;
 
+use super::cursor::Cursor;
 use super::emit::{Emitter, Operand, Parts};
 use super::header::FunctionHeader;
-use super::lexer::{Cursor, Token};
+use super::lexer::Token;
 use super::types::Ty;
 use super::{Unit, refuse};
 use crate::Result;
@@ -57,7 +58,8 @@ pub(super) fn lower<'a>(
     symbols: &'a Symbols,
 ) -> Result<Lowered> {
     let convention = header.convention()?;
-    let func = Function::new(name, convention.signature());
+    let mut func = Function::new(name, convention.signature());
+    func.reserve(header.estimated_size());
     let mut body = Body::new(func, header.body.unwrap_or(header.name), unit, symbols);
     (body.name, body.result) = (header.name.name(), header.result.clone());
     body.locals = Locals::new(body.cursor.rest().len());
@@ -205,8 +207,8 @@ impl<'a> Body<'a> {
             "unreachable" => self.unreachable().map(done),
             // No landing pad that can run is accepted, so this cannot run either. `rustc` leaves some.
             "resume" => self.typed_value().and_then(|_| self.unreachable()).map(done),
-            "invoke" if self.unit.never_unwinds => self.invoke(),
-            "landingpad" if self.unit.never_unwinds => self.landing_pad(),
+            "invoke" if self.unit.is_whole_rust => self.invoke(),
+            "landingpad" if self.unit.is_whole_rust => self.landing_pad(),
             "fence" => self.fence().map(done),
             "cmpxchg" => self.compare_exchange(),
             "atomicrmw" => self.atomic_update(),

@@ -1,0 +1,296 @@
+//! A cursor that walks over the tokens of a text.
+
+use std::borrow::Cow;
+use std::str::FromStr;
+
+use super::lexer::{Token, scan};
+use crate::{Error, Result};
+
+/// The name of a value or block in a function. `%1` and `%"1"` differ.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Name<'t> {
+    Number(u32),
+    Text(Cow<'t, str>),
+}
+
+/// A place in the text, with the token that starts there. Copy it to look ahead or to come back.
+#[derive(Clone, Copy)]
+pub(super) struct Cursor<'t> {
+    file: &'t str,
+    text: &'t str,
+    pub token: Token,
+    start: usize,
+    end: usize,
+    line: u32,
+    line_start: usize,
+}
+
+impl<'t> Cursor<'t> {
+    pub fn new(text: &'t str, file: &'t str) -> Self {
+        let end = text.len() - text.trim_start_matches('\u{feff}').len();
+        let mut cursor =
+            Self { file, text, token: Token::End, start: 0, end, line: 1, line_start: 0 };
+        cursor.advance();
+        cursor
+    }
+
+    /// Moves to the next token.
+    pub fn advance(&mut self) {
+        let bytes = self.text.as_bytes();
+        let mut at = self.end;
+        // Most tokens follow one space or none, and that takes no branch.
+        at += usize::from(bytes.get(at) == Some(&b' '));
+        while let Some(&byte) = bytes.get(at).filter(|&&byte| byte <= b' ' || byte == b';') {
+            at = if byte == b';' { line_end(bytes, at) } else { at + 1 };
+            if byte == b'\n' {
+                (self.line, self.line_start) = (self.line + 1, at);
+            }
+        }
+        match scan(bytes, at) {
+            Some((token, end)) => (self.token, self.start, self.end) = (token, at, end),
+            None => self.advance_over_stray(at),
+        }
+    }
+
+    /// What no token matches is a `/* comment */`, or else an error for the parser to report.
+    #[cold]
+    fn advance_over_stray(&mut self, mut at: usize) {
+        let start = at;
+        while let Some(length) = self.text[at..].strip_prefix("/*").and_then(|rest| rest.find("*/"))
+        {
+            at = self.text.len() - self.text[at + length + 4..].trim_start().len();
+        }
+        self.start = start;
+        if at > start {
+            return self.jump_to(at);
+        }
+        let length = self.text[at..].chars().next().map_or(0, char::len_utf8);
+        (self.token, self.end) = (Token::Stray, at + length);
+    }
+
+    /// Moves on to the first token from the byte `offset`, without reading what lies between.
+    pub fn jump_to(&mut self, offset: usize) {
+        let skipped = &self.text.as_bytes()[self.start..offset];
+        if let Some(last) = memchr::memrchr(b'\n', skipped) {
+            self.line += memchr::memchr_iter(b'\n', skipped).count() as u32;
+            self.line_start = self.start + last + 1;
+        }
+        self.end = offset;
+        self.advance();
+    }
+
+    /// This cursor, in a text that ends at the byte `offset`.
+    pub fn until(self, offset: usize) -> Self {
+        Self { text: &self.text[..offset], ..self }
+    }
+
+    /// The cursor at the next token.
+    pub fn next(mut self) -> Self {
+        self.advance();
+        self
+    }
+
+    pub fn offset(&self) -> usize {
+        self.start
+    }
+
+    pub fn line(&self) -> u32 {
+        self.line
+    }
+
+    pub fn column(&self) -> u32 {
+        (self.start - self.line_start) as u32 + 1
+    }
+
+    pub fn starts_line(&self) -> bool {
+        self.text[self.line_start..self.start].trim_ascii_end().is_empty()
+    }
+
+    /// The token as it is written.
+    #[inline]
+    pub fn spelling(&self) -> &'t str {
+        &self.text[self.start..self.end]
+    }
+
+    /// The text from this token on.
+    pub fn rest(&self) -> &'t str {
+        &self.text[self.start..]
+    }
+
+    /// The token if it is a word, or else the empty string.
+    #[inline]
+    pub fn word(&self) -> &'t str {
+        if self.token == Token::Word { self.spelling() } else { "" }
+    }
+
+    /// The token without its sigil or colon, its quotes and its escapes.
+    #[inline]
+    pub fn name(&self) -> Cow<'t, str> {
+        let name = self.bare();
+        match name.strip_prefix('"').and_then(|name| name.strip_suffix('"')) {
+            None => name.into(),
+            Some(inside) if !inside.contains('\\') => inside.into(),
+            Some(_) => {
+                // A first byte of 1 only tells LLVM not to add a platform's prefix.
+                let bytes = self.bytes();
+                let bytes = bytes.strip_prefix(&[1]).unwrap_or(&bytes);
+                String::from_utf8_lossy(bytes).into_owned().into()
+            }
+        }
+    }
+
+    /// The name of a local or a label.
+    #[inline]
+    pub fn local_name(&self) -> Name<'t> {
+        self.id().map_or_else(|| Name::Text(self.name()), Name::Number)
+    }
+
+    /// The number in `%1`, `!1`, `#1` or `1:`.
+    #[inline]
+    pub fn id(&self) -> Option<u32> {
+        let digits = match self.token {
+            Token::Label => &self.text.as_bytes()[self.start..self.end - 1],
+            Token::String | Token::Stray | Token::End => return None,
+            _ => &self.text.as_bytes()[self.start + 1..self.end],
+        };
+        digits.iter().try_fold(0u32, |number, &byte| {
+            number.checked_mul(10)?.checked_add(char::from(byte).to_digit(10)?)
+        })
+    }
+
+    #[inline]
+    fn bare(&self) -> &'t str {
+        match self.token {
+            Token::Label => &self.text[self.start..self.end - 1],
+            Token::String | Token::Stray | Token::End => self.spelling(),
+            _ => &self.text[self.start + 1..self.end],
+        }
+    }
+
+    /// The bytes that a quoted token stands for.
+    pub fn bytes(&self) -> Vec<u8> {
+        let mut rest = self.bare().trim_matches('"').as_bytes();
+        let mut bytes = Vec::with_capacity(rest.len());
+        let digit = |at: usize, rest: &[u8]| char::from(*rest.get(at)?).to_digit(16);
+        while let Some(&first) = rest.first() {
+            let (byte, length) = match (first, digit(1, rest).zip(digit(2, rest))) {
+                (b'\\', Some((high, low))) => ((high * 16 + low) as u8, 3),
+                _ if rest.starts_with(br"\\") => (first, 2),
+                _ => (first, 1),
+            };
+            bytes.push(byte);
+            rest = &rest[length..];
+        }
+        bytes
+    }
+
+    /// Steps over `token` if it comes next.
+    #[inline]
+    pub fn eat(&mut self, token: Token) -> bool {
+        let found = self.token == token;
+        if found {
+            self.advance();
+        }
+        found
+    }
+
+    #[inline(always)]
+    pub fn eat_word(&mut self, word: &str) -> bool {
+        self.token == Token::Word
+            && self.text.as_bytes()[self.start..self.end] == *word.as_bytes()
+            && self.eat(Token::Word)
+    }
+
+    #[inline]
+    pub fn expect(&mut self, token: Token) -> Result<()> {
+        if self.eat(token) { Ok(()) } else { Err(self.expected(token.describe())) }
+    }
+
+    /// Steps over `token`, and gives the cursor that was on it.
+    #[inline]
+    pub fn take(&mut self, token: Token) -> Result<Self> {
+        let here = *self;
+        self.expect(token).map(|()| here)
+    }
+
+    #[inline(always)]
+    pub fn expect_word(&mut self, word: &str) -> Result<()> {
+        if self.eat_word(word) { Ok(()) } else { Err(self.missing(word)) }
+    }
+
+    #[cold]
+    fn missing(&self, word: &str) -> Error {
+        self.expected(&format!("`{word}`"))
+    }
+
+    /// Reads a count, an index or an alignment.
+    #[inline]
+    pub fn number<N: FromStr>(&mut self) -> Result<N> {
+        let number = self.spelling().parse().ok().filter(|_| self.token == Token::Integer);
+        let number = number.ok_or_else(|| self.expected("a count that is in range"))?;
+        self.advance();
+        Ok(number)
+    }
+
+    /// Steps over one token, or from an opening bracket to just after its partner.
+    pub fn skip(&mut self) -> Result<()> {
+        let (open, mut depth) = (*self, 0usize);
+        loop {
+            match self.token {
+                Token::OpenParen | Token::OpenBracket | Token::OpenBrace => depth += 1,
+                Token::CloseParen | Token::CloseBracket | Token::CloseBrace if depth > 0 => {
+                    depth -= 1;
+                }
+                Token::End if depth > 0 => return Err(open.error("this bracket is never closed")),
+                Token::End => return Err(self.expected("more")),
+                _ => {}
+            }
+            self.advance();
+            if depth == 0 {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Steps over a list in parentheses, if one comes next.
+    #[inline]
+    pub fn skip_arguments(&mut self) -> Result<()> {
+        if self.token == Token::OpenParen { self.skip() } else { Ok(()) }
+    }
+
+    /// Steps over `!1`, `!{…}`, `!"…"` or `!Kind(…)`.
+    #[inline]
+    pub fn skip_metadata(&mut self) -> Result<()> {
+        let is_bare = self.end - self.start == 1;
+        self.expect(Token::Metadata)?;
+        if is_bare { self.skip() } else { self.skip_arguments() }
+    }
+
+    #[cold]
+    pub fn expected(&self, what: &str) -> Error {
+        let found: String = self.spelling().chars().take(40).flat_map(char::escape_debug).collect();
+        match self.token {
+            Token::End => self.error(format!("expected {what}, but the definition ends here")),
+            _ => self.error(format!("expected {what}, found `{}`", found.replace("\\\"", "\""))),
+        }
+    }
+
+    #[cold]
+    pub fn error(&self, message: impl Into<String>) -> Error {
+        self.locate(Error::new(message))
+    }
+
+    /// Puts `error` at this token, unless it has a place already.
+    #[cold]
+    pub fn locate(&self, error: Error) -> Error {
+        match error.location() {
+            Some(_) => error,
+            None => error.at(self.file, self.line, self.column()),
+        }
+    }
+}
+
+/// The offset of the first line break from `at` on, or of the end.
+pub(super) fn line_end(bytes: &[u8], at: usize) -> usize {
+    memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |length| at + length)
+}
