@@ -3,6 +3,7 @@
 mod analysis;
 mod aot;
 mod cli;
+mod damaged;
 mod llvm;
 mod passes;
 mod plugins;

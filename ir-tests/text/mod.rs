@@ -135,28 +135,3 @@ fn syntax_errors() {
 fn json_errors() {
     insta::assert_snapshot!(diagnostics(include_str!("inputs/json.txt"), text::parse_json));
 }
-
-/// Damages a word at a time. What is still accepted must print, and parse back to the same.
-#[test]
-fn damaged_files_never_panic() {
-    type Parse = fn(&str, &str) -> Result<Module>;
-    let json = written(&text::parse(SQUARES, "squares.ir").unwrap(), text::write_json);
-    let mut samples: Vec<(&str, Parse)> = vec![(&json, text::parse_json); 3];
-    samples.extend(EVERYTHING.split("\n\n").map(|item| (item, text::parse as Parse)));
-    let (mut random, mut accepted) = (fastrand::Rng::with_seed(1), 0);
-    for (sample, parse) in samples {
-        let words: Vec<_> = sample.split_inclusive([' ', '\n', ',', ':', '(', '[', '"']).collect();
-        for _ in 0..150 {
-            let mut damaged = words.clone();
-            let word = *random.choice(&words).unwrap();
-            let other = random.choice([word, word, "", "é", "\\"]).unwrap();
-            damaged[random.usize(..words.len())] = other;
-            if let Ok(module) = parse(&damaged.concat(), "damaged") {
-                let printed = module.to_string();
-                assert_eq!(text::parse(&printed, "printed").unwrap().to_string(), printed);
-                accepted += 1;
-            }
-        }
-    }
-    assert!(accepted > 100, "only {accepted} reached the printer");
-}
