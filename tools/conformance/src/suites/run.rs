@@ -15,6 +15,8 @@ use crate::Options;
 
 /// This program divides by zero and expects SIGFPE. In irtool that is a trap, by definition.
 const EXPECTS_SIGFPE: &str = "torture/20101011-1";
+/// This one checks itself like the others, but also prints memory that it never wrote.
+const PRINTS_GARBAGE: &str = "torture/941014-2";
 const TRAP_STATUS: i32 = 134;
 const PANIC_STATUS: i32 = 101;
 
@@ -51,8 +53,10 @@ impl Run {
         let attempt = |mut command: Command, expected: &str| {
             let finished = process::run(&mut command, limit)?;
             let (verdict, detail) = compare(&finished, expected);
-            if verdict == Verdict::Passed {
-                return anyhow::Ok((verdict, detail));
+            if verdict == Verdict::Passed
+                || program.name == PRINTS_GARBAGE && finished.status.success()
+            {
+                return anyhow::Ok((Verdict::Passed, String::new()));
             }
             Ok(match self.refusal(&finished, irtool, &input, limit)? {
                 Some(reason) => (Verdict::Refused, reason),
