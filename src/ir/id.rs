@@ -83,6 +83,16 @@ impl<K: Id, V: Clone> IdMap<K, V> {
         Self { entries: Vec::new(), default, key: PhantomData }
     }
 
+    /// Makes room for the first `count` ids.
+    pub(crate) fn reserve(&mut self, count: usize) {
+        self.entries.resize(count.max(self.bound()), self.default.clone());
+    }
+
+    /// No entry from this index on has been written.
+    pub(crate) fn bound(&self) -> usize {
+        self.entries.len()
+    }
+
     #[cold]
     fn grow(&mut self, index: usize) {
         let len = (index + 1).max(2 * self.entries.len()).max(16);

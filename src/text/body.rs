@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::items::find_symbol;
-use super::syntax::{LineCounter, Rule, Source};
+use super::syntax::{LineCounter, Source};
 use super::tokens::Tokens;
 use crate::ir::{Block, Form, Function, Position, Symbols, Type, Value};
 use crate::{Error, Result};
@@ -34,7 +34,7 @@ pub(super) fn parse_body<'t>(
     let mut parser = BodyParser {
         source,
         symbols,
-        tokens: Tokens::new(source),
+        tokens: Tokens::new(source, text),
         block: func.entry(),
         label: None,
         func,
@@ -44,8 +44,7 @@ pub(super) fn parse_body<'t>(
         targets: Vec::new(),
     };
     parser.name_params(&params)?;
-    for line in source.parse(Rule::body, text)?.filter(|pair| pair.as_rule() == Rule::line) {
-        parser.tokens.start_line(line);
+    while parser.tokens.next_line()? {
         if parser.tokens.peek_second() == ":" {
             parser.start_block()?;
         }

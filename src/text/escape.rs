@@ -33,9 +33,30 @@ pub(super) fn write_string(out: &mut String, bytes: &[u8]) {
 /// Writes a name, in quotes if the grammar needs them. Letters of any script stay readable.
 #[inline]
 pub(super) fn write_name(out: &mut String, name: &str) {
-    if name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$')) {
-        return out.push_str(name);
+    if name.bytes().all(is_name_byte) {
+        out.push_str(name);
+    } else {
+        write_quoted_name(out, name);
     }
+}
+
+/// Whether `byte` may stand in a name without quotes.
+#[inline]
+pub(super) fn is_name_byte(byte: u8) -> bool {
+    static IN_NAME: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0u8);
+        while byte.is_ascii() {
+            table[byte as usize] =
+                byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$');
+            byte += 1;
+        }
+        table
+    };
+    IN_NAME[usize::from(byte)]
+}
+
+#[cold]
+fn write_quoted_name(out: &mut String, name: &str) {
     out.push('"');
     for c in name.chars() {
         match c.is_alphanumeric() {

@@ -8,7 +8,8 @@ use crate::ir::{
 };
 use crate::{Result, parallel};
 
-pub(super) fn parse_module(text: &str, file: &str) -> Result<Module> {
+/// Also gives what the verifier says of the functions.
+pub(super) fn parse_module(text: &str, file: &str) -> Result<(Module, Result<()>)> {
     let source = Source { file, text };
     let mut module = Module::new();
     let mut parser = ItemParser {
@@ -29,10 +30,18 @@ pub(super) fn parse_module(text: &str, file: &str) -> Result<Module> {
 
     let ItemParser { mut module, bodies, .. } = parser;
     let size = |body: &Unparsed| body.text.len() / BYTES_PER_LINE;
-    for func in parallel::map(bodies, size, |body| parse_body(source, module.symbols(), body)) {
-        module.define_function(func?)?;
+    // Each function is verified while it is still in the processor's cache.
+    let read = |body| {
+        let func = parse_body(source, module.symbols(), body)?;
+        Ok((func.verify(module.symbols()), func))
+    };
+    let mut verdict = Ok(());
+    for outcome in parallel::map::<_, Result<_>>(bodies, size, read) {
+        let (verified, func) = outcome?;
+        verdict = verdict.and(verified);
+        module.define_function(func)?;
     }
-    Ok(module)
+    Ok((module, verdict))
 }
 
 struct ItemParser<'t> {

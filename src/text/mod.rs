@@ -25,7 +25,8 @@ use crate::ir::Module;
 /// Parses and verifies a module. Errors and traps will name `file` as its source.
 pub fn parse(text: &str, file: &str) -> Result<Module> {
     let text = decode::without_mark(text);
-    let module = items::parse_module(text, file).map_err(|error| hints::with_hint(error, text))?;
-    module.verify().map_err(|error| error.with_source(file, text))?;
+    let (module, verdict) =
+        items::parse_module(text, file).map_err(|error| hints::with_hint(error, text))?;
+    module.verify_declarations().and(verdict).map_err(|error| error.with_source(file, text))?;
     Ok(module)
 }

@@ -7,7 +7,7 @@ use super::escape::{write_name, write_string};
 use super::mode_of;
 use crate::ir::{
     Attrs, Block, Datum, Declaration, Form, Function, Global, Inst, Labels, Linkage, Module, Op,
-    Param, Signature, Symbol, Symbols, Type, Value, ValueKind,
+    Param, Passing, Signature, Symbol, Symbols, Type, Value, ValueKind,
 };
 use crate::parallel;
 
@@ -25,6 +25,7 @@ impl Display for Module {
 /// The text of a function, whose module has these `symbols`. It need not be valid.
 pub fn print_function(func: &Function, symbols: &Symbols) -> String {
     let mut printer = Printer { func, symbols, labels: &func.labels(), out: String::new() };
+    printer.out.reserve(func.value_bound() * 16);
     printer.function();
     printer.out
 }
@@ -282,6 +283,7 @@ impl Printer<'_> {
     fn results(&mut self, results: &[Param]) -> &mut Self {
         match results {
             [] => self.text("void"),
+            [only] if only.passing == Passing::Direct => self.text(only.ty.name()),
             [only] => self.show(only),
             _ => self.text("(").list(results, Self::show).text(")"),
         }
@@ -314,6 +316,9 @@ impl Printer<'_> {
             ValueKind::Register => {
                 self.out.push('%');
                 write_name(&mut self.out, self.labels.value(value));
+            }
+            ValueKind::Constant(it) if it.ty().is_int() && it.ty() != Type::I1 => {
+                self.out.push_str(itoa::Buffer::new().format(it.signed()));
             }
             ValueKind::Constant(constant) => _ = write!(self.out, "{constant}"),
             ValueKind::Symbol(symbol) => write_symbol(&mut self.out, self.symbols, symbol),

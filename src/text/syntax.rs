@@ -52,7 +52,7 @@ impl<'t> Source<'t> {
                 _ if rest.trim_start_matches(['%', '@']).starts_with('"') && !closes(rest) => {
                     "the closing `\"` is missing".to_owned()
                 }
-                ErrorVariant::ParsingError { positives, .. } if rule != Rule::body => {
+                ErrorVariant::ParsingError { positives, .. } if rule != Rule::statement => {
                     format!("expected {}, found {}", expectation(positives), found(rest))
                 }
                 _ => format!("unexpected {}", found(rest)),

@@ -1,60 +1,84 @@
-//! A cursor over the tokens of one line.
+//! Walks over a function's body line by line, and over the tokens of each line.
 
-use super::syntax::{Pair, Source, found};
+use super::escape::is_name_byte;
+use super::syntax::{Rule, Source, found};
 use crate::{Error, Result};
 
 pub(super) struct Tokens<'t> {
     source: Source<'t>,
-    /// Last first, so that taking one is a pop.
-    pending: Vec<&'t str>,
-    /// The empty text just after the line.
-    end: &'t str,
+    line: Vec<&'t str>,
+    taken: usize,
+    /// The body after this line, up to and with its closing brace.
+    rest: &'t str,
 }
 
 impl<'t> Tokens<'t> {
-    pub fn new(source: Source<'t>) -> Self {
-        Self { source, pending: Vec::new(), end: &source.text[..0] }
+    pub fn new(source: Source<'t>, body: &'t str) -> Self {
+        Self { source, line: Vec::with_capacity(32), taken: 0, rest: body }
     }
 
-    pub fn start_line(&mut self, line: Pair<'t>) {
-        let text = line.as_str();
-        self.end = &text[text.len()..];
-        self.pending.clear();
-        self.pending.extend(line.into_inner().map(|token| token.as_str()));
-        self.pending.reverse();
+    /// Moves to the next line that has tokens, and says whether there is one.
+    pub fn next_line(&mut self) -> Result<bool> {
+        let mut text = self.rest.trim_ascii_start();
+        while text.starts_with(';') {
+            text = text.split_once('\n').map_or("", |(_, rest)| rest.trim_ascii_start());
+        }
+        if text.starts_with('}') {
+            return Ok(false);
+        }
+        self.taken = 0;
+        self.rest = match split_plain(text, &mut self.line) {
+            Some(rest) => rest,
+            None => split_any(self.source, text, &mut self.line)?,
+        };
+        Ok(true)
     }
 
     /// The next token; empty at the end of the line.
     #[inline]
     pub fn peek(&self) -> &'t str {
-        self.pending.last().unwrap_or(&self.end)
+        self.ahead(0)
     }
 
     /// The token after the next.
     #[inline]
     pub fn peek_second(&self) -> &'t str {
-        self.pending.iter().nth_back(1).unwrap_or(&self.end)
+        self.ahead(1)
+    }
+
+    #[inline]
+    fn ahead(&self, count: usize) -> &'t str {
+        self.line.get(self.taken + count).copied().unwrap_or(&self.rest[..0])
     }
 
     #[inline]
     pub fn take(&mut self) -> &'t str {
-        self.pending.pop().unwrap_or(self.end)
+        let token = self.peek();
+        self.taken += 1;
+        token
     }
 
     #[inline]
     pub fn at_end(&self) -> bool {
-        self.pending.is_empty()
+        self.taken >= self.line.len()
     }
 
     /// Takes the next token if it is `text`.
     #[inline]
     pub fn eat(&mut self, text: &str) -> bool {
-        self.pending.pop_if(|token| *token == text).is_some()
+        let found = self.peek() == text;
+        self.taken += usize::from(found);
+        found
     }
 
     #[inline]
     pub fn expect(&mut self, text: &str) -> Result<()> {
-        if self.eat(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
+        if self.eat(text) { Ok(()) } else { Err(self.missing(text)) }
+    }
+
+    #[cold]
+    fn missing(&self, text: &str) -> Error {
+        self.expected(&format!("`{text}`"))
     }
 
     /// The error for a next token that is not `what`.
@@ -62,5 +86,65 @@ impl<'t> Tokens<'t> {
     pub fn expected(&self, what: &str) -> Error {
         let found = found(self.source.rest(self.peek()));
         self.source.error(self.peek(), format!("expected {what}, found {found}"))
+    }
+}
+
+/// Fills `tokens` with the line at the start of `text`, by the grammar. Gives what follows it.
+fn split_any<'t>(source: Source<'t>, text: &'t str, tokens: &mut Vec<&'t str>) -> Result<&'t str> {
+    let line = source.parse(Rule::statement, text)?.next().expect("a statement is a line");
+    let rest = &text[line.as_span().end()..];
+    tokens.clear();
+    tokens.extend(line.into_inner().map(|token| token.as_str()));
+    Ok(rest)
+}
+
+/// The same, many times faster, for a line without quotes, exponents, line breaks or faults.
+fn split_plain<'t>(text: &'t str, tokens: &mut Vec<&'t str>) -> Option<&'t str> {
+    let (bytes, mut at) = (text.as_bytes(), 0);
+    tokens.clear();
+    loop {
+        let (start, first) = (at, *bytes.get(at)?);
+        at += 1;
+        match first {
+            b' ' => continue,
+            b'=' | b':' | b'[' | b']' | b'(' | b')' | b',' | b'+' | b'*' => {}
+            b'\n' | b';' => {
+                let goes_on = matches!(*tokens.last()?, "," | "(");
+                return (!goes_on).then_some(&text[start..]);
+            }
+            _ if matches!(first, b'%' | b'@' | b'-') || is_name_byte(first) => {
+                while is_name_byte(*bytes.get(at)?) {
+                    at += 1;
+                }
+                if matches!(bytes[at], b'+' | b'-') || matches!(bytes[at - 1], b'%' | b'@') {
+                    return None;
+                }
+            }
+            _ => return None,
+        }
+        tokens.push(&text[start..at]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_short_cut_agrees_with_the_grammar() {
+        let pieces: Vec<_> =
+            "%|@|-|+|*|,|(|)|[|]|:|=|;|\n|\t| | | |a|e|1|1|.|$|_|\"|é|}".split('|').collect();
+        let (mut random, mut plain) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..20_000 {
+            let line: String = (0..7).filter_map(|_| random.choice(&pieces).copied()).collect();
+            let text = &format!("{}\n}}", line.trim_start());
+            let (mut quick, mut slow) = (Vec::new(), Vec::new());
+            if let Some(rest) = split_plain(text, &mut quick) {
+                let judged = split_any(Source { file: "", text }, text, &mut slow);
+                assert_eq!((Ok(rest), quick), (judged, slow), "{text:?}");
+                plain += 1;
+            }
+        }
+        assert!(plain > 2000, "only {plain} lines were plain");
     }
 }

@@ -14,6 +14,11 @@ use std::process::ExitCode;
 
 use failure::Failure;
 
+/// Much of compiling is allocating. A program that runs still gets the C library's `malloc`.
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().skip(1).collect();
     let succeed = |()| ExitCode::SUCCESS;

@@ -162,8 +162,9 @@ impl Function {
         self.insts.reserve(insts);
         self.positions.reserve(insts);
         self.blocks.reserve(insts / 5);
-        self.operands.reserve(insts * 3 / 2);
-        self.block_operands.reserve(insts / 3);
+        self.interned.reserve(insts / 8);
+        self.operands.reserve(insts * 3 / 2, insts);
+        self.block_operands.reserve(insts / 3, insts / 5);
         self.names.reserve(insts);
     }
 
@@ -216,6 +217,7 @@ impl Function {
     }
 
     /// The block printed after `block`.
+    #[inline]
     pub fn next_block(&self, block: Block) -> Option<Block> {
         self.blocks[block.index()].next
     }
@@ -226,8 +228,14 @@ impl Function {
     }
 
     /// Every instruction, block by block.
+    #[inline]
     pub fn insts(&self) -> impl Iterator<Item = Inst> + '_ {
-        self.blocks().flat_map(|block| self.block_insts(block))
+        let first_from = |block: Option<Block>| {
+            successors(block, |&block| self.next_block(block)).find_map(|it| self.first_inst(it))
+        };
+        successors(first_from(Some(self.entry())), move |&inst| {
+            self.next_inst(inst).or_else(|| first_from(self.next_block(self.block_of(inst))))
+        })
     }
 
     /// The instructions of `block`, in order.
@@ -413,6 +421,7 @@ impl Function {
     }
 
     /// The type written after the opcode of a well-formed instruction with a fixed layout.
+    #[inline]
     pub(crate) fn written_type(&self, inst: Inst) -> Option<Type> {
         let layout = self.op(inst).shape().layout()?;
         let value = match layout.operands.iter().position(|&slot| slot == Slot::Written) {
@@ -430,6 +439,12 @@ impl Function {
     /// One more than the greatest index of a [`Block`].
     pub(crate) fn block_bound(&self) -> usize {
         self.blocks.len()
+    }
+
+    /// Whether an instruction names a value or a block that is not in the function.
+    pub(crate) fn has_stray_ids(&self) -> bool {
+        self.operands.used_from(self.values.len()).next().is_some()
+            || self.block_operands.used_from(0).any(|block| !self.has_block(block))
     }
 
     pub(crate) fn has_signature(&self, id: SignatureId) -> bool {

@@ -68,13 +68,15 @@ impl Function {
 
     /// The unique names under which the registers and blocks print.
     pub fn labels(&self) -> Labels<'_> {
-        let mut seen = IdSet::new();
-        let mut registers = self.params.clone();
-        registers.extend(self.insts().flat_map(|inst| self.results(inst)));
+        let mut seen: IdSet<Value> = self.params.iter().copied().collect();
+        let mut registers = Vec::with_capacity(self.values.len());
+        registers.extend(&self.params);
+        for inst in self.insts() {
+            registers.extend(self.results(inst).iter().filter(|&&result| seen.insert(result)));
+        }
         // Outside SSA form a register may be read and never written.
-        let all = (0..self.values.len()).map(Value::from_index);
-        registers.extend(all.filter(|&value| self.use_count(value) > 0 && self.is_register(value)));
-        registers.retain(|&register| seen.insert(register));
+        let read = self.operands.used_from(0).take_while(|value| value.index() < self.values.len());
+        registers.extend(read.filter(|&value| self.is_register(value) && seen.insert(value)));
         let block_name =
             |block| self.block_name(block).or((block == self.entry()).then_some("entry"));
         Labels {
@@ -125,22 +127,22 @@ fn unique<'f, K: Id>(
 ) -> Vec<Cow<'f, str>> {
     let mut labels = vec![Cow::Borrowed(""); bound];
     // Each name that is taken, with the last suffix tried on it.
-    let mut taken = FxHashMap::<Cow<str>, u32>::with_capacity_and_hasher(ids.len(), FxBuildHasher);
+    let mut taken = FxHashMap::<&str, u32>::with_capacity_and_hasher(ids.len(), FxBuildHasher);
     for id in ids.iter().copied().collect::<IdSet<K>>().iter() {
-        if let Some(name) = wish(id).filter(|&name| taken.insert(name.into(), 0).is_none()) {
+        if let Some(name) = wish(id).filter(|&name| taken.insert(name, 0).is_none()) {
             labels[id.index()] = name.into();
         }
     }
-    let mut unnamed = 0..;
+    let (mut unnamed, mut digits) = (0.., itoa::Buffer::new());
     for &id in ids {
         while labels[id.index()].is_empty() {
             let label = match wish(id) {
                 Some(name) => {
-                    let suffix = taken.entry(name.into()).or_default();
+                    let suffix = taken.entry(name).or_default();
                     *suffix += 1;
-                    format!("{name}.{suffix}")
+                    [name, ".", digits.format(*suffix)].concat()
                 }
-                None => format!("{prefix}{}", unnamed.next().unwrap_or(0u32)),
+                None => [prefix, digits.format(unnamed.next().unwrap_or(0u32))].concat(),
             };
             // Made-up labels cannot clash with each other, only with names that were won.
             if !taken.contains_key(label.as_str()) {

@@ -44,7 +44,8 @@ impl<T: Id> Pool<T> {
         Self { items: Vec::new(), links: Vec::new(), heads }
     }
 
-    pub fn reserve(&mut self, slots: usize) {
+    pub fn reserve(&mut self, slots: usize, distinct: usize) {
+        self.heads.reserve(distinct);
         self.items.reserve(slots);
         self.links.reserve(slots);
     }
@@ -114,6 +115,11 @@ impl<T: Id> Pool<T> {
     #[inline]
     pub fn use_count(&self, item: T) -> usize {
         self.heads[item].count as usize
+    }
+
+    /// The items that some slot holds, from the index `start` on.
+    pub fn used_from(&self, start: usize) -> impl Iterator<Item = T> + '_ {
+        (start..self.heads.bound()).map(T::from_index).filter(|&item| self.use_count(item) > 0)
     }
 
     /// The owner of each slot that holds `item`.

@@ -5,21 +5,35 @@ use crate::ir::{Block, Form, Id, IdMap, Inst, Op, Value};
 use crate::{Error, Result};
 
 impl Verifier<'_> {
-    /// Each block is phis, then plain instructions, then one terminator, and every id is real.
+    /// Every id is real, and each block is phis, then plain instructions, then one terminator.
     pub(super) fn check_blocks(&self) -> Result<()> {
         let func = self.func;
-        for block in func.blocks() {
-            for inst in func.block_insts(block) {
-                self.check_ids(inst)?;
-            }
+        if func.has_stray_ids() {
+            func.insts().try_for_each(|inst| self.check_ids(inst))?;
         }
+        let mut defined = vec![false; func.value_bound()];
+        defined[..func.params().len()].fill(true);
         for block in func.blocks() {
-            let Some(last) = func.block_insts_rev(block).next() else {
+            if func.first_inst(block).is_none() {
                 let label = func.labels().block(block).to_owned();
                 return Err(Error::new(format!("in `@{}`: block `{label}` is empty", func.name())));
-            };
+            }
             for inst in func.block_insts(block) {
-                self.check_place(inst, inst == last).map_err(|error| self.locate(error, inst))?;
+                self.check_inst(inst, &mut defined).map_err(|error| self.locate(error, inst))?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn check_inst(&self, inst: Inst, defined: &mut [bool]) -> Result<()> {
+        self.check_place(inst)?;
+        self.check_types(inst)?;
+        for &result in self.func.results(inst) {
+            let again = std::mem::replace(&mut defined[result.index()], true);
+            if again && self.func.form() == Form::Ssa {
+                return Err(Error::new(format!("{} is assigned twice", self.describe(result)))
+                    .with_help("use a new name, or write `nonssa` before the function's `{`"));
             }
         }
         Ok(())
@@ -36,9 +50,10 @@ impl Verifier<'_> {
         })
     }
 
-    fn check_place(&self, inst: Inst, is_last: bool) -> Result<()> {
+    #[inline]
+    fn check_place(&self, inst: Inst) -> Result<()> {
         let func = self.func;
-        let op = func.op(inst);
+        let (op, is_last) = (func.op(inst), func.next_inst(inst).is_none());
         if is_last && !op.is_terminator() {
             return Err(Error::new("the block does not end with a terminator")
                 .with_help("end it with `jump`, `br`, `switch`, `ret`, `trap` or `unreachable`"));
@@ -58,7 +73,7 @@ impl Verifier<'_> {
             Op::VaStart => require(func.signature().variadic_from().is_some(), || {
                 "`va_start` needs a function with `...`".into()
             }),
-            _ if func.block_operands(inst).contains(&func.entry()) => {
+            _ if is_last && func.block_operands(inst).contains(&func.entry()) => {
                 Err(Error::new("nothing may branch to the entry block")
                     .with_help("start the function with a block that only jumps there"))
             }
@@ -71,7 +86,6 @@ impl Verifier<'_> {
             return Ok(());
         }
         self.check_phis()?;
-        self.check_single_definitions()?;
         self.check_dominance()
     }
 
@@ -104,41 +118,26 @@ impl Verifier<'_> {
         Ok(())
     }
 
-    fn check_single_definitions(&self) -> Result<()> {
-        let func = self.func;
-        let mut defined = vec![false; func.value_bound()];
-        defined[..func.params().len()].fill(true);
-        for inst in func.insts() {
-            for &result in func.results(inst) {
-                if std::mem::replace(&mut defined[result.index()], true) {
-                    let error = Error::new(format!("{} is assigned twice", self.describe(result)))
-                        .with_help("use a new name, or write `nonssa` before the function's `{`");
-                    return Err(self.locate(error, inst));
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// Unreachable code never runs, so there a register only has to be defined somewhere.
     fn check_dominance(&self) -> Result<()> {
         let func = self.func;
         let tree = func.dom_tree();
         let mut passed = vec![false; func.value_bound()];
         for block in func.blocks() {
+            let runs = tree.contains(block);
             for inst in func.block_insts(block) {
                 let is_phi = func.op(inst) == Op::Phi;
                 for (index, &value) in func.operands(inst).iter().enumerate() {
-                    if !func.is_register(value) || func.is_param(value) {
-                        continue;
-                    }
-                    // A phi reads its input at the end of the predecessor.
-                    let place = if is_phi { func.block_operands(inst)[index] } else { block };
-                    let available = func.def(value).is_some_and(|def| match func.block_of(def) {
-                        _ if !tree.contains(place) => true,
-                        home if home == place => is_phi || passed[value.index()],
-                        home => tree.dominates(home, place),
-                    });
+                    let available = match func.def(value).map(|def| func.block_of(def)) {
+                        None => !func.is_register(value) || func.is_param(value),
+                        // A phi reads its input at the end of the predecessor.
+                        Some(home) if is_phi => {
+                            let from = func.block_operands(inst)[index];
+                            tree.dominates(home, from) || !tree.contains(from)
+                        }
+                        Some(home) if home == block => passed[value.index()] || !runs,
+                        Some(home) => tree.dominates(home, block) || !runs,
+                    };
                     if !available {
                         return Err(self.locate(self.unavailable(value), inst));
                     }

@@ -58,9 +58,6 @@ impl Function {
     pub fn verify(&self, symbols: &Symbols) -> Result<()> {
         let verifier = Verifier { func: self, symbols };
         verifier.check_blocks()?;
-        for inst in self.insts() {
-            verifier.check_types(inst).map_err(|error| verifier.locate(error, inst))?;
-        }
         verifier.check_flow()
     }
 }
@@ -72,6 +69,7 @@ struct Verifier<'a> {
 
 impl Verifier<'_> {
     /// Says where the fault is: by source position if there is one, or else by function and block.
+    #[cold]
     fn locate(&self, error: Error, inst: Inst) -> Error {
         let func = self.func;
         match func.position(inst) {
@@ -96,8 +94,14 @@ impl Verifier<'_> {
     }
 }
 
+#[inline(always)]
 fn require(holds: bool, fault: impl FnOnce() -> String) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::new(fault())) }
+    #[cold]
+    #[inline(never)]
+    fn fail(fault: impl FnOnce() -> String) -> Error {
+        Error::new(fault())
+    }
+    if holds { Ok(()) } else { Err(fail(fault)) }
 }
 
 fn declaration(symbols: &Symbols, symbol: Symbol) -> Result<&Declaration> {

@@ -5,6 +5,7 @@ use crate::ir::{Attrs, IdSet, Inst, Layout, Op, Param, Type, Value};
 use crate::{Error, Result};
 
 impl Verifier<'_> {
+    #[inline]
     pub(super) fn check_types(&self, inst: Inst) -> Result<()> {
         let func = self.func;
         let (op, operands) = func.view(inst);
@@ -21,6 +22,7 @@ impl Verifier<'_> {
         }
     }
 
+    #[inline]
     fn check_layout(&self, inst: Inst, layout: Layout) -> Result<()> {
         let op = self.func.op(inst);
         self.expect_counts(
@@ -142,7 +144,7 @@ impl Verifier<'_> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn expect_counts(
         &self,
         inst: Inst,
@@ -151,25 +153,36 @@ impl Verifier<'_> {
         blocks: usize,
     ) -> Result<()> {
         let func = self.func;
-        let expect = |found: usize, wanted: usize, what: &str| {
-            require(found == wanted, || {
-                format!("`{}` needs {}, not {found}", func.op(inst).name(), plural(wanted, what))
-            })
-        };
-        expect(func.operands(inst).len(), operands, "operand")?;
-        expect(func.results(inst).len(), results, "result")?;
-        expect(func.block_operands(inst).len(), blocks, "block")
+        let found =
+            [func.operands(inst).len(), func.results(inst).len(), func.block_operands(inst).len()];
+        match found[0] == operands && found[1] == results && found[2] == blocks {
+            true => Ok(()),
+            false => Err(miscounted(func.op(inst), found, [operands, results, blocks])),
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn expect_all(&self, values: &[Value], types: impl IntoIterator<Item = Type>) -> Result<()> {
-        values.iter().zip(types).try_for_each(|(&value, wanted)| {
-            let found = self.func.ty(value);
-            require(found == wanted, || {
-                format!("{} has type `{found}`, but `{wanted}` is expected", self.describe(value))
-            })
-        })
+        for (&value, wanted) in values.iter().zip(types) {
+            if self.func.ty(value) != wanted {
+                return Err(self.mistyped(value, wanted));
+            }
+        }
+        Ok(())
     }
+
+    #[cold]
+    fn mistyped(&self, value: Value, wanted: Type) -> Error {
+        let (name, found) = (self.describe(value), self.func.ty(value));
+        Error::new(format!("{name} has type `{found}`, but `{wanted}` is expected"))
+    }
+}
+
+#[cold]
+fn miscounted(op: Op, found: [usize; 3], wanted: [usize; 3]) -> Error {
+    let at = (0..3).find(|&at| found[at] != wanted[at]).unwrap_or(0);
+    let wanted = plural(wanted[at], ["operand", "result", "block"][at]);
+    Error::new(format!("`{}` needs {wanted}, not {}", op.name(), found[at]))
 }
 
 fn can_cast(op: Op, from: Type, to: Type) -> bool {
