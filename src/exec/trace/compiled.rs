@@ -9,7 +9,7 @@ use super::region::{FrameId, Region};
 use crate::Result;
 use crate::exec::native;
 use crate::exec::runtime::{Runtime, Unwind, unwind};
-use crate::exec::vm::Machine;
+use crate::exec::vm::{At, Machine};
 use crate::ir::Position;
 use crate::text::print_function;
 
@@ -87,15 +87,15 @@ impl Trace {
     pub fn run(&self, machine: &mut Machine) -> Result<Option<&Exit>, Unwind> {
         let stack = &machine.runtime.data_stack;
         let Some(base) = stack.allocate(self.stack_size.into(), 1) else { return Ok(None) };
-        let (frame, mut number) = (machine.frame, 0);
+        let (frame, mut number) = (machine.at.frame, 0);
         // SAFETY: the trace was made for this frame's function, and has its room on the stack.
         unwind::catch(|| number = unsafe { (self.entry)(frame, base) })?;
         let exit = &self.exits[number as usize];
         exit.taken.set(exit.taken.get() + 1);
 
         let last = self.region.frame(exit.resume.frame);
-        machine.frame = self.rebuild(exit.resume.frame, frame, base);
-        machine.pc = last.code().at(last.code().starts[exit.resume.inst]);
+        let pc = last.code().at(last.code().starts[exit.resume.inst]);
+        machine.at = At { pc, frame: self.rebuild(exit.resume.frame, frame, base) };
         stack.reset(base + last.end() as usize);
         Ok(Some(exit))
     }

@@ -60,7 +60,7 @@ pub(super) fn record(
     let mut bounds: Option<IdSet<_>> = None;
     loop {
         let code = machine.code();
-        let at = code.index_of(machine.pc);
+        let at = code.index_of(machine.at.pc);
         let (instr, origin) = (code.instrs[at].get(), code.origins[at]);
         if origin.starts_block {
             let block = code.func.block_of(origin.inst);
@@ -89,10 +89,10 @@ pub(super) fn record(
             _ => {}
         }
 
-        let before = machine.frame;
-        machine.execute::<true>()?;
+        let before = machine.at.frame;
+        machine.step()?;
         match (instr.opcode, caller) {
-            (Opcode::Call, _) if machine.frame == before => {
+            (Opcode::Call, _) if machine.at.frame == before => {
                 region.note_call_out(frame, origin.inst)
             }
             (Opcode::Call, _) => match objection(region, frame, machine.code()) {

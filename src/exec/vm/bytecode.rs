@@ -68,8 +68,8 @@ pub(crate) enum Argument {
 pub(crate) struct CallSite {
     pub callee: Argument,
     pub args: Box<[Argument]>,
-    pub signature: Signature,
-    pub plan: CallPlan,
+    /// Only for calls that leave the VM, and boxed to keep the rest within a cache line.
+    pub abi: Box<(Signature, CallPlan)>,
     /// The last address called from here that has bytecode, with that bytecode.
     pub known: Cell<Option<(usize, *const Bytecode)>>,
 }
@@ -86,11 +86,13 @@ pub(crate) struct SwitchTable {
 
 impl SwitchTable {
     #[inline]
-    pub fn distance(&self, value: u64) -> i32 {
-        self.dense.get(value.wrapping_sub(self.first) as usize).copied().unwrap_or_else(|| {
-            let found = self.sparse.binary_search_by_key(&value, |&(case, _)| case);
-            found.map_or(self.default, |at| self.sparse[at].1)
-        })
+    pub fn dense_distance(&self, value: u64) -> Option<i32> {
+        self.dense.get(value.wrapping_sub(self.first) as usize).copied()
+    }
+
+    pub fn sparse_distance(&self, value: u64) -> i32 {
+        let found = self.sparse.binary_search_by_key(&value, |&(case, _)| case);
+        found.map_or(self.default, |at| self.sparse[at].1)
     }
 }
 
@@ -146,9 +148,9 @@ impl Bytecode {
         unsafe {
             header.write(Header { code: self, caller, call });
             let frame = header.add(1).cast::<u64>();
-            if !self.constants.is_empty() {
-                let constants = frame.add(self.first_constant as usize);
-                constants.copy_from_nonoverlapping(self.constants.as_ptr(), self.constants.len());
+            // Volatile keeps these few stores from becoming a call.
+            for (slot, &bits) in (self.first_constant as usize..).zip(&self.constants) {
+                frame.add(slot).write_volatile(bits);
             }
             frame
         }

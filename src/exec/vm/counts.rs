@@ -21,13 +21,13 @@ impl Counts {
     /// Counts the machine's next instruction, and runs it.
     pub(super) fn step(&self, machine: &mut Machine) -> Result<Stop, Unwind> {
         let code = machine.code();
-        let at = code.index_of(machine.pc);
+        let at = code.index_of(machine.at.pc);
         let opcode = |at: usize| code.instrs[at].get().opcode;
         *self.opcodes.borrow_mut().entry((code.symbol, opcode(at))).or_default() += 1;
         if at > 0 && !code.origins[at].starts_block {
             *self.pairs.borrow_mut().entry([opcode(at - 1), opcode(at)]).or_default() += 1;
         }
-        machine.execute::<true>()
+        machine.step()
     }
 
     pub fn profile(&self, runtime: &Runtime) -> Profile {

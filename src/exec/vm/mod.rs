@@ -3,14 +3,17 @@
 
 mod bytecode;
 mod counts;
+mod handlers;
 mod machine;
 mod opcode;
+mod pairs;
+mod slow;
 mod tiers;
 mod translate;
 
 pub(super) use bytecode::{Bytecode, Header, LoopSite};
 pub(super) use counts::Counts;
-pub(super) use machine::Machine;
+pub(super) use machine::{At, Machine};
 pub(super) use opcode::Opcode;
 pub(super) use tiers::Tiers;
 
@@ -33,7 +36,7 @@ pub(super) fn run(
         call.args().enumerate().for_each(|(index, bits)| *frame.add(index) = bits);
         frame
     };
-    let outcome = drive(&mut Machine { runtime, pc: code.at(0), frame, va_list: call.va_list() });
+    let outcome = drive(&mut Machine::new(runtime, At { pc: code.at(0), frame }, call.va_list()));
     runtime.data_stack.reset(start);
     outcome
 }
@@ -44,7 +47,7 @@ fn drive(machine: &mut Machine) -> Result<Results, Unwind> {
         let stop = if runtime.options.profile {
             runtime.vm_counts.step(machine)
         } else {
-            machine.execute::<false>()
+            machine.execute()
         };
         let outcome = match stop {
             Ok(Stop::Returned(results)) => return Ok(results),

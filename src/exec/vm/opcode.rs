@@ -4,14 +4,17 @@
 //! its handler is [`Op::eval`] with constant arguments, which the Rust compiler boils down to one or
 //! two machine instructions. What has no opcode runs through the same function the slow way.
 
+use super::handlers::Handler;
 use crate::ir::{FloatCond, IntCond, Op, Type};
 
 /// One instruction. Each opcode says which fields it uses, and for what.
 #[derive(Clone, Copy)]
 pub(crate) struct Instr {
+    /// Runs this instruction, and perhaps the next one too.
+    pub(super) handler: Handler,
     pub opcode: Opcode,
     /// The logarithm of an index's scale.
-    pub shift: u8,
+    pub shift: u32,
     /// The slot of the result, or the distance of a branch in bytes, or the value to store.
     pub d: u32,
     /// Slots, or immediates, which are sign-extended.
@@ -37,6 +40,8 @@ macro_rules! with_opcode_table {
             Xor32 Xor32Imm = Op::Xor, I32;      Xor64 Xor64Imm = Op::Xor, I64;
             Shl32 Shl32Imm = Op::Shl, I32;      Shl64 Shl64Imm = Op::Shl, I64;
             Lshr32 Lshr32Imm = Op::Lshr, I32;   Lshr64 Lshr64Imm = Op::Lshr, I64;
+            Shl8 Shl8Imm = Op::Shl, I8;         Shl16 Shl16Imm = Op::Shl, I16;
+            Lshr8 Lshr8Imm = Op::Lshr, I8;      Lshr16 Lshr16Imm = Op::Lshr, I16;
             Ashr32 Ashr32Imm = Op::Ashr, I32;   Ashr64 Ashr64Imm = Op::Ashr, I64;
             Rotl32 Rotl32Imm = Op::Rotl, I32;   Rotl64 Rotl64Imm = Op::Rotl, I64;
             Rotr32 Rotr32Imm = Op::Rotr, I32;   Rotr64 Rotr64Imm = Op::Rotr, I64;
@@ -52,6 +57,14 @@ macro_rules! with_opcode_table {
         }
         // d = a cond b; if a cond b, go to d
         compare {
+            Slt8 Slt8Imm BrSlt8 BrSlt8Imm = Op::Icmp(IntCond::Slt), I8;
+            Sle8 Sle8Imm BrSle8 BrSle8Imm = Op::Icmp(IntCond::Sle), I8;
+            Sgt8 Sgt8Imm BrSgt8 BrSgt8Imm = Op::Icmp(IntCond::Sgt), I8;
+            Sge8 Sge8Imm BrSge8 BrSge8Imm = Op::Icmp(IntCond::Sge), I8;
+            Slt16 Slt16Imm BrSlt16 BrSlt16Imm = Op::Icmp(IntCond::Slt), I16;
+            Sle16 Sle16Imm BrSle16 BrSle16Imm = Op::Icmp(IntCond::Sle), I16;
+            Sgt16 Sgt16Imm BrSgt16 BrSgt16Imm = Op::Icmp(IntCond::Sgt), I16;
+            Sge16 Sge16Imm BrSge16 BrSge16Imm = Op::Icmp(IntCond::Sge), I16;
             Eq32 Eq32Imm BrEq32 BrEq32Imm = Op::Icmp(IntCond::Eq), I32;
             Ne32 Ne32Imm BrNe32 BrNe32Imm = Op::Icmp(IntCond::Ne), I32;
             Slt32 Slt32Imm BrSlt32 BrSlt32Imm = Op::Icmp(IntCond::Slt), I32;
@@ -155,6 +168,8 @@ macro_rules! define {
             Const
             /// d = b if a, or else c
             Select
+            /// Copies c bytes from b to a.
+            Memcpy
             /// d = a + (b << shift)
             AddShifted
             /// d = the frame's address + immediate a

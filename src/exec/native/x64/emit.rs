@@ -1,5 +1,7 @@
 //! Writes the machine code for a function whose registers have been allocated.
 
+#![expect(clippy::useless_conversion, reason = "`dynasm!` converts every register number")]
+
 use dynasmrt::{DynasmApi, dynasm};
 use regalloc2::{Allocation, Block, Edit, Function as _, InstOrEdit, Output, RegClass};
 use rustc_hash::FxHashMap;

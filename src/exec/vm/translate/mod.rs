@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::bytecode::{Argument, Bytecode, Header, LoopSite, Origin};
 use super::opcode::{Instr, Opcode};
+use super::pairs;
 use crate::exec::native::Layout;
 use crate::exec::runtime::Runtime;
 use crate::exec::runtime::stack::DataStack;
@@ -172,12 +173,23 @@ impl<'a> Translator<'a> {
                 self.code.loops[index].branches.push(at);
             }
         }
+        self.choose_handlers();
         self.code.switches =
             self.switches.iter().map(|&(at, inst)| self.switch_table(at, inst)).collect();
         let slots = self.code.first_constant + self.code.constants.len() as u32;
         self.code.frame_size =
             (size_of::<Header>() as u32 + 8 * slots).next_multiple_of(DataStack::ALIGN as u32);
         self.code
+    }
+
+    /// Comes last, since fusing changes opcodes.
+    fn choose_handlers(&mut self) {
+        let mut next = None;
+        for instr in self.code.instrs.iter_mut().rev().map(Cell::get_mut) {
+            let both = next.and_then(|next| pairs::handler(instr.opcode, next));
+            instr.handler = both.unwrap_or(instr.opcode.handler());
+            next = self.runtime.options.superinst.then_some(instr.opcode);
+        }
     }
 
     fn here(&self) -> u32 {
@@ -192,7 +204,15 @@ impl<'a> Translator<'a> {
     fn emit<const N: usize>(&mut self, opcode: Opcode, d: u32, fields: [u32; N]) -> &mut Instr {
         let [a, b, c] = std::array::from_fn(|index| fields.get(index).copied().unwrap_or(0));
         self.code.origins.push(Origin { inst: self.inst, starts_block: false });
-        self.code.instrs.push(Cell::new(Instr { opcode, shift: 0, d, a, b, c }));
+        self.code.instrs.push(Cell::new(Instr {
+            handler: opcode.handler(),
+            opcode,
+            shift: 0,
+            d,
+            a,
+            b,
+            c,
+        }));
         self.code.instrs.last_mut().expect("one was just added").get_mut()
     }
 

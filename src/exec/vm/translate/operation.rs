@@ -27,10 +27,8 @@ impl Translator<'_> {
             (Op::StoreAt(scale, offset), &[value, ref parts @ ..]) => {
                 self.store(value, parts, scale, offset)
             }
-            (Op::Select, &[condition, x, y]) => {
-                let fields = [condition, x, y].map(|value| self.slot(value));
-                self.emit(Opcode::Select, d, fields);
-            }
+            (Op::Select, &[x, y, z]) => self.ternary(Opcode::Select, [x, y, z]),
+            (Op::Memcpy, &[x, y, z]) => self.ternary(Opcode::Memcpy, [x, y, z]),
             (Op::MulAdd, &[x, y, z]) => match Opcode::binary(op, func.ty(x)) {
                 Some(forms) => {
                     let (a, (opcode, b), c) = (self.slot(x), self.second(forms, y), self.slot(z));
@@ -42,6 +40,11 @@ impl Translator<'_> {
             (_, &[x, y]) if !func.effects(inst).writes_memory() => self.binary(op, d, x, y),
             _ => self.generic(op, d, operands),
         }
+    }
+
+    fn ternary(&mut self, opcode: Opcode, operands: [Value; 3]) {
+        let fields = operands.map(|value| self.slot(value));
+        self.emit(opcode, self.result(0), fields);
     }
 
     fn unary(&mut self, op: Op, x: Value) {
@@ -139,7 +142,7 @@ impl Translator<'_> {
         let Some(shift) = self.producer(y).filter(|it| it.opcode == Opcode::Shl64Imm) else {
             return false;
         };
-        (shift.opcode, shift.shift) = (Opcode::AddShifted, shift.b as u8 % 64);
+        (shift.opcode, shift.shift) = (Opcode::AddShifted, shift.b % 64);
         (shift.d, shift.a, shift.b) = (d, a, shift.a);
         true
     }
@@ -174,7 +177,7 @@ impl Translator<'_> {
 
     fn access(&mut self, opcode: Opcode, d: u32, parts: &[Value], scale: u8, offset: i32) {
         let (a, b) = (self.slot(parts[0]), parts.get(1).map_or(0, |&index| self.slot(index)));
-        self.emit(opcode, d, [a, b, offset as u32]).shift = scale.ilog2() as u8;
+        self.emit(opcode, d, [a, b, offset as u32]).shift = scale.ilog2();
     }
 
     fn call(&mut self) {
@@ -187,7 +190,12 @@ impl Translator<'_> {
         let args = func.call_args(inst).iter().map(|&arg| self.argument(arg)).collect();
         self.emit(Opcode::Call, self.result(0), [self.code.calls.len() as u32, 0, self.result(1)]);
         let plan = target::plan_call(&signature);
-        self.code.calls.push(CallSite { callee, args, signature, plan, known: Cell::new(None) });
+        self.code.calls.push(CallSite {
+            callee,
+            args,
+            abi: Box::new((signature, plan)),
+            known: Cell::new(None),
+        });
     }
 
     pub(super) fn generic(&mut self, op: Op, d: u32, operands: &[Value]) {

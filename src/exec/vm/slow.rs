@@ -1,0 +1,102 @@
+//! The handlers that need more than a few machine instructions.
+//!
+//! Each leaves the work to a function of its own, so that it ends with nothing to clean up and its call
+//! of the next handler can be a jump.
+
+use smallvec::SmallVec;
+
+use super::bytecode::{Argument, CallSite, Generic};
+use super::machine::{At, Machine};
+use super::opcode::Instr;
+use crate::exec::runtime::long_jump::{JumpBuffer, Setjmp};
+use crate::exec::runtime::{Results, Unwind, memory};
+use crate::ir::{Constant, Trap, Type};
+
+pub(super) unsafe fn switch(at: At, machine: &mut Machine, fuel: u32) {
+    // SAFETY: see `At`.
+    unsafe {
+        at.moved(at.code().switches[at.b as usize].sparse_distance(at.get(at.a))).run(machine, fuel)
+    }
+}
+
+pub(super) unsafe fn generic(at: At, machine: &mut Machine, fuel: u32) {
+    if machine.perform(at) {
+        // SAFETY: see `At`.
+        unsafe { at.next().run(machine, fuel) }
+    }
+}
+
+/// Makes a call whose callee is not known to have bytecode.
+#[inline(never)]
+pub(super) unsafe fn call(at: At, machine: &mut Machine, fuel: u32) {
+    if machine.call_or_stop(at) {
+        // SAFETY: see `At`.
+        unsafe { machine.at.run(machine, fuel) }
+    }
+}
+
+impl Machine<'_> {
+    /// Says whether the machine goes on.
+    #[inline(never)]
+    fn perform(&mut self, at: At) -> bool {
+        let Generic { op, ty, ref operands } = at.code().generics[at.a as usize];
+        // SAFETY: see `At`.
+        unsafe {
+            let constant = |&(ty, it): &(Type, Argument)| Constant::from_bits(ty, at.read(it));
+            let operands: SmallVec<[Constant; 4]> = operands.iter().map(constant).collect();
+            let outcome =
+                memory::perform(op, ty, &operands, &self.runtime.data_stack, &self.va_list);
+            outcome.map(|bits| at.set(at.d, bits)).map_err(|trap| self.trap(at, trap)).is_ok()
+        }
+    }
+
+    /// Says whether the machine goes on.
+    #[inline(never)]
+    fn call_or_stop(&mut self, at: At) -> bool {
+        let outcome = self.call(&at.code().calls[at.a as usize], at);
+        outcome.map(|next| self.at = next).map_err(|unwind| self.stop(at, Err(unwind))).is_ok()
+    }
+
+    fn call(&self, site: &CallSite, at: At) -> Result<At, Unwind> {
+        // SAFETY: see `At`.
+        let (runtime, address) = (self.runtime, unsafe { at.read(site.callee) } as usize);
+        let (signature, plan) = &*site.abi;
+        let ours = runtime.direct_callee(address, signature);
+        let callee = ours.map(|symbol| runtime.tiers.enter(runtime, symbol)).transpose()?.flatten();
+        if let Some(callee) = callee {
+            site.known.set((!runtime.kind.compiles_functions()).then_some((address, callee)));
+            let entry = self.push_frame(callee, site, at);
+            return entry.ok_or_else(|| runtime.trap(Trap::StackOverflow, callee.symbol, None));
+        }
+        // SAFETY: see `At`. The program promises a function of this signature, or a `jmp_buf`.
+        unsafe {
+            let mut args = site.args.iter().map(|&arg| at.read(arg));
+            let Some(kind) = Setjmp::at(address) else {
+                return plan.call(address, args).map(|results| at.complete_call(results));
+            };
+            let (frame, pc) = (at.frame.expose_provenance(), at.pc.expose_provenance());
+            let resume = [self.id(), frame, pc, runtime.data_stack.top()];
+            JumpBuffer::set_by_interpreter(
+                [(); 2].map(|()| args.next().unwrap_or(0)),
+                kind,
+                resume,
+            );
+            Ok(at.complete_call(Results::default()))
+        }
+    }
+
+    /// Goes on after the `setjmp` if `unwind` is a `longjmp` to one of our frames.
+    pub(super) fn catch_long_jump(&mut self, unwind: Unwind) -> Result<(), Unwind> {
+        let ([_, frame, pc, stack_top], value) = unwind.resume_in(self.id()).ok_or(unwind)?;
+        self.runtime.data_stack.reset(stack_top);
+        let call = At { pc: pc as *const Instr, frame: frame as *mut u64 };
+        // SAFETY: the program promises that the frame still lives.
+        self.at = unsafe { call.complete_call([(value as u32).into(), 0]) };
+        Ok(())
+    }
+
+    /// Tells this run from the others that are active.
+    fn id(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+}
