@@ -1,5 +1,7 @@
 //! A module: symbols, and the bodies of the functions among them.
 
+use std::sync::OnceLock;
+
 use super::{
     Attrs, Declaration, Function, Global, Id, Linkage, Position, Signature, Symbol, Symbols,
 };
@@ -13,6 +15,8 @@ pub struct Module {
     bodies: Vec<Option<Box<Function>>>,
     constructors: Vec<Symbol>,
     destructors: Vec<Symbol>,
+    /// Set by the verifier and taken by every edit, so that verifying again costs nothing.
+    pub(super) verified: OnceLock<()>,
 }
 
 impl Module {
@@ -52,6 +56,7 @@ impl Module {
     }
 
     pub(super) fn declare(&mut self, name: &str, signature: Option<Signature>) -> Result<Symbol> {
+        self.verified.take();
         if let Some(symbol) = self.symbols.find(name) {
             return match self.symbols[symbol].signature() {
                 known if known == signature.as_ref() => Ok(symbol),
@@ -77,6 +82,7 @@ impl Module {
     }
 
     pub(super) fn declaration_mut(&mut self, symbol: Symbol) -> &mut Declaration {
+        self.verified.take();
         self.symbols.entries[symbol.index()].as_mut().expect("the symbol is not in this module")
     }
 
@@ -129,6 +135,7 @@ impl Module {
 
     /// Removes a symbol to which nothing refers any more.
     pub fn remove(&mut self, symbol: Symbol) {
+        self.verified.take();
         if let Some(declaration) = self.symbols.entries[symbol.index()].take() {
             self.symbols.by_name.remove(&declaration.name);
             self.bodies[symbol.index()] = None;
@@ -149,6 +156,7 @@ impl Module {
 
     /// The body of `symbol`, to edit.
     pub fn function_mut(&mut self, symbol: Symbol) -> Option<&mut Function> {
+        self.verified.take();
         self.bodies.get_mut(symbol.index())?.as_deref_mut()
     }
 
@@ -160,6 +168,7 @@ impl Module {
 
     /// Every function defined here, to edit, with the declarations to consult meanwhile.
     pub fn functions_mut(&mut self) -> (&Symbols, impl Iterator<Item = (Symbol, &mut Function)>) {
+        self.verified.take();
         let bodies = self.bodies.iter_mut().enumerate();
         let functions = bodies
             .filter_map(|(index, body)| Some((Symbol::from_index(index), body.as_deref_mut()?)));
@@ -173,6 +182,7 @@ impl Module {
 
     /// The constructors, to edit.
     pub fn constructors_mut(&mut self) -> &mut Vec<Symbol> {
+        self.verified.take();
         &mut self.constructors
     }
 
@@ -183,6 +193,7 @@ impl Module {
 
     /// The destructors, to edit.
     pub fn destructors_mut(&mut self) -> &mut Vec<Symbol> {
+        self.verified.take();
         &mut self.destructors
     }
 }

@@ -228,7 +228,10 @@ impl<'f, I> Selector<'f, I> {
     /// The definition of a condition, if it is better to test it again here than to keep its outcome.
     pub fn condition(&self, value: Value) -> Option<Inst> {
         let is_local = |def: Inst| self.func.block_of(def) == self.func.block_of(self.root);
-        self.func.def(value).filter(|&def| is_local(def) || self.sole_use(value).is_some())
+        // Then its one operand takes the register that the outcome would.
+        let is_against_constant = |def: Inst| matches!(self.func.view(def), (Op::Icmp(_), &[_, y]) if !self.func.is_register(y));
+        let is_cheap = |&def: &Inst| is_local(def) || is_against_constant(def);
+        self.func.def(value).filter(|def| is_cheap(def) || self.sole_use(value).is_some())
     }
 
     /// The address from which `value` is loaded, if that load can happen here instead.

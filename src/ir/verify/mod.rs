@@ -17,6 +17,9 @@ const MAX_SIZE: u64 = 1 << 30;
 impl Module {
     /// Checks every rule of the IR, and reports the first fault.
     pub fn verify(&self) -> Result<()> {
+        if self.verified.get().is_some() {
+            return Ok(());
+        }
         self.verify_declarations()?;
         let functions: Vec<_> = self.functions().collect();
         let check = |(symbol, func): (Symbol, &Function)| {
@@ -28,7 +31,7 @@ impl Module {
             func.verify(self.symbols()).err()
         };
         let faults = crate::parallel::map(functions, |(_, func)| func.value_bound(), check);
-        faults.into_iter().flatten().next().map_or(Ok(()), Err)
+        faults.into_iter().flatten().next().map_or(Ok(()), Err).map(|()| _ = self.verified.set(()))
     }
 
     /// Checks all but the bodies of the functions.
