@@ -4,4 +4,6 @@ mod random;
 
 pub use random::random_module;
 
+pub use crate::pass::observer::{Observer, Subject};
 pub use crate::pass::plugin::library::with_running_plugin;
+pub use crate::pass::runner::run_observed;

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use super::context::Output;
+use super::observer::{Observer, Subject};
 use crate::ir::{Function, Module, Symbols};
-use crate::text::print_function;
 use crate::{Error, Result};
 
 /// How to watch a pipeline run. Each field is the command-line option of the same name.
@@ -87,44 +87,19 @@ pub(super) struct Journal {
 
 /// What a pass runs on.
 pub(super) trait Unit {
-    fn describe(&self) -> String;
-    fn verify(&self) -> Result<()>;
-    /// The text of the functions named in `filter`, or of everything if it is empty.
-    fn print(&self, filter: &[String]) -> String;
+    fn subject(&mut self) -> Subject<'_>;
 }
 
 impl Unit for (&mut Function, &Symbols) {
-    fn describe(&self) -> String {
-        format!("@{}", self.0.name())
-    }
-
-    fn verify(&self) -> Result<()> {
-        self.0.verify(self.1)
-    }
-
-    fn print(&self, filter: &[String]) -> String {
-        print_if_named(self.0, self.1, filter)
+    fn subject(&mut self) -> Subject<'_> {
+        Subject::Function(self.0, self.1)
     }
 }
 
 impl Unit for Module {
-    fn describe(&self) -> String {
-        "the module".to_owned()
+    fn subject(&mut self) -> Subject<'_> {
+        Subject::Module(self)
     }
-
-    fn verify(&self) -> Result<()> {
-        Module::verify(self)
-    }
-
-    fn print(&self, filter: &[String]) -> String {
-        let each = self.functions().map(|(_, func)| print_if_named(func, self.symbols(), filter));
-        if filter.is_empty() { self.to_string() } else { each.collect() }
-    }
-}
-
-fn print_if_named(func: &Function, symbols: &Symbols, filter: &[String]) -> String {
-    let wanted = filter.is_empty() || filter.iter().any(|name| name == func.name());
-    if wanted { print_function(func, symbols) } else { String::new() }
 }
 
 /// A pass, or one of the runner's own conversions.
@@ -139,16 +114,21 @@ impl Stage<'_> {
     fn is_named(&self, name: &str) -> bool {
         name == self.name || name == self.label || self.label.split('<').next() == Some(name)
     }
+
+    fn blame(&self, what: &str, subject: Subject, error: Error) -> Error {
+        error.context(format!("pass `{}` {what} on {}", self.label, subject.describe()))
+    }
 }
 
 pub(super) struct Instruments<'a> {
     pub options: &'a RunOptions,
+    pub observer: Option<&'a dyn Observer>,
     runs: AtomicU64,
 }
 
 impl<'a> Instruments<'a> {
     pub fn new(options: &'a RunOptions) -> Self {
-        Self { options, runs: AtomicU64::new(0) }
+        Self { options, observer: None, runs: AtomicU64::new(0) }
     }
 
     /// Runs `action` on `unit` under all instruments, unless bisection skips it.
@@ -160,24 +140,18 @@ impl<'a> Instruments<'a> {
         action: impl FnOnce(&mut U) -> Result<Output>,
     ) -> Result<()> {
         let options = self.options;
-        if !self.bisect(stage, unit, journal) {
+        if !self.bisect(stage, unit.subject(), journal) {
             return Ok(());
         }
         let named = |names: &[String]| names.iter().any(|name| stage.is_named(name));
-        let print = |unit: &U| unit.print(&options.filter_print_funcs);
+        let print = |unit: &mut U| unit.subject().print(&options.filter_print_funcs);
         if options.print_before_all || named(&options.print_before) {
-            dump(journal, "Before", stage, unit, &print(unit));
+            dump(journal, "Before", stage, &print(unit), unit.subject());
         }
         let before = options.print_changed.then(|| print(unit));
 
-        let start = Instant::now();
-        let outcome = catch_unwind(AssertUnwindSafe(|| action(unit)));
-        let blame = |what: &str, error: Error| {
-            error.context(format!("pass `{}` {what} on {}", stage.label, unit.describe()))
-        };
-        let output = outcome.map_err(|payload| blame("panicked", Error::from_panic(&*payload)))?;
-        let output = output.map_err(|error| blame("failed", error))?;
-        journal.report.add(stage.label, start.elapsed(), &output.counters);
+        let (output, time) = self.observe(stage, unit, action)?;
+        journal.report.add(stage.label, time, &output.counters);
         journal.text.push_str(&output.text);
         journal.replacements += usize::from(output.replaced_function);
 
@@ -185,28 +159,52 @@ impl<'a> Instruments<'a> {
         if always || before.is_some() {
             let after = print(unit);
             if always || before.as_ref() != Some(&after) {
-                dump(journal, "After", stage, unit, &after);
+                dump(journal, "After", stage, &after, unit.subject());
             }
         }
         if options.verify_each {
-            unit.verify().map_err(|error| blame("left invalid IR", error))?;
+            let subject = unit.subject();
+            subject.verify().map_err(|error| stage.blame("left invalid IR", subject, error))?;
         }
         Ok(())
     }
 
-    fn bisect(&self, stage: Stage, unit: &dyn Unit, journal: &mut Journal) -> bool {
+    /// Times `action`, and turns its panic into an error.
+    fn observe<U: Unit>(
+        &self,
+        stage: Stage,
+        unit: &mut U,
+        action: impl FnOnce(&mut U) -> Result<Output>,
+    ) -> Result<(Output, Duration)> {
+        if let Some(observer) = self.observer {
+            observer.before(stage.label, unit.subject());
+        }
+        let start = Instant::now();
+        let (what, outcome) = match catch_unwind(AssertUnwindSafe(|| action(unit))) {
+            Ok(outcome) => ("failed", outcome),
+            Err(payload) => ("panicked", Err(Error::from_panic(&*payload))),
+        };
+        let time = start.elapsed();
+        if let Some(observer) = self.observer {
+            observer.after(stage.label, unit.subject(), outcome.as_ref().map(|_| time));
+        }
+        let output = outcome.map_err(|error| stage.blame(what, unit.subject(), error))?;
+        Ok((output, time))
+    }
+
+    fn bisect(&self, stage: Stage, subject: Subject, journal: &mut Journal) -> bool {
         let Some(limit) = self.options.opt_bisect_limit else { return true };
         let number = self.runs.fetch_add(1, Ordering::Relaxed) + 1;
         let verb = if number <= limit { "running" } else { "NOT running" };
         journal.text +=
-            &format!("BISECT: {verb} pass ({number}) {} on {}\n", stage.label, unit.describe());
+            &format!("BISECT: {verb} pass ({number}) {} on {}\n", stage.label, subject.describe());
         number <= limit
     }
 }
 
-fn dump(journal: &mut Journal, when: &str, stage: Stage, unit: &dyn Unit, text: &str) {
+fn dump(journal: &mut Journal, when: &str, stage: Stage, text: &str, subject: Subject) {
     if !text.is_empty() {
         journal.text +=
-            &format!("; *** IR Dump {when} {} on {} ***\n{text}", stage.label, unit.describe());
+            &format!("; *** IR Dump {when} {} on {} ***\n{text}", stage.label, subject.describe());
     }
 }

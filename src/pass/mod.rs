@@ -26,12 +26,13 @@
 mod command;
 mod context;
 mod instruments;
+pub(crate) mod observer;
 mod params;
 mod pipeline;
 pub(crate) mod plugin;
 mod presets;
 mod registry;
-mod runner;
+pub(crate) mod runner;
 mod segment;
 
 pub use context::{Context, ModuleContext};

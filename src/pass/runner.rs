@@ -7,6 +7,7 @@ use std::io::Write;
 
 use super::context::Output;
 use super::instruments::{Instruments, Journal};
+use super::observer::Observer;
 use super::pipeline::{Instance, Step};
 use super::segment::{MAX_ROUNDS, Segment, conversions};
 use super::{ModuleContext, ModulePass, Pass, Pipeline, Report, RunOptions};
@@ -68,6 +69,21 @@ impl Pipeline {
             &mut Journal::default(),
         )
     }
+}
+
+/// Runs the steps up to number `last_step` one at a time, and shows each to `observer`. What they
+/// print is dropped.
+pub fn run_observed(
+    pipeline: &Pipeline,
+    module: &mut Module,
+    last_step: usize,
+    observer: &dyn Observer,
+) -> Result<()> {
+    let options = RunOptions { opt_bisect_limit: Some(last_step as u64), ..RunOptions::default() };
+    let mut instruments = Instruments::new(&options);
+    instruments.observer = Some(observer);
+    let mut runner = Runner { instruments, report: Report::default(), log: &mut std::io::sink() };
+    runner.steps(&pipeline.steps, module).and_then(|()| module.verify())
 }
 
 struct Runner<'a> {

@@ -1,5 +1,7 @@
 //! Passes for the tests of the plugin boundary. Most of them misbehave, on the function `@main`.
 
+mod wrong;
+
 use std::hint::black_box;
 
 use irtool::prelude::*;
