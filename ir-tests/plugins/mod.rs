@@ -55,7 +55,7 @@ fn plugin(name: &str) -> PathBuf {
 }
 
 /// A folder with the example, and these plugins under their bare names.
-fn folder_with(plugins: &[&str]) -> Folder {
+pub fn folder_with(plugins: &[&str]) -> Folder {
     let folder = Folder::with(&[("squares.ir", SQUARES)]);
     plugins
         .iter()

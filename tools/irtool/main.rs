@@ -1,12 +1,16 @@
 //! The `irtool` command: picks a subcommand, and turns its outcome into an exit status.
 
 mod arguments;
+mod check;
 mod failure;
 mod filecheck;
 mod new_plugin;
 mod optimize;
+mod reduce;
+mod report;
 mod run;
 mod source;
+mod stress;
 mod test_runner;
 
 use std::ffi::OsString;
@@ -25,6 +29,8 @@ fn main() -> ExitCode {
     let outcome = match words.first().and_then(|word| word.to_str()) {
         Some("filecheck") => start(filecheck::run, &words[1..]).map(succeed),
         Some("new-plugin") => start(new_plugin::run, &words[1..]).map(succeed),
+        Some("reduce") => start(reduce::run, &words[1..]).map(succeed),
+        Some("stress") => start(stress::run, &words[1..]).map(succeed),
         Some("test") => start(test_runner::run, &words[1..]).map(succeed),
         _ => start(optimize::run, &words),
     };

@@ -7,11 +7,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use irtool::exec::{CodeOptions, Engine, EngineKind, EngineOptions};
-use irtool::ir::{Constant, Module};
+use irtool::ir::{Constant, Module, Signature};
 use irtool::pass::{Pipeline, Registry};
 use irtool::{Error, ErrorKind};
 
 use crate::failure::Failure;
+use crate::report::Report;
 
 /// The status of a process that `abort` ends, which is how C programs trap.
 const TRAPPED: u8 = 134;
@@ -28,13 +29,13 @@ pub struct Options {
     jit: bool,
     /// What runs the program: interp, vm, trace, native or auto (the default)
     #[arg(long, value_parser = parse_engine)]
-    engine: Option<EngineKind>,
+    pub engine: Option<EngineKind>,
     /// Call this function in place of `main`, and print its result
     #[arg(long, value_name = "FUNCTION")]
-    entry: Option<String>,
+    pub entry: Option<String>,
     /// Open this shared library for the program to call (repeatable)
     #[arg(long, value_name = "LIBRARY")]
-    dlopen: Vec<PathBuf>,
+    pub dlopen: Vec<PathBuf>,
     /// Print how often each function and opcode was executed
     #[arg(long)]
     profile: bool,
@@ -61,10 +62,10 @@ pub struct Options {
     baseline_cpu: bool,
     /// The program's arguments
     #[arg(last = true)]
-    args: Vec<OsString>,
+    pub args: Vec<OsString>,
 }
 
-fn parse_engine(name: &str) -> Result<EngineKind, String> {
+pub fn parse_engine(name: &str) -> Result<EngineKind, String> {
     name.parse().map_err(|error: Error| error.help().join("; "))
 }
 
@@ -107,34 +108,43 @@ impl Options {
     }
 }
 
-/// Runs the program. `deferred` holds the function passes that have yet to run on it.
-pub fn run(
-    module: Module,
-    deferred: Pipeline,
-    options: &Options,
-    program_name: &str,
-    stats: bool,
-) -> Result<ExitCode, Failure> {
+/// A program that is ready to run.
+pub struct Job {
+    pub module: Module,
+    /// The function passes that have yet to run on it.
+    pub deferred: Pipeline,
+    /// Where `-trace-passes` finds its passes.
+    pub registry: Registry,
+    /// Its `argv[0]`.
+    pub name: String,
+    pub stats: bool,
+    /// The `-report` that waits for its traces.
+    pub page: Option<Report>,
+}
+
+pub fn run(job: Job, options: &Options) -> Result<ExitCode, Failure> {
+    let Job { module, deferred, registry, name, stats, page } = job;
+    let mut settings = options.engine_options(deferred, &registry)?;
+    settings.log_traces |= page.is_some();
     // The process is about to end, and C's streams may still point into the program's memory.
-    let mut engine = ManuallyDrop::new(Engine::with_options(
-        options.engine_options(deferred, &Registry::new())?,
-    )?);
+    let mut engine = ManuallyDrop::new(Engine::with_options(settings)?);
     engine.add(module)?;
     // Rust ignores this signal, but a C program expects to end when its reader has gone.
     // SAFETY: this only restores the default action.
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
     let outcome = match &options.entry {
         Some(name) => {
-            let args = parse_arguments(&engine, name, &options.args)?;
+            let args = parse_arguments(engine.signature(name)?, name, &options.args)?;
             call_entry(&mut engine, name, &args)
         }
         None => {
             let no_main = |error: Error| error.with_help("name the function to run with `-entry`");
             engine.signature("main").map_err(no_main)?;
-            engine.run_main(&[&[program_name.into()], options.args.as_slice()].concat())
+            engine.run_main(&[&[name.into()], options.args.as_slice()].concat())
         }
     };
     report(&engine, options, stats)?;
+    page.map(|page| page.add_traces(engine.traces())).transpose()?;
     outcome.map(|status| ExitCode::from(status as u8)).or_else(|error| match error.kind() {
         ErrorKind::Exit(status) => Ok(ExitCode::from(status as u8)),
         ErrorKind::Trap(_) => {
@@ -145,12 +155,12 @@ pub fn run(
     })
 }
 
-fn parse_arguments(
-    engine: &Engine,
+/// The arguments of the function `name`, from the words after `--`.
+pub fn parse_arguments(
+    signature: &Signature,
     name: &str,
     words: &[OsString],
 ) -> Result<Vec<Constant>, Failure> {
-    let signature = engine.signature(name)?;
     if words.len() != signature.params().len() {
         return Err(Failure::usage(format!(
             "`@{name}` is `{signature}`, so it needs {} arguments after `--`, not {}",

@@ -1,5 +1,6 @@
 //! Times irtool in turn with its peers, and prints the ratios.
 
+mod bisect;
 mod compile;
 mod engines;
 mod pipelines;
@@ -66,6 +67,10 @@ enum Measure {
     Model,
     /// The built-in cse from a plugin, against the same pass built in
     Plugin,
+    /// The time that -check-each takes to find a wrong pass in Lua
+    Bisect,
+    /// What reduce leaves of a Csmith program, for each wrong pass
+    Reduce,
 }
 
 /// What every table needs.
@@ -100,6 +105,8 @@ fn run(options: Options) -> Result<bool> {
                 Measure::Engines => engines::each_engine,
                 Measure::Model => engines::model,
                 Measure::Plugin => plugin::against_built_in,
+                Measure::Bisect => bisect::check_each,
+                Measure::Reduce => bisect::reduce,
             };
             print(&bench, &mut tally);
         }

@@ -28,16 +28,17 @@ fn entrants(bench: &Bench, name: &str) -> Result<[Entrant; 2]> {
     bench.subject(name)?.program.convert(&bench.toolchain, &bench.irtool, Flavour::Raw, &input)?;
     let mut built_in = bench.irtool.command(&input, "mem2reg,cse");
     let mut from_plugin = bench.irtool.command(&input, "mem2reg,builtin-passes::cse");
-    from_plugin.arg("-load-pass-plugin").arg(build_plugin()?);
+    from_plugin.arg("-load-pass-plugin").arg(build_plugin("builtin-passes")?);
     let expected = process::output(&mut built_in)?;
     Ok([from_plugin, built_in].map(|command| Entrant::new(command, &expected)))
 }
 
-fn build_plugin() -> Result<PathBuf> {
+/// The library of a crate in `tools/plugins`.
+pub fn build_plugin(name: &str) -> Result<PathBuf> {
     let target = repository().join("target");
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--release", "--package=builtin-passes", "--target-dir"]).arg(&target);
+    cargo.args(["build", "--release", "--package", name, "--target-dir"]).arg(&target);
     let status = cargo.arg("--quiet").current_dir(repository()).status()?;
     ensure!(status.success(), "cannot build the plugin");
-    Ok(target.join(format!("release/{DLL_PREFIX}builtin_passes{DLL_SUFFIX}")))
+    Ok(target.join(format!("release/{DLL_PREFIX}{}{DLL_SUFFIX}", name.replace('-', "_"))))
 }

@@ -2,25 +2,29 @@
 
 #[cfg(unix)]
 mod crash;
-mod input;
+pub mod input;
+mod inspect;
 mod mistaken;
 mod options;
 mod output;
+mod passes;
 mod tables;
 mod watch;
 
 use std::io::{self, IsTerminal, Write};
 use std::mem::ManuallyDrop;
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use irtool::ir::Module;
-use irtool::pass::{PassInfo, Pipeline, Registry};
+use irtool::pass::{PassInfo, Pipeline};
 
 use crate::failure::Failure;
+use crate::run::Job;
 use options::Options;
-use output::Output;
+pub use output::Output;
+pub use passes::Passes;
 
 /// A language in which a module is read or written.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -35,29 +39,21 @@ pub enum Format {
 
 pub fn run(options: Options) -> Result<ExitCode, Failure> {
     match optimize(&options)? {
-        Some((module, deferred)) => {
-            let name = input::first_name(&options.inputs);
-            crate::run::run(module, deferred, &options.run, &name, options.watch.stats)
-        }
+        Some(job) => crate::run::run(job, &options.run),
         None => Ok(ExitCode::SUCCESS),
     }
 }
 
-/// Does all but run the program. If that is wanted, gives it with the passes that have yet to run.
-fn optimize(options: &Options) -> Result<Option<(Module, Pipeline)>, Failure> {
-    let (format, passes) = (options.format()?, options.pipeline()?);
+/// Does all but run the program. If that is wanted, gives what it takes.
+fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
+    let format = options.format()?;
     #[cfg(unix)]
-    let _reporter = crash::Reporter::start(&options.load_pass_plugin);
-    let mut registry = Registry::new();
-    for path in &options.load_pass_plugin {
-        // SAFETY: the user has asked for this library's code to run.
-        unsafe { registry.load_plugin(path) }?;
-    }
+    let _reporter = crash::Reporter::start(&options.passes.load_pass_plugin);
+    let registry = options.passes.registry()?;
     if options.print_passes {
         return print(&tables::passes(&registry)).map(|()| None);
     }
-    let mut pipeline = registry.parse(&passes)?;
-    pipeline.notes().iter().for_each(|note| remark(&format!("note: {note}\n")));
+    let mut pipeline = options.passes.parse(&registry)?;
     if options.print_pipeline_passes {
         return print(&format!("{pipeline}\n")).map(|()| None);
     }
@@ -67,6 +63,7 @@ fn optimize(options: &Options) -> Result<Option<(Module, Pipeline)>, Failure> {
     start_threads(options.threads)?;
     // Opened first, so that a path that cannot be written is reported before the work is done.
     let output = options.writes().then(|| Output::open(options.output.as_deref())).transpose()?;
+    options.inspect.check_path(options)?;
 
     let start = Instant::now();
     let (module, language) = input::read(&options.inputs)?;
@@ -76,8 +73,10 @@ fn optimize(options: &Options) -> Result<Option<(Module, Pipeline)>, Failure> {
     for warning in options.watch.warnings(&pipeline, &module) {
         remark(&format!("warning: {warning}\n"));
     }
+    let (page, recorded) = inspect::run(options, &pipeline, &module)?.unzip();
 
-    let deferred = match output.is_none() && options.run.wanted() && options.watch.is_off() {
+    let is_watched = !options.watch.is_off() || page.is_some();
+    let deferred = match output.is_none() && options.run.wanted() && !is_watched {
         true => defer(&mut pipeline),
         false => Pipeline::default(),
     };
@@ -98,7 +97,14 @@ fn optimize(options: &Options) -> Result<Option<(Module, Pipeline)>, Failure> {
     if options.watch.time_passes {
         remark(&tables::times(&report, &phases));
     }
-    Ok(options.run.wanted().then(|| (ManuallyDrop::into_inner(module), deferred)))
+    Ok(options.run.wanted().then(|| Job {
+        module: recorded.unwrap_or_else(|| ManuallyDrop::into_inner(module)),
+        deferred,
+        registry,
+        name: input::first_name(&options.inputs).into_owned(),
+        stats: options.watch.stats,
+        page,
+    }))
 }
 
 /// Without `-threads`, the pool starts by itself once there is enough work for it.
@@ -122,10 +128,17 @@ fn defer(pipeline: &mut Pipeline) -> Pipeline {
     tail
 }
 
+/// Whether two paths name one file, which need not exist.
+pub fn is_same_file(first: &Path, second: &Path) -> bool {
+    let resolve = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    resolve(first) == resolve(second)
+}
+
 fn print(text: &str) -> Result<(), Failure> {
     Output::open(None)?.write(|out| out.write_all(text.as_bytes()))
 }
 
-fn remark(text: &str) {
+/// Prints on standard error.
+pub fn remark(text: &str) {
     _ = output::Remarks.write_all(text.as_bytes());
 }

@@ -2,9 +2,11 @@
 
 use std::ffi::OsStr;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Format;
+use super::inspect::Inspect;
+use super::passes::Passes;
 use super::watch::Watch;
 use crate::failure::Failure;
 
@@ -12,6 +14,8 @@ const EPILOGUE: &str = "\
 Other commands:
   irtool test PATH...       Run the tests in files with `; RUN:` lines
   irtool filecheck FILE     Check standard input against the `CHECK:` lines of FILE
+  irtool reduce FILE        Shrink a module while a fault stays in it
+  irtool stress             Try passes or an engine on random programs
   irtool new-plugin DIR     Make a crate for a pass of your own
 
 Examples:
@@ -21,6 +25,8 @@ Examples:
   irtool -entry=squares file.ir -- 10                Call one function
   irtool -O2 -print-changed -disable-output file.ir  See what each pass does
   irtool -load-pass-plugin=libmy.so -p my file.ir    Run a plugin's pass
+  irtool -O2 -check-each -disable-output file.ir     Find the pass that miscompiles it
+  irtool -O2 -report=out.html -run file.ir           Step through the passes in a browser
   irtool -emit=dot file.ir | dot -Tsvg > cfg.svg     Draw the control flow
 
 An option takes one dash or two, and its value follows `=` or a space.";
@@ -33,16 +39,8 @@ pub struct Options {
     #[arg(value_name = "FILE")]
     pub inputs: Vec<PathBuf>,
 
-    /// The passes to run, such as `mem2reg,fixpoint(fold,dce)`
-    #[arg(short, long, value_name = "PIPELINE", help_heading = "Passes")]
-    passes: Option<String>,
-    /// -O0, -O1 and -O2 stand for -passes='default<O0>' and so on
-    #[arg(short = 'O', value_name = "LEVEL", help_heading = "Passes")]
-    #[arg(value_parser = ["0", "1", "2", "3", "s", "z"], hide_possible_values = true)]
-    level: Option<String>,
-    /// Add the passes of this plugin (repeatable)
-    #[arg(long, value_name = "LIBRARY", help_heading = "Passes")]
-    pub load_pass_plugin: Vec<PathBuf>,
+    #[command(flatten)]
+    pub passes: Passes,
     /// List the passes, and stop
     #[arg(long, help_heading = "Passes")]
     pub print_passes: bool,
@@ -70,21 +68,11 @@ pub struct Options {
     pub run: crate::run::Options,
     #[command(flatten)]
     pub watch: Watch,
+    #[command(flatten)]
+    pub inspect: Inspect,
 }
 
 impl Options {
-    /// The text of the pipeline.
-    pub fn pipeline(&self) -> Result<String, Failure> {
-        match (&self.level, &self.passes) {
-            (Some(level), Some(passes)) => Err(Failure::usage(format!(
-                "`-O{level}` and `-passes` do not say which runs first\n\
-                 help: write -passes='default<O{level}>,{passes}'"
-            ))),
-            (Some(level), None) => Ok(format!("default<O{level}>")),
-            (None, passes) => Ok(passes.clone().unwrap_or_default()),
-        }
-    }
-
     /// Whether the module is to be written.
     pub fn writes(&self) -> bool {
         let asked = self.output.is_some() || self.emit.is_some();
@@ -93,22 +81,28 @@ impl Options {
 
     /// The format to write, or `None` for that of the input.
     pub fn format(&self) -> Result<Option<Format>, Failure> {
-        let extension = self.output.as_ref().and_then(|path| path.extension());
-        let by_extension = match extension.and_then(OsStr::to_str) {
+        let by_extension = Format::by_extension(self.output.as_deref())?;
+        Ok(self.emit.or(by_extension).or((!self.same_language).then_some(Format::Ir)))
+    }
+}
+
+impl Format {
+    /// The format that the name of an output file asks for.
+    pub fn by_extension(path: Option<&Path>) -> Result<Option<Self>, Failure> {
+        Ok(match path.and_then(Path::extension).and_then(OsStr::to_str) {
             Some("bc") => {
                 return Err(Failure::usage(
                     "irtool does not write LLVM bitcode\n\
                      help: write a `.ll` file, and give that to `llvm-as`",
                 ));
             }
-            Some("ir") => Some(Format::Ir),
-            Some("ll") => Some(Format::Llvm),
-            Some("json") => Some(Format::Json),
-            Some("dot" | "gv") => Some(Format::Dot),
-            Some("s") => Some(Format::Asm),
-            Some("o") => Some(Format::Obj),
+            Some("ir") => Some(Self::Ir),
+            Some("ll") => Some(Self::Llvm),
+            Some("json") => Some(Self::Json),
+            Some("dot" | "gv") => Some(Self::Dot),
+            Some("s") => Some(Self::Asm),
+            Some("o") => Some(Self::Obj),
             _ => None,
-        };
-        Ok(self.emit.or(by_extension).or((!self.same_language).then_some(Format::Ir)))
+        })
     }
 }

@@ -57,7 +57,12 @@ impl Watch {
         passes.chain(functions.map(|name| format!("there is no `@{name}` to print"))).collect()
     }
 
-    fn functions(&self) -> impl Iterator<Item = &str> {
+    /// The number of the last step to run.
+    pub fn last_step(&self) -> usize {
+        self.opt_bisect_limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX)
+    }
+
+    pub fn functions(&self) -> impl Iterator<Item = &str> {
         self.filter_print_funcs.iter().map(|name| name.trim_start_matches('@'))
     }
 

@@ -146,7 +146,7 @@ fn holds_tests(path: &Path) -> bool {
         && if path.is_dir() { !name.eq_ignore_ascii_case("inputs") } else { is_test }
 }
 
-fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.filter(|duration| !duration.is_zero()).ok_or("expected a positive number of seconds")
 }

@@ -1,0 +1,91 @@
+use irtool::ir::Module;
+
+use super::{Folder, assert_contains, hidden, paste, workshop};
+
+/// The reduced module, which must be valid.
+fn result(folder: &Folder) -> Module {
+    irtool::text::parse(&String::from_utf8(folder.read("small.ir")).unwrap(), "small.ir").unwrap()
+}
+
+fn size(module: &Module) -> usize {
+    module.functions().map(|(_, func)| func.insts().count()).sum()
+}
+
+/// Reduces the victims, and sees that the same pass is still at fault.
+#[track_caller]
+fn shrinks(pass: &str, options: &str, verdict: &str, most: usize) {
+    let (folder, passes) = (workshop(), hidden(pass));
+    let text = folder.run(&format!("reduce victims.ir {passes} {options} -o small.ir"), 0);
+    assert_contains(&text, &format!("what is left: pass `faulty::{pass}` {verdict}"));
+    let small = result(&folder);
+    assert!(size(&small) <= most, "{small}");
+}
+
+#[test]
+fn wrong_arithmetic_shrinks() {
+    shrinks("wrong-arithmetic", "", "miscompiles", 7);
+}
+
+#[test]
+fn cse_that_ignores_dominance_shrinks() {
+    shrinks("wrong-cse", "", "fails on", 10);
+}
+
+#[test]
+fn a_dropped_store_shrinks() {
+    shrinks("wrong-dse", "", "miscompiles", 8);
+}
+
+#[test]
+fn an_endless_program_shrinks() {
+    shrinks("wrong-loop", "", "miscompiles", 9);
+}
+
+#[test]
+fn an_endless_pass_shrinks() {
+    shrinks("wrong-walk", "-timeout=1", "never finishes", 6);
+}
+
+#[test]
+fn a_crash_shrinks() {
+    shrinks("wrong-crash", "", "crashes on", 2);
+}
+
+#[test]
+fn a_command_decides_what_is_kept() {
+    let folder = workshop();
+    let text = paste(&folder, "irtool reduce victims.ir -test='grep -q xor %s' -o small.ir");
+    assert_contains(&text, "reduced 32 instructions to 2 ");
+    assert_contains(&result(&folder).to_string(), "xor");
+}
+
+#[test]
+fn the_result_does_not_come_to_read_unwritten_memory() {
+    let program = "func @main() -> i64 {\n %slot = alloca i64\n store i64 7, %slot\n \
+                   %x = load i64 %slot\n ret i64 %x\n}";
+    let folder = Folder::with(&[("program.ir", program)]);
+    let test = r#"grep -q "load i64 %.lot" %s && grep -q "ret i64 %x" %s"#;
+    paste(&folder, &format!("irtool reduce program.ir -test='{test}' -o small.ir"));
+    assert_contains(&result(&folder).to_string(), "store");
+}
+
+#[test]
+fn without_a_fault_nothing_is_written() {
+    let folder = workshop();
+    for options in ["-O2", "-engine=vm", "-test=false"] {
+        let text = folder.run(&format!("reduce victims.ir {options} -o small.ir"), 1);
+        assert_contains(&text, "error: nothing to reduce");
+    }
+    assert!(!folder.path().join("small.ir").exists());
+    assert_contains(&folder.run("reduce victims.ir", 2), "say what to try");
+    assert_contains(&folder.run("reduce victims.ir -O2 -o ./victims.ir", 2), "would be lost");
+}
+
+#[test]
+fn stress_reduces_the_first_failure() {
+    let folder = workshop();
+    assert_contains(&folder.run("stress -O1 -count=3", 0), "no fault in 3 programs");
+    let text = folder.run("stress -load-pass-plugin=faulty -p wrong-arithmetic -o small.ir", 1);
+    assert_contains(&text, "what is left: pass `faulty::wrong-arithmetic` miscompiles");
+    assert!(size(&result(&folder)) < 30, "{text}");
+}

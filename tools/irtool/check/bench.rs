@@ -1,0 +1,124 @@
+//! Finds out whether a pipeline harms a module. `-check-each`, `reduce` and `stress` all start here.
+
+use std::time::Duration;
+
+use irtool::exec::EngineKind;
+use irtool::ir::Module;
+use irtool::pass::Pipeline;
+
+use super::cases::{self, Case};
+use super::child::Time;
+use super::disturb::FILLS;
+use super::passes::{self, Breakage, Plan, Step};
+use super::program::{Ending, Outcome, Setting, World, has_main};
+use super::trial::{self, Doubt, Patience, Trial};
+use crate::failure::Failure;
+
+/// The interpreter is the judge of any program that it finishes in this time.
+const INTERPRETER_BUDGET: Duration = Duration::from_millis(250);
+/// A loop up to a boundary value never ends, so made-up calls get little time, and few may use it up.
+const CALL_BUDGET: Duration = Duration::from_millis(50);
+const MAX_ENDLESS_CALLS: usize = 8;
+
+pub struct Bench<'a> {
+    pub world: &'a World,
+    pub pipeline: &'a Pipeline,
+    pub last_step: usize,
+    /// For the program before the passes, and for each step.
+    pub timeout: Duration,
+    /// What to run in place of `main`.
+    pub entry: Option<Case>,
+    /// The engine before the passes. By default it depends on how long the program runs.
+    pub judge: Option<EngineKind>,
+    /// The engine after the passes, if it is not the judge.
+    pub suspect: Option<EngineKind>,
+}
+
+pub enum Finding {
+    /// The last of the steps broke.
+    Broken(Vec<Step>, Breakage),
+    Differs(Box<Difference>),
+    /// Nothing differs among the trials that are beyond doubt, if there are any.
+    Same(Vec<Trial>),
+}
+
+pub struct Difference {
+    pub steps: Vec<Step>,
+    pub trial: Trial,
+    pub judge: EngineKind,
+    /// That of the run that differs.
+    pub setting: Setting,
+    pub actual: Outcome,
+}
+
+impl Bench<'_> {
+    pub fn examine(&self, module: &Module) -> Result<Finding, Failure> {
+        let run = passes::run(self.pipeline, module, Plan { verify_each: true, ..self.plan() })?;
+        let after = match run.result {
+            Ok(after) => after,
+            Err(breakage) => return Ok(Finding::Broken(run.steps, breakage)),
+        };
+        let (judge, mut trials) = self.record(module)?;
+        trial::vet(self.world, module, judge, &mut trials, Patience::Long)?;
+        let mut original = self.world.load(module, Setting { engine: judge, fill: None });
+        // A dropped store of zero shows only where unwritten memory holds something else.
+        for fill in [None, Some(FILLS[2])] {
+            let setting = Setting { engine: self.suspect.unwrap_or(judge), fill };
+            let mut program = self.world.load(&after, setting);
+            for trial in trials.iter_mut().filter(|trial| trial.doubt.is_none()) {
+                let Some(actual) = trial.surprise(&mut program, Patience::Long)? else { continue };
+                if trial.surprise(&mut original, Patience::Long)?.is_some() {
+                    trial.doubt = Some(Doubt::Unrepeatable);
+                } else if fill.is_none() || actual.ending != Ending::Overflowed {
+                    let (steps, trial) = (run.steps, trial.clone());
+                    let difference = Difference { steps, trial, judge, setting, actual };
+                    return Ok(Finding::Differs(Box::new(difference)));
+                }
+            }
+        }
+        Ok(Finding::Same(trials))
+    }
+
+    /// The whole pipeline, with no closer look.
+    pub fn plan(&self) -> Plan {
+        let limit = Time::by_clock(self.timeout);
+        Plan { last_step: self.last_step, limit, verify_each: false, keep_before: false }
+    }
+
+    /// Runs the module as it is. Also gives the engine that did so.
+    pub fn record(&self, module: &Module) -> Result<(EngineKind, Vec<Trial>), Failure> {
+        let Some(case) = self.entry.as_ref().or(has_main(module).then_some(&Case::Main)) else {
+            let engine = self.judge.unwrap_or(EngineKind::Interp);
+            return Ok((engine, self.record_calls(module, engine)?));
+        };
+        let record = |engine, limit| {
+            let mut program = self.world.load(module, Setting { engine, fill: None });
+            Trial::record(&mut program, case, limit).map(|trial| (engine, vec![trial]))
+        };
+        if self.judge.is_none() {
+            let limit = Time::by_processor(INTERPRETER_BUDGET.min(self.timeout));
+            let (engine, trials) = record(EngineKind::Interp, limit)?;
+            if !matches!(trials[0].expected.ending, Ending::TimedOut | Ending::Refused(_)) {
+                return Ok((engine, trials));
+            }
+        }
+        record(self.judge.unwrap_or(EngineKind::Auto), Time::by_clock(self.timeout))
+    }
+
+    fn record_calls(&self, module: &Module, engine: EngineKind) -> Result<Vec<Trial>, Failure> {
+        let mut program = self.world.load(module, Setting { engine, fill: None });
+        let mut trials = Vec::new();
+        for (_, func) in module.functions() {
+            let mut endless = 0;
+            for case in cases::calls(func, module.symbols()).unwrap_or_default() {
+                let trial = Trial::record(&mut program, &case, Time::by_processor(CALL_BUDGET))?;
+                endless += usize::from(trial.expected.ending == Ending::TimedOut);
+                trials.push(trial);
+                if endless == MAX_ENDLESS_CALLS {
+                    break;
+                }
+            }
+        }
+        Ok(trials)
+    }
+}

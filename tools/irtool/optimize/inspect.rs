@@ -1,0 +1,86 @@
+//! The options that try the passes on a copy of the module, before they run in earnest.
+
+use std::path::PathBuf;
+
+use irtool::ir::Module;
+use irtool::pass::Pipeline;
+
+use super::options::Options;
+use super::{Output, input, is_same_file, remark};
+use crate::check::bench::Bench;
+use crate::check::program::World;
+use crate::check::{self, Timeout, Verdict};
+use crate::failure::Failure;
+use crate::report::Report;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Finding a miscompile")]
+pub struct Inspect {
+    /// Run the program before and after the passes, and name the pass that changes what it does
+    #[arg(long)]
+    check_each: bool,
+    /// Write a web page that shows what each pass did; with -run, also counts, traces and machine code
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    #[command(flatten)]
+    limit: Timeout,
+}
+
+impl Inspect {
+    /// Refuses a path for the report that cannot be written, or that would cost another file.
+    pub fn check_path(&self, options: &Options) -> Result<(), Failure> {
+        let Some(path) = &self.report else { return Ok(()) };
+        if options.inputs.iter().chain(&options.output).any(|other| is_same_file(path, other)) {
+            return Err(Failure::usage(
+                "`-report` names the input or the output\nhelp: write `-report=out.html`",
+            ));
+        }
+        Output::open(Some(path)).map(drop)
+    }
+}
+
+/// Gives the report if the program is to be run for it, with the module whose names it shows.
+pub fn run(
+    options: &Options,
+    pipeline: &Pipeline,
+    module: &Module,
+) -> Result<Option<(Report, Module)>, Failure> {
+    let Options { inspect, run, inputs, watch, .. } = options;
+    if !inspect.check_each && inspect.report.is_none() {
+        return Ok(None);
+    }
+    let world = World::new(&input::first_name(inputs), &run.args, &run.dlopen);
+    let bench = Bench {
+        world: &world,
+        pipeline,
+        last_step: watch.last_step(),
+        timeout: inspect.limit.timeout,
+        entry: check::entry(module, run.entry.as_deref(), &run.args)?,
+        judge: run.engine,
+        suspect: None,
+    };
+    let mut fault = None;
+    if inspect.check_each {
+        match check::run(&bench, module, &options.passes.words(inputs))? {
+            Verdict::Passed(summary) => remark(&summary),
+            Verdict::Failed(explanation) => fault = Some(explanation),
+        }
+    }
+    let mut unfinished = None;
+    if let Some(path) = &inspect.report {
+        let wanted = watch.functions().map(str::to_owned).collect();
+        let (mut report, result) = Report::record(path, &bench, module, wanted, fault.clone());
+        let result = result.filter(|_| run.wanted() && fault.is_none());
+        if let Some(module) = &result {
+            report.add_run(&bench, module, &run.code_options())?;
+        }
+        // Written now, since the program may take this process down with it.
+        report.write()?;
+        unfinished = result.map(|module| (report, module));
+    }
+    if let Some(fault) = fault {
+        return Err(fault.into());
+    }
+    let kept = world.input.give_back();
+    kept.map(|()| unfinished).map_err(|it| Failure::error(format!("cannot keep the input: {it}")))
+}

@@ -1,0 +1,281 @@
+//! The ways to make a module smaller. An edit need not keep its meaning, or even leave it valid.
+
+use std::ops::Range;
+
+use irtool::prelude::*;
+
+use crate::check::disturb::with_pieces;
+
+/// A change that can be made at many places, any run of which can be tried at once.
+#[derive(Clone, Copy)]
+pub enum Edit {
+    Symbol(fn(&Module, Symbol) -> bool, fn(&mut Module, Symbol)),
+    Inst(fn(&Function, Inst) -> bool, fn(&mut Function, Inst)),
+}
+
+/// Those that remove the most come first.
+pub const EDITS: &[Edit] = &[
+    Edit::Symbol(|_, _| true, remove_symbol),
+    Edit::Symbol(has_body_to_empty, empty_body),
+    Edit::Inst(is_fork, |func, inst| take_branch(func, inst, 1)),
+    Edit::Inst(is_fork, |func, inst| take_branch(func, inst, 0)),
+    Edit::Inst(|func, inst| func.op(inst).is_call(), |func, inst| replace(func, inst, 0)),
+    Edit::Inst(is_effect, |func, inst| func.remove(inst)),
+    Edit::Inst(gives_number, |func, inst| replace(func, inst, 0)),
+    Edit::Inst(gives_number, |func, inst| replace(func, inst, 1)),
+    Edit::Inst(|func, inst| heir(func, inst, 0).is_some(), |func, inst| forward(func, inst, 0)),
+    Edit::Inst(|func, inst| heir(func, inst, 1).is_some(), |func, inst| forward(func, inst, 1)),
+    Edit::Inst(leads_on, |func, inst| end_block(func, func.block_of(inst), None)),
+    Edit::Inst(|func, inst| func.op(inst) == Op::Jump, merge_with_target),
+    Edit::Symbol(has_contents, zero_contents),
+];
+
+/// Edits that seldom work, and so wait until the module is small.
+pub const LAST_EDITS: &[Edit] = &[
+    Edit::Inst(gives_number, return_at_once),
+    Edit::Inst(gives_pointer, |func, inst| replace(func, inst, 0)),
+    Edit::Inst(|func, inst| func.operands(inst).len() > 2, drop_last_operand),
+    Edit::Inst(|func, inst| reads_number(func, inst, 0), |func, inst| fix_operand(func, inst, 0)),
+    Edit::Inst(|func, inst| reads_number(func, inst, 1), |func, inst| fix_operand(func, inst, 1)),
+];
+
+impl Edit {
+    /// How many places there are.
+    pub fn count(self, module: &Module) -> usize {
+        self.places(module).len()
+    }
+
+    pub fn apply(self, module: &mut Module, range: Range<usize>) {
+        for &(symbol, inst) in &self.places(module)[range] {
+            match (self, inst, module.function_mut(symbol)) {
+                // The edit of one place may have changed the next.
+                (Edit::Inst(applies, edit), Some(inst), Some(func))
+                    if func.has_inst(inst) && applies(func, inst) =>
+                {
+                    edit(func, inst)
+                }
+                (Edit::Symbol(_, edit), ..) => edit(module, symbol),
+                _ => {}
+            }
+        }
+    }
+
+    fn places(self, module: &Module) -> Vec<(Symbol, Option<Inst>)> {
+        match self {
+            Edit::Symbol(applies, _) => {
+                let symbols = module.symbols().iter().map(|(symbol, _)| (symbol, None));
+                symbols.filter(|&(symbol, _)| applies(module, symbol)).collect()
+            }
+            Edit::Inst(applies, _) => (module.functions())
+                .flat_map(|(symbol, func)| {
+                    let insts = func.insts().filter(move |&inst| applies(func, inst));
+                    insts.map(move |inst| (symbol, Some(inst)))
+                })
+                .collect(),
+        }
+    }
+}
+
+/// Removes what cannot matter to a run of `root`, or to anybody outside if there is none.
+pub fn tidy(module: &mut Module, root: Option<&str>) {
+    for (_, func) in module.functions_mut().1 {
+        transform::remove_unreachable_blocks(func);
+        func.inst_list().into_iter().for_each(|inst| _ = func.remove_if_dead(inst));
+    }
+    let is_root = |(symbol, declared): (Symbol, &irtool::ir::Declaration)| {
+        root.map_or(module.function(symbol).is_some(), |root| root == declared.name())
+            .then_some(symbol)
+    };
+    let mut pending: Vec<_> = module.symbols().iter().filter_map(is_root).collect();
+    pending.extend(module.constructors().iter().chain(module.destructors()));
+    let mut live = IdSet::new();
+    while let Some(symbol) = pending.pop() {
+        if live.insert(symbol) {
+            pending.extend(references(module, symbol));
+        }
+    }
+    let symbols: Vec<_> = module.symbols().iter().map(|(symbol, _)| symbol).collect();
+    symbols.into_iter().filter(|&it| !live.contains(it)).for_each(|it| module.remove(it));
+}
+
+fn references(module: &Module, symbol: Symbol) -> impl Iterator<Item = Symbol> {
+    let global = module.symbols().get(symbol).and_then(|declared| declared.global());
+    let addresses = global.into_iter().flat_map(Global::pieces).filter_map(|(_, it)| match *it {
+        Datum::Address(target, _) => Some(target),
+        _ => None,
+    });
+    addresses.chain(module.function(symbol).into_iter().flat_map(Function::referenced_symbols))
+}
+
+/// Removes a symbol, unless another refers to it.
+fn remove_symbol(module: &mut Module, symbol: Symbol) {
+    let mut others = module.symbols().iter().filter(|&(other, _)| other != symbol);
+    if !others.any(|(other, _)| references(module, other).any(|target| target == symbol)) {
+        drop(others);
+        module.constructors_mut().retain(|&hook| hook != symbol);
+        module.destructors_mut().retain(|&hook| hook != symbol);
+        module.remove(symbol);
+    }
+}
+
+fn has_body_to_empty(module: &Module, symbol: Symbol) -> bool {
+    module.function(symbol).is_some_and(|func| func.insts().nth(1).is_some())
+}
+
+fn empty_body(module: &mut Module, symbol: Symbol) {
+    let Some(func) = module.function_mut(symbol) else { return };
+    *func = Function::new(func.name(), func.signature().clone());
+    end_block(func, func.entry(), None);
+}
+
+fn has_contents(module: &Module, symbol: Symbol) -> bool {
+    let is_zero = |(_, datum): (u64, &Datum)| matches!(datum, Datum::Zero(_));
+    module.symbols()[symbol].global().is_some_and(|global| !global.pieces().all(is_zero))
+}
+
+fn zero_contents(module: &mut Module, symbol: Symbol) {
+    let declared = &module.symbols()[symbol];
+    let Some(global) = declared.global() else { return };
+    let zeros = with_pieces(global, [Datum::Zero(global.size())].into_iter());
+    let name = declared.name().to_owned();
+    _ = module.define_global(&name, zeros);
+}
+
+fn is_fork(func: &Function, inst: Inst) -> bool {
+    func.op(inst).is_terminator() && func.block_operands(inst).len() > 1
+}
+
+fn leads_on(func: &Function, inst: Inst) -> bool {
+    func.op(inst).is_terminator() && func.op(inst) != Op::Ret
+}
+
+fn is_effect(func: &Function, inst: Inst) -> bool {
+    func.results(inst).is_empty() && !func.op(inst).is_terminator()
+}
+
+fn result_type(func: &Function, inst: Inst) -> Option<Type> {
+    func.results(inst).first().filter(|_| !func.op(inst).is_terminator()).map(|&it| func.ty(it))
+}
+
+fn gives_number(func: &Function, inst: Inst) -> bool {
+    result_type(func, inst).is_some_and(|ty| ty != Type::Ptr)
+}
+
+fn gives_pointer(func: &Function, inst: Inst) -> bool {
+    result_type(func, inst) == Some(Type::Ptr)
+}
+
+fn reads_number(func: &Function, inst: Inst, index: usize) -> bool {
+    func.operands(inst)
+        .get(index)
+        .is_some_and(|&it| func.is_register(it) && func.ty(it) != Type::Ptr)
+}
+
+fn number(func: &mut Function, ty: Type, value: i8) -> Value {
+    func.constant(match ty {
+        Type::F32 => f32::from(value).into(),
+        Type::F64 => f64::from(value).into(),
+        _ => Constant::int(ty, value.into()),
+    })
+}
+
+/// Removes an instruction, and puts `value` in place of each of its results.
+fn replace(func: &mut Function, inst: Inst, value: i8) {
+    for result in func.results(inst).to_vec() {
+        let value = number(func, func.ty(result), value);
+        bequeath(func, inst, result, value);
+    }
+    func.remove(inst);
+}
+
+fn bequeath(func: &mut Function, inst: Inst, result: Value, value: Value) {
+    // Without SSA, the register may have other writers.
+    if func.form() == Form::Ssa {
+        func.replace_all_uses(result, value);
+    } else {
+        func.before(inst).assign(result, value);
+    }
+}
+
+/// The operand of this rank among those that could stand in for the result.
+fn heir(func: &Function, inst: Inst, rank: usize) -> Option<Value> {
+    let ty = result_type(func, inst).filter(|_| func.results(inst).len() == 1)?;
+    let fits = |&operand: &Value| func.ty(operand) == ty && operand != func.result(inst);
+    func.operands(inst).iter().copied().filter(fits).nth(rank)
+}
+
+fn forward(func: &mut Function, inst: Inst, rank: usize) {
+    if let Some(value) = heir(func, inst, rank) {
+        bequeath(func, inst, func.result(inst), value);
+        func.remove(inst);
+    }
+}
+
+fn fix_operand(func: &mut Function, inst: Inst, index: usize) {
+    let value = number(func, func.ty(func.operands(inst)[index]), 1);
+    func.set_operand(inst, index, value);
+}
+
+/// Drops a case of a switch, or an argument of a variadic call.
+fn drop_last_operand(func: &mut Function, inst: Inst) {
+    let (op, mut operands) = (func.op(inst), func.operands(inst).to_vec());
+    let mut targets = func.block_operands(inst).to_vec();
+    operands.pop();
+    if op == Op::Switch {
+        targets.pop();
+        func.set_terminator(func.block_of(inst), op, &operands, &targets);
+    } else if op.is_call() {
+        func.rewrite(inst, op, &operands);
+    }
+}
+
+fn take_branch(func: &mut Function, branch: Inst, index: usize) {
+    let target = func.block_operands(branch)[index];
+    forget_results(func, branch);
+    func.set_terminator(func.block_of(branch), Op::Jump, &[], &[target]);
+}
+
+fn forget_results(func: &mut Function, inst: Inst) {
+    for result in func.results(inst).to_vec() {
+        let zero = number(func, func.ty(result), 0);
+        bequeath(func, inst, result, zero);
+    }
+}
+
+/// Makes `block` return `first`, and zeros.
+fn end_block(func: &mut Function, block: Block, first: Option<Value>) {
+    if let Some(old) = func.terminator(block) {
+        forget_results(func, old);
+    }
+    let types: Vec<_> = func.signature().results().iter().map(|result| result.ty).collect();
+    let mut results: Vec<_> = types.into_iter().map(|ty| number(func, ty, 0)).collect();
+    results.iter_mut().zip(first).for_each(|(result, first)| *result = first);
+    func.set_terminator(block, Op::Ret, &results, &[]);
+}
+
+fn merge_with_target(func: &mut Function, jump: Inst) {
+    let (head, tail) = (func.block_of(jump), func.block_operands(jump)[0]);
+    if head != tail && func.single_predecessor(tail) == Some(head) {
+        func.merge_blocks(head, tail);
+    }
+}
+
+/// Returns the result of `inst` as soon as it is known, which spares whatever would have printed it.
+fn return_at_once(func: &mut Function, inst: Inst) {
+    let (block, value) = (func.block_of(inst), func.result(inst));
+    let Some(to) = func.signature().results().first().map(|result| result.ty) else { return };
+    let from = func.ty(value);
+    let cast = match (from.is_int() && to.is_int(), from.bits() < to.bits()) {
+        _ if from == to => None,
+        (true, true) => Some(Op::Zext),
+        (true, false) => Some(Op::Trunc),
+        (false, _) if from.is_float() && to.is_int() => Some(Op::Fptosi),
+        (false, _) => return,
+    };
+    let mut rest = std::iter::successors(func.next_inst(inst), |&next| func.next_inst(next));
+    let Some(next) = rest.find(|&next| func.op(next) != Op::Phi) else { return };
+    func.split_block(next);
+    let value = cast.map_or(value, |op| func.before_terminator(block).cast(op, value, to));
+    end_block(func, block, Some(value));
+    transform::remove_unreachable_blocks(func);
+}

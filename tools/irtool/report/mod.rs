@@ -1,0 +1,174 @@
+//! `-report`: one HTML page that shows what each pass did to each function.
+
+mod counts;
+mod html;
+mod record;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use irtool::exec::{self, CodeOptions, TraceLog};
+use irtool::ir::Module;
+use rayon::prelude::*;
+use serde_json::{Value, json};
+
+use crate::check::bench::Bench;
+use crate::check::explain::Explanation;
+use crate::failure::Failure;
+use crate::optimize::{Output, remark};
+use counts::Counts;
+use record::{History, Recording};
+
+/// From here on, a browser takes seconds to open the page.
+const LARGE: usize = 20 << 20;
+
+pub struct Report {
+    path: PathBuf,
+    title: String,
+    pipeline: String,
+    recording: Recording,
+    /// What went wrong, and at which step.
+    fault: Option<Explanation>,
+    notes: Vec<String>,
+    counts: Counts,
+    assembly: HashMap<String, String>,
+    traces: Vec<TraceLog>,
+}
+
+impl Report {
+    /// Runs the passes on a copy of `module`, and also gives that unless they fail. Only the `wanted`
+    /// functions are kept, if there are any. `fault` is what `-check-each` found.
+    pub fn record(
+        path: &Path,
+        bench: &Bench,
+        module: &Module,
+        wanted: Vec<String>,
+        fault: Option<Explanation>,
+    ) -> (Self, Option<Module>) {
+        let mut module = module.clone();
+        let last_step = fault.as_ref().map_or(usize::MAX, |fault| fault.last_safe_step);
+        let only = format!("Only these functions are shown and counted: {}.", wanted.join(", "));
+        let notes = Vec::from_iter((!wanted.is_empty()).then_some(only));
+        let (recording, outcome) =
+            record::record(bench.pipeline, &mut module, last_step.min(bench.last_step), wanted);
+        let failure = outcome.as_ref().err().map(|it| Explanation::blameless(it.message().into()));
+        let report = Self {
+            path: path.to_owned(),
+            title: bench.world.argv[0].to_string_lossy().into_owned(),
+            pipeline: bench.pipeline.to_string(),
+            recording,
+            fault: fault.or(failure),
+            notes,
+            counts: Counts::new(),
+            assembly: HashMap::new(),
+            traces: Vec::new(),
+        };
+        (report, outcome.ok().map(|()| module))
+    }
+
+    /// Adds the block counts and the machine code of the module that the passes left.
+    pub fn add_run(
+        &mut self,
+        bench: &Bench,
+        module: &Module,
+        options: &CodeOptions,
+    ) -> Result<(), Failure> {
+        match counts::count_blocks(bench, module)? {
+            Ok(counts) => self.counts = counts,
+            Err(ending) => {
+                self.warn(format!("The report has no block counts: the program {ending}"))
+            }
+        }
+        let compile = |History { name, .. }: &History| {
+            let func = module.function(module.symbols().find(name)?)?;
+            let listing = exec::function_assembly(func, module.symbols(), options);
+            Some((name.clone(), listing.unwrap_or_else(|error| format!("# {}", error.message()))))
+        };
+        self.assembly = self.recording.histories.par_iter().filter_map(compile).collect();
+        Ok(())
+    }
+
+    fn warn(&mut self, note: String) {
+        remark(&format!("warning: {note}\n"));
+        self.notes.push(note);
+    }
+
+    /// Writes the page, and says how to narrow it if it is large.
+    pub fn write(&mut self) -> Result<(), Failure> {
+        let size = self.write_page()?;
+        if size > LARGE {
+            remark(&format!(
+                "note: `{}` is {} MB; `-filter-print-funcs=NAME,...` narrows it\n",
+                self.path.display(),
+                size >> 20
+            ));
+        }
+        Ok(())
+    }
+
+    /// Writes the page again, now that the program has run.
+    pub fn add_traces(mut self, traces: Vec<TraceLog>) -> Result<(), Failure> {
+        self.traces = traces;
+        if self.traces.is_empty() { Ok(()) } else { self.write_page().map(drop) }
+    }
+
+    fn write_page(&self) -> Result<usize, Failure> {
+        let functions = self.recording.histories.iter().map(|history| self.details(history));
+        let page = html::page(&self.index(), functions);
+        Output::open(Some(&self.path))?.write(|out| out.write_all(page.as_bytes()))?;
+        Ok(page.len())
+    }
+
+    /// What the page needs before any function is chosen.
+    fn index(&self) -> Value {
+        let entry = |History { name, versions, .. }: &History| {
+            let input = versions.first().filter(|version| version.cause.step == 0);
+            let changes = versions.iter().filter_map(|it| Some((it.cause.step, it.cause.pass?)));
+            json!({
+                "name": name,
+                "before": input.map_or(0, |version| version.size),
+                "after": versions.last().map_or(0, |version| version.size),
+                "changes": changes.collect::<Vec<_>>(),
+                "blocksRun": self.counts.get(name).map(|counts| counts.iter().sum::<u64>()),
+                "traces": self.traces_in(name).count(),
+            })
+        };
+        json!({
+            "title": self.title,
+            "pipeline": self.pipeline,
+            "notes": self.notes,
+            "fault": self.fault.as_ref().map(|fault| json!({
+                "text": fault.text,
+                "step": fault.culprit.as_ref().map(|(number, _)| number),
+                "function": fault.culprit.as_ref().map(|(_, step)| &step.function),
+            })),
+            "passes": self.recording.passes,
+            "functions": self.recording.histories.iter().map(entry).collect::<Vec<_>>(),
+        })
+    }
+
+    fn details(&self, History { name, versions, .. }: &History) -> Value {
+        let trace = |trace: &TraceLog| {
+            let exits = trace.exits.iter();
+            let exits = exits
+                .map(|it| json!({ "kind": it.kind, "target": it.target, "taken": it.taken() }));
+            json!({
+                "name": trace.name,
+                "isWholeLoop": trace.is_whole_loop,
+                "recorded": trace.before,
+                "optimized": trace.after,
+                "exits": exits.collect::<Vec<_>>(),
+            })
+        };
+        json!({
+            "versions": versions,
+            "counts": self.counts.get(name),
+            "assembly": self.assembly.get(name),
+            "traces": self.traces_in(name).map(trace).collect::<Vec<_>>(),
+        })
+    }
+
+    fn traces_in(&self, function: &str) -> impl Iterator<Item = &TraceLog> {
+        self.traces.iter().filter(move |trace| trace.function == function)
+    }
+}

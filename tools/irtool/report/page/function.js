@@ -1,0 +1,212 @@
+// The view of one function: the steps that changed it, its text on the left and its graph on the right.
+
+/** @import { Block, Details, Row } from "./data.js" */
+import { index, linkTo, readDetails, rebuild } from "./data.js";
+import { button, counted, duration, exact, html, signed } from "./dom.js";
+import { Drawing } from "./graph.js";
+import { assemblyListing, Listing } from "./listing.js";
+import { traceList } from "./traces.js";
+
+/** A larger graph is drawn only on request, so that stepping through the passes stays quick. */
+const MANY_BLOCKS = 1000;
+
+/** The tabs that were chosen last, which stay from one step and function to the next. */
+const chosenTabs = { text: "Diff", graph: "Control flow" };
+
+export class FunctionView {
+  /**
+   * @param {HTMLElement} parent
+   * @param {number} number The function's.
+   * @param {number} step It is shown as this step left it.
+   */
+  constructor(parent, number, step) {
+    this.name = index.functions[number].name;
+    this.details = readDetails(number);
+    this.at = Math.max(0, this.details.versions.findLastIndex((version) => version.step <= step));
+    this.version = rebuild(this.details, this.at);
+    /** @type {Listing | null} */
+    this.listing = null;
+    /** @type {Drawing | null} */
+    this.drawing = null;
+    this.status = html("footer", { role: "status" });
+    this.textPane = html("section");
+    this.graphPane = html("section");
+    const steps = stepStrip(this.name, this.details, this.at);
+    const panes = html("div", { class: "panes" }, this.textPane, this.graphPane);
+    parent.replaceChildren(this.heading(), steps, ...this.errors(), panes, this.status);
+    steps.querySelector("[aria-current]")?.scrollIntoView({ inline: "nearest" });
+    this.showText();
+    this.showGraph();
+    this.choose(null);
+  }
+
+  heading() {
+    const { step, pass, size } = this.details.versions[this.at];
+    const when = pass === null ? "as it was read" : `after step ${step}, ${index.passes[pass].name}`;
+    const shape = `${counted(size, "instruction")} in ${counted(this.version.blocks.length, "block")}`;
+    const back = button("←", "The step before (left arrow)", () => this.stepBy(-1));
+    const on = button("→", "The next step (right arrow)", () => this.stepBy(1));
+    [back.disabled, on.disabled] = [this.at === 0, this.at === this.details.versions.length - 1];
+    const summary = html("span", {}, `${when}: ${size ? shape : "removed"}`);
+    return html("header", {}, html("h1", {}, `@${this.name}`), summary, back, on);
+  }
+
+  errors() {
+    const { step, error } = this.details.versions[this.at];
+    const text = isBlamed(this.name, step) ? index.fault?.text.split("\n\n")[0] : error;
+    return text ? [html("pre", { class: "fault" }, text)] : [];
+  }
+
+  /** @param {number} count */
+  stepBy(count) {
+    const version = this.details.versions[this.at + count];
+    if (version) location.replace(linkTo(this.name, version.step));
+  }
+
+  showText() {
+    const { assembly, traces } = this.details;
+    const names = ["Diff", "IR", ...(assembly ? ["Machine code"] : []), ...(traces.length ? ["Traces"] : [])];
+    const { tab, bar } = tabBar(names, "text", () => this.showText());
+    this.listing = null;
+    if (tab === "Machine code" || tab === "Traces") {
+      bar.append(html("small", {}, "after the last step"));
+      this.textPane.replaceChildren(bar, tab === "Traces" ? traceList(traces) : assemblyListing(assembly ?? ""));
+      return;
+    }
+    const rows = tab === "Diff" ? this.version.rows : withoutChanges(this.version.rows);
+    this.listing = new Listing(rows, (name) => this.choose(name, true));
+    this.textPane.replaceChildren(bar, this.listing.element);
+    const [added, removed] = ["added", "removed"].map((it) => rows.filter((row) => row.change === it).length);
+    if (added + removed > 0) {
+      const tally = html("small", {}, html("ins", {}, `+${exact(added)}`), " ", html("del", {}, `−${exact(removed)}`));
+      bar.append(tally, button("Next change", "Scroll to the next change (n)", () => this.nextChange()));
+      this.listing.goToNextChange();
+    }
+  }
+
+  nextChange() {
+    const row = this.listing?.goToNextChange();
+    this.drawing?.reveal(row?.block);
+  }
+
+  showGraph(isAskedFor = false) {
+    const { blocks, graph } = this.version;
+    const { tab, bar } = tabBar(["Control flow", "Dominator tree"], "graph", () => this.showGraph(true));
+    if (graph.length === 0 || (blocks.length > MANY_BLOCKS && !isAskedFor)) {
+      const draw = button(`Draw ${counted(blocks.length, "block")}`, "This takes a moment", () => this.showGraph(true));
+      this.graphPane.replaceChildren(bar, html("p", { class: "empty" }, graph.length ? draw : "Nothing to draw."));
+      return;
+    }
+    const isTree = tab === "Dominator tree";
+    const drawing = (this.drawing = new Drawing(blocks, graph, isTree, (block) => this.goToBlock(block)));
+    bar.append(
+      html("small"),
+      button("−", "Zoom out", () => drawing.zoom(1 / 1.3)),
+      button("+", "Zoom in", () => drawing.zoom(1.3)),
+      button("Fit", "Show all of it", () => drawing.fit(0)),
+    );
+    this.graphPane.replaceChildren(bar, drawing.element, legend(isTree, blocks));
+    drawing.fit(0.75);
+    drawing.reveal(blocks.find((block) => block.isChanged) ?? blocks[0]);
+    this.choose(this.listing?.chosen ?? null);
+  }
+
+  /** @param {Block} block */
+  goToBlock(block) {
+    this.choose(block.label);
+    this.listing?.goToNext((row) => row.block === block && row.text === `${block.label}:`);
+  }
+
+  /**
+   * Lights up a value or a label, in the text and in the graph.
+   * @param {string | null} name
+   */
+  choose(name, reveals = false) {
+    const { definitions, uses } = this.listing?.light(name) ?? { definitions: [], uses: [] };
+    const rows = name?.startsWith("%") ? [...definitions, ...uses] : definitions;
+    this.drawing?.light(new Set(rows.map((row) => row.block)));
+    if (reveals) this.drawing?.reveal(rows[0]?.block);
+    if (name === null || !this.listing) {
+      this.status.replaceChildren("Click a value to see its uses, or a block to find it. ← and → step through the passes.");
+      return;
+    }
+    /** @type {(text: string, targets: Row[]) => Node[]} */
+    const jump = (text, targets) => {
+      const wanted = new Set(targets);
+      const action = () => {
+        const row = this.listing?.goToNext((row) => wanted.has(row));
+        this.drawing?.reveal(row?.block);
+      };
+      return wanted.size ? [button(text, "Scroll to it", action)] : [];
+    };
+    const summary = definitions.length + uses.length ? `has ${counted(uses.length, "use")}` : "is gone";
+    this.status.replaceChildren(html("code", {}, name), ` ${summary}`);
+    this.status.append(...jump("Definition", definitions), ...jump("Next use", uses));
+  }
+}
+
+/**
+ * @param {string} name
+ * @param {number} step
+ */
+function isBlamed(name, step) {
+  return index.fault?.step === step && (index.fault.function ?? name) === name;
+}
+
+/**
+ * @param {Row[]} rows
+ * @returns {Row[]}
+ */
+function withoutChanges(rows) {
+  return rows.filter((row) => row.change !== "removed").map(({ text, block }) => ({ text, block, change: "same" }));
+}
+
+/**
+ * A link for each version, with its size and the time of its pass.
+ * @param {string} name
+ * @param {Details} details
+ * @param {number} current
+ */
+function stepStrip(name, { versions }, current) {
+  const largest = Math.max(...versions.map((version) => version.size));
+  const links = versions.map(({ step, pass, size, micros, error }, at) => {
+    const title = pass === null ? "input" : index.passes[pass].name;
+    const detail = pass === null ? `${exact(size)} inst` : `${signed(size - (versions[at - 1]?.size ?? 0))} · ${duration(micros)}`;
+    const link = html("a", { href: linkTo(name, step), title, style: `--size: ${size / largest}` });
+    link.append(html("b", {}, title.replace(/<.*/s, "")), html("small", {}, detail));
+    link.classList.toggle("blamed", error !== null || isBlamed(name, step));
+    if (at === current) link.setAttribute("aria-current", "step");
+    return link;
+  });
+  return html("div", { class: "steps" }, ...links);
+}
+
+/**
+ * Gives a row of tabs, and the one to show.
+ * @param {string[]} names
+ * @param {keyof typeof chosenTabs} pane
+ * @param {() => void} redraw
+ */
+function tabBar(names, pane, redraw) {
+  const tab = names.includes(chosenTabs[pane]) ? chosenTabs[pane] : names[0];
+  const tabs = names.map((name) => {
+    const element = html("button", { class: "tab", "aria-pressed": String(name === tab) }, name);
+    element.addEventListener("click", () => {
+      chosenTabs[pane] = name;
+      redraw();
+    });
+    return element;
+  });
+  return { tab, bar: html("div", { class: "tabs" }, ...tabs) };
+}
+
+/**
+ * @param {boolean} isTree
+ * @param {Block[]} blocks
+ */
+function legend(isTree, blocks) {
+  const keys = isTree ? [] : [["true", "true"], ["false", "false"], ["back", "back edge"]];
+  if (blocks.some((block) => block.isChanged)) keys.push(["changed", "changed"]);
+  if (blocks[0].count !== undefined) keys.push(["hot", "runs often"]);
+  return html("div", { class: "legend" }, ...keys.map(([key, text]) => html("span", { class: key }, text)));
+}

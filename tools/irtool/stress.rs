@@ -1,0 +1,54 @@
+//! `irtool stress`: tries a pipeline on random programs, and reduces the first that it harms.
+
+use indicatif::{ProgressBar, ProgressStyle};
+use irtool::unstable::random_module;
+
+use crate::check::bench::Finding;
+use crate::check::program::World;
+use crate::failure::Failure;
+use crate::optimize::remark;
+use crate::reduce::Hunt;
+
+/// Tries a pipeline or an engine on random programs, and reduces the first failure.
+#[derive(clap::Parser)]
+#[command(name = "irtool stress", args_override_self = true)]
+pub struct Options {
+    /// How many programs to try
+    #[arg(long, value_name = "N", default_value_t = 500)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    count: u64,
+    /// The seed of the first program; the others follow it
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    #[command(flatten)]
+    hunt: Hunt,
+}
+
+pub fn run(Options { count, seed, hunt }: Options) -> Result<(), Failure> {
+    let (pipeline, world) = (hunt.pipeline()?, World::new("random", &[], &[]));
+    let bench = hunt.bench(&world, &pipeline);
+    let style = ProgressStyle::with_template("{bar:40} {pos} of {len} programs, {eta} to go");
+    let progress = ProgressBar::new(count).with_style(style.expect("the template is valid"));
+    let mut checked = 0;
+    for seed in (0..count).map(|index| seed.wrapping_add(index)) {
+        // The reducer works on text, so the fault must be in the text too.
+        let module = irtool::text::parse(&random_module(seed).to_string(), "<random>")?;
+        match bench.examine(&module)? {
+            Finding::Same(trials) => checked += u64::from(trials[0].doubt.is_none()),
+            finding => {
+                progress.finish_and_clear();
+                remark(&format!("error: the program of seed {seed} shows a fault\n"));
+                hunt.reduce(&bench, &module, finding)?;
+                return Err(Failure::Failed(String::new()));
+            }
+        }
+        progress.inc(1);
+    }
+    progress.finish_and_clear();
+    match count - checked {
+        0 => remark(&format!("no fault in {count} programs\n")),
+        _ if checked == 0 => return Err(Failure::error("nothing was checked: no program ran")),
+        rest => remark(&format!("no fault in {checked} programs; {rest} were inconclusive\n")),
+    }
+    Ok(())
+}
