@@ -25,7 +25,7 @@ fn refusals(folder: &Folder, prefix: &str, cases: &[&str]) -> String {
     cases.iter().map(refuse).collect::<Vec<_>>().join("\n")
 }
 
-fn compile(folder: &Folder, source: &Path, name: &str) {
+pub fn compile(folder: &Folder, source: &Path, name: &str) {
     let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()));
     rustc.args(["--edition=2024", "--crate-type=cdylib", "-o"]).arg(folder.path().join(name));
     succeed(rustc.arg(source));

@@ -5,6 +5,8 @@ mod commands;
 mod faults;
 mod new_plugin;
 
+pub use faults::compile;
+
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -63,7 +65,7 @@ pub fn folder_with(plugins: &[&str]) -> Folder {
     folder
 }
 
-fn registry_with(plugins: &[&str]) -> Registry {
+pub fn registry_with(plugins: &[&str]) -> Registry {
     let mut registry = Registry::new();
     for name in plugins {
         // SAFETY: the plugin is one of ours.
