@@ -2,13 +2,16 @@
 //!
 //! `IRTOOL_SEEDS=N` or `IRTOOL_SEEDS=A..B` chooses the programs.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use irtool::ErrorKind;
-use irtool::exec::{Engine, EngineKind};
+use irtool::exec::{Engine, EngineKind, EngineOptions, Stats};
 use irtool::ir::{Constant, Module};
 use irtool::pass::{Pipeline, Registry, RunOptions};
 use irtool::unstable::random_module;
+
+const DEFAULT_SEEDS: usize = 60;
 
 #[test]
 fn printing_is_stable() {
@@ -25,7 +28,8 @@ fn printing_is_stable() {
 fn passes_keep_the_result() {
     let registry = Registry::new();
     let names = registry.passes().map(|pass| pass.name());
-    let mut passes: Vec<_> = names.filter(|name| !["print", "verify"].contains(name)).collect();
+    let others = ["print", "verify", "exec", "exec-json"];
+    let mut passes: Vec<_> = names.filter(|name| !others.contains(name)).collect();
     passes.extend(["mem2reg", "inline<threshold=500>", "fixpoint(fold,simplifycfg)"]);
     for seed in seeds() {
         let mut rng = fastrand::Rng::with_seed(seed);
@@ -42,21 +46,81 @@ fn passes_keep_the_result() {
 
 #[test]
 fn engines_agree_with_the_interpreter() {
+    let mut tally = Tally::default();
     for seed in seeds() {
         let module = random_module(seed);
         let expected = outcome(module.clone(), EngineKind::Interp);
         for pipeline in ["", "default<O2>"] {
             let module = optimized(&module, pipeline, seed);
-            for &kind in EngineKind::ALL.iter().filter(|&&kind| kind != EngineKind::Interp) {
-                let found = outcome(module.clone(), kind);
-                assert_eq!(found, expected, "seed {seed}, {kind:?}, -passes='{pipeline}'");
+            for (name, options) in settings(seed) {
+                let mut engine = Engine::with_options(options).unwrap();
+                engine.add(module.clone()).unwrap();
+                assert_eq!(
+                    call(&mut engine),
+                    expected,
+                    "seed {seed}, {name}, -passes='{pipeline}'"
+                );
+                tally.add(&engine.stats());
             }
         }
+    }
+    // A few chosen seeds need not reach everything.
+    if seeds().count() >= DEFAULT_SEEDS {
+        tally.assert_that_all_was_reached();
+    }
+}
+
+/// Every engine, under its options on the command line. The seed varies what there is no time to multiply.
+fn settings(seed: u64) -> impl Iterator<Item = (String, EngineOptions)> {
+    let later = 2 + (seed % 19) as u32;
+    let settings = [
+        (EngineKind::Vm, 1),
+        (EngineKind::Trace, 1),
+        (EngineKind::Trace, later),
+        (EngineKind::Native, 1),
+        (EngineKind::Auto, if seed.is_multiple_of(2) { 1 } else { later }),
+    ];
+    settings.into_iter().map(move |(kind, threshold)| {
+        let mut options = EngineOptions::from(kind);
+        options.trace_threshold = threshold;
+        options.superinst = seed % 5 != 4;
+        options.baseline_cpu = seed % 3 == 2;
+        let mut name = format!("-engine={kind} -trace-threshold={threshold}");
+        name.extend((!options.superinst).then_some(" -no-superinst"));
+        name.extend(options.baseline_cpu.then_some(" -baseline-cpu"));
+        (name, options)
+    })
+}
+
+/// What the engines did over all programs. Agreement proves nothing about a tier that never ran.
+#[derive(Default)]
+struct Tally(BTreeMap<&'static str, u64>);
+
+impl Tally {
+    fn add(&mut self, stats: &Stats) {
+        let tiers = [
+            ("traces", stats.traces),
+            ("side traces", stats.side_traces),
+            ("whole loops", stats.whole_loops),
+            ("functions compiled", stats.functions_compiled),
+            ("recordings given up", stats.recordings_given_up.values().sum()),
+        ];
+        for (what, count) in tiers.into_iter().chain(stats.exits_taken.clone()) {
+            *self.0.entry(what).or_default() += count;
+        }
+    }
+
+    fn assert_that_all_was_reached(&self) {
+        println!("{:#?}", self.0);
+        for kind in ["at a branch", "at a branch in an inlined call", "at a call or the like"] {
+            assert!(self.0.contains_key(kind), "no trace has an exit {kind}");
+        }
+        assert!(self.0.values().all(|&count| count > 0));
     }
 }
 
 pub fn seeds() -> Range<u64> {
-    let text = std::env::var("IRTOOL_SEEDS").unwrap_or_else(|_| "60".into());
+    let text = std::env::var("IRTOOL_SEEDS").unwrap_or_else(|_| DEFAULT_SEEDS.to_string());
     let (start, end) = text.split_once("..").unwrap_or(("0", &text));
     let number = |text: &str| text.parse().expect("IRTOOL_SEEDS is a number or a range");
     number(start)..number(end)
@@ -70,9 +134,13 @@ fn optimized(module: &Module, pipeline: &str, seed: u64) -> Module {
     module
 }
 
-/// The checksum, or the trap.
 fn outcome(module: Module, kind: EngineKind) -> Result<Vec<Constant>, ErrorKind> {
-    Engine::new(module, kind).unwrap().call("main", &[]).map_err(|error| {
+    call(&mut Engine::new(module, kind).unwrap())
+}
+
+/// The checksum, or the trap.
+fn call(engine: &mut Engine) -> Result<Vec<Constant>, ErrorKind> {
+    engine.call("main", &[]).map_err(|error| {
         assert!(matches!(error.kind(), ErrorKind::Trap(_)), "{error}");
         error.kind()
     })

@@ -9,13 +9,14 @@ impl Generator<'_> {
         for _ in 0..=self.rng.below(most) {
             let Some(left) = self.budget.checked_sub(self.repeats) else { return };
             self.budget = left;
-            match self.rng.below(if depth == 0 { 12 } else { 26 }) {
+            match self.rng.below(if depth == 0 { 12 } else { 28 }) {
                 0..11 => self.plain_statement(),
                 11 => self.leave_early(),
                 12..17 => self.conditional(depth - 1),
-                17..22 => self.counted_loop(depth - 1),
+                17..22 => self.counted_loop(8, |this| this.statements(5, depth - 1)),
                 22..24 => self.switch(depth - 1),
                 24 => self.tangle(),
+                25..27 => self.loop_of_calls(),
                 _ => self.unreachable_code(),
             }
         }
@@ -116,9 +117,21 @@ impl Generator<'_> {
         self.enter(rest);
     }
 
-    /// Counts up or down, with its test at the top or the bottom.
-    fn counted_loop(&mut self, depth: u32) {
-        let most = self.rng.pick(&[3, 7, 31, 127, 255]).min(self.budget / self.repeats / 8 + 1);
+    /// Calls through a pointer that changes now and then, which a trace must notice.
+    fn loop_of_calls(&mut self) {
+        let Some(callees) = self.affordable_callees(4) else { return };
+        self.counted_loop(callees.cost + 1, |this| {
+            this.budget = this.budget.saturating_sub(callees.cost * this.repeats);
+            let [first, second] = callees.functions.map(|symbol| this.func.address(symbol));
+            let (condition, depth) = (this.now_and_then(), this.index(Type::I32, 3));
+            let pointer = this.build().select(condition, first, second);
+            this.call(callees.functions[0], Some(pointer), depth);
+        });
+    }
+
+    /// Counts up or down, with its test at the top or the bottom. A round costs about `cost`.
+    fn counted_loop(&mut self, cost: u64, round: impl FnOnce(&mut Self)) {
+        let most = self.rng.pick(&[3, 7, 31, 127, 255]).min(self.budget / self.repeats / cost + 1);
         let ty = self.rng.pick(&[Type::I16, Type::I32, Type::I32, Type::I64]);
         let rounds = match self.rng.one_in(2) {
             true => self.func.int(ty, most as i64),
@@ -143,7 +156,7 @@ impl Generator<'_> {
         }
         self.loops.push((counter, [latch, done]));
         self.enter(body);
-        self.repeated(most, |this| this.statements(5, depth));
+        self.repeated(most, round);
         self.loops.pop();
 
         self.jump_and_enter(latch);

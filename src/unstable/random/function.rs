@@ -1,6 +1,6 @@
 //! One random function: its variables, its checksum, and the statements that do not branch.
 
-use super::{INTS, Program, REACH, REGION, Rng, Variable};
+use super::{Callees, INTS, Program, REACH, REGION, Rng, Variable};
 use crate::ir::{
     Block, Builder, Constant, FloatCond, Form, Function, IntCond, Op, Symbol, Type, Value,
 };
@@ -246,14 +246,16 @@ impl<'a> Generator<'a> {
         self.write(ring[ring.len() - 1], first);
     }
 
-    fn call_earlier(&mut self) {
-        let is_affordable = |cost| cost * self.repeats <= self.budget;
+    /// Some earlier functions that the budget allows to be called this many times from here.
+    pub fn affordable_callees(&mut self, calls: u64) -> Option<Callees> {
+        let is_affordable = |cost| cost * calls * self.repeats <= self.budget;
         let choices: Vec<_> =
             self.program.callees.iter().copied().filter(|c| is_affordable(c.cost)).collect();
-        if choices.is_empty() {
-            return;
-        }
-        let callees = self.rng.pick(&choices);
+        (!choices.is_empty()).then(|| self.rng.pick(&choices))
+    }
+
+    fn call_earlier(&mut self) {
+        let Some(callees) = self.affordable_callees(1) else { return };
         self.budget -= callees.cost * self.repeats;
         let (symbol, depth) = (self.rng.pick(&callees.functions), self.index(Type::I32, 3));
         let pointer = match self.rng.below(6) {
@@ -278,7 +280,7 @@ impl<'a> Generator<'a> {
     }
 
     /// Calls `symbol`, or through `pointer` a function like it.
-    fn call(&mut self, symbol: Symbol, pointer: Option<Value>, depth: Value) {
+    pub fn call(&mut self, symbol: Symbol, pointer: Option<Value>, depth: Value) {
         let symbols = self.program.module.symbols();
         let signature = symbols[symbol].signature().expect("the symbol is a function");
         let mut args = vec![depth];
