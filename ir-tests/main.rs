@@ -4,6 +4,7 @@ mod analysis;
 mod aot;
 mod cli;
 mod damaged;
+mod embedding;
 mod engines;
 mod llvm;
 mod passes;

@@ -15,9 +15,22 @@
 //! assert!(module.to_string().contains("%sum = add i64 %x, %x"));
 //! # Ok::<(), irtool::Error>(())
 //! ```
+//!
+//! | To | Start at | Feature |
+//! |---|---|---|
+//! | Build or edit IR | [`ir::Function`], [`ir::Builder`], [`ir::Module`] | |
+//! | Read or write it | [`text`] | |
+//! | Write a pass | [`prelude`], [`pass::FunctionPass`], [`analysis`], [`transform`] | |
+//! | Run passes | [`pass::Pipeline`] | `passes` for the built-in ones |
+//! | Run a program | `exec::Engine` | `exec` |
+//! | Exchange IR with LLVM | `llvm` | `llvm` |
+//!
+//! The guides are `docs/write-a-pass.md` and `docs/embed.md`.
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 
+// The parser that pest generates names this crate.
+extern crate alloc;
 // The built-in passes name this crate just as a plugin does.
 extern crate self as irtool;
 
@@ -40,10 +53,14 @@ pub mod unstable;
 
 pub use error::{Error, ErrorKind, Result};
 
-/// Compiles and runs the code of the guide.
+/// Compiles and runs the code of the guides.
 #[cfg(doctest)]
 #[doc = include_str!("../docs/write-a-pass.md")]
 struct WriteAPass;
+
+#[cfg(all(doctest, feature = "exec"))]
+#[doc = include_str!("../docs/embed.md")]
+struct Embed;
 
 /// All that a pass or a front end usually needs.
 pub mod prelude {

@@ -2,6 +2,25 @@
 //!
 //! Each is a method of [`Function`] that hands out a shared snapshot. A pass may hold one while it
 //! edits; it then describes the function as it was. Asking again gives a current one.
+//!
+//! ```
+//! let source = "
+//!     func @spin(%again: i1) {
+//!     entry:
+//!       jump loop
+//!     loop:
+//!       br %again, loop, done
+//!     done:
+//!       ret
+//!     }";
+//! let module = irtool::text::parse(source, "spin.ir")?;
+//! let (_, func) = module.functions().next().unwrap();
+//! let [_, header, done] = func.block_list()[..] else { panic!() };
+//! assert_eq!(func.dom_tree().idom(done), Some(header));
+//! assert_eq!(func.loops().depth(header), 1);
+//! assert!(func.liveness().is_live_out(header, func.params()[0]));
+//! # Ok::<(), irtool::Error>(())
+//! ```
 
 mod alias;
 mod cfg;

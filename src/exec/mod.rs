@@ -76,6 +76,15 @@ impl Engine {
 
     /// Makes a Rust closure callable as `@name`, in place of any function of that name. Its error or
     /// panic stops the program, and comes back from [`call`](Self::call).
+    ///
+    /// ```
+    /// # use irtool::{Error, ErrorKind, exec::{Engine, EngineOptions}};
+    /// let mut engine = Engine::with_options(EngineOptions::default())?;
+    /// engine.define_host("log2", |x: u64| x.checked_ilog2().ok_or_else(|| Error::new("zero")))?;
+    /// assert_eq!(engine.invoke::<u32>("log2", 1024u64)?, 10);
+    /// assert_eq!(engine.invoke::<u32>("log2", 0u64).unwrap_err().kind(), ErrorKind::Host);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn define_host<Args>(
         &mut self,
         name: &str,
@@ -109,6 +118,15 @@ impl Engine {
     ///
     /// A trap, a call of `exit` and a host function's failure come back as errors, each of its own
     /// [`ErrorKind`]. The engine can be used again after any of them.
+    ///
+    /// ```
+    /// # use irtool::{exec::{Engine, EngineKind}, prelude::*};
+    /// let source = "func @negate(%x: i8) -> i8 {\n %y = sub i8 0, %x\n ret i8 %y\n}";
+    /// let mut engine = Engine::new(irtool::text::parse(source, "negate.ir")?, EngineKind::Auto)?;
+    /// let ty = engine.signature("negate")?.params()[0].ty;
+    /// assert_eq!(engine.call("negate", &[Constant::int(ty, 5)])?, [Constant::int(ty, -5)]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn call(&mut self, name: &str, args: &[Constant]) -> Result<Vec<Constant>> {
         let (symbol, signature) = self.function(name)?;
         if !args.iter().map(|arg| arg.ty()).eq(signature.params().iter().map(|param| param.ty)) {

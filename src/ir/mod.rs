@@ -3,6 +3,24 @@
 //! A [`Module`] holds [`Function`]s and [`Global`]s, each named by a [`Symbol`]. A function is a
 //! list of [`Block`]s, a block a list of [`Inst`]s, and an instruction an [`Op`] applied to
 //! [`Value`]s. These four ids are small `Copy` handles; the function answers questions about them.
+//!
+//! ```
+//! use irtool::prelude::*;
+//!
+//! let mut func = Function::new("next", Signature::new(&[Type::I32], &[Type::I32]));
+//! let x = func.params()[0];
+//! let sum = func.append(func.entry()).binary(Op::Add, x, 1);
+//! func.append(func.entry()).ret(&[sum]);
+//!
+//! let Some((Op::Add, &[_, step])) = func.def_view(sum) else { panic!() };
+//! assert_eq!(func.as_int(step), Some(1));
+//! assert_eq!(func.use_count(x), 1);
+//!
+//! let mut module = Module::new();
+//! module.define_function(func)?;
+//! module.verify()?;
+//! # Ok::<(), irtool::Error>(())
+//! ```
 
 mod builder;
 mod cond;

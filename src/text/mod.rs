@@ -1,4 +1,18 @@
 //! A module as text (see `docs/ir.md`), as JSON (`docs/json.md`) and as a drawing.
+//!
+//! ```
+//! use irtool::text;
+//!
+//! let module = text::parse("global @answer = i32 42", "answer.ir")?;
+//! let mut json = Vec::new();
+//! text::write_json(&module, &mut json)?;
+//! let again = text::parse_json(str::from_utf8(&json)?, "answer.json")?;
+//! assert_eq!(again.to_string(), "global @answer = i32 42\n");
+//!
+//! let error = text::parse("global @answer = i33 42", "answer.ir").unwrap_err();
+//! assert_eq!(error.location(), Some(("answer.ir", 1, 18)));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod body;
 mod decode;

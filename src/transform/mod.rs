@@ -1,4 +1,19 @@
 //! Edits that many passes share.
+//!
+//! ```
+//! let source = "
+//!     func @twice(%x: i64) -> i64 nonssa {
+//!       %x = add i64 %x, %x
+//!       ret i64 %x
+//!     }";
+//! let mut module = irtool::text::parse(source, "twice.ir")?;
+//! for (_, func) in module.functions_mut().1 {
+//!     irtool::transform::to_ssa(func);
+//!     assert_eq!(func.form(), irtool::ir::Form::Ssa);
+//! }
+//! module.verify()?;
+//! # Ok::<(), irtool::Error>(())
+//! ```
 
 mod cfg;
 mod duplicate;
