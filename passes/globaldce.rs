@@ -20,13 +20,17 @@ impl ModulePass for GlobalDce {
             symbols.iter().filter(|(_, it)| it.is_defined() && it.linkage() != Linkage::Internal);
         let mut pending: Vec<Symbol> = visible.map(|(symbol, _)| symbol).collect();
         pending.extend(module.constructors().iter().chain(module.destructors()));
+        let mut references = IdMap::<Symbol, Vec<Symbol>>::new();
+        let list = |(symbol, func): (_, &Function)| (symbol, func.referenced_symbols().collect());
+        for (symbol, found) in cx.in_parallel(module.functions().collect(), list) {
+            references[symbol] = found;
+        }
         let mut needed = IdSet::new();
         while let Some(symbol) = pending.pop() {
             if !needed.insert(symbol) {
                 continue;
             }
-            pending
-                .extend(module.function(symbol).into_iter().flat_map(Function::referenced_symbols));
+            pending.extend(&references[symbol]);
             for (_, datum) in symbols[symbol].global().into_iter().flat_map(Global::pieces) {
                 if let Datum::Address(target, _) = *datum {
                     pending.push(target);

@@ -9,6 +9,7 @@
 mod splice;
 
 use irtool::analysis::strongly_connected;
+use irtool::ir::Declaration;
 use irtool::prelude::*;
 
 /// The most instructions that inlining lets a function grow to.
@@ -27,41 +28,56 @@ register_pass!(
 );
 
 /// What matters about a function whose body may be copied.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Summary {
     size: usize,
     frame: u64,
 }
 
+/// What is known about a function before anything is inlined into it.
+#[derive(Clone, Default)]
+struct Facts {
+    own: Summary,
+    can_be_inlined: bool,
+    references: Vec<Symbol>,
+    calls: Vec<Call>,
+}
+
+#[derive(Clone, Copy)]
+struct Call {
+    inst: Inst,
+    callee: Symbol,
+    /// About how many instructions the call itself takes.
+    cost: usize,
+    /// How many times the threshold a copy may add here.
+    worth: usize,
+}
+
+/// For each function, the calls to inline. Their callees are all in earlier rounds.
+type Round = Vec<(Symbol, Vec<Call>)>;
+
 impl ModulePass for Inline {
     fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> Result<()> {
-        let mut references = IdMap::<Symbol, Vec<Symbol>>::new();
-        let mut mentions = IdMap::<Symbol, usize>::new();
-        for (symbol, func) in module.functions() {
-            references[symbol] = func.referenced_symbols().collect();
-            references[symbol].iter().for_each(|&other| mentions[other] += 1);
-        }
         let functions: Vec<_> = module.functions().map(|(symbol, _)| symbol).collect();
-        let callees = |symbol| module.function(symbol).into_iter().flat_map(direct_callees);
-        let mut summaries = IdMap::<Symbol, Option<Summary>>::new();
-        for cycle in strongly_connected(&functions, callees) {
-            for &symbol in &cycle {
-                if references[symbol].iter().any(|&other| summaries[other].is_some())
-                    && let Some(mut caller) = module.take_function(symbol)
-                {
-                    let chosen =
-                        self.choose_calls(&caller, module.symbols(), &summaries, &mentions);
-                    cx.count("calls inlined", chosen.len());
-                    // Last first, so that splitting a block never moves an instruction twice.
-                    for (call, callee) in chosen.into_iter().rev() {
-                        let body = module.function(callee).expect("it has a summary");
-                        splice::splice(&mut caller, call, body);
-                    }
-                    module.define_function(caller)?;
+        let mut facts = IdMap::<Symbol, Facts>::new();
+        let study = |(symbol, func)| (symbol, study(func, &module.symbols()[symbol]));
+        for (symbol, found) in cx.in_parallel(module.functions().collect(), study) {
+            facts[symbol] = found;
+        }
+        for round in self.plan(&functions, &facts, module.symbols()) {
+            cx.count("calls inlined", round.iter().map(|(_, calls)| calls.len()).sum());
+            let take = |(symbol, calls)| Some((module.take_function(symbol)?, calls));
+            let callers = round.into_iter().filter_map(take).collect();
+            let expand = |(mut caller, calls): (Function, Vec<Call>)| {
+                // Last first, so that splitting a block never moves an instruction twice.
+                for call in calls.into_iter().rev() {
+                    let body = module.function(call.callee).expect("it is of an earlier round");
+                    splice::splice(&mut caller, call.inst, body);
                 }
-            }
-            for symbol in cycle {
-                summaries[symbol] = summarize(module, symbol);
+                caller
+            };
+            for caller in cx.in_parallel(callers, expand) {
+                module.define_function(caller)?;
             }
         }
         Ok(())
@@ -69,57 +85,85 @@ impl ModulePass for Inline {
 }
 
 impl Inline {
-    /// The calls to inline, in the order of the function.
-    fn choose_calls(
+    fn plan(
         &self,
-        caller: &Function,
+        functions: &[Symbol],
+        facts: &IdMap<Symbol, Facts>,
         symbols: &Symbols,
-        summaries: &IdMap<Symbol, Option<Summary>>,
-        mentions: &IdMap<Symbol, usize>,
-    ) -> Vec<(Inst, Symbol)> {
-        let (mut chosen, mut total) = (Vec::new(), measure(caller));
-        let loops = caller.loops();
-        for call in caller.insts() {
-            let Op::Call(callee, attrs) = caller.op(call) else { continue };
-            let Some(Summary { size, frame }) = summaries[callee] else { continue };
-            let (block, args) = (caller.block_of(call), caller.operands(call));
-            let is_only_call =
-                mentions[callee] == 1 && symbols[callee].linkage() == Linkage::Internal;
-            let is_cold = attrs.contains(Attrs::COLD)
-                || caller.terminator(block).is_some_and(|end| caller.op(end) == Op::Unreachable);
+    ) -> Vec<Round> {
+        let mut mentions = IdMap::<Symbol, usize>::new();
+        functions.iter().flat_map(|&it| &facts[it].references).for_each(|&it| mentions[it] += 1);
+        let has_one_caller = |callee: Symbol| {
+            mentions[callee] == 1 && symbols[callee].linkage() == Linkage::Internal
+        };
 
-            let mut factor =
-                1 + args.iter().filter(|&&arg| !caller.is_register(arg)).count().min(1);
-            factor += 3 * loops.depth(block).min(2);
-            factor *= if attrs.contains(Attrs::INLINE) { 3 } else { 1 };
-            factor *= if is_only_call { 8 } else { 1 };
-            // The call itself takes about this many instructions.
-            let growth = size.saturating_sub(args.len() + 2);
-            let is_worth_it = growth <= self.threshold.saturating_mul(factor) && !is_cold;
-            let has_room = total.size + growth <= MAX_CALLER || growth <= self.threshold;
-            let frame_fits = frame == 0 || total.frame.saturating_add(frame) <= MAX_FRAME;
-            if (growth == 0 || is_worth_it && has_room)
-                && frame_fits
-                && !attrs.contains(Attrs::NOINLINE)
-            {
-                total = Summary { size: total.size + growth, frame: total.frame + frame };
-                chosen.push((call, callee));
+        let (mut rounds, mut ready_in) = (Vec::<Round>::new(), IdMap::<Symbol, usize>::new());
+        let mut summaries = IdMap::<Symbol, Option<Summary>>::new();
+        let callees = |symbol: Symbol| facts[symbol].calls.iter().map(|call| call.callee);
+        for cycle in strongly_connected(functions, callees) {
+            let choose =
+                |&symbol: &Symbol| self.choose_calls(&facts[symbol], &summaries, has_one_caller);
+            let choices: Vec<_> = cycle.iter().map(choose).collect();
+            for (symbol, (calls, total)) in cycle.into_iter().zip(choices) {
+                summaries[symbol] = facts[symbol].can_be_inlined.then_some(total);
+                if let Some(round) = calls.iter().map(|call| ready_in[call.callee]).max() {
+                    rounds.resize_with(rounds.len().max(round + 1), Round::new);
+                    rounds[round].push((symbol, calls));
+                    ready_in[symbol] = round + 1;
+                }
             }
         }
-        chosen
+        rounds
+    }
+
+    /// The calls to inline, in the order of the function, and what it will be like afterwards.
+    fn choose_calls(
+        &self,
+        caller: &Facts,
+        summaries: &IdMap<Symbol, Option<Summary>>,
+        has_one_caller: impl Fn(Symbol) -> bool,
+    ) -> (Vec<Call>, Summary) {
+        let (mut chosen, mut total) = (Vec::new(), caller.own);
+        for &call in &caller.calls {
+            let Some(Summary { size, frame }) = summaries[call.callee] else { continue };
+            let worth = call.worth * if has_one_caller(call.callee) { 8 } else { 1 };
+            let growth = size.saturating_sub(call.cost);
+            let has_room = total.size + growth <= MAX_CALLER || growth <= self.threshold;
+            let frame_fits = frame == 0 || total.frame.saturating_add(frame) <= MAX_FRAME;
+            if growth <= self.threshold.saturating_mul(worth) && has_room && frame_fits {
+                let size = total.size + size - call.cost;
+                total = Summary { size, frame: total.frame + frame };
+                chosen.push(call);
+            }
+        }
+        (chosen, total)
     }
 }
 
-fn direct_callees(func: &Function) -> impl Iterator<Item = Symbol> {
-    func.insts().filter_map(|inst| match func.op(inst) {
-        Op::Call(callee, _) => Some(callee),
-        _ => None,
-    })
+fn study(func: &Function, declared: &Declaration) -> Facts {
+    let loops = func.loops();
+    let call = |inst| {
+        let (Op::Call(callee, attrs), args) = func.view(inst) else { return None };
+        let block = func.block_of(inst);
+        let is_cold = attrs.contains(Attrs::COLD)
+            || func.terminator(block).is_some_and(|end| func.op(end) == Op::Unreachable);
+        let has_constant = args.iter().any(|&arg| !func.is_register(arg));
+        let mut worth = 1 + usize::from(has_constant) + 3 * loops.depth(block).min(2);
+        worth *= if attrs.contains(Attrs::INLINE) { 3 } else { 1 };
+        let call =
+            Call { inst, callee, cost: args.len() + 2, worth: if is_cold { 0 } else { worth } };
+        (!attrs.contains(Attrs::NOINLINE)).then_some(call)
+    };
+    Facts {
+        own: measure(func),
+        can_be_inlined: can_be_inlined(func, declared),
+        references: func.referenced_symbols().collect(),
+        calls: func.insts().filter_map(call).collect(),
+    }
 }
 
-/// `None` if the body cannot stand in for a call: if another may replace it, or it needs its own frame.
-fn summarize(module: &Module, symbol: Symbol) -> Option<Summary> {
-    let (func, declared) = (module.function(symbol)?, &module.symbols()[symbol]);
+/// A body cannot stand in for a call if another may replace it, or if it needs its own frame.
+fn can_be_inlined(func: &Function, declared: &Declaration) -> bool {
     let needs_own_frame = |inst| match func.op(inst) {
         Op::Alloca(..) => func.static_alloca(inst).is_none(),
         Op::VaStart | Op::StackSave | Op::StackRestore => true,
@@ -128,12 +172,12 @@ fn summarize(module: &Module, symbol: Symbol) -> Option<Summary> {
     let is_barred = declared.linkage() == Linkage::Weak
         || declared.attrs().contains(Attrs::NOINLINE)
         || declared.attrs().contains(Attrs::RETURNS_TWICE);
-    (!is_barred && !func.insts().any(needs_own_frame)).then(|| measure(func))
+    !is_barred && !func.insts().any(needs_own_frame)
 }
 
 /// Counts about one for each machine instruction.
 fn measure(func: &Function) -> Summary {
-    let mut total = Summary { size: 0, frame: 0 };
+    let mut total = Summary::default();
     for inst in func.insts() {
         let bytes = func.static_alloca(inst).map_or(0, |(bytes, _)| bytes);
         total.frame = total.frame.saturating_add(bytes);

@@ -63,6 +63,16 @@ pub struct ModuleContext {
 }
 
 impl ModuleContext {
+    /// Maps `items`, each about a function's worth of work, on all cores. The results keep their order.
+    pub fn in_parallel<T: Send, R: Send>(
+        &self,
+        items: Vec<T>,
+        work: impl Fn(T) -> R + Sync + Send,
+    ) -> Vec<R> {
+        const TYPICAL_SIZE: usize = 40;
+        crate::parallel::map(items, |_| TYPICAL_SIZE, work)
+    }
+
     /// Adds to one of the pass's counters, which `-stats` shows.
     pub fn count(&mut self, name: &'static str, amount: usize) {
         self.output.count(name.into(), amount as u64);

@@ -94,7 +94,9 @@ struct Runner<'a> {
 
 impl Runner<'_> {
     fn steps(&mut self, steps: &[Step], module: &mut Module) -> Result<()> {
-        for row in steps.chunk_by(|a, b| a.is_local() && b.is_local()) {
+        let mut rows = steps.chunk_by(|a, b| a.is_local() && b.is_local()).peekable();
+        while let Some(row) = rows.next() {
+            let is_last = rows.peek().is_none();
             match row {
                 [Step::Pass(instance @ Instance { pass: Pass::Module(pass), .. })] => {
                     self.module_pass(instance, &**pass, module)?
@@ -103,7 +105,14 @@ impl Runner<'_> {
                     self.fixpoint(inner, module)?
                 }
                 _ => self.each_function(module, |segment, func, journal| {
-                    segment.run(row, func, journal)
+                    segment.run(row, func, journal)?;
+                    // While it is in the cache, and so that the next function can have the memory.
+                    if is_last {
+                        func.forget_analyses()
+                    } else {
+                        func.compact()
+                    }
+                    Ok(())
                 })?,
             }
         }

@@ -11,8 +11,8 @@ pub(crate) struct Layout {
     pub order: Vec<Block>,
     /// The blocks that rarely run. They are emitted last, out of the way.
     pub cold: IdSet<Block>,
-    /// The headers of loops, which are worth aligning.
-    pub headers: IdSet<Block>,
+    /// The headers of the innermost loops, which are worth aligning.
+    pub aligned: IdSet<Block>,
 }
 
 impl Layout {
@@ -20,6 +20,10 @@ impl Layout {
         let (cfg, loops) = (func.cfg(), func.loops());
         let cold = cold_blocks(func, &cfg);
         let headers: IdSet<Block> = loops.iter().map(|id| loops.header(id)).collect();
+        let outer: IdSet<Loop> = loops.iter().filter_map(|id| loops.parent(id)).collect();
+        let innermost = loops.iter().filter(|&id| !outer.contains(id));
+        let aligned =
+            innermost.map(|id| loops.header(id)).filter(|&it| !cold.contains(it)).collect();
         let is_forward = |from: Block, to: Block| cfg.rank(from) < cfg.rank(to);
 
         let mut waiting_for = IdMap::<Block, usize>::new();
@@ -36,7 +40,7 @@ impl Layout {
             let Some(block) = current.map_or(&mut ready_outside, |id| &mut ready[id]).pop() else {
                 match current {
                     Some(finished) => current = loops.parent(finished),
-                    None => return Self { order, cold, headers },
+                    None => return Self { order, cold, aligned },
                 }
                 continue;
             };

@@ -12,6 +12,7 @@ mod layout;
 mod prepare;
 mod select;
 mod source;
+mod steps;
 mod switch;
 mod vcode;
 

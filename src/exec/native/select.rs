@@ -120,7 +120,7 @@ pub(super) fn select_all<'f, T: Target<'f>>(target: &mut T, layout: &Layout) -> 
             params: append(&mut code.vreg_lists, params),
             args: append(&mut code.vreg_lists, args),
             is_cold: layout.cold.contains(block),
-            is_loop_header: layout.headers.contains(block),
+            is_aligned: layout.aligned.contains(block),
         });
     }
     target.selector().finish()

@@ -3,9 +3,7 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use regalloc2::{
-    Block, Edit, Inst, InstOrEdit, InstRange, MachineEnv, Operand, Output, PRegSet, RegClass, VReg,
-};
+use regalloc2::{Block, Inst, InstRange, MachineEnv, Operand, Output, PRegSet, RegClass, VReg};
 
 use crate::ir;
 use crate::{Error, Result};
@@ -16,6 +14,8 @@ pub(super) trait MachineInst {
     fn is_branch(&self) -> bool;
     /// Whether it ends a block and has none.
     fn is_exit(&self) -> bool;
+    /// Where it leads, if it is a plain jump.
+    fn jump_target(&self) -> Option<Block>;
     fn clobbers(&self) -> PRegSet;
 }
 
@@ -44,7 +44,7 @@ pub(super) struct VBlock {
     pub params: Range<u32>,
     pub args: Range<u32>,
     pub is_cold: bool,
-    pub is_loop_header: bool,
+    pub is_aligned: bool,
 }
 
 /// A spill slot is this many bytes. A float register takes two, as it may hold part of a block copy.
@@ -79,38 +79,6 @@ impl<I: MachineInst> VCode<I> {
                 .map(emit)
                 .map_err(|error| Error::new(format!("register allocation failed: {error}")))
         })
-    }
-
-    /// Where a jump to each block really leads. Most blocks on split edges got no moves, and hold
-    /// nothing but a jump, whose target `jump_target` tells.
-    pub fn destinations(
-        &self,
-        allocation: &Output,
-        jump_target: impl Fn(&I) -> Option<Block>,
-    ) -> Vec<Block> {
-        let onward = |block: Block| {
-            let mut steps = allocation.block_insts_and_edits(self, block);
-            match steps.find(
-                |step| !matches!(step, InstOrEdit::Edit(Edit::Move { from, to }) if from == to),
-            )? {
-                InstOrEdit::Inst(first) => jump_target(&self.insts[first.index()].inst),
-                InstOrEdit::Edit(_) => None,
-            }
-        };
-        let mut destinations: Vec<Option<Block>> = vec![None; self.blocks.len()];
-        let mut path = Vec::new();
-        for start in (0..self.blocks.len()).map(Block::new) {
-            // A block on the path counts as its own destination, which ends an empty, endless loop.
-            let mut block = start;
-            while destinations[block.index()].is_none() {
-                destinations[block.index()] = Some(block);
-                path.push(block);
-                block = onward(block).unwrap_or(block);
-            }
-            let end = destinations[block.index()];
-            path.drain(..).for_each(|block| destinations[block.index()] = end);
-        }
-        destinations.into_iter().flatten().collect()
     }
 }
 

@@ -61,6 +61,11 @@ pub(super) fn installs_handler(name: &str) -> bool {
     matches!(name, "signal" | "sigaction" | "__sysv_signal")
 }
 
+/// Whether the C function `name` may return in a child process.
+pub(super) fn forks(name: &str) -> bool {
+    matches!(name, "fork" | "vfork" | "_Fork" | "forkpty" | "daemon" | "clone" | "syscall")
+}
+
 fn stand_in(name: &str) -> Option<usize> {
     let function = match name {
         "setjmp" | "_setjmp" => return Some(Setjmp::Plain.address()),

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 
-use super::{Runtime, lock, unwind};
+use super::{Runtime, Work, lock, unwind};
+use crate::exec::EngineKind;
 use crate::exec::native::{self, Code, Helper, Reference, TrapSite, target};
 use crate::ir::{Id, Position, Symbol, Trap};
 use crate::{Error, Result};
@@ -20,22 +21,26 @@ pub(super) struct Installed {
 impl Runtime {
     /// The machine code of a function, compiled now if need be. From then on, all calls go there.
     pub fn machine_code(&self, symbol: Symbol) -> Result<usize> {
+        match self.entries[symbol.index()].machine_code.get() {
+            Some(&Ok(address)) => Ok(address),
+            _ => self.timed(|| self.compile(symbol)),
+        }
+    }
+
+    /// The same, untimed.
+    pub(super) fn compile(&self, symbol: Symbol) -> Result<usize> {
         let compile = || {
-            let func = self.body(symbol)?;
-            let address = self.timed(|| {
-                let code = native::compile(func.clone(), self.symbols(), self.code_options())?;
-                self.install(code, func.name(), symbol, |position| (symbol, position))
-            })?;
+            let func = self.optimize(symbol, |_| {})?;
+            if self.kind == EngineKind::Native {
+                self.wish_for_callees(Work::Compile, func);
+            }
+            let code = native::compile(func.clone(), self.symbols(), self.code_options())?;
+            let address = self.install(code, func.name(), symbol, |position| (symbol, position))?;
             self.stats().functions_compiled += 1;
             self.image.set_slot(symbol, address);
             Ok(address)
         };
-        self.entries[symbol.index()]
-            .machine_code
-            .get_or_init(compile)
-            .as_ref()
-            .copied()
-            .map_err(Error::clone)
+        self.entries[symbol.index()].machine_code.get_or_init(compile).clone()
     }
 
     pub fn code_options(&self) -> native::Options {

@@ -4,13 +4,14 @@
 
 use std::ffi::OsStr;
 
-use super::c_library::{installs_handler, needs_machine_code};
-use super::{Entry, HostCall, Runtime, lock};
+use super::c_library::{forks, installs_handler, needs_machine_code};
+use super::{Entry, HostCall, Runtime, ahead, lock};
 use crate::exec::EngineKind;
 use crate::ir::{
-    Datum, Declaration, Global, Id, IdMap, IdSet, Linkage, Module, Position, Signature, Symbol,
+    Datum, Declaration, Function, Global, Id, IdMap, IdSet, Linkage, Module, Position, Signature,
+    Symbol,
 };
-use crate::{Error, Result};
+use crate::{Error, Result, parallel};
 
 impl Runtime {
     pub fn load(&mut self, module: Module) -> Result<()> {
@@ -29,6 +30,10 @@ impl Runtime {
         self.image.add_stubs(count)?;
 
         self.kind = kind;
+        self.may_fork |=
+            incoming.iter().any(|(it, named)| imports[it].is_some() && forks(named.name()));
+        let size: usize = module.functions().map(|(_, func)| func.value_bound()).sum();
+        self.wants_helper.set(size >= ahead::MIN_SIZE && !self.may_fork);
         let added = if self.entries.is_empty() { self.adopt(module) } else { self.merge(module)? };
         self.grow(count);
         for &(symbol, original) in &added {
@@ -230,7 +235,12 @@ impl Runtime {
             self.tiers.forget_all();
         }
         let address = Some(self.image.stub(symbol));
-        self.entries[symbol.index()] = Entry { address, host, ..Entry::default() };
+        let take = |func: &mut Function| {
+            std::mem::replace(func, Function::new(func.name(), func.signature().clone()))
+        };
+        let body = self.module.function_mut(symbol).map(take);
+        let (size, source) = (body.as_ref().map(Function::value_bound), body.into());
+        self.entries[symbol.index()] = Entry { address, host, source, size, ..Entry::default() };
         self.image.set_slot(symbol, self.image.stub_fallback(symbol));
     }
 
@@ -259,8 +269,10 @@ fn check_compatible(known: &Declaration, new: &Declaration) -> Result<()> {
 }
 
 fn used_symbols(module: &Module) -> IdSet<Symbol> {
-    let mut used: IdSet<_> =
-        module.functions().flat_map(|(_, func)| func.referenced_symbols()).collect();
+    let bodies = module.functions().map(|(_, func)| func).collect();
+    let references = |func: &Function| func.referenced_symbols().collect::<Vec<_>>();
+    let lists = parallel::map(bodies, |func| func.value_bound(), references);
+    let mut used: IdSet<_> = lists.into_iter().flatten().collect();
     let globals = module.symbols().iter().filter_map(|(_, declared)| declared.global());
     for (_, datum) in globals.flat_map(Global::pieces) {
         if let Datum::Address(symbol, _) = datum {

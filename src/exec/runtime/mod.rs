@@ -1,5 +1,6 @@
 //! What all engines share: the loaded program, calls into and out of it, and how it ends.
 
+mod ahead;
 mod c_call;
 mod c_library;
 mod code;
@@ -11,13 +12,14 @@ mod pages;
 pub(super) mod stack;
 pub(super) mod unwind;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
+pub(super) use ahead::Work;
 pub(super) use c_call::{Incoming, Results};
 pub(super) use c_library::environment;
 pub(super) use code::{on_stack_check, on_trap};
@@ -57,6 +59,11 @@ pub(super) struct Runtime {
     /// Each handler's address and argument.
     exit_handlers: Mutex<Vec<(usize, usize)>>,
     threads: AtomicUsize,
+    ahead: ahead::Ahead,
+    /// Whether the next call gets a helper: the first after a large module was loaded.
+    wants_helper: Cell<bool>,
+    /// The child of a fork would wait for ever for what a helper had begun.
+    may_fork: bool,
 
     pub data_stack: DataStack,
     pub interp_counts: interp::Counts,
@@ -72,6 +79,10 @@ struct Entry {
     address: Option<usize>,
     host: Option<HostCall>,
     plan: OnceLock<CallPlan>,
+    /// The body as it was loaded, until it is first needed. The module keeps only an empty one.
+    source: Mutex<Option<Function>>,
+    /// How many values that body has, if there is one.
+    size: Option<usize>,
     /// The body after [`EngineOptions::passes`].
     optimized: OnceLock<Result<Function>>,
     machine_code: OnceLock<Result<usize>>,
@@ -105,6 +116,9 @@ impl Runtime {
             destructors: Mutex::default(),
             exit_handlers: Mutex::default(),
             threads: AtomicUsize::new(0),
+            ahead: ahead::Ahead::default(),
+            wants_helper: Cell::new(false),
+            may_fork: !options.libraries.is_empty(),
             data_stack: DataStack::new()?,
             interp_counts: interp::Counts::default(),
             vm_counts: vm::Counts::default(),
@@ -140,17 +154,28 @@ impl Runtime {
     }
 
     /// The body of a function that is defined here, as it is to run.
+    #[inline]
     pub fn body(&self, symbol: Symbol) -> Result<&Function> {
-        let func = self.module.function(symbol).expect("only a defined function is entered");
-        if self.options.passes.is_empty() {
-            return Ok(func);
+        match self.entries[symbol.index()].optimized.get() {
+            Some(Ok(func)) => Ok(func),
+            _ => self.timed(|| {
+                self.optimize(symbol, |func| self.wish_for_callees(Work::Optimize, func))
+            }),
         }
+    }
+
+    /// The same, untimed. `before` sees the body as it was loaded, if nobody else has taken it.
+    fn optimize(&self, symbol: Symbol, before: impl FnOnce(&Function)) -> Result<&Function> {
+        let entry = &self.entries[symbol.index()];
         let optimize = || {
-            let mut func = func.clone();
-            self.timed(|| self.options.passes.run_on_function(&mut func, self.symbols()))
-                .map(|()| func)
+            let source = lock(&entry.source).take();
+            let mut func = source.ok_or_else(|| Error::new("a pass panicked on this function"))?;
+            before(&func);
+            self.options.passes.run_on_function(&mut func, self.symbols())?;
+            func.compact();
+            Ok(func)
         };
-        self.entries[symbol.index()].optimized.get_or_init(optimize).as_ref().map_err(Error::clone)
+        entry.optimized.get_or_init(optimize).as_ref().map_err(Error::clone)
     }
 
     /// Runs `work`, and counts its time as compiling.
@@ -218,7 +243,8 @@ impl Runtime {
         let (start, compiling) = (Instant::now(), self.stats().compile_time);
         let activity =
             Activity { runtime: self, stack: self.machine_stack.bounds(), is_caller: true };
-        let outcome = unwind::enter(activity, work).map_err(Unwind::into_error);
+        let program = || unwind::enter(activity, work).map_err(Unwind::into_error);
+        let outcome = if self.wants_helper.take() { self.with_helper(program) } else { program() };
         let mut stats = self.stats();
         let elapsed = start.elapsed().saturating_sub(stats.compile_time - compiling);
         stats.run_time += elapsed;

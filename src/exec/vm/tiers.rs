@@ -4,10 +4,13 @@ use std::cell::{Cell, OnceCell};
 
 use super::bytecode::Bytecode;
 use super::translate::translate;
-use crate::exec::runtime::Runtime;
+use crate::exec::runtime::{Runtime, Work};
 use crate::ir::{Form, Function, Id, Op, Symbol};
 use crate::pass::Pipeline;
 use crate::{Result, transform};
+
+/// After so many calls, a function is worth the time of a core that has nothing else to do.
+const WARM_CALLS: u32 = 4;
 
 #[derive(Default)]
 pub(crate) struct Tiers {
@@ -40,6 +43,9 @@ impl Tiers {
         let tier = &self.by_symbol[symbol.index()];
         if runtime.kind.compiles_functions() && !tier.is_native.get() {
             tier.calls.set(tier.calls.get() + 1);
+            if tier.calls.get() == WARM_CALLS {
+                runtime.wish(Work::Compile, [symbol]);
+            }
             let is_hot = tier.calls.get() > runtime.options.trace_threshold
                 || runtime.has_machine_code(symbol);
             tier.is_native
@@ -73,6 +79,7 @@ impl Tiers {
 #[inline(never)]
 fn make(runtime: &Runtime, symbol: Symbol) -> Result<Box<Bytecode>> {
     let body = runtime.body(symbol)?;
+    runtime.wish_for_callees(Work::Optimize, body);
     runtime.timed(|| {
         let mut func = body.clone();
         transform::remove_unreachable_blocks(&mut func);

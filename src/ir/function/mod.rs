@@ -1,6 +1,7 @@
 //! A function's storage, and the questions it answers about its blocks and instructions.
 
 mod cache;
+mod compact;
 mod edges;
 mod edit;
 mod names;
@@ -26,8 +27,9 @@ use values::ValueData;
 
 /// The body of a function: blocks of instructions over values.
 ///
-/// Ids stay valid through edits and are never reused. Analyses such as [`Function::dom_tree`] are
-/// computed on demand, and again after an edit has outdated them.
+/// Ids stay valid through edits and are not reused, but a pipeline may number them afresh between two
+/// passes. Analyses such as [`Function::dom_tree`] are computed on demand, and again after an edit has
+/// outdated them.
 #[derive(Clone, Debug)]
 pub struct Function {
     name: String,

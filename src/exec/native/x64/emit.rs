@@ -3,7 +3,7 @@
 #![expect(clippy::useless_conversion, reason = "`dynasm!` converts every register number")]
 
 use dynasmrt::{DynasmApi, dynasm};
-use regalloc2::{Allocation, Block, Edit, Function as _, InstOrEdit, Output, RegClass};
+use regalloc2::{Allocation, Block, Function as _, Output, RegClass};
 use rustc_hash::FxHashMap;
 
 use super::assembler::{Assembler, Destination, Label, Mark};
@@ -12,10 +12,15 @@ use super::frame::{Frame, Needs, number};
 use super::inst::{Base, Callee, Condition, Inst, Memory, Size};
 use super::registers::RSP;
 use crate::exec::native::source::Source;
+use crate::exec::native::steps::{Step, Steps};
 use crate::exec::native::vcode::VCode;
 use crate::exec::native::{Code, Helper, Note, Options, Reference};
 use crate::exec::runtime::stack::MachineStack;
 use crate::ir::{self, Function, Position, Symbols, Trap};
+
+/// The most steps on the way to a jump table, and in an epilogue, that are copied to save a jump.
+const MAX_DISPATCH: usize = 20;
+const MAX_EPILOGUE: usize = 2;
 
 pub(super) fn emit(
     func: &Function,
@@ -25,7 +30,7 @@ pub(super) fn emit(
     needs: &Needs,
     options: Options,
 ) -> Code {
-    let mut asm = Assembler::new();
+    let (mut asm, steps) = (Assembler::new(), Steps::new(code, allocation));
     let mut emitter = Emitter {
         func,
         source: options.notes.then(|| Source::new(func, symbols)),
@@ -35,13 +40,13 @@ pub(super) fn emit(
         frame: Frame::new(needs, allocation),
         start: asm.new_label(),
         labels: code.blocks.iter().map(|_| asm.new_label()).collect(),
-        destinations: code.destinations(allocation, |inst| match *inst {
-            Inst::Jump(target) => Some(target),
-            _ => None,
-        }),
+        steps: &steps,
         next: None,
+        in_cold_block: false,
+        has_table: code.insts.iter().any(|it| matches!(it.inst, Inst::Table(_))),
         traps: Vec::new(),
         tables: Vec::new(),
+        table_labels: FxHashMap::default(),
         constants: FxHashMap::default(),
         asm,
     };
@@ -60,13 +65,15 @@ struct Emitter<'a> {
     frame: Frame,
     start: Label,
     labels: Vec<Label>,
-    /// Where a jump to each block really goes, past blocks that turned out empty.
-    destinations: Vec<Block>,
+    steps: &'a Steps,
     /// The block that will follow the one being written.
     next: Option<Block>,
+    in_cold_block: bool,
+    has_table: bool,
     /// What goes after the blocks.
     traps: Vec<(Label, Trap, Option<Position>)>,
     tables: Vec<(Label, &'a [Block])>,
+    table_labels: FxHashMap<*const Block, Label>,
     constants: FxHashMap<u64, Label>,
 }
 
@@ -77,16 +84,18 @@ impl<'a> Emitter<'a> {
         self.frame.enter(&mut self.asm);
 
         let mut order: Vec<_> = (0..self.code.blocks.len()).map(Block::new).collect();
-        order.retain(|&block| self.destinations[block.index()] == block);
+        order.retain(|&block| self.steps.destination(block) == block);
         order.sort_by_key(|block| self.code.blocks[block.index()].is_cold);
         let mut aligned = vec![false; self.code.blocks.len()];
-        for (block, destination) in self.code.blocks.iter().zip(&self.destinations) {
-            aligned[destination.index()] |= block.is_loop_header && !block.is_cold;
+        for (number, block) in self.code.blocks.iter().enumerate() {
+            let destination = self.steps.destination(Block::new(number));
+            aligned[destination.index()] |= block.is_aligned;
         }
         for (at, &block) in order.iter().enumerate() {
             self.next = order.get(at + 1).copied();
+            self.in_cold_block = self.code.is_block_cold(block);
             if aligned[block.index()] {
-                self.asm.mark(Mark::Align(16, 15));
+                self.asm.mark(self.alignment(block));
             }
             self.asm.mark(Mark::Label(self.labels[block.index()]));
             self.block(block);
@@ -102,6 +111,15 @@ impl<'a> Emitter<'a> {
             self.trap(trap, position);
         }
         self.data();
+    }
+
+    /// A tight loop is fetched in one piece. For others, long padding costs more than it gains.
+    fn alignment(&self, header: Block) -> Mark {
+        let repeats = |&to: &Block| self.steps.destination(to) == header;
+        match self.code.block_succs(header).iter().any(repeats) {
+            true if self.steps.of(header).len() <= 12 => Mark::Align(32, 31),
+            _ => Mark::Align(16, 9),
+        }
     }
 
     /// Gives the labels for a check that goes on out of line: where it does, and where it comes back.
@@ -153,10 +171,10 @@ impl<'a> Emitter<'a> {
     }
 
     fn block(&mut self, block: Block) {
-        for step in self.allocation.block_insts_and_edits(self.code, block) {
+        for &step in self.steps.of(block) {
             match step {
-                InstOrEdit::Edit(&Edit::Move { from, to }) => self.copy(from, to),
-                InstOrEdit::Inst(id) => {
+                Step::Move { from, to } => self.copy(from, to),
+                Step::Inst(id) => {
                     let inst = &self.code.insts[id.index()];
                     if let Some(text) = self.source.as_mut().and_then(|it| it.up_to(inst.origin?)) {
                         self.asm.note(Note::Source(text));
@@ -170,7 +188,6 @@ impl<'a> Emitter<'a> {
     /// A move between registers and spill slots. It keeps the flags.
     fn copy(&mut self, from: Allocation, to: Allocation) {
         let (register, other, stores) = match (to.as_reg(), from.as_reg()) {
-            _ if from == to => return,
             (Some(register), _) => (register, from, false),
             (None, register) => (register.expect("no move is from memory to memory"), to, true),
         };
@@ -342,26 +359,62 @@ impl<'a> Emitter<'a> {
         self.asm.jump(Some(Condition::NOT_EQUAL), again);
     }
 
+    /// Copies a short way out of the function, or on to a jump table. Each case of an interpreter's
+    /// loop then ends in an indirect jump of its own, which the CPU predicts far better.
     fn jump(&mut self, target: Block) {
-        if Some(self.destinations[target.index()]) != self.next {
-            self.asm.jump(None, self.label(target));
+        let target = self.steps.destination(target);
+        if Some(target) == self.next {
+            return;
+        }
+        let returns = matches!(self.terminator(target), Inst::Return)
+            && self.steps.of(target).len() <= MAX_EPILOGUE;
+        match self.steps_to_table(target, MAX_DISPATCH).is_some() || returns {
+            true if !self.in_cold_block => self.block(target),
+            _ => self.asm.jump(None, self.label(target)),
         }
     }
 
+    /// The length of the shortest way from `block` through a jump table, unless it exceeds `limit`.
+    fn steps_to_table(&self, block: Block, limit: usize) -> Option<usize> {
+        /// What a branch counts as, so that the search stays shallow.
+        const BRANCH: usize = 3;
+        let block = self.steps.destination(block);
+        let terminator = self.terminator(block);
+        let own =
+            self.steps.of(block).len() + if let Inst::Branch(..) = terminator { BRANCH } else { 0 };
+        let left = limit.checked_sub(own).filter(|_| self.has_table)?;
+        let onward = self.code.block_succs(block).iter();
+        match terminator {
+            Inst::Table(_) => Some(own),
+            _ => Some(own + onward.filter_map(|&to| self.steps_to_table(to, left)).min()?),
+        }
+    }
+
+    fn terminator(&self, block: Block) -> &'a Inst {
+        &self.code.insts[self.code.block_insns(block).last().index()].inst
+    }
+
     fn branch(&mut self, condition: Condition, if_true: Block, if_false: Block) {
-        let [first, second] = [if_true, if_false].map(|block| self.destinations[block.index()]);
-        // Fall through where that is possible. Failing that, a cold block is the one to branch off to.
-        let inverts = Some(first) == self.next
-            || Some(second) != self.next && self.code.is_block_cold(second);
-        let (condition, taken, other) =
-            if inverts { (condition.negated(), second, first) } else { (condition, first, second) };
+        let [first, second] = [if_true, if_false].map(|block| self.steps.destination(block));
+        // The way that is not branched off to: best the next block, then the nearer to a jump table.
+        let rank = |block: Block| {
+            let distance = || self.steps_to_table(block, MAX_DISPATCH).unwrap_or(usize::MAX);
+            (Some(block) != self.next).then(|| (distance(), self.code.is_block_cold(block)))
+        };
+        let (condition, taken, other) = match rank(first) < rank(second) {
+            true => (condition.negated(), second, first),
+            false => (condition, first, second),
+        };
         self.asm.jump(Some(condition), self.label(taken));
         self.jump(other);
     }
 
     fn table(&mut self, targets: &'a [Block], [index, base, entry]: [u8; 3]) {
-        let table = self.asm.new_label();
-        self.tables.push((table, targets));
+        // Copies of a jump share its table.
+        let table = *self.table_labels.entry(targets.as_ptr()).or_insert_with(|| {
+            self.tables.push((self.asm.new_label(), targets));
+            self.tables[self.tables.len() - 1].0
+        });
         self.simple(Opcode::LEA.sized(Size::Qword), base, Place::Relative);
         self.asm.mark(Mark::Distance { to: Destination::Inside(table), offset: 0, back: 4 });
         let place = Place::Memory { base, index: Some((index, 4)), offset: 0 };
@@ -388,7 +441,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn label(&self, block: Block) -> Label {
-        self.labels[self.destinations[block.index()].index()]
+        self.labels[self.steps.destination(block).index()]
     }
 }
 

@@ -156,6 +156,11 @@ impl Opcode {
         self.with(VEX)
     }
 
+    /// The form whose `reg` field holds an extension, which needs no prefix to be told from `ah`.
+    pub const fn extended(self) -> Self {
+        Self { flags: self.flags & !BYTE_REG, ..self }
+    }
+
     pub fn is_vex(self) -> bool {
         self.flags & VEX != 0
     }

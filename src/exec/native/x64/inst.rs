@@ -136,6 +136,10 @@ impl MachineInst for Inst {
         matches!(self, Inst::Return | Inst::Trap(_))
     }
 
+    fn jump_target(&self) -> Option<Block> {
+        if let Inst::Jump(target) = *self { Some(target) } else { None }
+    }
+
     fn clobbers(&self) -> PRegSet {
         match self {
             Inst::Call(_, results) => {

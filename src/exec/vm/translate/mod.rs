@@ -41,6 +41,7 @@ pub(super) fn translate(
         translator.block(block, counts_loops, cfg.predecessors(block).iter().any(closes_cycle));
     }
     let code = translator.finish();
+    func.forget_analyses();
     Bytecode { func, ..code }
 }
 

@@ -183,9 +183,9 @@ impl Lower<'_> {
         rm: Rm,
         immediate: Immediate,
     ) {
-        let (reg, extension) = match field {
-            Field::Reg(operand) => (Some(operand), None),
-            Field::Extension(extension) => (None, Some(extension)),
+        let (opcode, reg, extension) = match field {
+            Field::Reg(operand) => (opcode, Some(operand), None),
+            Field::Extension(extension) => (opcode.extended(), None, Some(extension)),
         };
         let (memory, last) = match rm {
             Rm::Reg(operand) => (None, [Some(operand), None]),
