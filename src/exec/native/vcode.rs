@@ -3,7 +3,9 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use regalloc2::{Block, Inst, InstRange, MachineEnv, Operand, Output, PRegSet, RegClass, VReg};
+use regalloc2::{
+    Algorithm, Block, Inst, InstRange, MachineEnv, Operand, Output, PRegSet, RegClass, VReg,
+};
 
 use crate::ir;
 use crate::{Error, Result};
@@ -50,6 +52,10 @@ pub(super) struct VBlock {
 /// A spill slot is this many bytes. A float register takes two, as it may hold part of a block copy.
 pub(super) const SPILL_SLOT: u32 = 8;
 
+/// Ion's time is quadratic in the uses of a value. Past this many instructions, several times the largest
+/// function of SQLite, the allocator is the linear one, which keeps nothing in registers between blocks.
+const HUGE: usize = if cfg!(test) { 0 } else { 40_000 };
+
 fn part<'a, T>(list: &'a [T], range: &Range<u32>) -> &'a [T] {
     &list[range.start as usize..range.end as usize]
 }
@@ -71,7 +77,7 @@ impl<I: MachineInst> VCode<I> {
         let options = regalloc2::RegallocOptions {
             verbose_log: false,
             validate_ssa: cfg!(debug_assertions),
-            algorithm: regalloc2::Algorithm::Ion,
+            algorithm: if self.insts.len() > HUGE { Algorithm::Fastalloc } else { Algorithm::Ion },
         };
         BUFFERS.with_borrow_mut(|buffers| {
             let output = regalloc2::run_with_ctx(self, machine, &options, buffers);
@@ -154,6 +160,24 @@ impl<I> Default for VCode<I> {
             block_lists: Vec::new(),
             vreg_lists: Vec::new(),
             vreg_count: 0,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::exec::{Engine, EngineKind};
+    use crate::pass::Pipeline;
+
+    #[test]
+    fn the_allocator_for_huge_functions_is_right_on_small_ones() {
+        for seed in 0..40 {
+            let mut module = crate::unstable::random_module(seed);
+            Pipeline::parse("mem2reg").unwrap().run(&mut module).unwrap();
+            let [expected, found] = [EngineKind::Interp, EngineKind::Native].map(|kind| {
+                Engine::new(module.clone(), kind).unwrap().call("main", &[]).map_err(|it| it.kind())
+            });
+            assert_eq!(found, expected, "seed {seed}");
         }
     }
 }

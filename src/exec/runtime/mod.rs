@@ -158,6 +158,7 @@ impl Runtime {
     pub fn body(&self, symbol: Symbol) -> Result<&Function> {
         match self.entries[symbol.index()].optimized.get() {
             Some(Ok(func)) => Ok(func),
+            _ if self.options.passes.is_empty() => self.optimize(symbol, |_| {}),
             _ => self.timed(|| {
                 self.optimize(symbol, |func| self.wish_for_callees(Work::Optimize, func))
             }),

@@ -6,6 +6,7 @@ mod engines;
 mod pipelines;
 mod plugin;
 mod race;
+mod size;
 mod table;
 
 use std::process::ExitCode;
@@ -67,6 +68,8 @@ enum Measure {
     Model,
     /// The built-in cse from a plugin, against the same pass built in
     Plugin,
+    /// Huge inputs of awkward shapes, against a tenth of them
+    Size,
     /// The time that -check-each takes to find a wrong pass in Lua
     Bisect,
     /// What reduce leaves of a Csmith program, for each wrong pass
@@ -104,6 +107,7 @@ fn run(options: Options) -> Result<bool> {
                 Measure::Vm => engines::vm,
                 Measure::Engines => engines::each_engine,
                 Measure::Model => engines::model,
+                Measure::Size => size::growth,
                 Measure::Plugin => plugin::against_built_in,
                 Measure::Bisect => bisect::check_each,
                 Measure::Reduce => bisect::reduce,
