@@ -85,6 +85,19 @@ fn later_modules_share_globals_and_keep_their_internal_symbols() {
 }
 
 #[test]
+fn a_host_function_leaves_alone_what_it_cannot_see() {
+    let source =
+        format!("internal {}{SUM}\ninternal global @data = i8 0\nextern @unused()", term(1));
+    for mut engine in every_engine_with(&source) {
+        for name in ["term", "data", "unused"] {
+            engine.define_host(name, || Ok(7i64)).unwrap();
+            assert_eq!(engine.invoke(name, ()), Ok(7i64));
+        }
+        assert_eq!(engine.invoke("sum", 20i64), Ok(40i64));
+    }
+}
+
+#[test]
 fn a_module_that_is_refused_changes_nothing() {
     let cases = [
         ("func @sum() {\n ret\n}", "`@sum` is `()` here, but `(i64) -> i64` in the engine"),

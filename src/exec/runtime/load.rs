@@ -58,10 +58,14 @@ impl Runtime {
     pub fn define_host(&mut self, name: &str, signature: Signature, call: HostCall) -> Result<()> {
         self.require_no_threads()?;
         let mut alone = Module::new();
-        alone.declare_function(name, signature.clone())?;
+        let only = alone.declare_function(name, signature.clone())?;
         alone.verify()?;
         self.image.add_stubs(self.entries.len() + 1)?;
-        let symbol = self.module.declare_function(name, signature)?;
+        let declared = &alone.symbols()[only];
+        let symbol = match self.counterpart(declared) {
+            Some(_) => self.module.declare_function(name, signature)?,
+            None => self.declare(declared)?,
+        };
         self.module.take_function(symbol);
         self.grow(self.entries.len().max(symbol.index() + 1));
         self.reset_function(symbol, Some(call));
