@@ -190,6 +190,18 @@ fn traces_are_printed_before_and_after_their_passes() {
 }
 
 #[test]
+fn a_plugin_may_optimize_traces() {
+    let folder = crate::plugins::folder_with(&["builtin-passes"]);
+    let options = "-load-pass-plugin=builtin-passes -engine=trace -trace-threshold=40";
+    let [theirs, ours] = ["builtin-passes::mem2reg", "mem2reg"].map(|passes| {
+        folder.run(&format!("{options} -print-traces -trace-passes={passes} {HUNDRED}"), 0)
+    });
+    assert!(theirs.starts_with("328350\n"), "{theirs}");
+    assert_contains(&theirs, " = phi i64 ");
+    assert_eq!(theirs, ours);
+}
+
+#[test]
 fn the_perf_map_names_functions_and_traces() {
     for (engine, names) in [("native", &["main", "squares"][..]), ("trace", &["squares.trace0"])] {
         let folder = folder();
