@@ -4,6 +4,7 @@
 #
 # Usage: check-other-rustc.sh [VERSION [FILE...]]
 # The compiler is installed from conda-forge with micromamba, under the target folder.
+# IRTOOL may name a release binary that is built already.
 set -eu
 
 root=$(cd "$(dirname "$0")/../.." && pwd)
@@ -20,11 +21,11 @@ if [ "$ours" = "$theirs" ]; then
     exit 2
 fi
 
-cargo build --manifest-path "$root/Cargo.toml" --release --bin irtool
+[ -n "${IRTOOL:-}" ] || cargo build --manifest-path "$root/Cargo.toml" --release --bin irtool
 RUSTC=$toolchain/bin/rustc "$toolchain/bin/cargo" build --manifest-path "$root/Cargo.toml" \
     -p builtin-passes --target-dir "$toolchain/target"
 
-irtool=$target/release/irtool
+irtool=${IRTOOL:-$target/release/irtool}
 plugin=$toolchain/target/debug/libbuiltin_passes.so
 [ -f "$plugin" ] || plugin=${plugin%.so}.dylib
 passes=mem2reg,copy-prop,cse,dce,out-of-ssa,superinst
