@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::str::FromStr;
 
-use super::lexer::{Token, scan};
+use super::lexer::{Token, scan_common, scan_rare};
 use crate::{Error, Result};
 
 /// The name of a value or block in a function. `%1` and `%"1"` differ.
@@ -37,16 +37,24 @@ impl<'t> Cursor<'t> {
     /// Moves to the next token.
     pub fn advance(&mut self) {
         let bytes = self.text.as_bytes();
-        let mut at = self.end;
         // Most tokens follow one space or none, and that takes no branch.
-        at += usize::from(bytes.get(at) == Some(&b' '));
+        let at = self.end + usize::from(bytes.get(self.end) == Some(&b' '));
+        match scan_common(bytes, at) {
+            Some((token, end)) => (self.token, self.start, self.end) = (token, at, end),
+            None => self.advance_from(at),
+        }
+    }
+
+    #[inline(never)]
+    fn advance_from(&mut self, mut at: usize) {
+        let bytes = self.text.as_bytes();
         while let Some(&byte) = bytes.get(at).filter(|&&byte| byte <= b' ' || byte == b';') {
             at = if byte == b';' { line_end(bytes, at) } else { at + 1 };
             if byte == b'\n' {
                 (self.line, self.line_start) = (self.line + 1, at);
             }
         }
-        match scan(bytes, at) {
+        match scan_common(bytes, at).or_else(|| scan_rare(bytes, at)) {
             Some((token, end)) => (self.token, self.start, self.end) = (token, at, end),
             None => self.advance_over_stray(at),
         }
@@ -153,9 +161,14 @@ impl<'t> Cursor<'t> {
             Token::String | Token::Stray | Token::End => return None,
             _ => &self.text.as_bytes()[self.start + 1..self.end],
         };
-        digits.iter().try_fold(0u32, |number, &byte| {
-            number.checked_mul(10)?.checked_add(char::from(byte).to_digit(10)?)
-        })
+        let mut number = 0u64;
+        for digit in digits.iter().map(|byte| byte.wrapping_sub(b'0')) {
+            number = number * 10 + u64::from(digit);
+            if digit > 9 || number > u32::MAX.into() {
+                return None;
+            }
+        }
+        Some(number as u32)
     }
 
     #[inline]

@@ -74,16 +74,19 @@ impl Token {
 /// A token, and the offset of its end.
 type Scanned = Option<(Token, usize)>;
 
-/// The token that starts at the byte `at`, if any does.
-#[inline]
-pub(super) fn scan(text: &[u8], at: usize) -> Scanned {
+/// The token that starts at the byte `at`, if it is of a common kind.
+#[inline(always)]
+pub(super) fn scan_common(text: &[u8], at: usize) -> Scanned {
     let mark = |token| Some((token, at + 1));
-    let Some(first) = text.get(at) else { return Some((Token::End, at)) };
-    match first {
-        b'a'..=b'z' | b'A'..=b'Z' | b'_' => word(text, at),
-        b'%' => Some((Token::Local, name_end(text, at + 1)?)),
-        b'@' => Some((Token::Global, name_end(text, at + 1)?)),
-        b'0'..=b'9' | b'-' | b'+' => label(text, at).or_else(|| number(text, at)),
+    let ends_here = |&end: &usize| text.get(end).is_none_or(|&byte| !is(byte, GOES_ON));
+    match text.get(at)? {
+        b'a'..=b'z' | b'A'..=b'Z' | b'_' => {
+            let end = Some(run(text, at + 1, WORD)).filter(ends_here)?;
+            Some((word(&text[at..end]), end))
+        }
+        b'0'..=b'9' => Some((Token::Integer, Some(run(text, at + 1, DIGIT)).filter(ends_here)?)),
+        b'%' => Some((Token::Local, filled_run(text, at + 1, NAME)?)),
+        b'@' => Some((Token::Global, filled_run(text, at + 1, NAME)?)),
         b'!' => Some((Token::Metadata, run(text, at + 1, METADATA))),
         b',' => attachment(text, at + 1).or(mark(Token::Comma)),
         b'=' => mark(Token::Equals),
@@ -96,38 +99,42 @@ pub(super) fn scan(text: &[u8], at: usize) -> Scanned {
         b'}' => mark(Token::CloseBrace),
         b'<' => mark(Token::OpenAngle),
         b'>' => mark(Token::CloseAngle),
-        _ => label(text, at).or_else(|| rare(text, at)),
+        _ => None,
     }
 }
 
-#[inline]
-fn word(text: &[u8], at: usize) -> Scanned {
-    let end = run(text, at + 1, WORD);
-    if text.get(end) != Some(&b' ') {
-        if let Some(label) = label(text, at) {
-            return Some(label);
-        } else if text[at..].starts_with(b"c\"") {
-            return Some((Token::Bytes, string_end(text, end)?));
-        }
+/// The token that [`scan_common`] did not find, if there is one.
+pub(super) fn scan_rare(text: &[u8], at: usize) -> Scanned {
+    if let Some(end) = name_end(text, at).filter(|&end| text.get(end) == Some(&b':')) {
+        return Some((Token::Label, end + 1));
     }
-    let token = match &text[at..end] {
+    Some(match text[at..] {
+        [] => (Token::End, at),
+        [b'0'..=b'9' | b'-' | b'+', ..] => number(text, at)?,
+        [b'"', ..] => (Token::String, string_end(text, at)?),
+        [b'c', b'"', ..] => (Token::Bytes, string_end(text, at + 1)?),
+        [b'%', ..] => (Token::Local, string_end(text, at + 1)?),
+        [b'@', ..] => (Token::Global, string_end(text, at + 1)?),
+        [b'$' | b'^', ..] => (Token::Linker, name_end(text, at + 1)?),
+        [b'#', b'd', b'b', b'g', b'_', ..] => (Token::DebugRecord, run(text, at + 1, WORD)),
+        [b'#', ..] => (Token::AttributeGroup, filled_run(text, at + 1, DIGIT)?),
+        [b'.', b'.', b'.', ..] => (Token::Ellipsis, at + 3),
+        _ => filled_run(text, at, WORD).map(|end| (word(&text[at..end]), end))?,
+    })
+}
+
+#[inline(always)]
+fn word(spelling: &[u8]) -> Token {
+    match spelling {
         b"ptr" => Token::Ptr,
         [b'i', digits @ ..] if is_all(digits, DIGIT) => Token::IntType,
         [b'u' | b's', b'0', b'x', digits @ ..] if is_all(digits, HEX) => Token::Integer,
         _ => Token::Word,
-    };
-    Some((token, end))
-}
-
-#[inline]
-fn label(text: &[u8], at: usize) -> Scanned {
-    name_end(text, at)
-        .filter(|&end| text.get(end) == Some(&b':'))
-        .map(|end| (Token::Label, end + 1))
+    }
 }
 
 /// `at` is just after a comma.
-#[inline]
+#[inline(always)]
 fn attachment(text: &[u8], at: usize) -> Scanned {
     let start = run(text, at, BLANK);
     match text[start..] {
@@ -155,17 +162,6 @@ fn number(text: &[u8], at: usize) -> Scanned {
         }
         _ => (text[at] != b'+').then_some((Token::Integer, end)),
     }
-}
-
-fn rare(text: &[u8], at: usize) -> Scanned {
-    Some(match text[at..] {
-        [b'"', ..] => (Token::String, string_end(text, at)?),
-        [b'$' | b'^', ..] => (Token::Linker, name_end(text, at + 1)?),
-        [b'#', b'd', b'b', b'g', b'_', ..] => (Token::DebugRecord, run(text, at + 1, WORD)),
-        [b'#', ..] => (Token::AttributeGroup, filled_run(text, at + 1, DIGIT)?),
-        [b'.', b'.', b'.', ..] => (Token::Ellipsis, at + 3),
-        _ => return None,
-    })
 }
 
 #[inline]
@@ -208,6 +204,8 @@ const NAME: u8 = 4;
 const WORD: u8 = 8;
 const HEX: u8 = 16;
 const DIGIT: u8 = 32;
+/// After a word or digits, these may make a longer token of another kind.
+const GOES_ON: u8 = NAME | 64;
 
 static CLASSES: [u8; 256] = {
     let (mut classes, mut byte) = ([0; 256], 0);
@@ -218,6 +216,7 @@ static CLASSES: [u8; 256] = {
             b'g'..=b'z' | b'G'..=b'Z' | b'_' => METADATA | NAME | WORD,
             b'-' | b'$' | b'.' => METADATA | NAME,
             b'\\' => METADATA,
+            b':' | b'"' => GOES_ON & !NAME,
             b' ' | b'\t' => BLANK,
             _ => 0,
         };
@@ -230,6 +229,10 @@ static CLASSES: [u8; 256] = {
 mod tests {
     use super::Token::*;
     use super::*;
+
+    fn scan(text: &[u8], at: usize) -> Scanned {
+        scan_common(text, at).or_else(|| scan_rare(text, at))
+    }
 
     #[test]
     fn each_token_ends_where_it_should() {
