@@ -19,6 +19,24 @@ fn the_language_is_told_by_content() {
 }
 
 #[test]
+fn types_may_be_defined_in_any_order() {
+    let mut lines = [
+        "%all = type <{ %pair, [2 x %byte], { %link, %long } }>",
+        "%pair = type { %byte, %long }",
+        "%link = type { %all*, %byte }",
+        "%byte = type { i8 }",
+        "%long = type i64",
+        "@x = global %all zeroinitializer",
+    ];
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..100 {
+        let module = irtool::llvm::import(&lines.join("\n"), "types.ll").unwrap();
+        assert_eq!(module.to_string(), "global @x align 1 = zero 42\n", "{lines:#?}");
+        random.shuffle(&mut lines);
+    }
+}
+
+#[test]
 fn linking_keeps_the_larger_common_symbol_and_survives_an_error() {
     let import = |text| irtool::llvm::import(text, "test.ll").unwrap();
     let mut module =

@@ -65,6 +65,14 @@ fn an_empty_file_is_an_empty_module() {
 }
 
 #[test]
+fn a_huge_file_is_refused_unread() {
+    let folder = Folder::with(&[]);
+    let sparse = std::fs::File::create(folder.path().join("huge.ir")).unwrap();
+    sparse.set_len((1 << 30) + 1).unwrap();
+    assert_contains(&folder.run("huge.ir", 1), "over the limit of 1 GiB");
+}
+
+#[test]
 fn paths_may_hold_spaces() {
     let folder = Folder::with(&[("my files/größe 1.ir", "extern @x\n")]);
     let mut command = folder.command("");

@@ -2,6 +2,8 @@
 
 use std::sync::OnceLock;
 
+use rustc_hash::FxHashMap;
+
 use super::{
     Attrs, Declaration, Function, Global, Id, Linkage, Position, Signature, Symbol, Symbols,
 };
@@ -15,6 +17,7 @@ pub struct Module {
     bodies: Vec<Option<Box<Function>>>,
     constructors: Vec<Symbol>,
     destructors: Vec<Symbol>,
+    file_numbers: FxHashMap<String, u32>,
     /// Set by the verifier and taken by every edit, so that verifying again costs nothing.
     pub(super) verified: OnceLock<()>,
 }
@@ -104,12 +107,10 @@ impl Module {
 
     /// The number by which [`Position`]s refer to the source file `name`.
     pub fn add_file(&mut self, name: &str) -> u32 {
-        let files = &mut self.symbols.files;
-        let index = files.iter().position(|file| file == name).unwrap_or_else(|| {
-            files.push(name.to_owned());
-            files.len() - 1
-        });
-        index as u32
+        *self.file_numbers.entry(name.to_owned()).or_insert_with(|| {
+            self.symbols.files.push(name.to_owned());
+            self.symbols.files.len() as u32 - 1
+        })
     }
 
     /// Gives `symbol` a name that no other symbol has.

@@ -22,6 +22,7 @@ pub(super) fn with_hint(error: Error, text: &str) -> Error {
 fn at_stray_character(rest: &str) -> Option<&'static str> {
     Some(match rest.chars().next()? {
         '#' | '/' => "a comment starts with `;`",
+        '`' => "remove the Markdown fence",
         '\u{1b}' => "the file holds a terminal's colour codes; save it without them",
         '\'' | '“' | '”' | '‘' | '’' => "use the plain quotation mark `\"`",
         c if c.is_ascii() => return None,

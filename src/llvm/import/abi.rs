@@ -65,18 +65,19 @@ impl Convention {
     fn keep_together(&mut self, pairs: &[usize]) {
         let padding = Param::from(Type::I64);
         let fixed = self.variadic_from.unwrap_or(self.params.len());
+        let starts_pair = |at: usize| pairs.binary_search(&at).is_ok();
         let mut order = Vec::new();
         let mut used = Usage::default();
         let mut moved = None;
         for index in 0..self.params.len() {
-            if pairs.contains(&index) && used.ints + 1 == INT_REGISTERS {
-                let is_paired = |at: usize| pairs.contains(&at) || pairs.contains(&(at - 1));
+            if starts_pair(index) && used.ints + 1 == INT_REGISTERS {
+                let is_paired = |at: usize| starts_pair(at) || starts_pair(at - 1);
                 let mut later = index + 2..if index < fixed { fixed } else { self.params.len() };
                 moved = later.find(|&at| !is_paired(at) && takes_int_register(self.params[at]));
                 order.push(moved);
                 used.add(padding);
             }
-            if pairs.contains(&index) && used.ints >= INT_REGISTERS && used.stack % 16 != 0 {
+            if starts_pair(index) && used.ints >= INT_REGISTERS && used.stack % 16 != 0 {
                 order.push(None);
                 used.add(padding);
             }

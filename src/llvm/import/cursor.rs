@@ -48,7 +48,9 @@ impl<'t> Cursor<'t> {
     #[inline(never)]
     fn advance_from(&mut self, mut at: usize) {
         let bytes = self.text.as_bytes();
-        while let Some(&byte) = bytes.get(at).filter(|&&byte| byte <= b' ' || byte == b';') {
+        while let Some(&byte) =
+            bytes.get(at).filter(|&&byte| byte.is_ascii_whitespace() || byte == b';')
+        {
             at = if byte == b';' { line_end(bytes, at) } else { at + 1 };
             if byte == b'\n' {
                 (self.line, self.line_start) = (self.line + 1, at);
@@ -256,6 +258,7 @@ impl<'t> Cursor<'t> {
                 }
                 Token::End if depth > 0 => return Err(open.error("this bracket is never closed")),
                 Token::End => return Err(self.expected("more")),
+                Token::Stray => self.refuse_pasted()?,
                 _ => {}
             }
             self.advance();
@@ -279,13 +282,30 @@ impl<'t> Cursor<'t> {
         if is_bare { self.skip() } else { self.skip_arguments() }
     }
 
+    /// Fails at a character that only copying and pasting brings, where skipping would hide it.
+    pub fn refuse_pasted(&self) -> Result<()> {
+        self.pasting_hint().map_or(Ok(()), |_| Err(self.expected("LLVM IR")))
+    }
+
+    fn pasting_hint(&self) -> Option<&'static str> {
+        Some(match self.spelling().chars().next().filter(|_| self.token == Token::Stray)? {
+            '\u{1b}' => "the file holds a terminal's colour codes; save it without them",
+            '`' => "remove the Markdown fence",
+            '“' | '”' => "use the plain quotation mark `\"`",
+            c if c.is_ascii() => return None,
+            c if c.is_whitespace() => "this only looks like a space; type it again",
+            _ => "put a name with such characters in quotes: `%\"größe\"`",
+        })
+    }
+
     #[cold]
     pub fn expected(&self, what: &str) -> Error {
         let found: String = self.spelling().chars().take(40).flat_map(char::escape_debug).collect();
-        match self.token {
+        let error = match self.token {
             Token::End => self.error(format!("expected {what}, but the definition ends here")),
             _ => self.error(format!("expected {what}, found `{}`", found.replace("\\\"", "\""))),
-        }
+        };
+        self.pasting_hint().into_iter().fold(error, Error::with_help)
     }
 
     #[cold]

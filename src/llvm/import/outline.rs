@@ -37,7 +37,7 @@ pub(super) fn outline(mut cursor: Cursor<'_>) -> Result<Outline<'_>> {
                 skip_assignment(&mut cursor)?;
                 continue;
             }
-            _ => skip_definition(&mut cursor),
+            _ => skip_definition(&mut cursor)?,
         };
         let list = match (start.token, start.word()) {
             (Token::Global, _) | (_, "define" | "declare") => &mut outline.symbols,
@@ -67,12 +67,13 @@ pub(super) fn starts_definition(cursor: Cursor) -> bool {
 }
 
 /// Moves to the next definition, and gives the end of this one's last token.
-fn skip_definition(cursor: &mut Cursor) -> usize {
+fn skip_definition(cursor: &mut Cursor) -> Result<usize> {
     loop {
+        cursor.refuse_pasted()?;
         let end = cursor.offset() + cursor.spelling().len();
         cursor.advance();
         if cursor.token == Token::End || starts_definition(*cursor) {
-            return end;
+            return Ok(end);
         }
     }
 }

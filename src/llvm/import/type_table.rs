@@ -45,19 +45,37 @@ impl<'t> TypeTable<'t> {
             }
             unread.insert(cursor.spelling(), cursor);
         }
-        for first in definitions {
-            let mut waiting = Vec::from_iter(unread.remove(first.spelling()));
-            while let Some(cursor) = waiting.pop() {
-                let ty = table.definition(cursor)?;
-                let needed =
-                    if let Ty::Opaque(name) = &ty { unread.remove(&name[..]) } else { None };
-                match needed {
-                    Some(needed) => waiting.extend([cursor, needed]),
-                    None => _ = table.named.insert(cursor.name(), ty),
+        let mut waiting: Vec<_> = definitions.iter().rev().map(|&cursor| (cursor, false)).collect();
+        while let Some((cursor, is_retry)) = waiting.pop() {
+            if unread.remove(cursor.spelling()).is_none() && !is_retry {
+                continue;
+            }
+            let ty = table.definition(cursor)?;
+            let unread_part = |ty: &Ty| match ty {
+                Ty::Opaque(name) => unread.get(&name[..]).map(|&part| (part, false)),
+                _ => None,
+            };
+            match unread_part(&ty) {
+                // All of them at once, so that a wide struct is not read again for each field.
+                Some(first) => {
+                    waiting.extend([(cursor, true), first]);
+                    waiting.extend(table.fields(cursor).iter().filter_map(unread_part));
                 }
+                None => _ = table.named.insert(cursor.name(), ty),
             }
         }
         Ok(table)
+    }
+
+    /// The types of the fields, if the definition at `name` is of a struct.
+    fn fields(&self, name: Cursor) -> Vec<Ty> {
+        let mut cursor = name.next().next().next();
+        cursor.eat(Token::OpenAngle);
+        let next = || {
+            let goes_on = cursor.eat(Token::OpenBrace) || cursor.eat(Token::Comma);
+            goes_on.then(|| self.parse(&mut cursor).ok())?
+        };
+        std::iter::from_fn(next).collect()
     }
 
     fn definition(&self, name: Cursor) -> Result<Ty> {

@@ -1,6 +1,7 @@
 //! Reading the input files, whatever their language.
 
 use std::borrow::Cow;
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,8 @@ use crate::failure::Failure;
 use crate::source;
 
 const STANDARD_INPUT: &str = "-";
+/// Far below where a line, a column or a count of names would outgrow 32 bits.
+const MAX_BYTES: u64 = 1 << 30;
 
 /// Reads and links all inputs. Also gives the language of the first.
 pub fn read(paths: &[PathBuf]) -> Result<(Module, Format), Failure> {
@@ -67,11 +70,19 @@ fn language_of(text: &str) -> Format {
 }
 
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
-    if path != Path::new(STANDARD_INPUT) {
-        return std::fs::read(path);
-    }
+    let (stream, size): (Box<dyn Read>, u64) = match path == Path::new(STANDARD_INPUT) {
+        true => (Box::new(io::stdin()), 0),
+        false => (Box::new(File::open(path)?), path.metadata()?.len()),
+    };
     let mut bytes = Vec::new();
-    io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+    if size <= MAX_BYTES {
+        bytes.reserve_exact(size as usize);
+        stream.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    }
+    match size.max(bytes.len() as u64) {
+        ..=MAX_BYTES => Ok(bytes),
+        _ => Err(io::Error::other("the input is over the limit of 1 GiB")),
+    }
 }
 
 fn first(paths: &[PathBuf]) -> &Path {
