@@ -11,7 +11,9 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use crate::ir::{Constant, Datum, Declaration, Global, IdMap, Linkage, Module, Symbol, Type};
+use crate::ir::{
+    Constant, Datum, Declaration, Global, IdMap, Linkage, Module, Symbol, Symbols, Type,
+};
 use spelling::{Namer, join, type_name};
 
 /// The spelling of each symbol, with its `@`.
@@ -22,14 +24,14 @@ const DEFAULT_PRIORITY: usize = 65535;
 
 pub(super) fn export(module: &Module) -> String {
     let symbols = module.symbols();
-    let names = symbol_names(module);
+    let mut namer = Namer::default();
+    let names = symbol_names(module, &mut namer);
     let mut text = String::new();
     for (symbol, declared) in symbols.iter().filter(|(_, it)| it.signature().is_none()) {
         text += &global(&names[symbol], declared, &names);
     }
-    text += &hooks("ctors", module.constructors().iter(), &names);
-    // Destructors run from the highest priority down.
-    text += &hooks("dtors", module.destructors().iter().rev(), &names);
+    text += &hooks("ctors", module.constructors(), symbols, &names, &mut namer);
+    text += &hooks("dtors", module.destructors(), symbols, &names, &mut namer);
 
     let functions: Vec<_> = module.functions().collect();
     let define = |&(symbol, func): &(Symbol, _)| function::define(symbol, func, symbols, &names);
@@ -49,8 +51,8 @@ pub(super) fn export(module: &Module) -> String {
     text
 }
 
-fn symbol_names(module: &Module) -> SymbolNames {
-    let (mut names, mut namer) = (SymbolNames::new(), Namer::default());
+fn symbol_names(module: &Module, namer: &mut Namer) -> SymbolNames {
+    let mut names = SymbolNames::new();
     // A name that LLVM reserves must change, and must not take one that can stay.
     let is_reserved = |name: &str| name.starts_with("llvm.") || name.contains(['\0', '\u{1}']);
     for reserved in [false, true] {
@@ -110,21 +112,27 @@ fn piece(datum: &Datum, names: &SymbolNames) -> (String, String) {
     }
 }
 
-/// LLVM promises no order within one priority, so each function gets its own, rising to the default.
-fn hooks<'a>(
+/// LLVM promises no order within one priority, and `lli` and the linker disagree on that between the
+/// priorities of destructors. So one function calls them all.
+fn hooks(
     kind: &str,
-    functions: impl ExactSizeIterator<Item = &'a Symbol>,
+    functions: &[Symbol],
+    symbols: &Symbols,
     names: &SymbolNames,
+    namer: &mut Namer,
 ) -> String {
     const ENTRY: &str = "{ i32, ptr, ptr }";
-    let count = functions.len();
-    if count == 0 {
+    if functions.is_empty() {
         return String::new();
     }
-    let priorities = (DEFAULT_PRIORITY + 1).saturating_sub(count)..;
-    let entry = |(&function, priority)| {
-        format!("{ENTRY} {{ i32 {priority}, ptr {}, ptr null }}", names[function])
-    };
-    let entries = join(functions.zip(priorities).map(entry));
-    format!("@llvm.global_{kind} = appending global [{count} x {ENTRY}] [{entries}]\n")
+    let all = namer.unique('@', kind);
+    let entry = format!("{ENTRY} {{ i32 {DEFAULT_PRIORITY}, ptr {all}, ptr null }}");
+    let mut text = format!("@llvm.global_{kind} = appending global [1 x {ENTRY}] [{entry}]\n");
+    text += &format!("define internal void {all}() {{\n");
+    for &function in functions {
+        let signature = symbols[function].signature().cloned().unwrap_or_default();
+        let more = signature.variadic_from().map_or("", |_| "(...) ");
+        text += &format!("  call {} {more}{}()\n", spelling::result(&signature), names[function]);
+    }
+    text + "  ret void\n}\n"
 }
