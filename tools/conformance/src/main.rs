@@ -9,6 +9,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
+use conformance::process;
 use conformance::program::{Flavour, Workload};
 use conformance::toolchain::{Irtool, IrtoolOptions, Toolchain};
 use regex::Regex;
@@ -91,11 +92,16 @@ fn run(options: Options) -> Result<bool> {
     rayon::ThreadPoolBuilder::new().num_threads(options.threads.unwrap_or(0)).build_global()?;
     let toolchain = Toolchain::find()?;
     let suites = if options.suites.is_empty() { Suite::value_variants() } else { &options.suites };
-    let plan = Plan::new(suites, &toolchain, &options)?;
+    let plan = || Plan::new(suites, &toolchain, &options);
     if options.prepare {
-        return export::prepare(&plan, &toolchain).map(|()| true);
+        return export::prepare(&plan()?, &toolchain).map(|()| true);
     }
     let irtool = Irtool::find(&options.irtool)?;
+    // A misspelt pass is reported once, and before minutes of building.
+    for pipeline in options.passes.iter().map(String::as_str).chain(["none"]) {
+        process::output(irtool.command("-".as_ref(), pipeline).arg("-print-pipeline-passes"))?;
+    }
+    let plan = plan()?;
     match &options.export {
         Some(folder) => export::export(&plan, &toolchain, &irtool, options.workload(), folder),
         None => report::run(&plan, &toolchain, &irtool, &options),

@@ -106,9 +106,10 @@ impl Plan {
                     cases.extend(matrix.cases(matrix.programs()?));
                 }
                 Suite::Constructs => {
-                    let flavours = [Flavour::O0, Flavour::Raw, Flavour::O2, Flavour::Debug];
+                    let all = [Flavour::O0, Flavour::Debug, Flavour::Raw, Flavour::O2];
+                    let flavours = if options.quick { &all[..2] } else { &all };
                     let matrix =
-                        Matrix::new(toolchain, options, &flavours, &["none", "O2"], &ENGINES);
+                        Matrix::new(toolchain, options, flavours, &["none", "O2"], &ENGINES);
                     cases.extend(matrix.cases(matrix.constructs()?));
                 }
                 Suite::Torture => {
