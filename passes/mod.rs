@@ -18,4 +18,5 @@ mod sccp;
 mod simplifycfg;
 mod sroa;
 mod superinst;
+mod unroll;
 mod verify;

@@ -17,6 +17,10 @@ impl Flow {
         Self { cfg: func.cfg(), tree: func.dom_tree() }
     }
 
+    pub fn dominates(&self, first: Block, second: Block) -> bool {
+        self.tree.dominates(first, second)
+    }
+
     pub fn is_before(&self, first: Block, second: Block) -> bool {
         self.cfg.rank(first) < self.cfg.rank(second)
     }

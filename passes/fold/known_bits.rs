@@ -16,14 +16,41 @@ pub struct KnownBits {
 
 impl Folder<'_> {
     pub(super) fn known_bits(&self, value: Value) -> KnownBits {
-        KnownBits::of(self.func, value, DEPTH)
+        KnownBits::of(self, value, DEPTH)
+    }
+
+    /// For `i` in `for (i = start; i < limit; i += step)`: its start, and the most that a step can give,
+    /// unless that may wrap.
+    fn counter(&self, i: Value) -> Option<(Value, u64)> {
+        let (func, phi) = (&*self.func, self.func.def(i)?);
+        let (Op::Br, &[condition]) = func.view(func.terminator(func.block_of(phi))?) else {
+            return None;
+        };
+        let (Op::Icmp(IntCond::Slt), tested, limit) = self.binary_def(condition)? else {
+            return None;
+        };
+        let (&[inside, outside], &[first, second]) =
+            (func.successors(func.block_of(phi)), func.operands(phi))
+        else {
+            return None;
+        };
+        let greatest = (func.ty(i).mask() >> 1) as i64;
+        [(first, second), (second, first)].into_iter().find_map(|(start, next)| {
+            let (Op::Add, stepped, step @ 1..) = self.constant_def(next)? else { return None };
+            let most = func.as_int(limit).unwrap_or(greatest).max(1).checked_add(step - 1)?;
+            let is_guarded = inside != outside
+                && func.single_predecessor(inside).is_some()
+                && self.flow.dominates(inside, func.block_of(func.def(next)?));
+            (tested == i && stepped == i && most <= greatest && is_guarded)
+                .then_some((start, most as u64))
+        })
     }
 }
 
 impl KnownBits {
-    fn of(func: &Function, value: Value, depth: u32) -> Self {
+    fn of(folder: &Folder, value: Value, depth: u32) -> Self {
         use Op::*;
-        let ty = func.ty(value);
+        let (func, ty) = (&*folder.func, folder.func.ty(value));
         let known = |zeros: u64, ones: u64| Self::new(ty, zeros, ones);
         let at_most = |bound: u64| known(!u64::MAX.unbounded_shr(bound.leading_zeros()), 0);
         if let Some(constant) = func.as_constant(value) {
@@ -32,7 +59,12 @@ impl KnownBits {
         let Some(definition) = func.def_view(value).filter(|_| depth > 0) else {
             return known(0, 0);
         };
-        let of = |operand| Self::of(func, operand, depth - 1);
+        let of = |operand| Self::of(folder, operand, depth - 1);
+        if let (Phi, _) = definition
+            && let Some((start, most)) = folder.counter(value)
+        {
+            return at_most(most.max(of(start).greatest()));
+        }
         match definition {
             (op @ (And | Or | Xor | Add | Mul), &[x, y]) => Self::combine(op, of(x), of(y)),
             (op @ (Shl | Lshr | Ashr), &[x, count]) => match func.as_int(count) {

@@ -40,15 +40,20 @@ register_pass!(function "fold", "Folds constants, identities and constant branch
 
 impl FunctionPass for Fold {
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
-        // Only in unreachable code can an instruction read itself, and send a rule round in circles.
-        transform::remove_unreachable_blocks(func);
-        loop {
-            let (folded, branches) = Folder::new(func, cx.symbols()).run();
-            cx.count("instructions folded", folded);
-            cx.count("branches folded", branches);
-            if branches == 0 || transform::remove_unreachable_blocks(func) == 0 {
-                return Ok(());
-            }
+        fold(func, cx);
+        Ok(())
+    }
+}
+
+pub(super) fn fold(func: &mut Function, cx: &mut Context) {
+    // Only in unreachable code can an instruction read itself, and send a rule round in circles.
+    transform::remove_unreachable_blocks(func);
+    loop {
+        let (folded, branches) = Folder::new(func, cx.symbols()).run();
+        cx.count("instructions folded", folded);
+        cx.count("branches folded", branches);
+        if branches == 0 || transform::remove_unreachable_blocks(func) == 0 {
+            return;
         }
     }
 }

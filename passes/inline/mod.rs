@@ -1,7 +1,8 @@
 //! `inline`: replaces calls by the body of the callee.
 //!
 //! Functions are visited callees first, so a body has had its own calls inlined before it is copied.
-//! Functions that call each other in a cycle are not inlined into each other.
+//! Functions that call each other in a cycle are not inlined into each other, but a small one gets a copy
+//! of itself, which saves the calls that return at once.
 //!
 //! Every instruction that is copied must also be compiled, so the limit on a callee's size is low, and
 //! rises only where the call is likely to be hot or the copy likely to shrink.
@@ -14,6 +15,8 @@ use irtool::prelude::*;
 
 /// The most instructions that inlining lets a function grow to.
 const MAX_CALLER: usize = 5_000;
+/// The same for `always_inline`, which could otherwise double the size at each level of calls.
+const MAX_FORCED: usize = 20_000;
 /// The most bytes of stack slots that it lets a function grow to.
 const MAX_FRAME: u64 = 4_096;
 
@@ -51,6 +54,7 @@ struct Call {
     cost: usize,
     /// How many times the threshold a copy may add here.
     worth: usize,
+    is_forced: bool,
 }
 
 /// For each function, the calls to inline. Their callees are all in earlier rounds.
@@ -66,13 +70,18 @@ impl ModulePass for Inline {
         }
         for round in self.plan(&functions, &facts, module.symbols()) {
             cx.count("calls inlined", round.iter().map(|(_, calls)| calls.len()).sum());
-            let take = |(symbol, calls)| Some((module.take_function(symbol)?, calls));
+            let take = |(symbol, calls)| Some((symbol, module.take_function(symbol)?, calls));
             let callers = round.into_iter().filter_map(take).collect();
-            let expand = |(mut caller, calls): (Function, Vec<Call>)| {
+            let expand = |(symbol, mut caller, calls): (Symbol, Function, Vec<Call>)| {
+                let own = calls.iter().any(|call| call.callee == symbol).then(|| caller.clone());
                 // Last first, so that splitting a block never moves an instruction twice.
                 for call in calls.into_iter().rev() {
-                    let body = module.function(call.callee).expect("it is of an earlier round");
-                    splice::splice(&mut caller, call.inst, body);
+                    let body = module.function(call.callee).or(own.as_ref());
+                    splice::splice(
+                        &mut caller,
+                        call.inst,
+                        body.expect("no other is of this round"),
+                    );
                 }
                 caller
             };
@@ -101,8 +110,9 @@ impl Inline {
         let mut summaries = IdMap::<Symbol, Option<Summary>>::new();
         let callees = |symbol: Symbol| facts[symbol].calls.iter().map(|call| call.callee);
         for cycle in strongly_connected(functions, callees) {
-            let choose =
-                |&symbol: &Symbol| self.choose_calls(&facts[symbol], &summaries, has_one_caller);
+            let choose = |&symbol: &Symbol| {
+                self.choose_calls(symbol, &facts[symbol], &summaries, has_one_caller)
+            };
             let choices: Vec<_> = cycle.iter().map(choose).collect();
             for (symbol, (calls, total)) in cycle.into_iter().zip(choices) {
                 summaries[symbol] = facts[symbol].can_be_inlined.then_some(total);
@@ -119,18 +129,25 @@ impl Inline {
     /// The calls to inline, in the order of the function, and what it will be like afterwards.
     fn choose_calls(
         &self,
+        symbol: Symbol,
         caller: &Facts,
         summaries: &IdMap<Symbol, Option<Summary>>,
         has_one_caller: impl Fn(Symbol) -> bool,
     ) -> (Vec<Call>, Summary) {
         let (mut chosen, mut total) = (Vec::new(), caller.own);
         for &call in &caller.calls {
-            let Some(Summary { size, frame }) = summaries[call.callee] else { continue };
-            let worth = call.worth * if has_one_caller(call.callee) { 8 } else { 1 };
+            let own = (call.callee == symbol && caller.can_be_inlined).then_some(caller.own);
+            let Some(Summary { size, frame }) = own.or(summaries[call.callee]) else { continue };
+            let worth = match own {
+                Some(_) => 2,
+                None => call.worth * if has_one_caller(call.callee) { 8 } else { 1 },
+            };
             let growth = size.saturating_sub(call.cost);
             let has_room = total.size + growth <= MAX_CALLER || growth <= self.threshold;
             let frame_fits = frame == 0 || total.frame.saturating_add(frame) <= MAX_FRAME;
-            if growth <= self.threshold.saturating_mul(worth) && has_room && frame_fits {
+            let is_worth_it = growth <= self.threshold.saturating_mul(worth) && has_room;
+            let is_forced = call.is_forced && total.size + growth <= MAX_FORCED;
+            if (is_worth_it || is_forced) && frame_fits {
                 let size = total.size + size - call.cost;
                 total = Summary { size, frame: total.frame + frame };
                 chosen.push(call);
@@ -150,8 +167,9 @@ fn study(func: &Function, declared: &Declaration) -> Facts {
         let has_constant = args.iter().any(|&arg| !func.is_register(arg));
         let mut worth = 1 + usize::from(has_constant) + 3 * loops.depth(block).min(2);
         worth *= if attrs.contains(Attrs::INLINE) { 3 } else { 1 };
-        let call =
-            Call { inst, callee, cost: args.len() + 2, worth: if is_cold { 0 } else { worth } };
+        let (worth, is_forced) =
+            (if is_cold { 0 } else { worth }, attrs.contains(Attrs::ALWAYS_INLINE));
+        let call = Call { inst, callee, cost: args.len() + 2, worth, is_forced };
         (!attrs.contains(Attrs::NOINLINE)).then_some(call)
     };
     Facts {

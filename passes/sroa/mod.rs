@@ -43,17 +43,22 @@ struct Piece {
 
 impl FunctionPass for Sroa {
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
-        // A slot's address may be kept in another slot, so each step can make work for the other.
-        let mut slots = promote(func, cx);
-        loop {
-            let before = slots.len();
-            slots.retain(|&slot| func.has_inst(slot) && split(func, slot).is_none());
-            if slots.len() == before {
-                return Ok(());
-            }
-            cx.count("slots split", before - slots.len());
-            slots = promote(func, cx);
+        split_and_promote(func, cx);
+        Ok(())
+    }
+}
+
+pub(super) fn split_and_promote(func: &mut Function, cx: &mut Context) {
+    // A slot's address may be kept in another slot, so each step can make work for the other.
+    let mut slots = promote(func, cx);
+    loop {
+        let before = slots.len();
+        slots.retain(|&slot| func.has_inst(slot) && split(func, slot).is_none());
+        if slots.len() == before {
+            return;
         }
+        cx.count("slots split", before - slots.len());
+        slots = promote(func, cx);
     }
 }
 

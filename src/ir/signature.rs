@@ -152,12 +152,15 @@ impl Attrs {
     pub const READONLY: Self = Self(32);
     /// Neither reads nor writes such memory, and always returns.
     pub const READNONE: Self = Self(64);
+    /// Is inlined whatever its size, where that is possible.
+    pub const ALWAYS_INLINE: Self = Self(128);
 
-    pub(crate) const WORDS: [(&str, Self); 7] = [
+    pub(crate) const WORDS: [(&str, Self); 8] = [
         ("returns_twice", Self::RETURNS_TWICE),
         ("noreturn", Self::NORETURN),
         ("noinline", Self::NOINLINE),
         ("inline", Self::INLINE),
+        ("always_inline", Self::ALWAYS_INLINE),
         ("cold", Self::COLD),
         ("readonly", Self::READONLY),
         ("readnone", Self::READNONE),

@@ -123,7 +123,8 @@ fn extension(passing: Passing) -> &'static str {
 /// The attributes of a function or call, each after a space.
 pub(super) fn attributes(attrs: Attrs) -> String {
     let spell = |name| match name {
-        "inline" => " inlinehint".to_owned(),
+        // LLVM refuses `alwaysinline` beside `noinline`.
+        "inline" | "always_inline" => " inlinehint".to_owned(),
         "readnone" => " willreturn nounwind memory(none)".to_owned(),
         "readonly" if attrs.contains(Attrs::READNONE) => String::new(),
         "readonly" => " willreturn nounwind memory(read)".to_owned(),

@@ -55,7 +55,8 @@ impl Facts {
         self.optnone |= word == "optnone";
         self.always_inline |= word == "alwaysinline";
         let attrs = match word {
-            "alwaysinline" | "inlinehint" => Attrs::INLINE,
+            "alwaysinline" => Attrs::ALWAYS_INLINE,
+            "inlinehint" => Attrs::INLINE,
             "memory" => memory_effects(cursor.next()),
             "prefix" | "prologue" | "gc" => {
                 return Err(cursor.locate(refuse::unsupported(format!("a function's `{word}`"))));

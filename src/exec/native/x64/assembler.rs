@@ -77,6 +77,22 @@ impl Assembler {
         self.mark(Mark::Jump { condition, target, is_short: true });
     }
 
+    /// Aligns what follows where that is cheap, and gives the number of the mark.
+    pub fn align_loop(&mut self) -> usize {
+        self.mark(Mark::Align(16, 9));
+        self.marks.len() - 1
+    }
+
+    /// If the code since that mark can be fetched in one piece, pads just when it would not be.
+    pub fn keep_together(&mut self, mark: usize) {
+        const WINDOW: u32 = 32;
+        let marks: u32 = self.marks[mark + 1..].iter().map(|&(at, it)| size(it, at)).sum();
+        let len = self.bytes.offset().0 as u32 - self.marks[mark].0 + marks;
+        if (1..=WINDOW).contains(&len) {
+            self.marks[mark].1 = Mark::Align(WINDOW, len - 1);
+        }
+    }
+
     pub fn finish(mut self) -> Code {
         let labels = self.relax();
         let bytes = self.bytes.finalize().expect("no label of dynasm's is used");

@@ -94,11 +94,15 @@ impl<'a> Emitter<'a> {
         for (at, &block) in order.iter().enumerate() {
             self.next = order.get(at + 1).copied();
             self.in_cold_block = self.code.is_block_cold(block);
-            if aligned[block.index()] {
-                self.asm.mark(self.alignment(block));
-            }
+            let padding = aligned[block.index()].then(|| self.asm.align_loop());
             self.asm.mark(Mark::Label(self.labels[block.index()]));
             self.block(block);
+            let repeats = |&to: &Block| self.steps.destination(to) == block;
+            if let Some(padding) =
+                padding.filter(|_| self.code.block_succs(block).iter().any(repeats))
+            {
+                self.asm.keep_together(padding);
+            }
         }
 
         if let Some((alarm, resume)) = alarm {
@@ -111,15 +115,6 @@ impl<'a> Emitter<'a> {
             self.trap(trap, position);
         }
         self.data();
-    }
-
-    /// A tight loop is fetched in one piece. For others, long padding costs more than it gains.
-    fn alignment(&self, header: Block) -> Mark {
-        let repeats = |&to: &Block| self.steps.destination(to) == header;
-        match self.code.block_succs(header).iter().any(repeats) {
-            true if self.steps.of(header).len() <= 12 => Mark::Align(32, 31),
-            _ => Mark::Align(16, 9),
-        }
     }
 
     /// Gives the labels for a check that goes on out of line: where it does, and where it comes back.

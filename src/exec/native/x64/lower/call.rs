@@ -36,15 +36,23 @@ impl Lower<'_> {
                     self.address_in_register(on_stack(offset))
                 }
                 (Location::Stack(offset), _) => self.load(param.ty, on_stack(offset)),
-                _ => self.receive(param, arrival),
+                _ => self.receive(value, arrival),
             };
             self.selector.define(value, received);
         }
     }
 
-    /// C leaves the bits above a narrow integer undefined.
-    fn receive(&mut self, param: Param, arrival: VReg) -> VReg {
-        if param.ty.is_float() { arrival } else { self.zero_extend(param.ty, arrival) }
+    /// C leaves the bits above a narrow integer undefined, so they are cleared unless nothing reads them.
+    fn receive(&mut self, value: Value, arrival: VReg) -> VReg {
+        use Op::*;
+        let (func, ty) = (self.func, self.func.ty(value));
+        let reads_32_bits = |user| {
+            matches!(func.op(user), Add | Sub | Mul | And | Or | Xor | Icmp(_) | Sext | Store(_))
+        };
+        match ty.is_float() || ty == ir::Type::I32 && func.users(value).all(reads_32_bits) {
+            true => arrival,
+            false => self.zero_extend(ty, arrival),
+        }
     }
 
     fn pass(&mut self, param: Param, value: Value) -> VReg {
@@ -110,7 +118,7 @@ impl Lower<'_> {
 
         let mut results = [None; 2];
         let mut arrivals = SmallVec::<[_; 2]>::new();
-        for ((&value, &(param, location)), result) in
+        for ((&value, &(_, location)), result) in
             func.results(inst).iter().zip(&plan.results).zip(&mut results)
         {
             *result =
@@ -118,13 +126,13 @@ impl Lower<'_> {
             if let Some(from) = *result {
                 let arrival = self.selector.temp(from.class());
                 operands.push(Operand::reg_fixed_def(arrival, from));
-                arrivals.push((value, param, arrival));
+                arrivals.push((value, arrival));
             }
         }
         self.needs.calls = true;
         self.selector.emit(Inst::Call(callee, results), operands);
-        for (value, param, arrival) in arrivals {
-            let received = self.receive(param, arrival);
+        for (value, arrival) in arrivals {
+            let received = self.receive(value, arrival);
             self.selector.define(value, received);
         }
     }
