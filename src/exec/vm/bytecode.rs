@@ -67,6 +67,8 @@ pub(crate) enum Argument {
 
 pub(crate) struct CallSite {
     pub callee: Argument,
+    /// The function of ours that a constant `callee` is, if the VM may enter it directly.
+    pub fixed: Option<Symbol>,
     pub args: Box<[Argument]>,
     /// Only for calls that leave the VM, and boxed to keep the rest within a cache line.
     pub abi: Box<(Signature, CallPlan)>,

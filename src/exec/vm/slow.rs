@@ -61,7 +61,10 @@ impl Machine<'_> {
         // SAFETY: see `At`.
         let (runtime, address) = (self.runtime, unsafe { at.read(site.callee) } as usize);
         let (signature, plan) = &*site.abi;
-        let ours = runtime.direct_callee(address, signature);
+        let ours = match site.callee {
+            Argument::Constant(_) => site.fixed,
+            Argument::Slot(_) => runtime.direct_callee(address, signature),
+        };
         let callee = ours.map(|symbol| runtime.tiers.enter(runtime, symbol)).transpose()?.flatten();
         if let Some(callee) = callee {
             site.known.set((!runtime.kind.compiles_functions()).then_some((address, callee)));

@@ -91,9 +91,8 @@ fn make(runtime: &Runtime, symbol: Symbol) -> Result<Box<Bytecode>> {
             Pipeline::parse(&passes.join(",")).expect("these are built in")
         });
         lowering.run_on_function(&mut func, runtime.symbols())?;
-        let counts_loops = runtime.kind.traces() && !func.calls_returns_twice();
         runtime.stats().functions_translated += 1;
-        Ok(Box::new(translate(runtime, symbol, func, counts_loops)))
+        Ok(Box::new(translate(runtime, symbol, func, is_ssa)))
     })
 }
 

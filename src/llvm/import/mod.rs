@@ -17,6 +17,7 @@ mod lexer;
 mod outline;
 mod refuse;
 mod rust;
+mod square_root;
 mod target;
 mod type_table;
 mod types;
@@ -85,6 +86,7 @@ pub(super) fn import(text: &str, file: &str) -> Result<Module> {
     alias::resolve(&globals, &mut unit, &mut module)?;
     initializer::define_globals(&globals, &mut unit, &mut module)?;
     define_functions(&functions, &unit, &mut module)?;
+    square_root::compute_in_line(&mut module);
     module.verify_declarations()?;
     Ok(module)
 }

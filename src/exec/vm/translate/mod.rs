@@ -13,7 +13,7 @@ use super::pairs;
 use crate::exec::native::Layout;
 use crate::exec::runtime::Runtime;
 use crate::exec::runtime::stack::DataStack;
-use crate::ir::{Block, Function, Id, IdMap, IdSet, Inst, Symbol, Value, ValueKind};
+use crate::ir::{Block, Function, IdMap, IdSet, Inst, Symbol, Value, ValueKind};
 
 /// Every call copies a function's constants, so only this many have a slot, and only for use in loops.
 const MAX_CONSTANTS: usize = 24;
@@ -22,18 +22,22 @@ const SCRATCH_SLOTS: u32 = 4;
 /// `alloca`s beyond this many bytes are made as if their size were not known, which traps in time.
 const MAX_FIXED_MEMORY: u64 = 16 << 20;
 
-/// `func` is `nonssa`, and has no unreachable blocks. `counts_loops` adds the `Loop` instructions.
+/// `func` is `nonssa`, and has no unreachable blocks. If it `was_ssa`, it reads no register unassigned.
 pub(super) fn translate(
     runtime: &Runtime,
     symbol: Symbol,
     mut func: Function,
-    counts_loops: bool,
+    was_ssa: bool,
 ) -> Bytecode {
     control::protect_limits(&mut func);
     let mut translator = Translator::new(runtime, symbol, &func);
     let Layout { mut order, cold, .. } = Layout::new(&func);
     order.sort_by_key(|&block| cold.contains(block));
     let (cfg, loops) = (func.cfg(), func.loops());
+    let counts_loops = runtime.kind.traces() && !func.calls_returns_twice();
+    if !was_ssa {
+        translator.clear_unassigned();
+    }
     for (at, &block) in order.iter().enumerate() {
         translator.next = order.get(at + 1).copied();
         translator.in_loop = loops.innermost(block).is_some();
@@ -113,7 +117,7 @@ impl<'a> Translator<'a> {
             constant_slots: FxHashMap::default(),
             scratch,
             scratch_used: 0,
-            inst: Inst::from_index(0),
+            inst: func.first_inst(func.entry()).expect("a block ends with a terminator"),
             next: None,
             in_loop: false,
             block_starts: IdMap::new(),
@@ -126,9 +130,6 @@ impl<'a> Translator<'a> {
         let func = self.func;
         self.inst = func.first_inst(block).expect("a block ends with a terminator");
         self.block_starts[block] = self.here();
-        if block == func.entry() {
-            self.clear_unassigned();
-        }
         if counts_loops && is_header {
             self.emit(Opcode::Loop, 0, [self.code.loops.len() as u32]);
             let countdown = Cell::new(self.runtime.options.trace_threshold.max(1));

@@ -190,8 +190,13 @@ impl Translator<'_> {
         let args = func.call_args(inst).iter().map(|&arg| self.argument(arg)).collect();
         self.emit(Opcode::Call, self.result(0), [self.code.calls.len() as u32, 0, self.result(1)]);
         let plan = target::plan_call(&signature);
+        let fixed = match callee {
+            Argument::Constant(address) => self.runtime.direct_callee(address as usize, &signature),
+            Argument::Slot(_) => None,
+        };
         self.code.calls.push(CallSite {
             callee,
+            fixed,
             args,
             abi: Box::new((signature, plan)),
             known: Cell::new(None),

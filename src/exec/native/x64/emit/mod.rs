@@ -1,0 +1,201 @@
+//! Writes the machine code for a function whose registers have been allocated.
+
+#![expect(clippy::useless_conversion, reason = "`dynasm!` converts every register number")]
+
+mod control;
+mod instruction;
+
+use dynasmrt::{DynasmApi, dynasm};
+use regalloc2::{Block, Function as _, Output};
+use rustc_hash::FxHashMap;
+
+use super::assembler::{Assembler, Destination, Label, Mark};
+use super::encode::{Immediate, Opcode, Place, encode};
+use super::frame::{Frame, Needs};
+use super::inst::{Condition, Inst};
+use crate::exec::native::source::Source;
+use crate::exec::native::steps::{Step, Steps};
+use crate::exec::native::vcode::VCode;
+use crate::exec::native::{Code, Helper, Note, Options, Reference};
+use crate::exec::runtime::stack::MachineStack;
+use crate::ir::{Function, Position, Symbols, Trap};
+
+pub(super) fn emit(
+    func: &Function,
+    symbols: &Symbols,
+    code: &VCode<Inst>,
+    allocation: &Output,
+    needs: &Needs,
+    options: Options,
+) -> Code {
+    let (mut asm, steps) = (Assembler::new(), Steps::new(code, allocation));
+    let mut emitter = Emitter {
+        func,
+        source: options.notes.then(|| Source::new(func, symbols)),
+        standalone: options.standalone,
+        code,
+        allocation,
+        frame: Frame::new(needs, allocation),
+        start: asm.new_label(),
+        labels: code.blocks.iter().map(|_| asm.new_label()).collect(),
+        steps: &steps,
+        next: None,
+        in_cold_block: false,
+        has_table: code.insts.iter().any(|it| matches!(it.inst, Inst::Table(_))),
+        traps: Vec::new(),
+        tables: Vec::new(),
+        table_labels: FxHashMap::default(),
+        constants: FxHashMap::default(),
+        asm,
+    };
+    emitter.function(needs);
+    emitter.asm.finish()
+}
+
+struct Emitter<'a> {
+    func: &'a Function,
+    /// Only there if notes are wanted.
+    source: Option<Source<'a>>,
+    standalone: bool,
+    code: &'a VCode<Inst>,
+    allocation: &'a Output,
+    asm: Assembler,
+    frame: Frame,
+    start: Label,
+    labels: Vec<Label>,
+    steps: &'a Steps,
+    /// The block that will follow the one being written.
+    next: Option<Block>,
+    in_cold_block: bool,
+    has_table: bool,
+    /// What goes after the blocks.
+    traps: Vec<(Label, Trap, Option<Position>)>,
+    tables: Vec<(Label, &'a [Block])>,
+    table_labels: FxHashMap<*const Block, Label>,
+    constants: FxHashMap<u64, Label>,
+}
+
+impl<'a> Emitter<'a> {
+    fn function(&mut self, needs: &Needs) {
+        self.asm.mark(Mark::Label(self.start));
+        let alarm = if self.standalone { None } else { self.check_stack(needs) };
+        self.frame.enter(&mut self.asm);
+
+        let mut order: Vec<_> = (0..self.code.blocks.len()).map(Block::new).collect();
+        order.retain(|&block| self.steps.destination(block) == block);
+        order.sort_by_key(|block| self.code.blocks[block.index()].is_cold);
+        let mut aligned = vec![false; self.code.blocks.len()];
+        for (number, block) in self.code.blocks.iter().enumerate() {
+            let destination = self.steps.destination(Block::new(number));
+            aligned[destination.index()] |= block.is_aligned;
+        }
+        for (at, &block) in order.iter().enumerate() {
+            self.next = order.get(at + 1).copied();
+            self.in_cold_block = self.code.is_block_cold(block);
+            let padding = aligned[block.index()].then(|| self.asm.align_loop());
+            self.asm.mark(Mark::Label(self.labels[block.index()]));
+            self.block(block);
+            let repeats = |&to: &Block| self.steps.destination(to) == block;
+            if let Some(padding) =
+                padding.filter(|_| self.code.block_succs(block).iter().any(repeats))
+            {
+                self.asm.keep_together(padding);
+            }
+        }
+
+        if let Some((alarm, resume)) = alarm {
+            self.asm.mark(Mark::Label(alarm));
+            self.check_stack_exactly();
+            self.asm.jump(None, resume);
+        }
+        for (label, trap, position) in std::mem::take(&mut self.traps) {
+            self.asm.mark(Mark::Label(label));
+            self.trap(trap, position);
+        }
+        self.data();
+    }
+
+    /// Gives the labels for a check that goes on out of line: where it does, and where it comes back.
+    fn check_stack(&mut self, needs: &Needs) -> Option<(Label, Label)> {
+        if self.frame.size > MachineStack::SMALL_FRAME {
+            self.check_stack_exactly();
+            return None;
+        }
+        // A small frame that calls nothing fits in what the caller's check left.
+        needs.calls.then(|| {
+            let (alarm, resume) = (self.asm.new_label(), self.asm.new_label());
+            dynasm!(self.asm.bytes ; .arch x64 ; test esp, MachineStack::NEAR_END_MASK as i32);
+            self.asm.jump(Some(Condition::EQUAL), alarm);
+            self.asm.mark(Mark::Label(resume));
+            (alarm, resume)
+        })
+    }
+
+    fn check_stack_exactly(&mut self) {
+        dynasm!(self.asm.bytes ; .arch x64 ; mov r11d, self.frame.size as i32);
+        self.call_through(Reference::Helper(Helper::CheckStack));
+    }
+
+    fn data(&mut self) {
+        let mut constants: Vec<_> = self.constants.drain().collect();
+        constants.sort_unstable_by_key(|&(bits, _)| bits);
+        if !constants.is_empty() || !self.tables.is_empty() {
+            self.asm.mark(Mark::Align(8, 7));
+        }
+        for (bits, label) in constants {
+            self.asm.mark(Mark::Label(label));
+            self.note(Note::Constant);
+            self.asm.bytes.push_u64(bits);
+        }
+        for (table, targets) in std::mem::take(&mut self.tables) {
+            self.asm.mark(Mark::Label(table));
+            self.note(Note::Table);
+            for &target in targets {
+                self.asm.bytes.push_u32(0);
+                self.asm.mark(Mark::Entry { table, target: self.label(target) });
+            }
+        }
+    }
+
+    fn note(&mut self, note: Note) {
+        if self.source.is_some() {
+            self.asm.note(note);
+        }
+    }
+
+    fn block(&mut self, block: Block) {
+        for &step in self.steps.of(block) {
+            match step {
+                Step::Move { from, to } => self.copy(from, to),
+                Step::Inst(id) => {
+                    let inst = &self.code.insts[id.index()];
+                    if let Some(text) = self.source.as_mut().and_then(|it| it.up_to(inst.origin?)) {
+                        self.asm.note(Note::Source(text));
+                    }
+                    self.inst(&inst.inst, self.allocation.inst_allocs(id), inst.origin);
+                }
+            }
+        }
+    }
+
+    fn trap(&mut self, trap: Trap, position: Option<Position>) {
+        if self.standalone {
+            return dynasm!(self.asm.bytes ; .arch x64 ; ud2);
+        }
+        self.call_through(Reference::Helper(Helper::Trap));
+        self.asm.mark(Mark::Trap(trap, position));
+    }
+
+    fn call_through(&mut self, slot: Reference) {
+        dynasm!(self.asm.bytes ; .arch x64 ; call QWORD [rip]);
+        self.asm.mark(Mark::Distance { to: Destination::Outside(slot), offset: 0, back: 4 });
+    }
+
+    fn simple(&mut self, opcode: Opcode, field: u8, place: Place) {
+        encode(&mut self.asm.bytes, opcode, field, 0, place, Immediate::NONE);
+    }
+
+    fn label(&self, block: Block) -> Label {
+        self.labels[self.steps.destination(block).index()]
+    }
+}
