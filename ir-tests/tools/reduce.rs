@@ -52,6 +52,20 @@ fn a_crash_shrinks() {
 }
 
 #[test]
+fn a_callee_need_not_stay_too_large_to_inline() {
+    let ballast = "  call i32 @rand()\n".repeat(400);
+    let program = format!(
+        "extern @rand() -> i32\nglobal @g = i32 0\nfunc @set() {{\n{ballast} store i32 7, @g\n ret\n}}\n\
+         func @main() -> i32 {{\n call void @set()\n %x = load i32 @g\n ret i32 %x\n}}"
+    );
+    let folder = workshop();
+    folder.write("program.ir", program.as_bytes());
+    folder.run("reduce program.ir -load-pass-plugin=faulty -p inline,wrong-dse -o small.ir", 0);
+    let small = result(&folder);
+    assert_eq!(size(&small), 5, "{small}");
+}
+
+#[test]
 fn a_command_decides_what_is_kept() {
     let folder = workshop();
     let text = paste(&folder, "irtool reduce victims.ir -test='grep -q xor %s' -o small.ir");

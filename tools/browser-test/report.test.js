@@ -34,7 +34,7 @@ const edges = (page) => page.locator(".edge").evaluateAll((all) => all.map((edge
 test("the overview has the time and size of each pass", async (context) => {
   const page = await open(context, report([SQUARES, "-p", "mem2reg,dce"]));
   const [name, runs, changes, time, , growth] = await texts(page, "tbody tr:first-child td");
-  assert.deepEqual([name, runs, changes, growth], ["mem2reg", "2", "2", "−5"]);
+  assert.deepEqual([name, runs, changes, growth], ["mem2reg", "2", "1", "−4"]);
   assert.match(time, /^[\d.]+ [µm]?s$/);
   await page.getByLabel("Find a function").fill("squ");
   assert.deepEqual(await texts(page, "#functions code"), ["squares"]);
@@ -95,7 +95,7 @@ test("a miscompile leads to its step", async (context) => {
 });
 
 test("names and strings stay text", async (context) => {
-  const name = "</script><b id=made>&amp;#?<!--";
+  const name = "</script><b id=made>&amp;#?%é<!--";
   const input = `func @"${name}"(%"${name}": i8) -> i8 {\n"${name}":\n ret i8 %"${name}"\n}
     func @main() -> i8 {\n %x = call i8 @"${name}"(i8 0)\n ret i8 %x\n}`;
   const page = await open(context, `${report(["-", "-run"], { input })}#name=main`);

@@ -16,7 +16,7 @@ const WRONG_PASSES: [&str; 6] =
     ["wrong-arithmetic", "wrong-cse", "wrong-dse", "wrong-loop", "wrong-walk", "wrong-crash"];
 
 /// The first seed whose program all of them harm.
-const CSMITH_SEED: u32 = 1;
+const CSMITH_SEED: u32 = 2;
 
 pub fn check_each(bench: &Bench, tally: &mut Tally) {
     let title = "-check-each with wrong arithmetic in the middle of -O2; the goal is a minute";

@@ -39,6 +39,13 @@ pub const LAST_EDITS: &[Edit] = &[
     Edit::Inst(|func, inst| reads_number(func, inst, 1), |func, inst| fix_operand(func, inst, 1)),
 ];
 
+/// A fault often needs some call to stay a call. Unless that is said outright, all that keeps the
+/// callee too large to inline would have to stay too.
+pub const FORBID_INLINING: Edit =
+    Edit::Inst(|func, inst| may_inline(func, inst) == Some(true), toggle_inlining);
+pub const ALLOW_INLINING: Edit =
+    Edit::Inst(|func, inst| may_inline(func, inst) == Some(false), toggle_inlining);
+
 impl Edit {
     /// How many places there are.
     pub fn count(self, module: &Module) -> usize {
@@ -139,6 +146,21 @@ fn zero_contents(module: &mut Module, symbol: Symbol) {
     let zeros = with_pieces(global, [Datum::Zero(global.size())].into_iter());
     let name = declared.name().to_owned();
     _ = module.define_global(&name, zeros);
+}
+
+/// Gives nothing unless `inst` is a direct call.
+fn may_inline(func: &Function, inst: Inst) -> Option<bool> {
+    let Op::Call(_, attrs) = func.op(inst) else { return None };
+    Some(!attrs.contains(Attrs::NOINLINE))
+}
+
+fn toggle_inlining(func: &mut Function, call: Inst) {
+    let Op::Call(callee, attrs) = func.op(call) else { return };
+    let attrs = match attrs.contains(Attrs::NOINLINE) {
+        true => attrs.without(Attrs::NOINLINE),
+        false => attrs.without(Attrs::INLINE) | Attrs::NOINLINE,
+    };
+    func.set_op(call, Op::Call(callee, attrs));
 }
 
 fn is_fork(func: &Function, inst: Inst) -> bool {

@@ -9,7 +9,7 @@ use irtool::ir::Module;
 use irtool::pass::Pipeline;
 use irtool::text;
 
-use super::edits::{EDITS, Edit, LAST_EDITS, tidy};
+use super::edits::{ALLOW_INLINING, EDITS, Edit, FORBID_INLINING, LAST_EDITS, tidy};
 use super::fault::Fault;
 use crate::check::passes::{self, Plan};
 use crate::failure::Failure;
@@ -37,6 +37,8 @@ pub struct Search<'a, 'b> {
     size: Size,
     /// Whether the fault outlives tidying, so that each edit can be followed by that.
     is_tidy: bool,
+    /// Whether it counts as progress that a call may no longer be inlined.
+    pins_calls: bool,
     tried: HashSet<u64>,
     hasher: RandomState,
     progress: ProgressBar,
@@ -46,7 +48,15 @@ pub struct Search<'a, 'b> {
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 struct Size {
     instructions: usize,
+    inlinable_calls: usize,
     text: usize,
+}
+
+impl Size {
+    fn of(module: &Module, text: &str, pins_calls: bool) -> Self {
+        let inlinable_calls = if pins_calls { FORBID_INLINING.count(module) } else { 0 };
+        Self { instructions: instructions(module), inlinable_calls, text: text.len() }
+    }
 }
 
 pub fn instructions(module: &Module) -> usize {
@@ -61,11 +71,22 @@ impl<'a, 'b> Search<'a, 'b> {
         plan: Plan,
         save: &'a dyn Fn(&Module) -> Result<(), Failure>,
     ) -> Self {
-        let size = Size { instructions: instructions(module), text: module.to_string().len() };
+        let size = Size::of(module, &module.to_string(), true);
         let style = ProgressStyle::with_template("{spinner} {elapsed:>3}, {pos} tries: {wide_msg}");
         let progress = ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
         let (best, tried, hasher) = (module.clone(), HashSet::new(), RandomState::new());
-        Self { fault, plan, save, best, size, is_tidy: false, tried, hasher, progress }
+        Self {
+            fault,
+            plan,
+            save,
+            best,
+            size,
+            is_tidy: false,
+            pins_calls: true,
+            tried,
+            hasher,
+            progress,
+        }
     }
 
     /// Gives the smallest module that was found, and how many were tried.
@@ -74,10 +95,16 @@ impl<'a, 'b> Search<'a, 'b> {
             let before = self.size;
             self.round()?;
             if self.size == before {
-                self.progress.finish_and_clear();
-                return Ok((self.best, self.progress.position()));
+                break;
             }
         }
+        // Only the pins that the fault needs are left in the result.
+        (self.pins_calls, self.size.inlinable_calls) = (false, 0);
+        self.tried.clear();
+        self.sweep(ALLOW_INLINING, 1)?;
+        self.sweep(ALLOW_INLINING, usize::MAX)?;
+        self.progress.finish_and_clear();
+        Ok((self.best, self.progress.position()))
     }
 
     /// Goes through all edits coarsely before any is tried finely. Stops early once the module has
@@ -91,7 +118,7 @@ impl<'a, 'b> Search<'a, 'b> {
         SHRINKERS.iter().try_for_each(|passes| self.shrink_with(passes))?;
         let mut parts = 1;
         loop {
-            let mut is_finest = true;
+            let mut is_finest = self.sweep(FORBID_INLINING, parts)?;
             for &edit in EDITS {
                 is_finest &= self.sweep(edit, parts)?;
             }
@@ -109,7 +136,11 @@ impl<'a, 'b> Search<'a, 'b> {
     }
 
     fn shrink_with(&mut self, passes: &str) -> Result<(), Failure> {
-        if let Ok(module) = passes::run(&Pipeline::parse(passes)?, &self.best, self.plan)?.result {
+        let mut module = self.best.clone();
+        if passes.starts_with("inline") {
+            ALLOW_INLINING.apply(&mut module, 0..ALLOW_INLINING.count(&self.best));
+        }
+        if let Ok(module) = passes::run(&Pipeline::parse(passes)?, &module, self.plan)?.result {
             self.tidy_and_attempt(module)?;
         }
         Ok(())
@@ -142,7 +173,7 @@ impl<'a, 'b> Search<'a, 'b> {
     /// Keeps `module` if it is smaller, valid, and still has the fault.
     fn attempt(&mut self, module: &Module) -> Result<bool, Failure> {
         let text = module.to_string();
-        let size = Size { instructions: instructions(module), text: text.len() };
+        let size = Size::of(module, &text, self.pins_calls);
         if size >= self.size || !self.tried.insert(self.hasher.hash_one(&text)) {
             return Ok(false);
         }

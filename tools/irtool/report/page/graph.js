@@ -29,9 +29,19 @@ export class Drawing {
     this.picture = svg("svg", { viewBox: `${-MARGIN} ${-MARGIN} ${this.width} ${this.height}` });
     setChildren(this.picture, [...edges, ...this.boxes.values()]);
     this.element = html("div", { class: "drawing", tabindex: 0 }, this.picture);
+    this.followPointer();
+  }
+
+  followPointer() {
+    let dragged = 0;
+    this.element.addEventListener("pointerdown", () => (dragged = 0));
     this.element.addEventListener("pointermove", ({ buttons, movementX, movementY }) => {
-      if (buttons === 1) this.element.scrollBy(-movementX, -movementY);
+      if (buttons !== 1) return;
+      dragged += Math.hypot(movementX, movementY);
+      this.element.scrollBy(-movementX, -movementY);
     });
+    // A drag that starts on a block does not choose it.
+    this.element.addEventListener("click", (event) => dragged > 4 && event.stopPropagation(), true);
     this.element.addEventListener("wheel", (event) => {
       if (!event.ctrlKey) return;
       event.preventDefault();

@@ -72,8 +72,8 @@ export class Listing {
    * @param {boolean} differs Whether the line's twin lacks it.
    */
   drawToken(word, kind, differs) {
-    const isLink = kind === "symbol" && functionNumbers.has(word.slice(1));
-    const token = isLink ? html("a", { href: linkTo(word.slice(1)) }, word) : html("span", {}, word);
+    const callee = kind === "symbol" ? unquote(word.slice(1)) : "";
+    const token = functionNumbers.has(callee) ? html("a", { href: linkTo(callee) }, word) : html("span", {}, word);
     token.className = differs ? `${kind} differs` : kind;
     if (kind === "value" || kind === "label") token.dataset.name = word;
     if (token.dataset.name === this.chosen) token.classList.add("lit");
@@ -147,6 +147,19 @@ export class Listing {
 }
 
 /**
+ * The name that a printed one stands for.
+ * @param {string} printed
+ */
+function unquote(printed) {
+  if (!printed.startsWith('"')) return printed;
+  /** @type {Record<string, string | undefined>} */
+  const escapes = { "%": "%25", "\\n": "\n", "\\t": "\t", '\\"': '"', "\\\\": "\\" };
+  // The other escapes are bytes of UTF-8, which is just what an address holds.
+  const encoded = printed.slice(1, -1).replace(/%|\\([0-9A-F]{2}|.)/g, (it) => escapes[it] ?? `%${it.slice(1)}`);
+  return decodeURIComponent(encoded);
+}
+
+/**
  * A listing that is no diff, and lights up its own values.
  * @param {string} text
  */
@@ -164,7 +177,14 @@ export function plainListing(text) {
  * @param {string} text
  */
 export function assemblyListing(text) {
-  const parts = text.split(/(^\s*#.*\n)/m).filter((part) => part);
-  const nodes = parts.map((part) => html("span", { class: /^\s*#/.test(part) ? "comment" : "" }, part));
-  return setChildren(html("pre", { class: "assembly", tabindex: 0 }), nodes);
+  const lines = text.trimEnd().split("\n");
+  const chunks = [];
+  for (let start = 0; start < lines.length; start += CHUNK) {
+    const spans = lines.slice(start, start + CHUNK).map((line) => {
+      return html("span", { class: /^\s*#/.test(line) ? "comment" : "" }, `${line}\n`);
+    });
+    chunks.push(html("div", { class: "plain", style: `height: ${spans.length * LINE_HEIGHT}px` }, ...spans));
+  }
+  const sheet = setChildren(html("div", { class: "sheet" }), chunks);
+  return html("div", { class: "listing assembly", tabindex: 0, style: `--line: ${LINE_HEIGHT}px` }, sheet);
 }
