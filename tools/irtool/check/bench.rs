@@ -60,14 +60,18 @@ impl Bench<'_> {
         };
         let (judge, mut trials) = self.record(module)?;
         trial::vet(self.world, module, judge, &mut trials, Patience::Long)?;
-        let mut original = self.world.load(module, Setting { engine: judge, fill: None });
+        let load_original = |_| self.world.load(module, Setting { engine: judge, fill: None });
+        let mut original = self.suspect.map(load_original);
         // A dropped store of zero shows only where unwritten memory holds something else.
         for fill in [None, Some(FILLS[2])] {
             let setting = Setting { engine: self.suspect.unwrap_or(judge), fill };
             let mut program = self.world.load(&after, setting);
             for trial in trials.iter_mut().filter(|trial| trial.doubt.is_none()) {
                 let Some(actual) = trial.surprise(&mut program, Patience::Long)? else { continue };
-                if trial.surprise(&mut original, Patience::Long)?.is_some() {
+                // For a pass, the bisection tries both sides again.
+                if let Some(original) = &mut original
+                    && trial.surprise(original, Patience::Long)?.is_some()
+                {
                     trial.doubt = Some(Doubt::Unrepeatable);
                 } else if fill.is_none() || actual.ending != Ending::Overflowed {
                     let (steps, trial) = (run.steps, trial.clone());

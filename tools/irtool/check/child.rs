@@ -36,9 +36,10 @@ impl Time {
         Self::default().scaled(0, processor)
     }
 
-    /// A limit for work that is much like the work that took this long.
+    /// A limit for work that is much like the work that took this long. The clock only has to stop a
+    /// child that waits, so it leaves room for the machine to become busy.
     pub fn scaled(self, factor: u32, extra: Duration) -> Self {
-        let clock = self.clock * factor + 4 * extra + Duration::from_secs(2);
+        let clock = (self.clock * factor + extra) * 4 + Duration::from_secs(2);
         Self { processor: self.processor * factor + extra, clock }
     }
 }

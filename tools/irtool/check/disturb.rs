@@ -30,10 +30,18 @@ pub fn with_pieces(model: &Global, pieces: impl Iterator<Item = Datum>) -> Globa
 }
 
 fn surround_slots(func: &mut Function, fill: u8, margin: u32) {
+    let pattern = u64::from_ne_bytes([fill; 8]);
     let fill = func.int(Type::I8, fill.into());
     let mut frame = Vec::new();
     for inst in func.inst_list() {
-        let (Op::Alloca(align, _), &[size]) = func.view(inst) else { continue };
+        let (Op::Alloca(align, ty), &[size]) = func.view(inst) else { continue };
+        // Most slots are such, and one store is far quicker than what follows.
+        if let Some(ty) = ty.filter(|&ty| is_plain_variable(func, inst, ty)) {
+            let (value, slot) =
+                (func.constant(Constant::from_bits(ty, pattern)), func.result(inst));
+            func.after(inst).store(value, slot);
+            continue;
+        }
         let (margin, is_static) = (margin.next_multiple_of(align), func.static_alloca(inst));
         let size = match func.as_int(size) {
             Some(size) => func.int(Type::I64, size.saturating_add(2 * i64::from(margin))),
@@ -50,6 +58,16 @@ fn surround_slots(func: &mut Function, fill: u8, margin: u32) {
             frame.iter().for_each(|slot| _ = func.before(inst).effect(Op::Memset, slot));
         }
     }
+}
+
+/// Whether a slot is only ever loaded and stored as `ty`, so that nothing can reach past it.
+fn is_plain_variable(func: &Function, alloca: Inst, ty: Type) -> bool {
+    let slot = func.result(alloca);
+    func.users(slot).all(|user| match func.view(user) {
+        (Op::Load(_), _) => func.ty(func.result(user)) == ty,
+        (Op::Store(_), &[value, _]) => value != slot && func.ty(value) == ty,
+        _ => false,
+    })
 }
 
 /// Does the like for `malloc`, in the process that is about to run the program.

@@ -126,11 +126,12 @@ impl Explainer<'_> {
             return Ok(Some("the stack, whose depth is unspecified, overflows".to_owned()));
         }
         let engine = difference.setting.engine;
-        let is_engine_at_fault = self.is_right_when_interpreted(difference, culprit.number)?;
-        Ok(is_engine_at_fault.then(|| format!("`interp` sees no fault, but `{engine}` differs")))
+        let is_engine_at_fault = self.is_right_without_machine_code(difference, culprit.number)?;
+        Ok(is_engine_at_fault.then(|| format!("`vm` sees no fault, but `{engine}` differs")))
     }
 
-    fn is_right_when_interpreted(
+    /// Asks the VM, since the interpreter is known to be too slow for this program.
+    fn is_right_without_machine_code(
         &self,
         difference: &Difference,
         last_step: usize,
@@ -142,7 +143,7 @@ impl Explainer<'_> {
         let Ok(after) = passes::run(self.bench.pipeline, self.module, plan)?.result else {
             return Ok(false);
         };
-        let setting = Setting { engine: EngineKind::Interp, fill: Some(super::disturb::FILLS[2]) };
+        let setting = Setting { engine: EngineKind::Vm, ..difference.setting };
         let Trial { case, expected, .. } = &difference.trial;
         Ok(expected.looks_like(&self.bench.world.load(&after, setting).run(case, plan.limit)?))
     }
