@@ -75,7 +75,7 @@ impl Scope<'_> {
     fn choose(&self, blocks: &[Block], marks: &mut Marks) -> Vec<Inst> {
         let (func, mark) = (self.func, Some(self.id));
         let latches = self.loops.latches(self.id);
-        let bottom = latches.iter().try_fold(latches[0], |a, &b| self.tree.common_dominator(b, a));
+        let bottom = latches.iter().try_fold(latches[0], |a, &b| self.tree.common_dominator(a, b));
         let mut invariant = Vec::new();
         // Whether entering the loop is sure to lead here.
         let mut is_sure = true;

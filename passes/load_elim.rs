@@ -35,7 +35,10 @@ impl FunctionPass for LoadElim {
                 }
                 let Some(sources) = search.sources(func, block, index) else { continue };
                 cx.count("loads removed", 1);
-                match sources[0].1.filter(|&first| sources.iter().all(|s| s.1 == Some(first))) {
+                // A source that holds the load's own result brings no new value.
+                let mut values =
+                    sources.iter().map(|s| s.1).filter(|&it| it != Some(func.result(load)));
+                match values.next().flatten().filter(|&first| values.all(|it| it == Some(first))) {
                     Some(value) => func.replace_with_value(load, value),
                     None => joins.push((load, assign_sources(func, load, &sources))),
                 }
@@ -136,7 +139,8 @@ impl<'a> Search<'a> {
                 sources.drain(known..).for_each(|(block, _)| self.seen[block] = None);
             }
         }
-        sources.retain(|(_, value)| value.is_some_and(|value| value != func.result(load)));
+        sources.retain(|(_, value)| value.is_some());
+        let has_value = sources.iter().any(|&(_, value)| value != Some(func.result(load)));
         let is_invariant = self
             .cfg
             .predecessors(home)
@@ -145,12 +149,11 @@ impl<'a> Search<'a> {
         if let Some(from) = gap {
             let mut before = std::iter::successors(func.prev_inst(load), |&at| func.prev_inst(at));
             let is_sure = before.by_ref().take(STEPS).all(|inst| !func.effects(inst).may_trap());
-            let is_gain =
-                (!sources.is_empty() || is_invariant) && self.cfg.rank(from) < self.cfg.rank(home);
+            let is_gain = (has_value || is_invariant) && self.cfg.rank(from) < self.cfg.rank(home);
             (is_sure && before.next().is_none() && is_gain).then_some(())?;
             sources.push((from, None));
         }
-        (!sources.is_empty()).then_some(sources)
+        (has_value || gap.is_some()).then_some(sources)
     }
 
     /// Adds each block that the search passes on the way back from the end of `start`, with the value

@@ -13,6 +13,11 @@
 
 use irtool::prelude::*;
 
+/// These keep the pass linear: how deep it follows slots that hold slots' addresses, and how many
+/// instructions it looks at for what is live after a `setjmp`. Past them, slots stay in memory.
+const MAX_ROUNDS: usize = 16;
+const MAX_STEPS: usize = 4_000_000;
+
 struct Mem2Reg;
 
 register_pass!(function "mem2reg", "Promotes stack slots and reassigned registers to SSA", Mem2Reg);
@@ -35,22 +40,25 @@ pub(super) fn promote(func: &mut Function, cx: &mut Context) -> Vec<Inst> {
         }
     }
     // Promoting a slot that held another's address can free that one for the next round.
-    loop {
+    let mut steps = MAX_STEPS;
+    for _ in 0..MAX_ROUNDS {
         let mut variables = IdSet::new();
         let before = slots.len();
         slots.retain(|&slot| {
-            let ty = accessed_type(func, slot).filter(|_| !is_live_after(func, slot, &setjmps));
+            let ty = accessed_type(func, slot)
+                .filter(|_| !is_live_after(func, slot, &setjmps, &mut steps));
             if let Some(ty) = ty {
                 turn_into_register(func, slot, ty, &mut variables);
             }
             ty.is_none()
         });
         if slots.len() == before {
-            return slots;
+            break;
         }
         cx.count("slots promoted", before - slots.len());
         cx.count("phis placed", transform::repair_ssa(func, &variables));
     }
+    slots
 }
 
 /// The one type in which the slot is loaded and stored, if nothing else is done with its address.
@@ -92,12 +100,16 @@ fn turn_into_register(func: &mut Function, alloca: Inst, ty: Type, variables: &m
 ///
 /// When that call returns again, memory holds what was stored last. No edge in the CFG shows this
 /// path, so such a slot has to stay in memory.
-fn is_live_after(func: &Function, alloca: Inst, calls: &[Inst]) -> bool {
+fn is_live_after(func: &Function, alloca: Inst, calls: &[Inst], steps: &mut usize) -> bool {
     let slot = func.result(alloca);
     let mut pending = calls.to_vec();
     let mut seen = IdSet::new();
     while let Some(start) = pending.pop() {
-        let mut rest = std::iter::successors(Some(start), |&inst| func.next_inst(inst));
+        if *steps == 0 {
+            return true;
+        }
+        let rest = std::iter::successors(Some(start), |&inst| func.next_inst(inst));
+        let mut rest = rest.inspect(|_| *steps = steps.saturating_sub(1));
         match rest.find(|&inst| func.operands(inst).contains(&slot)).map(|inst| func.view(inst)) {
             Some((Op::Store(_), &[value, _])) if value != slot => {}
             Some(_) => return true,

@@ -69,3 +69,13 @@ fn no_pass_recurses_on_the_size_of_a_function() {
         assert_eq!(found, expected, "{part}");
     }
 }
+
+#[test]
+fn inlining_empty_functions_is_not_exponential() {
+    let link =
+        |n| format!("func @f{}() {{\ncall void @f{n}()\ncall void @f{n}()\nret\n}}\n", n + 1);
+    let text = "func @f0() {\nret\n}\n".to_owned() + &(0..16).map(link).collect::<String>();
+    let mut module = irtool::text::parse(&text, "doubling.ir").unwrap();
+    Pipeline::parse("inline").unwrap().run(&mut module).unwrap();
+    assert!(module.functions().all(|(_, func)| func.insts().count() < 1_000));
+}

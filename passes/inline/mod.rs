@@ -10,7 +10,7 @@
 mod splice;
 
 use irtool::analysis::strongly_connected;
-use irtool::ir::Declaration;
+use irtool::ir::{Declaration, Passing};
 use irtool::prelude::*;
 
 /// The most instructions that inlining lets a function grow to.
@@ -34,6 +34,8 @@ register_pass!(
 #[derive(Clone, Copy, Default)]
 struct Summary {
     size: usize,
+    /// All instructions, also those that cost nothing but the time to compile them.
+    insts: usize,
     frame: u64,
 }
 
@@ -137,19 +139,22 @@ impl Inline {
         let (mut chosen, mut total) = (Vec::new(), caller.own);
         for &call in &caller.calls {
             let own = (call.callee == symbol && caller.can_be_inlined).then_some(caller.own);
-            let Some(Summary { size, frame }) = own.or(summaries[call.callee]) else { continue };
+            let Some(Summary { size, insts, frame }) = own.or(summaries[call.callee]) else {
+                continue;
+            };
             let worth = match own {
                 Some(_) => 2,
                 None => call.worth * if has_one_caller(call.callee) { 8 } else { 1 },
             };
-            let growth = size.saturating_sub(call.cost);
-            let has_room = total.size + growth <= MAX_CALLER || growth <= self.threshold;
+            let growth = size.max(insts / 4).saturating_sub(call.cost);
+            let grown = total.size.max(total.insts / 4) + growth;
+            let has_room = grown <= MAX_CALLER || growth <= self.threshold;
             let frame_fits = frame == 0 || total.frame.saturating_add(frame) <= MAX_FRAME;
             let is_worth_it = growth <= self.threshold.saturating_mul(worth) && has_room;
-            let is_forced = call.is_forced && total.size + growth <= MAX_FORCED;
+            let is_forced = call.is_forced && grown <= MAX_FORCED;
             if (is_worth_it || is_forced) && frame_fits {
                 let size = total.size + size - call.cost;
-                total = Summary { size, frame: total.frame + frame };
+                total = Summary { size, insts: total.insts + insts, frame: total.frame + frame };
                 chosen.push(call);
             }
         }
@@ -158,7 +163,7 @@ impl Inline {
 }
 
 fn study(func: &Function, declared: &Declaration) -> Facts {
-    let loops = func.loops();
+    let (loops, cfg) = (func.loops(), func.cfg());
     let call = |inst| {
         let (Op::Call(callee, attrs), args) = func.view(inst) else { return None };
         let block = func.block_of(inst);
@@ -170,7 +175,7 @@ fn study(func: &Function, declared: &Declaration) -> Facts {
         let (worth, is_forced) =
             (if is_cold { 0 } else { worth }, attrs.contains(Attrs::ALWAYS_INLINE));
         let call = Call { inst, callee, cost: args.len() + 2, worth, is_forced };
-        (!attrs.contains(Attrs::NOINLINE)).then_some(call)
+        (cfg.is_reachable(block) && !attrs.contains(Attrs::NOINLINE)).then_some(call)
     };
     Facts {
         own: measure(func),
@@ -196,7 +201,13 @@ fn can_be_inlined(func: &Function, declared: &Declaration) -> bool {
 /// Counts about one for each machine instruction.
 fn measure(func: &Function) -> Summary {
     let mut total = Summary::default();
+    for param in func.signature().params() {
+        if let Passing::ByVal { size, .. } = param.passing {
+            total.frame += u64::from(size);
+        }
+    }
     for inst in func.insts() {
+        total.insts += 1;
         let bytes = func.static_alloca(inst).map_or(0, |(bytes, _)| bytes);
         total.frame = total.frame.saturating_add(bytes);
         total.size += match func.view(inst) {

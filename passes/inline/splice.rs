@@ -37,6 +37,10 @@ pub fn splice(caller: &mut Function, call: Inst, callee: &Function) {
         let ty = caller.ty(result);
         let value = match inputs[..] {
             [] => caller.constant(Constant::zero(ty)),
+            // Moving the uses to an argument, call after call down a chain, would be quadratic.
+            [(_, only)] if caller.operands(call).contains(&only) => {
+                caller.before(call).unary(Op::Copy, only)
+            }
             [(_, only)] => only,
             _ => caller.before(call).phi(ty, &inputs),
         };

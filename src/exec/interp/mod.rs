@@ -45,6 +45,8 @@ struct Frame<'r> {
     /// The instruction being executed; in a caller, the call.
     inst: Inst,
     stack_mark: usize,
+    /// The end of the slots that are part of the frame, which `stackrestore` does not free.
+    floor: usize,
 }
 
 impl<'r> Frame<'r> {
@@ -62,7 +64,7 @@ impl<'r> Frame<'r> {
         let mut registers = vec![0; func.value_bound()];
         func.params().iter().zip(args).for_each(|(param, bits)| registers[param.index()] = bits);
         let inst = func.first_inst(func.entry()).expect("a block ends with a terminator");
-        Ok(Self { symbol, func, registers, inst, stack_mark })
+        Ok(Self { symbol, func, registers, inst, stack_mark, floor: stack_mark })
     }
 }
 
@@ -113,6 +115,12 @@ impl<'r> Interpreter<'r> {
         let outcome =
             unsafe { memory::perform(op, ty, operands, &self.runtime.data_stack, &self.va_list) };
         let result = outcome.map_err(|trap| self.trap(trap))?;
+        let stack = &self.runtime.data_stack;
+        if func.static_alloca(inst).is_some() {
+            self.frame.floor = stack.top();
+        } else if op == Op::StackRestore {
+            stack.reset(stack.top().max(self.frame.floor));
+        }
         if let (Op::Alloca(..), &[size]) = (op, operands) {
             // Zero is what `mem2reg` gives for a slot that is read before it is written.
             // SAFETY: these bytes were just allocated.

@@ -159,10 +159,14 @@ impl Function {
     }
 
     /// Moves `first`, which is no phi, and all after it into a new block, to which the old one jumps.
+    /// An `alloca` that is part of the frame stays in the entry block.
     pub fn split_block(&mut self, first: Inst) -> Block {
         let head = self.block_of(first);
+        let rest = std::iter::successors(Some(first), |&inst| self.next_inst(inst));
+        let slots: Vec<_> = rest.filter(|&inst| self.static_alloca(inst).is_some()).collect();
         let tail = self.add_block_after(head);
         self.move_rest(first, tail);
+        slots.into_iter().for_each(|slot| self.move_to_end(slot, head));
         let position = self.position(first);
         self.append(head).with_position(position).jump(tail);
         tail

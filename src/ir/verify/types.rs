@@ -1,7 +1,7 @@
 //! Checks each instruction alone: the number and types of its operands, results and targets.
 
 use super::{Verifier, check_align, check_signature, declaration, require};
-use crate::ir::{Attrs, IdSet, Inst, Layout, Op, Param, Type, Value};
+use crate::ir::{Attrs, IdSet, Inst, Layout, Op, Param, Passing, Type, Value};
 use crate::{Error, Result};
 
 impl Verifier<'_> {
@@ -110,6 +110,11 @@ impl Verifier<'_> {
             }
             _ => return Err(Error::new("an indirect call needs a callee and a signature")),
         };
+        let copies =
+            || signature.params().iter().any(|it| matches!(it.passing, Passing::ByVal { .. }));
+        require(!func.op(inst).attrs().contains(Attrs::READNONE) || !copies(), || {
+            "a call reads its `byval` arguments, so it can be `readonly` but not `readnone`".into()
+        })?;
         let wanted = signature.params().len();
         let check = || {
             require(args.len() == wanted || takes_more && args.len() > wanted, || {

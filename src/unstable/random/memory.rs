@@ -99,11 +99,23 @@ impl Generator<'_> {
                 let operands = [self.base(), self.operand(Type::I8), self.length()];
                 self.build().effect(Op::Memset, &operands);
             }
+            7 => self.overwrite_and_restore(),
             _ => {
                 let base = self.base();
                 self.store(base);
             }
         }
+    }
+
+    /// In a loop, the load then meets its own result among the stores that lead to it.
+    fn overwrite_and_restore(&mut self) {
+        let (place, new) = (self.rng.pick(&self.regions), self.operand(Type::I32));
+        let mut build = self.build();
+        let (old, aside) = (build.load(Type::I32, place), build.ptradd(place, 16));
+        build.store(old, aside);
+        build.store(new, place);
+        let restores = self.operand(Type::I1);
+        self.when(restores, |this| _ = this.build().store(old, place));
     }
 
     fn length(&mut self) -> Value {
