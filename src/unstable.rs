@@ -4,6 +4,8 @@ mod random;
 
 pub use random::random_module;
 
+#[cfg(feature = "exec")]
+pub use crate::exec::runtime::without_signals;
 pub use crate::pass::observer::{Observer, Subject};
 pub use crate::pass::plugin::library::with_running_plugin;
 pub use crate::pass::runner::run_observed;

@@ -156,3 +156,29 @@ fn constructors_wait_for_a_call_and_destructors_for_finish() {
         assert_eq!(*notes.lock().unwrap(), [1, 0, 2, 0, -1, -2]);
     }
 }
+
+#[test]
+fn a_host_function_has_one_address() {
+    let source = "
+        extern @host()
+        global @pointer = ptr @host
+        func @is_same() -> i1 {
+          %stored = load ptr @pointer
+          %same = icmp eq ptr %stored, @host
+          ret i1 %same
+        }";
+    for mut engine in every_engine() {
+        engine.define_host("host", || Ok(())).unwrap();
+        engine.add(parse(source)).unwrap();
+        assert_eq!(engine.invoke("is_same", ()), Ok(true));
+    }
+}
+
+#[test]
+fn a_redefinition_keeps_what_its_callers_rely_on() {
+    for mut engine in every_engine_with(&term(1).replace("{\n", "readnone {\n")) {
+        let error = engine.add(parse(&term(2))).unwrap_err().to_string();
+        assert!(error.contains("`@term` must stay `readnone`"), "{error}");
+        assert_eq!(engine.invoke("term", ()), Ok(1i64));
+    }
+}

@@ -27,7 +27,7 @@ mod interp;
 mod native;
 mod options;
 mod profile;
-mod runtime;
+pub(crate) mod runtime;
 mod stats;
 mod trace;
 mod vm;
@@ -68,7 +68,8 @@ impl Engine {
     ///
     /// A declaration is resolved by name: among the modules loaded before and the host functions,
     /// then in [`EngineOptions::libraries`], then in the C and maths libraries. A function that is
-    /// defined already is replaced, also for its callers; it must keep its signature.
+    /// defined already is replaced, also for its callers; it must keep its signature, and
+    /// any `noreturn`, `readonly` or `readnone`.
     pub fn add(&mut self, module: Module) -> Result<()> {
         module.verify()?;
         self.runtime.load(module)
@@ -162,8 +163,9 @@ impl Engine {
             Error::new(format!("`@main` is `{signature}`, but must take `()` or `(i32, ptr)`"))
         })?;
         let outcome = self.call("main", &values).and_then(|results| {
-            self.finish()?;
-            Ok(results.first().filter(|status| status.ty().is_int()).map_or(0, |s| s.bits() as i32))
+            let status =
+                results.first().filter(|it| it.ty().is_int()).map_or(0, |it| it.bits() as i32);
+            self.runtime.finish(status).map(|()| status)
         });
         outcome.or_else(|error| match error.kind() {
             ErrorKind::Exit(status) => Ok(status),
@@ -174,7 +176,7 @@ impl Engine {
     /// Ends the program as `exit` would: runs its `atexit` handlers and destructors, and flushes C's
     /// streams. [`run_main`](Self::run_main) does this by itself.
     pub fn finish(&mut self) -> Result<()> {
-        self.runtime.finish()
+        self.runtime.finish(0)
     }
 
     /// What the engine has done so far.

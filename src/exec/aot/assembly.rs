@@ -89,16 +89,21 @@ fn escaped(bytes: &[u8]) -> String {
     bytes.iter().map(escape).collect()
 }
 
-/// Assemblers read no escapes in a name, so what would end its quotes is spelt with `$`.
+/// Assemblers read no escapes in a name, so what they would misread is spelt with `$`.
 fn name(declared: &Declaration) -> String {
-    let name = link_name(declared);
+    let mut name = link_name(declared);
+    // Such a name might be a section's.
+    if name.starts_with('.') && declared.linkage() == Linkage::Internal {
+        name.insert_str(0, ".L");
+    }
     let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.');
     if name.chars().all(is_plain) && !name.starts_with(|c: char| c.is_ascii_digit()) {
         return name;
     }
-    let spell = |c: char| match c.is_control() || matches!(c, '"' | '\\' | '@') {
-        true => format!("${:x}$", u32::from(c)),
-        false => c.to_string(),
-    };
+    let spell =
+        |c: char| match c.is_control() || matches!(c, '"' | '\\' | '@' | ',' | ';' | '%' | '#') {
+            true => format!("${:x}$", u32::from(c)),
+            false => c.to_string(),
+        };
     format!("\"{}\"", name.chars().map(spell).collect::<String>())
 }

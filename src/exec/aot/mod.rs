@@ -37,13 +37,12 @@ fn each_function<T: Send>(
         .collect()
 }
 
-/// The name by which the linker knows a symbol. One of the module's own must not hide a helper's.
+/// The name by which the linker knows a symbol. One of the module's own must not hide a helper's, or the linker's.
 fn link_name(declared: &Declaration) -> String {
     let hides = |helper: &Helper| helper.c_name() == Some(declared.name());
-    match declared.linkage() == Linkage::Internal && Helper::ALL.iter().any(hides) {
-        true => format!("{}.internal", declared.name()),
-        false => declared.name().to_owned(),
-    }
+    let is_taken = Helper::ALL.iter().any(hides) || declared.name() == "_GLOBAL_OFFSET_TABLE_";
+    let suffix = if is_taken && declared.linkage() == Linkage::Internal { ".internal" } else { "" };
+    declared.name().replace('\0', "$0$") + suffix
 }
 
 /// Where a global goes.

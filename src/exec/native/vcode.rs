@@ -1,6 +1,6 @@
 //! Machine instructions over virtual registers, in the shape that `regalloc2` asks for.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::ops::Range;
 
 use regalloc2::{
@@ -72,19 +72,18 @@ impl<I: MachineInst> VCode<I> {
     pub fn allocate<T>(&self, machine: &MachineEnv, emit: impl FnOnce(&Output) -> T) -> Result<T> {
         thread_local! {
             /// The allocator's buffers, which serve one function after another.
-            static BUFFERS: RefCell<regalloc2::Ctx> = RefCell::default();
+            static BUFFERS: Cell<Option<Box<regalloc2::Ctx>>> = const { Cell::new(None) };
         }
         let options = regalloc2::RegallocOptions {
             verbose_log: false,
             validate_ssa: cfg!(debug_assertions),
             algorithm: if self.insts.len() > HUGE { Algorithm::Fastalloc } else { Algorithm::Ion },
         };
-        BUFFERS.with_borrow_mut(|buffers| {
-            let output = regalloc2::run_with_ctx(self, machine, &options, buffers);
-            output
-                .map(emit)
-                .map_err(|error| Error::new(format!("register allocation failed: {error}")))
-        })
+        // An exit handler may need code after the thread's own are gone.
+        let mut buffers = BUFFERS.try_with(Cell::take).ok().flatten().unwrap_or_default();
+        let outcome = regalloc2::run_with_ctx(self, machine, &options, &mut buffers).map(emit);
+        _ = BUFFERS.try_with(|kept| kept.set(Some(buffers)));
+        outcome.map_err(|error| Error::new(format!("register allocation failed: {error}")))
     }
 }
 

@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread;
 
-use super::{Runtime, lock};
+use super::{Runtime, lock, without_signals};
 use crate::ir::{Function, Id, Op, Symbol};
 
 /// A program with fewer values than this compiles too quickly to be worth a thread.
@@ -28,10 +28,11 @@ pub(super) struct Ahead {
     changed: Condvar,
 }
 
+/// The runtime, for a thread that only optimizes and compiles.
 struct Shared<'a>(&'a Runtime);
 
-// SAFETY: the helper takes the same path as a first call from one of the program's threads.
-unsafe impl Send for Shared<'_> {}
+// SAFETY: that is the same path as a first call from one of the program's threads takes.
+unsafe impl Sync for Shared<'_> {}
 
 impl Runtime {
     /// Runs `program`, which must not panic, with a helper beside it.
@@ -40,16 +41,24 @@ impl Runtime {
             return program();
         }
         *lock(&self.ahead.wishes) = Some(BinaryHeap::new());
+        let shared = &Shared(self);
         thread::scope(|scope| {
-            let shared = Shared(self);
             // If it cannot start, or a pass panics there, the program does its own work.
             let help = move || _ = catch_unwind(AssertUnwindSafe(|| { shared }.0.help()));
-            _ = thread::Builder::new().spawn_scoped(scope, help);
+            _ = without_signals(|| thread::Builder::new().spawn_scoped(scope, help));
             let outcome = program();
             *lock(&self.ahead.wishes) = None;
             self.ahead.changed.notify_one();
             outcome
         })
+    }
+
+    /// Compiles all functions. An error is kept, and reported if the function is ever called.
+    pub(super) fn compile_in_parallel(&self) {
+        let (shared, size) =
+            (&Shared(self), |it: &Symbol| self.entries[it.index()].size.unwrap_or(0));
+        let compile = move |symbol| _ = { shared }.0.compile(symbol);
+        self.timed(|| crate::parallel::map(self.functions().collect(), size, compile));
     }
 
     fn help(&self) {

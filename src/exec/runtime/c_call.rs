@@ -5,7 +5,8 @@ use smallvec::SmallVec;
 use super::unwind::{self, Unwind};
 use crate::exec::native::target::{self, Registers};
 use crate::exec::native::{CallPlan, Location};
-use crate::ir::{Constant, Param, Passing};
+use crate::ir::{Constant, Param, Passing, Trap};
+use crate::{Error, ErrorKind};
 
 /// The results of a call, each zero-extended. Those that the signature lacks are zero.
 pub(crate) type Results = [u64; crate::ir::Signature::MAX_RESULTS];
@@ -21,6 +22,11 @@ impl CallPlan {
         address: usize,
         args: impl Iterator<Item = u64>,
     ) -> Result<Results, Unwind> {
+        let size = u64::from(self.stack_size);
+        if size > 0 && unwind::activity().is_some_and(|activity| !activity.stack.has_room(size)) {
+            let error = Error::new("trap: stack overflow in passing arguments");
+            return Err(error.with_kind(ErrorKind::Trap(Trap::StackOverflow)).into());
+        }
         let mut stack = SmallVec::<[u64; 8]>::from_elem(0, self.stack_size as usize / 8);
         let mut registers = Registers::new(stack.as_mut_ptr().cast(), self);
         for (&(param, location), bits) in self.params.iter().zip(args) {

@@ -1,14 +1,11 @@
 //! Finding the host's C functions, and standing in for those that leave or outlive a program's frames.
 
-use std::ffi::{CStr, CString, c_int, c_void};
+use std::ffi::{CStr, CString, c_void};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering;
 
 use super::long_jump::{Setjmp, longjmp};
-use super::stack::MachineStack;
-use super::unwind::{self, Activity, Unwind};
-use super::{Runtime, lock};
-use crate::{Error, ErrorKind, Result};
+use super::{exit, threads};
+use crate::{Error, Result};
 
 /// The shared libraries in which declarations are looked up. They are never unloaded.
 pub(super) struct Libraries(Vec<usize>);
@@ -56,9 +53,11 @@ pub(super) fn needs_machine_code(name: &str) -> Option<&'static str> {
     }
 }
 
-/// Whether the C function `name` lets a signal call the program at any moment.
-pub(super) fn installs_handler(name: &str) -> bool {
-    matches!(name, "signal" | "sigaction" | "__sysv_signal")
+/// Whether the C function `name` has the program called at any moment, or on a small stack of its own.
+/// Nothing can be compiled there.
+pub(super) fn calls_anywhere(name: &str) -> bool {
+    matches!(name, "sigaction" | "sigset" | "makecontext" | "signal" | "ssignal")
+        || matches!(name, "__sysv_signal" | "sysv_signal" | "bsd_signal")
 }
 
 /// Whether the C function `name` may return in a child process.
@@ -71,95 +70,19 @@ fn stand_in(name: &str) -> Option<usize> {
         "setjmp" | "_setjmp" => return Some(Setjmp::Plain.address()),
         "sigsetjmp" | "__sigsetjmp" => return Some(Setjmp::WithSignals.address()),
         "longjmp" | "_longjmp" | "siglongjmp" | "__longjmp_chk" => longjmp as *const (),
-        "exit" => exit as *const (),
-        "atexit" => atexit as *const (),
-        "__cxa_atexit" => atexit_with as *const (),
-        "pthread_create" => pthread_create as *const (),
-        "pthread_exit" => pthread_exit as *const (),
+        "exit" => exit::exit as *const (),
+        "atexit" => exit::atexit as *const (),
+        "__cxa_atexit" => exit::atexit_with as *const (),
+        "on_exit" => exit::on_exit as *const (),
+        "pthread_create" => threads::pthread_create as *const (),
+        "thrd_create" => threads::thrd_create as *const (),
+        "pthread_exit" | "thrd_exit" => threads::pthread_exit as *const (),
+        "pthread_cancel" | "__pthread_register_cancel" => threads::refuse_cancellation as *const (),
         // A child that shared our stack would overwrite the engine's frames.
         "vfork" => libc::fork as *const (),
         _ => return None,
     };
     Some(function.expose_provenance())
-}
-
-fn running() -> Option<&'static Runtime> {
-    // SAFETY: an engine outlives every call into it and every thread that it started.
-    unwind::activity().map(|activity| unsafe { &*activity.runtime })
-}
-
-/// The handlers run first, while the frames that they may point into still live.
-extern "C" fn exit(status: c_int) {
-    unwind::from_c(|| {
-        running().map_or(Ok(()), Runtime::run_exit_handlers)?;
-        let error = Error::new(format!("the program exited with status {status}"));
-        Err(error.with_kind(ErrorKind::Exit(status)).into())
-    })
-}
-
-extern "C" fn atexit(handler: usize) -> c_int {
-    atexit_with(handler, 0)
-}
-
-extern "C" fn atexit_with(handler: usize, argument: usize) -> c_int {
-    let Some(runtime) = running() else { return -1 };
-    lock(&runtime.exit_handlers).push((handler, argument));
-    0
-}
-
-struct ThreadStart {
-    runtime: &'static Runtime,
-    stack: MachineStack,
-    routine: extern "C" fn(usize) -> usize,
-    argument: usize,
-}
-
-/// Starts the thread on a stack of ours, so that traps and overflow work there too.
-unsafe extern "C" fn pthread_create(
-    thread: *mut libc::pthread_t,
-    attributes: *const libc::pthread_attr_t,
-    routine: extern "C" fn(usize) -> usize,
-    argument: usize,
-) -> c_int {
-    let (Some(runtime), Ok(stack)) = (running(), MachineStack::new()) else { return libc::EAGAIN };
-    let start = Box::into_raw(Box::new(ThreadStart { runtime, stack, routine, argument }));
-    runtime.threads.fetch_add(1, Ordering::SeqCst);
-    // SAFETY: the first two arguments are the program's own, and `run_thread` takes over the box.
-    let status = unsafe { libc::pthread_create(thread, attributes, run_thread, start.cast()) };
-    if status != 0 {
-        runtime.threads.fetch_sub(1, Ordering::SeqCst);
-        // SAFETY: no thread took it over.
-        drop(unsafe { Box::from_raw(start) });
-    }
-    status
-}
-
-extern "C" fn run_thread(start: *mut c_void) -> *mut c_void {
-    // SAFETY: `pthread_create` made this box for us.
-    let start = unsafe { Box::from_raw(start.cast::<ThreadStart>()) };
-    let activity =
-        Activity { runtime: start.runtime, stack: start.stack.bounds(), is_caller: false };
-    let result = match unwind::enter(activity, || Ok((start.routine)(start.argument))) {
-        Ok(result) | Err(Unwind::ThreadExit(result)) => result,
-        Err(other) => unwind::fatal(&other.into_error()),
-    };
-    start.runtime.threads.fetch_sub(1, Ordering::SeqCst);
-    result as *mut c_void
-}
-
-extern "C" fn pthread_exit(result: usize) {
-    unwind::from_c(|| {
-        // When the first thread leaves this way, the program lasts until the others have ended.
-        if let Some(runtime) =
-            running().filter(|_| unwind::activity().is_some_and(|it| it.is_caller))
-        {
-            while runtime.has_threads() {
-                std::thread::sleep(std::time::Duration::from_millis(1));
-            }
-            runtime.run_exit_handlers()?;
-        }
-        Err(Unwind::ThreadExit(result))
-    })
 }
 
 pub(super) fn flush_c_streams() {

@@ -4,12 +4,12 @@
 
 use std::ffi::OsStr;
 
-use super::c_library::{forks, installs_handler, needs_machine_code};
+use super::c_library::{calls_anywhere, forks, needs_machine_code};
 use super::{Entry, HostCall, Runtime, ahead, lock};
 use crate::exec::EngineKind;
 use crate::ir::{
-    Datum, Declaration, Function, Global, Id, IdMap, IdSet, Linkage, Module, Position, Signature,
-    Symbol,
+    Attrs, Datum, Declaration, Function, Global, Id, IdMap, IdSet, Linkage, Module, Position,
+    Signature, Symbol,
 };
 use crate::{Error, Result, parallel};
 
@@ -30,8 +30,10 @@ impl Runtime {
         self.image.add_stubs(count)?;
 
         self.kind = kind;
-        self.may_fork |=
-            incoming.iter().any(|(it, named)| imports[it].is_some() && forks(named.name()));
+        let imported =
+            || incoming.iter().filter(|&(it, _)| imports[it].is_some()).map(|it| it.1.name());
+        self.may_fork |= imported().any(forks);
+        self.is_called_anywhere |= imported().any(calls_anywhere);
         let size: usize = module.functions().map(|(_, func)| func.value_bound()).sum();
         self.wants_helper.set(size >= ahead::MIN_SIZE && !self.may_fork);
         let added = if self.entries.is_empty() { self.adopt(module) } else { self.merge(module)? };
@@ -52,6 +54,9 @@ impl Runtime {
         lock(&self.constructors).extend(constructors);
         let destructors = std::mem::take(self.module.destructors_mut());
         lock(&self.destructors).extend(destructors);
+        if self.is_called_anywhere && self.kind == EngineKind::Native {
+            self.compile_in_parallel();
+        }
         Ok(())
     }
 
@@ -66,7 +71,9 @@ impl Runtime {
             Some(_) => self.module.declare_function(name, signature)?,
             None => self.declare(declared)?,
         };
-        self.module.take_function(symbol);
+        // As a definition, it has its stub for an address in machine code too.
+        let signature = self.symbols()[symbol].signature().cloned().unwrap_or_default();
+        self.module.define_function(Function::new(name, signature))?;
         self.grow(self.entries.len().max(symbol.index() + 1));
         self.reset_function(symbol, Some(call));
         Ok(())
@@ -145,7 +152,7 @@ impl Runtime {
             let name = declared.name();
             match (self.kind, needs_machine_code(name)) {
                 (EngineKind::Native, _) => break,
-                (EngineKind::Auto, need) if need.is_some() || installs_handler(name) => {
+                (EngineKind::Auto, need) if need.is_some() || calls_anywhere(name) => {
                     return Ok(EngineKind::Native);
                 }
                 (kind, Some(need)) => {
@@ -242,7 +249,7 @@ impl Runtime {
         let take = |func: &mut Function| {
             std::mem::replace(func, Function::new(func.name(), func.signature().clone()))
         };
-        let body = self.module.function_mut(symbol).map(take);
+        let body = self.module.function_mut(symbol).filter(|_| host.is_none()).map(take);
         let (size, source) = (body.as_ref().map(Function::value_bound), body.into());
         self.entries[symbol.index()] = Entry { address, host, source, size, ..Entry::default() };
         self.image.set_slot(symbol, self.image.stub_fallback(symbol));
@@ -264,6 +271,13 @@ fn check_compatible(known: &Declaration, new: &Declaration) -> Result<()> {
     if known.signature() != new.signature() {
         let (old, new) = (describe(known), describe(new));
         return Err(Error::new(format!("`@{name}` is {new} here, but {old} in the engine")));
+    }
+    let promises = [Attrs::NORETURN, Attrs::READONLY, Attrs::READNONE].into_iter();
+    let broken = promises.filter(|&it| known.attrs().contains(it) && !new.attrs().contains(it));
+    if let Some(attr) = broken.flat_map(Attrs::names).next().filter(|_| new.is_defined()) {
+        return Err(Error::new(format!(
+            "`@{name}` must stay `{attr}`, as its callers rely on that"
+        )));
     }
     match new.global().is_some() && new.linkage() != Linkage::Weak {
         true => Err(Error::new(format!("the global `@{name}` is in the engine already"))

@@ -4,12 +4,14 @@ mod ahead;
 mod c_call;
 mod c_library;
 mod code;
+mod exit;
 mod image;
 mod load;
 pub(super) mod long_jump;
 pub(super) mod memory;
 mod pages;
 pub(super) mod stack;
+mod threads;
 pub(super) mod unwind;
 
 use std::cell::{Cell, RefCell};
@@ -23,13 +25,14 @@ pub(super) use ahead::Work;
 pub(super) use c_call::{Incoming, Results};
 pub(super) use c_library::environment;
 pub(super) use code::{on_stack_check, on_trap};
+pub use threads::without_signals;
 pub(super) use unwind::Unwind;
 
 use super::native::CallPlan;
 use super::native::target::{self, Registers};
 use super::{EngineKind, EngineOptions, Profile, Stats, TraceLog, interp, vm};
 use crate::ir::{
-    Constant, Function, Id, Module, Param, Position, Signature, Symbol, Symbols, Trap, Type,
+    Constant, Function, Id, Module, Param, Position, Signature, Symbol, Symbols, Trap,
 };
 use crate::{Error, ErrorKind, Result};
 use c_library::{Libraries, flush_c_streams};
@@ -56,14 +59,15 @@ pub(super) struct Runtime {
     stats: Mutex<Stats>,
     constructors: Mutex<VecDeque<Symbol>>,
     destructors: Mutex<VecDeque<Symbol>>,
-    /// Each handler's address and argument.
-    exit_handlers: Mutex<Vec<(usize, usize)>>,
+    exit_handlers: Mutex<Vec<exit::Handler>>,
     threads: AtomicUsize,
     ahead: ahead::Ahead,
     /// Whether the next call gets a helper: the first after a large module was loaded.
     wants_helper: Cell<bool>,
     /// The child of a fork would wait for ever for what a helper had begun.
     may_fork: bool,
+    /// Whether the program may be called where nothing can be compiled.
+    is_called_anywhere: bool,
 
     pub data_stack: DataStack,
     pub interp_counts: interp::Counts,
@@ -118,6 +122,7 @@ impl Runtime {
             threads: AtomicUsize::new(0),
             ahead: ahead::Ahead::default(),
             wants_helper: Cell::new(false),
+            is_called_anywhere: false,
             may_fork: !options.libraries.is_empty(),
             data_stack: DataStack::new()?,
             interp_counts: interp::Counts::default(),
@@ -127,6 +132,7 @@ impl Runtime {
             options,
         });
         runtime.image.connect((&raw const *runtime).expose_provenance(), code::helper_address)?;
+        exit::watch_for_exit();
         Ok(runtime)
     }
 
@@ -149,8 +155,9 @@ impl Runtime {
     /// call with `signature`. Any other call takes the C ABI, and so behaves as in machine code.
     pub fn direct_callee(&self, address: usize, signature: &Signature) -> Option<Symbol> {
         let symbol = self.image.symbol_at(address)?;
-        let declared = self.module.function(symbol)?.signature();
-        (declared == signature && CallPlan::is_plain(signature)).then_some(symbol)
+        self.entries[symbol.index()].size?;
+        (self.symbols()[symbol].signature() == Some(signature) && CallPlan::is_plain(signature))
+            .then_some(symbol)
     }
 
     /// The body of a function that is defined here, as it is to run.
@@ -207,8 +214,14 @@ impl Runtime {
         self.threads.load(Ordering::SeqCst) > 0
     }
 
+    /// The functions that have a body in IR.
+    fn functions(&self) -> impl Iterator<Item = Symbol> {
+        let symbols = self.module.functions().map(|(symbol, _)| symbol);
+        symbols.filter(|symbol| self.entries[symbol.index()].size.is_some())
+    }
+
     pub fn compile_all(&self) -> Result<()> {
-        self.module.functions().try_for_each(|(symbol, _)| match self.kind {
+        self.functions().try_for_each(|symbol| match self.kind {
             EngineKind::Interp => self.body(symbol).map(|_| ()),
             EngineKind::Vm | EngineKind::Trace => self.tiers.bytecode(self, symbol).map(|_| ()),
             EngineKind::Native | EngineKind::Auto => self.machine_code(symbol).map(|_| ()),
@@ -236,8 +249,8 @@ impl Runtime {
         Ok(types.zip(results).map(|(ty, bits)| Constant::from_bits(ty, bits)).collect())
     }
 
-    pub fn finish(&self) -> Result<()> {
-        self.enter(|| self.run_exit_handlers())
+    pub fn finish(&self, status: i32) -> Result<()> {
+        self.enter(|| self.run_exit_handlers(status))
     }
 
     fn enter<T>(&self, work: impl FnOnce() -> Result<T, Unwind>) -> Result<T> {
@@ -261,23 +274,6 @@ impl Runtime {
     fn plan(&self, symbol: Symbol) -> &CallPlan {
         let signature = || self.symbols()[symbol].signature().expect("only a function is called");
         self.entries[symbol.index()].plan.get_or_init(|| target::plan_call(signature()))
-    }
-
-    fn run_exit_handlers(&self) -> Result<(), Unwind> {
-        let plan = target::plan_call(&Signature::new(&[Type::Ptr], &[]));
-        // A handler may add handlers, or call `exit` itself.
-        loop {
-            let handler = lock(&self.exit_handlers).pop();
-            if let Some((address, argument)) = handler {
-                // SAFETY: the program registered a function that takes this argument or none.
-                unsafe { plan.call(address, [argument as u64].into_iter()) }?;
-            } else if let Some(destructor) = pop(&self.destructors) {
-                self.call_symbol(destructor, &[])?;
-            } else {
-                flush_c_streams();
-                return Ok(());
-            }
-        }
     }
 
     /// Answers a call that reached the stub of `symbol`, which has no machine code yet. Gives the

@@ -75,6 +75,12 @@ pub(crate) fn activity() -> Option<Activity> {
     innermost().map(|landing| landing.activity)
 }
 
+/// The engine that this thread is running.
+pub(super) fn running() -> Option<&'static Runtime> {
+    // SAFETY: an engine outlives every call into it and every thread that it started.
+    activity().map(|activity| unsafe { &*activity.runtime })
+}
+
 /// Identifies the innermost [`catch`].
 pub(super) fn landing_id() -> usize {
     INNERMOST.get().addr()
@@ -160,5 +166,6 @@ pub(super) fn fatal(error: &Error) -> ! {
     if !matches!(error.kind(), ErrorKind::Exit(_)) {
         _ = writeln!(std::io::stderr(), "{error}");
     }
-    std::process::exit(status)
+    // SAFETY: this may be called at any time, also from within `exit`.
+    unsafe { libc::_exit(status) }
 }

@@ -244,7 +244,7 @@ impl<'a> TraceBuilder<'a> {
     fn fill_entry(&mut self) {
         let (root, header) = self.region.blocks[0];
         let (code, entry) = (self.code(root), self.built.func.entry());
-        let allocas = fixed_addresses(code);
+        let allocas = code.fixed_addresses.get_or_init(|| fixed_addresses(code));
         for &register in code.func.liveness().live_in(header) {
             let Some(&copy) = self.registers.get(&(root, register)) else { continue };
             let (base, offset) =

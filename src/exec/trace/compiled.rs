@@ -39,7 +39,11 @@ impl Trace {
         first_due: impl Fn(Resume) -> u64,
     ) -> Result<Self> {
         let (symbols, root) = (runtime.symbols(), region.frame(Region::root()).code());
-        let name = format!("{}.trace{}", root.func.name(), runtime.traces.borrow().len());
+        let mut name = format!("{}.trace{}", root.func.name(), runtime.traces.borrow().len());
+        // The backend takes a call of the function's own name for recursion.
+        while symbols.find(&name).is_some() {
+            name.push('_');
+        }
         let Built { mut func, exits, origins } = build(runtime, &region, &name);
         let text = |func: &_| {
             if runtime.options.log_traces { print_function(func, symbols) } else { String::new() }

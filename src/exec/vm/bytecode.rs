@@ -1,6 +1,6 @@
 //! A function in the form that the VM runs.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 
 use smallvec::SmallVec;
 
@@ -23,6 +23,8 @@ pub(crate) struct Bytecode {
     pub slots: IdMap<Value, u32>,
     /// How far from the frame's address the memory of each fixed `alloca` is.
     pub allocas: IdMap<Inst, Option<u32>>,
+    /// The same for the registers that only ever hold such an address. The tracer fills this in.
+    pub fixed_addresses: OnceCell<IdMap<Value, Option<u32>>>,
     /// With the header.
     pub frame_size: u32,
     /// Copied into each frame, from the slot `first_constant` on.

@@ -99,7 +99,7 @@ fn make(runtime: &Runtime, symbol: Symbol) -> Result<Box<Bytecode>> {
 /// Whether a hot loop here might be stuck in the VM, since no trace can hold what the function does.
 fn cannot_leave_the_vm(func: &Function) -> bool {
     let moves_stack = |inst| match func.op(inst) {
-        Op::Alloca(..) => func.block_of(inst) != func.entry(),
+        Op::Alloca(..) | Op::VaStart => func.block_of(inst) != func.entry(),
         op => matches!(op, Op::StackSave | Op::StackRestore),
     };
     func.calls_returns_twice() || func.insts().any(moves_stack)

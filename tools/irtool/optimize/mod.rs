@@ -60,7 +60,7 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
     if std::env::args_os().len() == 1 && io::stdin().is_terminal() {
         return Err(Failure::usage("no input\nhelp: name a file, or see `irtool -help`"));
     }
-    start_threads(options.threads)?;
+    start_threads(options.threads, options.run.wanted())?;
     // Opened first, so that a path that cannot be written is reported before the work is done.
     let output = options.writes().then(|| Output::open(options.output.as_deref())).transpose()?;
     options.inspect.check_path(options)?;
@@ -107,12 +107,14 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
     }))
 }
 
-/// Without `-threads`, the pool starts by itself once there is enough work for it.
-fn start_threads(count: Option<NonZeroUsize>) -> Result<(), Failure> {
-    let Some(count) = count else { return Ok(()) };
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(count.get());
-    pool.build_global()
-        .map_err(|error| Failure::error(format!("cannot start {count} threads: {error}")))
+/// The pool starts by itself once there is enough work for it, but then takes the signals of a program.
+fn start_threads(count: Option<NonZeroUsize>, runs: bool) -> Result<(), Failure> {
+    if count.is_none() && !runs {
+        return Ok(());
+    }
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(count.map_or(0, NonZeroUsize::get));
+    irtool::unstable::without_signals(|| pool.build_global())
+        .map_err(|error| Failure::error(format!("cannot start the threads: {error}")))
 }
 
 /// Takes the passes that can wait until a function is first called, if nobody could tell.

@@ -23,6 +23,8 @@ use crate::exec::native::vcode::SPILL_SLOT;
 pub(super) struct Needs {
     pub slots: u32,
     pub outgoing: u32,
+    /// The greatest alignment of an outgoing argument.
+    pub align: u32,
     pub calls: bool,
     pub moves_stack: bool,
     /// The slot in which a variadic function keeps its argument registers.
@@ -34,6 +36,8 @@ pub(super) struct Frame {
     /// The register from which all but the outgoing arguments are addressed.
     base: PReg,
     outgoing: u32,
+    /// The alignment of the stack pointer at a call.
+    align: u32,
     slots_start: u32,
     /// Without the saved registers.
     pub size: u32,
@@ -60,6 +64,7 @@ impl Frame {
             saved,
             base,
             outgoing: needs.outgoing,
+            align: needs.align.max(STACK_ALIGN),
             slots_start,
             size,
             save_area: needs.save_area,
@@ -98,6 +103,7 @@ impl Frame {
         self.adjust(asm, Alu::Sub);
         if self.base == RBP {
             dynasm!(asm.bytes ; .arch x64 ; mov rbp, rsp);
+            self.align_stack(asm);
         }
         if let Some(area) = self.save_area {
             let (base, start) = self.slots();
@@ -112,6 +118,11 @@ impl Frame {
                 save(Opcode::MOVUPS_TO, index, SAVED_FLOATS + 16 * u32::from(index))
             });
         }
+    }
+
+    pub fn align_stack(&self, asm: &mut Assembler) {
+        let (opcode, mask) = alu_immediate(-(self.align as i32), Size::Qword);
+        encode(&mut asm.bytes, opcode, Alu::And as u8, 0, Place::Register(number(RSP)), mask);
     }
 
     pub fn leave(&self, asm: &mut Assembler) {

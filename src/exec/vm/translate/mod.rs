@@ -99,6 +99,7 @@ impl<'a> Translator<'a> {
             func: Function::new("", Default::default()),
             slots,
             allocas,
+            fixed_addresses: Default::default(),
             frame_size: 0,
             constants: Vec::new(),
             first_constant: end.div_ceil(8),

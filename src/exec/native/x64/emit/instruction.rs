@@ -68,7 +68,8 @@ impl<'a> Emitter<'a> {
             Inst::Bswap(_) => dynasm!(self.asm.bytes ; .arch x64 ; bswap Rd(reg(1))),
             Inst::AtomicLoop(opcode, size) => self.atomic_loop(opcode, size, [0, 1, 2, 3].map(reg)),
             Inst::Alloca => {
-                dynasm!(self.asm.bytes ; .arch x64 ; sub rsp, Rq(reg(0)) ; and rsp, -16);
+                dynasm!(self.asm.bytes ; .arch x64 ; sub rsp, Rq(reg(0)));
+                self.frame.align_stack(&mut self.asm);
                 self.simple(Opcode::LEA.sized(Size::Qword), reg(1), self.frame.above_outgoing());
             }
             Inst::StackSave => dynasm!(self.asm.bytes ; .arch x64 ; mov Rq(reg(0)), rsp),

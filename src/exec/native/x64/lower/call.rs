@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::Lower;
 use super::build::Address;
+use crate::exec::native::prepare::STACK_ALIGN;
 use crate::exec::native::select::{Target, class_of};
 use crate::exec::native::target::abi::{SAVE_AREA, VaList, plan_call};
 use crate::exec::native::target::inst::{Base, Callee, Inst, Size};
@@ -138,7 +139,9 @@ impl Lower<'_> {
     }
 
     fn pass_on_stack(&mut self, param: Param, value: Value, place: Address) {
-        if let Passing::ByVal { size, .. } = param.passing {
+        if let Passing::ByVal { size, align } = param.passing {
+            self.needs.align = self.needs.align.max(align);
+            self.needs.moves_stack |= align > STACK_ALIGN;
             let from = self.address(value);
             self.copy_block(place, from, size);
         } else {

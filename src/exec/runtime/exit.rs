@@ -1,0 +1,75 @@
+//! How a program ends: its exit handlers and destructors.
+
+use std::ffi::c_int;
+use std::sync::Once;
+
+use super::unwind::{self, Unwind, running};
+use super::{Runtime, flush_c_streams, lock, pop};
+use crate::exec::native::target;
+use crate::ir::{Signature, Type};
+use crate::{Error, ErrorKind};
+
+pub(super) struct Handler {
+    address: usize,
+    argument: u64,
+    /// Whether the exit status comes before the argument.
+    takes_status: bool,
+}
+
+impl Runtime {
+    pub(super) fn run_exit_handlers(&self, status: i32) -> Result<(), Unwind> {
+        let plan = target::plan_call(&Signature::new(&[Type::I64; 2], &[]));
+        // A handler may add handlers, or call `exit` itself.
+        loop {
+            let handler = lock(&self.exit_handlers).pop();
+            if let Some(Handler { address, argument, takes_status }) = handler {
+                let args = [if takes_status { status as u64 } else { argument }, argument];
+                // SAFETY: the program registered a function that takes these arguments, or fewer.
+                unsafe { plan.call(address, args.into_iter()) }?;
+            } else if let Some(destructor) = pop(&self.destructors) {
+                self.call_symbol(destructor, &[])?;
+            } else {
+                flush_c_streams();
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// Has the handlers run also when C ends the process by itself, as `errx` does.
+pub(super) fn watch_for_exit() {
+    extern "C" fn at_real_exit() {
+        // The process is ending already, and nobody is left to tell of a failure.
+        _ = running().map(|runtime| runtime.run_exit_handlers(libc::EXIT_FAILURE));
+    }
+    static ONCE: Once = Once::new();
+    // SAFETY: the handler may run at any time.
+    ONCE.call_once(|| _ = unsafe { libc::atexit(at_real_exit) });
+}
+
+/// The handlers run first, while the frames that they may point into still live.
+pub(super) extern "C" fn exit(status: c_int) {
+    unwind::from_c(|| {
+        running().map_or(Ok(()), |runtime| runtime.run_exit_handlers(status))?;
+        let error = Error::new(format!("the program exited with status {status}"));
+        Err(error.with_kind(ErrorKind::Exit(status)).into())
+    })
+}
+
+pub(super) extern "C" fn atexit(address: usize) -> c_int {
+    atexit_with(address, 0)
+}
+
+pub(super) extern "C" fn atexit_with(address: usize, argument: u64) -> c_int {
+    add(Handler { address, argument, takes_status: false })
+}
+
+pub(super) extern "C" fn on_exit(address: usize, argument: u64) -> c_int {
+    add(Handler { address, argument, takes_status: true })
+}
+
+fn add(handler: Handler) -> c_int {
+    let Some(runtime) = running() else { return -1 };
+    lock(&runtime.exit_handlers).push(handler);
+    0
+}
