@@ -68,3 +68,27 @@ impl Function {
         blocks
     }
 }
+
+#[cfg(all(test, feature = "passes"))]
+mod tests {
+    use crate::pass::Pipeline;
+
+    #[test]
+    fn only_the_ids_change() {
+        let mut has_shrunk = false;
+        for seed in 0..20 {
+            let mut module = crate::unstable::random_module(seed);
+            let passes = if seed % 2 == 0 { "sroa,fold,dce" } else { "sroa,fold,out-of-ssa" };
+            Pipeline::parse(passes).unwrap().run(&mut module).unwrap();
+            let text = module.to_string();
+            for (_, func) in module.functions_mut().1 {
+                let bound = func.value_bound();
+                func.compact();
+                has_shrunk |= func.value_bound() < bound;
+            }
+            module.verify().unwrap();
+            assert_eq!(module.to_string(), text, "seed {seed}");
+        }
+        assert!(has_shrunk);
+    }
+}
