@@ -92,13 +92,12 @@ impl<'a> Emitter<'a> {
         for (at, &block) in order.iter().enumerate() {
             self.next = order.get(at + 1).copied();
             self.in_cold_block = self.code.is_block_cold(block);
-            let padding = aligned[block.index()].then(|| self.asm.align_loop());
+            let repeats = |&to: &Block| self.steps.destination(to) == block;
+            let is_loop = !self.in_cold_block && self.code.block_succs(block).iter().any(repeats);
+            let padding = (is_loop || aligned[block.index()]).then(|| self.asm.align_loop());
             self.asm.mark(Mark::Label(self.labels[block.index()]));
             self.block(block);
-            let repeats = |&to: &Block| self.steps.destination(to) == block;
-            if let Some(padding) =
-                padding.filter(|_| self.code.block_succs(block).iter().any(repeats))
-            {
+            if let Some(padding) = padding.filter(|_| is_loop) {
                 self.asm.keep_together(padding);
             }
         }
