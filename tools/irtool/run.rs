@@ -47,7 +47,7 @@ pub struct Options {
     no_superinst: bool,
     /// After how many rounds a loop is hot [default: 1000]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    trace_threshold: Option<u32>,
+    pub trace_threshold: Option<u32>,
     /// The function passes that optimize each trace
     #[arg(long, value_name = "PIPELINE")]
     trace_passes: Option<String>,

@@ -25,7 +25,8 @@ pub struct Options {
 }
 
 pub fn run(Options { count, seed, hunt }: Options) -> Result<(), Failure> {
-    let (pipeline, world) = (hunt.pipeline()?, World::new("random", &[], &[]));
+    let (pipeline, world) =
+        (hunt.pipeline()?, World::new("random", &[], &[], hunt.trace_threshold));
     let bench = hunt.bench(&world, &pipeline);
     let style = ProgressStyle::with_template("{bar:40} {pos} of {len} programs, {eta} to go");
     let progress = ProgressBar::new(count).with_style(style.expect("the template is valid"));

@@ -63,8 +63,11 @@ impl Bench<'_> {
         let load_original = |_| self.world.load(module, Setting { engine: judge, fill: None });
         let mut original = self.suspect.map(load_original);
         // A dropped store of zero shows only where unwritten memory holds something else.
-        for fill in [None, Some(FILLS[2])] {
-            let setting = Setting { engine: self.suspect.unwrap_or(judge), fill };
+        let settings = |engine| [None, Some(FILLS[2])].map(|fill| Setting { engine, fill });
+        // The judge comes first, so that no engine is blamed for what a pass did.
+        let engines =
+            [(!run.steps.is_empty() || self.suspect.is_none()).then_some(judge), self.suspect];
+        for setting in engines.into_iter().flatten().flat_map(settings) {
             let mut program = self.world.load(&after, setting);
             for trial in trials.iter_mut().filter(|trial| trial.doubt.is_none()) {
                 let Some(actual) = trial.surprise(&mut program, Patience::Long)? else { continue };
@@ -73,7 +76,7 @@ impl Bench<'_> {
                     && trial.surprise(original, Patience::Long)?.is_some()
                 {
                     trial.doubt = Some(Doubt::Unrepeatable);
-                } else if fill.is_none() || actual.ending != Ending::Overflowed {
+                } else if setting.fill.is_none() || actual.ending != Ending::Overflowed {
                     let (steps, trial) = (run.steps, trial.clone());
                     let difference = Difference { steps, trial, judge, setting, actual };
                     return Ok(Finding::Differs(Box::new(difference)));

@@ -170,6 +170,7 @@ impl Explainer<'_> {
             Some(Case::Main) if self.takes_argv() => world.argv[1..].iter().map(quote).collect(),
             _ => Vec::new(),
         };
+        words.extend(world.trace_threshold.map(|rounds| format!("-trace-threshold={rounds}")));
         let libraries = world.libraries.iter().filter(|_| case.is_some());
         words.extend(libraries.map(|path| quote(format!("-dlopen={}", path.display()))));
         words.extend((!args.is_empty()).then(|| "--".to_owned()).into_iter().chain(args));

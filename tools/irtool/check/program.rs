@@ -22,6 +22,7 @@ pub struct World {
     /// With the program's name first.
     pub argv: Vec<OsString>,
     pub libraries: Vec<PathBuf>,
+    pub trace_threshold: Option<u32>,
     pub input: Input,
 }
 
@@ -71,9 +72,14 @@ pub enum Ending {
 }
 
 impl World {
-    pub fn new(name: &str, args: &[OsString], libraries: &[PathBuf]) -> Self {
+    pub fn new(
+        name: &str,
+        args: &[OsString],
+        libraries: &[PathBuf],
+        trace_threshold: Option<u32>,
+    ) -> Self {
         let argv = [&[name.into()], args].concat();
-        Self { argv, libraries: libraries.to_vec(), input: Input::new() }
+        Self { argv, libraries: libraries.to_vec(), trace_threshold, input: Input::new() }
     }
 
     pub fn load(&self, module: &Module, setting: Setting) -> Program<'_> {
@@ -93,6 +99,7 @@ impl World {
 
     pub fn engine(&self, module: Module, mut options: EngineOptions) -> Result<Engine> {
         options.libraries.clone_from(&self.libraries);
+        options.trace_threshold = self.trace_threshold.unwrap_or(options.trace_threshold);
         let mut engine = Engine::with_options(options)?;
         engine.add(module).map(|()| engine)
     }

@@ -49,7 +49,7 @@ pub fn run(
     if !inspect.check_each && inspect.report.is_none() {
         return Ok(None);
     }
-    let world = World::new(&input::first_name(inputs), &run.args, &run.dlopen);
+    let world = World::new(&input::first_name(inputs), &run.args, &run.dlopen, run.trace_threshold);
     let bench = Bench {
         world: &world,
         pipeline,

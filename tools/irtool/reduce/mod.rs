@@ -58,6 +58,9 @@ pub struct Hunt {
     /// Look for a disagreement between this engine and the interpreter
     #[arg(long, value_parser = crate::run::parse_engine)]
     engine: Option<EngineKind>,
+    /// After how many rounds a loop is hot; a low number makes more traces [default: 1000]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub trace_threshold: Option<u32>,
     /// Write the result here, as it shrinks, and not to standard output
     #[arg(short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -74,7 +77,12 @@ pub fn run(options: Options) -> Result<(), Failure> {
         return Err(Failure::usage("`-o` names the input, which would be lost"));
     }
     let (module, _) = input::read(&options.inputs)?;
-    let world = World::new(&input::first_name(&options.inputs), &options.args, &options.dlopen);
+    let world = World::new(
+        &input::first_name(&options.inputs),
+        &options.args,
+        &options.dlopen,
+        hunt.trace_threshold,
+    );
     let entry = check::entry(&module, options.entry.as_deref(), &options.args)?;
     let bench = Bench { entry, ..hunt.bench(&world, &pipeline) };
     let Some(command) = &options.test else {
