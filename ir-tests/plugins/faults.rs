@@ -17,6 +17,8 @@ pub fn refusal(folder: &Folder, mut command: Command, title: &str) -> String {
     assert_eq!(output.status.code(), Some(1), "{title}: {text}");
     assert!(output.stdout.is_empty());
     assert_eq!(folder.read("out.ir"), b"precious");
+    // Where a panic is in the plugin's source changes with every edit of it.
+    let text = regex::Regex::new(r"\.rs:\d+:\d+").unwrap().replace_all(&text, ".rs:LINE:COLUMN");
     format!("$ {title}\n{text}")
 }
 
