@@ -2,8 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
+use irtool::exec::Engine;
+use irtool::pass::Pipeline;
+
 use super::{message, parse};
-use crate::engines::{every_engine, every_engine_with};
+use crate::engines::{every_engine, every_engine_with, every_setting};
 
 /// `@sum(n)` calls `@term` n times by name, and n times through a pointer in a global.
 const SUM: &str = "
@@ -180,5 +183,37 @@ fn a_redefinition_keeps_what_its_callers_rely_on() {
         let error = engine.add(parse(&term(2))).unwrap_err().to_string();
         assert!(error.contains("`@term` must stay `readnone`"), "{error}");
         assert_eq!(engine.invoke("term", ()), Ok(1i64));
+    }
+}
+
+/// An engine may work ahead on a large module, on another thread.
+#[test]
+fn a_large_module_may_trap_and_be_changed() {
+    const LINKS: i64 = 30;
+    let link = |number: i64| {
+        let padding: String = (0..400).map(|i| format!("%dead{i} = add i64 %x, 1\n")).collect();
+        format!(
+            "func @f{number}(%x: i64) -> i64 {{
+              {padding}
+              %next = add i64 %x, 1
+              %result = call i64 @f{}(i64 %next)
+              ret i64 %result
+            }}\n",
+            number + 1
+        )
+    };
+    let last = |op: &str| {
+        format!("func @f{LINKS}(%x: i64) -> i64 {{\n %y = {op} i64 60, %x\n ret i64 %y\n}}\n")
+    };
+    let module = parse(&((0..LINKS).map(link).collect::<String>() + &last("sdiv")));
+    for mut options in every_setting() {
+        options.passes = Pipeline::parse("dce").unwrap();
+        let mut engine = Engine::with_options(options).unwrap();
+        engine.add(module.clone()).unwrap();
+        let trap = message(engine.invoke::<i64>("f0", -LINKS));
+        assert_eq!(trap, format!("trap: division by zero in `@f{LINKS}`"));
+        assert_eq!(engine.invoke("f0", 0i64), Ok(60 / LINKS));
+        engine.add(parse(&last("add"))).unwrap();
+        assert_eq!(engine.invoke("f0", 0i64), Ok(60 + LINKS));
     }
 }
