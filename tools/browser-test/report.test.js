@@ -115,6 +115,8 @@ test("a long function is drawn on request, and can be read to its end", async (c
   const page = await open(context, `${report(["-"], { input })}#name=long`);
   await press(page, "Draw 1,502 blocks");
   assert.equal(await page.locator(".block").count(), 1502);
+  const curves = await page.locator(".drawing").evaluate((drawing) => drawing.innerHTML.match(/C\d/g).length);
+  assert.ok(curves < 3 * 1502, `edges to one block share their way, but there are ${curves} curves`);
   await page.locator('[data-name="out"]').first().click();
   await press(page, "Definition");
   await page.locator(".row", { hasText: "out:" }).locator(".lit").waitFor();

@@ -152,15 +152,17 @@ function curve(places, isBack) {
     const lean = (places[at === 0 ? 1 : at - 1].x - x) / 4 + (isBack ? 12 : 0);
     return x + Math.max(-width / 3, Math.min(width / 3, lean));
   });
-  const [top, bottom] = [places[0].layer * PITCH + HEIGHT, places[last].layer * PITCH];
-  let [line, y] = [`M${xs[0]} ${top + (isBack ? 6 : 0)}`, top + (isBack ? 6 : 0)];
+  let line = "";
   for (let at = 1; at <= last; at++) {
-    const end = at < last ? places[at].layer * PITCH + HEIGHT / 2 : bottom - (isBack ? 0 : 6);
-    // It keeps to its lane for as long as there are nodes beside it.
-    const [leave, arrive] = [at > 1 ? y + HEIGHT / 4 : y, at < last ? end - HEIGHT / 4 : end];
+    const [upper, lower] = [places[at - 1], places[at]];
+    // It leaves room for the arrowhead, and keeps to its lane while there are nodes beside it.
+    const leave = upper.layer * PITCH + (upper.width ? HEIGHT + (isBack ? 6 : 0) : HEIGHT * 0.75);
+    const arrive = lower.layer * PITCH + (lower.width ? (isBack ? 0 : -6) : HEIGHT * 0.25);
     const middle = (leave + arrive) / 2;
-    line += `V${leave}C${xs[at - 1]} ${middle} ${xs[at]} ${middle} ${xs[at]} ${arrive}`;
-    y = end;
+    line += at === 1 ? `M${xs[0]} ${leave}` : `V${leave}`;
+    line += `C${xs[at - 1]} ${middle} ${xs[at]} ${middle} ${xs[at]} ${arrive}`;
   }
-  return [line, isBack ? `M${xs[0]} ${top} l4 7 h-8 z` : `M${xs[last]} ${bottom} l4 -7 h-8 z`];
+  const { width, layer } = places[isBack ? 0 : last];
+  const head = isBack ? `M${xs[0]} ${layer * PITCH + HEIGHT} l4 7` : `M${xs[last]} ${layer * PITCH} l4 -7`;
+  return [line, width ? `${head} h-8 z` : ""];
 }

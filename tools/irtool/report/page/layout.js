@@ -18,7 +18,7 @@
  * @property {number} to
  * @property {number} branch Which of the successors of `from` this is.
  * @property {boolean} isBack Whether it leads upwards, or to its own node.
- * @property {Place[]} places From top to bottom, both ends included.
+ * @property {Place[]} places From top to bottom. It ends at `to`, or where it joins another route.
  */
 
 const NODE_GAP = 22;
@@ -91,14 +91,18 @@ function route(successors, nodes) {
   /** @type {(from: number, to: number, branch: number) => Route} */
   const connect = (from, to, branch) => {
     const isBack = nodes[to].order <= nodes[from].order;
-    const [top, bottom] = isBack ? [nodes[to], nodes[from]] : [nodes[from], nodes[to]];
-    const places = [top];
-    for (let layer = top.layer + 1; layer <= bottom.layer; layer++) {
-      const place = layer === bottom.layer ? bottom : waypoints[to].get(layer) ?? newPlace(0, layer);
-      if (place !== bottom) waypoints[to].set(layer, place);
-      link(places[places.length - 1], place);
-      places.push(place);
+    const places = [nodes[from]];
+    for (let last = nodes[from]; last !== nodes[to]; ) {
+      const layer = last.layer + (isBack ? -1 : 1);
+      const shared = waypoints[to].get(layer);
+      const next = layer === nodes[to].layer ? nodes[to] : (shared ?? newPlace(0, layer));
+      if (isBack) link(next, last);
+      else link(last, next);
+      places.push((last = next));
+      if (shared) break;
+      if (next !== nodes[to]) waypoints[to].set(layer, next);
     }
+    if (isBack) places.reverse();
     return { from, to, branch, isBack, places };
   };
   return successors.flatMap((targets, from) =>
