@@ -135,6 +135,10 @@ impl Program {
             let mut clang = self.clang(toolchain);
             // irtool never contracts, so on a host with fused multiply-add clang must not either.
             clang.args(["-O2", "-ffp-contract=off"]).args(&self.sources);
+            // Nor does it drop an endless loop, as C allows, and some random programs have one.
+            if matches!(self.judge, Judge::PromptClang) {
+                clang.arg("-fno-finite-loops");
+            }
             process::output(clang.args(["-lm", "-o"]).arg(path)).map(drop)
         })
     }
