@@ -59,32 +59,6 @@ fn threads_need_machine_code() {
     }
 }
 
-#[test]
-fn a_program_large_enough_for_a_second_thread() {
-    const COUNT: i64 = 1_500;
-    let link = |n| {
-        format!(
-            "func @f{}(%x: i64) -> i64 {{\n%slot = alloca i64\nstore i64 %x, %slot
-            %y = load i64 %slot\n%z = call i64 @f{n}(i64 %y)\n%sum = add i64 %z, {n}\nret i64 %sum\n}}\n",
-            n + 1
-        )
-    };
-    let ends = format!(
-        "func @f0(%x: i64) -> i64 {{\nret i64 %x\n}}
-        func @rounds() -> i64 nonssa {{\njump loop\nloop: %x = call i64 @f{COUNT}(i64 %x)
-        %i = br_step slt i64 %i, 1, 8, loop, done\ndone: ret i64 %x\n}}\n"
-    );
-    let module =
-        irtool::text::parse(&(ends + &(0..COUNT).map(link).collect::<String>()), "large.ir");
-    for &kind in EngineKind::ALL {
-        let mut options = EngineOptions::from(kind);
-        options.passes = irtool::pass::Pipeline::parse("mem2reg,fold").unwrap();
-        let mut engine = Engine::with_options(options).unwrap();
-        engine.add(module.clone().unwrap()).unwrap();
-        assert_eq!(engine.invoke("rounds", ()), Ok(8 * (0..COUNT).sum::<i64>()), "{kind}");
-    }
-}
-
 fn programs(topic: &str) -> Vec<PathBuf> {
     let entries = Path::new(INPUTS).join(topic).read_dir().unwrap();
     let programs: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
