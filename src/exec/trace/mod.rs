@@ -115,12 +115,18 @@ fn on_hot_exit(
         return Ok(compile_whole(runtime, code, site)?);
     }
     let mut region = Region::clone(&base);
-    if record_within_limits(machine, &mut region, Some(&trace.region), exit.resume.frame)?.is_err()
-    {
+    let outcome =
+        record_within_limits(machine, &mut region, Some(&trace.region), exit.resume.frame)?;
+    if let Err(reason) = outcome {
         let mut failures = state.exit_failures.borrow_mut();
         let failures = failures.entry(exit.resume).or_default();
         *failures += 1;
         exit.due.set(exit.taken.get().saturating_add(wait_after(runtime, *failures)));
+        if *failures == MAX_ATTEMPTS && reason == GiveUp::Recursion && is_futile(site, &base, exit)
+        {
+            state.trace.take();
+            code.stop_counting(site);
+        }
     } else if latest().is_some_and(|latest| Rc::ptr_eq(&latest, &base)) {
         if region.extent() > base.extent() {
             runtime.stats().side_traces += 1;
@@ -129,6 +135,14 @@ fn on_hot_exit(
         exit.has_grown.set(true);
     }
     Ok(())
+}
+
+/// Whether a small trace is left in mid-round. Entering it again and again costs more than it saves.
+fn is_futile(site: &LoopSite, region: &Region, exit: &Exit) -> bool {
+    const SMALL: usize = 200;
+    let (code, Resume { frame, inst, .. }) = (region.frame(Region::root()).code(), exit.resume);
+    let is_in_loop = || region::loop_blocks(code, site.header).contains(&code.func.block_of(inst));
+    region.size <= SMALL && (frame != Region::root() || is_in_loop())
 }
 
 fn record_within_limits(

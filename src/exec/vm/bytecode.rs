@@ -112,8 +112,8 @@ pub(crate) struct LoopSite {
     pub header: Block,
     /// The rounds until the VM stops here. It stays at one while there is a trace.
     pub countdown: Cell<u32>,
-    /// The instructions that branch to the header.
-    pub branches: Vec<u32>,
+    /// The instructions that branch to the header, for as long as they pass the `Loop` instruction.
+    pub branches: Cell<Vec<u32>>,
     pub state: LoopState,
 }
 
@@ -130,7 +130,7 @@ impl Bytecode {
     /// Makes the branches to a loop's header skip its `Loop` instruction from now on.
     pub fn stop_counting(&self, site: &LoopSite) {
         site.countdown.set(u32::MAX);
-        for &branch in &site.branches {
+        for branch in site.branches.take() {
             self.instrs[branch as usize]
                 .update(|it| Instr { d: it.d.wrapping_add(size_of::<Instr>() as u32), ..it });
         }

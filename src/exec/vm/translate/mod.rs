@@ -137,7 +137,7 @@ impl<'a> Translator<'a> {
             self.code.loops.push(LoopSite {
                 header: block,
                 countdown,
-                branches: Vec::new(),
+                branches: Cell::default(),
                 state: Default::default(),
             });
         }
@@ -173,7 +173,7 @@ impl<'a> Translator<'a> {
             let distance = self.distance(at, target) as u32;
             self.code.instrs[at as usize].get_mut().d = distance;
             if let Some(&index) = loop_at.get(&target) {
-                self.code.loops[index].branches.push(at);
+                self.code.loops[index].branches.get_mut().push(at);
             }
         }
         self.choose_handlers();
