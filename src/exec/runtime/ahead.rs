@@ -43,7 +43,8 @@ impl Runtime {
         *lock(&self.ahead.wishes) = Some(BinaryHeap::new());
         let shared = &Shared(self);
         thread::scope(|scope| {
-            // If it cannot start, or a pass panics there, the program does its own work.
+            // If it cannot start, the program does its own work. If a pass panics there, a call of
+            // that function is an error.
             let help = move || _ = catch_unwind(AssertUnwindSafe(|| { shared }.0.help()));
             _ = without_signals(|| thread::Builder::new().spawn_scoped(scope, help));
             let outcome = program();
