@@ -7,7 +7,7 @@ pub use random::random_module;
 #[cfg(feature = "exec")]
 pub use crate::exec::aot::function_assembly;
 #[cfg(feature = "exec")]
-pub use crate::exec::native::{Convention, Location};
+pub use crate::exec::codegen::{Convention, Location};
 #[cfg(feature = "exec")]
 pub use crate::exec::runtime::{
     fault::{Culprit, culprit},

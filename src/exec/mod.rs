@@ -31,11 +31,11 @@
 #[forbid(unsafe_code)]
 #[cfg_attr(not(backend), path = "aot/none.rs")]
 pub(crate) mod aot;
+#[cfg_attr(not(backend), path = "codegen/none.rs")]
+pub(crate) mod codegen;
 mod foreign;
 mod host;
 mod interp;
-#[cfg_attr(not(backend), path = "native/none.rs")]
-pub(crate) mod native;
 mod options;
 mod profile;
 pub(crate) mod runtime;

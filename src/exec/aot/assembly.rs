@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::{CodeOptions, Section, compile, each_function, hooks, link_name};
 use crate::Result;
-use crate::exec::native::{Reference, listing, target};
+use crate::exec::codegen::{Reference, listing, target};
 use crate::ir::{Datum, Declaration, Function, Global, Id, Linkage, Module, Symbols};
 
 /// Compiles a module to assembly text for the host, which `cc` assembles. The IR is in its comments.

@@ -8,14 +8,14 @@ mod object;
 pub use assembly::{assembly, function_assembly};
 pub use object::object;
 
-use super::native::{self, Code, Helper};
+use super::codegen::{self, Code, Helper};
 use super::{CodeOptions, foreign};
 use crate::ir::{Datum, Declaration, Function, Global, Linkage, Module, Symbol, Symbols};
 use crate::{Result, parallel};
 
 fn compile(func: &Function, symbols: &Symbols, options: &CodeOptions, notes: bool) -> Result<Code> {
-    let options = native::Options { standalone: true, baseline_cpu: options.baseline_cpu, notes };
-    native::compile(func.clone(), symbols, options)
+    let options = codegen::Options { standalone: true, baseline_cpu: options.baseline_cpu, notes };
+    codegen::compile(func.clone(), symbols, options)
 }
 
 /// Does `work` for each function of `module`, on all cores.

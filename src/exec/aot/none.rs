@@ -1,7 +1,7 @@
 //! What stands in for compiling ahead of time on a host with no backend.
 
 use super::CodeOptions;
-use super::native::no_backend;
+use super::codegen::no_backend;
 use crate::Result;
 use crate::ir::{Function, Module, Symbols};
 

@@ -7,7 +7,7 @@ use object::{
 };
 
 use super::{CodeOptions, Section, compile, each_function, hooks, link_name};
-use crate::exec::native::{Code, Reference, target};
+use crate::exec::codegen::{Code, Reference, target};
 use crate::ir::{Datum, Global, IdMap, Linkage, Module, Symbol};
 use crate::{Error, Result};
 

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::{Unwind, system};
-use crate::exec::native::target::{self, Registers};
-use crate::exec::native::{CallPlan, Location};
+use crate::exec::codegen::target::{self, Registers};
+use crate::exec::codegen::{CallPlan, Location};
 use crate::ir::{Constant, Param, Passing, Trap};
 use crate::{Error, ErrorKind};
 

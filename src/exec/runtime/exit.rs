@@ -1,7 +1,7 @@
 //! How a program ends: its exit handlers and destructors.
 
 use super::{Runtime, Unwind, flush_c_streams, lock, pop};
-use crate::exec::native::CallPlan;
+use crate::exec::codegen::CallPlan;
 use crate::ir::{Signature, Type};
 
 pub(super) struct Handler {

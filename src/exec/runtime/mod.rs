@@ -28,8 +28,8 @@ pub use system::without_signals;
 pub(super) use system::*;
 pub(super) use unwind::Unwind;
 
-use super::native::target::Registers;
-use super::native::{self, CallPlan};
+use super::codegen::target::Registers;
+use super::codegen::{self, CallPlan};
 use super::{EngineKind, EngineOptions, Profile, Stats, TraceLog, interp, vm};
 use crate::ir::{
     Constant, Function, Id, Module, Param, Position, Signature, Symbol, Symbols, Trap,
@@ -190,8 +190,12 @@ impl Runtime {
         result
     }
 
-    pub fn code_options(&self) -> native::Options {
-        native::Options { standalone: false, baseline_cpu: self.options.baseline_cpu, notes: false }
+    pub fn code_options(&self) -> codegen::Options {
+        codegen::Options {
+            standalone: false,
+            baseline_cpu: self.options.baseline_cpu,
+            notes: false,
+        }
     }
 
     pub fn stats(&self) -> MutexGuard<'_, Stats> {

@@ -7,7 +7,7 @@ use super::build::{Built, Resume, build};
 use super::log::{ExitLog, TraceLog};
 use super::region::{FrameId, Region};
 use crate::Result;
-use crate::exec::native;
+use crate::exec::codegen;
 use crate::exec::runtime::{Runtime, Unwind, catch};
 use crate::exec::vm::{At, Machine};
 use crate::ir::Position;
@@ -56,7 +56,7 @@ impl Trace {
 
         let origin =
             |at: Option<Position>| at.and_then(|at| origins.get(at.line() as usize - 1)).copied();
-        let code = native::compile(func, symbols, runtime.code_options())?;
+        let code = codegen::compile(func, symbols, runtime.code_options())?;
         let address = runtime
             .install(code, &name, root.symbol, |at| origin(at).unwrap_or((root.symbol, None)))?;
         let exit = |resume: Resume| Exit {

@@ -5,7 +5,7 @@ use std::cell::{Cell, OnceCell};
 use smallvec::SmallVec;
 
 use super::opcode::Instr;
-use crate::exec::native::CallPlan;
+use crate::exec::codegen::CallPlan;
 use crate::exec::runtime::stack::DataStack;
 use crate::exec::trace::LoopState;
 use crate::ir::{Block, Function, IdMap, Inst, Op, Signature, Symbol, Type, Value};

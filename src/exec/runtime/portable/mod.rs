@@ -14,7 +14,7 @@ pub(crate) use image::{Image, Pages};
 
 use super::Runtime;
 use crate::exec::EngineKind;
-use crate::exec::native::{Code, no_backend};
+use crate::exec::codegen::{Code, no_backend};
 use crate::ir::{Position, Symbol};
 use crate::{Error, Result};
 

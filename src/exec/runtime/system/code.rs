@@ -6,8 +6,8 @@ use std::os::unix::fs::OpenOptionsExt;
 
 use super::{landing, pages};
 use crate::exec::EngineKind;
-use crate::exec::native::target::{self, Registers};
-use crate::exec::native::{self, Code, Helper, Reference, TrapSite};
+use crate::exec::codegen::target::{self, Registers};
+use crate::exec::codegen::{self, Code, Helper, Reference, TrapSite};
 use crate::exec::runtime::{Runtime, Unwind, Work, lock};
 use crate::ir::{Id, Position, Symbol, Trap};
 use crate::{Error, Result};
@@ -44,7 +44,7 @@ impl Runtime {
             if self.kind == EngineKind::Native {
                 self.wish_for_callees(Work::Compile, func);
             }
-            let code = native::compile(func.clone(), self.symbols(), self.code_options())?;
+            let code = codegen::compile(func.clone(), self.symbols(), self.code_options())?;
             let address = self.install(code, func.name(), symbol, |position| (symbol, position))?;
             self.stats().functions_compiled += 1;
             Ok(address)

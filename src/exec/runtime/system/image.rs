@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use super::pages::{LARGEST_PAGE, Pages, refetch_instructions};
-use crate::exec::native::{Helper, target};
+use crate::exec::codegen::{Helper, target};
 use crate::exec::runtime::load::{MAX_GLOBALS, MAX_SYMBOLS, lay_out};
 use crate::ir::{Id, Symbol};
 use crate::{Error, Result};

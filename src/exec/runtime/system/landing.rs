@@ -9,7 +9,7 @@ use std::ffi::c_void;
 use std::io::Write;
 use std::ptr;
 
-use crate::exec::native::target::{self, Registers};
+use crate::exec::codegen::target::{self, Registers};
 use crate::exec::runtime::Runtime;
 use crate::exec::runtime::unwind::{Activity, Unwind, without_panic};
 use crate::{Error, ErrorKind};

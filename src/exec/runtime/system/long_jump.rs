@@ -3,7 +3,7 @@
 use std::{mem, ptr};
 
 use super::landing;
-use crate::exec::native::target;
+use crate::exec::codegen::target;
 use crate::exec::runtime::Unwind;
 
 /// What we keep in a program's `jmp_buf`. It fits Apple's, which is the smallest and least aligned.

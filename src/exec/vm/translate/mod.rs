@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::bytecode::{Argument, Bytecode, Header, LoopSite, Origin};
 use super::opcode::{Instr, Opcode};
 use super::pairs;
-use crate::exec::native::Layout;
+use crate::exec::codegen::Layout;
 use crate::exec::runtime::Runtime;
 use crate::exec::runtime::stack::DataStack;
 use crate::ir::{Block, Function, IdMap, IdSet, Inst, Symbol, Value, ValueKind};

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::Translator;
-use crate::exec::native::CallPlan;
+use crate::exec::codegen::CallPlan;
 use crate::exec::vm::bytecode::{Abi, Argument, CallSite, Generic};
 use crate::exec::vm::opcode::Opcode;
 use crate::ir::{Access, Op, Type, Value};

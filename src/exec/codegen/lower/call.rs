@@ -1,0 +1,191 @@
+//! Calls, arguments and results.
+
+use regalloc2::{Operand, PReg, RegClass, VReg};
+use smallvec::SmallVec;
+
+use super::Lower;
+use crate::exec::codegen::inst::{Area, Callee, Inst, Size};
+use crate::exec::codegen::prepare::STACK_ALIGN;
+use crate::exec::codegen::select::class_of;
+use crate::exec::codegen::target::{Address, INT_ARGS, INT_RESULTS};
+use crate::exec::codegen::{CallPlan, Convention, Helper, Location, Reference};
+use crate::ir::{self, Linkage, Op, Param, Passing, Signature, Value};
+
+type Operands = SmallVec<[Operand; 8]>;
+
+impl Lower<'_> {
+    pub(super) fn receive_arguments(&mut self) {
+        let plan = CallPlan::new(self.func.signature());
+        let mut wanted = Vec::new();
+        for (&value, &(param, location)) in self.func.params().iter().zip(&plan.params) {
+            if self.selector.is_requested(value) {
+                let arrival = self.selector.temp(class_of(param.ty));
+                wanted.push((value, param, location, arrival));
+            }
+        }
+        let in_registers = wanted.iter().filter_map(|&(_, _, location, arrival)| {
+            Some(Operand::reg_fixed_def(arrival, register(location, &INT_ARGS)?))
+        });
+        self.selector.emit(Inst::Arguments, in_registers);
+        for (value, param, location, arrival) in wanted {
+            let on_stack = |offset: u32| Address::in_frame(Area::Incoming, offset as i32);
+            let received = match (location, param.passing) {
+                (Location::Stack(offset, _), Passing::ByVal { .. }) => {
+                    self.address_in_register(on_stack(offset))
+                }
+                (Location::Stack(offset, _), _) => self.load(param.ty, on_stack(offset)),
+                _ => self.receive(value, arrival),
+            };
+            self.selector.define(value, received);
+        }
+    }
+
+    /// C leaves the bits above a narrow integer undefined, so they are cleared unless nothing reads them.
+    fn receive(&mut self, value: Value, arrival: VReg) -> VReg {
+        use Op::*;
+        let (func, ty) = (self.func, self.func.ty(value));
+        let reads_32_bits = |user| match func.op(user) {
+            Add | Sub | Mul | And | Or | Xor | Icmp(_) | Sext | Store(_) | Ret => true,
+            op => op.is_call(),
+        };
+        let is_whole = ty.is_float() || ty.bits() == 64;
+        match is_whole || ty == ir::Type::I32 && func.users(value).all(reads_32_bits) {
+            true => self.set_apart(value, arrival),
+            false => self.zero_extend(ty, arrival),
+        }
+    }
+
+    fn pass(&mut self, param: Param, value: Value) -> VReg {
+        match param.passing {
+            Passing::SignExt => self.sign_extend(value, Size::Qword),
+            Passing::ZeroExt if param.ty == ir::Type::I32 => self.truncated(value, param.ty),
+            _ => {
+                let register =
+                    if param.ty == ir::Type::I32 { self.low(value) } else { self.reg(value) };
+                self.set_apart(value, register)
+            }
+        }
+    }
+
+    /// A copy, if a loop reads `value`. Were the loop's register also tied to the ABI's, and that one
+    /// taken, the allocator would cut the value's life around its uses, and move it in every round.
+    ///
+    /// Also in a vast function: for each phi that it joins to a tied register, it reads all uses again.
+    fn set_apart(&mut self, value: Value, register: VReg) -> VReg {
+        const MANY_BLOCKS: usize = 8_000;
+        let is_vast = self.selector.func.block_bound() > MANY_BLOCKS;
+        if !is_vast && !self.selector.is_read_in_loop(value) {
+            return register;
+        }
+        let copy = self.selector.temp(register.class());
+        self.selector.emit(Inst::Copy, [Operand::reg_def(copy), Operand::any_use(register)]);
+        copy
+    }
+
+    pub(super) fn ret(&mut self, values: &[Value]) {
+        // `prepare` may have added the `sret` pointer.
+        let results = CallPlan::new(self.func.signature()).results;
+        let results = results.into_iter().chain([(ir::Type::Ptr.into(), Location::Int(0))]);
+        let mut operands = Operands::new();
+        for (&value, (param, location)) in values.iter().zip(results) {
+            let value = self.pass(param, value);
+            operands.extend(
+                register(location, &INT_RESULTS).map(|to| Operand::reg_fixed_use(value, to)),
+            );
+        }
+        self.selector.emit(Inst::Return, operands);
+    }
+
+    pub(super) fn call(&mut self, inst: ir::Inst) {
+        let func = self.func;
+        let signature = func.call_signature(inst, self.symbols);
+        let plan = CallPlan::new(&signature);
+        let args = || func.call_args(inst).iter().copied().zip(plan.params.iter().copied());
+
+        // The stack comes first: copying a large argument is itself a call.
+        self.needs.outgoing = self.needs.outgoing.max(plan.stack_size);
+        for (value, (param, location)) in args() {
+            if let Location::Stack(offset, size) = location {
+                self.pass_on_stack(param, value, offset, size);
+            }
+        }
+        let mut operands = Operands::new();
+        let callee = match func.view(inst) {
+            (Op::Call(callee, _), _) => {
+                let declared = &self.symbols[callee];
+                let is_own = declared.name() == func.name() && declared.linkage() != Linkage::Weak;
+                if is_own { Callee::Itself } else { Callee::Through(Reference::Callee(callee)) }
+            }
+            (_, pointer) => {
+                operands.push(Operand::reg_use(self.reg(pointer[0])));
+                Callee::Register
+            }
+        };
+        for (value, (param, location)) in args() {
+            if let Some(to) = register(location, &INT_ARGS) {
+                operands.push(Operand::reg_fixed_use(self.pass(param, value), to));
+            }
+        }
+        // That ABI tells a variadic callee how many float registers are in use.
+        if Convention::HOST == Convention::SystemV && signature.variadic_from().is_some() {
+            operands
+                .push(Operand::reg_fixed_use(self.constant(plan.floats.into()), INT_RESULTS[0]));
+        }
+
+        let mut results = [None; Signature::MAX_RESULTS];
+        let mut arrivals = SmallVec::<[_; 2]>::new();
+        for ((&value, &(_, location)), result) in
+            func.results(inst).iter().zip(&plan.results).zip(&mut results)
+        {
+            *result =
+                register(location, &INT_RESULTS).filter(|_| self.selector.is_requested(value));
+            if let Some(from) = *result {
+                let arrival = self.selector.temp(from.class());
+                operands.push(Operand::reg_fixed_def(arrival, from));
+                arrivals.push((value, arrival));
+            }
+        }
+        self.needs.calls = true;
+        self.selector.emit(Inst::Call(callee, results), operands);
+        for (value, arrival) in arrivals {
+            let received = self.receive(value, arrival);
+            self.selector.define(value, received);
+        }
+    }
+
+    fn pass_on_stack(&mut self, param: Param, value: Value, offset: u32, size: u32) {
+        let place = Address::in_frame(Area::Outgoing, offset as i32);
+        if let Passing::ByVal { size, align } = param.passing {
+            self.needs.align = self.needs.align.max(align);
+            self.needs.moves_stack |= align > STACK_ALIGN;
+            let from = self.address(value);
+            self.copy_block(place, from, size);
+        } else {
+            let value = self.pass(param, value);
+            self.store(Size::from_bytes(size), value, place);
+        }
+    }
+
+    pub(super) fn call_helper_on(&mut self, helper: Helper, args: [Value; 3]) {
+        let args = args.map(|value| self.reg(value));
+        self.call_helper(helper, args);
+    }
+
+    pub(super) fn call_helper(&mut self, helper: Helper, args: [VReg; 3]) {
+        self.needs.calls = true;
+        let operands =
+            args.into_iter().zip(INT_ARGS).map(|(value, to)| Operand::reg_fixed_use(value, to));
+        self.selector.emit(
+            Inst::Call(Callee::Through(Reference::Helper(helper)), Default::default()),
+            operands,
+        );
+    }
+}
+
+fn register(location: Location, ints: &[PReg]) -> Option<PReg> {
+    match location {
+        Location::Int(index) => Some(ints[usize::from(index)]),
+        Location::Float(index) => Some(PReg::new(index.into(), RegClass::Float)),
+        Location::Stack(..) => None,
+    }
+}

@@ -1,0 +1,83 @@
+//! Instructions as text in AT&T syntax.
+
+use std::collections::BTreeMap;
+
+use iced_x86::{
+    Decoder, DecoderOptions, Formatter, GasFormatter, Instruction, OpKind, SymbolResolver,
+    SymbolResult,
+};
+
+use crate::exec::codegen::listing::Labels;
+use crate::exec::codegen::{Reference, Relocation};
+
+pub(crate) const COMMENT: &str = "#";
+
+/// The offset and the text of each instruction.
+pub(crate) fn disassemble(
+    bytes: &[u8],
+    relocations: &[Relocation],
+    labels: &mut Labels,
+    name: impl Fn(Reference) -> String,
+) -> Vec<(u64, String)> {
+    let insts: Vec<_> = Decoder::new(64, bytes, DecoderOptions::NONE).into_iter().collect();
+    let operand = |inst: &Instruction| Some((inst.ip(), target(inst, relocations, labels, &name)?));
+    let mut formatter = formatter(Operands(insts.iter().filter_map(operand).collect()));
+    let line = |inst: &Instruction| {
+        let mut text = String::new();
+        formatter.format(inst, &mut text);
+        (inst.ip(), text)
+    };
+    insts.iter().map(line).collect()
+}
+
+/// The text for the address that `inst` holds, if it holds one.
+fn target(
+    inst: &Instruction,
+    relocations: &[Relocation],
+    labels: &mut Labels,
+    name: impl Fn(Reference) -> String,
+) -> Option<String> {
+    let next = relocations.partition_point(|it| u64::from(it.offset) < inst.ip());
+    match relocations.get(next).filter(|it| u64::from(it.offset) < inst.next_ip()) {
+        Some(relocation) => {
+            let name = name(relocation.reference);
+            let offset = relocation.addend + (inst.next_ip32() - relocation.offset) as i32;
+            Some(match relocation.reference {
+                Reference::Address(_) if offset == 0 => name,
+                Reference::Address(_) => format!("{name}{offset:+}"),
+                _ => format!("{name}@GOTPCREL"),
+            })
+        }
+        None if inst.op0_kind() == OpKind::NearBranch64 => Some(labels.at(inst.near_branch64())),
+        None => inst.is_ip_rel_memory_operand().then(|| labels.at(inst.ip_rel_memory_address())),
+    }
+}
+
+/// The text for each instruction's address operand, by where the instruction is.
+struct Operands(BTreeMap<u64, String>);
+
+impl SymbolResolver for Operands {
+    fn symbol(
+        &mut self,
+        inst: &Instruction,
+        _: u32,
+        operand: Option<u32>,
+        address: u64,
+        _: u32,
+    ) -> Option<SymbolResult<'_>> {
+        let is_address = matches!(inst.op_kind(operand?), OpKind::Memory | OpKind::NearBranch64);
+        let text = self.0.get(&inst.ip()).filter(|_| is_address)?;
+        Some(SymbolResult::with_str(address, text))
+    }
+}
+
+fn formatter(operands: Operands) -> GasFormatter {
+    let mut formatter = GasFormatter::with_options(Some(Box::new(operands)), None);
+    let options = formatter.options_mut();
+    options.set_rip_relative_addresses(true);
+    options.set_first_operand_char_index(8);
+    options.set_space_after_operand_separator(true);
+    options.set_uppercase_hex(false);
+    options.set_signed_immediate_operands(true);
+    formatter
+}

@@ -1,0 +1,94 @@
+//! The code that makes the stack frame, moves it and leaves it.
+
+#![expect(clippy::useless_conversion, reason = "`dynasm!` converts every register number")]
+
+use dynasmrt::{DynasmApi, dynasm};
+use regalloc2::PReg;
+
+use super::abi::SAVED_FLOATS;
+use super::encode::{Alu, Opcode, Place, alu_immediate, encode};
+use super::inst::Condition;
+use super::registers::{INT_ARGS, STACK_POINTER};
+use crate::exec::codegen::emit::Emitter;
+use crate::exec::codegen::frame::Needs;
+use crate::exec::codegen::inst::{Area, Size};
+use crate::exec::codegen::vcode::number;
+use crate::exec::codegen::{Helper, Reference};
+
+/// How many bytes the return address and the saved registers take.
+pub(crate) fn pushed_bytes(saved: &[PReg], _: &Needs) -> u32 {
+    8 * (saved.len() as u32 + 1)
+}
+
+impl Emitter<'_> {
+    pub fn enter_frame(&mut self) {
+        const PUSH: u8 = 0x50;
+        self.asm.bytes.extend(self.frame.saved.iter().flat_map(|&it| push_or_pop(PUSH, it)));
+        self.adjust(Alu::Sub, self.frame.size as i32);
+        if self.frame.needs.moves_stack {
+            dynasm!(self.asm.bytes ; .arch x64 ; mov rbp, rsp);
+            self.align_stack();
+        }
+        if let Some(area) = self.frame.needs.save_area {
+            let (base, start) = self.frame.start(Area::Slots);
+            let place = |offset: u32| Place::at(base, start + (area + offset) as i32);
+            for (index, register) in (0..).zip(INT_ARGS) {
+                self.simple(Opcode::MOV_TO.sized(Size::Qword), number(register), place(8 * index));
+            }
+            for index in 0..8 {
+                self.simple(Opcode::MOVUPS_TO, index, place(SAVED_FLOATS + 16 * u32::from(index)));
+            }
+        }
+    }
+
+    pub fn leave_frame(&mut self) {
+        const POP: u8 = 0x58;
+        if self.frame.needs.moves_stack {
+            dynasm!(self.asm.bytes ; .arch x64 ; mov rsp, rbp);
+        }
+        self.adjust(Alu::Add, self.frame.size as i32);
+        self.asm.bytes.extend(self.frame.saved.iter().rev().flat_map(|&it| push_or_pop(POP, it)));
+        dynasm!(self.asm.bytes ; .arch x64 ; ret);
+    }
+
+    /// Whether a copy of it is better than a jump to it. A `pop` takes a byte or two.
+    pub fn has_short_epilogue(&self) -> bool {
+        true
+    }
+
+    /// The new memory starts above the outgoing arguments.
+    pub fn alloca(&mut self, size: u8, result: u8) {
+        dynasm!(self.asm.bytes ; .arch x64 ; sub rsp, Rq(size));
+        self.align_stack();
+        let start = Place::at(number(STACK_POINTER), self.frame.needs.outgoing as i32);
+        self.simple(Opcode::LEA.sized(Size::Qword), result, start);
+    }
+
+    /// Gives the test for these bits of the stack pointer being zero.
+    pub fn test_stack_pointer(&mut self, mask: u32) -> Condition {
+        dynasm!(self.asm.bytes ; .arch x64 ; test esp, mask as i32);
+        Condition::EQUAL
+    }
+
+    /// Checks that the frame fits, before it is made.
+    pub fn check_stack_exactly(&mut self) {
+        dynasm!(self.asm.bytes ; .arch x64 ; mov r11d, self.frame.size as i32);
+        self.call_through(Reference::Helper(Helper::CheckStack));
+    }
+
+    fn align_stack(&mut self) {
+        self.adjust(Alu::And, -(self.frame.align() as i32));
+    }
+
+    fn adjust(&mut self, op: Alu, value: i32) {
+        if value != 0 {
+            let (opcode, value) = alu_immediate(value, Size::Qword);
+            let stack = Place::Register(number(STACK_POINTER));
+            encode(&mut self.asm.bytes, opcode, op as u8, 0, stack, value);
+        }
+    }
+}
+
+fn push_or_pop(opcode: u8, register: PReg) -> impl Iterator<Item = u8> {
+    (number(register) >= 8).then_some(0x41).into_iter().chain([opcode + (number(register) & 7)])
+}

@@ -1,0 +1,340 @@
+//! Integer arithmetic.
+
+use regalloc2::{Operand, RegClass, VReg};
+
+use super::build::{Address, Field, Rm, Source};
+use crate::exec::codegen::inst::Inst::TrapIf;
+use crate::exec::codegen::inst::Size;
+use crate::exec::codegen::lower::Lower;
+use crate::exec::codegen::target::encode::{Alu, Immediate, Opcode, Shift, extension};
+use crate::exec::codegen::target::inst::{Condition, Inst};
+use crate::exec::codegen::target::registers::{RAX, RCX, RDX};
+use crate::ir::{Op, Trap, Type, Value};
+
+impl Lower<'_> {
+    pub fn int_binary(&mut self, op: Op, ty: Type, x: Value, y: Value) -> VReg {
+        let result = match op {
+            Op::And | Op::Or | Op::Xor => return self.logic(op, ty, x, y),
+            Op::Lshr => return self.shift(Shift::Shr, ty, x, y),
+            Op::Rotl => return self.rotate(Shift::Rol, ty, x, y),
+            Op::Rotr => return self.rotate(Shift::Ror, ty, x, y),
+            Op::Smulh | Op::Umulh => return self.high_product(op == Op::Smulh, ty, x, y),
+            Op::Add => self.add(ty, x, y),
+            Op::Sub => self.subtract(ty, x, y),
+            Op::Mul => self.multiply(ty, x, y),
+            Op::Shl => self.shift(Shift::Shl, ty, x, y),
+            Op::Ashr => self.shift(Shift::Sar, ty, x, y),
+            _ => self.divide(op, ty, x, y),
+        };
+        self.wrap(ty, result)
+    }
+
+    /// Uses `lea` where it can, which overwrites neither operand and can shift one.
+    pub fn add(&mut self, ty: Type, x: Value, y: Value) -> VReg {
+        let (size, (x, y)) = (Size::full(ty), self.commuted(x, y));
+        if self.selector.load_of(y).is_some() {
+            return self.alu_on_values(Alu::Add, size, x, y);
+        }
+        let small =
+            |this: &Self, value| this.immediate(value).filter(|it| it.unsigned_abs() < 1 << 30);
+        let (offset, terms) = match (small(self, y), self.selector.sole_use(x)) {
+            (Some(offset), Some((Op::Add, &[a, b])))
+                if !self.is_foldable(a) && !self.is_foldable(b) =>
+            {
+                (offset, (a, Some(b)))
+            }
+            (Some(offset), _) => (offset, (x, None)),
+            _ => (0, (x, Some(y))),
+        };
+        let address = match terms {
+            (base, None) => Address::at(self.low(base)),
+            (a, Some(b)) => {
+                let scaled =
+                    |base, index| self.scaled(index).map(|(index, scale)| (base, index, scale));
+                let (base, index, scale) = scaled(a, b).or(scaled(b, a)).unwrap_or((a, b, 1));
+                Address::at(self.low(base)).indexed(self.low(index), scale)
+            }
+        };
+        self.unary(Opcode::LEA.sized(size), address.plus(offset))
+    }
+
+    fn scaled(&self, value: Value) -> Option<(Value, u8)> {
+        let Some((Op::Shl, &[x, count])) = self.selector.sole_use(value) else { return None };
+        self.immediate(count).filter(|count| (1..4).contains(count)).map(|count| (x, 1 << count))
+    }
+
+    fn subtract(&mut self, ty: Type, x: Value, y: Value) -> VReg {
+        let size = Size::full(ty);
+        match (self.immediate(x), self.immediate(y).and_then(i32::checked_neg)) {
+            (_, Some(negated)) => {
+                let address = Address::at(self.low(x)).plus(negated);
+                self.unary(Opcode::LEA.sized(size), address)
+            }
+            (Some(0), _) => {
+                let y = self.low(y);
+                self.negate(size, y)
+            }
+            _ => self.alu_on_values(Alu::Sub, size, x, y),
+        }
+    }
+
+    pub fn negate(&mut self, size: Size, x: VReg) -> VReg {
+        self.in_place(Opcode::UNARY.sized(size), extension::NEG, x, Immediate::NONE)
+    }
+
+    fn alu_on_values(&mut self, op: Alu, size: Size, x: Value, y: Value) -> VReg {
+        let (x, y) = (self.low(x), self.source(y, size));
+        self.alu(op, size, x, y)
+    }
+
+    fn logic(&mut self, op: Op, ty: Type, x: Value, y: Value) -> VReg {
+        let (mut size, (x, y)) = (Size::full(ty), self.commuted(x, y));
+        let alu = alu_for(op).expect("a logical operation is one of the ALU's");
+        let mask = self.func.as_constant(y).map(|constant| constant.bits());
+        let low_part =
+            [Type::I8, Type::I16, Type::I32].into_iter().find(|part| mask == Some(part.mask()));
+        if let (Alu::And, Some(part)) = (alu, low_part) {
+            let rm = self.rm(x, Size::of(part));
+            return self.zero_extend(part, rm);
+        }
+        if ty.bits() < 32 {
+            // Zero-extended operands give a zero-extended result.
+            let y = mask.map_or_else(|| self.reg(y).into(), |mask| Source::Immediate(mask as i32));
+            let x = self.reg(x);
+            return self.alu(alu, size, x, y);
+        }
+        match (alu, mask) {
+            (Alu::Xor, Some(mask)) if mask == ty.mask() => {
+                let x = self.low(x);
+                return self.in_place(
+                    Opcode::UNARY.sized(size),
+                    extension::NOT,
+                    x,
+                    Immediate::NONE,
+                );
+            }
+            (Alu::And, Some(mask)) if mask <= u32::MAX.into() => {
+                size = Size::Dword;
+                let x = self.low(x);
+                return self.alu(alu, size, x, Source::Immediate(mask as i32));
+            }
+            (Alu::And, None) if self.target.bits => {
+                let negated = |value, other| Some((self.selector.complemented(value)?, other));
+                if let Some((inverse, other)) = negated(x, y).or(negated(y, x)) {
+                    let (inverse, other) = (self.low(inverse), self.rm(other, size));
+                    return self.binary(Opcode::ANDN.sized(size), inverse, other);
+                }
+            }
+            _ => {}
+        }
+        self.alu_on_values(alu, size, x, y)
+    }
+
+    fn multiply(&mut self, ty: Type, x: Value, y: Value) -> VReg {
+        let (size, (x, y)) = (Size::full(ty), self.commuted(x, y));
+        match self.immediate(y) {
+            Some(factor @ (2 | 3 | 5 | 9)) => {
+                let x = self.low(x);
+                self.unary(Opcode::LEA.sized(size), Address::at(x).indexed(x, factor as u8 - 1))
+            }
+            Some(factor @ 1..) if factor.count_ones() == 1 => {
+                let x = self.low(x);
+                self.shift_by(Shift::Shl, size, x, factor.ilog2())
+            }
+            Some(factor) => {
+                let (opcode, immediate) = match i8::try_from(factor) {
+                    Ok(_) => (Opcode::IMUL_SHORT, Immediate::byte(factor)),
+                    Err(_) => (Opcode::IMUL_IMMEDIATE, Immediate::sized(factor, size)),
+                };
+                let rm = self.rm(x, size);
+                self.produce(RegClass::Int, opcode.sized(size), rm, immediate)
+            }
+            None => {
+                let (x, y) = (self.low(x), self.rm(y, size));
+                self.binary(Opcode::IMUL.sized(size), x, y)
+            }
+        }
+    }
+
+    fn high_product(&mut self, signed: bool, ty: Type, x: Value, y: Value) -> VReg {
+        let [x, y] = [x, y].map(|it| self.extend(it, signed, Size::Qword));
+        if ty == Type::I64 {
+            let kind = if signed { extension::IMUL } else { extension::MUL };
+            return self.double_width(kind, Size::Qword, y, None, x.into())[1];
+        }
+        let product = self.binary(Opcode::IMUL.sized(Size::Qword), x, y);
+        let high = self.shift_by(Shift::Shr, Size::Qword, product, ty.bits());
+        if signed && ty != Type::I32 { self.zero_extend(ty, high) } else { high }
+    }
+
+    /// A multiplication or division on `rdx:rax`. Gives those two afterwards.
+    pub fn double_width(
+        &mut self,
+        kind: u8,
+        size: Size,
+        low: VReg,
+        high: Option<VReg>,
+        rm: Rm,
+    ) -> [VReg; 2] {
+        let results = [(); 2].map(|()| self.selector.temp(RegClass::Int));
+        let mut implicit = vec![
+            Operand::reg_fixed_use(low, RAX),
+            Operand::reg_fixed_def(results[0], RAX),
+            Operand::reg_fixed_def(results[1], RDX),
+        ];
+        implicit.extend(high.map(|high| Operand::reg_fixed_use(high, RDX)));
+        self.plain(
+            Opcode::UNARY.sized(size),
+            &implicit,
+            Field::Extension(kind),
+            rm,
+            Immediate::NONE,
+        );
+        results
+    }
+
+    fn divide(&mut self, op: Op, ty: Type, x: Value, y: Value) -> VReg {
+        let (size, signed) = (Size::full(ty), matches!(op, Op::Sdiv | Op::Srem));
+        let [dividend, divisor] = [x, y].map(|it| self.extend(it, signed, size));
+        if self.may_be(y, 0) {
+            self.no_result(Opcode::TEST.sized(size), divisor, divisor);
+            self.selector.emit(TrapIf(Condition::EQUAL, Trap::DivisionByZero), []);
+        }
+        if signed && self.may_be(y, -1) {
+            // Zero just if the dividend is the least integer and the divisor is -1.
+            let least = self.constant(u64::MAX << (ty.bits() - 1));
+            let differs = self.alu(Alu::Xor, size, least, dividend);
+            let next = self.unary(Opcode::LEA.sized(size), Address::at(divisor).plus(1));
+            self.alu(Alu::Or, size, differs, next);
+            self.selector.emit(TrapIf(Condition::EQUAL, Trap::DivisionOverflow), []);
+        }
+        let (kind, high) = if signed {
+            let high = self.selector.temp(RegClass::Int);
+            let operands =
+                [Operand::reg_fixed_use(dividend, RAX), Operand::reg_fixed_def(high, RDX)];
+            self.selector.emit(Inst::SpreadSign(size), operands);
+            (extension::IDIV, high)
+        } else {
+            (extension::DIV, self.constant(0))
+        };
+        let [quotient, remainder] =
+            self.double_width(kind, size, dividend, Some(high), divisor.into());
+        if matches!(op, Op::Sdiv | Op::Udiv) { quotient } else { remainder }
+    }
+
+    fn shift(&mut self, shift: Shift, ty: Type, x: Value, count: Value) -> VReg {
+        let (size, is_narrow) = (Size::full(ty), ty.bits() < 32);
+        let x = match shift {
+            Shift::Sar if is_narrow => self.sign_extend(x, size),
+            Shift::Shr if is_narrow => self.reg(x),
+            _ => self.low(x),
+        };
+        if let Some(count) = self.func.as_int(count) {
+            return match (shift, count as u32 & (ty.bits() - 1)) {
+                (Shift::Shl, 1) => {
+                    self.unary(Opcode::LEA.sized(size), Address::at(x).indexed(x, 1))
+                }
+                (_, count) => self.shift_by(shift, size, x, count),
+            };
+        }
+        let mut count = self.count(ty, count);
+        if is_narrow {
+            count = self.alu(Alu::And, size, count, Source::Immediate(ty.bits() as i32 - 1));
+        }
+        match Opcode::shift_by_register(shift).filter(|_| self.target.bits) {
+            Some(opcode) => self.binary(opcode.sized(size), count, x),
+            None => self.shift_by_cl(shift, size, x, count),
+        }
+    }
+
+    fn rotate(&mut self, shift: Shift, ty: Type, x: Value, count: Value) -> VReg {
+        let (size, x) = (Size::of(ty), self.reg(x));
+        match self.func.as_int(count).map(|count| count as u32 & (ty.bits() - 1)) {
+            _ if ty == Type::I1 => x,
+            Some(count) if self.target.bits && size >= Size::Dword => {
+                let right =
+                    if shift == Shift::Ror { count } else { (ty.bits() - count) % ty.bits() };
+                self.produce(
+                    RegClass::Int,
+                    Opcode::RORX.sized(size),
+                    x.into(),
+                    Immediate::byte(right as i32),
+                )
+            }
+            Some(count) => self.shift_by(shift, size, x, count),
+            None => {
+                let count = self.count(ty, count);
+                self.shift_by_cl(shift, size, x, count)
+            }
+        }
+    }
+
+    fn shift_by_cl(&mut self, shift: Shift, size: Size, x: VReg, count: VReg) -> VReg {
+        let result = self.selector.temp(RegClass::Int);
+        let implicit = [Operand::reg_use(x), Operand::reg_fixed_use(count, RCX)];
+        let def = Rm::Reg(Operand::reg_reuse_def(result, 0));
+        self.plain(
+            Opcode::SHIFT_CL.sized(size),
+            &implicit,
+            Field::Extension(shift as u8),
+            def,
+            Immediate::NONE,
+        );
+        result
+    }
+
+    pub fn int_unary(&mut self, op: Op, ty: Type, x: Value) -> VReg {
+        let (size, bits, x) = (Size::full(ty), ty.bits(), self.reg(x));
+        match op {
+            Op::Bswap if bits <= 8 => x,
+            Op::Bswap if bits == 16 => self.shift_by(Shift::Rol, Size::Word, x, 8),
+            Op::Bswap => {
+                let result = self.selector.temp(RegClass::Int);
+                self.selector.emit(
+                    Inst::Bswap(size),
+                    [Operand::reg_use(x), Operand::reg_reuse_def(result, 0)],
+                );
+                result
+            }
+            Op::Ctpop if self.target.bits => self.unary(Opcode::POPCNT.sized(size), x),
+            Op::Ctpop => self.count_ones(x),
+            Op::Ctlz if self.target.bits && bits >= 32 => self.unary(Opcode::LZCNT.sized(size), x),
+            Op::Cttz if self.target.bits && bits >= 32 => self.unary(Opcode::TZCNT.sized(size), x),
+            Op::Ctlz => {
+                let highest = self.scan(Opcode::BSR, x, u64::MAX);
+                let top = self.constant((bits - 1).into());
+                self.alu(Alu::Sub, Size::Dword, top, highest)
+            }
+            _ => self.scan(Opcode::BSF, x, bits.into()),
+        }
+    }
+
+    /// The number of the highest or lowest set bit, or `none`.
+    fn scan(&mut self, opcode: Opcode, x: VReg, none: u64) -> VReg {
+        let none = self.constant(none);
+        let found = self.unary(opcode.sized(Size::Qword), x);
+        self.cmov(Condition::EQUAL, none, found)
+    }
+
+    /// Adds neighbouring fields of 1, 2, 4, … bits.
+    fn count_ones(&mut self, mut x: VReg) -> VReg {
+        for width in [1, 2, 4, 8, 16, 32] {
+            let mask = self.constant(u64::MAX / ((1 << width) + 1));
+            let shifted = self.shift_by(Shift::Shr, Size::Qword, x, width);
+            let [odd, even] = [shifted, x].map(|part| self.alu(Alu::And, Size::Qword, part, mask));
+            x = self.alu(Alu::Add, Size::Qword, odd, even);
+        }
+        x
+    }
+}
+
+pub(super) fn alu_for(op: Op) -> Option<Alu> {
+    match op {
+        Op::Add | Op::Ptradd => Some(Alu::Add),
+        Op::Sub => Some(Alu::Sub),
+        Op::And => Some(Alu::And),
+        Op::Or => Some(Alu::Or),
+        Op::Xor => Some(Alu::Xor),
+        _ => None,
+    }
+}
