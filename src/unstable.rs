@@ -5,7 +5,7 @@ mod random;
 pub use random::random_module;
 
 #[cfg(feature = "exec")]
-pub use crate::exec::aot::function_assembly;
+pub use crate::exec::aot::{check_code_options, function_assembly};
 #[cfg(feature = "exec")]
 pub use crate::exec::codegen::{Convention, Location};
 #[cfg(feature = "exec")]
@@ -17,3 +17,14 @@ pub use crate::pass::observer::{Observer, Subject};
 pub use crate::pass::plugin::library::with_running_plugin;
 pub use crate::pass::plugin::{from_wire, to_wire};
 pub use crate::pass::runner::run_observed;
+
+/// Like [`import`](crate::llvm::import), where text that names no machine is for `target`.
+#[cfg(all(feature = "exec", feature = "llvm"))]
+pub fn import_for(
+    text: &str,
+    file: &str,
+    target: crate::exec::Architecture,
+) -> crate::Result<crate::ir::Module> {
+    let options = crate::exec::CodeOptions { target: Some(target), ..Default::default() };
+    crate::llvm::import_for(text, file, options.machine()?.convention().attribute())
+}

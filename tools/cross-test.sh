@@ -79,7 +79,7 @@ check_apple() {
 quick() {
     IRTOOL_CROSS_OPT=${IRTOOL_CROSS_OPT:-0}
     IRTOOL_SEEDS=3 cross_cargo test --test ir-tests -- \
-        random::engines backend::setjmp backend::trees engines::c_calls aot::a_linked
+        random::engines backend::setjmp backend::targets backend::trees engines::c_calls aot::a_linked
     conformance -quick constructs placement -flavour=O2 -passes=O2 -engine=trace,native
     check_apple
 }

@@ -2,6 +2,7 @@
 
 mod far;
 mod setjmp;
+mod targets;
 mod trees;
 
 use irtool::exec::EngineKind;

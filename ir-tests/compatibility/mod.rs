@@ -16,12 +16,14 @@ use irtool::unstable::{from_wire, to_wire};
 
 use crate::support::Folder;
 
-/// The file `name` of every release.
+/// The file `name` of every release that has one, the oldest first.
 fn stored_bytes(name: &str) -> Vec<Vec<u8>> {
     let inputs = Path::new(env!("CARGO_MANIFEST_DIR")).join("ir-tests/compatibility/inputs");
-    let releases: Vec<PathBuf> = inputs.read_dir().unwrap().map(|it| it.unwrap().path()).collect();
-    assert!(!releases.is_empty());
-    releases.iter().map(|release| fs::read(release.join(name)).unwrap()).collect()
+    let paths = inputs.read_dir().unwrap().map(|it| it.unwrap().path().join(name));
+    let mut files: Vec<PathBuf> = paths.filter(|path| path.exists()).collect();
+    files.sort();
+    assert!(!files.is_empty());
+    files.iter().map(|file| fs::read(file).unwrap()).collect()
 }
 
 fn stored(name: &str) -> Vec<String> {

@@ -118,8 +118,6 @@ fn what_needs_a_backend_says_so() {
         ("seven.ir -engine=auto", 7),
         ("seven.ir -engine=trace", 1),
         ("seven.ir -engine=native", 1),
-        ("seven.ir -emit=asm", 1),
-        ("seven.ir -o seven.o", 1),
         ("seven.ir -run -dlopen=library", 1),
         ("squares.ir -run", 1),
         ("stray.ir -run", 1),

@@ -83,6 +83,22 @@ fn definitions_matter_once_others_can_call_them() {
 }
 
 #[test]
+fn an_object_has_the_abi_of_its_target() {
+    let code = "define void @f(i128) { ret void }";
+    let host = std::env::consts::ARCH;
+    let visible = folder(code, "");
+    visible.run(&format!("a.ll -target={FOREIGN} -o a.o"), 0);
+    refused(&visible, &format!("-target={host} -o a.o"), 2, "`@f` is visible from the object");
+
+    // Text with no triple is for the target, and keeps that mark once it is converted.
+    visible.write("b.ll", code.as_bytes());
+    visible.run(&format!("b.ll -target={FOREIGN} -o b.o"), 0);
+    visible.run("b.ll -o b.ir", 0);
+    let text = visible.run(&format!("b.ir -target={FOREIGN} -o b.o"), 1);
+    assert_contains(&text, "`@f` is visible from the object, but was made for the C ABI of");
+}
+
+#[test]
 fn linking_needs_one_abi_for_each_function() {
     let folder = folder("declare void @f(i128)", "call void @f(i128 1)");
     folder.write("host.ll", b"define void @f(i128) { ret void }");

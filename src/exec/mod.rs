@@ -29,9 +29,8 @@
 #![cfg_attr(not(backend), allow(dead_code, reason = "it serves machine code and C"))]
 
 #[forbid(unsafe_code)]
-#[cfg_attr(not(backend), path = "aot/none.rs")]
 pub(crate) mod aot;
-#[cfg_attr(not(backend), path = "codegen/none.rs")]
+#[forbid(unsafe_code)]
 pub(crate) mod codegen;
 mod foreign;
 mod host;
@@ -40,6 +39,8 @@ mod options;
 mod profile;
 pub(crate) mod runtime;
 mod stats;
+#[cfg(all(test, backend))]
+mod tests;
 mod trace;
 mod vm;
 
@@ -47,9 +48,9 @@ use std::ffi::OsStr;
 use std::mem::ManuallyDrop;
 use std::path::Path;
 
-pub use aot::{assembly, object};
+pub use aot::{Architecture, CodeOptions, Cpu, assembly, object};
 pub use host::{HostFunction, Scalar, Scalars};
-pub use options::{CodeOptions, EngineKind, EngineOptions};
+pub use options::{EngineKind, EngineOptions};
 pub use profile::Profile;
 pub use stats::Stats;
 pub use trace::{ExitLog, TraceLog};

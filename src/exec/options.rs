@@ -114,11 +114,3 @@ impl From<EngineKind> for EngineOptions {
         Self { kind, ..Self::default() }
     }
 }
-
-/// The settings for [`object`](super::object) and [`assembly`](super::assembly).
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct CodeOptions {
-    /// Use only the instructions that every CPU of the host's architecture has.
-    pub baseline_cpu: bool,
-}

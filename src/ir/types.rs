@@ -54,7 +54,7 @@ impl Type {
     /// Whether this is `i1` to `i64`.
     #[inline]
     pub fn is_int(self) -> bool {
-        !self.is_float() && self != Type::Ptr
+        matches!(self, Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64)
     }
 
     /// Whether this is `f32` or `f64`.

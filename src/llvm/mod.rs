@@ -17,13 +17,18 @@ mod export;
 mod import;
 
 use crate::Result;
-use crate::ir::Module;
+use crate::ir::{Attrs, Module};
 
 /// Lowers LLVM IR text to a verified module. Errors and traps will name `file` as its source.
 ///
 /// What has no lowering, such as exceptions or `long double`, is an error that says so.
 pub fn import(text: &str, file: &str) -> Result<Module> {
-    import::import(text, file).map_err(|error| error.with_source(file, text))
+    import_for(text, file, Attrs::HOST_ABI)
+}
+
+/// The same, where text that names no machine is for the C ABI that has the attribute `assumed`.
+pub(crate) fn import_for(text: &str, file: &str, assumed: Attrs) -> Result<Module> {
+    import::import(text, file, assumed).map_err(|error| error.with_source(file, text))
 }
 
 /// Verifies a module, in any form, and gives it as text for LLVM 16 or later. A trap becomes `llvm.trap`.

@@ -6,7 +6,7 @@ use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use irtool::exec::{CodeOptions, Engine, EngineKind, EngineOptions};
+use irtool::exec::{Engine, EngineKind, EngineOptions};
 use irtool::ir::{Constant, Module, Signature};
 use irtool::pass::{Pipeline, Registry};
 use irtool::{Error, ErrorKind};
@@ -60,7 +60,7 @@ pub struct Options {
     perf_map: bool,
     /// Use only the instructions that every CPU of this architecture has
     #[arg(long)]
-    baseline_cpu: bool,
+    pub baseline_cpu: bool,
     /// The program's arguments
     #[arg(last = true)]
     pub args: Vec<OsString>,
@@ -92,13 +92,6 @@ impl Options {
             ("-perf-map", self.perf_map),
         ];
         given.into_iter().find_map(|(name, is_given)| (is_given && !self.wanted()).then_some(name))
-    }
-
-    /// The settings for `-emit=asm` and `-emit=obj`.
-    pub fn code_options(&self) -> CodeOptions {
-        let mut options = CodeOptions::default();
-        options.baseline_cpu = self.baseline_cpu;
-        options
     }
 
     fn profiles(&self) -> bool {

@@ -9,6 +9,7 @@ mod exec;
 mod function;
 mod ir;
 mod pass;
+mod targets;
 
 use std::fmt::{Debug, Display};
 use std::hash::Hash;

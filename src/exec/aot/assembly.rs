@@ -4,15 +4,17 @@ use std::fmt::Write;
 
 use super::{CodeOptions, Section, compile, each_function, hooks, link_name};
 use crate::Result;
-use crate::exec::codegen::{Reference, listing, target};
+use crate::exec::codegen::{Machine, Reference};
 use crate::ir::{Datum, Declaration, Function, Global, Id, Linkage, Module, Symbols};
 
-/// Compiles a module to assembly text for the host, which `cc` assembles. The IR is in its comments.
+/// Compiles a module to assembly text for the target of `options`, which `cc` assembles. The IR is in
+/// its comments.
 pub fn assembly(module: &Module, options: &CodeOptions) -> Result<String> {
+    let machine = options.machine()?;
     let symbols = module.symbols();
     let mut out = String::from("\t.text\n");
-    for (symbol, code) in each_function(module, |func| function_assembly(func, symbols, options))? {
-        define(&mut out, &symbols[symbol], target::CODE_ALIGN as u32, &code);
+    for (symbol, code) in each_function(module, machine, |func| listing(func, symbols, machine))? {
+        define(&mut out, &symbols[symbol], machine.code_align() as u32, &code);
     }
     for (_, declared) in symbols.iter() {
         if let Some(global) = declared.global() {
@@ -35,9 +37,13 @@ pub fn function_assembly(
     symbols: &Symbols,
     options: &CodeOptions,
 ) -> Result<String> {
-    let code = compile(func, symbols, options, true)?;
+    listing(func, symbols, options.machine()?)
+}
+
+fn listing(func: &Function, symbols: &Symbols, machine: Machine) -> Result<String> {
+    let code = compile(func, symbols, machine, true)?;
     let number = symbols.find(func.name()).map_or(0, Id::index);
-    Ok(listing(&code, &format!(".L{number}_"), |reference| match reference {
+    Ok(machine.listing(&code, &format!(".L{number}_"), |reference| match reference {
         Reference::Address(to) | Reference::Slot(to) | Reference::Callee(to) => name(&symbols[to]),
         Reference::Helper(helper) => helper.c_name().expect("the others need an engine").into(),
     }))

@@ -4,27 +4,35 @@
 
 mod assembly;
 mod object;
+mod options;
 
 pub use assembly::{assembly, function_assembly};
 pub use object::object;
+pub use options::{Architecture, CodeOptions, Cpu};
 
-use super::codegen::{self, Code, Helper};
-use super::{CodeOptions, foreign};
+use super::codegen::{self, Code, Helper, Machine};
+use super::foreign;
 use crate::ir::{Datum, Declaration, Function, Global, Linkage, Module, Symbol, Symbols};
 use crate::{Result, parallel};
 
-fn compile(func: &Function, symbols: &Symbols, options: &CodeOptions, notes: bool) -> Result<Code> {
-    let options = codegen::Options { standalone: true, baseline_cpu: options.baseline_cpu, notes };
+/// Refuses settings that contradict each other, before there is a module to compile.
+pub fn check_code_options(options: &CodeOptions) -> Result<()> {
+    options.machine().map(drop)
+}
+
+fn compile(func: &Function, symbols: &Symbols, machine: Machine, notes: bool) -> Result<Code> {
+    let options = codegen::Options { machine, standalone: true, notes };
     codegen::compile(func.clone(), symbols, options)
 }
 
 /// Does `work` for each function of `module`, on all cores.
 fn each_function<T: Send>(
     module: &Module,
+    machine: Machine,
     work: impl Fn(&Function) -> Result<T> + Sync + Send,
 ) -> Result<Vec<(Symbol, T)>> {
     module.verify()?;
-    foreign::check_object(module)?;
+    foreign::check_object(module, machine.convention().attribute())?;
     let work = |(symbol, func)| work(func).map(|done| (symbol, done));
     parallel::map(module.functions().collect(), |(_, func)| func.value_bound(), work)
         .into_iter()

@@ -7,16 +7,19 @@ use object::{
 };
 
 use super::{CodeOptions, Section, compile, each_function, hooks, link_name};
-use crate::exec::codegen::{Code, Reference, target};
+use crate::exec::codegen::{Code, Machine, Reference};
 use crate::ir::{Datum, Global, IdMap, Linkage, Module, Symbol};
 use crate::{Error, Result};
 
-/// Compiles a module to an ELF object for the host, which `cc` links into an executable.
+/// Compiles a module to an ELF object for the target of `options`, which `cc` links into an executable.
 pub fn object(module: &Module, options: &CodeOptions) -> Result<Vec<u8>> {
-    let functions = each_function(module, |func| compile(func, module.symbols(), options, false))?;
+    let machine = options.machine()?;
+    let functions =
+        each_function(module, machine, |func| compile(func, module.symbols(), machine, false))?;
     let mut writer = Writer {
         module,
-        object: Object::new(BinaryFormat::Elf, target::elf::ARCHITECTURE, Endianness::Little),
+        machine,
+        object: Object::new(BinaryFormat::Elf, machine.elf().architecture, Endianness::Little),
         ids: IdMap::new(),
     };
     let failed = |error| Error::new(format!("cannot write the object: {error}"));
@@ -25,6 +28,7 @@ pub fn object(module: &Module, options: &CodeOptions) -> Result<Vec<u8>> {
 
 struct Writer<'a> {
     module: &'a Module,
+    machine: Machine,
     object: Object<'static>,
     /// Symbols are added when they are first needed, so that an unused declaration asks for nothing.
     ids: IdMap<Symbol, Option<SymbolId>>,
@@ -56,7 +60,8 @@ impl Writer<'_> {
 
     fn function(&mut self, symbol: Symbol, code: &Code) -> write::Result<()> {
         let (id, text) = (self.id(symbol), self.object.section_id(StandardSection::Text));
-        let start = self.object.add_symbol_data(id, text, &code.bytes, target::CODE_ALIGN as u64);
+        let start =
+            self.object.add_symbol_data(id, text, &code.bytes, self.machine.code_align() as u64);
         for relocation in &code.relocations {
             let to = match relocation.reference {
                 Reference::Address(to) | Reference::Slot(to) | Reference::Callee(to) => self.id(to),
@@ -64,8 +69,8 @@ impl Writer<'_> {
                     self.library_function(helper.c_name().expect("the others need an engine"))
                 }
             };
-            let (at, kind) =
-                (start + u64::from(relocation.offset), target::elf::kind(&code.bytes, relocation));
+            let at = start + u64::from(relocation.offset);
+            let kind = (self.machine.elf().in_code)(&code.bytes, relocation);
             self.relocate(text, at, kind, to, relocation.addend.into())?;
         }
         Ok(())
@@ -95,7 +100,7 @@ impl Writer<'_> {
 
     fn address(&mut self, section: SectionId, at: u64, to: Symbol, add: i64) -> write::Result<()> {
         let to = self.id(to);
-        self.relocate(section, at, target::elf::ABSOLUTE, to, add)
+        self.relocate(section, at, self.machine.elf().absolute, to, add)
     }
 
     fn relocate(

@@ -7,25 +7,24 @@ use std::borrow::Borrow;
 
 use dynasmrt::{AssemblyOffset, DynasmApi};
 
-use super::target::{self, Reach};
+use super::target::{LabelUse, Target};
 use super::{Code, Note, Reference, Relocation, TrapSite};
 use crate::ir::{Position, Trap};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Label(u32);
 
-#[derive(Default)]
-pub(crate) struct Assembler {
+pub(crate) struct Assembler<T: Target> {
     pub bytes: Bytes,
     /// Each with the number of bytes before it.
-    marks: Vec<(u32, Mark)>,
+    marks: Vec<(u32, Mark<T::Reach>)>,
     labels: u32,
     /// One for each [`Mark::Note`].
     notes: Vec<Note>,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Mark {
+pub(crate) enum Mark<Reach> {
     Label(Label),
     /// Pads to a multiple of the first number, if that takes no more bytes than the second.
     Align(u32, u32),
@@ -47,13 +46,17 @@ pub(crate) enum Mark {
     Note,
 }
 
-impl Assembler {
+impl<T: Target> Assembler<T> {
+    pub fn new() -> Self {
+        Self { bytes: Bytes::default(), marks: Vec::new(), labels: 0, notes: Vec::new() }
+    }
+
     pub fn new_label(&mut self) -> Label {
         self.labels += 1;
         Label(self.labels - 1)
     }
 
-    pub fn mark(&mut self, mark: Mark) {
+    pub fn mark(&mut self, mark: Mark<T::Reach>) {
         self.marks.push((self.bytes.0.len() as u32, mark));
     }
 
@@ -62,12 +65,11 @@ impl Assembler {
         self.mark(Mark::Note);
     }
 
-    pub fn reach(&mut self, reach: impl Into<Reach>, target: Label) {
+    pub fn reach(&mut self, reach: impl Into<T::Reach>, target: Label) {
         self.mark(Mark::Reach { reach: reach.into(), target, is_short: true });
     }
 
     /// The last four bytes, unless something refers to them or to their end.
-    #[cfg(target_arch = "aarch64")]
     pub fn last_word(&mut self) -> Option<&mut [u8; 4]> {
         let last = self.marks.iter().rfind(|(_, mark)| !matches!(mark, Mark::Note));
         self.bytes.0[last.map_or(0, |&(at, _)| at as usize)..].last_chunk_mut()
@@ -75,13 +77,13 @@ impl Assembler {
 
     /// Aligns what follows where that is cheap, and gives the number of the mark.
     pub fn align_loop(&mut self) -> usize {
-        self.mark(Mark::Align(16, target::LOOP_PADDING));
+        self.mark(Mark::Align(16, T::LOOP_PADDING));
         self.marks.len() - 1
     }
 
     /// If the code since that mark can be fetched in one piece, pads just when it would not be.
     pub fn keep_together(&mut self, mark: usize) {
-        let window = target::CODE_ALIGN as u32;
+        let window = T::CODE_ALIGN as u32;
         let marks: u32 = self.marks[mark + 1..].iter().map(|&(at, it)| size(it, at)).sum();
         let len = self.bytes.0.len() as u32 - self.marks[mark].0 + marks;
         if (1..=window).contains(&len) {
@@ -93,16 +95,15 @@ impl Assembler {
         let labels = self.relax();
         let Bytes(bytes) = self.bytes;
         let mut code = Code::default();
-        let (mut copied, mut notes) = (0, self.notes.into_iter());
+        let mut copied = 0;
+        let mut notes = self.notes.into_iter();
         for (at, mark) in self.marks {
             code.bytes.extend(&bytes[copied..at as usize]);
             copied = at as usize;
-            match mark {
-                Mark::Note => {
-                    code.notes.extend(notes.next().map(|it| (code.bytes.len() as u32, it)))
-                }
-                _ => write_mark(&mut code, mark, |label| labels[label.0 as usize] as i32),
+            if let Mark::Note = mark {
+                code.notes.extend(notes.next().map(|it| (code.bytes.len() as u32, it)));
             }
+            write_mark::<T>(&mut code, mark, |label| labels[label.0 as usize] as i32);
         }
         code.bytes.extend(&bytes[copied..]);
         code
@@ -110,11 +111,11 @@ impl Assembler {
 
     /// Lengthens the jumps that do not reach, until all do. Gives the offset of each label.
     fn relax(&mut self) -> Vec<u32> {
-        /// After this many rounds every jump is made long, so that the time stays linear.
-        const MAX_ROUNDS: usize = 12;
+        /// After this many iterations every jump is made long, so that the time stays linear.
+        const MAX_ITERATIONS: usize = 12;
         let mut labels = vec![0; self.labels as usize];
         let mut ends = vec![0; self.marks.len()];
-        for round in 1.. {
+        for iteration in 1.. {
             let mut added = 0;
             for (&(at, mark), end) in self.marks.iter().zip(&mut ends) {
                 added += size(mark, at + added);
@@ -127,7 +128,7 @@ impl Assembler {
             for ((_, mark), &end) in self.marks.iter_mut().zip(&ends) {
                 if let Mark::Reach { reach, target, is_short: is_short @ true } = mark {
                     let distance = i64::from(labels[target.0 as usize]) - i64::from(end);
-                    *is_short = reach.is_near(distance) && round < MAX_ROUNDS;
+                    *is_short = reach.is_near(distance) && iteration < MAX_ITERATIONS;
                     grew |= !*is_short;
                 }
             }
@@ -140,22 +141,22 @@ impl Assembler {
 }
 
 /// How many bytes a mark adds at `offset`.
-fn size(mark: Mark, offset: u32) -> u32 {
+fn size(mark: Mark<impl LabelUse>, offset: u32) -> u32 {
     match mark {
         Mark::Align(to, most) => {
             Some(offset.next_multiple_of(to) - offset).filter(|&len| len <= most).unwrap_or(0)
         }
         Mark::Reach { reach, is_short, .. } => reach.size(is_short),
-        _ => 0,
+        Mark::Label(_) | Mark::Outside(..) | Mark::Entry { .. } | Mark::Trap(..) | Mark::Note => 0,
     }
 }
 
-fn write_mark(code: &mut Code, mark: Mark, offset_of: impl Fn(Label) -> i32) {
+fn write_mark<T: Target>(code: &mut Code, mark: Mark<T::Reach>, offset_of: impl Fn(Label) -> i32) {
     let here = code.bytes.len();
     let len = size(mark, here as u32);
     match mark {
         Mark::Label(_) | Mark::Note => {}
-        Mark::Align(..) => target::pad(&mut code.bytes, len as usize),
+        Mark::Align(..) => T::pad(&mut code.bytes, len as usize),
         Mark::Reach { reach, target, is_short } => {
             let from_end = offset_of(target) - (here as i32 + len as i32);
             reach.write(&mut code.bytes, is_short, from_end);

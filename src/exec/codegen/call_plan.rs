@@ -4,7 +4,8 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Param, Passing, Signature};
+use super::inst::Bank;
+use crate::ir::{Attrs, Param, Passing, Signature};
 
 /// A C calling convention.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +55,19 @@ impl Convention {
 
     /// How many take integers. On AArch64, the one after them takes the `sret` pointer.
     pub(crate) const fn int_args(self) -> u8 {
-        if matches!(self, Self::SystemV) { 6 } else { 8 }
+        match self {
+            Self::SystemV => 6,
+            Self::Aapcs64 | Self::Apple => 8,
+        }
+    }
+
+    /// The attribute of a function that suits only this convention.
+    pub(crate) fn attribute(self) -> Attrs {
+        match self {
+            Self::SystemV => Attrs::ABI_X86_64,
+            Self::Aapcs64 => Attrs::ABI_AARCH64,
+            Self::Apple => Attrs::ABI_APPLE,
+        }
     }
 
     /// Where each argument of `signature` goes, and each result.
@@ -63,7 +76,7 @@ impl Convention {
         [&plan.params[..], &plan.results[..]].map(|list| list.iter().map(|it| it.1).collect())
     }
 
-    fn plan(self, signature: &Signature) -> CallPlan {
+    pub(crate) fn plan(self, signature: &Signature) -> CallPlan {
         let mut plan = CallPlan::default();
         for (index, &param) in signature.params().iter().enumerate() {
             let is_variadic = signature.variadic_from().is_some_and(|from| index >= from);
@@ -73,28 +86,34 @@ impl Convention {
         plan.stack_end = plan.stack_end.next_multiple_of(8);
         plan.stack_size = plan.stack_end.next_multiple_of(16);
         let (mut ints, mut floats) = (0, 0);
-        let place = |&result: &Param| match result.ty.is_float() {
-            true => (result, Location::Float(take(&mut floats))),
-            false => (result, Location::Int(take(&mut ints))),
+        let place = |&result: &Param| match Bank::of(result.ty) {
+            Bank::Float => (result, Location::Float(take(&mut floats))),
+            Bank::Int => (result, Location::Int(take(&mut ints))),
         };
         plan.results = signature.results().iter().map(place).collect();
         plan
     }
 
     fn place(self, plan: &mut CallPlan, param: Param, is_variadic: bool) -> Location {
-        let is_float = param.ty.is_float();
         match param.passing {
             Passing::ByVal { size, align } => {
-                plan.take_stack(size.next_multiple_of(8), align.max(8))
+                return plan.take_stack(size.next_multiple_of(8), align.max(8));
             }
-            Passing::Sret if self != Self::SystemV => Location::Int(self.int_args()),
-            _ if self == Self::Apple && is_variadic => plan.take_stack(8, 8),
-            _ if is_float && plan.floats < Self::FLOAT_ARGS => {
+            Passing::Sret if self != Self::SystemV => return Location::Int(self.int_args()),
+            Passing::Sret | Passing::Direct | Passing::SignExt | Passing::ZeroExt => {}
+        }
+        if self == Self::Apple && is_variadic {
+            return plan.take_stack(8, 8);
+        }
+        match Bank::of(param.ty) {
+            Bank::Int if plan.ints < self.int_args() => Location::Int(take(&mut plan.ints)),
+            Bank::Float if plan.floats < Self::FLOAT_ARGS => {
                 Location::Float(take(&mut plan.floats))
             }
-            _ if !is_float && plan.ints < self.int_args() => Location::Int(take(&mut plan.ints)),
-            _ if self == Self::Apple => plan.take_stack(param.ty.bytes(), param.ty.bytes()),
-            _ => plan.take_stack(8, 8),
+            Bank::Int | Bank::Float => {
+                let size = if self == Self::Apple { param.ty.bytes() } else { 8 };
+                plan.take_stack(size, size)
+            }
         }
     }
 }

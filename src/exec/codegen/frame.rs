@@ -5,13 +5,13 @@
 //!                                                                             stack pointer ↑
 //! ```
 //!
-//! A function that moves the stack pointer keeps this first one in the target's `FRAME_BASE`.
+//! A function that moves the stack pointer keeps this first one in the target's `frame_base`.
 
 use regalloc2::{Allocation, Edit, Output, PReg, PRegSet};
 
 use super::inst::Area;
 use super::prepare::STACK_ALIGN;
-use super::target::{self, CALLEE_SAVED, FRAME_BASE, STACK_POINTER};
+use super::target::Target;
 use super::vcode::{SPILL_SLOT, number};
 
 /// What the selected instructions need of the frame.
@@ -32,6 +32,7 @@ pub(crate) struct Frame {
     pub saved: Vec<PReg>,
     /// The register from which all but the outgoing arguments are addressed.
     base: PReg,
+    stack_pointer: PReg,
     slots_start: u32,
     /// The bytes that the return address and the saved registers take, and those of the rest.
     pushed: u32,
@@ -39,22 +40,28 @@ pub(crate) struct Frame {
 }
 
 impl Frame {
-    pub fn new(needs: Needs, allocation: &Output) -> Self {
+    pub fn new<T: Target>(needs: Needs, allocation: &Output) -> Self {
+        let registers = T::REGISTERS;
+        let stack_pointer = registers.stack_pointer;
         let moved_to = allocation.edits.iter().map(|&(_, Edit::Move { to, .. })| to);
         let allocations = allocation.allocs.iter().copied().chain(moved_to);
-        let base = if needs.moves_stack { FRAME_BASE } else { STACK_POINTER };
+        let base = if needs.moves_stack { registers.frame_base } else { stack_pointer };
         let used: PRegSet = allocations.filter_map(Allocation::as_reg).chain([base]).collect();
-        let saved: Vec<_> =
-            CALLEE_SAVED.into_iter().filter(|&register| used.contains(register)).collect();
+        let saved: Vec<_> = registers
+            .callee_saved
+            .iter()
+            .copied()
+            .filter(|&register| used.contains(register))
+            .collect();
 
         let spills = allocation.num_spillslots as u32 * SPILL_SLOT;
         let slots_start = (needs.outgoing + spills).next_multiple_of(STACK_ALIGN);
-        let pushed = target::pushed_bytes(&saved, &needs);
+        let pushed = T::pushed_bytes(&saved, &needs);
         let size = match slots_start + needs.slots {
             0 if !needs.calls && !needs.moves_stack => 0,
             size => (size + pushed).next_multiple_of(STACK_ALIGN) - pushed,
         };
-        Self { needs, saved, base, slots_start, pushed, size }
+        Self { needs, saved, base, stack_pointer, slots_start, pushed, size }
     }
 
     /// The alignment of the stack pointer at a call.
@@ -67,7 +74,7 @@ impl Frame {
         match area {
             Area::Slots => (number(self.base), self.slots_start as i32),
             Area::Incoming => (number(self.base), (self.size + self.pushed) as i32),
-            Area::Outgoing => (number(STACK_POINTER), 0),
+            Area::Outgoing => (number(self.stack_pointer), 0),
         }
     }
 

@@ -1,28 +1,33 @@
 //! Machine instructions before register allocation. Their registers are in a list beside them.
 
-use regalloc2::{Block, PReg, PRegSet};
+use regalloc2::{Block, PReg, PRegSet, RegClass};
 
 use super::Reference;
-use super::target::{self, Condition};
+use super::target::Target;
 use crate::ir::{Signature, Trap, Type};
 
 /// What the allocator and the emitter have to know about, and all the rest as [`Inst::Machine`].
-pub(crate) enum Inst {
-    Machine(target::Inst),
+pub(crate) enum Inst<T: Target> {
+    Machine(T::Inst),
     /// `[result, value]`
     Copy,
     /// `[size, result]`: moves the stack pointer down.
     Alloca,
+    /// `[result]`
+    StackSave,
+    /// `[mark]`
+    StackRestore,
+    Fence,
     /// `[size]`: traps unless the stack has room for so many bytes.
     CheckStack,
     /// Defines the registers in which the arguments arrive.
     Arguments,
     /// The results' registers are listed, since the allocator does not count them as clobbered.
     Call(Callee, [Option<PReg>; Signature::MAX_RESULTS]),
-    TrapIf(Condition, Trap),
+    TrapIf(T::Condition, Trap),
 
     Jump(Block),
-    Branch(Condition, Block, Block),
+    Branch(T::Condition, Block, Block),
     /// `[index, scratch, scratch]`
     Table(Box<[Block]>),
     Return,
@@ -65,22 +70,65 @@ impl Size {
 
     /// The size of `ty` in memory.
     pub fn of(ty: Type) -> Self {
-        Self::from_bytes(ty.bytes())
+        match ty {
+            Type::I1 | Type::I8 => Size::Byte,
+            Type::I16 => Size::Word,
+            Type::I32 | Type::F32 => Size::Dword,
+            Type::I64 | Type::F64 | Type::Ptr => Size::Qword,
+        }
     }
 
     /// The size in which to compute with `ty`. Narrower operations are slow, where they exist.
     pub fn full(ty: Type) -> Self {
         Self::of(ty).max(Size::Dword)
     }
-}
 
-impl From<target::Inst> for Inst {
-    fn from(inst: target::Inst) -> Self {
-        Inst::Machine(inst)
+    pub fn bits(self) -> u32 {
+        8 << self as u32
+    }
+
+    /// Whether it takes the 64-bit form of an instruction that has two.
+    pub const fn is_wide(self) -> bool {
+        match self {
+            Size::Byte | Size::Word | Size::Dword => false,
+            Size::Qword => true,
+        }
     }
 }
 
-impl Inst {
+/// The kind of register that holds a value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Bank {
+    Int,
+    Float,
+}
+
+impl Bank {
+    pub fn of(ty: Type) -> Self {
+        match ty {
+            Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::Ptr => Bank::Int,
+            Type::F32 | Type::F64 => Bank::Float,
+        }
+    }
+
+    pub fn of_class(class: RegClass) -> Self {
+        match class {
+            RegClass::Int => Bank::Int,
+            RegClass::Float => Bank::Float,
+            RegClass::Vector => unreachable!("no value is given this class"),
+        }
+    }
+
+    /// The allocator's name for it.
+    pub fn class(self) -> RegClass {
+        match self {
+            Bank::Int => RegClass::Int,
+            Bank::Float => RegClass::Float,
+        }
+    }
+}
+
+impl<T: Target> Inst<T> {
     /// Whether it ends a block and has successors.
     pub fn is_branch(&self) -> bool {
         matches!(self, Inst::Jump(_) | Inst::Branch(..) | Inst::Table(_))
@@ -92,14 +140,11 @@ impl Inst {
     }
 
     pub fn clobbers(&self) -> PRegSet {
-        match self {
-            Inst::Call(_, results) => {
-                let mut clobbers = target::caller_saved();
-                results.iter().flatten().for_each(|&result| clobbers.remove(result));
-                clobbers
-            }
-            Inst::CheckStack => target::caller_saved(),
-            _ => PRegSet::empty(),
+        let mut clobbers = T::REGISTERS.caller_saved;
+        if let Inst::Call(_, results) = self {
+            results.iter().flatten().for_each(|&result| clobbers.remove(result));
+            return clobbers;
         }
+        if matches!(self, Inst::CheckStack) { clobbers } else { PRegSet::empty() }
     }
 }

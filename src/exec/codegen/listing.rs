@@ -3,15 +3,19 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use super::{Code, Note, Reference, target};
+use super::target::Target;
+use super::{Code, Note, Reference};
 
-/// `prefix` starts each label, and `name` tells how to write what is outside the function.
-pub(crate) fn listing(code: &Code, prefix: &str, name: impl Fn(Reference) -> String) -> String {
+pub(super) fn listing<T: Target>(
+    code: &Code,
+    prefix: &str,
+    name: impl Fn(Reference) -> String,
+) -> String {
     let data = code.notes.iter().filter(|(_, note)| !matches!(note, Note::Source(_)));
     let data: Vec<_> = data.map(|(offset, note)| (*offset as usize, note)).collect();
     let end = data.first().map_or(code.bytes.len(), |&(offset, _)| offset);
     let mut labels = Labels { prefix, used: BTreeSet::new() };
-    let insts = target::disassemble(&code.bytes[..end], &code.relocations, &mut labels, name);
+    let insts = T::disassemble(&code.bytes[..end], &code.relocations, &mut labels, name);
     let tail = data_text(code, &data, &mut labels);
 
     let (mut out, mut notes) = (String::new(), code.notes.iter().peekable());
@@ -20,7 +24,7 @@ pub(crate) fn listing(code: &Code, prefix: &str, name: impl Fn(Reference) -> Str
             _ = writeln!(out, "{}:", labels.at(offset));
         }
         while let Some((_, Note::Source(ir))) = notes.next_if(|it| u64::from(it.0) <= offset) {
-            ir.lines().for_each(|line| _ = writeln!(out, "\t\t\t\t\t\t{} {line}", target::COMMENT));
+            ir.lines().for_each(|line| _ = writeln!(out, "\t\t\t\t\t\t{} {line}", T::COMMENT));
         }
         _ = writeln!(out, "\t{text}");
     }

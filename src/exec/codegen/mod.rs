@@ -1,4 +1,4 @@
-//! The backend: one function's IR to position-independent machine code.
+//! The backend: one function's IR to position-independent machine code, for any target on any host.
 //!
 //! ```text
 //! prepare → layout → lower → regalloc2 → steps → emit
@@ -6,67 +6,94 @@
 //!
 //! It knows nothing of where the code will live, or whether the function is a trace.
 //!
-//! One folder is compiled as `target`, and each has the same files and exports the same names:
-//!
-//! | File | Supplies |
-//! |---|---|
-//! | `registers` | The registers and their roles |
-//! | `inst` | Its instructions and conditions |
-//! | `lower` | The methods of `Lower` that choose instructions, and `Address` |
-//! | `emit`, `frame` | The methods of `Emitter` that write them, and that make and leave the frame |
-//! | `jump` | What depends on where it is: jumps, padding, relocations |
-//! | `abi`, `glue` | The structures and the hand-written code between Rust, C and compiled functions |
-//! | `disassemble`, `elf` | What listings and objects need |
+//! The stages are generic over a [`Target`], which `x64` and `a64` implement. A [`Machine`] is the value
+//! that chooses one.
 
+// An arm for "all others" would choose an instruction for an opcode or a type that it has never seen.
+#![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
+
+mod a64;
 mod assembler;
 mod call_plan;
 mod code;
 mod emit;
 mod frame;
 mod inst;
+#[allow(clippy::wildcard_enum_match_arm, reason = "it chooses no instruction")]
 mod layout;
 mod listing;
 mod lower;
+mod machine;
+mod operation;
+#[allow(clippy::wildcard_enum_match_arm, reason = "it chooses no instruction")]
 mod prepare;
 mod select;
 mod source;
+pub(super) mod stack;
 mod steps;
 mod switch;
+mod target;
+pub(super) mod va_list;
 mod vcode;
+mod x64;
 
-#[cfg_attr(target_arch = "x86_64", path = "x64/mod.rs")]
-#[cfg_attr(target_arch = "aarch64", path = "a64/mod.rs")]
-pub(super) mod target;
-
+pub(super) use a64::A64;
 pub(super) use call_plan::CallPlan;
 pub use call_plan::{Convention, Location};
 pub(super) use code::{Code, Helper, Note, Reference, Relocation, TrapSite};
 pub(super) use layout::Layout;
-pub(super) use listing::listing;
+pub(super) use machine::{HOST_CODE_ALIGN, Machine, relocate};
+pub(super) use x64::X64;
 
 use crate::ir::{Function, Symbols};
 use crate::{Error, Result};
+use emit::Emitter;
+use lower::Lower;
+use target::{Emit, Select, Target};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Options {
+    pub machine: Machine,
     /// Whether the code runs without an engine: it checks no stack, and a trap ends the process.
     pub standalone: bool,
-    /// Whether to do without the extensions of the host's CPU.
-    pub baseline_cpu: bool,
     /// Whether to fill [`Code::notes`], for a listing.
     pub notes: bool,
 }
 
+impl Options {
+    /// For code that an engine runs in this process.
+    pub fn for_engine(baseline_cpu: bool) -> Self {
+        Self { machine: Machine::host(baseline_cpu), standalone: false, notes: false }
+    }
+}
+
 /// Compiles a valid function in any form.
 pub(super) fn compile(mut func: Function, symbols: &Symbols, options: Options) -> Result<Code> {
-    prepare::prepare(&mut func);
-    let layout = Layout::new(&func);
-    let (code, needs) = lower::lower(&func, symbols, &layout, options);
-    let emit = |allocation: &_| emit::emit(&func, symbols, &code, allocation, needs, options);
-    let fits = |code: Code| match code.bytes.len() <= target::MAX_CODE {
-        true => Ok(code),
-        false => Err(Error::new(format!("its code exceeds {} MiB", target::MAX_CODE >> 20))),
+    prepare::prepare(&mut func, options.machine.convention());
+    let outcome = match options.machine {
+        Machine::X64(target) => compile_prepared(target, &func, symbols, options),
+        Machine::A64(target) => compile_prepared(target, &func, symbols, options),
     };
-    let outcome = code.allocate(&needs, emit).and_then(fits);
     outcome.map_err(|error| error.context(format!("cannot compile `@{}`", func.name())))
+}
+
+fn compile_prepared<T: Target>(
+    target: T,
+    func: &Function,
+    symbols: &Symbols,
+    options: Options,
+) -> Result<Code>
+where
+    for<'a> Lower<'a, T>: Select<T>,
+    for<'a> Emitter<'a, T>: Emit<T>,
+{
+    let layout = Layout::new(func);
+    let (selected, needs) = lower::lower(target, func, symbols, &layout, options);
+    let emit =
+        |allocation: &_| emit::emit::<T>(func, symbols, &selected, allocation, needs, options);
+    let code = selected.allocate(&needs, emit)?;
+    if code.bytes.len() > T::MAX_CODE {
+        return Err(Error::new(format!("its code exceeds {} MiB", T::MAX_CODE >> 20)));
+    }
+    Ok(code)
 }

@@ -9,7 +9,7 @@ use crate::transform;
 /// The alignment that the stack has, and so the most that a slot gets for free.
 pub(super) const STACK_ALIGN: u32 = 16;
 
-pub(super) fn prepare(func: &mut Function) {
+pub(super) fn prepare(func: &mut Function, convention: Convention) {
     transform::expand_fused(func);
     transform::remove_unreachable_blocks(func);
     transform::to_ssa(func);
@@ -18,7 +18,7 @@ pub(super) fn prepare(func: &mut Function) {
             Op::Alloca(align, _) if align > STACK_ALIGN => align_by_hand(func, inst, align),
             Op::Br => settle_branch(func, inst),
             Op::Jump => sink_steps(func, inst),
-            Op::Ret => return_result_pointer(func, inst),
+            Op::Ret if convention == Convention::SystemV => return_result_pointer(func, inst),
             _ => {}
         }
     }
@@ -51,7 +51,7 @@ fn align_by_hand(func: &mut Function, alloca: Inst, align: u32) {
 /// The System V ABI wants the `sret` pointer back, like a result.
 fn return_result_pointer(func: &mut Function, ret: Inst) {
     let has_sret = func.signature().params().first().is_some_and(|it| it.passing == Passing::Sret);
-    if Convention::HOST == Convention::SystemV && has_sret && func.operands(ret).is_empty() {
+    if has_sret && func.operands(ret).is_empty() {
         func.rewrite(ret, Op::Ret, &[func.params()[0]]);
     }
 }

@@ -5,20 +5,23 @@ use std::sync::Arc;
 
 use regalloc2::{Operand, RegClass, VReg};
 
+use super::inst::Bank;
 use super::layout::Layout;
+use super::operation::Test;
 use super::prepare::STACK_ALIGN;
+use super::target::Target;
 use super::vcode::{VBlock, VCode, VInst, append};
 use crate::analysis::{Cfg, Loops};
-use crate::ir::{Access, Block, Function, Id, IdMap, Inst, Op, Shape, Symbol, Type, Value};
+use crate::ir::{Access, Block, Function, Id, IdMap, Inst, Op, Symbol, Type, Value};
 
 /// Slots beyond this many bytes are allocated as if their size were not known, which traps in time.
 const MAX_FRAME: u64 = 256 << 20;
 
-pub(crate) struct Selector<'f> {
+pub(crate) struct Selector<'f, T: Target> {
     pub func: &'f Function,
     cfg: Arc<Cfg>,
     loops: Arc<Loops>,
-    code: VCode,
+    code: VCode<T>,
     /// Each block's place in the layout.
     numbers: IdMap<Block, u32>,
     /// The register under which users know a value.
@@ -50,13 +53,13 @@ pub(crate) enum Base {
     Symbol(Symbol),
 }
 
-impl<'f> Selector<'f> {
+impl<'f, T: Target> Selector<'f, T> {
     pub fn new(func: &'f Function, layout: &Layout) -> Self {
         let mut this = Self {
             func,
             cfg: func.cfg(),
             loops: func.loops(),
-            code: VCode::default(),
+            code: VCode::new(),
             numbers: IdMap::new(),
             requested: vec![None; func.value_bound()],
             renamed: Vec::new(),
@@ -150,7 +153,7 @@ impl<'f> Selector<'f> {
 
     pub fn emit(
         &mut self,
-        inst: impl Into<super::inst::Inst>,
+        inst: impl Into<super::inst::Inst<T>>,
         operands: impl IntoIterator<Item = Operand>,
     ) {
         let operands = append(&mut self.code.operands, operands);
@@ -201,17 +204,13 @@ impl<'f> Selector<'f> {
     }
 
     /// The test that gives a condition, if it is better to make it again here than to keep its outcome.
-    pub fn test_of(&self, value: Value) -> Option<Inst> {
-        let is_test = |&def: &Inst| {
-            let shape = self.func.op(def).shape();
-            matches!(shape, Shape::IntCompare | Shape::FloatCompare | Shape::IntTest)
-        };
-        let is_local = |def: Inst| self.func.block_of(def) == self.func.block_of(self.root);
+    pub fn test_of(&self, value: Value) -> Option<Test> {
+        let def = self.func.def(value)?;
+        let test = Test::of(self.func.view(def))?;
+        let is_local = self.func.block_of(def) == self.func.block_of(self.root);
         // Then its one operand takes the register that the outcome would.
-        let is_against_constant = |def: Inst| matches!(self.func.view(def), (Op::Icmp(_), &[_, y]) if !self.func.is_register(y));
-        let is_cheap = |&def: &Inst| is_local(def) || is_against_constant(def);
-        let def = self.func.def(value).filter(is_test);
-        def.filter(|def| is_cheap(def) || self.sole_use(value).is_some())
+        let is_against_constant = matches!(test, Test::Int(_, _, y) if !self.func.is_register(y));
+        (is_local || is_against_constant || self.sole_use(value).is_some()).then_some(test)
     }
 
     /// The address from which `value` is loaded, if that load can happen here instead.
@@ -313,8 +312,8 @@ impl<'f> Selector<'f> {
     }
 
     /// Puts the code in order, and numbers the registers that remain densely.
-    pub fn finish(&mut self) -> VCode {
-        let mut code = std::mem::take(&mut self.code);
+    pub fn finish(&mut self) -> VCode<T> {
+        let mut code = std::mem::replace(&mut self.code, VCode::new());
         code.insts.reverse();
         code.blocks.reverse();
         let total = code.insts.len() as u32;
@@ -345,7 +344,7 @@ impl<'f> Selector<'f> {
 }
 
 pub(super) fn class_of(ty: Type) -> RegClass {
-    if ty.is_float() { RegClass::Float } else { RegClass::Int }
+    Bank::of(ty).class()
 }
 
 /// An offset so small that several of them, and any place in a frame or image, still fit 32 bits.

@@ -10,6 +10,7 @@ use regalloc2::{
 };
 
 use super::inst::Inst::Jump;
+use super::target::Target;
 use super::vcode::VCode;
 
 #[derive(Clone, Copy)]
@@ -26,7 +27,7 @@ pub(crate) struct Steps {
 }
 
 impl Steps {
-    pub fn new(code: &VCode, allocation: &Output) -> Self {
+    pub fn new(code: &VCode<impl Target>, allocation: &Output) -> Self {
         let mut this = Self { steps: Vec::new(), blocks: Vec::new(), destinations: Vec::new() };
         let mut at_end: Vec<Mirrors> = Vec::with_capacity(code.blocks.len());
         for block in (0..code.blocks.len()).map(Block::new) {
@@ -60,12 +61,12 @@ impl Steps {
         self.destinations[block.index()]
     }
 
-    fn find_destinations(&self, code: &VCode) -> Vec<Block> {
+    fn find_destinations(&self, code: &VCode<impl Target>) -> Vec<Block> {
         let onward = |block: Block| match *self.of(block) {
-            [Step::Inst(only)] => match code.insts[only.index()].inst {
-                Jump(target) => Some(target),
-                _ => None,
-            },
+            [Step::Inst(only)] => {
+                let Jump(target) = code.insts[only.index()].inst else { return None };
+                Some(target)
+            }
             _ => None,
         };
         let mut destinations: Vec<Option<Block>> = vec![None; self.blocks.len()];
@@ -141,7 +142,7 @@ impl Mirrors {
         true
     }
 
-    fn run(&mut self, code: &VCode, allocation: &Output, inst: Inst) {
+    fn run(&mut self, code: &VCode<impl Target>, allocation: &Output, inst: Inst) {
         for (operand, &place) in code.inst_operands(inst).iter().zip(allocation.inst_allocs(inst)) {
             if operand.kind() == OperandKind::Def {
                 self.overwrite(place);

@@ -9,13 +9,12 @@ use regalloc2::{
 };
 
 use super::frame::Needs;
-use super::target;
+use super::target::{Registers, Target};
 use crate::ir;
 use crate::{Error, Result};
 
-#[derive(Default)]
-pub(crate) struct VCode {
-    pub insts: Vec<VInst>,
+pub(crate) struct VCode<T: Target> {
+    pub insts: Vec<VInst<T>>,
     pub blocks: Vec<VBlock>,
     pub operands: Vec<Operand>,
     /// The lists that blocks refer to.
@@ -24,8 +23,8 @@ pub(crate) struct VCode {
     pub vreg_count: usize,
 }
 
-pub(crate) struct VInst {
-    pub inst: super::inst::Inst,
+pub(crate) struct VInst<T: Target> {
+    pub inst: super::inst::Inst<T>,
     pub operands: Range<u32>,
     /// What it was selected for. `None` for those that receive the arguments.
     pub origin: Option<ir::Inst>,
@@ -70,12 +69,16 @@ pub(super) fn register(allocation: Allocation) -> u8 {
     number(allocation.as_reg().expect("the operand was constrained to a register"))
 }
 
-/// The registers whose numbers are set in `mask`.
-pub(super) const fn set_of(class: RegClass, mask: u32) -> PRegSet {
-    let (mut set, mut number) = (PRegSet::empty(), 0);
+/// The integer and the float registers whose numbers are set in these masks.
+pub(super) const fn set_of(ints: u32, floats: u32) -> PRegSet {
+    let mut set = PRegSet::empty();
+    let mut number = 0;
     while number < 32 {
-        if mask >> number & 1 == 1 {
-            set.add(PReg::new(number, class));
+        if ints >> number & 1 == 1 {
+            set.add(PReg::new(number, RegClass::Int));
+        }
+        if floats >> number & 1 == 1 {
+            set.add(PReg::new(number, RegClass::Float));
         }
         number += 1;
     }
@@ -83,23 +86,34 @@ pub(super) const fn set_of(class: RegClass, mask: u32) -> PRegSet {
 }
 
 /// The registers to allocate: first those that cost no saving.
-fn machine(needs: &Needs) -> MachineEnv {
-    let is_free = |&register: &PReg| register != target::FRAME_BASE || !needs.moves_stack;
-    let saved = target::CALLEE_SAVED.into_iter().filter(is_free).collect();
+fn environment(registers: &Registers, needs: &Needs) -> MachineEnv {
+    let is_free = |&register: &PReg| register != registers.frame_base || !needs.moves_stack;
+    let saved = registers.callee_saved.iter().copied().filter(is_free).collect();
     let by_class = |all: PRegSet| {
-        [RegClass::Int, RegClass::Float, RegClass::Vector].map(|it| all & set_of(it, u32::MAX))
+        [set_of(u32::MAX, 0), set_of(0, u32::MAX), PRegSet::empty()].map(|class| all & class)
     };
     MachineEnv {
-        preferred_regs_by_class: by_class(target::caller_saved()),
+        preferred_regs_by_class: by_class(registers.caller_saved),
         non_preferred_regs_by_class: by_class(saved),
         scratch_by_class: [None; 3],
         fixed_stack_slots: Vec::new(),
     }
 }
 
-impl VCode {
+impl<T: Target> VCode<T> {
+    pub fn new() -> Self {
+        Self {
+            insts: Vec::new(),
+            blocks: Vec::new(),
+            operands: Vec::new(),
+            block_lists: Vec::new(),
+            vreg_lists: Vec::new(),
+            vreg_count: 0,
+        }
+    }
+
     /// Allocates registers, and hands the result to `emit`.
-    pub fn allocate<T>(&self, needs: &Needs, emit: impl FnOnce(&Output) -> T) -> Result<T> {
+    pub fn allocate<R>(&self, needs: &Needs, emit: impl FnOnce(&Output) -> R) -> Result<R> {
         thread_local! {
             /// The allocator's buffers, which serve one function after another.
             static BUFFERS: Cell<Option<Box<regalloc2::Ctx>>> = const { Cell::new(None) };
@@ -111,14 +125,14 @@ impl VCode {
         };
         // An exit handler may need code after the thread's own are gone.
         let mut buffers = BUFFERS.try_with(Cell::take).ok().flatten().unwrap_or_default();
-        let outcome =
-            regalloc2::run_with_ctx(self, &machine(needs), &options, &mut buffers).map(emit);
+        let environment = environment(&T::REGISTERS, needs);
+        let outcome = regalloc2::run_with_ctx(self, &environment, &options, &mut buffers).map(emit);
         _ = BUFFERS.try_with(|kept| kept.set(Some(buffers)));
         outcome.map_err(|error| Error::new(format!("register allocation failed: {error}")))
     }
 }
 
-impl regalloc2::Function for VCode {
+impl<T: Target> regalloc2::Function for VCode<T> {
     fn num_insts(&self) -> usize {
         self.insts.len()
     }
@@ -173,30 +187,13 @@ impl regalloc2::Function for VCode {
     }
 
     fn spillslot_size(&self, class: RegClass) -> usize {
-        if class == RegClass::Int { 1 } else { 2 }
+        match class {
+            RegClass::Int => 1,
+            RegClass::Float | RegClass::Vector => 2,
+        }
     }
 
     fn is_block_cold(&self, block: Block) -> bool {
         self.blocks[block.index()].is_cold
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::exec::{Engine, EngineKind};
-    use crate::pass::Pipeline;
-
-    #[test]
-    fn the_allocator_for_huge_functions_is_right_on_small_ones() {
-        for seed in 0..40 {
-            let mut module = crate::unstable::random_module(seed);
-            Pipeline::parse("mem2reg").unwrap().run(&mut module).unwrap();
-            let [expected, found] = [EngineKind::Interp, EngineKind::Native].map(|kind| {
-                // SAFETY: a random program does nothing undefined.
-                let mut engine = unsafe { Engine::new(module.clone(), kind) }.unwrap();
-                engine.call("main", &[]).map_err(|it| it.kind())
-            });
-            assert_eq!(found, expected, "seed {seed}");
-        }
     }
 }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 pub(super) use counts::Counts;
 
 use super::codegen::CallPlan;
-use super::codegen::target::VaList;
+use super::runtime::abi::VaList;
 use super::runtime::long_jump::{JumpBuffer, Setjmp};
 use super::runtime::{Incoming, Results, Runtime, Unwind, memory};
 use crate::ir::{Block, Constant, Function, Id, Inst, Op, Symbol, Trap, Type, Value, ValueKind};

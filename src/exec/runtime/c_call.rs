@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
+use super::abi::{Registers, VaList};
 use super::{Unwind, system};
-use crate::exec::codegen::target::{self, Registers};
 use crate::exec::codegen::{CallPlan, Location};
 use crate::ir::{Constant, Param, Passing, Trap};
 use crate::{Error, ErrorKind};
@@ -64,8 +64,8 @@ impl Incoming<'_> {
     }
 
     /// The contents for a `va_list`. They hold until this call returns.
-    pub fn va_list(&self) -> target::VaList {
-        target::VaList::new(self.registers, self.plan)
+    pub fn va_list(&self) -> VaList {
+        VaList::new(self.registers, self.plan)
     }
 
     #[inline]

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Seq
 
 use smallvec::SmallVec;
 
+use super::abi::VaList;
 use super::stack::DataStack;
-use crate::exec::codegen::target::VaList;
 use crate::ir::{Access, Constant, Op, Rmw, Trap, Type};
 
 /// Performs any operation that neither calls nor branches, and gives its result if it has one. `ty` is

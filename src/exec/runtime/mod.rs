@@ -3,6 +3,9 @@
 //! All that needs a backend or the operating system is in `system`. On any other host, `portable`
 //! stands in for it.
 
+#[cfg_attr(target_arch = "aarch64", path = "abi/a64.rs")]
+#[cfg_attr(not(target_arch = "aarch64"), path = "abi/x64.rs")]
+pub(super) mod abi;
 mod ahead;
 mod c_call;
 mod c_names;
@@ -28,13 +31,13 @@ pub use system::without_signals;
 pub(super) use system::*;
 pub(super) use unwind::Unwind;
 
-use super::codegen::target::Registers;
 use super::codegen::{self, CallPlan};
 use super::{EngineKind, EngineOptions, Profile, Stats, TraceLog, interp, vm};
 use crate::ir::{
     Constant, Function, Id, Module, Param, Position, Signature, Symbol, Symbols, Trap,
 };
 use crate::{Error, ErrorKind, Result};
+use abi::Registers;
 use fault::Whereabouts;
 use stack::DataStack;
 use unwind::Activity;
@@ -191,11 +194,7 @@ impl Runtime {
     }
 
     pub fn code_options(&self) -> codegen::Options {
-        codegen::Options {
-            standalone: false,
-            baseline_cpu: self.options.baseline_cpu,
-            notes: false,
-        }
+        codegen::Options::for_engine(self.options.baseline_cpu)
     }
 
     pub fn stats(&self) -> MutexGuard<'_, Stats> {

@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use super::bytecode::{Argument, Bytecode, CallSite, Header};
 use super::opcode::{Instr, Opcode};
-use crate::exec::codegen::target::VaList;
+use crate::exec::runtime::abi::VaList;
 use crate::exec::runtime::{Results, Runtime, Unwind};
 use crate::ir::Trap;
 

@@ -53,14 +53,14 @@ struct Unit<'t> {
     file: u32,
 }
 
-pub(super) fn import(text: &str, file: &str) -> Result<Module> {
+pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<Module> {
     let start = Cursor::new(text, file);
     if is_bitcode(text) {
         return Err(start.locate(refuse::bitcode()));
     }
     let outline = outline::outline(start)?;
     let mut module = Module::new();
-    let target = Target::new(&outline.settings, text)?;
+    let target = Target::new(&outline.settings, text, abi::Abi::with_attribute(assumed_abi))?;
     let mut unit = Unit {
         file: module.add_file(file),
         types: TypeTable::new(&outline.types, target.wide_align)?,

@@ -12,14 +12,21 @@ pub(super) struct Target {
     pub wide_align: u64,
     /// `None` for any other than ours.
     pub known_abi: Option<Abi>,
+    /// That of the machine for which code will be made.
+    assumed_abi: Abi,
     /// Whether the module is clang's for x86-64, where a struct may look like two scalars.
     pub splits_structs: bool,
 }
 
 impl Target {
-    /// Reads the `target` and `module asm` lines. Without them, the machine is the host.
-    pub fn new(settings: &[Cursor], text: &str) -> Result<Self> {
-        let mut target = Self { wide_align: 16, known_abi: Some(Abi::HOST), splits_structs: false };
+    /// Reads the `target` and `module asm` lines. Without them, the machine is the assumed one.
+    pub fn new(settings: &[Cursor], text: &str, assumed_abi: Abi) -> Result<Self> {
+        let mut target = Self {
+            wide_align: 16,
+            known_abi: Some(assumed_abi),
+            assumed_abi,
+            splits_structs: false,
+        };
         for setting in settings {
             let mut cursor = setting.next();
             let key = cursor.take(Token::Word)?;
@@ -42,7 +49,7 @@ impl Target {
     /// The rules that calls follow.
     #[inline]
     pub fn abi(&self) -> Abi {
-        self.known_abi.unwrap_or(Abi::HOST)
+        self.known_abi.unwrap_or(self.assumed_abi)
     }
 
     /// The attribute of a function that depends on the ABI.

@@ -85,10 +85,13 @@ pub struct IrtoolOptions {
     load_pass_plugin: Vec<PathBuf>,
 }
 
+#[derive(Clone)]
 pub struct Irtool {
     path: PathBuf,
     toolchain: Toolchain,
     plugins: Vec<PathBuf>,
+    /// The triple that it makes code for, if it is told one.
+    target: Option<String>,
 }
 
 impl Irtool {
@@ -102,7 +105,18 @@ impl Irtool {
             path: options.irtool.as_ref().map_or_else(build_irtool, resolve)?,
             toolchain: toolchain.clone(),
             plugins: options.load_pass_plugin.iter().map(resolve).collect::<Result<_>>()?,
+            target: None,
         })
+    }
+
+    /// The same binary, making code for `triple`.
+    pub fn for_target(&self, triple: &str) -> Self {
+        Self { target: Some(triple.into()), ..self.clone() }
+    }
+
+    /// What to add to a command that writes an object or assembly text.
+    pub fn target_option(&self) -> Option<String> {
+        self.target.as_ref().map(|triple| format!("-target={triple}"))
     }
 
     /// The command with no arguments.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
+use irtool::exec::Architecture;
 use irtool::ir::Module;
 use irtool::{Error, llvm, text};
 
@@ -14,9 +15,17 @@ const STANDARD_INPUT: &str = "-";
 
 /// Reads and links all inputs. Also gives the language of the first.
 pub fn read(paths: &[PathBuf]) -> Result<(Module, Format), Failure> {
-    let (mut module, language) = read_one(first(paths))?;
+    read_for(paths, None)
+}
+
+/// The same, where LLVM IR that names no machine is for `target`.
+pub fn read_for(
+    paths: &[PathBuf],
+    target: Option<Architecture>,
+) -> Result<(Module, Format), Failure> {
+    let (mut module, language) = read_one(first(paths), target)?;
     for path in paths.iter().skip(1) {
-        module.link(read_one(path)?.0).map_err(|error| show_line(error, paths))?;
+        module.link(read_one(path, target)?.0).map_err(|error| show_line(error, paths))?;
     }
     // Files that are each within the limits may not be so together.
     if paths.len() > 1 {
@@ -40,7 +49,7 @@ pub fn show_line(error: Error, paths: &[PathBuf]) -> Error {
     }
 }
 
-fn read_one(path: &Path) -> Result<(Module, Format), Failure> {
+fn read_one(path: &Path, target: Option<Architecture>) -> Result<(Module, Format), Failure> {
     let file = name(path);
     let shown = Path::new(&*file);
     let bytes = source::read_bytes((path != Path::new(STANDARD_INPUT)).then_some(path))?;
@@ -52,11 +61,18 @@ fn read_one(path: &Path) -> Result<(Module, Format), Failure> {
     let language = language_of(&text);
     let module = match language {
         Format::Json => text::parse_json(&text, &file),
-        Format::Llvm => llvm::import(&text, &file),
+        Format::Llvm => import(&text, &file, target),
         _ => text::parse(&text, &file),
     };
     let explain = |error: Error| mistaken::by_content(&text, &file).map_or(error.into(), refuse);
     Ok((module.map_err(explain)?, language))
+}
+
+fn import(text: &str, file: &str, target: Option<Architecture>) -> irtool::Result<Module> {
+    match target {
+        Some(target) => irtool::unstable::import_for(text, file, target),
+        None => llvm::import(text, file),
+    }
 }
 
 fn language_of(text: &str) -> Format {

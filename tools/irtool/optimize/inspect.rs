@@ -70,7 +70,7 @@ pub fn run(
         let (mut report, result) = Report::record(path, &bench, module, wanted, fault.clone());
         let result = result.filter(|_| run.wanted() && fault.is_none());
         if let Some(module) = &result {
-            report.add_run(&bench, module, &run.code_options())?;
+            report.add_run(&bench, module, &options.code_options())?;
         }
         // Written now, since the program may take this process down with it.
         report.write()?;

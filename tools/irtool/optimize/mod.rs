@@ -2,6 +2,7 @@
 
 pub mod input;
 mod inspect;
+mod machine;
 mod mistaken;
 mod options;
 mod output;
@@ -58,13 +59,14 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
         return Err(Failure::usage("no input\nhelp: name a file, or see `irtool -help`"));
     }
     options.check_words()?;
+    options.check_machine(format)?;
     start_threads(options.threads, options.inspect.reports())?;
     // Opened first, so that a path that cannot be written is reported before the work is done.
     let output = options.writes().then(|| Output::open(options.output.as_deref())).transpose()?;
     options.check_side_files()?;
 
     let start = Instant::now();
-    let (module, language) = input::read(&options.inputs)?;
+    let (module, language) = input::read_for(&options.inputs, options.machine.target)?;
     options.check_forgotten_input(&module)?;
     // The process is about to end, which frees a large module far sooner than dropping it does.
     let mut module = ManuallyDrop::new(module);
@@ -87,7 +89,7 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
 
     if let Some(output) = output {
         let start = Instant::now();
-        output.write_module(&module, format.unwrap_or(language), &options.run.code_options())?;
+        output.write_module(&module, format.unwrap_or(language), &options.code_options())?;
         phases.push(("writing", start.elapsed()));
     }
     if options.watch.stats {

@@ -4,9 +4,11 @@ use std::ffi::OsStr;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use irtool::exec::CodeOptions;
 use irtool::ir::Module;
 
 use super::inspect::Inspect;
+use super::machine::Machine;
 use super::passes::Passes;
 use super::watch::Watch;
 use super::{Format, Output, is_same_file, mistaken};
@@ -24,6 +26,7 @@ Examples:
   irtool -passes=mem2reg,cse file.ir                 Print the optimized IR
   irtool -O2 -jit file.ir -- one two                 Optimize and run, with arguments
   irtool -O2 main.ll lib.ll -o program.ir            Link LLVM IR, optimize and convert it
+  irtool -O2 -target=aarch64 file.ir -o file.o       Compile an object for another machine
   irtool -entry=squares file.ir -- 10                Call one function
   irtool -O2 -print-changed -disable-output file.ir  See what each pass does
   irtool -load-pass-plugin=libmy.so -p my file.ir    Run a plugin's pass
@@ -65,6 +68,8 @@ pub struct Options {
     /// Write nothing
     #[arg(long, help_heading = "Output")]
     disable_output: bool,
+    #[command(flatten)]
+    pub machine: Machine,
 
     #[command(flatten)]
     pub run: crate::run::Options,
@@ -79,6 +84,18 @@ impl Options {
     pub fn writes(&self) -> bool {
         let asked = self.output.is_some() || self.emit.is_some();
         !self.disable_output && (asked || !self.run.wanted())
+    }
+
+    /// The settings for `-emit=asm` and `-emit=obj`.
+    pub fn code_options(&self) -> CodeOptions {
+        self.machine.code_options(self.run.baseline_cpu)
+    }
+
+    /// Refuses a `-target` or `-mcpu` that does not suit the rest. A report shows machine code too.
+    pub fn check_machine(&self, format: Option<Format>) -> Result<(), Failure> {
+        let is_code = matches!(format, Some(Format::Asm | Format::Obj));
+        let writes_code = is_code || self.inspect.reports();
+        self.machine.check(self.run.baseline_cpu, writes_code, self.run.wanted())
     }
 
     /// Refuses a word that was not meant as an input, and arguments that no program would get.

@@ -54,9 +54,9 @@ impl Output {
             }
             Format::Obj => {
                 let object = exec::object(module, code)?;
-                if cfg!(target_os = "macos") {
+                if cfg!(any(target_os = "macos", windows)) && code.target.is_none() {
                     super::remark(
-                        "warning: the object is ELF, which the linker of macOS does not take\n",
+                        "warning: the object is ELF, which this system's linker does not take\n",
                     );
                 }
                 self.write_bytes(&object)

@@ -3,15 +3,12 @@
 use yaxpeax_arch::{Decoder, U8Reader};
 use yaxpeax_arm::armv8::a64::{InstDecoder, Instruction, Operand, ShiftStyle};
 
-use super::encode::word;
-use super::jump::{Part, word_at};
+use super::encode::{Part, adds_uxtw};
+use super::link::word_at;
 use crate::exec::codegen::listing::Labels;
 use crate::exec::codegen::{Reference, Relocation};
 
-pub(crate) const COMMENT: &str = "//";
-
-/// The offset and the text of each instruction.
-pub(crate) fn disassemble(
+pub(super) fn disassemble(
     bytes: &[u8],
     relocations: &[Relocation],
     labels: &mut Labels,
@@ -23,7 +20,7 @@ pub(crate) fn disassemble(
             return (at as u64, format!(".inst   {:#x}", word_at(bytes, at)));
         };
         let text = match relocations.next_if(|it| it.offset as usize == at) {
-            Some(relocation) => linked(&inst, Part::at(bytes, relocation), relocation, &name),
+            Some(relocation) => linked(&inst, Part::of(word_at(bytes, at)), relocation, &name),
             None => labelled(&inst, at as u64, labels),
         };
         let (mnemonic, operands) = text.split_once(' ').unwrap_or((&text, ""));
@@ -35,7 +32,7 @@ pub(crate) fn disassemble(
 fn decode(word: u32) -> Option<Instruction> {
     let mut inst = InstDecoder::default().decode(&mut U8Reader::new(&word.to_le_bytes())).ok()?;
     // The decoder calls the `uxtw` of an addition `lsl`, which is another instruction or none.
-    let has_uxtw = word & 0x1fe0_e000 == word!(add w0, w0, w0, uxtw);
+    let has_uxtw = adds_uxtw(word);
     for operand in &mut inst.operands {
         if let (Operand::RegShift(style, ..), true) = (operand, has_uxtw) {
             *style = ShiftStyle::UXTW;

@@ -1,255 +1,394 @@
-//! Instruction words.
+//! The word for each instruction.
 //!
-//! `dynasm!` gives the word for an instruction in its 32-bit form, with every register numbered zero.
-//! The functions here change that into its siblings and fill in fields. The registers come last.
+//! `dynasm!` gives the word for an operation in its 32-bit form, with every register numbered zero. The
+//! operands are then put in its fields.
 
-use dynasmrt::aarch64::{encode_logical_immediate_32bit, encode_logical_immediate_64bit};
-
+use super::inst::{Arithmetic, Binary, Choice, Conversion, Inst, Logical, MoveWide, Unary, Vector};
+use super::operand::{
+    Addend, Bits, Compared, Condition, Extension, Flags, Indexing, Offset, Shifted, Transfer, Width,
+};
 use crate::exec::codegen::inst::Size;
+use crate::exec::codegen::operation::{FloatBinary, FloatUnary, Shift};
 
-/// The word for one instruction.
 macro_rules! word {
     ($($instruction:tt)*) => {{
-        let mut word = $crate::exec::codegen::target::encode::Word(0);
+        let mut word = Word(0);
         dynasmrt::dynasm!(word ; .arch aarch64 ; $($instruction)*);
-        word.0
+        word
     }};
 }
-pub(super) use word;
 
-/// As much of an assembler as [`word`] needs.
-pub(super) struct Word(pub u32);
+/// `dynasm!` gives none of these without a label.
+const B: Word = Word(0x1400_0000);
+const BL: Word = Word(0x9400_0000);
+const B_EQ: Word = Word(0x5400_0000);
+const CBZ: Word = Word(0x3400_0000);
+const TBZ: Word = Word(0x3600_0000);
+const ADR: Word = Word(0x1000_0000);
+const ADRP: Word = Word(0x9000_0000);
+const LDR_LITERAL: Word = Word(0x1c00_0000);
 
-impl Word {
-    #[inline]
-    pub fn extend(&mut self, bytes: &[u8; 4]) {
-        self.0 = u32::from_le_bytes(*bytes);
-    }
-}
-
-/// Where the registers go: the result, and the first, second and third operand.
-pub(super) const FIELDS: [u32; 4] = [0, 5, 16, 10];
-/// The stack pointer as a base or beside an immediate, and zero in most other places.
-pub(super) const R31: u8 = 31;
-pub(super) const SCRATCH: u8 = 16;
-
-/// Turns an addition into a subtraction and back.
-pub(super) const NEGATE: u32 = 1 << 30;
-/// Has a logical operation complement its second operand.
-pub(super) const COMPLEMENT: u32 = 1 << 21;
-
-impl Size {
-    pub fn bits(self) -> u32 {
-        8 << self as u32
-    }
-}
-
-pub(super) fn with_registers(word: u32, registers: &[u8]) -> u32 {
-    registers.iter().zip(FIELDS).fold(word, |word, (&it, field)| word | u32::from(it) << field)
-}
-
-/// An integer operation on 64 bits if `size` says so.
-pub(super) fn sized(word: u32, size: Size) -> u32 {
-    word | u32::from(size == Size::Qword) << 31
-}
-
-/// The same for a float operation.
-pub(super) fn precise(word: u32, size: Size) -> u32 {
-    word | u32::from(size == Size::Qword) << 22
-}
-
-/// A load or a store of a byte, for `size` instead.
-pub(super) fn moving(word: u32, size: Size) -> u32 {
-    word | (size as u32) << 30
-}
-
-/// `ubfm` or `sbfm`: rotates right, and extends from what was the bit `top`.
-pub(super) fn bitfield(word: u32, size: Size, rotation: u32, top: u32) -> u32 {
-    precise(sized(word, size), size) | rotation << 16 | top << 10
-}
-
-/// The bits of a word for two registers that its form with an immediate shares.
-const OPERATION: u32 = 0xe000_03ff;
-
-/// An addition, subtraction or comparison with `value` for its second register, if that fits.
-pub(super) fn with_immediate(word: u32, value: i64) -> Option<u32> {
-    let field = match value.unsigned_abs() {
-        small @ ..0x1000 => small,
-        large @ ..0x100_0000 if large % 0x1000 == 0 => 0x1000 | large >> 12,
-        _ => return None,
-    };
-    let word = word & OPERATION ^ if value < 0 { NEGATE } else { 0 };
-    Some(word | word!(add w0, w0, 0) | (field as u32) << 10)
-}
-
-/// The same for a logical operation, whose immediates are repeated runs of ones.
-pub(super) fn with_mask(word: u32, mask: u64) -> Option<u32> {
-    let field = match word >> 31 {
-        0 => encode_logical_immediate_32bit(mask as u32),
-        _ => encode_logical_immediate_64bit(mask),
-    };
-    Some(word & OPERATION | word!(and w0, w0, 1) | u32::from(field?) << 10)
-}
-
-/// The fewest words that put `bits` in a register, without that register.
-pub(super) fn constant(bits: u64) -> impl Iterator<Item = u32> {
-    let size = if bits >> 32 == 0 { Size::Dword } else { Size::Qword };
-    let halves = 0..if size == Size::Dword { 2 } else { 4 };
-    let half = move |index: u32| u32::from((bits >> (16 * index)) as u16);
-    let count = |filler: u32| halves.clone().filter(|&index| half(index) != filler).count();
-    // `movz` starts from zeros and `movn` from ones, and each other half takes a `movk`.
-    let (start, filler) = match count(0) <= count(0xffff) {
-        true => (word!(movz w0, 0), 0),
-        false => (word!(movn w0, 0), 0xffff),
-    };
-    let pattern =
-        with_mask(sized(word!(orr w0, wzr, w0), size), bits).filter(|_| count(filler) > 1);
-    let mut others = halves.filter(move |&index| half(index) != filler && pattern.is_none());
-    let first = others.next().unwrap_or(0);
-    let word = move |word, index: u32, value: u32| sized(word, size) | index << 21 | value << 5;
-    let rest = others.map(move |index| word(word!(movk w0, 0), index, half(index)));
-    std::iter::once(pattern.unwrap_or(word(start, first, half(first) ^ filler))).chain(rest)
-}
-
-/// A load or a store of one register, as its word for a scaled offset of zero.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Transfer(pub(super) u32);
-
-impl Transfer {
-    const FLOAT: u32 = 1 << 26;
-    const SCALED: u32 = 1 << 24;
-    const LOAD: u32 = 1 << 22;
-    /// Extends the sign of an integer, or moves all of a float register.
-    const SPECIAL: u32 = 1 << 23;
-
-    pub fn store(size: Size, is_float: bool) -> Self {
-        Self(moving(word!(strb w0, [x0]), size) | if is_float { Self::FLOAT } else { 0 })
-    }
-
-    pub fn store_16_bytes() -> Self {
-        Self(word!(str q0, [x0]))
-    }
-
-    /// The load that undoes this store. An integer is zero-extended.
-    pub fn reversed(self) -> Self {
-        Self(self.0 | Self::LOAD)
-    }
-
-    pub fn load_signed(from: Size, to: Size) -> Self {
-        let word = if to == Size::Qword { word!(ldrsb x0, [x0]) } else { word!(ldrsb w0, [x0]) };
-        Self(moving(word, from))
-    }
-
-    /// The transfer that `word` is, if that has a scaled offset.
-    pub fn of(word: u32) -> Option<Self> {
-        (word & 0x3b00_0000 == word!(strb w0, [x0])).then_some(Self(word & 0xffc0_0000))
-    }
-
-    pub fn bytes(self) -> i32 {
-        let is_wide = self.has(Self::FLOAT) && self.has(Self::SPECIAL);
-        if is_wide { 16 } else { 1 << (self.0 >> 30) }
-    }
-
-    fn has(self, bit: u32) -> bool {
-        self.0 & bit != 0
-    }
-
-    /// With `[base, offset]`, if the offset fits. Takes two registers.
-    pub fn at(self, offset: i32) -> Option<u32> {
-        match (offset / self.bytes(), offset % self.bytes()) {
-            (scaled @ 0..0x1000, 0) => Some(self.0 | (scaled as u32) << 10),
-            _ if (-256..256).contains(&offset) => {
-                Some(self.0 & !Self::SCALED | (offset as u32 & 0x1ff) << 12)
+impl Inst<u8> {
+    #[rustfmt::skip]
+    pub(super) fn encode(self) -> u32 {
+        let word = match self {
+            Inst::Arithmetic { op, size, rd, rn, addend } => arithmetic(op, addend).sized(size).rd(rd).rn(rn),
+            Inst::Logical { op, size, rd, rn, bits } => logical(op, bits).sized(size).rd(rd).rn(rn),
+            Inst::Unary { op, size, rd, rn } => unary(op, size).sized(size).rd(rd).rn(rn),
+            Inst::Binary { op, size, rd, rn, rm } => binary(op).sized(size).rd(rd).rn(rn).rm(rm),
+            Inst::MultiplyAdd { subtracts, is_long, size, rd, rn, rm, ra } =>
+                word!(madd w0, w0, w0, w0).with(subtracts, 15).with(is_long, 21).sized(size).rd(rd).rn(rn).rm(rm).ra(ra),
+            Inst::Bitfield { signed, size, rd, rn, rotation, top } => {
+                let word = if signed { word!(sbfm w0, w0, 0, 0) } else { word!(ubfm w0, w0, 0, 0) };
+                word.sized(size).precise(size).rd(rd).rn(rn).with(rotation, 16).with(top, 10)
             }
-            _ => None,
+            Inst::Extract { size, rd, rn, rm, count } =>
+                word!(extr w0, w0, w0, 0).sized(size).precise(size).rd(rd).rn(rn).rm(rm).with(count, 10),
+            Inst::MoveWide { op, size, rd, bits, half } => move_wide(op).sized(size).rd(rd).with(bits, 5).with(half, 21),
+            Inst::Select { op, size, rd, rn, rm, condition } => choice(op, size).rd(rd).rn(rn).rm(rm).when(condition),
+            Inst::CompareIf { size, rn, with, condition, otherwise } =>
+                compare_if(with).sized(size).rn(rn).when(condition).otherwise(otherwise),
+
+            Inst::FloatUnary { op, size, rd, rn } => float_unary(op).precise(size).rd(rd).rn(rn),
+            Inst::FloatBinary { op, size, rd, rn, rm } => float_binary(op).precise(size).rd(rd).rn(rn).rm(rm),
+            Inst::FloatResize { to, rd, rn } if to.is_wide() => word!(fcvt d0, s0).rd(rd).rn(rn),
+            Inst::FloatResize { rd, rn, .. } => word!(fcvt s0, d0).rd(rd).rn(rn),
+            Inst::Convert { op, int, float, rd, rn } => conversion(op).sized(int).precise(float).rd(rd).rn(rn),
+            Inst::FloatImmediate { size, rd, encoded } => word!(fmov s0, 2.0).precise(size).rd(rd).with(encoded, 13),
+            Inst::FloatCompare { size, rn, rm: Some(rm) } => word!(fcmp s0, s0).precise(size).rn(rn).rm(rm),
+            Inst::FloatCompare { size, rn, rm: None } => word!(fcmp s0, 0.0).precise(size).rn(rn),
+            Inst::FloatCompareIf { size, rn, rm, condition, otherwise } =>
+                word!(fccmp s0, s0, 0, eq).precise(size).rn(rn).rm(rm).when(condition).otherwise(otherwise),
+            Inst::Vector { op: Vector::Move, rd, rn } => word!(orr v0.b16, v0.b16, v0.b16).rd(rd).rn(rn).rm(rn),
+            Inst::Vector { op: Vector::CountBits, rd, rn } => word!(cnt v0.b8, v0.b8).rd(rd).rn(rn),
+            Inst::Vector { op: Vector::SumBytes, rd, rn } => word!(addv b0, v0.b8).rd(rd).rn(rn),
+
+            Inst::Transfer { transfer, rt, base, offset } => single(transfer, offset).rd(rt).rn(base),
+            Inst::Pair { transfer, rt, rt2, base, offset, indexing } => pair(transfer, offset, indexing).rd(rt).ra(rt2).rn(base),
+            Inst::LoadAcquire { size, rt, base } => word!(ldarb w0, [x0]).moving(size).rd(rt).rn(base),
+            Inst::StoreRelease { size, rt, base } => word!(stlrb w0, [x0]).moving(size).rd(rt).rn(base),
+            Inst::LoadExclusive { size, rt, base } => word!(ldaxrb w0, [x0]).moving(size).rd(rt).rn(base),
+            Inst::StoreExclusive { size, status, rt, base } => word!(stlxrb w0, w0, [x0]).moving(size).rm(status).rd(rt).rn(base),
+            Inst::LoadLiteral { size, rt, distance } => LDR_LITERAL.with(size.is_wide(), 30).rd(rt).signed(distance >> 2, 19, 5),
+            Inst::Address { rd, distance } => ADR.rd(rd).split(distance),
+            Inst::Page { rd } => ADRP.rd(rd),
+
+            Inst::Jump { distance } => B.signed(distance >> 2, 26, 0),
+            Inst::Call { distance } => BL.signed(distance >> 2, 26, 0),
+            Inst::Branch { condition, distance } => branch(condition).signed(distance >> 2, condition.distance_bits(), 5),
+            Inst::JumpRegister { rn } => word!(br x0).rn(rn),
+            Inst::CallRegister { rn } => word!(blr x0).rn(rn),
+            Inst::Return => word!(ret),
+            Inst::Fence => word!(dmb ish),
+            Inst::Nop => word!(nop),
+            Inst::Undefined => word!(udf 0),
+        };
+        word.0
+    }
+}
+
+fn arithmetic(op: Arithmetic, addend: Addend<u8>) -> Word {
+    let (subtracts, sets_flags) = match op {
+        Arithmetic::Add => (false, false),
+        Arithmetic::Adds => (false, true),
+        Arithmetic::Sub => (true, false),
+        Arithmetic::Subs => (true, true),
+    };
+    let word = match addend {
+        Addend::Immediate(value) => {
+            let size = value.unsigned_abs();
+            let field = if size < 0x1000 { size } else { 0x1000 | size >> 12 };
+            word!(add w0, w0, 0).with(field, 10).with(subtracts != (value < 0), 30)
+        }
+        Addend::Shifted(rm) => word!(add w0, w0, w0).shifted(rm).with(subtracts, 30),
+        Addend::Extended { rm, extension, count } => {
+            let word = word!(add w0, w0, w0, uxtb).rm(rm).extended(extension);
+            word.with(count, 10).with(subtracts, 30)
+        }
+    };
+    word.with(sets_flags, 29)
+}
+
+fn logical(op: Logical, bits: Bits<u8>) -> Word {
+    let word = match bits {
+        Bits::Mask(encoded) => word!(and w0, w0, 1).with(encoded, 10),
+        Bits::Shifted(rm) => word!(and w0, w0, w0).shifted(rm),
+        Bits::Complemented(rm) => word!(bic w0, w0, w0).shifted(rm),
+    };
+    let number: u8 = match op {
+        Logical::And => 0,
+        Logical::Orr => 1,
+        Logical::Eor => 2,
+        Logical::Ands => 3,
+    };
+    word.with(number, 29)
+}
+
+fn unary(op: Unary, size: Size) -> Word {
+    match op {
+        Unary::Clz => word!(clz w0, w0),
+        Unary::Rbit => word!(rbit w0, w0),
+        Unary::Rev if size.is_wide() => word!(rev x0, x0),
+        Unary::Rev => word!(rev w0, w0),
+        Unary::Rev16 => word!(rev16 w0, w0),
+    }
+}
+
+fn binary(op: Binary) -> Word {
+    match op {
+        Binary::Lslv => word!(lslv w0, w0, w0),
+        Binary::Lsrv => word!(lsrv w0, w0, w0),
+        Binary::Asrv => word!(asrv w0, w0, w0),
+        Binary::Rorv => word!(rorv w0, w0, w0),
+        Binary::Sdiv => word!(sdiv w0, w0, w0),
+        Binary::Udiv => word!(udiv w0, w0, w0),
+        Binary::Smulh => word!(smulh x0, x0, x0),
+        Binary::Umulh => word!(umulh x0, x0, x0),
+    }
+}
+
+fn move_wide(op: MoveWide) -> Word {
+    match op {
+        MoveWide::Movz => word!(movz w0, 0),
+        MoveWide::Movn => word!(movn w0, 0),
+        MoveWide::Movk => word!(movk w0, 0),
+    }
+}
+
+fn choice(op: Choice, size: Size) -> Word {
+    match op {
+        Choice::Csel => word!(csel w0, w0, w0, eq).sized(size),
+        Choice::Csinc => word!(csinc w0, w0, w0, eq).sized(size),
+        Choice::Fcsel => word!(fcsel s0, s0, s0, eq).precise(size),
+    }
+}
+
+fn compare_if(with: Compared<u8>) -> Word {
+    match with {
+        Compared::Immediate(value @ 0..) => word!(ccmp w0, 0, 0, eq).with(value as u8, 16),
+        Compared::Immediate(value) => word!(ccmn w0, 0, 0, eq).with(value.unsigned_abs(), 16),
+        Compared::Register(rm) => word!(ccmp w0, w0, 0, eq).rm(rm),
+    }
+}
+
+fn float_unary(op: FloatUnary) -> Word {
+    match op {
+        FloatUnary::Neg => word!(fneg s0, s0),
+        FloatUnary::Abs => word!(fabs s0, s0),
+        FloatUnary::Sqrt => word!(fsqrt s0, s0),
+    }
+}
+
+fn float_binary(op: FloatBinary) -> Word {
+    match op {
+        FloatBinary::Add => word!(fadd s0, s0, s0),
+        FloatBinary::Sub => word!(fsub s0, s0, s0),
+        FloatBinary::Mul => word!(fmul s0, s0, s0),
+        FloatBinary::Div => word!(fdiv s0, s0, s0),
+    }
+}
+
+fn conversion(op: Conversion) -> Word {
+    match op {
+        Conversion::ToBits => word!(fmov w0, s0),
+        Conversion::FromBits => word!(fmov s0, w0),
+        Conversion::Scvtf => word!(scvtf s0, w0),
+        Conversion::Ucvtf => word!(ucvtf s0, w0),
+        Conversion::Fcvtzs => word!(fcvtzs w0, s0),
+        Conversion::Fcvtzu => word!(fcvtzu w0, s0),
+    }
+}
+
+fn single(transfer: Transfer, offset: Offset<u8>) -> Word {
+    let word = match offset {
+        Offset::Scaled(units) => word!(strb w0, [x0]).with(units, 10),
+        Offset::Unscaled(bytes) => word!(sturb w0, [x0]).signed(bytes.into(), 9, 12),
+        Offset::Index { rm, extension, is_scaled } => {
+            const STRB_INDEXED: Word = Word(0x3820_0800);
+            STRB_INDEXED.rm(rm).extended(extension).with(is_scaled, 12)
+        }
+    };
+    let word = match transfer.width() {
+        Width::Int(size) => word.moving(size),
+        Width::Float(size) => word.moving(size).with(true, 26),
+        Width::Vector => word.with(true, 26).with(true, 23),
+    };
+    match transfer {
+        Transfer::Store(_) => word,
+        Transfer::Load(_) => word.with(true, 22),
+        Transfer::LoadSigned { to, .. } => word.with(true, 23).with(!to.is_wide(), 22),
+    }
+}
+
+fn pair(transfer: Transfer, offset: i16, indexing: Indexing) -> Word {
+    let word = match indexing {
+        Indexing::None => word!(stp w0, w0, [x0]),
+        Indexing::Before => word!(stp w0, w0, [x0, 0]!),
+        Indexing::After => word!(stp w0, w0, [x0], 0),
+    };
+    let word = match transfer.width() {
+        Width::Int(size) => word.sized(size),
+        Width::Float(size) => word.with(true, 26).with(size.is_wide(), 30),
+        Width::Vector => word.with(true, 26).with(true, 31),
+    };
+    let word = match transfer {
+        Transfer::Store(_) => word,
+        Transfer::Load(_) => word.with(true, 22),
+        Transfer::LoadSigned { .. } => unreachable!("such loads are not paired"),
+    };
+    word.signed(i32::from(offset) / transfer.bytes(), 7, 15)
+}
+
+fn branch(condition: Condition) -> Word {
+    match condition {
+        Condition::Flags(flags) => B_EQ.with(flags as u8, 0),
+        Condition::Zero { is_zero, size, rt } => CBZ.with(!is_zero, 24).sized(size).rd(rt),
+        Condition::Bit { is_zero, bit, rt } => {
+            TBZ.with(!is_zero, 24).with(bit >> 5, 31).with(bit & 31, 19).rd(rt)
+        }
+    }
+}
+
+/// The part of an address that linking puts in an instruction.
+#[derive(Clone, Copy)]
+pub(super) enum Part {
+    /// The distance to it.
+    Call,
+    /// The distance to its page of 4 KiB, whatever size the system's pages have.
+    Page,
+    /// Its place in that page: what an `add` adds, or where a load or a store of this size goes.
+    InPage(Option<Size>),
+}
+
+impl Part {
+    /// The part that `word` holds. It is an instruction that was left for linking.
+    pub fn of(word: u32) -> Self {
+        if word & 0xfc00_0000 == BL.0 {
+            Part::Call
+        } else if word & 0x9f00_0000 == ADRP.0 {
+            Part::Page
+        } else {
+            let is_transfer = word & 0x3b00_0000 == word!(strb w0, [x0]).0;
+            Part::InPage(is_transfer.then(|| Size::from_bytes(1 << (word >> 30))))
         }
     }
 
-    /// With `[base, index]`. Takes three registers.
-    pub fn indexed(self, extension: Extension, is_scaled: bool) -> u32 {
-        const BY_REGISTER: u32 = 1 << 21 | 1 << 11;
-        self.0 & !Self::SCALED | BY_REGISTER | extension.0 << 13 | u32::from(is_scaled) << 12
-    }
-}
-
-/// One `ldp` or `stp` that does the work of two words in a row, if there is one.
-pub(super) fn pair(first: u32, second: u32) -> Option<u32> {
-    let transfer = Transfer::of(first).filter(|&it| Transfer::of(second) == Some(it))?;
-    let [register, base] = [0, 5].map(|at| move |word: u32| word >> at & 31);
-    let offset = |word: u32| word >> 10 & 0xfff;
-    let (low, high) =
-        if offset(first) < offset(second) { (first, second) } else { (second, first) };
-    let (is_float, is_load) = (transfer.has(Transfer::FLOAT), transfer.has(Transfer::LOAD));
-    let kind = match (transfer.bytes(), is_float) {
-        _ if !is_float && transfer.has(Transfer::SPECIAL) => return None,
-        (4, _) => 0,
-        (8, true) => 1,
-        (8, false) | (16, _) => 2,
-        _ => return None,
-    };
-    let clashes =
-        register(first) == register(second) || !is_float && register(first) == base(first);
-    let are_neighbours = base(first) == base(second) && offset(low) + 1 == offset(high);
-    let word = word!(stp w0, w0, [x0]) | kind << 30 | first & (Transfer::FLOAT | Transfer::LOAD);
-    (are_neighbours && offset(low) < 64 && !(is_load && clashes))
-        .then_some(word | offset(low) << 15 | register(high) << 10 | low & 0x3ff)
-}
-
-/// How an addition or an address extends a register.
-#[derive(Clone, Copy)]
-pub(crate) struct Extension(u32);
-
-impl Extension {
-    pub const NONE: Self = Self(3);
-
-    pub fn new(from: Size, signed: bool) -> Self {
-        Self(from as u32 | u32::from(signed) << 2)
-    }
-
-    /// An addition that extends its second register, and then shifts it left by at most four.
-    pub fn on(self, word: u32, shift: u32) -> u32 {
-        word | 1 << 21 | self.0 << 13 | shift << 10
-    }
-}
-
-/// A test of the flags, by its number in the instructions.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Flags(pub u32);
-
-impl Flags {
-    pub const EQ: Self = Self(0);
-    pub const NE: Self = Self(1);
-    pub const HS: Self = Self(2);
-    pub const LO: Self = Self(3);
-    pub const MI: Self = Self(4);
-    pub const PL: Self = Self(5);
-    pub const VS: Self = Self(6);
-    pub const VC: Self = Self(7);
-    pub const HI: Self = Self(8);
-    pub const LS: Self = Self(9);
-    pub const GE: Self = Self(10);
-    pub const LT: Self = Self(11);
-    pub const GT: Self = Self(12);
-    pub const LE: Self = Self(13);
-
-    pub fn negated(self) -> Self {
-        Self(self.0 ^ 1)
-    }
-
-    /// A conditional select that tests this.
-    pub fn on(self, word: u32) -> u32 {
-        word | self.0 << 12
-    }
-
-    /// A conditional comparison that is made if this holds, and else leaves flags for which `other` does.
-    pub fn or_else(self, word: u32, other: Self) -> u32 {
-        let nzcv = match other {
-            Self::MI | Self::LT => 0b1000,
-            Self::EQ | Self::LE => 0b0100,
-            Self::HS | Self::HI => 0b0010,
-            Self::VS => 0b0001,
-            _ => 0,
+    /// `word`, which stands at `here`, with this part of `address` in place of its zeros, if it fits.
+    pub fn fill(self, word: u32, here: u64, address: u64) -> Option<u32> {
+        let within = |to: u64, from: u64, bits: u32| {
+            let distance = to.wrapping_sub(from) as i64;
+            (-1 << (bits - 1)..1 << (bits - 1)).contains(&distance).then_some(distance as i32)
         };
-        self.on(word) | nzcv
+        let word = match self {
+            Part::Call => Word(word).signed(within(address, here, 28)? >> 2, 26, 0),
+            Part::Page => Word(word).split(within(address >> 12, here >> 12, 21)?),
+            Part::InPage(size) => {
+                let unit = size.map_or(1, |size| size.bits() / 8);
+                let place = Some(address as u32 & 0xfff).filter(|it| it.is_multiple_of(unit))?;
+                Word(word).with(place / unit, 10)
+            }
+        };
+        Some(word.0)
+    }
+}
+
+/// Whether `word` is an addition or a subtraction that zero-extends 32 bits of a register.
+pub(super) fn adds_uxtw(word: u32) -> bool {
+    word & 0x1fe0_e000 == word!(add w0, w0, w0, uxtw).0
+}
+
+/// An instruction whose fields are being filled in.
+#[derive(Clone, Copy)]
+struct Word(u32);
+
+impl Word {
+    /// As much of an assembler as `word!` needs.
+    #[inline]
+    fn extend(&mut self, bytes: &[u8; 4]) {
+        self.0 = u32::from_le_bytes(*bytes);
+    }
+
+    /// With `value` in the field that starts at the bit `at`.
+    fn with(self, value: impl Into<u32>, at: u32) -> Self {
+        Self(self.0 | value.into() << at)
+    }
+
+    fn signed(self, value: i32, bits: u32, at: u32) -> Self {
+        self.with(value as u32 & ((1 << bits) - 1), at)
+    }
+
+    /// The distance of `adr` and `adrp`, whose two lowest bits stand apart.
+    fn split(self, distance: i32) -> Self {
+        self.signed(distance, 2, 29).signed(distance >> 2, 19, 5)
+    }
+
+    fn rd(self, register: u8) -> Self {
+        self.with(register, 0)
+    }
+
+    fn rn(self, register: u8) -> Self {
+        self.with(register, 5)
+    }
+
+    fn ra(self, register: u8) -> Self {
+        self.with(register, 10)
+    }
+
+    fn rm(self, register: u8) -> Self {
+        self.with(register, 16)
+    }
+
+    /// An integer operation on 64 bits if `size` says so.
+    fn sized(self, size: Size) -> Self {
+        self.with(size.is_wide(), 31)
+    }
+
+    /// The same for a float operation. A bitfield of 64 bits needs both.
+    fn precise(self, size: Size) -> Self {
+        self.with(size.is_wide(), 22)
+    }
+
+    /// A load or a store of a byte, for `size` instead.
+    fn moving(self, size: Size) -> Self {
+        self.with(size_field(size), 30)
+    }
+
+    fn shifted(self, Shifted { rm, shift, count }: Shifted<u8>) -> Self {
+        let kind: u8 = match shift {
+            Shift::Shl => 0,
+            Shift::Lshr => 1,
+            Shift::Ashr => 2,
+        };
+        self.rm(rm).with(kind, 22).with(count, 10)
+    }
+
+    fn extended(self, Extension { from, signed }: Extension) -> Self {
+        self.with(size_field(from), 13).with(signed, 15)
+    }
+
+    fn when(self, condition: Flags) -> Self {
+        self.with(condition as u8, 12)
+    }
+
+    /// With the flags N, Z, C and V set so that `holds` does.
+    fn otherwise(self, holds: Flags) -> Self {
+        use Flags::*;
+        let nzcv: u8 = match holds {
+            Mi | Lt => 0b1000,
+            Eq | Le => 0b0100,
+            Hs | Hi => 0b0010,
+            Vs => 0b0001,
+            Ne | Lo | Pl | Vc | Ls | Ge | Gt => 0,
+        };
+        self.with(nzcv, 0)
+    }
+}
+
+fn size_field(size: Size) -> u8 {
+    match size {
+        Size::Byte => 0,
+        Size::Word => 1,
+        Size::Dword => 2,
+        Size::Qword => 3,
     }
 }

@@ -1,89 +1,208 @@
-//! The instructions of AArch64.
+//! The instructions of AArch64. Their registers have the names of Arm's manual: `rd` for the result,
+//! `rn`, `rm` and `ra` for the inputs, and `rt` for what is loaded or stored.
 
-use regalloc2::Allocation;
+use super::operand::{Addend, Bits, Compared, Condition, Flags, Indexing, Offset, Transfer};
+use crate::exec::codegen::inst::Size;
+use crate::exec::codegen::operation::{FloatBinary, FloatUnary};
 
-use super::encode::{Extension, Flags, Transfer, sized};
-use crate::exec::codegen::Reference;
-use crate::exec::codegen::inst::{Area, Size};
-use crate::exec::codegen::vcode::register;
+/// One instruction. `R` is a virtual register, or after allocation the number of a real one.
+///
+/// A distance is in bytes, from the start of the instruction.
+#[derive(Clone, Copy)]
+#[rustfmt::skip]
+pub(crate) enum Inst<R> {
+    Arithmetic { op: Arithmetic, size: Size, rd: R, rn: R, addend: Addend<R> },
+    Logical { op: Logical, size: Size, rd: R, rn: R, bits: Bits<R> },
+    Unary { op: Unary, size: Size, rd: R, rn: R },
+    Binary { op: Binary, size: Size, rd: R, rn: R, rm: R },
+    /// `ra + rn * rm` or `ra - rn * rm`. A long one takes factors of 32 bits, and extends their signs.
+    MultiplyAdd { subtracts: bool, is_long: bool, size: Size, rd: R, rn: R, rm: R, ra: R },
+    /// `ubfm` or `sbfm`: rotates right, and extends from what was the bit `top`.
+    Bitfield { signed: bool, size: Size, rd: R, rn: R, rotation: u8, top: u8 },
+    /// `extr`, which is a rotation to the right where `rn` and `rm` hold the same.
+    Extract { size: Size, rd: R, rn: R, rm: R, count: u8 },
+    /// Sets the 16 bits from `16 * half` on.
+    MoveWide { op: MoveWide, size: Size, rd: R, bits: u16, half: u8 },
+    Select { op: Choice, size: Size, rd: R, rn: R, rm: R, condition: Flags },
+    /// `ccmp`: compares if `condition` holds, and else leaves flags for which `otherwise` does.
+    CompareIf { size: Size, rn: R, with: Compared<R>, condition: Flags, otherwise: Flags },
 
-pub(crate) enum Inst {
-    /// Most instructions: a word, and one bit for each of its `FIELDS` that an operand fills.
-    Plain(u32, u8),
-    /// The same, with a part of an address for the linker to fill in.
-    Linked(u32, u8, Reference, i32),
-    /// `[register, base, index]`, without those that the memory lacks. A store of zero has no register.
-    Transfer {
-        transfer: Transfer,
-        memory: Memory,
-        is_zero: bool,
-    },
-    /// Keeps the transfers on its two sides from becoming one instruction.
-    Divider,
-    /// `[result]`
-    FrameAddress(Area, i32),
-    /// `[result]`, an integer.
-    Constant(u64),
-    /// `[result]`, a float whose bits are kept after the code.
-    Pooled(u64, Size),
-    /// `[old, address, value]`: repeats an operation on memory until it went undisturbed.
-    AtomicLoop(u32, Size),
-    /// `[old, address, expected, new]`
-    CompareExchange(Size),
-    /// `[result]`
-    StackSave,
-    /// `[mark]`
-    StackRestore,
+    FloatUnary { op: FloatUnary, size: Size, rd: R, rn: R },
+    FloatBinary { op: FloatBinary, size: Size, rd: R, rn: R, rm: R },
+    /// `fcvt`, from the other size.
+    FloatResize { to: Size, rd: R, rn: R },
+    Convert { op: Conversion, int: Size, float: Size, rd: R, rn: R },
+    /// `fmov` of one of the 256 numbers that an instruction can hold.
+    FloatImmediate { size: Size, rd: R, encoded: u8 },
+    /// Without `rm`, compares with zero.
+    FloatCompare { size: Size, rn: R, rm: Option<R> },
+    FloatCompareIf { size: Size, rn: R, rm: R, condition: Flags, otherwise: Flags },
+    Vector { op: Vector, rd: R, rn: R },
+
+    Transfer { transfer: Transfer, rt: R, base: R, offset: Offset<R> },
+    /// `ldp` or `stp`
+    Pair { transfer: Transfer, rt: R, rt2: R, base: R, offset: i16, indexing: Indexing },
+    LoadAcquire { size: Size, rt: R, base: R },
+    StoreRelease { size: Size, rt: R, base: R },
+    LoadExclusive { size: Size, rt: R, base: R },
+    /// `status` is zero if it succeeded.
+    StoreExclusive { size: Size, status: R, rt: R, base: R },
+    /// Loads a float.
+    LoadLiteral { size: Size, rt: R, distance: i32 },
+    /// `adr`
+    Address { rd: R, distance: i32 },
+    /// `adrp`. Linking fills in the page.
+    Page { rd: R },
+
+    Jump { distance: i32 },
+    Call { distance: i32 },
+    Branch { condition: Condition, distance: i32 },
+    JumpRegister { rn: R },
+    CallRegister { rn: R },
+    Return,
+    /// `dmb ish`
     Fence,
+    Nop,
+    Undefined,
 }
 
-/// A memory operand without its registers.
+/// Those that end in `s` set the flags. With no result, they are `cmn`, `cmp` and `tst`.
 #[derive(Clone, Copy)]
-pub(crate) enum Memory {
-    /// From a base. The emitter copes with any offset.
-    Offset(i32),
-    Frame(Area, i32),
-    /// From a base, by an index that may be scaled by the size.
-    Indexed(Extension, bool),
-    /// From a base that holds the page of this address.
-    InPage(Reference, i32),
+pub(crate) enum Arithmetic {
+    Add,
+    Adds,
+    Sub,
+    Subs,
 }
 
-/// A conditional branch, as its word without the distance.
 #[derive(Clone, Copy)]
-pub(crate) struct Condition(pub(super) u32);
-
-impl From<Flags> for Condition {
-    fn from(flags: Flags) -> Self {
-        Self(Self::ON_FLAGS | flags.0)
-    }
+pub(crate) enum Logical {
+    And,
+    Ands,
+    Orr,
+    Eor,
 }
 
-impl Condition {
-    /// `b.eq`, `cbz` and `tbz`. `dynasm!` gives no branch without a label.
-    const ON_FLAGS: u32 = 0x5400_0000;
-    const ON_ZERO: u32 = 0x3400_0000;
-    const ON_BIT: u32 = 0x3600_0000;
+#[derive(Clone, Copy)]
+pub(crate) enum Unary {
+    Clz,
+    Rbit,
+    Rev,
+    Rev16,
+}
 
-    pub(super) fn is_zero(size: Size) -> Self {
-        Self(sized(Self::ON_ZERO, size))
-    }
+#[derive(Clone, Copy)]
+pub(crate) enum Binary {
+    Lslv,
+    Lsrv,
+    Asrv,
+    Rorv,
+    Sdiv,
+    Udiv,
+    Smulh,
+    Umulh,
+}
 
-    pub(super) fn is_clear(bit: u32) -> Self {
-        Self(Self::ON_BIT | (bit >> 5) << 31 | (bit & 31) << 19)
-    }
+/// What becomes of the other bits: zeros, ones (and the given bits are complemented), or they are kept.
+#[derive(Clone, Copy)]
+pub(crate) enum MoveWide {
+    Movz,
+    Movn,
+    Movk,
+}
 
-    /// How many bits the distance has, in words.
-    pub(super) fn distance_bits(self) -> u32 {
-        if self.0 & 0x7e00_0000 == Self::ON_BIT { 14 } else { 19 }
-    }
+#[derive(Clone, Copy)]
+pub(crate) enum Choice {
+    Csel,
+    /// Adds one to `rm`.
+    Csinc,
+    Fcsel,
+}
 
-    pub fn negated(self) -> Self {
-        Self(self.0 ^ if self.0 & 0xff00_0000 == Self::ON_FLAGS { 1 } else { 1 << 24 })
-    }
+/// Between an integer register and a float register.
+#[derive(Clone, Copy)]
+pub(crate) enum Conversion {
+    /// `fmov`, which keeps the bits.
+    ToBits,
+    FromBits,
+    Scvtf,
+    Ucvtf,
+    Fcvtzs,
+    Fcvtzu,
+}
 
-    /// The test with its register filled in, if it has one.
-    pub fn on(self, operands: &[Allocation]) -> Self {
-        Self(self.0 | operands.first().map_or(0, |&it| register(it).into()))
+#[derive(Clone, Copy)]
+pub(crate) enum Vector {
+    /// All 16 bytes.
+    Move,
+    /// `cnt`: the set bits in each of 8 bytes.
+    CountBits,
+    /// `addv`: the sum of 8 bytes.
+    SumBytes,
+}
+
+/// What an instruction does with a register.
+#[derive(Clone, Copy)]
+pub(super) enum Role {
+    Use,
+    Def,
+    /// These two are for a loop, which reads its inputs again after it has written its result.
+    LateUse,
+    EarlyDef,
+}
+
+impl<R> Inst<R> {
+    /// Replaces each register: the result first, and then the inputs in order.
+    #[rustfmt::skip]
+    pub(super) fn map<S>(self, mut to: impl FnMut(R, Role) -> S) -> Inst<S> {
+        use Inst::*;
+        use Role::{Def, Use};
+        match self {
+            Arithmetic { op, size, rd, rn, addend } =>
+                Arithmetic { op, size, rd: to(rd, Def), rn: to(rn, Use), addend: addend.map(|rm| to(rm, Use)) },
+            Logical { op, size, rd, rn, bits } =>
+                Logical { op, size, rd: to(rd, Def), rn: to(rn, Use), bits: bits.map(|rm| to(rm, Use)) },
+            Unary { op, size, rd, rn } =>
+                Unary { op, size, rd: to(rd, Def), rn: to(rn, Use) },
+            Binary { op, size, rd, rn, rm } =>
+                Binary { op, size, rd: to(rd, Def), rn: to(rn, Use), rm: to(rm, Use) },
+            MultiplyAdd { subtracts, is_long, size, rd, rn, rm, ra } =>
+                MultiplyAdd { subtracts, is_long, size, rd: to(rd, Def), rn: to(rn, Use), rm: to(rm, Use), ra: to(ra, Use) },
+            Bitfield { signed, size, rd, rn, rotation, top } =>
+                Bitfield { signed, size, rd: to(rd, Def), rn: to(rn, Use), rotation, top },
+            Extract { size, rd, rn, rm, count } =>
+                Extract { size, rd: to(rd, Def), rn: to(rn, Use), rm: to(rm, Use), count },
+            Select { op, size, rd, rn, rm, condition } =>
+                Select { op, size, rd: to(rd, Def), rn: to(rn, Use), rm: to(rm, Use), condition },
+            CompareIf { size, rn, with, condition, otherwise } =>
+                CompareIf { size, rn: to(rn, Use), with: with.map(|rm| to(rm, Use)), condition, otherwise },
+            FloatUnary { op, size, rd, rn } =>
+                FloatUnary { op, size, rd: to(rd, Def), rn: to(rn, Use) },
+            FloatBinary { op, size, rd, rn, rm } =>
+                FloatBinary { op, size, rd: to(rd, Def), rn: to(rn, Use), rm: to(rm, Use) },
+            FloatResize { to: size, rd, rn } =>
+                FloatResize { to: size, rd: to(rd, Def), rn: to(rn, Use) },
+            Convert { op, int, float, rd, rn } =>
+                Convert { op, int, float, rd: to(rd, Def), rn: to(rn, Use) },
+            FloatImmediate { size, rd, encoded } =>
+                FloatImmediate { size, rd: to(rd, Def), encoded },
+            FloatCompare { size, rn, rm } =>
+                FloatCompare { size, rn: to(rn, Use), rm: rm.map(|rm| to(rm, Use)) },
+            FloatCompareIf { size, rn, rm, condition, otherwise } =>
+                FloatCompareIf { size, rn: to(rn, Use), rm: to(rm, Use), condition, otherwise },
+            Vector { op, rd, rn } =>
+                Vector { op, rd: to(rd, Def), rn: to(rn, Use) },
+            Transfer { transfer, rt, base, offset } =>
+                Transfer { transfer, rt: to(rt, transfer.role()), base: to(base, Use), offset: offset.map(|rm| to(rm, Use)) },
+            LoadAcquire { size, rt, base } =>
+                LoadAcquire { size, rt: to(rt, Def), base: to(base, Use) },
+            StoreRelease { size, rt, base } =>
+                StoreRelease { size, rt: to(rt, Use), base: to(base, Use) },
+            Page { rd } => Page { rd: to(rd, Def) },
+            MoveWide { .. } | Pair { .. } | LoadExclusive { .. } | StoreExclusive { .. }
+            | LoadLiteral { .. } | Address { .. } | Jump { .. } | Call { .. } | Branch { .. }
+            | JumpRegister { .. } | CallRegister { .. } | Return | Fence | Nop | Undefined =>
+                unreachable!("only the emitter makes these, with real registers"),
+        }
     }
 }

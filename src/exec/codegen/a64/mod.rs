@@ -1,29 +1,78 @@
 //! The AArch64 target, for Linux and for Apple's systems.
 
-mod abi;
 mod disassemble;
-pub(crate) mod elf;
 mod emit;
 mod encode;
 mod frame;
-mod glue;
 mod inst;
 mod jump;
+mod link;
 mod lower;
+mod operand;
 mod registers;
+mod selected;
 
-pub(crate) use abi::{Registers, VaList};
-pub(super) use disassemble::{COMMENT, disassemble};
-pub(super) use frame::pushed_bytes;
-pub(crate) use glue::*;
-pub(super) use inst::{Condition, Inst};
-pub(crate) use jump::{Reach, pad, relocate};
-pub(super) use lower::{Address, Choices};
-pub(super) use registers::*;
+use regalloc2::PReg;
 
-/// The alignment of each function: the size of the pieces in which code is fetched.
-pub(crate) const CODE_ALIGN: usize = 16;
-/// The most bytes that are spent on aligning a loop.
-pub(super) const LOOP_PADDING: u32 = 4;
-/// A jump reaches across a function of this many bytes.
-pub(super) const MAX_CODE: usize = 128 << 20;
+use super::frame::Needs;
+use super::listing::Labels;
+use super::target::{Elf, Registers, Target};
+use super::{Convention, Layout, Reference, Relocation};
+use crate::ir::Function;
+
+type Lower<'f> = super::lower::Lower<'f, A64>;
+type Emitter<'a> = super::emit::Emitter<'a, A64>;
+
+/// Every CPU has all the instructions that are used, so there is only the convention to choose.
+#[derive(Clone, Copy)]
+pub(crate) struct A64(Convention);
+
+impl A64 {
+    pub const LINUX: Self = Self(Convention::Aapcs64);
+    pub const APPLE: Self = Self(Convention::Apple);
+}
+
+impl Target for A64 {
+    type Inst = selected::Selected<regalloc2::VReg>;
+    type Condition = operand::Condition;
+    type Reach = jump::Reach;
+    type Address = selected::Address<regalloc2::VReg>;
+    type SelectState = lower::Invariants;
+    type EmitState = Option<emit::LastTransfer>;
+
+    const REGISTERS: Registers = registers::REGISTERS;
+    const ELF: Elf = link::ELF;
+    const CODE_ALIGN: usize = 16;
+    const LOOP_PADDING: u32 = 4;
+    const MAX_CODE: usize = 128 << 20;
+    const COMMENT: &str = "//";
+
+    fn convention(self) -> Convention {
+        self.0
+    }
+
+    fn select_state(func: &Function, layout: &Layout) -> Self::SelectState {
+        lower::Invariants::new(func, layout)
+    }
+
+    fn pushed_bytes(saved: &[PReg], needs: &Needs) -> u32 {
+        frame::pushed_bytes(saved, needs)
+    }
+
+    fn pad(bytes: &mut Vec<u8>, len: usize) {
+        bytes.extend(inst::Inst::Nop.encode().to_le_bytes().repeat(len / 4));
+    }
+
+    fn relocate(bytes: &mut [u8], start: u64, relocation: &Relocation, address: u64) -> bool {
+        link::relocate(bytes, start, relocation, address)
+    }
+
+    fn disassemble(
+        bytes: &[u8],
+        relocations: &[Relocation],
+        labels: &mut Labels,
+        name: impl Fn(Reference) -> String,
+    ) -> Vec<(u64, String)> {
+        disassemble::disassemble(bytes, relocations, labels, name)
+    }
+}

@@ -1,6 +1,6 @@
 //! Writes the machine code for a function whose registers have been allocated.
 //!
-//! The target's `emit` adds the methods of [`Emitter`] that write instructions.
+//! A target writes the instructions, by implementing [`Emit`] for its [`Emitter`].
 
 mod control;
 
@@ -13,28 +13,31 @@ use super::frame::{Frame, Needs};
 use super::inst::{Callee, Inst};
 use super::source::Source;
 use super::steps::{Step, Steps};
-use super::target::Reach;
+use super::target::*;
 use super::vcode::{VCode, register};
-use super::{Code, Helper, Note, Options, Reference};
-use crate::exec::runtime::MachineStack;
+use super::{Code, Helper, Note, Options, Reference, stack};
 use crate::ir::{self, Function, Position, Symbols, Trap};
 
-pub(super) fn emit(
+pub(super) fn emit<T: Target>(
     func: &Function,
     symbols: &Symbols,
-    code: &VCode,
+    code: &VCode<T>,
     allocation: &Output,
     needs: Needs,
     options: Options,
-) -> Code {
-    let (mut asm, steps) = (Assembler::default(), Steps::new(code, allocation));
+) -> Code
+where
+    for<'a> Emitter<'a, T>: Emit<T>,
+{
+    let mut asm = Assembler::<T>::new();
+    let steps = Steps::new(code, allocation);
     let mut emitter = Emitter {
         func,
         source: options.notes.then(|| Source::new(func, symbols)),
         standalone: options.standalone,
         code,
         allocation,
-        frame: Frame::new(needs, allocation),
+        frame: Frame::new::<T>(needs, allocation),
         start: asm.new_label(),
         labels: code.blocks.iter().map(|_| asm.new_label()).collect(),
         steps: &steps,
@@ -46,19 +49,21 @@ pub(super) fn emit(
         table_labels: FxHashMap::default(),
         constants: FxHashMap::default(),
         asm,
+        state: T::EmitState::default(),
     };
     emitter.function();
     emitter.asm.finish()
 }
 
-pub(crate) struct Emitter<'a> {
+pub(crate) struct Emitter<'a, T: Target> {
     func: &'a Function,
     /// Only there if notes are wanted.
     source: Option<Source<'a>>,
     pub standalone: bool,
-    code: &'a VCode,
+    code: &'a VCode<T>,
     allocation: &'a Output,
-    pub asm: Assembler,
+    pub asm: Assembler<T>,
+    pub state: T::EmitState,
     pub frame: Frame,
     start: Label,
     labels: Vec<Label>,
@@ -74,7 +79,10 @@ pub(crate) struct Emitter<'a> {
     constants: FxHashMap<u64, Label>,
 }
 
-impl<'a> Emitter<'a> {
+impl<'a, T: Target> Emitter<'a, T>
+where
+    Self: Emit<T>,
+{
     fn function(&mut self) {
         self.asm.mark(Mark::Label(self.start));
         let alarm = if self.standalone { None } else { self.check_stack() };
@@ -104,7 +112,7 @@ impl<'a> Emitter<'a> {
         if let Some((alarm, resume)) = alarm {
             self.asm.mark(Mark::Label(alarm));
             self.check_stack_exactly();
-            self.asm.reach(Reach::JUMP, resume);
+            self.asm.reach(T::Reach::JUMP, resume);
         }
         for (label, trap, position) in std::mem::take(&mut self.traps) {
             self.asm.mark(Mark::Label(label));
@@ -115,14 +123,14 @@ impl<'a> Emitter<'a> {
 
     /// Gives the labels for a check that goes on out of line: where it does, and where it comes back.
     fn check_stack(&mut self) -> Option<(Label, Label)> {
-        if self.frame.size > MachineStack::SMALL_FRAME {
+        if self.frame.size > stack::SMALL_FRAME {
             self.check_stack_exactly();
             return None;
         }
         // A small frame that calls nothing fits in what the caller's check left.
         self.frame.needs.calls.then(|| {
             let (alarm, resume) = (self.asm.new_label(), self.asm.new_label());
-            let is_near_end = self.test_stack_pointer(MachineStack::NEAR_END_MASK);
+            let is_near_end = self.test_stack_pointer(stack::NEAR_END_MASK);
             self.asm.reach(is_near_end, alarm);
             self.asm.mark(Mark::Label(resume));
             (alarm, resume)
@@ -176,7 +184,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn inst(&mut self, inst: &'a Inst, operands: &[Allocation], origin: Option<ir::Inst>) {
+    fn inst(&mut self, inst: &'a Inst<T>, operands: &[Allocation], origin: Option<ir::Inst>) {
         let func = self.func;
         let position = || func.position(origin?);
         let reg = |index: usize| register(operands[index]);
@@ -185,6 +193,9 @@ impl<'a> Emitter<'a> {
             Inst::Copy if operands[0] == operands[1] => {}
             Inst::Copy => self.copy(operands[1], operands[0]),
             Inst::Alloca => self.alloca(reg(0), reg(1)),
+            Inst::StackSave => self.save_stack(reg(0)),
+            Inst::StackRestore => self.restore_stack(reg(0)),
+            Inst::Fence => self.fence(),
             Inst::CheckStack => {
                 self.call_through(Reference::Helper(Helper::CheckStack));
                 self.asm.mark(Mark::Trap(Trap::StackOverflow, position()));
@@ -192,7 +203,7 @@ impl<'a> Emitter<'a> {
             Inst::Arguments => {}
             Inst::Call(Callee::Through(slot), _) => self.call_through(slot),
             Inst::Call(Callee::Register, _) => self.call_register(reg(0)),
-            Inst::Call(Callee::Itself, _) => self.asm.reach(Reach::CALL, self.start),
+            Inst::Call(Callee::Itself, _) => self.asm.reach(T::Reach::CALL, self.start),
             Inst::TrapIf(condition, trap) => {
                 let label = self.asm.new_label();
                 self.asm.reach(condition.on(operands), label);

@@ -4,18 +4,21 @@ use regalloc2::{Operand, PReg, RegClass, VReg};
 use smallvec::SmallVec;
 
 use super::Lower;
-use crate::exec::codegen::inst::{Area, Callee, Inst, Size};
+use crate::exec::codegen::inst::{Area, Bank, Callee, Inst, Size};
 use crate::exec::codegen::prepare::STACK_ALIGN;
 use crate::exec::codegen::select::class_of;
-use crate::exec::codegen::target::{Address, INT_ARGS, INT_RESULTS};
-use crate::exec::codegen::{CallPlan, Convention, Helper, Location, Reference};
+use crate::exec::codegen::target::*;
+use crate::exec::codegen::{Convention, Helper, Location, Reference};
 use crate::ir::{self, Linkage, Op, Param, Passing, Signature, Value};
 
 type Operands = SmallVec<[Operand; 8]>;
 
-impl Lower<'_> {
+impl<T: Target> Lower<'_, T>
+where
+    Self: Select<T>,
+{
     pub(super) fn receive_arguments(&mut self) {
-        let plan = CallPlan::new(self.func.signature());
+        let plan = self.target.convention().plan(self.func.signature());
         let mut wanted = Vec::new();
         for (&value, &(param, location)) in self.func.params().iter().zip(&plan.params) {
             if self.selector.is_requested(value) {
@@ -24,17 +27,17 @@ impl Lower<'_> {
             }
         }
         let in_registers = wanted.iter().filter_map(|&(_, _, location, arrival)| {
-            Some(Operand::reg_fixed_def(arrival, register(location, &INT_ARGS)?))
+            Some(Operand::reg_fixed_def(arrival, register(location, T::REGISTERS.int_args)?))
         });
         self.selector.emit(Inst::Arguments, in_registers);
         for (value, param, location, arrival) in wanted {
-            let on_stack = |offset: u32| Address::in_frame(Area::Incoming, offset as i32);
+            let on_stack = |offset: u32| T::Address::in_frame(Area::Incoming, offset as i32);
             let received = match (location, param.passing) {
                 (Location::Stack(offset, _), Passing::ByVal { .. }) => {
                     self.address_in_register(on_stack(offset))
                 }
                 (Location::Stack(offset, _), _) => self.load(param.ty, on_stack(offset)),
-                _ => self.receive(value, arrival),
+                (Location::Int(_) | Location::Float(_), _) => self.receive(value, arrival),
             };
             self.selector.define(value, received);
         }
@@ -43,12 +46,17 @@ impl Lower<'_> {
     /// C leaves the bits above a narrow integer undefined, so they are cleared unless nothing reads them.
     fn receive(&mut self, value: Value, arrival: VReg) -> VReg {
         use Op::*;
-        let (func, ty) = (self.func, self.func.ty(value));
-        let reads_32_bits = |user| match func.op(user) {
-            Add | Sub | Mul | And | Or | Xor | Icmp(_) | Sext | Store(_) | Ret => true,
-            op => op.is_call(),
+        let func = self.func;
+        let ty = func.ty(value);
+        let reads_32_bits = |user| {
+            let op = func.op(user);
+            op.is_call()
+                || matches!(op, Add | Sub | Mul | And | Or | Xor | Icmp(_) | Sext | Store(_) | Ret)
         };
-        let is_whole = ty.is_float() || ty.bits() == 64;
+        let is_whole = match Bank::of(ty) {
+            Bank::Int => ty.bits() == 64,
+            Bank::Float => true,
+        };
         match is_whole || ty == ir::Type::I32 && func.users(value).all(reads_32_bits) {
             true => self.set_apart(value, arrival),
             false => self.zero_extend(ty, arrival),
@@ -59,7 +67,7 @@ impl Lower<'_> {
         match param.passing {
             Passing::SignExt => self.sign_extend(value, Size::Qword),
             Passing::ZeroExt if param.ty == ir::Type::I32 => self.truncated(value, param.ty),
-            _ => {
+            Passing::ZeroExt | Passing::Direct | Passing::Sret | Passing::ByVal { .. } => {
                 let register =
                     if param.ty == ir::Type::I32 { self.low(value) } else { self.reg(value) };
                 self.set_apart(value, register)
@@ -68,7 +76,7 @@ impl Lower<'_> {
     }
 
     /// A copy, if a loop reads `value`. Were the loop's register also tied to the ABI's, and that one
-    /// taken, the allocator would cut the value's life around its uses, and move it in every round.
+    /// taken, the allocator would cut the value's life around its uses, and move it in every iteration.
     ///
     /// Also in a vast function: for each phi that it joins to a tied register, it reads all uses again.
     fn set_apart(&mut self, value: Value, register: VReg) -> VReg {
@@ -84,13 +92,14 @@ impl Lower<'_> {
 
     pub(super) fn ret(&mut self, values: &[Value]) {
         // `prepare` may have added the `sret` pointer.
-        let results = CallPlan::new(self.func.signature()).results;
+        let results = self.target.convention().plan(self.func.signature()).results;
         let results = results.into_iter().chain([(ir::Type::Ptr.into(), Location::Int(0))]);
         let mut operands = Operands::new();
         for (&value, (param, location)) in values.iter().zip(results) {
             let value = self.pass(param, value);
             operands.extend(
-                register(location, &INT_RESULTS).map(|to| Operand::reg_fixed_use(value, to)),
+                register(location, T::REGISTERS.int_results)
+                    .map(|to| Operand::reg_fixed_use(value, to)),
             );
         }
         self.selector.emit(Inst::Return, operands);
@@ -99,7 +108,7 @@ impl Lower<'_> {
     pub(super) fn call(&mut self, inst: ir::Inst) {
         let func = self.func;
         let signature = func.call_signature(inst, self.symbols);
-        let plan = CallPlan::new(&signature);
+        let plan = self.target.convention().plan(&signature);
         let args = || func.call_args(inst).iter().copied().zip(plan.params.iter().copied());
 
         // The stack comes first: copying a large argument is itself a call.
@@ -122,14 +131,16 @@ impl Lower<'_> {
             }
         };
         for (value, (param, location)) in args() {
-            if let Some(to) = register(location, &INT_ARGS) {
+            if let Some(to) = register(location, T::REGISTERS.int_args) {
                 operands.push(Operand::reg_fixed_use(self.pass(param, value), to));
             }
         }
         // That ABI tells a variadic callee how many float registers are in use.
-        if Convention::HOST == Convention::SystemV && signature.variadic_from().is_some() {
-            operands
-                .push(Operand::reg_fixed_use(self.constant(plan.floats.into()), INT_RESULTS[0]));
+        if self.target.convention() == Convention::SystemV && signature.variadic_from().is_some() {
+            operands.push(Operand::reg_fixed_use(
+                self.constant(plan.floats.into()),
+                T::REGISTERS.int_results[0],
+            ));
         }
 
         let mut results = [None; Signature::MAX_RESULTS];
@@ -137,8 +148,8 @@ impl Lower<'_> {
         for ((&value, &(_, location)), result) in
             func.results(inst).iter().zip(&plan.results).zip(&mut results)
         {
-            *result =
-                register(location, &INT_RESULTS).filter(|_| self.selector.is_requested(value));
+            *result = register(location, T::REGISTERS.int_results)
+                .filter(|_| self.selector.is_requested(value));
             if let Some(from) = *result {
                 let arrival = self.selector.temp(from.class());
                 operands.push(Operand::reg_fixed_def(arrival, from));
@@ -154,7 +165,7 @@ impl Lower<'_> {
     }
 
     fn pass_on_stack(&mut self, param: Param, value: Value, offset: u32, size: u32) {
-        let place = Address::in_frame(Area::Outgoing, offset as i32);
+        let place = T::Address::in_frame(Area::Outgoing, offset as i32);
         if let Passing::ByVal { size, align } = param.passing {
             self.needs.align = self.needs.align.max(align);
             self.needs.moves_stack |= align > STACK_ALIGN;
@@ -173,8 +184,10 @@ impl Lower<'_> {
 
     pub(super) fn call_helper(&mut self, helper: Helper, args: [VReg; 3]) {
         self.needs.calls = true;
-        let operands =
-            args.into_iter().zip(INT_ARGS).map(|(value, to)| Operand::reg_fixed_use(value, to));
+        let operands = args
+            .into_iter()
+            .zip(T::REGISTERS.int_args)
+            .map(|(value, &to)| Operand::reg_fixed_use(value, to));
         self.selector.emit(
             Inst::Call(Callee::Through(Reference::Helper(helper)), Default::default()),
             operands,

@@ -5,66 +5,52 @@ use regalloc2::{Operand, RegClass, VReg};
 use super::Lower;
 use crate::exec::codegen::Helper;
 use crate::exec::codegen::inst::{Inst, Size};
-use crate::exec::codegen::target::{self, Address, CHECKED_SIZE};
-use crate::ir::{self, Op, Type, Value};
+use crate::exec::codegen::target::*;
+use crate::ir::{Type, Value};
 
 /// Up to this many bytes are copied or filled in line.
 const MAX_INLINE: u32 = 128;
 
-impl Lower<'_> {
-    pub(super) fn memory_value(&mut self, inst: ir::Inst, ty: Type) -> VReg {
-        match self.func.view(inst) {
-            (Op::Load(access), &[pointer]) => self.load_value(access, ty, pointer),
-            (Op::AtomicRmw(rmw), &[pointer, value]) => {
-                self.read_modify_write(rmw, ty, pointer, value)
+impl<T: Target> Lower<'_, T>
+where
+    Self: Select<T>,
+{
+    pub(super) fn alloca(&mut self, size: Value) -> VReg {
+        let size = self.reg(size);
+        if self.checks_stack {
+            let size = Operand::reg_fixed_use(size, T::REGISTERS.checked_size);
+            self.selector.emit(Inst::CheckStack, [size]);
+        }
+        let result = self.selector.temp(RegClass::Int);
+        self.selector.emit(Inst::Alloca, [Operand::reg_use(size), Operand::reg_def(result)]);
+        result
+    }
+
+    pub(super) fn save_stack(&mut self) -> VReg {
+        let mark = self.selector.temp(RegClass::Int);
+        self.selector.emit(Inst::StackSave, [Operand::reg_def(mark)]);
+        mark
+    }
+
+    pub(super) fn restore_stack(&mut self, mark: Value) {
+        let mark = Operand::reg_use(self.reg(mark));
+        self.selector.emit(Inst::StackRestore, [mark]);
+    }
+
+    pub(super) fn memcpy(&mut self, to: Value, from: Value, count: Value) {
+        match self.inline_size(count) {
+            Some(count) => {
+                let [to, from] = [to, from].map(|pointer| self.address(pointer));
+                self.copy_block(to, from, count);
             }
-            (Op::Cmpxchg, &[pointer, expected, new]) => {
-                self.compare_exchange(ty, pointer, expected, new)
-            }
-            (Op::Alloca(..), &[size]) => {
-                let (size, result) = (self.reg(size), self.selector.temp(RegClass::Int));
-                if self.checks_stack {
-                    let size = Operand::reg_fixed_use(size, CHECKED_SIZE);
-                    self.selector.emit(Inst::CheckStack, [size]);
-                }
-                self.selector
-                    .emit(Inst::Alloca, [Operand::reg_use(size), Operand::reg_def(result)]);
-                result
-            }
-            (Op::StackSave, _) => {
-                let mark = self.selector.temp(RegClass::Int);
-                self.selector.emit(target::Inst::StackSave, [Operand::reg_def(mark)]);
-                mark
-            }
-            (op, _) => unreachable!("`{}` does not reach instruction selection", op.name()),
+            None => self.call_helper_on(Helper::Memmove, [to, from, count]),
         }
     }
 
-    /// Selects an instruction that has no result.
-    pub(super) fn effect(&mut self, inst: ir::Inst) {
-        match self.func.view(inst) {
-            (Op::Store(access), &[value, pointer]) => self.store_value(access, value, pointer),
-            (Op::Memcpy, &[to, from, count]) => match self.inline_size(count) {
-                Some(count) => {
-                    let [to, from] = [to, from].map(|pointer| self.address(pointer));
-                    self.copy_block(to, from, count);
-                }
-                None => self.call_helper_on(Helper::Memmove, [to, from, count]),
-            },
-            (Op::Memset, &[to, byte, count]) => {
-                match (self.func.as_constant(byte), self.inline_size(count)) {
-                    (Some(byte), Some(count)) => self.fill(to, byte.bits() as u8, count),
-                    _ => self.call_helper_on(Helper::Memset, [to, byte, count]),
-                }
-            }
-            (Op::StackRestore, &[mark]) => {
-                let mark = Operand::reg_use(self.reg(mark));
-                self.selector.emit(target::Inst::StackRestore, [mark]);
-            }
-            (Op::VaStart, &[list]) => self.va_start(list),
-            (Op::Fence, _) => self.selector.emit(target::Inst::Fence, []),
-            (Op::Barrier, _) => {}
-            (op, _) => unreachable!("`{}` does not reach instruction selection", op.name()),
+    pub(super) fn memset(&mut self, to: Value, byte: Value, count: Value) {
+        match self.func.as_constant(byte).zip(self.inline_size(count)) {
+            Some((byte, count)) => self.fill(to, byte.bits() as u8, count),
+            None => self.call_helper_on(Helper::Memset, [to, byte, count]),
         }
     }
 
@@ -73,7 +59,7 @@ impl Lower<'_> {
     }
 
     /// Copies a known number of bytes. All are loaded before any is stored, as the ranges may overlap.
-    pub(super) fn copy_block(&mut self, to: Address, from: Address, count: u32) {
+    pub(super) fn copy_block(&mut self, to: T::Address, from: T::Address, count: u32) {
         if count > MAX_INLINE {
             let [to, from] = [to, from].map(|address| self.address_in_register(address));
             let count = self.constant(count.into());

@@ -8,29 +8,35 @@
 //! a caller that only certain operations read: see `receive`. The code for those must never hand on
 //! the operand's register as its result.
 //!
-//! The target's `lower` folder adds the methods of [`Lower`] that choose instructions.
+//! A target chooses the instructions, by implementing [`Select`] for its [`Lower`].
 
 mod call;
 mod memory;
+mod opcodes;
 
 pub(super) use memory::chunks;
 use regalloc2::{Operand, RegClass, VReg};
 
+use super::Options;
 use super::frame::Needs;
-use super::inst::{Inst, Size};
+use super::inst::{Bank, Inst, Size};
 use super::layout::Layout;
 use super::select::Selector;
+use super::target::*;
 use super::vcode::VCode;
-use super::{Options, target};
-use crate::ir::{self, Block, Function, Op, Shape, Symbols, Trap, Type, Value, ValueKind};
+use crate::ir::{self, Block, Function, Op, Symbols, Type, Value};
 
-pub(super) fn lower(
+pub(super) fn lower<T: Target>(
+    target: T,
     func: &Function,
     symbols: &Symbols,
     layout: &Layout,
     options: Options,
-) -> (VCode, Needs) {
-    let selector = Selector::new(func, layout);
+) -> (VCode<T>, Needs)
+where
+    for<'f> Lower<'f, T>: Select<T>,
+{
+    let selector = Selector::<T>::new(func, layout);
     let moves_stack = func
         .insts()
         .any(|inst| selector.is_dynamic_alloca(inst) || func.op(inst) == Op::StackRestore);
@@ -40,24 +46,30 @@ pub(super) fn lower(
         selector,
         needs: Needs { moves_stack, ..Needs::default() },
         checks_stack: !options.standalone,
-        target: target::Choices::new(func, layout, options),
+        target,
+        state: T::select_state(func, layout),
     };
     layout.order.iter().rev().for_each(|&block| lower.block(block, layout));
     (lower.selector.finish(), Needs { slots: lower.selector.slots_size, ..lower.needs })
 }
 
-pub(crate) struct Lower<'f> {
+pub(crate) struct Lower<'f, T: Target> {
     pub func: &'f Function,
     pub symbols: &'f Symbols,
-    pub selector: Selector<'f>,
+    pub selector: Selector<'f, T>,
     pub needs: Needs,
-    pub target: target::Choices,
+    pub target: T,
+    pub state: T::SelectState,
     checks_stack: bool,
 }
 
-impl Lower<'_> {
+impl<T: Target> Lower<'_, T>
+where
+    Self: Select<T>,
+{
     fn block(&mut self, block: Block, layout: &Layout) {
-        let (func, end) = (self.func, self.selector.len());
+        let func = self.func;
+        let end = self.selector.len();
         let mut args = Vec::new();
         for inst in func.block_insts_rev(block) {
             let is_asked = |&result: &Value| self.selector.is_requested(result);
@@ -75,77 +87,30 @@ impl Lower<'_> {
         self.selector.add_block(block, end, args, layout);
     }
 
-    /// Emits the instructions for `inst`. A jump adds to `args` what it passes to its target's phis.
-    fn select(&mut self, inst: ir::Inst, args: &mut Vec<VReg>) {
+    fn jump(&mut self, inst: ir::Inst, args: &mut Vec<VReg>) {
         let func = self.func;
-        match (func.op(inst), func.results(inst)) {
-            (Op::Phi, _) if self.selector.has_params(func.block_of(inst)) => {}
-            (op, _) if op.is_terminator() => self.terminator(inst, args),
-            (op, _) if op.is_call() => self.call(inst),
-            (_, &[result]) => {
-                let register = self.value(inst, result);
-                self.selector.define(result, register);
-            }
-            _ => self.effect(inst),
+        let from = func.block_of(inst);
+        let to = func.block_operands(inst)[0];
+        if self.selector.has_params(to) {
+            let inputs = func.phis(to).filter_map(|phi| func.phi_input(phi, from));
+            args.extend(inputs.map(|input| self.reg(input)));
         }
+        self.before_jump(from);
+        self.selector.emit(Inst::Jump(self.selector.number(to)), []);
     }
 
-    /// Selects an instruction that has one result.
-    fn value(&mut self, inst: ir::Inst, result: Value) -> VReg {
-        let (op, operands) = self.func.view(inst);
-        let ty = self.func.ty(result);
-        match (op, op.shape(), operands) {
-            (Op::Copy | Op::Phi, _, &[x, ..]) => self.reg(x),
-            (Op::Select, _, &[condition, x, y]) => self.select_value(condition, x, y),
-            (Op::Ptradd, _, &[x, y]) => self.add(Type::I64, x, y),
-            (_, Shape::IntBinary, &[x, y]) => self.int_binary(op, ty, x, y),
-            (_, Shape::IntUnary, &[x]) => self.int_unary(op, ty, x),
-            (_, Shape::FloatBinary, &[x, y]) => self.float_binary(op, x, y),
-            (_, Shape::FloatUnary, &[x]) => self.float_unary(op, x),
-            (_, Shape::IntCompare | Shape::FloatCompare | Shape::IntTest, _) => {
-                self.truth_value(inst)
-            }
-            (_, Shape::Cast, &[x]) if ty.is_float() || self.func.ty(x).is_float() => {
-                self.float_cast(op, x, ty)
-            }
-            (Op::Sext, _, &[x]) => {
-                let wide = self.sign_extend(x, Size::full(ty));
-                self.wrap(ty, wide)
-            }
-            (_, Shape::Cast, &[x]) if ty.bits() >= self.func.ty(x).bits() => self.reg(x),
-            (_, Shape::Cast, &[x]) => self.truncated(x, ty),
-            _ => self.memory_value(inst, ty),
-        }
+    fn branch(&mut self, condition: Value, targets: &[Block]) {
+        let (condition, tested) = self.branch_condition(condition);
+        let [if_true, if_false] = [0, 1].map(|index| self.selector.number(targets[index]));
+        self.selector
+            .emit(Inst::Branch(condition, if_true, if_false), tested.map(Operand::reg_use));
     }
 
-    fn terminator(&mut self, inst: ir::Inst, args: &mut Vec<VReg>) {
-        let (func, targets) = (self.func, self.func.block_operands(inst));
-        let target = |this: &Self, index: usize| this.selector.number(targets[index]);
-        match func.view(inst) {
-            (Op::Jump, _) => {
-                if self.selector.has_params(targets[0]) {
-                    let input = |phi| func.phi_input(phi, func.block_of(inst));
-                    args.extend(func.phis(targets[0]).filter_map(input).map(|it| self.reg(it)));
-                }
-                self.before_jump(func.block_of(inst));
-                self.selector.emit(Inst::Jump(target(self, 0)), []);
-            }
-            (Op::Br, &[condition]) => {
-                let (condition, tested) = self.branch_condition(condition);
-                let branch = Inst::Branch(condition, target(self, 0), target(self, 1));
-                self.selector.emit(branch, tested.map(Operand::reg_use));
-            }
-            (Op::Switch, &[index]) => {
-                let table = (0..targets.len()).map(|index| target(self, index)).collect();
-                let index = Operand::reg_use_at_end(self.reg(index));
-                let [base, entry] =
-                    [(); 2].map(|()| Operand::reg_temp(self.selector.temp(RegClass::Int)));
-                self.selector.emit(Inst::Table(table), [index, base, entry]);
-            }
-            (Op::Ret, results) => self.ret(results),
-            (Op::Trap(code), _) => self.selector.emit(Inst::Trap(Trap::Code(code)), []),
-            _ => self.selector.emit(Inst::Trap(Trap::Unreachable), []),
-        }
+    fn jump_table(&mut self, index: Value, targets: &[Block]) {
+        let table = targets.iter().map(|&target| self.selector.number(target)).collect();
+        let index = Operand::reg_use_at_end(self.reg(index));
+        let [base, entry] = [(); 2].map(|()| Operand::reg_temp(self.selector.temp(RegClass::Int)));
+        self.selector.emit(Inst::Table(table), [index, base, entry]);
     }
 
     /// A register that holds `value`. Constants and frame addresses take none until they are used.
@@ -153,12 +118,12 @@ impl Lower<'_> {
         if let Some(address) = self.selector.fixed_address(value) {
             return self.fixed_address(address);
         }
-        match self.func.kind(value) {
-            ValueKind::Constant(constant) if constant.ty().is_float() => {
-                self.float_constant(constant)
-            }
-            ValueKind::Constant(constant) => self.constant(constant.bits()),
-            _ => self.selector.request(value),
+        let Some(constant) = self.func.as_constant(value) else {
+            return self.selector.request(value);
+        };
+        match Bank::of(constant.ty()) {
+            Bank::Int => self.constant(constant.bits()),
+            Bank::Float => self.float_constant(constant),
         }
     }
 

@@ -10,10 +10,7 @@ use iced_x86::{
 use crate::exec::codegen::listing::Labels;
 use crate::exec::codegen::{Reference, Relocation};
 
-pub(crate) const COMMENT: &str = "#";
-
-/// The offset and the text of each instruction.
-pub(crate) fn disassemble(
+pub(super) fn disassemble(
     bytes: &[u8],
     relocations: &[Relocation],
     labels: &mut Labels,
@@ -45,7 +42,9 @@ fn target(
             Some(match relocation.reference {
                 Reference::Address(_) if offset == 0 => name,
                 Reference::Address(_) => format!("{name}{offset:+}"),
-                _ => format!("{name}@GOTPCREL"),
+                Reference::Slot(_) | Reference::Callee(_) | Reference::Helper(_) => {
+                    format!("{name}@GOTPCREL")
+                }
             })
         }
         None if inst.op0_kind() == OpKind::NearBranch64 => Some(labels.at(inst.near_branch64())),

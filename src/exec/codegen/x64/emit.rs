@@ -3,35 +3,20 @@
 #![expect(clippy::useless_conversion, reason = "`dynasm!` converts every register number")]
 
 use dynasmrt::{DynasmApi, dynasm};
-use regalloc2::{Allocation, RegClass};
+use regalloc2::Allocation;
 
 use super::encode::{Alu, Immediate, Opcode, Place, alu_immediate, encode, extension};
 use super::inst::{Base, Condition, Inst, Memory};
 use super::jump::Reach;
+use super::{Emitter, X64};
 use crate::exec::codegen::Reference;
 use crate::exec::codegen::assembler::{Label, Mark};
-use crate::exec::codegen::emit::Emitter;
-use crate::exec::codegen::inst::Size;
+use crate::exec::codegen::inst::{Bank, Size};
+use crate::exec::codegen::target::*;
 use crate::exec::codegen::vcode::{number, register};
 
-impl Emitter<'_> {
-    /// A move between registers and spill slots. It keeps the flags.
-    pub fn copy(&mut self, from: Allocation, to: Allocation) {
-        let (register, other, stores) = match (to.as_reg(), from.as_reg()) {
-            (Some(register), _) => (register, from, false),
-            (None, register) => (register.expect("no move is from memory to memory"), to, true),
-        };
-        let opcode = match (register.class(), stores) {
-            (RegClass::Int, false) => Opcode::MOV.sized(Size::Qword),
-            (RegClass::Int, true) => Opcode::MOV_TO.sized(Size::Qword),
-            (_, false) if other.is_reg() => Opcode::MOVAPS,
-            (_, false) => Opcode::MOVUPS,
-            (_, true) => Opcode::MOVUPS_TO,
-        };
-        self.simple(opcode, number(register), self.place(other));
-    }
-
-    pub fn machine_inst(&mut self, inst: &Inst, operands: &[Allocation]) {
+impl EmitInst<X64> for Emitter<'_> {
+    fn machine_inst(&mut self, inst: &Inst, operands: &[Allocation]) {
         let reg = |index: usize| register(operands[index]);
         match *inst {
             Inst::Plain { opcode, implicit, extension, memory, immediate } => {
@@ -51,27 +36,41 @@ impl Emitter<'_> {
                 }
             }
             Inst::Constant(bits) => self.constant(operands[0], bits),
-            Inst::SpreadSign(Size::Qword) => dynasm!(self.asm.bytes ; .arch x64 ; cqo),
+            Inst::SpreadSign(size) if size.is_wide() => dynasm!(self.asm.bytes ; .arch x64 ; cqo),
             Inst::SpreadSign(_) => dynasm!(self.asm.bytes ; .arch x64 ; cdq),
-            Inst::Bswap(Size::Qword) => dynasm!(self.asm.bytes ; .arch x64 ; bswap Rq(reg(1))),
+            Inst::Bswap(size) if size.is_wide() => {
+                dynasm!(self.asm.bytes ; .arch x64 ; bswap Rq(reg(1)))
+            }
             Inst::Bswap(_) => dynasm!(self.asm.bytes ; .arch x64 ; bswap Rd(reg(1))),
             Inst::AtomicLoop(opcode, size) => self.atomic_loop(opcode, size, [0, 1, 2, 3].map(reg)),
-            Inst::StackSave => dynasm!(self.asm.bytes ; .arch x64 ; mov Rq(reg(0)), rsp),
-            Inst::StackRestore => dynasm!(self.asm.bytes ; .arch x64 ; mov rsp, Rq(reg(0))),
-            Inst::Fence => dynasm!(self.asm.bytes ; .arch x64 ; mfence),
         }
     }
 
-    pub fn call_through(&mut self, slot: Reference) {
+    fn copy(&mut self, from: Allocation, to: Allocation) {
+        let (register, other, stores) = match (to.as_reg(), from.as_reg()) {
+            (Some(register), _) => (register, from, false),
+            (None, register) => (register.expect("no move is from memory to memory"), to, true),
+        };
+        let opcode = match (Bank::of_class(register.class()), stores) {
+            (Bank::Int, false) => Opcode::MOV.sized(Size::Qword),
+            (Bank::Int, true) => Opcode::MOV_TO.sized(Size::Qword),
+            (Bank::Float, false) if other.is_reg() => Opcode::MOVAPS,
+            (Bank::Float, false) => Opcode::MOVUPS,
+            (Bank::Float, true) => Opcode::MOVUPS_TO,
+        };
+        self.simple(opcode, number(register), self.place(other));
+    }
+
+    fn call_through(&mut self, slot: Reference) {
         dynasm!(self.asm.bytes ; .arch x64 ; call QWORD [rip]);
         self.asm.mark(Mark::Outside(4, slot, -4));
     }
 
-    pub fn call_register(&mut self, callee: u8) {
+    fn call_register(&mut self, callee: u8) {
         self.simple(Opcode::INDIRECT, extension::CALL, Place::Register(callee))
     }
 
-    pub fn jump_through(&mut self, table: Label, [index, base, entry]: [u8; 3]) {
+    fn jump_through(&mut self, table: Label, [index, base, entry]: [u8; 3]) {
         self.simple(Opcode::LEA.sized(Size::Qword), base, Place::Relative);
         self.asm.reach(Reach::Operand { offset: 0, back: 4 }, table);
         let place = Place::Memory { base, index: Some((index, 4)), offset: 0 };
@@ -80,10 +79,16 @@ impl Emitter<'_> {
         self.simple(Opcode::INDIRECT, extension::JMP, Place::Register(entry));
     }
 
-    pub fn illegal_instruction(&mut self) {
-        dynasm!(self.asm.bytes ; .arch x64 ; ud2);
+    fn fence(&mut self) {
+        dynasm!(self.asm.bytes ; .arch x64 ; mfence);
     }
 
+    fn illegal_instruction(&mut self) {
+        dynasm!(self.asm.bytes ; .arch x64 ; ud2);
+    }
+}
+
+impl Emitter<'_> {
     pub(super) fn simple(&mut self, opcode: Opcode, field: u8, place: Place) {
         encode(&mut self.asm.bytes, opcode, field, 0, place, Immediate::NONE);
     }
@@ -155,10 +160,13 @@ impl Emitter<'_> {
     }
 
     fn constant(&mut self, result: Allocation, bits: u64) {
-        let (to, is_float) =
-            (register(result), result.as_reg().is_some_and(|it| it.class() != RegClass::Int));
+        let result = result.as_reg().expect("the operand was constrained to a register");
+        let to = number(result);
         if bits == 0 {
-            let xor = if is_float { Opcode::XORPS } else { Opcode::alu(Alu::Xor) };
+            let xor = match Bank::of_class(result.class()) {
+                Bank::Int => Opcode::alu(Alu::Xor),
+                Bank::Float => Opcode::XORPS,
+            };
             self.simple(xor, to, Place::Register(to));
         } else if let Ok(short) = u32::try_from(bits) {
             self.asm.bytes.extend((to >= 8).then_some(0x41).into_iter().chain([0xb8 + (to & 7)]));

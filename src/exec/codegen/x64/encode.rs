@@ -118,28 +118,32 @@ impl Opcode {
         match from {
             Size::Byte => opcode(0, 1, 0xb6).with(BYTE_RM),
             Size::Word => opcode(0, 1, 0xb7),
-            _ => Self::MOV.sized(from),
+            Size::Dword | Size::Qword => Self::MOV.sized(from),
         }
     }
 
     /// Reads `from` bytes and sign-extends them to `to`, which is 32 or 64 bits.
     pub const fn sign_extend(from: Size, to: Size) -> Self {
-        match (from, to) {
-            (Size::Byte, _) => opcode(0, 1, 0xbe).with(BYTE_RM).sized(to),
-            (Size::Word, _) => opcode(0, 1, 0xbf).sized(to),
-            (Size::Dword, Size::Qword) => opcode(0, 0, 0x63).sized(to),
-            _ => Self::MOV.sized(to),
+        match from {
+            Size::Byte => opcode(0, 1, 0xbe).with(BYTE_RM).sized(to),
+            Size::Word => opcode(0, 1, 0xbf).sized(to),
+            Size::Dword if to.is_wide() => opcode(0, 0, 0x63).sized(to),
+            Size::Dword | Size::Qword => Self::MOV.sized(to),
         }
     }
 
     /// The `ss` or `sd` form of an SSE operation, for floats of `size`.
     pub const fn scalar(op: Sse, size: Size) -> Self {
-        match (op, size) {
-            (Sse::Ucomi, Size::Qword) => opcode(0x66, 1, op as u8),
-            (Sse::Ucomi, _) => opcode(0, 1, op as u8),
-            (_, Size::Qword) => opcode(0xf2, 1, op as u8),
-            _ => opcode(0xf3, 1, op as u8),
-        }
+        let [single, double] = match op {
+            Sse::Ucomi => [0, 0x66],
+            Sse::Load | Sse::Store | Sse::FromInt | Sse::ToInt | Sse::Convert | Sse::Cmp => {
+                [0xf3, 0xf2]
+            }
+            Sse::Sqrt | Sse::Add | Sse::Mul | Sse::Sub | Sse::Min | Sse::Div | Sse::Max => {
+                [0xf3, 0xf2]
+            }
+        };
+        opcode(if size.is_wide() { double } else { single }, 1, op as u8)
     }
 
     /// The form for operands of `size`, from the one for 32 bits.

@@ -5,23 +5,18 @@
 use dynasmrt::{DynasmApi, dynasm};
 use regalloc2::PReg;
 
-use super::abi::SAVED_FLOATS;
 use super::encode::{Alu, Opcode, Place, alu_immediate, encode};
 use super::inst::Condition;
-use super::registers::{INT_ARGS, STACK_POINTER};
-use crate::exec::codegen::emit::Emitter;
-use crate::exec::codegen::frame::Needs;
+use super::registers::REGISTERS;
+use super::{Emitter, X64};
 use crate::exec::codegen::inst::{Area, Size};
+use crate::exec::codegen::target::*;
+use crate::exec::codegen::va_list::system_v::SAVED_FLOATS;
 use crate::exec::codegen::vcode::number;
 use crate::exec::codegen::{Helper, Reference};
 
-/// How many bytes the return address and the saved registers take.
-pub(crate) fn pushed_bytes(saved: &[PReg], _: &Needs) -> u32 {
-    8 * (saved.len() as u32 + 1)
-}
-
-impl Emitter<'_> {
-    pub fn enter_frame(&mut self) {
+impl EmitFrame<X64> for Emitter<'_> {
+    fn enter_frame(&mut self) {
         const PUSH: u8 = 0x50;
         self.asm.bytes.extend(self.frame.saved.iter().flat_map(|&it| push_or_pop(PUSH, it)));
         self.adjust(Alu::Sub, self.frame.size as i32);
@@ -32,7 +27,7 @@ impl Emitter<'_> {
         if let Some(area) = self.frame.needs.save_area {
             let (base, start) = self.frame.start(Area::Slots);
             let place = |offset: u32| Place::at(base, start + (area + offset) as i32);
-            for (index, register) in (0..).zip(INT_ARGS) {
+            for (index, &register) in (0..).zip(REGISTERS.int_args) {
                 self.simple(Opcode::MOV_TO.sized(Size::Qword), number(register), place(8 * index));
             }
             for index in 0..8 {
@@ -41,7 +36,7 @@ impl Emitter<'_> {
         }
     }
 
-    pub fn leave_frame(&mut self) {
+    fn leave_frame(&mut self) {
         const POP: u8 = 0x58;
         if self.frame.needs.moves_stack {
             dynasm!(self.asm.bytes ; .arch x64 ; mov rsp, rbp);
@@ -51,31 +46,38 @@ impl Emitter<'_> {
         dynasm!(self.asm.bytes ; .arch x64 ; ret);
     }
 
-    /// Whether a copy of it is better than a jump to it. A `pop` takes a byte or two.
-    pub fn has_short_epilogue(&self) -> bool {
+    /// A `pop` takes a byte or two.
+    fn has_short_epilogue(&self) -> bool {
         true
     }
 
-    /// The new memory starts above the outgoing arguments.
-    pub fn alloca(&mut self, size: u8, result: u8) {
+    fn alloca(&mut self, size: u8, result: u8) {
         dynasm!(self.asm.bytes ; .arch x64 ; sub rsp, Rq(size));
         self.align_stack();
-        let start = Place::at(number(STACK_POINTER), self.frame.needs.outgoing as i32);
+        let start = Place::at(number(REGISTERS.stack_pointer), self.frame.needs.outgoing as i32);
         self.simple(Opcode::LEA.sized(Size::Qword), result, start);
     }
 
-    /// Gives the test for these bits of the stack pointer being zero.
-    pub fn test_stack_pointer(&mut self, mask: u32) -> Condition {
+    fn save_stack(&mut self, result: u8) {
+        dynasm!(self.asm.bytes ; .arch x64 ; mov Rq(result), rsp);
+    }
+
+    fn restore_stack(&mut self, mark: u8) {
+        dynasm!(self.asm.bytes ; .arch x64 ; mov rsp, Rq(mark));
+    }
+
+    fn test_stack_pointer(&mut self, mask: u32) -> Condition {
         dynasm!(self.asm.bytes ; .arch x64 ; test esp, mask as i32);
         Condition::EQUAL
     }
 
-    /// Checks that the frame fits, before it is made.
-    pub fn check_stack_exactly(&mut self) {
+    fn check_stack_exactly(&mut self) {
         dynasm!(self.asm.bytes ; .arch x64 ; mov r11d, self.frame.size as i32);
         self.call_through(Reference::Helper(Helper::CheckStack));
     }
+}
 
+impl Emitter<'_> {
     fn align_stack(&mut self) {
         self.adjust(Alu::And, -(self.frame.align() as i32));
     }
@@ -83,7 +85,7 @@ impl Emitter<'_> {
     fn adjust(&mut self, op: Alu, value: i32) {
         if value != 0 {
             let (opcode, value) = alu_immediate(value, Size::Qword);
-            let stack = Place::Register(number(STACK_POINTER));
+            let stack = Place::Register(number(REGISTERS.stack_pointer));
             encode(&mut self.asm.bytes, opcode, op as u8, 0, stack, value);
         }
     }

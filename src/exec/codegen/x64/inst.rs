@@ -2,9 +2,11 @@
 
 use regalloc2::Allocation;
 
+use super::X64;
 use super::encode::{Immediate, Opcode};
 use crate::exec::codegen::Reference;
-use crate::exec::codegen::inst::{Area, Size};
+use crate::exec::codegen::inst::{self, Area, Size};
+use crate::exec::codegen::target::BranchCondition;
 
 pub(crate) enum Inst {
     /// Most instructions: an opcode, a register or an opcode extension, and a register or memory.
@@ -26,13 +28,12 @@ pub(crate) enum Inst {
     Bswap(Size),
     /// `[address, value, old, scratch]`: repeats `cmpxchg` until the operation went undisturbed.
     AtomicLoop(Opcode, Size),
+}
 
-    /// `[result]`
-    StackSave,
-    /// `[mark]`
-    StackRestore,
-
-    Fence,
+impl From<Inst> for inst::Inst<X64> {
+    fn from(inst: Inst) -> Self {
+        Self::Machine(inst)
+    }
 }
 
 /// A memory operand without its registers.
@@ -71,13 +72,14 @@ impl Condition {
     pub const GREATER_EQUAL: Self = Self(0xd);
     pub const LESS_EQUAL: Self = Self(0xe);
     pub const GREATER: Self = Self(0xf);
+}
 
-    pub fn negated(self) -> Self {
+impl BranchCondition for Condition {
+    fn negated(self) -> Self {
         Self(self.0 ^ 1)
     }
 
-    /// The test with its registers filled in. Here it has none.
-    pub fn on(self, _: &[Allocation]) -> Self {
+    fn on(self, _: &[Allocation]) -> Self {
         self
     }
 }

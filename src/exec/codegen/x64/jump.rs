@@ -1,7 +1,7 @@
 //! The instructions whose bytes depend on where they are.
 
 use super::inst::Condition;
-use crate::exec::codegen::Relocation;
+use crate::exec::codegen::target::LabelUse;
 
 /// A way to refer to a label.
 #[derive(Clone, Copy)]
@@ -21,16 +21,15 @@ impl From<Condition> for Reach {
     }
 }
 
-impl Reach {
-    pub const JUMP: Self = Reach::Jump(None);
-    pub const CALL: Self = Reach::Call;
+impl LabelUse for Reach {
+    const JUMP: Self = Reach::Jump(None);
+    const CALL: Self = Reach::Call;
 
-    /// Whether the short form covers this distance from its end.
-    pub fn is_near(self, distance: i64) -> bool {
+    fn is_near(self, distance: i64) -> bool {
         !matches!(self, Reach::Jump(_)) || i8::try_from(distance).is_ok()
     }
 
-    pub fn size(self, is_short: bool) -> u32 {
+    fn size(self, is_short: bool) -> u32 {
         match self {
             Reach::Jump(_) if is_short => 2,
             Reach::Jump(condition) => 5 + u32::from(condition.is_some()),
@@ -39,8 +38,7 @@ impl Reach {
         }
     }
 
-    /// `distance` is from the end of what is written.
-    pub fn write(self, bytes: &mut Vec<u8>, is_short: bool, distance: i32) {
+    fn write(self, bytes: &mut Vec<u8>, is_short: bool, distance: i32) {
         match self {
             Reach::Jump(condition) if is_short => {
                 return bytes.extend([condition.map_or(0xeb, |it| 0x70 + it.0), distance as u8]);
@@ -57,16 +55,8 @@ impl Reach {
     }
 }
 
-/// Makes `relocation` refer to `address`, in code that will stand at `start`.
-pub(crate) fn relocate(bytes: &mut [u8], start: usize, relocation: &Relocation, address: usize) {
-    let at = relocation.offset as usize;
-    let distance = address.wrapping_sub(start + at) as i64 + i64::from(relocation.addend);
-    let distance = i32::try_from(distance).expect("the image spans less than 2 GiB");
-    bytes[at..at + 4].copy_from_slice(&distance.to_le_bytes());
-}
-
 /// Pads with as few `nop` instructions as will do.
-pub(crate) fn pad(bytes: &mut Vec<u8>, mut len: usize) {
+pub(super) fn pad(bytes: &mut Vec<u8>, mut len: usize) {
     const NOPS: [&[u8]; 9] = [
         &[0x90],
         &[0x66, 0x90],

@@ -1,29 +1,94 @@
 //! The x86-64 target, for the System V ABI.
 
-mod abi;
 mod disassemble;
-pub(crate) mod elf;
 mod emit;
 mod encode;
 mod frame;
-mod glue;
 mod inst;
 mod jump;
+mod link;
 mod lower;
 mod registers;
 
-pub(crate) use abi::{Registers, VaList};
-pub(super) use disassemble::{COMMENT, disassemble};
-pub(super) use frame::pushed_bytes;
-pub(crate) use glue::*;
-pub(super) use inst::{Condition, Inst};
-pub(crate) use jump::{Reach, pad, relocate};
-pub(super) use lower::{Address, Choices};
-pub(super) use registers::*;
+use regalloc2::PReg;
 
-/// The alignment of each function: the size of the pieces in which code is fetched.
-pub(crate) const CODE_ALIGN: usize = 32;
-/// The most bytes that are spent on aligning a loop.
-pub(super) const LOOP_PADDING: u32 = 9;
-/// A jump reaches across a function of this many bytes.
-pub(super) const MAX_CODE: usize = 1 << 30;
+use super::frame::Needs;
+use super::listing::Labels;
+use super::target::{Elf, Registers, Target};
+use super::{Convention, Layout, Reference, Relocation};
+use crate::ir::Function;
+
+type Lower<'f> = super::lower::Lower<'f, X64>;
+type Emitter<'a> = super::emit::Emitter<'a, X64>;
+
+/// The extensions that may be used.
+#[derive(Clone, Copy)]
+pub(crate) struct X64 {
+    popcnt: bool,
+    avx: bool,
+    /// BMI1, BMI2 and `lzcnt`, which came together.
+    bmi: bool,
+}
+
+impl X64 {
+    /// The levels of the System V ABI: `x86-64`, `x86-64-v2` and `x86-64-v3`.
+    pub const BASELINE: Self = Self { popcnt: false, avx: false, bmi: false };
+    pub const V2: Self = Self { popcnt: true, ..Self::BASELINE };
+    pub const V3: Self = Self { avx: true, bmi: true, ..Self::V2 };
+
+    /// Those of this machine's CPU.
+    #[cfg(target_arch = "x86_64")]
+    pub fn detect() -> Self {
+        use std::is_x86_feature_detected as has;
+        let bmi = has!("bmi1") && has!("bmi2") && has!("lzcnt");
+        Self { popcnt: has!("popcnt"), avx: has!("avx"), bmi }
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
+    pub fn detect() -> Self {
+        Self::BASELINE
+    }
+}
+
+impl Target for X64 {
+    type Inst = inst::Inst;
+    type Condition = inst::Condition;
+    type Reach = jump::Reach;
+    type Address = lower::Address;
+    type SelectState = ();
+    type EmitState = ();
+
+    const REGISTERS: Registers = registers::REGISTERS;
+    const ELF: Elf = link::ELF;
+    const CODE_ALIGN: usize = 32;
+    const LOOP_PADDING: u32 = 9;
+    const MAX_CODE: usize = 1 << 30;
+    const COMMENT: &str = "#";
+
+    fn convention(self) -> Convention {
+        Convention::SystemV
+    }
+
+    fn select_state(_: &Function, _: &Layout) {}
+
+    fn pushed_bytes(saved: &[PReg], _: &Needs) -> u32 {
+        8 * (saved.len() as u32 + 1)
+    }
+
+    fn pad(bytes: &mut Vec<u8>, len: usize) {
+        jump::pad(bytes, len);
+    }
+
+    fn relocate(bytes: &mut [u8], start: u64, relocation: &Relocation, address: u64) -> bool {
+        link::relocate(bytes, start, relocation, address)
+    }
+
+    fn disassemble(
+        bytes: &[u8],
+        relocations: &[Relocation],
+        labels: &mut Labels,
+        name: impl Fn(Reference) -> String,
+    ) -> Vec<(u64, String)> {
+        disassemble::disassemble(bytes, relocations, labels, name)
+    }
+}

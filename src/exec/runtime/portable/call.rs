@@ -4,7 +4,7 @@
 use std::cell::Cell;
 use std::thread;
 
-use crate::exec::codegen::target::Registers;
+use crate::exec::runtime::abi::Registers;
 use crate::exec::runtime::unwind::{Activity, Unwind, without_panic};
 use crate::ir::Trap;
 use crate::{Error, Result};

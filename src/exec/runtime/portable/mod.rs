@@ -14,7 +14,7 @@ pub(crate) use image::{Image, Pages};
 
 use super::Runtime;
 use crate::exec::EngineKind;
-use crate::exec::codegen::{Code, no_backend};
+use crate::exec::codegen::Code;
 use crate::ir::{Position, Symbol};
 use crate::{Error, Result};
 
@@ -30,6 +30,12 @@ pub(super) fn available_kind(wanted: EngineKind) -> Result<EngineKind> {
             Err(no_backend(format!("the engine `{wanted}`")).with_help("use `-engine=vm`"))
         }
     }
+}
+
+/// The error for `what`, which cannot be had here.
+fn no_backend(what: impl std::fmt::Display) -> Error {
+    Error::new(format!("{what} needs a backend, and irtool has none for this host"))
+        .with_help("there is one for Linux on x86-64 and AArch64, and for Apple silicon")
 }
 
 /// Machine code that has been placed.
@@ -56,12 +62,12 @@ impl Runtime {
 
     pub fn install(
         &self,
-        code: Code,
+        _code: Code,
         _name: &str,
         _function: Symbol,
         _origin: impl Fn(Option<Position>) -> (Symbol, Option<Position>),
     ) -> Result<usize> {
-        match code {}
+        Err(no_backend("machine code"))
     }
 
     pub fn code_at(&self, _address: usize) -> Option<(Symbol, bool)> {

@@ -4,10 +4,11 @@ use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 
+use super::glue;
 use super::{landing, pages};
 use crate::exec::EngineKind;
-use crate::exec::codegen::target::{self, Registers};
 use crate::exec::codegen::{self, Code, Helper, Reference, TrapSite};
+use crate::exec::runtime::abi::Registers;
 use crate::exec::runtime::{Runtime, Unwind, Work, lock};
 use crate::ir::{Id, Position, Symbol, Trap};
 use crate::{Error, Result};
@@ -70,9 +71,11 @@ impl Runtime {
                     Reference::Slot(symbol) | Reference::Callee(symbol) => self.image.slot(symbol),
                     Reference::Helper(helper) => self.image.helper_slot(helper),
                 };
-                target::relocate(&mut bytes, start, relocation, address);
+                if !codegen::relocate(&mut bytes, start, relocation, address) {
+                    return Err(Error::new("an address is out of the reach of machine code"));
+                }
             }
-            bytes
+            Ok(bytes)
         })?;
         let attribute = |site: TrapSite| {
             let (function, position) = origin(site.position);
@@ -121,8 +124,8 @@ fn list_for_perf(start: usize, size: usize, name: &str) -> Result<()> {
 
 pub(super) fn helper_address(helper: Helper) -> usize {
     let function = match helper {
-        Helper::Trap => target::trap as *const (),
-        Helper::CheckStack => target::check_stack as *const (),
+        Helper::Trap => glue::trap as *const (),
+        Helper::CheckStack => glue::check_stack as *const (),
         Helper::Memmove => libc::memmove as *const (),
         Helper::Memset => libc::memset as *const (),
     };

@@ -11,15 +11,16 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
+use super::glue;
 use super::pages::{LARGEST_PAGE, Pages, refetch_instructions};
-use crate::exec::codegen::{Helper, target};
+use crate::exec::codegen::{HOST_CODE_ALIGN, Helper};
 use crate::exec::runtime::load::{MAX_GLOBALS, MAX_SYMBOLS, lay_out};
 use crate::ir::{Id, Symbol};
 use crate::{Error, Result};
 
 const WORD: usize = size_of::<usize>();
 
-const CODE: usize = MAX_SYMBOLS * target::STUB_SIZE;
+const CODE: usize = MAX_SYMBOLS * glue::STUB_SIZE;
 /// The slots of the helpers come before those of the symbols.
 const HELPERS: usize = 384 << 20;
 const SLOTS: usize = HELPERS + LARGEST_PAGE;
@@ -53,7 +54,7 @@ impl Image {
         for helper in Helper::ALL {
             self.store(self.helper_slot(helper), helper_address(helper));
         }
-        self.add_code(|_| target::shared_stub(runtime)).map(|_| ())
+        self.add_code(|_| Ok(glue::shared_stub(runtime))).map(|_| ())
     }
 
     /// Makes stubs for the symbols below `count`.
@@ -62,7 +63,7 @@ impl Image {
             let first = Symbol::from_index(self.symbols);
             let slots =
                 (self.symbols..count).map(|index| (index, self.slot(Symbol::from_index(index))));
-            let code = target::stubs(self.stub(first), slots, self.pages.start() + CODE);
+            let code = glue::stubs(self.stub(first), slots, self.pages.start() + CODE);
             self.publish(self.stub(first), &code)?;
             self.symbols = count;
         }
@@ -70,18 +71,18 @@ impl Image {
     }
 
     pub fn stub(&self, symbol: Symbol) -> usize {
-        self.pages.start() + symbol.index() * target::STUB_SIZE
+        self.pages.start() + symbol.index() * glue::STUB_SIZE
     }
 
     /// Sends all later calls of `symbol` to the half of its stub that asks the runtime what to do.
     pub fn reset_slot(&self, symbol: Symbol) {
-        self.set_slot(symbol, self.stub(symbol) + target::STUB_FALLBACK);
+        self.set_slot(symbol, self.stub(symbol) + glue::STUB_FALLBACK);
     }
 
     /// The symbol whose stub is at `address`.
     #[inline]
     pub fn symbol_at(&self, address: usize) -> Option<Symbol> {
-        let index = address.wrapping_sub(self.pages.start()) / target::STUB_SIZE;
+        let index = address.wrapping_sub(self.pages.start()) / glue::STUB_SIZE;
         (index < self.symbols).then(|| Symbol::from_index(index))
     }
 
@@ -104,11 +105,11 @@ impl Image {
     }
 
     /// Publishes the code that `link` makes for the address it is given, and gives that address.
-    pub fn add_code(&self, link: impl FnOnce(usize) -> Vec<u8>) -> Result<usize> {
+    pub fn add_code(&self, link: impl FnOnce(usize) -> Result<Vec<u8>>) -> Result<usize> {
         let mut end = self.code_end.lock().unwrap_or_else(PoisonError::into_inner);
         let address = *end;
-        let mut code = link(address);
-        code.resize(code.len().next_multiple_of(target::CODE_ALIGN), 0);
+        let mut code = link(address)?;
+        code.resize(code.len().next_multiple_of(HOST_CODE_ALIGN), 0);
         if address + code.len() > self.pages.start() + HELPERS {
             return Err(Error::new("the engine has no room for more machine code"));
         }

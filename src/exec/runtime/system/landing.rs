@@ -9,8 +9,9 @@ use std::ffi::c_void;
 use std::io::Write;
 use std::ptr;
 
-use crate::exec::codegen::target::{self, Registers};
+use super::glue;
 use crate::exec::runtime::Runtime;
+use crate::exec::runtime::abi::Registers;
 use crate::exec::runtime::unwind::{Activity, Unwind, without_panic};
 use crate::{Error, ErrorKind};
 
@@ -73,14 +74,14 @@ pub(crate) fn catch(work: impl FnOnce()) -> Result<(), Unwind> {
 #[inline]
 pub(crate) unsafe fn call(address: usize, registers: &mut Registers) -> Result<(), Unwind> {
     // SAFETY: the caller vouches for the function.
-    catch(|| unsafe { target::call_with_registers(address, registers) })
+    catch(|| unsafe { glue::call_with_registers(address, registers) })
 }
 
 /// Whether a function that will return to `address` was entered by [`call`].
 pub(crate) fn returns_from_call(address: usize) -> bool {
     /// The glue makes its call within so many bytes, and nothing after it could.
     const REACH: usize = 256;
-    address.wrapping_sub(target::call_with_registers as *const () as usize) < REACH
+    address.wrapping_sub(glue::call_with_registers as *const () as usize) < REACH
 }
 
 #[inline]
@@ -96,7 +97,7 @@ fn land<F: FnOnce()>(activity: Activity, new_stack: usize, work: F) -> Result<()
     let outer = INNERMOST.replace(&landing);
     // SAFETY: `new_stack` is zero or the top of a stack that nothing else uses.
     unsafe {
-        target::call_guarded(
+        glue::call_guarded(
             (&raw mut work).cast(),
             run::<F>,
             landing.stack_pointer.as_ptr(),
@@ -124,7 +125,7 @@ fn raise(cause: Unwind) -> ! {
     let Some(landing) = innermost() else { fatal(&cause.into_error()) };
     landing.cause.set(Some(cause));
     // SAFETY: the landing's frame is live, and those above it own nothing.
-    unsafe { target::return_from_guarded(landing.stack_pointer.get()) }
+    unsafe { glue::return_from_guarded(landing.stack_pointer.get()) }
 }
 
 /// Ends the process for an error on a thread that has no caller to hand it to.

@@ -2,15 +2,15 @@
 
 use std::{mem, ptr};
 
+use super::glue;
 use super::landing;
-use crate::exec::codegen::target;
 use crate::exec::runtime::Unwind;
 
 /// What we keep in a program's `jmp_buf`. It fits Apple's, which is the smallest and least aligned.
 #[repr(C, packed(4))]
 pub(crate) struct JumpBuffer {
-    /// Machine registers, or an interpreter's [`Resume`]. First, where `target::setjmp` writes them.
-    state: [usize; target::JUMP_WORDS],
+    /// Machine registers, or an interpreter's [`Resume`]. First, where `glue::setjmp` writes them.
+    state: [usize; glue::JUMP_WORDS],
     /// The `catch` around the machine code that called `setjmp`; zero for an interpreter.
     landing: usize,
     /// The blocked signals, if they are to be restored.
@@ -28,7 +28,7 @@ impl JumpBuffer {
     /// # Safety
     /// The first argument must point to a `jmp_buf`.
     pub unsafe fn set_by_interpreter(args: [u64; 2], kind: Setjmp, resume: Resume) {
-        let mut state = [0; target::JUMP_WORDS];
+        let mut state = [0; glue::JUMP_WORDS];
         state[..resume.len()].copy_from_slice(&resume);
         let is_asked = kind == Setjmp::WithSignals && args[1] as i32 != 0;
         let signals = (is_asked || kind == Setjmp::Bsd).then(blocked_signals);
@@ -44,7 +44,7 @@ impl JumpBuffer {
         if self.landing == landing::landing_id() + 1 {
             // SAFETY: only machine code and C lie between here and that function. The aligned copy is
             // read in full before the stack pointer leaves it.
-            unsafe { target::long_jump(&{ self.state }, value) }
+            unsafe { glue::long_jump(&{ self.state }, value) }
         }
     }
 }
@@ -73,9 +73,9 @@ pub(crate) enum Setjmp {
 impl Setjmp {
     pub fn address(self) -> usize {
         match self {
-            Setjmp::Plain => target::setjmp as *const () as usize,
-            Setjmp::Bsd => target::bsd_setjmp as *const () as usize,
-            Setjmp::WithSignals => target::sigsetjmp as *const () as usize,
+            Setjmp::Plain => glue::setjmp as *const () as usize,
+            Setjmp::Bsd => glue::bsd_setjmp as *const () as usize,
+            Setjmp::WithSignals => glue::sigsetjmp as *const () as usize,
         }
     }
 

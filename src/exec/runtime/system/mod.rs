@@ -4,6 +4,9 @@ mod c_library;
 mod code;
 mod errno;
 mod exit;
+#[cfg_attr(target_arch = "aarch64", path = "glue/a64.rs")]
+#[cfg_attr(target_arch = "x86_64", path = "glue/x64.rs")]
+mod glue;
 mod image;
 mod landing;
 pub(crate) mod long_jump;

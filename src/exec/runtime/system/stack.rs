@@ -2,6 +2,7 @@
 
 use super::pages::Pages;
 use crate::Result;
+use crate::exec::codegen::stack::{RESERVE, SIZE};
 
 /// The stack for machine code, and for the engine's own frames in between.
 ///
@@ -20,19 +21,11 @@ pub(crate) struct StackBounds {
 }
 
 impl MachineStack {
-    const SIZE: usize = 64 << 20;
-    /// Kept at the end for C functions, the compiler and frames that are not checked exactly.
-    const RESERVE: usize = 1 << 20;
-    /// These bits of the stack pointer are all zero just within the reserve.
-    pub const NEAR_END_MASK: u32 = (Self::SIZE - Self::RESERVE) as u32;
-    /// A larger frame could leap over much of the reserve, and needs the exact check.
-    pub const SMALL_FRAME: u32 = 32 << 10;
-
     pub fn new() -> Result<Self> {
-        let pages = Pages::reserve(2 * Self::SIZE)?;
+        let pages = Pages::reserve(2 * SIZE)?;
         // At least one page below stays out of reach, as a guard for C's recursion.
-        let low = (pages.start() + 1).next_multiple_of(Self::SIZE);
-        pages.make_writable(low, Self::SIZE)?;
+        let low = (pages.start() + 1).next_multiple_of(SIZE);
+        pages.make_writable(low, SIZE)?;
         Ok(Self { _pages: pages, bounds: StackBounds { low } })
     }
 
@@ -44,13 +37,13 @@ impl MachineStack {
 impl StackBounds {
     /// The first stack pointer. It is just short of the top, whose low bits look like the end's.
     pub fn start(self) -> usize {
-        self.low + MachineStack::SIZE - 64
+        self.low + SIZE - 64
     }
 
     /// Whether the caller may take `bytes` more. Only our own stack is known to end.
     pub fn has_room(self, bytes: u64) -> bool {
         let marker = 0u8;
         let left = (&raw const marker).addr().wrapping_sub(self.low);
-        left > MachineStack::SIZE || left.saturating_sub(MachineStack::RESERVE) as u64 > bytes
+        left > SIZE || left.saturating_sub(RESERVE) as u64 > bytes
     }
 }

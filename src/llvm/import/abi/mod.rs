@@ -30,11 +30,13 @@ pub(super) enum Abi {
 }
 
 impl Abi {
-    pub const HOST: Self = match Attrs::HOST_ABI {
-        Attrs::ABI_AARCH64 => Self::Aapcs64,
-        Attrs::ABI_APPLE => Self::Apple,
-        _ => Self::SystemV,
-    };
+    pub fn with_attribute(attribute: Attrs) -> Self {
+        match attribute {
+            Attrs::ABI_AARCH64 => Self::Aapcs64,
+            Attrs::ABI_APPLE => Self::Apple,
+            _ => Self::SystemV,
+        }
+    }
 
     /// The attribute of a function that suits only this ABI.
     pub fn attribute(self) -> Attrs {

@@ -17,6 +17,8 @@ use crate::report::with_progress;
 use crate::{ENGINES, Options};
 use run::{Run, Setting};
 
+const CROSS_TARGET: &str = "aarch64-linux-gnu";
+
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Suite {
     /// zlib, Lua, SQLite and the kernels, against clang's binaries
@@ -33,6 +35,8 @@ pub enum Suite {
     Filecheck,
     /// Where arguments go on AArch64, for Linux and for Apple, against clang's code
     Placement,
+    /// zlib, Lua, SQLite and the constructs, compiled on this machine for AArch64 and run under qemu
+    Cross,
     /// The size of the code for zlib, Lua and SQLite, against clang's
     Size,
 }
@@ -60,6 +64,8 @@ type Finding = (Verdict, String);
 
 pub enum Case {
     Run(Run),
+    /// A run of what irtool compiles for [`CROSS_TARGET`].
+    Cross(Run),
     Counts,
     Filecheck(u64),
     /// One of the [`placement::CONVENTIONS`], and a seed.
@@ -78,6 +84,10 @@ impl Case {
     ) -> Result<Finding> {
         match self {
             Self::Run(run) => run.judge(toolchain, irtool, options),
+            Self::Cross(run) => {
+                let toolchain = toolchain.for_target(Some(CROSS_TARGET));
+                run.judge(&toolchain, &irtool.for_target(CROSS_TARGET), options)
+            }
             Self::Counts => counts::judge(toolchain, irtool),
             Self::Filecheck(seed) => filecheck::judge(*seed, toolchain, irtool),
             Self::Placement(convention, seed) => placement::judge(*convention, *seed, toolchain),
@@ -93,6 +103,7 @@ impl Case {
                 Some((suite, _)) => setting.name(suite),
                 None => format!("programs/{}", setting.engine),
             },
+            Self::Cross(run) => format!("cross/{}", run.setting.engine),
             Self::Counts => "counts".into(),
             Self::Filecheck(_) => "filecheck".into(),
             Self::Placement(convention, _) => {
@@ -155,12 +166,36 @@ impl Plan {
                         }
                     }
                 }
+                Suite::Cross => cases.extend(cross_cases(toolchain, options)?),
                 Suite::Size => cases.push(("size".into(), Case::Size)),
             }
         }
         cases.retain(|(name, _)| options.selects(name));
         Ok(Self { cases })
     }
+}
+
+/// These cases write an object or assembly text, whatever engines the options name.
+fn cross_cases(toolchain: &Toolchain, options: &Options) -> Result<Vec<(String, Case)>> {
+    let toolchain = toolchain.for_target(Some(CROSS_TARGET));
+    let all = [Flavour::Raw, Flavour::O2];
+    let flavours = if options.quick { &all[..1] } else { &all };
+    let mut matrix = Matrix::new(&toolchain, options, flavours, &["O2"], &["obj", "asm"]);
+    matrix.settings.retain(|setting| matches!(setting.engine.as_str(), "obj" | "asm"));
+
+    let applications =
+        catalog::APPLICATIONS.into_iter().filter(|&it| it == "zlib" || !options.quick);
+    let names: Vec<_> =
+        applications.filter(|name| matrix.wants(&format!("cross/{name}"))).collect();
+    let mut programs = matrix.judged(&names, |name| catalog::program(&toolchain, name))?;
+    let constructs = catalog::CONSTRUCTS.into_iter();
+    let names: Vec<_> =
+        constructs.filter(|it| matrix.wants(&format!("cross/constructs/{it}"))).collect();
+    programs.extend(matrix.judged(&names, |name| catalog::construct(&toolchain, name))?);
+    Ok(matrix
+        .runs(programs)
+        .map(|(name, run)| (format!("cross/{name}"), Case::Cross(run)))
+        .collect())
 }
 
 /// The ways in which a suite runs each of its programs.
@@ -197,14 +232,16 @@ impl<'a> Matrix<'a> {
         Self { toolchain, options, settings }
     }
 
-    fn cases(&self, programs: Vec<Program>) -> Vec<(String, Case)> {
-        let mut cases = Vec::new();
-        for program in programs.into_iter().map(Arc::new) {
-            cases.extend(self.settings.iter().cloned().map(|setting| {
-                (setting.name(&program.name), Case::Run(Run { program: program.clone(), setting }))
-            }));
-        }
-        cases
+    fn cases(&self, programs: Vec<Program>) -> impl Iterator<Item = (String, Case)> {
+        self.runs(programs).map(|(name, run)| (name, Case::Run(run)))
+    }
+
+    fn runs(&self, programs: Vec<Program>) -> impl Iterator<Item = (String, Run)> {
+        programs.into_iter().map(Arc::new).flat_map(|program| {
+            self.settings.iter().cloned().map(move |setting| {
+                (setting.name(&program.name), Run { program: program.clone(), setting })
+            })
+        })
     }
 
     /// Whether any case of this program is selected. No other is built.

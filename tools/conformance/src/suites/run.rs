@@ -79,7 +79,7 @@ impl Run {
 
         let scratch = tempfile::tempdir()?;
         let (code, binary) = (scratch.path().join(file), scratch.path().join("program"));
-        command.arg("-o").arg(&code);
+        command.args(irtool.target_option()).arg("-o").arg(&code);
         let mut steps = vec![(command, "")];
         if engine == "lli" && toolchain.target.is_none() {
             let mut lli = toolchain.llvm("lli");

@@ -2,21 +2,22 @@
 
 use regalloc2::VReg;
 
-use super::build::ZERO;
-use crate::exec::codegen::inst::Size;
-use crate::exec::codegen::lower::Lower;
-use crate::exec::codegen::target::encode::{Flags, precise, sized, word};
-use crate::exec::codegen::target::inst::Condition;
-use crate::ir::{FloatCond, Inst, IntCond, Op, Type, Value};
+use crate::exec::codegen::a64::inst::{Arithmetic, Binary, Choice, Inst, Logical};
+use crate::exec::codegen::a64::operand::{Addend, Bits, Compared, Condition, Flags, Shifted};
+use crate::exec::codegen::a64::registers::ZERO;
+use crate::exec::codegen::a64::{A64, Lower};
+use crate::exec::codegen::inst::{Bank, Size};
+use crate::exec::codegen::operation::{Overflow, Shift, Test};
+use crate::exec::codegen::target::*;
+use crate::ir::{FloatCond, IntCond, Op, Type, Value};
 
 /// How many comparisons, joined by `and` and `or`, may follow the first in one chain.
 const MAX_CHAIN: u32 = 4;
 
 type Comparison = (IntCond, Value, Value);
 
-impl Lower<'_> {
-    /// What a branch on an `i1` tests, and the register that it reads itself.
-    pub fn branch_condition(&mut self, value: Value) -> (Condition, Option<VReg>) {
+impl SelectFlags<A64> for Lower<'_> {
+    fn branch_condition(&mut self, value: Value) -> (Condition, Option<VReg>) {
         let (value, negates) = self.without_negation(value);
         let (condition, register) = match self
             .comparison_of(value)
@@ -24,13 +25,32 @@ impl Lower<'_> {
         {
             Some((condition, register)) => (condition, Some(register)),
             None if self.selector.test_of(value).is_some() || self.chain_of(value).is_some() => {
-                (self.flags(value, MAX_CHAIN).into(), None)
+                (Condition::Flags(self.flags(value, MAX_CHAIN)), None)
             }
             None => (Condition::is_clear(0).negated(), Some(self.low(value))),
         };
         (if negates { condition.negated() } else { condition }, register)
     }
 
+    fn truth_value(&mut self, test: Test) -> VReg {
+        let holds = self.test(test);
+        self.choose(Choice::Csinc, Size::Dword, holds.negated(), [ZERO, ZERO])
+    }
+
+    fn select_value(&mut self, condition: Value, if_true: Value, if_false: Value) -> VReg {
+        let ty = self.func.ty(if_true);
+        let holds = self.flags(condition, MAX_CHAIN);
+        match Bank::of(ty) {
+            Bank::Int => self.select_int(ty, holds, if_true, if_false),
+            Bank::Float => {
+                let choices = [if_true, if_false].map(|value| self.reg(value));
+                self.choose(Choice::Fcsel, Size::of(ty), holds, choices)
+            }
+        }
+    }
+}
+
+impl Lower<'_> {
     /// The branch on a whole register or on one of its bits, if that is what is compared.
     fn direct_test(&mut self, (cond, x, y): Comparison) -> Option<(Condition, VReg)> {
         let ty = self.func.ty(x);
@@ -53,19 +73,7 @@ impl Lower<'_> {
         Some((if holds { condition } else { condition.negated() }, register))
     }
 
-    /// The result of a comparison or an overflow test, as zero or one.
-    pub fn truth_value(&mut self, inst: Inst) -> VReg {
-        let holds = self.test(inst);
-        self.op(holds.negated().on(word!(csinc w0, wzr, wzr, eq)), &[])
-    }
-
-    pub fn select_value(&mut self, condition: Value, if_true: Value, if_false: Value) -> VReg {
-        let (ty, holds) = (self.func.ty(if_true), self.flags(condition, MAX_CHAIN));
-        if ty.is_float() {
-            let choices = [if_true, if_false].map(|value| self.reg(value));
-            return self
-                .float_op(holds.on(precise(word!(fcsel s0, s0, s0, eq), Size::of(ty))), &choices);
-        }
+    fn select_int(&mut self, ty: Type, holds: Flags, if_true: Value, if_false: Value) -> VReg {
         let is_one = |value| self.func.as_constant(value).is_some_and(|it| it.bits() == 1);
         let (holds, x, y) = match is_one(if_true) {
             true => (holds.negated(), if_false, if_true),
@@ -74,11 +82,29 @@ impl Lower<'_> {
         let adds_one = is_one(y);
         let mut operand =
             |value| if ty.bits() < 32 { self.reg(value) } else { self.low_or_zero(value) };
-        let (word, choices) = match adds_one {
-            true => (word!(csinc w0, w0, w0, eq), [operand(x), ZERO]),
-            false => (word!(csel w0, w0, w0, eq), [operand(x), operand(y)]),
+        let (op, choices) = match adds_one {
+            true => (Choice::Csinc, [operand(x), ZERO]),
+            false => (Choice::Csel, [operand(x), operand(y)]),
         };
-        self.op(holds.on(sized(word, Size::full(ty))), &choices)
+        self.choose(op, Size::full(ty), holds, choices)
+    }
+
+    pub(super) fn choose(
+        &mut self,
+        op: Choice,
+        size: Size,
+        condition: Flags,
+        [rn, rm]: [VReg; 2],
+    ) -> VReg {
+        let bank = match op {
+            Choice::Csel | Choice::Csinc => Bank::Int,
+            Choice::Fcsel => Bank::Float,
+        };
+        self.define(bank, |rd| Inst::Select { op, size, rd, rn, rm, condition })
+    }
+
+    fn test_bits(&mut self, size: Size, rn: VReg, bits: Bits<VReg>) {
+        self.emit(Inst::Logical { op: Logical::Ands, size, rd: ZERO, rn, bits });
     }
 
     /// Sets the flags from an `i1`, and says which test of them holds if it is true.
@@ -86,15 +112,16 @@ impl Lower<'_> {
         let (value, negates) = self.without_negation(value);
         let holds = match (self.selector.test_of(value), self.chain_of(value).filter(|_| chain > 0))
         {
-            (Some(def), _) => self.test(def),
-            (_, Some((op, first, last))) => {
+            (Some(test), _) => self.test(test),
+            (_, Some((is_and, first, last))) => {
                 let first = self.flags(first, chain - 1);
-                self.compare_unless_settled(op, first, last)
+                self.compare_unless_settled(is_and, first, last)
             }
             _ => {
                 let register = self.low(value);
-                self.compare(word!(tst w0, 1), &[register]);
-                Flags::NE
+                let lowest = Bits::mask(Size::Dword, 1).expect("one bit is a run of ones");
+                self.test_bits(Size::Dword, register, lowest);
+                Flags::Ne
             }
         };
         if negates { holds.negated() } else { holds }
@@ -105,21 +132,21 @@ impl Lower<'_> {
     }
 
     fn comparison_of(&self, value: Value) -> Option<Comparison> {
-        self.comparison(self.selector.test_of(value)?)
+        let Test::Int(cond, x, y) = self.selector.test_of(value)? else { return None };
+        Some(self.ordered((cond, x, y)))
     }
 
-    /// What `inst` compares, in the order that saves an instruction.
-    fn comparison(&self, inst: Inst) -> Option<Comparison> {
-        let (Op::Icmp(cond), &[x, y]) = self.func.view(inst) else { return None };
-        Some(if self.commuted(x, y).0 == x { (cond, x, y) } else { (cond.swapped(), y, x) })
+    /// The same comparison, in the order that saves an instruction.
+    fn ordered(&self, (cond, x, y): Comparison) -> Comparison {
+        if self.commuted(x, y).0 == x { (cond, x, y) } else { (cond.swapped(), y, x) }
     }
 
-    /// `value` as the `and` or `or` of any condition and a comparison of integers.
-    fn chain_of(&self, value: Value) -> Option<(Op, Value, Comparison)> {
+    /// `value` as the `and` or `or` of any condition and a comparison of integers. First says if it is `and`.
+    fn chain_of(&self, value: Value) -> Option<(bool, Value, Comparison)> {
         let (op @ (Op::And | Op::Or), &[x, y]) = self.selector.sole_use(value)? else {
             return None;
         };
-        let ending_in = |first, last| Some((op, first, self.comparison_of(last)?));
+        let ending_in = |first, last| Some((op == Op::And, first, self.comparison_of(last)?));
         ending_in(x, y).or_else(|| ending_in(y, x))
     }
 
@@ -148,128 +175,143 @@ impl Lower<'_> {
         })
     }
 
-    fn test(&mut self, inst: Inst) -> Flags {
-        match (self.comparison(inst), self.func.view(inst)) {
-            (Some(comparison), _) => self.compare_ints(comparison),
-            (_, (Op::Fcmp(cond), &[x, y])) => self.compare_floats(cond, x, y),
-            (_, (op, operands)) => self.test_overflow(op, operands[0], operands[1]),
+    fn test(&mut self, test: Test) -> Flags {
+        match test {
+            Test::Int(cond, x, y) => self.compare_ints(self.ordered((cond, x, y))),
+            Test::Float(cond, x, y) => self.compare_floats(cond, x, y),
+            Test::Overflow(op, x, y) => self.test_overflow(op, x, y),
         }
     }
 
     fn compare_ints(&mut self, (cond, x, y): Comparison) -> Flags {
-        let (ty, signed) = (self.func.ty(x), cond.is_signed());
-        let [word, test] =
-            [word!(cmp w0, w0), word!(tst w0, w0)].map(|it| sized(it, Size::full(ty)));
-        let masked = self.masked(x).filter(|_| matches!(cond, IntCond::Eq | IntCond::Ne));
-        let (x, form) = match (self.comparable_number(y, signed), masked) {
-            (Some(0), Some((x, mask))) => (self.low(x), self.logical(test, mask)),
-            _ if ty.bits() >= 32 => (self.low(x), self.arithmetic(word, y)),
-            (Some(number), _) => (self.comparable(x, signed), self.with_number(word, number)),
-            _ => (self.comparable(x, signed), (word, Some(self.comparable(y, signed)))),
+        let ty = self.func.ty(x);
+        let size = Size::full(ty);
+        let signed = cond.is_signed();
+        let number = self.comparable_number(y, signed);
+        let tests_bits = number == Some(0) && matches!(cond, IntCond::Eq | IntCond::Ne);
+        if let Some((x, mask)) = self.masked(x).filter(|_| tests_bits) {
+            let x = self.low(x);
+            let mask = self.bits(size, mask);
+            self.test_bits(size, x, mask);
+            return int_flags(cond);
+        }
+        let x = self.comparable(x, signed);
+        let y = match number {
+            _ if ty.bits() >= 32 => self.addend(y),
+            Some(number) => self.number(number),
+            None => Addend::register(self.comparable(y, signed)),
         };
-        self.compare_with(x, form);
+        self.compare(size, x, y);
         int_flags(cond)
     }
 
     /// Goes on from the `first` operand of an `and` or `or`, whose outcome is in the flags.
-    fn compare_unless_settled(&mut self, op: Op, first: Flags, (cond, x, y): Comparison) -> Flags {
-        let (size, signed, holds) =
-            (Size::full(self.func.ty(x)), cond.is_signed(), int_flags(cond));
-        let x = self.comparable(x, signed);
-        let (word, y) = match self.comparable_number(y, signed) {
-            Some(number @ 0..32) => (word!(ccmp w0, 0, 0, eq) | (number as u32) << 16, None),
-            Some(number @ -31..0) => (word!(ccmn w0, 0, 0, eq) | (-number as u32) << 16, None),
-            _ => (word!(ccmp w0, w0, 0, eq), Some(self.comparable(y, signed))),
-        };
-        let word = match op {
-            Op::And => first.or_else(word, holds.negated()),
-            _ => first.negated().or_else(word, holds),
-        };
-        self.compare_with(x, (sized(word, size), y));
+    fn compare_unless_settled(
+        &mut self,
+        is_and: bool,
+        first: Flags,
+        (cond, x, y): Comparison,
+    ) -> Flags {
+        let size = Size::full(self.func.ty(x));
+        let signed = cond.is_signed();
+        let holds = int_flags(cond);
+        let rn = self.comparable(x, signed);
+        let immediate = self.comparable_number(y, signed).and_then(Compared::immediate);
+        let with = immediate.unwrap_or_else(|| Compared::Register(self.comparable(y, signed)));
+        let (condition, otherwise) =
+            if is_and { (first, holds.negated()) } else { (first.negated(), holds) };
+        self.emit(Inst::CompareIf { size, rn, with, condition, otherwise });
         holds
     }
 
     /// A NaN sets the flags for carry and overflow.
     fn compare_floats(&mut self, cond: FloatCond, x: Value, y: Value) -> Flags {
-        let (size, needs_two) = (self.size(x), matches!(cond, FloatCond::One | FloatCond::Ueq));
-        let x = self.reg(x);
-        if self.func.as_constant(y).is_some_and(|it| it.bits() == 0) && !needs_two {
-            self.compare(precise(word!(fcmp s0, 0.0), size), &[x]);
-        } else {
-            let y = self.reg(y);
-            self.compare(precise(word!(fcmp s0, s0), size), &[x, y]);
-            if needs_two {
-                let again = Flags::VC.or_else(word!(fccmp s0, s0, 0, eq), Flags::EQ);
-                self.compare(precise(again, size), &[x, y]);
-            }
+        let size = self.size(x);
+        let needs_two = matches!(cond, FloatCond::One | FloatCond::Ueq);
+        let is_zero = self.func.as_constant(y).is_some_and(|it| it.bits() == 0);
+        let rn = self.reg(x);
+        let rm = (needs_two || !is_zero).then(|| self.reg(y));
+        self.emit(Inst::FloatCompare { size, rn, rm });
+        if let Some(rm) = rm.filter(|_| needs_two) {
+            self.emit(Inst::FloatCompareIf {
+                size,
+                rn,
+                rm,
+                condition: Flags::Vc,
+                otherwise: Flags::Eq,
+            });
         }
         match cond {
-            FloatCond::Oeq | FloatCond::Ueq => Flags::EQ,
-            FloatCond::One | FloatCond::Une => Flags::NE,
-            FloatCond::Ogt => Flags::GT,
-            FloatCond::Oge => Flags::GE,
-            FloatCond::Olt => Flags::MI,
-            FloatCond::Ole => Flags::LS,
-            FloatCond::Ugt => Flags::HI,
-            FloatCond::Uge => Flags::PL,
-            FloatCond::Ult => Flags::LT,
-            FloatCond::Ule => Flags::LE,
-            FloatCond::Ord => Flags::VC,
-            FloatCond::Uno => Flags::VS,
+            FloatCond::Oeq | FloatCond::Ueq => Flags::Eq,
+            FloatCond::One | FloatCond::Une => Flags::Ne,
+            FloatCond::Ogt => Flags::Gt,
+            FloatCond::Oge => Flags::Ge,
+            FloatCond::Olt => Flags::Mi,
+            FloatCond::Ole => Flags::Ls,
+            FloatCond::Ugt => Flags::Hi,
+            FloatCond::Uge => Flags::Pl,
+            FloatCond::Ult => Flags::Lt,
+            FloatCond::Ule => Flags::Le,
+            FloatCond::Ord => Flags::Vc,
+            FloatCond::Uno => Flags::Vs,
         }
     }
 
-    fn test_overflow(&mut self, op: Op, x: Value, y: Value) -> Flags {
+    fn test_overflow(&mut self, overflow: Overflow, x: Value, y: Value) -> Flags {
         let ty = self.func.ty(x);
-        let (word, holds) = match op {
-            Op::SaddOverflow => (word!(cmn w0, w0), Flags::VS),
-            Op::UaddOverflow => (word!(cmn w0, w0), Flags::HS),
-            Op::SsubOverflow => (word!(cmp w0, w0), Flags::VS),
-            Op::UsubOverflow => (word!(cmp w0, w0), Flags::LO),
-            _ => return self.test_product(op == Op::SmulOverflow, ty, x, y),
+        let (op, holds) = match overflow {
+            Overflow::SignedAdd => (Arithmetic::Adds, Flags::Vs),
+            Overflow::UnsignedAdd => (Arithmetic::Adds, Flags::Hs),
+            Overflow::SignedSub => (Arithmetic::Subs, Flags::Vs),
+            Overflow::UnsignedSub => (Arithmetic::Subs, Flags::Lo),
+            Overflow::SignedMul => return self.test_product(true, ty, x, y),
+            Overflow::UnsignedMul => return self.test_product(false, ty, x, y),
         };
-        let (word, x) = (sized(word, Size::full(ty)), self.low(x));
-        let form = match ty.bits() {
-            bits @ ..32 => (word | (32 - bits) << 10, Some(self.low(y))),
-            _ => self.arithmetic(word, y),
+        let x = self.low(x);
+        let addend = match ty.bits() {
+            bits @ ..32 => Addend::Shifted(Shifted::left(self.low(y), 32 - bits)),
+            32.. => self.addend(y),
         };
-        let x = self.at_top(ty, x);
-        self.compare_with(x, form);
+        let rn = self.at_top(ty, x);
+        self.emit(Inst::Arithmetic { op, size: Size::full(ty), rd: ZERO, rn, addend });
         holds
     }
 
     /// Compares what does not fit with what it would be if the product did.
     fn test_product(&mut self, signed: bool, ty: Type, x: Value, y: Value) -> Flags {
-        let factors = [x, y].map(|it| self.extend(it, signed, Size::Qword));
-        if ty == Type::I64 && !signed {
-            let high = self.op(word!(umulh x0, x0, x0), &factors);
-            self.compare(word!(cmp x0, 0), &[high]);
-            return Flags::NE;
-        }
-        let low = self.op(word!(mul x0, x0, x0), &factors);
-        let (word, other) = match ty {
-            Type::I64 => (word!(cmp x0, x0, asr 63), self.op(word!(smulh x0, x0, x0), &factors)),
-            _ if signed => {
-                (word!(cmp x0, x0), self.extract_signed(Size::Qword, low, 0, ty.bits() - 1))
+        let size = Size::Qword;
+        let factors = [x, y].map(|it| self.extend(it, signed, size));
+        let (found, expected) = match (Size::of(ty).is_wide(), signed) {
+            (true, false) => (self.binary(Binary::Umulh, size, factors), Addend::Immediate(0)),
+            (true, true) => {
+                let sign = Shifted { rm: self.product(factors), shift: Shift::Ashr, count: 63 };
+                (self.binary(Binary::Smulh, size, factors), Addend::Shifted(sign))
             }
-            _ => (word!(cmp x0, x0), self.zero_extend(ty, low)),
+            (false, _) => {
+                let product = self.product(factors);
+                let wrapped = match signed {
+                    true => self.extract_signed(size, product, 0, ty.bits() - 1),
+                    false => self.zero_extend(ty, product),
+                };
+                (wrapped, Addend::register(product))
+            }
         };
-        self.compare(word, &[other, low]);
-        Flags::NE
+        self.compare(size, found, expected);
+        Flags::Ne
     }
 }
 
 fn int_flags(cond: IntCond) -> Flags {
     match cond {
-        IntCond::Eq => Flags::EQ,
-        IntCond::Ne => Flags::NE,
-        IntCond::Slt => Flags::LT,
-        IntCond::Sle => Flags::LE,
-        IntCond::Sgt => Flags::GT,
-        IntCond::Sge => Flags::GE,
-        IntCond::Ult => Flags::LO,
-        IntCond::Ule => Flags::LS,
-        IntCond::Ugt => Flags::HI,
-        IntCond::Uge => Flags::HS,
+        IntCond::Eq => Flags::Eq,
+        IntCond::Ne => Flags::Ne,
+        IntCond::Slt => Flags::Lt,
+        IntCond::Sle => Flags::Le,
+        IntCond::Sgt => Flags::Gt,
+        IntCond::Sge => Flags::Ge,
+        IntCond::Ult => Flags::Lo,
+        IntCond::Ule => Flags::Ls,
+        IntCond::Ugt => Flags::Hi,
+        IntCond::Uge => Flags::Hs,
     }
 }

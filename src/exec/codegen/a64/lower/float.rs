@@ -2,72 +2,71 @@
 
 use regalloc2::VReg;
 
-use crate::exec::codegen::inst::Size;
-use crate::exec::codegen::lower::Lower;
-use crate::exec::codegen::target::encode::{Flags, precise, sized, word};
-use crate::ir::{Op, Type, Value};
+use crate::exec::codegen::a64::Lower;
+use crate::exec::codegen::a64::inst::{Choice, Conversion, Inst};
+use crate::exec::codegen::a64::operand::{Addend, Flags};
+use crate::exec::codegen::inst::{Bank, Size};
+use crate::exec::codegen::operation::{FloatBinary, FloatCast, FloatUnary};
+use crate::exec::codegen::target::*;
+use crate::ir::{Type, Value};
 
-impl Lower<'_> {
-    pub fn float_binary(&mut self, op: Op, x: Value, y: Value) -> VReg {
-        let word = match op {
-            Op::Fadd => word!(fadd s0, s0, s0),
-            Op::Fsub => word!(fsub s0, s0, s0),
-            Op::Fmul => word!(fmul s0, s0, s0),
-            _ => word!(fdiv s0, s0, s0),
-        };
-        let operands = [x, y].map(|value| self.reg(value));
-        self.float_op(precise(word, self.size(x)), &operands)
+impl SelectFloat for Lower<'_> {
+    fn float_binary(&mut self, op: FloatBinary, x: Value, y: Value) -> VReg {
+        let size = self.size(x);
+        let [rn, rm] = [x, y].map(|value| self.reg(value));
+        self.define(Bank::Float, |rd| Inst::FloatBinary { op, size, rd, rn, rm })
     }
 
-    pub fn float_unary(&mut self, op: Op, x: Value) -> VReg {
-        let word = match op {
-            Op::Sqrt => word!(fsqrt s0, s0),
-            Op::Fneg => word!(fneg s0, s0),
-            _ => word!(fabs s0, s0),
-        };
-        let operand = self.reg(x);
-        self.float_op(precise(word, self.size(x)), &[operand])
+    fn float_unary(&mut self, op: FloatUnary, x: Value) -> VReg {
+        let size = self.size(x);
+        let rn = self.reg(x);
+        self.define(Bank::Float, |rd| Inst::FloatUnary { op, size, rd, rn })
     }
 
-    pub fn float_cast(&mut self, op: Op, value: Value, to: Type) -> VReg {
+    fn float_cast(&mut self, cast: FloatCast, value: Value, to: Type) -> VReg {
         let from = self.func.ty(value);
-        let (int, float) = if from.is_float() { (to, from) } else { (from, to) };
-        let between = |word: u32| precise(sized(word, Size::full(int)), Size::of(float));
-        let x = self.extend(value, op == Op::Sitofp, Size::full(from));
-        match op {
-            Op::Bitcast if from.is_float() => self.op(between(word!(fmov w0, s0)), &[x]),
-            Op::Bitcast => self.float_op(between(word!(fmov s0, w0)), &[x]),
-            Op::Fptrunc => self.float_op(word!(fcvt s0, d0), &[x]),
-            Op::Fpext => self.float_op(word!(fcvt d0, s0), &[x]),
-            Op::Sitofp => self.float_op(between(word!(scvtf s0, w0)), &[x]),
-            Op::Uitofp => self.float_op(between(word!(ucvtf s0, w0)), &[x]),
-            _ => {
-                let signed = op == Op::Fptosi;
-                let word = if signed { word!(fcvtzs w0, s0) } else { word!(fcvtzu w0, s0) };
-                let whole = self.op(between(word), &[x]);
-                self.saturate(whole, signed, to)
+        let x = self.extend(value, cast == FloatCast::FromSigned, Size::full(from));
+        let to_int = |this: &mut Self, op| this.convert(op, Size::full(to), Size::of(from), x);
+        let to_float = |this: &mut Self, op| this.convert(op, Size::full(from), Size::of(to), x);
+        match cast {
+            FloatCast::Resize => {
+                self.define(Bank::Float, |rd| Inst::FloatResize { to: Size::of(to), rd, rn: x })
+            }
+            FloatCast::ToBits => to_int(self, Conversion::ToBits),
+            FloatCast::FromBits => to_float(self, Conversion::FromBits),
+            FloatCast::FromSigned => to_float(self, Conversion::Scvtf),
+            FloatCast::FromUnsigned => to_float(self, Conversion::Ucvtf),
+            FloatCast::ToSigned => {
+                let whole = to_int(self, Conversion::Fcvtzs);
+                self.saturate(whole, true, to)
+            }
+            FloatCast::ToUnsigned => {
+                let whole = to_int(self, Conversion::Fcvtzu);
+                self.saturate(whole, false, to)
             }
         }
     }
+}
 
+impl Lower<'_> {
     /// The hardware saturates just as the IR does, but only to 32 or 64 bits.
     fn saturate(&mut self, x: VReg, signed: bool, to: Type) -> VReg {
         let greatest = to.mask() >> u32::from(signed);
         if to.bits() >= 32 {
             x
         } else if signed {
-            let x = self.limit(x, Flags::LE, greatest);
-            let x = self.limit(x, Flags::GE, !greatest);
+            let x = self.limit(x, Flags::Le, greatest);
+            let x = self.limit(x, Flags::Ge, !greatest);
             self.zero_extend(to, x)
         } else {
-            self.limit(x, Flags::LS, greatest)
+            self.limit(x, Flags::Ls, greatest)
         }
     }
 
     /// `x` if it compares with `bound` as `within` says, and else `bound`.
     fn limit(&mut self, x: VReg, within: Flags, bound: u64) -> VReg {
-        let operands = [x, self.constant(bound)];
-        self.compare(word!(cmp w0, w0), &operands);
-        self.op(within.on(word!(csel w0, w0, w0, eq)), &operands)
+        let bound = self.constant(bound);
+        self.compare(Size::Dword, x, Addend::register(bound));
+        self.choose(Choice::Csel, Size::Dword, within, [x, bound])
     }
 }

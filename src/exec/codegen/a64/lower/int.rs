@@ -2,47 +2,80 @@
 
 use regalloc2::{Operand, VReg};
 
-use super::build::ZERO;
-use crate::exec::codegen::inst::{Inst, Size};
-use crate::exec::codegen::lower::Lower;
-use crate::exec::codegen::target::encode::{COMPLEMENT, Flags, bitfield, precise, sized, word};
-use crate::exec::codegen::target::inst::Condition;
+use crate::exec::codegen::a64::Lower;
+use crate::exec::codegen::a64::inst::{
+    Arithmetic, Binary, Conversion, Inst, Logical, Unary, Vector,
+};
+use crate::exec::codegen::a64::operand::{Addend, Bits, Compared, Condition, Flags, Shifted};
+use crate::exec::codegen::a64::registers::ZERO;
+use crate::exec::codegen::inst::{Bank, Inst::TrapIf, Size};
+use crate::exec::codegen::operation::{IntBinary, IntUnary, Logic, Rotation, Shift};
+use crate::exec::codegen::target::*;
 use crate::ir::{Op, Trap, Type, Value};
 
-impl Lower<'_> {
-    pub fn int_binary(&mut self, op: Op, ty: Type, x: Value, y: Value) -> VReg {
+impl SelectInt for Lower<'_> {
+    fn int_binary(&mut self, op: IntBinary, ty: Type, x: Value, y: Value) -> VReg {
         let result = match op {
-            Op::And | Op::Or | Op::Xor => return self.logic(op, ty, x, y),
-            Op::Shl | Op::Lshr | Op::Ashr => return self.shift(op, ty, x, y),
-            Op::Smulh | Op::Umulh => return self.high_product(op == Op::Smulh, ty, x, y),
-            Op::Rotl | Op::Rotr => self.rotate(op, ty, x, y),
-            Op::Add => self.add(ty, x, y),
-            Op::Sub => self.subtract(ty, x, y),
-            Op::Mul => self.multiply(ty, x, y),
-            _ => self.divide(op, ty, x, y),
+            IntBinary::Logic(op) => return self.logic(op, ty, x, y),
+            IntBinary::Shift(shift) => return self.shift(shift, ty, x, y),
+            IntBinary::HighProduct { signed } => return self.high_product(signed, ty, x, y),
+            IntBinary::Rotate(rotation) => self.rotate(rotation, ty, x, y),
+            IntBinary::Add => self.add(ty, x, y),
+            IntBinary::Sub => self.subtract(ty, x, y),
+            IntBinary::Mul => self.multiply(ty, x, y),
+            IntBinary::Quotient { signed } => self.divide(signed, ty, x, y).0,
+            IntBinary::Remainder { signed } => self.remainder(signed, ty, x, y),
         };
         self.wrap(ty, result)
     }
 
-    pub fn add(&mut self, ty: Type, x: Value, y: Value) -> VReg {
+    fn int_unary(&mut self, op: IntUnary, ty: Type, x: Value) -> VReg {
+        let size = Size::full(ty);
+        let bits = ty.bits();
+        let x = self.reg(x);
+        match op {
+            IntUnary::Bswap => match Size::of(ty) {
+                Size::Byte => x,
+                Size::Word => self.unary(Unary::Rev16, size, x),
+                Size::Dword | Size::Qword => self.unary(Unary::Rev, size, x),
+            },
+            IntUnary::Ctpop => self.count_ones(x),
+            IntUnary::Ctlz => {
+                let zeros = self.unary(Unary::Clz, size, x);
+                self.offset(zeros, bits as i32 - size.bits() as i32)
+            }
+            IntUnary::Cttz => {
+                // A bit above a narrow integer stops the count.
+                let stop = (bits < 32).then(|| self.constant(1 << bits));
+                let x = stop
+                    .map_or(x, |stop| self.logical(Logical::Orr, size, x, Bits::register(stop)));
+                let reversed = self.unary(Unary::Rbit, size, x);
+                self.unary(Unary::Clz, size, reversed)
+            }
+        }
+    }
+}
+
+impl Lower<'_> {
+    fn add(&mut self, ty: Type, x: Value, y: Value) -> VReg {
         let with = |product, addend| Some((self.factors(product)?, addend));
         if let Some((factors, addend)) = with(y, x).or(with(x, y)) {
             let addend = self.low(addend);
-            return self.multiply_add(word!(madd w0, w0, w0, w0), ty, factors, addend);
+            return self.multiply_add(false, ty, factors, addend);
         }
         let (x, y) = self.commuted(x, y);
-        let (x, form) =
-            (self.low(x), self.arithmetic(sized(word!(add w0, w0, w0), Size::full(ty)), y));
-        self.op_with(x, form)
+        let x = self.low(x);
+        let y = self.addend(y);
+        self.arithmetic(Arithmetic::Add, Size::full(ty), x, y)
     }
 
     fn subtract(&mut self, ty: Type, x: Value, y: Value) -> VReg {
-        let (word, x) = (sized(word!(sub w0, w0, w0), Size::full(ty)), self.low_or_zero(x));
+        let x = self.low_or_zero(x);
         if let Some(factors) = self.factors(y) {
-            return self.multiply_add(word!(msub w0, w0, w0, w0), ty, factors, x);
+            return self.multiply_add(true, ty, factors, x);
         }
-        let form = if x == ZERO { self.shifted(word, y) } else { self.arithmetic(word, y) };
-        self.op_with(x, form)
+        let y = if x == ZERO { Addend::Shifted(self.shifted(y)) } else { self.addend(y) };
+        self.arithmetic(Arithmetic::Sub, Size::full(ty), x, y)
     }
 
     /// The operands of a product that nothing else needs, unless a shift gives it sooner.
@@ -60,181 +93,191 @@ impl Lower<'_> {
 
     fn multiply(&mut self, ty: Type, x: Value, y: Value) -> VReg {
         let Some((count, adds)) = self.shift_for(y) else {
-            return self.multiply_add(word!(madd w0, w0, w0, w0), ty, [x, y], ZERO);
+            return self.multiply_add(false, ty, [x, y], ZERO);
         };
         let x = self.low(x);
-        let word = sized(word!(add w0, w0, w0), Size::full(ty)) | count << 10;
-        self.op(word, &[if adds { x } else { ZERO }, x])
+        let shifted = Addend::Shifted(Shifted::left(x, count));
+        self.arithmetic(Arithmetic::Add, Size::full(ty), if adds { x } else { ZERO }, shifted)
     }
 
     /// Where both factors are sign-extended from 32 bits, the instruction does that too.
-    fn multiply_add(&mut self, word: u32, ty: Type, factors: [Value; 2], addend: VReg) -> VReg {
-        const SIGNED_LONG: u32 = 1 << 21;
+    fn multiply_add(&mut self, subtracts: bool, ty: Type, factors: [Value; 2], ra: VReg) -> VReg {
         let narrow = |factor: Value| match self.extension_of(factor) {
             Some((narrow, Size::Dword, true)) => Some(narrow),
             _ => self.func.as_int(factor).filter(|&it| i32::try_from(it).is_ok()).map(|_| factor),
         };
-        let (word, factors) = match factors.map(narrow) {
-            [Some(x), Some(y)] if ty.bits() == 64 => (word | SIGNED_LONG, [x, y]),
-            _ => (word, factors),
+        let size = Size::full(ty);
+        let (is_long, factors) = match factors.map(narrow) {
+            [Some(x), Some(y)] if size.is_wide() => (true, [x, y]),
+            _ => (false, factors),
         };
-        let [x, y] = factors.map(|factor| self.low(factor));
-        self.op(sized(word, Size::full(ty)), &[x, y, addend])
+        let [rn, rm] = factors.map(|factor| self.low(factor));
+        self.define(Bank::Int, |rd| Inst::MultiplyAdd { subtracts, is_long, size, rd, rn, rm, ra })
     }
 
     fn high_product(&mut self, signed: bool, ty: Type, x: Value, y: Value) -> VReg {
         let factors = [x, y].map(|it| self.extend(it, signed, Size::Qword));
-        match ty {
-            Type::I64 if signed => self.op(word!(smulh x0, x0, x0), &factors),
-            Type::I64 => self.op(word!(umulh x0, x0, x0), &factors),
-            _ => {
-                let product = self.op(word!(mul x0, x0, x0), &factors);
-                self.extract(product, ty.bits(), 2 * ty.bits() - 1)
-            }
+        if Size::of(ty).is_wide() {
+            let op = if signed { Binary::Smulh } else { Binary::Umulh };
+            return self.binary(op, Size::Qword, factors);
         }
+        let product = self.product(factors);
+        self.extract(product, ty.bits(), 2 * ty.bits() - 1)
     }
 
-    /// The hardware does not trap, so both cases are tested for.
-    fn divide(&mut self, op: Op, ty: Type, x: Value, y: Value) -> VReg {
-        let (size, signed) = (Size::full(ty), matches!(op, Op::Sdiv | Op::Srem));
-        let [dividend, divisor] = [x, y].map(|it| self.extend(it, signed, size));
+    /// Gives the quotient, and the operands as extended. The hardware does not trap, so both cases are
+    /// tested for.
+    fn divide(&mut self, signed: bool, ty: Type, x: Value, y: Value) -> (VReg, [VReg; 2]) {
+        let size = Size::full(ty);
+        let operands @ [dividend, divisor] = [x, y].map(|it| self.extend(it, signed, size));
         if self.may_be(y, 0) {
-            let trap = Inst::TrapIf(Condition::is_zero(size), Trap::DivisionByZero);
+            let trap = TrapIf(Condition::is_zero(size), Trap::DivisionByZero);
             self.selector.emit(trap, [Operand::reg_use(divisor)]);
         }
         if signed && self.may_be(y, -1) {
             // Only the least integer overflows when one is taken from it.
-            let top = self.at_top(ty, dividend);
-            self.compare(sized(word!(cmn w0, 1), size), &[divisor]);
-            self.compare(
-                Flags::EQ.or_else(sized(word!(ccmp w0, 1, 0, eq), size), Flags::VC),
-                &[top],
-            );
-            self.selector.emit(Inst::TrapIf(Flags::VS.into(), Trap::DivisionOverflow), []);
+            let rn = self.at_top(ty, dividend);
+            self.compare(size, divisor, Addend::Immediate(-1));
+            let with = Compared::Immediate(1);
+            self.emit(Inst::CompareIf {
+                size,
+                rn,
+                with,
+                condition: Flags::Eq,
+                otherwise: Flags::Vc,
+            });
+            self.selector.emit(TrapIf(Condition::Flags(Flags::Vs), Trap::DivisionOverflow), []);
         }
-        let word = if signed { word!(sdiv w0, w0, w0) } else { word!(udiv w0, w0, w0) };
-        let quotient = self.op(sized(word, size), &[dividend, divisor]);
-        match op {
-            Op::Sdiv | Op::Udiv => quotient,
-            _ => self.op(sized(word!(msub w0, w0, w0, w0), size), &[quotient, divisor, dividend]),
-        }
+        let op = if signed { Binary::Sdiv } else { Binary::Udiv };
+        (self.binary(op, size, operands), operands)
+    }
+
+    fn remainder(&mut self, signed: bool, ty: Type, x: Value, y: Value) -> VReg {
+        let size = Size::full(ty);
+        let (rn, [ra, rm]) = self.divide(signed, ty, x, y);
+        self.define(Bank::Int, |rd| Inst::MultiplyAdd {
+            subtracts: true,
+            is_long: false,
+            size,
+            rd,
+            rn,
+            rm,
+            ra,
+        })
     }
 
     /// Moves a narrow integer to the top of 32 bits, where it overflows just when it would itself.
     pub(super) fn at_top(&mut self, ty: Type, x: VReg) -> VReg {
         match 32u32.saturating_sub(ty.bits()) {
             0 => x,
-            spare => self.op(word!(orr w0, w0, w0) | spare << 10, &[ZERO, x]),
+            spare => self.or_shifted(ZERO, x, spare),
         }
     }
 
-    fn logic(&mut self, op: Op, ty: Type, x: Value, y: Value) -> VReg {
-        let word = match op {
-            Op::And => word!(and w0, w0, w0),
-            Op::Or => word!(orr w0, w0, w0),
-            _ => word!(eor w0, w0, w0),
+    /// `x | y << count`, in 32 bits.
+    fn or_shifted(&mut self, x: VReg, y: VReg, count: u32) -> VReg {
+        self.logical(Logical::Orr, Size::Dword, x, Bits::Shifted(Shifted::left(y, count)))
+    }
+
+    fn logic(&mut self, logic: Logic, ty: Type, x: Value, y: Value) -> VReg {
+        let op = match logic {
+            Logic::And => Logical::And,
+            Logic::Or => Logical::Orr,
+            Logic::Xor => Logical::Eor,
         };
-        let (word, (x, y)) = (sized(word, Size::full(ty)), self.commuted(x, y));
+        let size = Size::full(ty);
+        let (x, y) = self.commuted(x, y);
         let mask = self.func.as_constant(y).map(|constant| constant.bits());
         let complement = |value, other| Some((other, self.selector.complemented(value)?));
-        let (x, form) = match (op, mask, complement(y, x).or(complement(x, y))) {
-            (Op::And, Some(mask @ 1..), _) if mask & mask.wrapping_add(1) == 0 => {
+        let (x, y) = match (logic, mask, complement(y, x).or(complement(x, y))) {
+            (Logic::And, Some(mask @ 1..), _) if mask & mask.wrapping_add(1) == 0 => {
                 return self.low_bits(x, mask.count_ones());
             }
             // Zero-extended operands give a zero-extended result.
-            (_, None, _) if ty.bits() < 32 => (self.reg(x), (word, Some(self.reg(y)))),
-            (Op::Or | Op::Xor, ..) if ty.bits() < 32 => (self.reg(x), self.logical(word, y)),
-            (Op::Xor, Some(mask), _) if mask == ty.mask() => {
-                (ZERO, self.shifted(sized(word!(orn w0, w0, w0), Size::full(ty)), x))
+            (_, None, _) if ty.bits() < 32 => (self.reg(x), Bits::register(self.reg(y))),
+            (Logic::Or | Logic::Xor, ..) if ty.bits() < 32 => (self.reg(x), self.bits(size, y)),
+            (Logic::Xor, Some(mask), _) if mask == ty.mask() => {
+                let x = Bits::Complemented(self.shifted(x));
+                return self.logical(Logical::Orr, size, ZERO, x);
             }
-            (_, None, Some((x, y))) => (self.low(x), self.shifted(word | COMPLEMENT, y)),
-            _ => (self.low(x), self.logical(word, y)),
+            (_, None, Some((x, y))) => (self.low(x), Bits::Complemented(self.shifted(y))),
+            (Logic::And | Logic::Or | Logic::Xor, ..) => (self.low(x), self.bits(size, y)),
         };
-        self.op_with(x, form)
+        self.logical(op, size, x, y)
     }
 
-    fn shift(&mut self, op: Op, ty: Type, x: Value, count: Value) -> VReg {
+    fn shift(&mut self, shift: Shift, ty: Type, x: Value, count: Value) -> VReg {
         if let Some(count) = self.func.as_int(count) {
-            return self.shift_by(op, ty, x, count as u32 & (ty.bits() - 1));
+            return self.shift_by(shift, ty, x, count as u32 & (ty.bits() - 1));
         }
-        let (word, x) = match op {
-            Op::Shl => (word!(lslv w0, w0, w0), self.low(x)),
-            Op::Lshr => (word!(lsrv w0, w0, w0), self.reg(x)),
-            _ => (word!(asrv w0, w0, w0), self.sign_extend(x, Size::full(ty))),
+        let (op, x) = match shift {
+            Shift::Shl => (Binary::Lslv, self.low(x)),
+            Shift::Lshr => (Binary::Lsrv, self.reg(x)),
+            Shift::Ashr => (Binary::Asrv, self.sign_extend(x, Size::full(ty))),
         };
         let count = match (self.count(ty, count), ty.bits()) {
             (_, 1) => ZERO,
             (count, bits @ ..32) => self.extract(count, 0, bits.ilog2() - 1),
             (count, _) => count,
         };
-        let shifted = self.op(sized(word, Size::full(ty)), &[x, count]);
+        let shifted = self.binary(op, Size::full(ty), [x, count]);
         self.wrap(ty, shifted)
     }
 
-    fn shift_by(&mut self, op: Op, ty: Type, value: Value, count: u32) -> VReg {
-        let (size, top) = (Size::full(ty), ty.bits() - 1);
-        if op == Op::Shl {
-            let (word, x, from) = match self.extension_of(value).filter(|_| ty.bits() >= 32) {
-                Some((x, from, true)) => (word!(sbfm w0, w0, 0, 0), x, from),
-                Some((x, from, false)) => (word!(ubfm w0, w0, 0, 0), x, from),
-                None => (word!(ubfm w0, w0, 0, 0), value, size),
-            };
-            let (x, last) = (self.low(x), (top - count).min(from.bits() - 1));
-            return self.op(bitfield(word, size, (size.bits() - count) % size.bits(), last), &[x]);
+    fn shift_by(&mut self, shift: Shift, ty: Type, value: Value, count: u32) -> VReg {
+        let size = Size::full(ty);
+        let top = ty.bits() - 1;
+        match shift {
+            Shift::Shl => {
+                let extension = self.extension_of(value).filter(|_| ty.bits() >= 32);
+                let (x, from, signed) = extension.unwrap_or((value, size, false));
+                let x = self.low(x);
+                let last = (top - count).min(from.bits() - 1);
+                self.bitfield(signed, size, x, (size.bits() - count) % size.bits(), last)
+            }
+            Shift::Lshr => {
+                let x = self.low(value);
+                self.extract(x, count, top)
+            }
+            Shift::Ashr => {
+                let x = self.low(value);
+                let shifted = self.extract_signed(size, x, count, top);
+                self.wrap(ty, shifted)
+            }
         }
-        let x = self.low(value);
-        if op == Op::Lshr {
-            return self.extract(x, count, top);
-        }
-        let shifted = self.extract_signed(size, x, count, top);
-        self.wrap(ty, shifted)
     }
 
     /// A narrow integer is repeated across 32 bits, where its copies rotate as it would.
-    fn rotate(&mut self, op: Op, ty: Type, x: Value, count: Value) -> VReg {
+    fn rotate(&mut self, rotation: Rotation, ty: Type, x: Value, count: Value) -> VReg {
         let size = Size::full(ty);
         let mut x = if ty.bits() < 32 { self.reg(x) } else { self.low(x) };
         for doubling in ty.bits().ilog2()..5 {
-            x = self.op(word!(orr w0, w0, w0) | 1 << doubling << 10, &[x, x]);
+            x = self.or_shifted(x, x, 1 << doubling);
         }
         if let Some(count) = self.func.as_int(count) {
-            let right = if op == Op::Rotr { count } else { count.wrapping_neg() };
-            let word = precise(sized(word!(extr w0, w0, w0, 0), size), size);
-            return self.op(word | (right as u32 % size.bits()) << 10, &[x, x]);
+            let right = match rotation {
+                Rotation::Left => count.wrapping_neg(),
+                Rotation::Right => count,
+            };
+            let count = (right as u32 % size.bits()) as u8;
+            return self.define(Bank::Int, |rd| Inst::Extract { size, rd, rn: x, rm: x, count });
         }
-        let mut count = self.count(ty, count);
-        if op == Op::Rotl {
-            count = self.op(word!(sub w0, w0, w0), &[ZERO, count]);
-        }
-        self.op(sized(word!(rorv w0, w0, w0), size), &[x, count])
+        let count = self.count(ty, count);
+        let right = match rotation {
+            Rotation::Left => {
+                self.arithmetic(Arithmetic::Sub, Size::Dword, ZERO, Addend::register(count))
+            }
+            Rotation::Right => count,
+        };
+        self.binary(Binary::Rorv, size, [x, right])
     }
 
-    pub fn int_unary(&mut self, op: Op, ty: Type, x: Value) -> VReg {
-        let (size, bits, x) = (Size::full(ty), ty.bits(), self.reg(x));
-        let leading_zeros = sized(word!(clz w0, w0), size);
-        match op {
-            Op::Bswap if bits <= 8 => x,
-            Op::Bswap if bits == 16 => self.op(word!(rev16 w0, w0), &[x]),
-            Op::Bswap if bits == 32 => self.op(word!(rev w0, w0), &[x]),
-            Op::Bswap => self.op(word!(rev x0, x0), &[x]),
-            // Only the vector unit counts bits, and only those of each byte.
-            Op::Ctpop => {
-                let bytes = self.float_op(word!(fmov d0, x0), &[x]);
-                let counts = self.float_op(word!(cnt v0.b8, v0.b8), &[bytes]);
-                let sum = self.float_op(word!(addv b0, v0.b8), &[counts]);
-                self.op(word!(fmov w0, s0), &[sum])
-            }
-            Op::Ctlz => {
-                let zeros = self.op(leading_zeros, &[x]);
-                self.offset(zeros, bits as i32 - size.bits() as i32)
-            }
-            _ => {
-                // A bit above a narrow integer stops the count.
-                let stop = (bits < 32).then(|| self.constant(1 << bits));
-                let x = stop.map_or(x, |stop| self.op(word!(orr w0, w0, w0), &[x, stop]));
-                let reversed = self.op(sized(word!(rbit w0, w0), size), &[x]);
-                self.op(leading_zeros, &[reversed])
-            }
+    /// Only the vector unit counts bits, and only those of each byte.
+    fn count_ones(&mut self, x: VReg) -> VReg {
+        let mut rn = self.convert(Conversion::FromBits, Size::Qword, Size::Qword, x);
+        for op in [Vector::CountBits, Vector::SumBytes] {
+            rn = self.define(Bank::Float, |rd| Inst::Vector { op, rd, rn });
         }
+        self.convert(Conversion::ToBits, Size::Dword, Size::Dword, rn)
     }
 }

@@ -1,17 +1,18 @@
 //! Constants and addresses. Each takes up to four instructions, so a tight loop gets them made ahead.
 
 use dynasmrt::aarch64::encode_floating_point_immediate;
-use regalloc2::{Operand, RegClass, VReg};
+use regalloc2::VReg;
 
-use super::build::ZERO;
 use crate::analysis::Loop;
-use crate::exec::codegen::inst::{Area, Size};
-use crate::exec::codegen::lower::Lower;
+use crate::exec::codegen::a64::Lower;
+use crate::exec::codegen::a64::inst::{Arithmetic, Conversion, Inst};
+use crate::exec::codegen::a64::operand::Addend;
+use crate::exec::codegen::a64::registers::ZERO;
+use crate::exec::codegen::a64::selected::{Address, Selected};
+use crate::exec::codegen::inst::{Area, Bank, Size};
 use crate::exec::codegen::select::{self, Base, class_of};
-use crate::exec::codegen::target::encode::{precise, word};
-use crate::exec::codegen::target::inst::Inst;
-use crate::exec::codegen::target::jump::ADRP;
-use crate::exec::codegen::{Layout, Options, Reference};
+use crate::exec::codegen::target::*;
+use crate::exec::codegen::{Layout, Reference};
 use crate::ir::{Block, Constant, Function, IdMap, IdSet, Op, Symbol, Type};
 use crate::transform::preheader;
 
@@ -31,17 +32,15 @@ pub(super) enum Invariant {
 }
 
 /// What to make where.
-pub(crate) struct Choices {
+pub(crate) struct Invariants {
     /// For each hot block of an innermost loop without calls, the loop's preheader.
     preheaders: IdMap<Block, Option<Block>>,
     /// What such a block is to make, and the registers under which the loop knows that.
     ahead: IdMap<Block, Vec<(Invariant, VReg)>>,
 }
 
-impl Choices {
-    pub fn new(func: &Function, layout: &Layout, options: Options) -> Self {
-        // Every CPU has all the instructions that are used.
-        _ = options.baseline_cpu;
+impl Invariants {
+    pub fn new(func: &Function, layout: &Layout) -> Self {
         let loops = func.loops();
         let hot = layout.order.iter().filter(|&&block| !layout.cold.contains(block));
         let in_loops: Vec<_> = hot.filter_map(|&it| Some((it, loops.innermost(it)?))).collect();
@@ -61,17 +60,16 @@ impl Choices {
     }
 }
 
-impl Lower<'_> {
-    pub fn constant(&mut self, bits: u64) -> VReg {
+impl SelectConstant for Lower<'_> {
+    fn constant(&mut self, bits: u64) -> VReg {
         self.invariant(Invariant::Int(bits))
     }
 
-    pub fn float_constant(&mut self, constant: Constant) -> VReg {
+    fn float_constant(&mut self, constant: Constant) -> VReg {
         self.invariant(Invariant::Float(constant))
     }
 
-    /// A register that holds the base of `address` plus its offset.
-    pub fn fixed_address(&mut self, select::Address { base, offset, .. }: select::Address) -> VReg {
+    fn fixed_address(&mut self, select::Address { base, offset, .. }: select::Address) -> VReg {
         match base {
             Base::Slot(start) => self.invariant(Invariant::Slot(start as i32 + offset)),
             Base::Symbol(symbol) => self.invariant(Invariant::Address(symbol, offset)),
@@ -83,21 +81,23 @@ impl Lower<'_> {
     }
 
     /// Makes what the loop has asked for, if `block` is its preheader.
-    pub fn before_jump(&mut self, block: Block) {
-        for (invariant, known_as) in std::mem::take(&mut self.target.ahead[block]) {
+    fn before_jump(&mut self, block: Block) {
+        for (invariant, known_as) in std::mem::take(&mut self.state.ahead[block]) {
             let made = self.make(invariant);
             self.selector.rename(known_as, made);
         }
     }
+}
 
+impl Lower<'_> {
     pub(super) fn invariant(&mut self, invariant: Invariant) -> VReg {
         let root = self.selector.root;
         // A phi needs a register of its own anyway.
-        let preheader = self.target.preheaders[self.func.block_of(root)];
+        let preheader = self.state.preheaders[self.func.block_of(root)];
         let Some(preheader) = preheader.filter(|_| self.func.op(root) != Op::Jump) else {
             return self.make(invariant);
         };
-        let ahead = &mut self.target.ahead[preheader];
+        let ahead = &mut self.state.ahead[preheader];
         match ahead.iter().find(|it| it.0 == invariant) {
             Some(&(_, register)) => register,
             None if ahead.len() == MAX_AHEAD => self.make(invariant),
@@ -116,53 +116,53 @@ impl Lower<'_> {
 
     fn make(&mut self, invariant: Invariant) -> VReg {
         match invariant {
-            Invariant::Int(bits) => self.define(RegClass::Int, Inst::Constant(bits)),
+            Invariant::Int(bits) => self.define(Bank::Int, |rd| Selected::Constant { rd, bits }),
             Invariant::Float(constant) => self.make_float(constant),
             Invariant::Slot(offset) => self.frame_address(Area::Slots, offset),
-            Invariant::Page(symbol, offset) => {
-                self.linked(ADRP, None, Reference::Address(symbol), offset)
-            }
+            Invariant::Page(symbol, offset) => self.page(Reference::Address(symbol), offset),
             Invariant::Address(symbol, offset) if self.symbols[symbol].is_defined() => {
-                let page = self.make(Invariant::Page(symbol, offset));
-                self.linked(word!(add x0, x0, 0), Some(page), Reference::Address(symbol), offset)
+                self.own_address(Reference::Address(symbol), offset)
             }
             Invariant::Address(symbol, offset) => {
-                let page = self.linked(ADRP, None, Reference::Slot(symbol), 0);
-                let address =
-                    self.linked(word!(ldr x0, [x0]), Some(page), Reference::Slot(symbol), 0);
+                let reference = Reference::Slot(symbol);
+                let page = self.page(reference, 0);
+                let address = self.load(Type::Ptr, Address::InPage { page, reference, addend: 0 });
                 self.offset(address, offset)
             }
         }
     }
 
     fn make_float(&mut self, constant: Constant) -> VReg {
-        let (size, short) = (Size::of(constant.ty()), constant.float() as f32);
-        match encode_floating_point_immediate(short)
-            .filter(|_| f64::from(short) == constant.float())
-        {
-            Some(field) => {
-                self.float_op(precise(word!(fmov s0, 2.0), size) | u32::from(field) << 13, &[])
+        let size = Size::of(constant.ty());
+        let short = constant.float() as f32;
+        let is_exact = f64::from(short) == constant.float();
+        match (encode_floating_point_immediate(short).filter(|_| is_exact), constant.bits()) {
+            (Some(encoded), _) => {
+                self.define(Bank::Float, |rd| Inst::FloatImmediate { size, rd, encoded })
             }
-            None if constant.bits() == 0 => self.float_op(word!(fmov d0, x0), &[ZERO]),
-            None => self.define(RegClass::Float, Inst::Pooled(constant.bits(), size)),
+            (None, 0) => self.convert(Conversion::FromBits, Size::Qword, Size::Qword, ZERO),
+            (None, bits) => self.define(Bank::Float, |rd| Selected::Pooled { size, rd, bits }),
         }
     }
 
     pub(super) fn frame_address(&mut self, area: Area, offset: i32) -> VReg {
-        self.define(RegClass::Int, Inst::FrameAddress(area, offset))
+        self.define(Bank::Int, |rd| Selected::FrameAddress { rd, area, offset })
     }
 
-    fn define(&mut self, class: RegClass, inst: Inst) -> VReg {
-        let result = self.selector.temp(class);
-        self.selector.emit(inst, [Operand::reg_def(result)]);
-        result
+    fn page(&mut self, reference: Reference, addend: i32) -> VReg {
+        self.define(Bank::Int, |rd| Selected::Linked { inst: Inst::Page { rd }, reference, addend })
     }
 
-    fn linked(&mut self, word: u32, page: Option<VReg>, to: Reference, addend: i32) -> VReg {
-        let result = self.selector.temp(RegClass::Int);
-        let inst = Inst::Linked(word, if page.is_some() { 0b11 } else { 0b01 }, to, addend);
-        self.selector
-            .emit(inst, [Operand::reg_def(result)].into_iter().chain(page.map(Operand::reg_use)));
-        result
+    /// The page, and then the place within it.
+    fn own_address(&mut self, reference: Reference, addend: i32) -> VReg {
+        let rn = self.page(reference, addend);
+        let add = |rd| Inst::Arithmetic {
+            op: Arithmetic::Add,
+            size: Size::Qword,
+            rd,
+            rn,
+            addend: Addend::Immediate(0),
+        };
+        self.define(Bank::Int, |rd| Selected::Linked { inst: add(rd), reference, addend })
     }
 }

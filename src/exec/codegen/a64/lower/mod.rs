@@ -9,5 +9,4 @@ mod int;
 mod invariant;
 mod memory;
 
-pub(crate) use invariant::Choices;
-pub(crate) use memory::Address;
+pub(crate) use invariant::Invariants;

@@ -4,26 +4,23 @@ use regalloc2::{Operand, RegClass, VReg};
 
 use crate::exec::codegen::Reference;
 use crate::exec::codegen::inst::{Area, Size};
-use crate::exec::codegen::lower::Lower;
 use crate::exec::codegen::select;
-use crate::exec::codegen::target::encode::{Alu, Immediate, Opcode, Shift, alu_immediate};
-use crate::exec::codegen::target::inst::{Base, Condition, Inst, Memory};
-use crate::ir::{Op, Type, Value};
+use crate::exec::codegen::target::*;
+use crate::exec::codegen::x64::Lower;
+use crate::exec::codegen::x64::encode::{Alu, Immediate, Opcode, Shift, alu_immediate};
+use crate::exec::codegen::x64::inst::{Base, Condition, Inst, Memory};
+use crate::ir::{Block, Constant, Op, Type, Value};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Address {
     pub memory: Memory,
-    base: Option<VReg>,
-    index: Option<VReg>,
+    pub base: Option<VReg>,
+    pub index: Option<VReg>,
 }
 
 impl Address {
     pub fn fixed(base: Base, offset: i32) -> Self {
         Self { memory: Memory { base, scale: 0, offset }, base: None, index: None }
-    }
-
-    pub fn in_frame(area: Area, offset: i32) -> Self {
-        Self::fixed(Base::Frame(area), offset)
     }
 
     pub fn at(base: VReg) -> Self {
@@ -33,8 +30,14 @@ impl Address {
     pub fn indexed(self, index: VReg, scale: u8) -> Self {
         Self { index: Some(index), memory: Memory { scale, ..self.memory }, ..self }
     }
+}
 
-    pub fn plus(self, offset: i32) -> Self {
+impl MemoryOperand for Address {
+    fn in_frame(area: Area, offset: i32) -> Self {
+        Self::fixed(Base::Frame(area), offset)
+    }
+
+    fn plus(self, offset: i32) -> Self {
         Self { memory: Memory { offset: self.memory.offset + offset, ..self.memory }, ..self }
     }
 }
@@ -132,15 +135,6 @@ impl Lower<'_> {
         matches!(self.func.def_view(value), Some((Op::Phi, _)))
     }
 
-    pub fn address(&mut self, pointer: Value) -> Address {
-        self.place_of(self.selector.address(pointer, true))
-    }
-
-    pub fn fixed_address(&mut self, address: select::Address) -> VReg {
-        let address = self.place_of(address);
-        self.address_in_register(address)
-    }
-
     pub fn place_of(
         &mut self,
         select::Address { base, index, offset }: select::Address,
@@ -164,13 +158,6 @@ impl Lower<'_> {
         match index {
             Some((index, scale)) => base.indexed(self.reg(index), scale).plus(offset),
             None => base.plus(offset),
-        }
-    }
-
-    pub fn address_in_register(&mut self, address: Address) -> VReg {
-        match address {
-            Address { base: Some(base), index: None, memory: Memory { offset: 0, .. } } => base,
-            _ => self.unary(Opcode::LEA.sized(Size::Qword), address),
         }
     }
 }
@@ -253,12 +240,6 @@ impl Lower<'_> {
         result
     }
 
-    pub fn constant(&mut self, bits: u64) -> VReg {
-        let result = self.selector.temp(RegClass::Int);
-        self.selector.emit(Inst::Constant(bits), [Operand::reg_def(result)]);
-        result
-    }
-
     pub fn alu(&mut self, op: Alu, size: Size, x: VReg, y: impl Into<Source>) -> VReg {
         match y.into() {
             Source::Rm(rm) => self.binary(Opcode::alu(op).sized(size), x, rm),
@@ -284,29 +265,61 @@ impl Lower<'_> {
     }
 
     /// The low bits of `rm` as a `ty`, zero-extended.
-    pub fn zero_extend(&mut self, ty: Type, rm: impl Into<Rm>) -> VReg {
+    pub fn read_unsigned(&mut self, ty: Type, rm: impl Into<Rm>) -> VReg {
         match (ty, rm.into()) {
             (Type::I64 | Type::Ptr, Rm::Reg(operand)) => operand.vreg(),
             (Type::I1, rm) => {
-                let byte = self.zero_extend(Type::I8, rm);
+                let byte = self.read_unsigned(Type::I8, rm);
                 self.alu(Alu::And, Size::Dword, byte, Source::Immediate(1))
             }
-            (_, rm) => self.unary(Opcode::zero_extend(Size::of(ty)), rm),
+            (Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::Ptr, rm) => {
+                self.unary(Opcode::zero_extend(Size::of(ty)), rm)
+            }
+            (Type::F32 | Type::F64, _) => unreachable!("a float is not extended by zeros"),
+        }
+    }
+}
+
+impl SelectConstant for Lower<'_> {
+    fn constant(&mut self, bits: u64) -> VReg {
+        let result = self.selector.temp(RegClass::Int);
+        self.selector.emit(Inst::Constant(bits), [Operand::reg_def(result)]);
+        result
+    }
+
+    fn float_constant(&mut self, constant: Constant) -> VReg {
+        match constant.bits() {
+            0 => self.float_zero(),
+            bits => self.load(constant.ty(), Address::fixed(Base::Constant(bits), 0)),
         }
     }
 
-    pub fn truncated(&mut self, value: Value, to: Type) -> VReg {
-        let rm = self.rm(value, Size::of(to));
-        self.zero_extend(to, rm)
+    fn fixed_address(&mut self, address: select::Address) -> VReg {
+        let address = self.place_of(address);
+        self.address_in_register(address)
     }
 
-    /// Sign-extends a `value` that is narrower than `to`, and no constant.
-    pub fn widen_signed(&mut self, value: Value, to: Size) -> VReg {
+    /// Nothing is made ahead of a loop, as an instruction can hold most constants and addresses.
+    fn before_jump(&mut self, _: Block) {}
+}
+
+impl SelectResize for Lower<'_> {
+    fn zero_extend(&mut self, ty: Type, x: VReg) -> VReg {
+        self.read_unsigned(ty, x)
+    }
+
+    fn truncated(&mut self, value: Value, to: Type) -> VReg {
+        let rm = self.rm(value, Size::of(to));
+        self.read_unsigned(to, rm)
+    }
+
+    fn widen_signed(&mut self, value: Value, to: Size) -> VReg {
         if self.func.ty(value) == Type::I1 {
             let bit = self.reg(value);
             return self.negate(to, bit);
         }
-        let (from, rm) = (self.size(value), self.rm(value, self.size(value)));
+        let from = self.size(value);
+        let rm = self.rm(value, from);
         self.unary(Opcode::sign_extend(from, to), rm)
     }
 }

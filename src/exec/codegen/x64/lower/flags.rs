@@ -3,13 +3,34 @@
 use regalloc2::{Operand, RegClass, VReg};
 
 use super::build::{Field, Rm, Source};
-use crate::exec::codegen::inst::Size;
-use crate::exec::codegen::lower::Lower;
-use crate::exec::codegen::target::encode::{
+use crate::exec::codegen::inst::{Bank, Size};
+use crate::exec::codegen::operation::{Overflow, Test};
+use crate::exec::codegen::target::*;
+use crate::exec::codegen::x64::encode::{
     Alu, Immediate, Opcode, Shift, Sse, alu_immediate, extension,
 };
-use crate::exec::codegen::target::inst::Condition;
-use crate::ir::{FloatCond, Inst, IntCond, Op, Type, Value};
+use crate::exec::codegen::x64::inst::Condition;
+use crate::exec::codegen::x64::{Lower, X64};
+use crate::ir::{FloatCond, IntCond, Op, Type, Value};
+
+impl SelectFlags<X64> for Lower<'_> {
+    fn branch_condition(&mut self, value: Value) -> (Condition, Option<VReg>) {
+        (self.flags(value), None)
+    }
+
+    fn truth_value(&mut self, test: Test) -> VReg {
+        let zero = self.constant(0);
+        let condition = self.test(test);
+        self.in_place(Opcode::set(condition), 0, zero, Immediate::NONE)
+    }
+
+    fn select_value(&mut self, condition: Value, if_true: Value, if_false: Value) -> VReg {
+        match Bank::of(self.func.ty(if_true)) {
+            Bank::Int => self.select_int(condition, if_true, if_false),
+            Bank::Float => self.select_float(condition, if_true, if_false),
+        }
+    }
+}
 
 impl Lower<'_> {
     /// Sets the flags from an `i1`, and says which test of them holds if it is true.
@@ -17,7 +38,7 @@ impl Lower<'_> {
         let complemented = self.selector.complemented(value);
         let value = complemented.unwrap_or(value);
         let condition = match self.selector.test_of(value) {
-            Some(def) => self.test(def),
+            Some(test) => self.test(test),
             None => {
                 let register = self.low(value);
                 self.test_bits(Size::Byte, register.into(), 1);
@@ -27,23 +48,7 @@ impl Lower<'_> {
         if complemented.is_some() { condition.negated() } else { condition }
     }
 
-    /// What a branch on an `i1` tests, and the register that it reads itself.
-    pub fn branch_condition(&mut self, value: Value) -> (Condition, Option<VReg>) {
-        (self.flags(value), None)
-    }
-
-    /// The result of a comparison or an overflow test, as zero or one.
-    pub fn truth_value(&mut self, inst: Inst) -> VReg {
-        let zero = self.constant(0);
-        let condition = self.test(inst);
-        self.in_place(Opcode::set(condition), 0, zero, Immediate::NONE)
-    }
-
-    pub fn select_value(&mut self, condition: Value, if_true: Value, if_false: Value) -> VReg {
-        let ty = self.func.ty(if_true);
-        if ty.is_float() {
-            return self.select_float(condition, if_true, if_false);
-        }
+    fn select_int(&mut self, condition: Value, if_true: Value, if_false: Value) -> VReg {
         let [x, y] = [if_true, if_false].map(|value| self.reg(value));
         let holds = self.flags(condition);
         // The operand that is overwritten had better be one that dies here.
@@ -55,14 +60,14 @@ impl Lower<'_> {
         }
     }
 
-    fn test(&mut self, inst: Inst) -> Condition {
-        match self.func.view(inst) {
-            (Op::Icmp(cond), &[x, y]) if self.commuted(x, y).0 != x => {
+    fn test(&mut self, test: Test) -> Condition {
+        match test {
+            Test::Int(cond, x, y) if self.commuted(x, y).0 != x => {
                 self.compare_ints(cond.swapped(), y, x)
             }
-            (Op::Icmp(cond), &[x, y]) => self.compare_ints(cond, x, y),
-            (Op::Fcmp(cond), &[x, y]) => self.compare_floats(cond, x, y),
-            (op, operands) => self.test_overflow(op, operands[0], operands[1]),
+            Test::Int(cond, x, y) => self.compare_ints(cond, x, y),
+            Test::Float(cond, x, y) => self.compare_floats(cond, x, y),
+            Test::Overflow(op, x, y) => self.test_overflow(op, x, y),
         }
     }
 
@@ -156,7 +161,7 @@ impl Lower<'_> {
         condition
     }
 
-    fn test_overflow(&mut self, op: Op, x: Value, y: Value) -> Condition {
+    fn test_overflow(&mut self, op: Overflow, x: Value, y: Value) -> Condition {
         let ty = self.func.ty(x);
         let size = Size::full(ty);
         // A narrow integer overflows just where it does at the top of 32 bits.
@@ -169,30 +174,27 @@ impl Lower<'_> {
             }
         };
         let x = at_top(self, x);
+        let combine = |this: &mut Self, alu: Alu, overflowed: Condition| {
+            let y: Source =
+                if ty.bits() < 32 { at_top(this, y).into() } else { this.source(y, size) };
+            this.alu(alu, size, x, y);
+            overflowed
+        };
         match op {
-            Op::SmulOverflow => {
+            Overflow::SignedAdd => combine(self, Alu::Add, Condition::OVERFLOW),
+            Overflow::UnsignedAdd => combine(self, Alu::Add, Condition::BELOW),
+            Overflow::SignedSub => combine(self, Alu::Sub, Condition::OVERFLOW),
+            Overflow::UnsignedSub => combine(self, Alu::Sub, Condition::BELOW),
+            Overflow::SignedMul => {
                 let y = self.sign_extend(y, size);
                 self.binary(Opcode::IMUL.sized(size), x, y);
+                Condition::OVERFLOW
             }
-            Op::UmulOverflow => {
+            Overflow::UnsignedMul => {
                 let y = self.reg(y);
                 self.double_width(extension::MUL, size, x, None, y.into());
+                Condition::OVERFLOW
             }
-            _ => {
-                let y: Source =
-                    if ty.bits() < 32 { at_top(self, y).into() } else { self.source(y, size) };
-                let alu = if matches!(op, Op::SaddOverflow | Op::UaddOverflow) {
-                    Alu::Add
-                } else {
-                    Alu::Sub
-                };
-                self.alu(alu, size, x, y);
-            }
-        }
-        if matches!(op, Op::UaddOverflow | Op::UsubOverflow) {
-            Condition::BELOW
-        } else {
-            Condition::OVERFLOW
         }
     }
 

@@ -4,33 +4,62 @@ use regalloc2::{Operand, RegClass, VReg};
 
 use super::build::{Address, Rm, Source};
 use crate::exec::codegen::inst::Size;
-use crate::exec::codegen::lower::Lower;
-use crate::exec::codegen::target::encode::{Alu, Immediate, Opcode, Shift, Sse};
-use crate::exec::codegen::target::inst::{Base, Condition, Inst};
+use crate::exec::codegen::operation::{FloatBinary, FloatCast, FloatUnary};
+use crate::exec::codegen::target::*;
+use crate::exec::codegen::x64::Lower;
+use crate::exec::codegen::x64::encode::{Alu, Immediate, Opcode, Shift, Sse};
+use crate::exec::codegen::x64::inst::{Base, Condition, Inst};
 use crate::ir::{Constant, FloatCond, Op, Type, Value};
 
-impl Lower<'_> {
-    pub fn float_constant(&mut self, constant: Constant) -> VReg {
-        match constant.bits() {
-            0 => self.float_zero(),
-            bits => self.load(constant.ty(), Address::fixed(Base::Constant(bits), 0)),
-        }
+impl SelectFloat for Lower<'_> {
+    fn float_binary(&mut self, op: FloatBinary, x: Value, y: Value) -> VReg {
+        let (sse, (x, y)) = match op {
+            FloatBinary::Add => (Sse::Add, self.commuted(x, y)),
+            FloatBinary::Mul => (Sse::Mul, self.commuted(x, y)),
+            FloatBinary::Sub => (Sse::Sub, (x, y)),
+            FloatBinary::Div => (Sse::Div, (x, y)),
+        };
+        self.sse_on_values(sse, x, y)
     }
 
+    fn float_unary(&mut self, op: FloatUnary, x: Value) -> VReg {
+        let ty = self.func.ty(x);
+        let x = self.reg(x);
+        let sign = 1 << (ty.bits() - 1);
+        let (opcode, mask) = match op {
+            FloatUnary::Sqrt => return self.sse(Opcode::scalar(Sse::Sqrt, Size::of(ty)), x, x),
+            FloatUnary::Neg => (Opcode::XORPS, sign),
+            FloatUnary::Abs => (Opcode::ANDPS, !sign),
+        };
+        let mask = self.float_constant(Constant::from_bits(ty, mask));
+        self.sse(opcode, x, mask)
+    }
+
+    fn float_cast(&mut self, cast: FloatCast, value: Value, to: Type) -> VReg {
+        let from = self.func.ty(value);
+        let x = self.extend(value, cast == FloatCast::FromSigned, Size::Qword);
+        match cast {
+            FloatCast::ToBits => self.float_bits(x, Size::of(to)),
+            FloatCast::FromBits => self.produce(
+                RegClass::Float,
+                Opcode::MOVD.sized(Size::of(to)),
+                x.into(),
+                Immediate::NONE,
+            ),
+            FloatCast::Resize => self.sse(Opcode::scalar(Sse::Convert, Size::of(from)), x, x),
+            FloatCast::FromUnsigned if from == Type::I64 => self.unsigned_to_float(x, to),
+            FloatCast::FromSigned | FloatCast::FromUnsigned => self.signed_to_float(x, to),
+            FloatCast::ToSigned => self.float_to_signed(x, from, to),
+            FloatCast::ToUnsigned => self.float_to_unsigned(x, from, to),
+        }
+    }
+}
+
+impl Lower<'_> {
     pub fn float_zero(&mut self) -> VReg {
         let zero = self.selector.temp(RegClass::Float);
         self.selector.emit(Inst::Constant(0), [Operand::reg_def(zero)]);
         zero
-    }
-
-    pub fn float_binary(&mut self, op: Op, x: Value, y: Value) -> VReg {
-        let (sse, (x, y)) = match op {
-            Op::Fadd => (Sse::Add, self.commuted(x, y)),
-            Op::Fmul => (Sse::Mul, self.commuted(x, y)),
-            Op::Fsub => (Sse::Sub, (x, y)),
-            _ => (Sse::Div, (x, y)),
-        };
-        self.sse_on_values(sse, x, y)
     }
 
     fn sse_on_values(&mut self, op: Sse, x: Value, y: Value) -> VReg {
@@ -41,18 +70,6 @@ impl Lower<'_> {
 
     fn sse(&mut self, opcode: Opcode, x: VReg, y: impl Into<Rm>) -> VReg {
         self.binary(if self.target.avx { opcode.vex() } else { opcode }, x, y)
-    }
-
-    pub fn float_unary(&mut self, op: Op, x: Value) -> VReg {
-        let (ty, x) = (self.func.ty(x), self.reg(x));
-        let sign = 1 << (ty.bits() - 1);
-        let (opcode, mask) = match op {
-            Op::Sqrt => return self.sse(Opcode::scalar(Sse::Sqrt, Size::of(ty)), x, x),
-            Op::Fneg => (Opcode::XORPS, sign),
-            _ => (Opcode::ANDPS, !sign),
-        };
-        let mask = self.float_constant(Constant::from_bits(ty, mask));
-        self.sse(opcode, x, mask)
     }
 
     pub fn select_float(&mut self, condition: Value, if_true: Value, if_false: Value) -> VReg {
@@ -86,25 +103,6 @@ impl Lower<'_> {
         )
     }
 
-    pub fn float_cast(&mut self, op: Op, value: Value, to: Type) -> VReg {
-        let from = self.func.ty(value);
-        let x = self.extend(value, op == Op::Sitofp, Size::Qword);
-        match op {
-            Op::Bitcast if from.is_float() => self.float_bits(x, Size::of(to)),
-            Op::Bitcast => self.produce(
-                RegClass::Float,
-                Opcode::MOVD.sized(Size::of(to)),
-                x.into(),
-                Immediate::NONE,
-            ),
-            Op::Fptrunc | Op::Fpext => self.sse(Opcode::scalar(Sse::Convert, Size::of(from)), x, x),
-            Op::Uitofp if from == Type::I64 => self.unsigned_to_float(x, to),
-            Op::Sitofp | Op::Uitofp => self.signed_to_float(x, to),
-            Op::Fptosi => self.float_to_signed(x, from, to),
-            _ => self.float_to_unsigned(x, from, to),
-        }
-    }
-
     /// The conversion keeps the rest of its register, so it starts from one that waits for nothing.
     fn signed_to_float(&mut self, x: VReg, to: Type) -> VReg {
         let zero = self.float_zero();
@@ -128,7 +126,8 @@ impl Lower<'_> {
     }
 
     fn float_to_signed(&mut self, x: VReg, from: Type, to: Type) -> VReg {
-        let (greatest, limit) = (to.mask() >> 1, 2f64.powi(to.bits() as i32 - 1));
+        let greatest = to.mask() >> 1;
+        let limit = 2f64.powi(to.bits() as i32 - 1);
         let mut result = self.truncate(x, from);
         if to != Type::I64 {
             result =
@@ -175,5 +174,5 @@ impl Lower<'_> {
 }
 
 fn float(ty: Type, value: f64) -> Constant {
-    if ty == Type::F32 { (value as f32).into() } else { value.into() }
+    if Size::of(ty).is_wide() { value.into() } else { (value as f32).into() }
 }

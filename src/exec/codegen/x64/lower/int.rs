@@ -5,33 +5,71 @@ use regalloc2::{Operand, RegClass, VReg};
 use super::build::{Address, Field, Rm, Source};
 use crate::exec::codegen::inst::Inst::TrapIf;
 use crate::exec::codegen::inst::Size;
-use crate::exec::codegen::lower::Lower;
-use crate::exec::codegen::target::encode::{Alu, Immediate, Opcode, Shift, extension};
-use crate::exec::codegen::target::inst::{Condition, Inst};
-use crate::exec::codegen::target::registers::{RAX, RCX, RDX};
+use crate::exec::codegen::operation::{self, IntBinary, IntUnary, Logic, Rotation};
+use crate::exec::codegen::target::*;
+use crate::exec::codegen::x64::Lower;
+use crate::exec::codegen::x64::encode::{Alu, Immediate, Opcode, Shift, extension};
+use crate::exec::codegen::x64::inst::{Condition, Inst};
+use crate::exec::codegen::x64::registers::{RAX, RCX, RDX};
 use crate::ir::{Op, Trap, Type, Value};
 
-impl Lower<'_> {
-    pub fn int_binary(&mut self, op: Op, ty: Type, x: Value, y: Value) -> VReg {
+impl SelectInt for Lower<'_> {
+    fn int_binary(&mut self, op: IntBinary, ty: Type, x: Value, y: Value) -> VReg {
         let result = match op {
-            Op::And | Op::Or | Op::Xor => return self.logic(op, ty, x, y),
-            Op::Lshr => return self.shift(Shift::Shr, ty, x, y),
-            Op::Rotl => return self.rotate(Shift::Rol, ty, x, y),
-            Op::Rotr => return self.rotate(Shift::Ror, ty, x, y),
-            Op::Smulh | Op::Umulh => return self.high_product(op == Op::Smulh, ty, x, y),
-            Op::Add => self.add(ty, x, y),
-            Op::Sub => self.subtract(ty, x, y),
-            Op::Mul => self.multiply(ty, x, y),
-            Op::Shl => self.shift(Shift::Shl, ty, x, y),
-            Op::Ashr => self.shift(Shift::Sar, ty, x, y),
-            _ => self.divide(op, ty, x, y),
+            IntBinary::Logic(op) => return self.logic(op, ty, x, y),
+            IntBinary::Shift(operation::Shift::Lshr) => return self.shift(Shift::Shr, ty, x, y),
+            IntBinary::Rotate(Rotation::Left) => return self.rotate(Shift::Rol, ty, x, y),
+            IntBinary::Rotate(Rotation::Right) => return self.rotate(Shift::Ror, ty, x, y),
+            IntBinary::HighProduct { signed } => return self.high_product(signed, ty, x, y),
+            IntBinary::Add => self.add(ty, x, y),
+            IntBinary::Sub => self.subtract(ty, x, y),
+            IntBinary::Mul => self.multiply(ty, x, y),
+            IntBinary::Shift(operation::Shift::Shl) => self.shift(Shift::Shl, ty, x, y),
+            IntBinary::Shift(operation::Shift::Ashr) => self.shift(Shift::Sar, ty, x, y),
+            IntBinary::Quotient { signed } => self.divide(signed, ty, x, y)[0],
+            IntBinary::Remainder { signed } => self.divide(signed, ty, x, y)[1],
         };
         self.wrap(ty, result)
     }
 
+    fn int_unary(&mut self, op: IntUnary, ty: Type, x: Value) -> VReg {
+        let size = Size::full(ty);
+        let bits = ty.bits();
+        let x = self.reg(x);
+        match op {
+            IntUnary::Bswap if bits <= 8 => x,
+            IntUnary::Bswap if bits == 16 => self.shift_by(Shift::Rol, Size::Word, x, 8),
+            IntUnary::Bswap => {
+                let result = self.selector.temp(RegClass::Int);
+                self.selector.emit(
+                    Inst::Bswap(size),
+                    [Operand::reg_use(x), Operand::reg_reuse_def(result, 0)],
+                );
+                result
+            }
+            IntUnary::Ctpop if self.target.popcnt => self.unary(Opcode::POPCNT.sized(size), x),
+            IntUnary::Ctpop => self.count_ones(x),
+            IntUnary::Ctlz if self.target.bmi && bits >= 32 => {
+                self.unary(Opcode::LZCNT.sized(size), x)
+            }
+            IntUnary::Cttz if self.target.bmi && bits >= 32 => {
+                self.unary(Opcode::TZCNT.sized(size), x)
+            }
+            IntUnary::Ctlz => {
+                let highest = self.scan(Opcode::BSR, x, u64::MAX);
+                let top = self.constant((bits - 1).into());
+                self.alu(Alu::Sub, Size::Dword, top, highest)
+            }
+            IntUnary::Cttz => self.scan(Opcode::BSF, x, bits.into()),
+        }
+    }
+}
+
+impl Lower<'_> {
     /// Uses `lea` where it can, which overwrites neither operand and can shift one.
-    pub fn add(&mut self, ty: Type, x: Value, y: Value) -> VReg {
-        let (size, (x, y)) = (Size::full(ty), self.commuted(x, y));
+    fn add(&mut self, ty: Type, x: Value, y: Value) -> VReg {
+        let size = Size::full(ty);
+        let (x, y) = self.commuted(x, y);
         if self.selector.load_of(y).is_some() {
             return self.alu_on_values(Alu::Add, size, x, y);
         }
@@ -87,15 +125,20 @@ impl Lower<'_> {
         self.alu(op, size, x, y)
     }
 
-    fn logic(&mut self, op: Op, ty: Type, x: Value, y: Value) -> VReg {
-        let (mut size, (x, y)) = (Size::full(ty), self.commuted(x, y));
-        let alu = alu_for(op).expect("a logical operation is one of the ALU's");
+    fn logic(&mut self, op: Logic, ty: Type, x: Value, y: Value) -> VReg {
+        let mut size = Size::full(ty);
+        let (x, y) = self.commuted(x, y);
+        let alu = match op {
+            Logic::And => Alu::And,
+            Logic::Or => Alu::Or,
+            Logic::Xor => Alu::Xor,
+        };
         let mask = self.func.as_constant(y).map(|constant| constant.bits());
         let low_part =
             [Type::I8, Type::I16, Type::I32].into_iter().find(|part| mask == Some(part.mask()));
         if let (Alu::And, Some(part)) = (alu, low_part) {
             let rm = self.rm(x, Size::of(part));
-            return self.zero_extend(part, rm);
+            return self.read_unsigned(part, rm);
         }
         if ty.bits() < 32 {
             // Zero-extended operands give a zero-extended result.
@@ -118,7 +161,7 @@ impl Lower<'_> {
                 let x = self.low(x);
                 return self.alu(alu, size, x, Source::Immediate(mask as i32));
             }
-            (Alu::And, None) if self.target.bits => {
+            (Alu::And, None) if self.target.bmi => {
                 let negated = |value, other| Some((self.selector.complemented(value)?, other));
                 if let Some((inverse, other)) = negated(x, y).or(negated(y, x)) {
                     let (inverse, other) = (self.low(inverse), self.rm(other, size));
@@ -131,7 +174,8 @@ impl Lower<'_> {
     }
 
     fn multiply(&mut self, ty: Type, x: Value, y: Value) -> VReg {
-        let (size, (x, y)) = (Size::full(ty), self.commuted(x, y));
+        let size = Size::full(ty);
+        let (x, y) = self.commuted(x, y);
         match self.immediate(y) {
             Some(factor @ (2 | 3 | 5 | 9)) => {
                 let x = self.low(x);
@@ -193,8 +237,9 @@ impl Lower<'_> {
         results
     }
 
-    fn divide(&mut self, op: Op, ty: Type, x: Value, y: Value) -> VReg {
-        let (size, signed) = (Size::full(ty), matches!(op, Op::Sdiv | Op::Srem));
+    /// Gives the quotient and the remainder.
+    fn divide(&mut self, signed: bool, ty: Type, x: Value, y: Value) -> [VReg; 2] {
+        let size = Size::full(ty);
         let [dividend, divisor] = [x, y].map(|it| self.extend(it, signed, size));
         if self.may_be(y, 0) {
             self.no_result(Opcode::TEST.sized(size), divisor, divisor);
@@ -217,17 +262,16 @@ impl Lower<'_> {
         } else {
             (extension::DIV, self.constant(0))
         };
-        let [quotient, remainder] =
-            self.double_width(kind, size, dividend, Some(high), divisor.into());
-        if matches!(op, Op::Sdiv | Op::Udiv) { quotient } else { remainder }
+        self.double_width(kind, size, dividend, Some(high), divisor.into())
     }
 
     fn shift(&mut self, shift: Shift, ty: Type, x: Value, count: Value) -> VReg {
-        let (size, is_narrow) = (Size::full(ty), ty.bits() < 32);
+        let size = Size::full(ty);
+        let is_narrow = ty.bits() < 32;
         let x = match shift {
             Shift::Sar if is_narrow => self.sign_extend(x, size),
             Shift::Shr if is_narrow => self.reg(x),
-            _ => self.low(x),
+            Shift::Sar | Shift::Shr | Shift::Shl | Shift::Rol | Shift::Ror => self.low(x),
         };
         if let Some(count) = self.func.as_int(count) {
             return match (shift, count as u32 & (ty.bits() - 1)) {
@@ -241,17 +285,18 @@ impl Lower<'_> {
         if is_narrow {
             count = self.alu(Alu::And, size, count, Source::Immediate(ty.bits() as i32 - 1));
         }
-        match Opcode::shift_by_register(shift).filter(|_| self.target.bits) {
+        match Opcode::shift_by_register(shift).filter(|_| self.target.bmi) {
             Some(opcode) => self.binary(opcode.sized(size), count, x),
             None => self.shift_by_cl(shift, size, x, count),
         }
     }
 
     fn rotate(&mut self, shift: Shift, ty: Type, x: Value, count: Value) -> VReg {
-        let (size, x) = (Size::of(ty), self.reg(x));
+        let size = Size::of(ty);
+        let x = self.reg(x);
         match self.func.as_int(count).map(|count| count as u32 & (ty.bits() - 1)) {
             _ if ty == Type::I1 => x,
-            Some(count) if self.target.bits && size >= Size::Dword => {
+            Some(count) if self.target.bmi && size >= Size::Dword => {
                 let right =
                     if shift == Shift::Ror { count } else { (ty.bits() - count) % ty.bits() };
                 self.produce(
@@ -283,32 +328,6 @@ impl Lower<'_> {
         result
     }
 
-    pub fn int_unary(&mut self, op: Op, ty: Type, x: Value) -> VReg {
-        let (size, bits, x) = (Size::full(ty), ty.bits(), self.reg(x));
-        match op {
-            Op::Bswap if bits <= 8 => x,
-            Op::Bswap if bits == 16 => self.shift_by(Shift::Rol, Size::Word, x, 8),
-            Op::Bswap => {
-                let result = self.selector.temp(RegClass::Int);
-                self.selector.emit(
-                    Inst::Bswap(size),
-                    [Operand::reg_use(x), Operand::reg_reuse_def(result, 0)],
-                );
-                result
-            }
-            Op::Ctpop if self.target.bits => self.unary(Opcode::POPCNT.sized(size), x),
-            Op::Ctpop => self.count_ones(x),
-            Op::Ctlz if self.target.bits && bits >= 32 => self.unary(Opcode::LZCNT.sized(size), x),
-            Op::Cttz if self.target.bits && bits >= 32 => self.unary(Opcode::TZCNT.sized(size), x),
-            Op::Ctlz => {
-                let highest = self.scan(Opcode::BSR, x, u64::MAX);
-                let top = self.constant((bits - 1).into());
-                self.alu(Alu::Sub, Size::Dword, top, highest)
-            }
-            _ => self.scan(Opcode::BSF, x, bits.into()),
-        }
-    }
-
     /// The number of the highest or lowest set bit, or `none`.
     fn scan(&mut self, opcode: Opcode, x: VReg, none: u64) -> VReg {
         let none = self.constant(none);
@@ -325,16 +344,5 @@ impl Lower<'_> {
             x = self.alu(Alu::Add, Size::Qword, odd, even);
         }
         x
-    }
-}
-
-pub(super) fn alu_for(op: Op) -> Option<Alu> {
-    match op {
-        Op::Add | Op::Ptradd => Some(Alu::Add),
-        Op::Sub => Some(Alu::Sub),
-        Op::And => Some(Alu::And),
-        Op::Or => Some(Alu::Or),
-        Op::Xor => Some(Alu::Xor),
-        _ => None,
     }
 }

@@ -7,7 +7,7 @@ use std::mem::offset_of;
 use dynasmrt::x64::X64Relocation;
 use dynasmrt::{DynasmApi, VecAssembler, dynasm};
 
-use super::abi::Registers;
+use crate::exec::runtime::abi::Registers;
 use crate::exec::runtime::long_jump::{JumpBuffer, finish_setjmp};
 use crate::exec::runtime::{on_stack_check, on_stub, on_trap};
 

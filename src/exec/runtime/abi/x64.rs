@@ -1,5 +1,6 @@
 //! The structures of the System V ABI for x86-64.
 
+use crate::exec::codegen::va_list::system_v;
 use crate::exec::codegen::{CallPlan, Convention, Location};
 
 /// The registers of a call, as the glue saves and loads them: first the arguments, then in the same
@@ -14,10 +15,6 @@ pub(crate) struct Registers {
     /// For `al`, which tells a variadic callee how many float registers are in use.
     pub(super) float_count: u64,
 }
-
-/// The size of the register save area, and where in it the float registers start.
-pub(super) const SAVE_AREA: u32 = 176;
-pub(super) const SAVED_FLOATS: u32 = 48;
 
 impl Registers {
     #[inline]
@@ -55,10 +52,6 @@ pub(crate) struct VaList {
 impl VaList {
     pub fn new(registers: &Registers, plan: &CallPlan) -> Self {
         let stack = registers.stack.wrapping_add(plan.stack_end as usize);
-        Self { offsets: Self::offsets(plan), stack, save_area: registers }
-    }
-
-    pub(super) fn offsets(plan: &CallPlan) -> [u32; 2] {
-        [8 * u32::from(plan.ints), SAVED_FLOATS + 16 * u32::from(plan.floats)]
+        Self { offsets: system_v::offsets(plan), stack, save_area: registers }
     }
 }

@@ -6,9 +6,7 @@ use std::arch::naked_asm;
 use std::ffi::c_void;
 use std::mem::offset_of;
 
-use super::abi::Registers;
-use super::encode::{SCRATCH, word};
-use super::jump::{ADRP, B, page_field};
+use crate::exec::runtime::abi::Registers;
 use crate::exec::runtime::long_jump::{JumpBuffer, finish_setjmp};
 use crate::exec::runtime::{on_stack_check, on_stub, on_trap};
 
@@ -18,6 +16,8 @@ pub(crate) const STUB_FALLBACK: usize = 12;
 /// The registers that `setjmp` saves: `x19` to `x30`, `d8` to `d15` and the stack pointer.
 pub(crate) const JUMP_WORDS: usize = 21;
 
+const BR_X16: u32 = 0xd61f_0200;
+
 /// The stubs, from `start` on, for symbols with these numbers and slots.
 pub(crate) fn stubs(
     start: usize,
@@ -25,15 +25,16 @@ pub(crate) fn stubs(
     shared: usize,
 ) -> Vec<u8> {
     let stub = |(at, (symbol, slot)): (usize, (usize, usize))| -> [u32; STUB_SIZE / 4] {
+        let pages = (slot >> 12).wrapping_sub(at >> 12) as u32;
         [
-            ADRP | page_field(at, slot) | u32::from(SCRATCH),
-            word!(ldr x16, [x16]) | (slot as u32 % 0x1000 / 8) << 10,
-            word!(br x16),
-            word!(movz w17, 0) | (symbol as u32 & 0xffff) << 5,
-            word!(movk w17, 0, lsl 16) | (symbol as u32 >> 16) << 5,
-            B | ((shared - (at + 20)) / 4) as u32,
-            word!(udf 0),
-            word!(udf 0),
+            0x9000_0010 | (pages & 3) << 29 | (pages >> 2 & 0x7_ffff) << 5, // adrp x16
+            0xf940_0210 | (slot as u32 % 0x1000 / 8) << 10,                 // ldr x16, [x16]
+            BR_X16,
+            0x5280_0011 | (symbol as u32 & 0xffff) << 5, // movz w17
+            0x72a0_0011 | (symbol as u32 >> 16) << 5,    // movk w17, lsl 16
+            0x1400_0000 | ((shared - (at + 20)) / 4) as u32, // b
+            0,
+            0,
         ]
     };
     (start..).step_by(STUB_SIZE).zip(slots).flat_map(stub).flat_map(u32::to_le_bytes).collect()
@@ -41,10 +42,10 @@ pub(crate) fn stubs(
 
 /// The code to which every stub's second half jumps, with the symbol's number in `w17`.
 pub(crate) fn shared_stub(runtime: usize) -> Vec<u8> {
-    let constant =
-        |to: u32, bits: usize| super::encode::constant(bits as u64).map(move |it| it | to);
-    let words = constant(9, runtime).chain(constant(16, enter_runtime as *const () as usize));
-    words.chain([word!(br x16)]).flat_map(u32::to_le_bytes).collect()
+    // `ldr x9` and `ldr x16`, each from the word that is 16 or 20 bytes on.
+    let code = [0x5800_0089, 0x5800_00b0, BR_X16, 0].into_iter().flat_map(u32::to_le_bytes);
+    let words = [runtime, enter_runtime as *const () as usize];
+    code.chain(words.into_iter().flat_map(usize::to_le_bytes)).collect()
 }
 
 /// Stores (`st`) or loads (`ld`) the argument registers of the [`Registers`] that `$base` points to.

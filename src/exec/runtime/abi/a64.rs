@@ -2,6 +2,7 @@
 
 use std::mem::offset_of;
 
+use crate::exec::codegen::va_list::aapcs64;
 use crate::exec::codegen::{CallPlan, Location};
 
 /// The registers of a call, as the glue saves and loads them: first the arguments, then in the same
@@ -15,9 +16,7 @@ pub(crate) struct Registers {
     stack_size: u64,
 }
 
-/// Where in the register save area the integer registers start, and its size.
-pub(super) const SAVED_INTS: u32 = offset_of!(Registers, ints) as u32;
-pub(super) const SAVE_AREA: u32 = SAVED_INTS + 64;
+const _: () = assert!(offset_of!(Registers, ints) == aapcs64::SAVED_INTS as usize);
 
 impl Registers {
     #[inline]
@@ -50,21 +49,14 @@ pub(crate) struct VaList {
 }
 
 impl VaList {
-    /// The `ends`, as offsets in the save area.
-    pub(super) const ENDS: [u32; 2] = [SAVE_AREA, SAVED_INTS];
-
     pub fn new(registers: &Registers, plan: &CallPlan) -> Self {
         Self {
             stack: registers.stack.wrapping_add(plan.stack_end as usize),
             #[cfg(not(target_vendor = "apple"))]
-            ends: Self::ENDS
+            ends: aapcs64::ENDS
                 .map(|end| std::ptr::from_ref(registers).cast::<u8>().wrapping_add(end as usize)),
             #[cfg(not(target_vendor = "apple"))]
-            offsets: Self::offsets(plan),
+            offsets: aapcs64::offsets(plan),
         }
-    }
-
-    pub(super) fn offsets(plan: &CallPlan) -> [i32; 2] {
-        [8 * (i32::from(plan.ints) - 8), 16 * (i32::from(plan.floats) - 8)]
     }
 }

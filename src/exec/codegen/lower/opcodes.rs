@@ -1,0 +1,119 @@
+//! What each opcode is selected as. A new opcode does not compile until it has its arm here.
+
+use regalloc2::VReg;
+
+use super::Lower;
+use crate::exec::codegen::inst::{Bank, Inst, Size};
+use crate::exec::codegen::operation::{
+    FloatBinary, FloatCast, FloatUnary, IntBinary, IntUnary, Logic, Rotation, Shift, Test,
+};
+use crate::exec::codegen::target::*;
+use crate::ir::{self, Op, Trap, Type, Value};
+
+impl<T: Target> Lower<'_, T>
+where
+    Self: Select<T>,
+{
+    /// Emits the instructions for `inst`. A jump adds to `args` what it passes to its target's phis.
+    pub(super) fn select(&mut self, inst: ir::Inst, args: &mut Vec<VReg>) {
+        let func = self.func;
+        let (op, operands) = func.view(inst);
+        let ty = || func.ty(func.result(inst));
+        let [x, y, z] = [0, 1, 2].map(|index| move || operands[index]);
+        let binary = |this: &mut Self, op| this.int_binary(op, ty(), x(), y());
+        let register = match op {
+            Op::Add | Op::Ptradd => binary(self, IntBinary::Add),
+            Op::Sub => binary(self, IntBinary::Sub),
+            Op::Mul => binary(self, IntBinary::Mul),
+            Op::Smulh => binary(self, IntBinary::HighProduct { signed: true }),
+            Op::Umulh => binary(self, IntBinary::HighProduct { signed: false }),
+            Op::Sdiv => binary(self, IntBinary::Quotient { signed: true }),
+            Op::Udiv => binary(self, IntBinary::Quotient { signed: false }),
+            Op::Srem => binary(self, IntBinary::Remainder { signed: true }),
+            Op::Urem => binary(self, IntBinary::Remainder { signed: false }),
+            Op::And => binary(self, IntBinary::Logic(Logic::And)),
+            Op::Or => binary(self, IntBinary::Logic(Logic::Or)),
+            Op::Xor => binary(self, IntBinary::Logic(Logic::Xor)),
+            Op::Shl => binary(self, IntBinary::Shift(Shift::Shl)),
+            Op::Lshr => binary(self, IntBinary::Shift(Shift::Lshr)),
+            Op::Ashr => binary(self, IntBinary::Shift(Shift::Ashr)),
+            Op::Rotl => binary(self, IntBinary::Rotate(Rotation::Left)),
+            Op::Rotr => binary(self, IntBinary::Rotate(Rotation::Right)),
+            Op::Ctpop => self.int_unary(IntUnary::Ctpop, ty(), x()),
+            Op::Ctlz => self.int_unary(IntUnary::Ctlz, ty(), x()),
+            Op::Cttz => self.int_unary(IntUnary::Cttz, ty(), x()),
+            Op::Bswap => self.int_unary(IntUnary::Bswap, ty(), x()),
+            Op::Icmp(_)
+            | Op::Fcmp(_)
+            | Op::SaddOverflow
+            | Op::UaddOverflow
+            | Op::SsubOverflow
+            | Op::UsubOverflow
+            | Op::SmulOverflow
+            | Op::UmulOverflow => self.truth_value(Test::of((op, operands)).expect("it is a test")),
+
+            Op::Fadd => self.float_binary(FloatBinary::Add, x(), y()),
+            Op::Fsub => self.float_binary(FloatBinary::Sub, x(), y()),
+            Op::Fmul => self.float_binary(FloatBinary::Mul, x(), y()),
+            Op::Fdiv => self.float_binary(FloatBinary::Div, x(), y()),
+            Op::Fneg => self.float_unary(FloatUnary::Neg, x()),
+            Op::Fabs => self.float_unary(FloatUnary::Abs, x()),
+            Op::Sqrt => self.float_unary(FloatUnary::Sqrt, x()),
+
+            Op::Trunc | Op::Zext | Op::Ptrtoint | Op::Inttoptr => self.resize(x(), ty()),
+            Op::Sext => self.resize_signed(x(), ty()),
+            Op::Fptrunc | Op::Fpext => self.float_cast(FloatCast::Resize, x(), ty()),
+            Op::Fptosi => self.float_cast(FloatCast::ToSigned, x(), ty()),
+            Op::Fptoui => self.float_cast(FloatCast::ToUnsigned, x(), ty()),
+            Op::Sitofp => self.float_cast(FloatCast::FromSigned, x(), ty()),
+            Op::Uitofp => self.float_cast(FloatCast::FromUnsigned, x(), ty()),
+            Op::Bitcast => match Bank::of(ty()) {
+                Bank::Int => self.float_cast(FloatCast::ToBits, x(), ty()),
+                Bank::Float => self.float_cast(FloatCast::FromBits, x(), ty()),
+            },
+
+            Op::Phi if self.selector.has_params(func.block_of(inst)) => return,
+            Op::Copy | Op::Phi => self.reg(x()),
+            Op::Select => self.select_value(x(), y(), z()),
+
+            Op::Alloca(..) => self.alloca(x()),
+            Op::StackSave => self.save_stack(),
+            Op::StackRestore => return self.restore_stack(x()),
+            Op::Load(access) => self.load_value(access, ty(), x()),
+            Op::Store(access) => return self.store_value(access, x(), y()),
+            Op::Memcpy => return self.memcpy(x(), y(), z()),
+            Op::Memset => return self.memset(x(), y(), z()),
+            Op::AtomicRmw(rmw) => self.read_modify_write(rmw, ty(), x(), y()),
+            Op::Cmpxchg => self.compare_exchange(ty(), x(), y(), z()),
+            Op::Fence => return self.selector.emit(Inst::Fence, []),
+            Op::Barrier => return,
+            Op::VaStart => return self.va_start(x()),
+
+            Op::Call(..) | Op::CallIndirect(..) => return self.call(inst),
+            Op::Jump => return self.jump(inst, args),
+            Op::Br => return self.branch(x(), func.block_operands(inst)),
+            Op::Switch => return self.jump_table(x(), func.block_operands(inst)),
+            Op::Ret => return self.ret(operands),
+            Op::Trap(code) => return self.selector.emit(Inst::Trap(Trap::Code(code)), []),
+            Op::Unreachable => return self.selector.emit(Inst::Trap(Trap::Unreachable), []),
+
+            Op::MulAdd
+            | Op::LoadAt(..)
+            | Op::StoreAt(..)
+            | Op::BrIcmp(_)
+            | Op::BrFcmp(_)
+            | Op::BrStep(_) => unreachable!("`prepare` expands `{}`", op.name()),
+        };
+        self.selector.define(func.result(inst), register);
+    }
+
+    /// A register holds its value zero-extended, so only narrowing takes an instruction.
+    fn resize(&mut self, x: Value, to: Type) -> VReg {
+        if to.bits() >= self.func.ty(x).bits() { self.reg(x) } else { self.truncated(x, to) }
+    }
+
+    fn resize_signed(&mut self, x: Value, to: Type) -> VReg {
+        let wide = self.sign_extend(x, Size::full(to));
+        self.wrap(to, wide)
+    }
+}

@@ -1,0 +1,52 @@
+//! The code that a target writes. Registers are given by their numbers.
+
+use regalloc2::Allocation;
+
+use super::Target;
+use crate::exec::codegen::Reference;
+use crate::exec::codegen::assembler::Label;
+
+pub(crate) trait Emit<T: Target>: EmitInst<T> + EmitFrame<T> {}
+
+impl<T: Target, E: EmitInst<T> + EmitFrame<T>> Emit<T> for E {}
+
+pub(crate) trait EmitInst<T: Target> {
+    fn machine_inst(&mut self, inst: &T::Inst, operands: &[Allocation]);
+
+    /// A move between registers and spill slots. It keeps the flags.
+    fn copy(&mut self, from: Allocation, to: Allocation);
+
+    fn call_through(&mut self, slot: Reference);
+
+    fn call_register(&mut self, callee: u8);
+
+    /// Jumps by a table of 32-bit distances from its own start. Takes the index and two scratch registers.
+    fn jump_through(&mut self, table: Label, registers: [u8; 3]);
+
+    fn fence(&mut self);
+
+    fn illegal_instruction(&mut self);
+}
+
+pub(crate) trait EmitFrame<T: Target> {
+    fn enter_frame(&mut self);
+
+    /// Also returns.
+    fn leave_frame(&mut self);
+
+    /// Whether a copy of the epilogue is better than a jump to it.
+    fn has_short_epilogue(&self) -> bool;
+
+    /// The new memory starts above the outgoing arguments.
+    fn alloca(&mut self, size: u8, result: u8);
+
+    fn save_stack(&mut self, result: u8);
+
+    fn restore_stack(&mut self, mark: u8);
+
+    /// Gives the test for these bits of the stack pointer being zero.
+    fn test_stack_pointer(&mut self, mask: u32) -> T::Condition;
+
+    /// Checks that the frame fits, before it is made.
+    fn check_stack_exactly(&mut self);
+}
