@@ -32,7 +32,8 @@ fn printing_is_stable() {
 fn passes_keep_the_result() {
     let registry = Registry::new();
     let names = registry.passes().map(|pass| pass.name());
-    let others = ["print", "verify", "exec", "exec-json"];
+    let others =
+        ["print", "verify", "exec", "exec-json", "exec-with-hints", "exec-json-with-hints"];
     let mut passes: Vec<_> = names.filter(|name| !others.contains(name)).collect();
     passes.extend(["mem2reg", "inline<threshold=500>", "fixpoint(fold,simplifycfg)"]);
     for seed in seeds() {

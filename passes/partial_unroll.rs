@@ -180,7 +180,8 @@ impl<'f> Unrolled<'f> {
             let new = old.map(|old| self.func.add_register(self.func.ty(old)));
             let (op, position) = (self.func.op(inst), self.func.position(inst));
             let mut build = self.func.append(self.body);
-            build.with_position(position).inst(op, &operands, &[], new.as_slice());
+            let copy = build.with_position(position).inst(op, &operands, &[], new.as_slice());
+            self.func.set_hints(copy, self.func.hints(inst));
             new
         };
         self.now.extend(old.zip(new));

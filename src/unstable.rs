@@ -15,7 +15,7 @@ pub use crate::exec::runtime::{
 };
 pub use crate::pass::observer::{Observer, Subject};
 pub use crate::pass::plugin::library::with_running_plugin;
-pub use crate::pass::plugin::{from_wire, to_wire};
+pub use crate::pass::plugin::{from_wire, to_wire, to_wire_at};
 pub use crate::pass::runner::run_observed;
 
 /// Like [`import`](crate::llvm::import), where text that names no machine is for `target`.

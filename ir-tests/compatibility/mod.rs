@@ -12,7 +12,7 @@ use irtool::ir::Rmw;
 use irtool::pass::Pipeline;
 use irtool::prelude::*;
 use irtool::text;
-use irtool::unstable::{from_wire, to_wire};
+use irtool::unstable::{from_wire, to_wire_at};
 
 use crate::support::Folder;
 
@@ -62,10 +62,12 @@ fn stored_json_loads_whole() {
 
 #[test]
 fn a_plugin_sends_and_gets_the_stored_bytes() {
-    for (bytes, json) in stored_bytes("module.wire").iter().zip(stored_bytes("module.json")) {
-        let module = from_wire(bytes).unwrap();
+    let stored = stored_bytes("module.wire").into_iter().zip(stored_bytes("module.json"));
+    for (release, (bytes, json)) in stored.enumerate() {
+        let version = if release == 0 { 1 } else { 2 };
+        let module = from_wire(&bytes).unwrap();
         assert!(json_of(&module) == json);
-        assert!(to_wire(&module) == *bytes);
+        assert!(to_wire_at(&module, version) == bytes);
     }
 }
 

@@ -51,3 +51,31 @@ fn commands_that_fail() {
     let refuse = |passes| refusal(&folder, with_passes(&folder, passes), passes);
     insta::assert_snapshot!(cases.map(refuse).join("\n"));
 }
+
+#[test]
+fn hints_are_hidden_from_a_command_and_survive_it() {
+    let folder = Folder::with(&[("in.ir", include_str!("inputs/hinted.ir"))]);
+    let expected = folder.run("in.ir", 0).replace("mul", "xor").replace("@total", "@sum");
+    // Each command fails the test if it meets a hint.
+    for pass in ["exec", "exec-json"] {
+        let passes = format!("{pass}<sed 's/mul/xor/;s/total/sum/;/weights/d;/annotation/d'>");
+        assert_eq!(succeed(with_passes(&folder, &passes).arg("in.ir")), expected, "{pass}");
+    }
+}
+
+#[test]
+fn a_command_may_ask_for_the_hints() {
+    let folder = Folder::with(&[("in.ir", include_str!("inputs/hinted.ir"))]);
+    let expected = folder.run("in.ir", 0).replace("helper", "seen");
+    for pass in ["exec-with-hints", "exec-json-with-hints"] {
+        let passes = format!("{pass}<sed s/helper/seen/>");
+        assert_eq!(succeed(with_passes(&folder, &passes).arg("in.ir")), expected, "{pass}");
+    }
+}
+
+#[test]
+fn a_symbol_that_a_command_inserts_gets_no_annotations() {
+    let folder = Folder::with(&[("in.ir", "extern @old !annotation(\"a\")\n")]);
+    let output = succeed(with_passes(&folder, "exec<echo extern @new; cat>").arg("in.ir"));
+    assert_eq!(output, "extern @new\nextern @old !annotation(\"a\")\n");
+}

@@ -4,6 +4,8 @@
 mod commands;
 mod faults;
 mod new_plugin;
+#[cfg(unix)]
+mod versions;
 
 #[cfg(backend)]
 pub use faults::compile;

@@ -1,5 +1,6 @@
 //! The text and JSON forms, and the verifier.
 
+mod hints;
 mod saved;
 mod verifier;
 

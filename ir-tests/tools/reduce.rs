@@ -102,6 +102,14 @@ fn a_command_decides_what_is_kept() {
 }
 
 #[test]
+fn only_the_hints_that_matter_are_kept() {
+    let folder = Folder::with(&[("program.ir", include_str!("../plugins/inputs/hinted.ir"))]);
+    paste(&folder, "irtool reduce program.ir -test='grep -q second.call %s' -o small.ir");
+    let small = result(&folder).to_string();
+    assert_eq!(small.matches('!').count(), 1, "{small}");
+}
+
+#[test]
 fn the_result_does_not_come_to_read_unwritten_memory() {
     let program = "func @main() -> i64 {\n %slot = alloca i64\n store i64 7, %slot\n \
                    %x = load i64 %slot\n ret i64 %x\n}";

@@ -157,8 +157,13 @@ impl<'a> Folder<'a> {
 
     fn replace(&mut self, inst: Inst, value: Value) {
         let result = self.func.result(inst);
-        if self.func.def(value).is_some_and(|def| self.func.next_inst(def) == Some(inst)) {
+        if let Some(def) = self.func.def(value).filter(|&it| self.func.next_inst(it) == Some(inst))
+        {
             self.func.name_after(value, result);
+            // What has no use yet was made to take the place of `inst`.
+            if self.func.use_count(value) == 0 {
+                self.func.set_hints(def, self.func.hints(inst));
+            }
         }
         self.revisit_users(result);
         self.func.replace_all_uses(result, value);

@@ -94,7 +94,9 @@ impl Copier<'_> {
             Op::Alloca(..) => self.caller.prepend(self.caller.entry()),
             _ => self.caller.append(self.blocks[callee.block_of(inst)]),
         };
-        build.with_position(callee.position(inst)).inst(op, &self.operands, &blocks, &results);
+        build.with_position(callee.position(inst));
+        let copy = build.inst(op, &self.operands, &blocks, &results);
+        self.caller.set_hints(copy, callee.hints(inst));
     }
 
     fn value(&mut self, value: Value) -> Value {

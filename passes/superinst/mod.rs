@@ -145,6 +145,7 @@ fn fuse_step(func: &mut Function, parts: &Parts, branch: Inst) -> Option<Inst> {
     let targets = func.block_operands(branch).to_vec();
     func.remove(part);
     let fused = func.before(branch).inst(Op::BrStep(cond), &[x, step, limit], &targets, &[result]);
+    func.set_hints(fused, func.hints(branch));
     func.remove(branch);
     Some(fused)
 }

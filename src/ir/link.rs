@@ -1,5 +1,7 @@
 //! Linking: two modules become one.
 
+use rustc_hash::FxHashSet;
+
 use super::{
     Datum, Declaration, Function, IdMap, Linkage, Module, Op, Position, Signature, Symbol,
 };
@@ -137,6 +139,7 @@ impl Module {
         mut incoming: Declaration,
         incoming_wins: bool,
     ) -> Declaration {
+        let both_define = self.symbols()[symbol].is_defined() && incoming.is_defined();
         if incoming_wins {
             self.take_function(symbol);
             std::mem::swap(self.declaration_mut(symbol), &mut incoming);
@@ -145,7 +148,19 @@ impl Module {
         if !self.symbols()[symbol].is_defined() {
             self.add_attrs(symbol, incoming.attrs().abi());
         }
+        if !both_define && !incoming.extensions().is_empty() {
+            self.add_new_annotations(symbol, &incoming);
+        }
         incoming
+    }
+
+    /// What one module notes on a declaration holds for the definition too.
+    fn add_new_annotations(&mut self, symbol: Symbol, other: &Declaration) {
+        let known = &self.symbols()[symbol];
+        let mut seen: FxHashSet<_> = known.annotations().collect();
+        let new = other.annotations().filter(|&annotation| seen.insert(annotation));
+        let all = known.annotations().chain(new).cloned().collect();
+        self.set_annotations(symbol, all);
     }
 
     /// Gives each call the attributes of the declaration that it now has.

@@ -25,6 +25,7 @@
 mod builder;
 mod cond;
 mod eval;
+mod extension;
 mod function;
 mod global;
 mod id;
@@ -37,11 +38,13 @@ mod signature;
 mod symbols;
 mod types;
 mod verify;
+pub(crate) mod weights;
 
 pub use builder::{Builder, IntoValue};
 pub use cond::{FloatCond, IntCond};
 pub use eval::Trap;
-pub use function::{Form, Function, Labels, ValueKind};
+pub use extension::Annotation;
+pub use function::{Form, Function, Hints, Labels, ValueKind};
 pub use global::{Datum, Global};
 pub use id::{Block, Id, IdMap, IdSet, Inst, SignatureId, Symbol, Value};
 pub use module::Module;
@@ -51,6 +54,7 @@ pub use signature::{Attrs, Param, Passing, Signature};
 pub use symbols::{Declaration, Linkage, Symbols};
 pub use types::{Constant, Type};
 
+pub(crate) use extension::{Argument, Extension, Extensions, Importance};
 pub(crate) use function::DependsOn;
 pub(crate) use id::define_id;
 pub(crate) use shape::{Class, Layout, Shape, Slot};

@@ -5,7 +5,8 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 
 use super::{
-    Attrs, Declaration, Function, Global, Id, Linkage, Position, Signature, Symbol, Symbols,
+    Annotation, Attrs, Declaration, Extensions, Function, Global, Id, Linkage, Position, Signature,
+    Symbol, Symbols,
 };
 use crate::{Error, Result};
 
@@ -79,6 +80,7 @@ impl Module {
             global: None,
             has_body: false,
             position: None,
+            extensions: Extensions::NONE,
         }));
         self.bodies.push(None);
         Ok(symbol)
@@ -103,6 +105,16 @@ impl Module {
     /// Records where `symbol` was declared.
     pub fn set_position(&mut self, symbol: Symbol, position: Option<Position>) {
         self.declaration_mut(symbol).position = position;
+    }
+
+    /// Replaces the annotations of a function or global.
+    pub fn set_annotations(&mut self, symbol: Symbol, annotations: Vec<Annotation>) {
+        let extensions = self.symbols[symbol].extensions.with_annotations(annotations);
+        self.set_extensions(symbol, extensions);
+    }
+
+    pub(crate) fn set_extensions(&mut self, symbol: Symbol, extensions: Extensions) {
+        self.declaration_mut(symbol).extensions = extensions;
     }
 
     /// The number by which [`Position`]s refer to the source file `name`.

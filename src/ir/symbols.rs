@@ -4,7 +4,7 @@ use std::ops::Index;
 
 use rustc_hash::FxHashMap;
 
-use super::{Attrs, Global, Id, Position, Signature, Symbol, words};
+use super::{Annotation, Attrs, Extensions, Global, Id, Position, Signature, Symbol, words};
 
 /// Every function and global of a module, by [`Symbol`]. Function passes share it, read-only.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +25,7 @@ pub struct Declaration {
     pub(super) global: Option<Global>,
     pub(super) has_body: bool,
     pub(super) position: Option<Position>,
+    pub(super) extensions: Extensions,
 }
 
 words! {
@@ -114,5 +115,14 @@ impl Declaration {
     /// Where the symbol was declared.
     pub fn position(&self) -> Option<Position> {
         self.position
+    }
+
+    /// What users have noted on the function or global.
+    pub fn annotations(&self) -> impl Iterator<Item = &Annotation> {
+        self.extensions.annotations()
+    }
+
+    pub(crate) fn extensions(&self) -> &Extensions {
+        &self.extensions
     }
 }

@@ -40,3 +40,6 @@ pub fn export(module: &Module) -> Result<String> {
 pub fn looks_like_llvm(text: &str) -> bool {
     import::recognizes(text)
 }
+
+/// The kind of metadata that holds the annotations of an instruction.
+const ANNOTATIONS: &str = "!irtool.annotations";

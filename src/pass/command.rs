@@ -1,37 +1,44 @@
 //! `exec<COMMAND>` and `exec-json<COMMAND>`: a pass in any language.
 //!
 //! A shell runs the command, with the module on its standard input, and what it prints replaces the
-//! module. Its standard error is ours.
+//! module. Its standard error is ours. A command need not know extensions, so they are hidden from it
+//! and put back afterwards, but for the passes `…-with-hints`.
 
 use std::io::{self, Write};
 use std::process::{Command, Stdio};
 
+use super::restore::{Channel, Restorer};
 use super::{ModuleContext, ModulePass, Params};
-use crate::ir::Module;
+use crate::ir::{Extensions, Module};
 use crate::{Error, Result, register_pass, text};
-
-type Writer = fn(&Module, &mut dyn Write) -> io::Result<()>;
-type Parser = fn(&str, &str) -> Result<Module>;
 
 struct Exec {
     command: String,
-    write: Writer,
-    parse: Parser,
+    channel: Channel,
+    shows_extensions: bool,
 }
 
 register_pass!(module "exec", "Pipes the module as text through <COMMAND>", |params| {
-    Exec::new(params, text::write_module, text::parse)
+    Exec::new(params, Channel::Text)
 });
 
 register_pass!(module "exec-json", "Pipes the module as JSON through <COMMAND>", |params| {
-    Exec::new(params, text::write_json, text::parse_json)
+    Exec::new(params, Channel::Json)
+});
+
+register_pass!(module "exec-with-hints", "As `exec`, but the command sees the hints", |params| {
+    Ok(Exec { shows_extensions: true, ..Exec::new(params, Channel::Text)? })
+});
+
+register_pass!(module "exec-json-with-hints", "As `exec-json`, but the command sees the hints", |params| {
+    Ok(Exec { shows_extensions: true, ..Exec::new(params, Channel::Json)? })
 });
 
 impl Exec {
-    fn new(params: &mut Params, write: Writer, parse: Parser) -> Result<Self> {
+    fn new(params: &mut Params, channel: Channel) -> Result<Self> {
         match params.text().trim() {
             "" => Err(Error::new("the command is missing").with_help("write `exec<./my-pass>`")),
-            command => Ok(Self { command: command.to_owned(), write, parse }),
+            command => Ok(Self { command: command.to_owned(), channel, shows_extensions: false }),
         }
     }
 
@@ -47,12 +54,14 @@ impl Exec {
             child.wait_with_output()
         })
     }
-}
 
-impl ModulePass for Exec {
-    fn run(&self, module: &mut Module, _: &mut ModuleContext) -> Result<()> {
+    /// The module that the command makes of `module`.
+    fn filter(&self, module: &Module) -> Result<Module> {
+        let is_json = self.channel == Channel::Json;
+        let write = if is_json { text::write_json } else { text::write_module };
+        let parse = if is_json { text::parse_json } else { text::parse };
         let mut input = Vec::new();
-        let output = (self.write)(module, &mut input).and_then(|()| self.pipe(&input));
+        let output = write(module, &mut input).and_then(|()| self.pipe(&input));
         let output =
             output.map_err(|error| Error::new(format!("cannot run the command: {error}")))?;
         if !output.status.success() {
@@ -63,8 +72,31 @@ impl ModulePass for Exec {
             return Err(Error::new("the command printed nothing")
                 .with_help("it must print the whole module, changed or not"));
         }
-        let new = text::decode(output.stdout).and_then(|text| (self.parse)(&text, "<output>"));
-        *module = new.map_err(|error| error.context("the command printed invalid IR"))?;
+        let new = text::decode(output.stdout).and_then(|text| parse(&text, "<output>"));
+        new.map_err(|error| error.context("the command printed invalid IR"))
+    }
+}
+
+impl ModulePass for Exec {
+    fn run(&self, module: &mut Module, _: &mut ModuleContext) -> Result<()> {
+        let has_extensions = module.functions().any(|(_, func)| func.may_have_hints())
+            || module.symbols().iter().any(|(_, declared)| !declared.extensions().is_empty());
+        if self.shows_extensions || !has_extensions {
+            *module = self.filter(module)?;
+            return Ok(());
+        }
+        let mut new = self.filter(&without_extensions(module))?;
+        Restorer { channel: self.channel, shown: &[] }.module(module, &mut new, |_| true);
+        *module = new;
         Ok(())
     }
+}
+
+fn without_extensions(module: &Module) -> Module {
+    let mut plain = module.clone();
+    module.symbols().iter().for_each(|(symbol, _)| plain.set_extensions(symbol, Extensions::NONE));
+    for (_, func) in plain.functions_mut().1 {
+        func.hinted_insts().into_iter().for_each(|it| func.set_extensions(it, Extensions::NONE));
+    }
+    plain
 }

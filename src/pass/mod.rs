@@ -34,6 +34,7 @@ pub(crate) mod plugin;
 mod presets;
 mod registry;
 mod report;
+mod restore;
 pub(crate) mod runner;
 mod segment;
 

@@ -51,6 +51,8 @@ pub(super) fn parse_body<'t>(
         if !parser.tokens.at_end() {
             let (line, column) = lines.advance(&source, parser.tokens.peek());
             parser.instruction(Position::new(file, line, column))?;
+        } else if parser.tokens.enter_hints() {
+            return Err(source.error(parser.tokens.peek(), "a hint must follow an instruction"));
         }
     }
     parser.finish(text)

@@ -30,13 +30,13 @@ pub(super) fn write_string(out: &mut String, bytes: &[u8]) {
     out.push('"');
 }
 
-/// Writes a name, in quotes if the grammar needs them. Letters of any script stay readable.
+/// Writes a name, in quotes if the grammar needs them.
 #[inline]
 pub(super) fn write_name(out: &mut String, name: &str) {
     if name.bytes().all(is_name_byte) {
         out.push_str(name);
     } else {
-        write_quoted_name(out, name);
+        write_quoted(out, name);
     }
 }
 
@@ -55,10 +55,11 @@ pub(super) fn is_name_byte(byte: u8) -> bool {
     IN_NAME[usize::from(byte)]
 }
 
+/// Writes text in quotes. Letters of any script stay readable.
 #[cold]
-fn write_quoted_name(out: &mut String, name: &str) {
+pub(super) fn write_quoted(out: &mut String, text: &str) {
     out.push('"');
-    for c in name.chars() {
+    for c in text.chars() {
         match c.is_alphanumeric() {
             true => out.push(c),
             false => c.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| write_byte(out, byte)),

@@ -3,6 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::body::BodyParser;
+use super::extension::read_hints;
 use super::items::find_symbol;
 use crate::ir::{
     Access, Attrs, Class, FloatCond, IntCond, Layout, Op, Param, Passing, Position, Rmw, Shape,
@@ -40,7 +41,10 @@ impl<'t> BodyParser<'t, '_> {
             return Err(self.source.error(names.first().unwrap_or(&word), fault));
         };
         let mut build = self.func.append(self.block);
-        build.with_position(position).inst(op, &self.operands, &self.targets, &results);
+        let inst = build.with_position(position).inst(op, &self.operands, &self.targets, &results);
+        if self.tokens.enter_hints() {
+            self.func.set_extensions(inst, read_hints(&self.source, &mut self.tokens)?);
+        }
         Ok(())
     }
 

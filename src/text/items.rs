@@ -1,10 +1,11 @@
 //! Parses the top level of a file. All symbols are declared first, so that order does not matter.
 
 use super::body::{BYTES_PER_LINE, Unparsed, parse_body};
+use super::extension;
 use super::syntax::{LineCounter, Pair, Rule, Source};
 use crate::ir::{
-    Datum, Form, Function, Global, Linkage, Module, Param, Passing, Position, Signature, Symbol,
-    Symbols, Type,
+    Datum, Extensions, Form, Function, Global, Linkage, Module, Param, Passing, Position,
+    Signature, Symbol, Symbols, Type,
 };
 use crate::{Result, parallel};
 
@@ -100,7 +101,17 @@ impl<'t> ItemParser<'t> {
         let (line, column) = self.lines.advance(&self.source, token);
         self.module.set_position(symbol, Position::new(self.file, line, column));
         self.module.set_linkage(symbol, linkage);
+        self.module.set_extensions(symbol, self.extensions(item)?);
         Ok(symbol)
+    }
+
+    fn extensions(&self, item: &Pair<'t>) -> Result<Extensions> {
+        let read = |pair: Pair<'t>| {
+            let name = pair.clone().into_inner().next().map_or("", |name| name.as_str());
+            let arguments: Vec<_> = parts(&pair, Rule::argument).map(|it| it.as_str()).collect();
+            extension::read(&self.source, name, &arguments).transpose()
+        };
+        parts(item, Rule::extension).filter_map(read).collect()
     }
 
     fn external(&mut self, item: &Pair<'t>, linkage: Linkage) -> Result<()> {

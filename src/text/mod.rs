@@ -18,7 +18,8 @@ mod body;
 mod decode;
 mod dot;
 mod escape;
-mod hints;
+mod extension;
+mod habits;
 mod instruction;
 mod items;
 mod json;
@@ -40,7 +41,7 @@ use crate::ir::Module;
 pub fn parse(text: &str, file: &str) -> Result<Module> {
     let text = decode::without_mark(text);
     let (module, verdict) =
-        items::parse_module(text, file).map_err(|error| hints::with_hint(error, text))?;
+        items::parse_module(text, file).map_err(|error| habits::with_advice(error, text))?;
     module.verify_declarations().and(verdict).map_err(|error| error.with_source(file, text))?;
     Ok(module)
 }

@@ -1,6 +1,8 @@
 //! Takes operations and signatures apart, and puts them together, for the forms that store the parts.
 
-use crate::ir::{Access, FloatCond, IntCond, Op, Param, Rmw, Signature, Type};
+use crate::ir::{
+    Access, Extension, FloatCond, Importance, IntCond, Op, Param, Rmw, Signature, Type,
+};
 use crate::{Error, Result};
 
 /// The one word that `op` holds beside its name: a condition, a kind of access or a slot's type.
@@ -59,4 +61,16 @@ pub(crate) fn assemble_signature(
     let signature = if variadic_from.is_some() { signature.variadic() } else { signature };
     let signature = extra.iter().copied().fold(signature, Signature::with_param);
     Ok(results.iter().copied().fold(signature, Signature::with_result))
+}
+
+/// Whether to read the extension `word`, which is written as one of this kind, or to skip it.
+pub(super) fn is_wanted(word: &str, written: Importance) -> Result<bool> {
+    match (Extension::importance_of(word), written) {
+        (None, Importance::Hint) => Ok(false),
+        (None, Importance::Meaning) => Err(Error::new(format!("unknown attribute `{word}`"))),
+        (Some(known), _) if known == written => Ok(true),
+        (Some(Importance::Meaning), _) => Err(Error::new(format!("`{word}` is not a hint"))),
+        (Some(Importance::Hint), _) => Err(Error::new(format!("`{word}` is a hint"))
+            .with_help(format!("write `!{word}`, or in JSON list it under `hints`"))),
+    }
 }

@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Write};
 use std::io;
 
 use super::escape::{write_name, write_string};
+use super::extension::write_extensions;
 use super::mode_of;
 use crate::ir::{
     Attrs, Block, Datum, Declaration, Form, Function, Global, Inst, Labels, Linkage, Module, Op,
@@ -79,8 +80,12 @@ fn declaration(declared: &Declaration, symbols: &Symbols) -> String {
         _ = write!(out, "{signature}");
         write_attrs(&mut out, declared.attrs());
     }
+    if let Some(global) = declared.global().filter(|it| it.align() != Global::DEFAULT_ALIGN) {
+        _ = write!(out, " align {}", global.align());
+    }
+    write_extensions(&mut out, declared.extensions());
     if let Some(global) = declared.global() {
-        write_global(&mut out, global, symbols);
+        write_contents(&mut out, global, symbols);
     }
     out + "\n"
 }
@@ -93,11 +98,8 @@ fn write_head(out: &mut String, linkage: Linkage, keyword: &str, name: &str) {
     write_name(out, name);
 }
 
-fn write_global(out: &mut String, global: &Global, symbols: &Symbols) {
+fn write_contents(out: &mut String, global: &Global, symbols: &Symbols) {
     const PER_LINE: usize = 8;
-    if global.align() != Global::DEFAULT_ALIGN {
-        _ = write!(out, " align {}", global.align());
-    }
     let (open, close) = match global.pieces().len() {
         0 => ("{", "}"),
         1 => ("", ""),
@@ -178,7 +180,11 @@ impl Printer<'_> {
             self.text(" -> ").results(signature.results());
         }
         write_attrs(&mut self.out, declared.map_or(Attrs::NONE, Declaration::attrs));
-        self.text(if func.form() == Form::Ssa { " {\n" } else { " nonssa {\n" });
+        self.text(if func.form() == Form::Ssa { "" } else { " nonssa" });
+        if let Some(declared) = declared {
+            write_extensions(&mut self.out, declared.extensions());
+        }
+        self.text(" {\n");
     }
 
     fn inst(&mut self, inst: Inst) {
@@ -201,7 +207,7 @@ impl Printer<'_> {
                 cases
                     .iter()
                     .zip(&blocks[1..])
-                    .fold(self, |this, case| this.text(gap).value_and_block(case))
+                    .fold(&mut *self, |this, case| this.text(gap).value_and_block(case))
             }
             (Op::Ret, [_, ..], _) => self.text(" ").list(operands, |this, &x| this.typed(x)),
             (Op::Trap(code), ..) => self.text(" ").show(code),
@@ -221,6 +227,7 @@ impl Printer<'_> {
             }
             _ => self.plain(inst),
         };
+        write_extensions(&mut self.out, func.extensions(inst));
     }
 
     fn plain(&mut self, inst: Inst) -> &mut Self {

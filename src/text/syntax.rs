@@ -174,7 +174,9 @@ fn closes(rest: &str) -> bool {
 
 fn expectation(rules: &[Rule]) -> String {
     let mut phrases = Vec::new();
-    for phrase in rules.iter().map(|&rule| phrase(rule)) {
+    // An extension may stand in many places, and is seldom what is missing.
+    let usual = rules.iter().filter(|rule| !matches!(rule, Rule::extension | Rule::hint_name));
+    for phrase in usual.map(|&rule| phrase(rule)) {
         if !phrases.contains(&phrase) {
             phrases.push(phrase);
         }
@@ -189,6 +191,7 @@ fn phrase(rule: Rule) -> &'static str {
         Rule::typed | Rule::results => "a type",
         Rule::passing => "a word such as `signext`",
         Rule::datum | Rule::string => "data such as `i64 0`, `zero 16` or a string",
+        Rule::argument => "a number or a string",
         Rule::word => "a word or number",
         Rule::line_end => "the end of the line",
         Rule::align | Rule::kw_align => "`align`",

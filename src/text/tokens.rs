@@ -8,13 +8,15 @@ pub(super) struct Tokens<'t> {
     source: Source<'t>,
     line: Vec<&'t str>,
     taken: usize,
+    /// The tokens from the line's first hint on, which are not in `line`.
+    hints: Vec<&'t str>,
     /// The body after this line, up to and with its closing brace.
     rest: &'t str,
 }
 
 impl<'t> Tokens<'t> {
     pub fn new(source: Source<'t>, body: &'t str) -> Self {
-        Self { source, line: Vec::with_capacity(32), taken: 0, rest: body }
+        Self { source, line: Vec::with_capacity(32), taken: 0, hints: Vec::new(), rest: body }
     }
 
     /// Moves to the next line that has tokens, and says whether there is one.
@@ -29,9 +31,26 @@ impl<'t> Tokens<'t> {
         self.taken = 0;
         self.rest = match split_plain(text, &mut self.line) {
             Some(rest) => rest,
-            None => split_any(self.source, text, &mut self.line)?,
+            None => {
+                let rest = split_any(self.source, text, &mut self.line)?;
+                let first_hint = self.line.iter().position(|token| token.starts_with('!'));
+                self.hints = self.line.split_off(first_hint.unwrap_or(self.line.len()));
+                rest
+            }
         };
         Ok(true)
+    }
+
+    /// Moves on to the hints at the end of the line, and says whether there are any.
+    #[inline]
+    pub fn enter_hints(&mut self) -> bool {
+        if self.hints.is_empty() {
+            return false;
+        }
+        self.line.clear();
+        self.line.append(&mut self.hints);
+        self.taken = 0;
+        true
     }
 
     /// The next token; empty at the end of the line.
@@ -48,7 +67,8 @@ impl<'t> Tokens<'t> {
 
     #[inline]
     fn ahead(&self, count: usize) -> &'t str {
-        self.line.get(self.taken + count).copied().unwrap_or(&self.rest[..0])
+        let end = || &self.hints.first().unwrap_or(&self.rest)[..0];
+        self.line.get(self.taken + count).copied().unwrap_or_else(end)
     }
 
     #[inline]
@@ -98,7 +118,7 @@ fn split_any<'t>(source: Source<'t>, text: &'t str, tokens: &mut Vec<&'t str>) -
     Ok(rest)
 }
 
-/// The same, many times faster, for a line without quotes, exponents, line breaks or faults.
+/// The same, many times faster, for a line without quotes, hints, exponents, line breaks or faults.
 fn split_plain<'t>(text: &'t str, tokens: &mut Vec<&'t str>) -> Option<&'t str> {
     let (bytes, mut at) = (text.as_bytes(), 0);
     tokens.clear();
@@ -133,7 +153,7 @@ mod tests {
     #[test]
     fn the_short_cut_agrees_with_the_grammar() {
         let pieces: Vec<_> =
-            "%|@|-|+|*|,|(|)|[|]|:|=|;|\n|\t| | | |a|e|1|1|.|$|_|\"|é|}".split('|').collect();
+            "%|@|-|+|*|,|(|)|[|]|:|=|;|\n|\t| | | |a|e|1|1|.|$|_|\"|é|}|!".split('|').collect();
         let (mut random, mut plain) = (fastrand::Rng::with_seed(1), 0);
         for _ in 0..20_000 {
             let line: String = (0..7).filter_map(|_| random.choice(&pieces).copied()).collect();

@@ -47,7 +47,8 @@ pub fn duplicate_block(
         };
         let (op, position) = (func.op(inst), func.position(inst));
         let results = func.results(inst).to_vec();
-        func.append(copy).with_position(position).inst(op, &operands, &blocks, &results);
+        let new = func.append(copy).with_position(position).inst(op, &operands, &blocks, &results);
+        func.set_hints(new, func.hints(inst));
         variables.extend(results);
     }
     for successor in func.successors(block).iter().copied().collect::<BTreeSet<_>>() {

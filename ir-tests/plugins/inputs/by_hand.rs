@@ -13,7 +13,7 @@ fn fault() -> String {
 #[unsafe(no_mangle)]
 extern "C" fn irtool_plugin_version() -> u32 {
     match &*fault() {
-        "newer" => 2,
+        "newer" => 3,
         "abort" => std::process::abort(),
         _ => 1,
     }

@@ -1,12 +1,17 @@
 //! The order of blocks in the machine code.
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::analysis::{Cfg, Loop};
+use crate::analysis::{Cfg, Loop, Loops};
 use crate::ir::{Attrs, Block, Function, IdMap, IdSet, Inst, Op};
 
 /// A function with more blocks than this gets the linear allocator.
 const HUGE: usize = 10_000;
+
+/// An edge is rare if its branch takes it less than once in so many times. `__builtin_expect` says
+/// one in 2,001.
+const RARE: u64 = 1000;
 
 pub(crate) struct Layout {
     /// Each block after all that lead to it, other than by a back edge, and each loop in one piece.
@@ -21,7 +26,7 @@ pub(crate) struct Layout {
 impl Layout {
     pub fn new(func: &Function) -> Self {
         let (cfg, loops) = (func.cfg(), func.loops());
-        let cold = cold_blocks(func, &cfg);
+        let cold = cold_blocks(func, &cfg, &loops);
         let headers: IdSet<Block> = loops.iter().map(|id| loops.header(id)).collect();
         let outer: IdSet<Loop> = loops.iter().filter_map(|id| loops.parent(id)).collect();
         let innermost = loops.iter().filter(|&id| !outer.contains(id));
@@ -50,6 +55,9 @@ impl Layout {
             order.push(block);
             current = loops.innermost(block);
             let mut successors = SmallVec::<[Block; 4]>::from_slice(cfg.successors(block));
+            if let Some(weights) = edge_weights(func, block) {
+                successors.sort_by_key(|to| std::cmp::Reverse(weights[to]));
+            }
             // A block that only jumps on will most likely vanish, so it waits. But the linear
             // allocator would take what it passes on as live in all blocks until then.
             let only_jumps = |to| func.first_inst(to).is_some_and(|it| func.op(it) == Op::Jump);
@@ -71,8 +79,8 @@ impl Layout {
 }
 
 /// The blocks that end the program or call something cold, those that can only lead to them, and those
-/// that only they lead to.
-fn cold_blocks(func: &Function, cfg: &Cfg) -> IdSet<Block> {
+/// that only they and rare edges lead to.
+fn cold_blocks(func: &Function, cfg: &Cfg, loops: &Loops) -> IdSet<Block> {
     let is_cold = |inst: Inst| match func.op(inst) {
         Op::Trap(_) | Op::Unreachable => true,
         op => op.attrs().contains(Attrs::COLD) || op.attrs().contains(Attrs::NORETURN),
@@ -91,10 +99,38 @@ fn cold_blocks(func: &Function, cfg: &Cfg) -> IdSet<Block> {
     while let Some(block) = certain.filter(|&block| cold.remove(block)) {
         certain = Some(cfg.successors(block)).filter(|next| next.len() == 1).map(|next| next[0]);
     }
-    for &block in cfg.reverse_postorder() {
-        if all_in(&cold, cfg.predecessors(block)) {
+    let rare = rare_edges(func, loops);
+    for &block in &cfg.reverse_postorder()[1..] {
+        let is_rare = |&from: &Block| cold.contains(from) || rare.contains(&(from, block));
+        if cfg.predecessors(block).iter().all(is_rare) {
             cold.insert(block);
         }
     }
     cold
+}
+
+/// A loop's exit is never one, since however seldom it is taken, what follows runs once for each entry.
+fn rare_edges(func: &Function, loops: &Loops) -> FxHashSet<(Block, Block)> {
+    let mut rare = FxHashSet::default();
+    for from in func.blocks().take_while(|_| func.may_have_hints()) {
+        let Some(weights) = edge_weights(func, from) else { continue };
+        let total: u64 = weights.values().sum();
+        for (to, weight) in weights {
+            let stays = loops.innermost(from).is_none_or(|id| loops.contains(id, to));
+            if stays && weight.saturating_mul(RARE) < total {
+                rare.insert((from, to));
+            }
+        }
+    }
+    rare
+}
+
+/// The weight of each successor of `block`, if its branch has weights.
+fn edge_weights(func: &Function, block: Block) -> Option<FxHashMap<Block, u64>> {
+    let weights = func.weights(func.terminator(block)?)?;
+    let mut sums = FxHashMap::default();
+    for (&to, &weight) in func.successors(block).iter().zip(weights) {
+        *sums.entry(to).or_default() += u64::from(weight);
+    }
+    Some(sums)
 }

@@ -3,6 +3,7 @@
 //! A `switch` that remains is a jump table: its operand is known to be below the number of its
 //! targets, which are listed in order, and it has no cases.
 
+use crate::ir::weights::narrowed;
 use crate::ir::{Block, Function, Inst, IntCond, Op, Position, Type, Value};
 
 /// Fewer ranges than this are quicker to test one by one than to look up.
@@ -34,12 +35,39 @@ pub(super) fn lower_switches(func: &mut Function) {
                 func.split_edge(block, target);
             }
         }
-        let ranges = ranges(func, switch);
+        let mut ranges = ranges(func, switch);
         let (value, default) = (func.operands(switch)[0], func.block_operands(switch)[0]);
         let position = func.position(switch);
+        let usual = usual_case(func, switch);
+        if let Some(case) = usual.as_ref().and_then(|usual| func.as_int(usual.case)) {
+            ranges.retain(|range| (range.low, range.high) != (case, case));
+        }
         func.remove(switch);
-        Search { func, value, default, position }.build(block, &clusters(&ranges));
+        let mut search = Search { func, value, default, position };
+        let start = usual.map_or(block, |usual| search.test_first(block, usual));
+        search.build(start, &clusters(&ranges));
     }
+}
+
+/// A case that is taken so often that it gets a test of its own, before the search.
+struct UsualCase {
+    case: Value,
+    target: Block,
+    /// Of this case, and of all else.
+    weights: Vec<u32>,
+}
+
+/// The case that has more than two thirds of the weight.
+fn usual_case(func: &Function, switch: Inst) -> Option<UsualCase> {
+    let weights = func.weights(switch)?;
+    let total: u64 = weights.iter().copied().map(u64::from).sum();
+    let index = (1..weights.len()).find(|&index| u64::from(weights[index]) * 3 > total * 2)?;
+    let weight = u64::from(weights[index]);
+    Some(UsualCase {
+        case: func.operands(switch)[index],
+        target: func.block_operands(switch)[index],
+        weights: narrowed(&[weight, total - weight]),
+    })
 }
 
 fn ranges(func: &Function, switch: Inst) -> Vec<Range> {
@@ -89,6 +117,16 @@ struct Search<'f> {
 }
 
 impl Search<'_> {
+    /// Ends `block` with the test for the usual case, and gives the block for all others.
+    fn test_first(&mut self, block: Block, usual: UsualCase) -> Block {
+        let rest = self.func.add_block_after(block);
+        let mut build = self.func.append(block);
+        let is_usual = build.with_position(self.position).icmp(IntCond::Eq, self.value, usual.case);
+        let branch = build.br(is_usual, usual.target, rest);
+        self.func.set_weights(branch, Some(&usual.weights));
+        rest
+    }
+
     /// Ends `block` with the search among `clusters`. Recurses only as deep as their logarithm.
     fn build(&mut self, block: Block, clusters: &[&[Range]]) {
         match clusters {

@@ -26,6 +26,7 @@ impl Function {
             let end = (blocks[self.block_of(inst)], None);
             let copy = new.insert(end, self.op(inst), &operands, &targets, &results);
             new.set_position(copy, self.position(inst));
+            new.set_hints(copy, self.hints(inst));
         }
         std::mem::swap(&mut new.names, &mut self.names);
         std::mem::swap(&mut new.call_signatures, &mut self.call_signatures);

@@ -75,8 +75,19 @@ impl Function {
         }
     }
 
-    /// Changes one of the [`block_operands`](Self::block_operands), and no phi with it.
+    /// Changes one of the [`block_operands`](Self::block_operands), and no phi with it. If two
+    /// calls swap the targets of a branch, its [`weights`](Self::weights) follow them.
     pub fn set_block_operand(&mut self, inst: Inst, index: usize, block: Block) {
+        if self.weights(inst).is_some()
+            && self.block_operands(inst)[index] != block
+            && !self.mentions(inst, block).is_empty()
+        {
+            self.prepare_weights_for_swap(inst);
+        }
+        self.retarget(inst, index, block);
+    }
+
+    fn retarget(&mut self, inst: Inst, index: usize, block: Block) {
         self.block_operands.set(self.insts[inst.index()].blocks, index, block);
         self.edited(self.op(inst) != Op::Phi);
     }
@@ -126,6 +137,8 @@ impl Function {
 
     /// Ends `block` with another terminator, one without results. Blocks that are no longer its
     /// successors lose their phi inputs from it; the caller gives new successors theirs.
+    ///
+    /// The hints stay. Weights follow their targets, and are dropped if there is a new target.
     pub fn set_terminator(
         &mut self,
         block: Block,
@@ -137,6 +150,7 @@ impl Function {
         let new = self.insert((block, None), op, operands, targets, &[]);
         if let Some(old) = old {
             self.set_position(new, self.position(old));
+            self.inherit_hints(new, old);
             self.remove(old);
         }
         for target in old_targets {
@@ -202,7 +216,7 @@ impl Function {
 
     fn replace_block_operand(&mut self, inst: Inst, old: Block, new: Block) {
         for index in self.mentions(inst, old) {
-            self.set_block_operand(inst, index, new);
+            self.retarget(inst, index, new);
         }
     }
 

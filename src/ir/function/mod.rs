@@ -6,6 +6,7 @@ mod compact;
 mod edges;
 mod edit;
 mod effects;
+mod hints;
 mod names;
 mod pool;
 mod values;
@@ -15,6 +16,7 @@ use std::iter::successors;
 use rustc_hash::FxHashMap;
 
 pub(crate) use cache::DependsOn;
+pub use hints::Hints;
 pub use names::Labels;
 pub use values::ValueKind;
 
@@ -42,6 +44,7 @@ pub struct Function {
     interned: FxHashMap<ValueKind, Value>,
     insts: Vec<InstData>,
     positions: Vec<Option<Position>>,
+    hints: hints::Table,
     blocks: Vec<BlockData>,
     last_block: Block,
 
@@ -126,6 +129,7 @@ impl Function {
             interned: FxHashMap::default(),
             insts: Vec::new(),
             positions: Vec::new(),
+            hints: None,
             blocks: vec![BlockData::default()],
             last_block: Block::from_index(0),
             operands: Pool::new(),
@@ -345,6 +349,12 @@ impl Function {
     /// One more than the greatest index of a [`Value`], to size a table by.
     pub(crate) fn value_bound(&self) -> usize {
         self.values.len()
+    }
+
+    /// One more than the greatest index of an [`Inst`].
+    #[cfg(feature = "llvm")]
+    pub(crate) fn inst_bound(&self) -> usize {
+        self.insts.len()
     }
 
     /// One more than the greatest index of a [`Block`].

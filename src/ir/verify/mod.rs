@@ -1,5 +1,6 @@
 //! The verifier. What it accepts, every pass and engine must take.
 
+mod extensions;
 mod flow;
 mod types;
 
@@ -64,6 +65,7 @@ impl Function {
     pub fn verify(&self, symbols: &Symbols) -> Result<()> {
         let verifier = Verifier { func: self, symbols };
         verifier.check_blocks()?;
+        verifier.check_hints()?;
         verifier.check_flow()
     }
 }
@@ -120,6 +122,7 @@ fn check_declaration(symbols: &Symbols, declared: &Declaration, data: &mut u64) 
     require(declared.is_defined() || declared.linkage() != Linkage::Internal, || {
         "an internal symbol must be defined in its module".into()
     })?;
+    extensions::check_extensions(declared)?;
     if let Some(signature) = declared.signature() {
         check_signature(signature)?;
         let last = signature.variadic_from().is_none_or(|at| at == signature.params().len());

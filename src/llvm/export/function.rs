@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::{Arguments, Write};
 
 use super::spelling::{self, Namer, join, type_name};
-use super::{SymbolNames, linkage};
+use super::{SymbolNames, hints, linkage};
 use crate::ir::{
     Block, Function, IdMap, Inst, IntCond, Op, Symbol, Symbols, Type, Value, ValueKind,
 };
@@ -48,6 +48,7 @@ pub(super) fn define(
                 Op::Phi => writer.phi(inst, &edge_counts),
                 _ => writer.instruction(inst),
             }
+            writer.attach_hints(inst);
         }
         func.predecessors(block).for_each(|from| edge_counts[from] = 0);
     }
@@ -132,6 +133,17 @@ impl<'a> Writer<'a> {
         }));
         let result = self.func.result(phi);
         self.assign(result, &format!("phi {} {inputs}", type_name(self.func.ty(result))));
+    }
+
+    /// Adds to the last line, which is where the result of `inst` is made.
+    fn attach_hints(&mut self, inst: Inst) {
+        if self.func.extensions(inst).is_empty() {
+            return;
+        }
+        // But a trap is the call before that line.
+        let traps = matches!(self.func.op(inst), Op::Trap(_) | Op::Unreachable);
+        let end = self.text.len() - if traps { "\n  unreachable\n".len() } else { 1 };
+        self.text.insert_str(end, &hints::attachments(self.func.extensions(inst)));
     }
 
     pub fn value(&self, value: Value) -> String {

@@ -4,6 +4,7 @@
 //! conversions saturate, and no access claims an alignment.
 
 mod function;
+mod hints;
 mod instruction;
 mod spelling;
 
@@ -30,6 +31,7 @@ pub(super) fn export(module: &Module) -> String {
     }
     text += &hooks("ctors", module.constructors(), symbols, &names, &mut namer);
     text += &hooks("dtors", module.destructors(), symbols, &names, &mut namer);
+    text += &hints::symbol_annotations(symbols, &names, &mut namer);
 
     let functions: Vec<_> = module.functions().collect();
     let define = |(symbol, func): (Symbol, _)| function::define(symbol, func, symbols, &names);

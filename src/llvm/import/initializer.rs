@@ -47,6 +47,9 @@ pub(super) fn define_globals(
         }
         hooks.add_section(&global, &section);
         let symbol = module.define_global(&name, global)?;
+        if section == "llvm.metadata" {
+            unit.metadata_globals.insert(symbol, header.ty.clone());
+        }
         if is_relative {
             unit.relative_tables.insert(symbol);
         }
@@ -56,7 +59,11 @@ pub(super) fn define_globals(
 }
 
 /// Gives the contents, the section, and whether this was a table of distances.
-fn read(header: &GlobalHeader, unit: &Unit, symbols: &Symbols) -> Result<(Global, String, bool)> {
+pub(super) fn read(
+    header: &GlobalHeader,
+    unit: &Unit,
+    symbols: &Symbols,
+) -> Result<(Global, String, bool)> {
     let (size, mut align) = unit.types.layout(&header.ty)?;
     let mut contents = Contents {
         unit,

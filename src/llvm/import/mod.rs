@@ -6,6 +6,7 @@
 
 mod abi;
 mod alias;
+mod annotations;
 mod attributes;
 mod body;
 mod cursor;
@@ -14,6 +15,7 @@ mod emit;
 mod header;
 mod initializer;
 mod lexer;
+mod metadata;
 mod outline;
 mod refuse;
 mod rust;
@@ -49,6 +51,9 @@ struct Unit<'t> {
     /// The tables of 32-bit distances that were turned into tables of addresses.
     relative_tables: IdSet<Symbol>,
     locations: debug_info::Locations,
+    tuples: metadata::Tuples<'t>,
+    /// The globals in the section `llvm.metadata`, which are not part of the program, with their types.
+    metadata_globals: FxHashMap<Symbol, types::Ty>,
     /// The number of the `.ll` file itself.
     file: u32,
 }
@@ -72,6 +77,8 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<Modul
         block_numbers: outline::number_blocks(text),
         relative_tables: IdSet::new(),
         locations: debug_info::locations(&outline.debug_nodes, &mut module),
+        tuples: metadata::Tuples::new(&outline.tuples),
+        metadata_globals: FxHashMap::default(),
     };
     let (mut globals, mut functions) = (Vec::new(), Vec::new());
     for &cursor in &outline.symbols {
@@ -85,7 +92,9 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<Modul
     unit.is_whole_rust = rust::is_whole_and_aborts(&module, &unit.has_body);
     alias::resolve(&globals, &mut unit, &mut module)?;
     initializer::define_globals(&globals, &mut unit, &mut module)?;
+    annotations::annotate_symbols(&globals, &unit, &mut module);
     define_functions(&functions, &unit, &mut module)?;
+    annotations::remove_spent_globals(&unit, &mut module);
     square_root::compute_in_line(&mut module);
     module.verify_declarations()?;
     Ok(module)

@@ -18,6 +18,8 @@ pub(super) struct Outline<'t> {
     pub symbols: Vec<Cursor<'t>>,
     /// The numbered debug information nodes, each as the rest of its line.
     pub debug_nodes: Vec<(u32, &'t str)>,
+    /// The numbered nodes in braces, likewise.
+    pub tuples: Vec<(u32, &'t str)>,
 }
 
 pub(super) fn outline(mut cursor: Cursor<'_>) -> Result<Outline<'_>> {
@@ -30,7 +32,7 @@ pub(super) fn outline(mut cursor: Cursor<'_>) -> Result<Outline<'_>> {
         let end = match (start.token, start.word()) {
             (_, "define") => skip_function(&mut cursor)?,
             (Token::Metadata, _) => {
-                skip_metadata(&mut cursor, &mut outline.debug_nodes)?;
+                skip_metadata(&mut cursor, &mut outline)?;
                 continue;
             }
             (Token::Linker, _) | (_, "source_filename") => {
@@ -79,13 +81,15 @@ fn skip_definition(cursor: &mut Cursor) -> Result<usize> {
 }
 
 /// With `-g` most of a file is metadata, one node to a line, so such lines are not split into tokens.
-fn skip_metadata<'t>(cursor: &mut Cursor<'t>, debug_nodes: &mut Vec<(u32, &'t str)>) -> Result<()> {
+fn skip_metadata<'t>(cursor: &mut Cursor<'t>, outline: &mut Outline<'t>) -> Result<()> {
     let rest = cursor.rest();
     let (line, after) = rest.split_at(line_end(rest.as_bytes(), 0));
     let node = line.split_once('=').map_or("", |(_, node)| node.trim_ascii());
     let node = node.strip_prefix("distinct ").unwrap_or(node);
-    if let Some(id) = cursor.id().filter(|_| node.starts_with("!DI")) {
-        debug_nodes.push((id, node));
+    match cursor.id() {
+        Some(id) if node.starts_with("!DI") => outline.debug_nodes.push((id, node)),
+        Some(id) if node.starts_with("!{") => outline.tuples.push((id, node)),
+        _ => {}
     }
     if node.ends_with([')', '}']) && after.starts_with("\n!") {
         cursor.jump_to(cursor.offset() + line.len());

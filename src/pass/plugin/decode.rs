@@ -1,22 +1,29 @@
 //! From the wire format to the IR. Any bytes give a fault, or IR that the verifier can judge.
 
+use std::collections::BTreeMap;
+
 use smallvec::SmallVec;
 
-use super::wire::{self, Fault};
+use super::bits::Bits;
+use super::wire::{self, Fault, Version};
 use crate::ir::{
-    Attrs, Block, Constant, Datum, Form, Function, Global, Id, Linkage, Module, Op, Param, Passing,
-    Position, Signature, Symbol, Type, Value,
+    Argument, Attrs, Block, Constant, Datum, Extension, Extensions, Form, Function, Global, Id,
+    Linkage, Module, Op, Param, Passing, Position, Signature, Symbol, Type, Value,
 };
 use crate::text::{assemble_signature, with_mode};
 
 type Result<T> = std::result::Result<T, Fault>;
 
 /// A module in which each function whose body was not sent has an empty one.
-pub fn module(sent: &wire::Module) -> Result<Module> {
-    let mut module = symbols(&sent.symbols)?;
+pub fn module(
+    version: Version,
+    sent: &wire::Module,
+    extensions: &[wire::Extension],
+) -> Result<Module> {
+    let mut module = symbols(&sent.symbols, extensions)?;
     for &(number, bytes) in &sent.bodies {
         let body = module.function_mut(symbol(number)?);
-        *body.ok_or(Fault::Malformed("a body belongs to no function"))? = function(bytes)?;
+        *body.ok_or(Fault::Malformed("a body belongs to no function"))? = function(version, bytes)?;
     }
     *module.constructors_mut() = all(&sent.constructors, |&number| symbol(number))?;
     *module.destructors_mut() = all(&sent.destructors, |&number| symbol(number))?;
@@ -24,7 +31,7 @@ pub fn module(sent: &wire::Module) -> Result<Module> {
 }
 
 /// A module with these symbols, whose functions have empty bodies.
-pub fn symbols(sent: &wire::Symbols) -> Result<Module> {
+pub fn symbols(sent: &wire::Symbols, extensions: &[wire::Extension]) -> Result<Module> {
     let mut module = Module::new();
     for file in &sent.files {
         module.add_file(file);
@@ -38,7 +45,44 @@ pub fn symbols(sent: &wire::Symbols) -> Result<Module> {
             return Err(Fault::Malformed("two symbols have one name"));
         }
     }
+    for (number, extensions) in extensions_on(wire::SYMBOL, extensions)? {
+        let symbol = Some(symbol(number)?).filter(|&it| module.symbols().get(it).is_some());
+        module.set_extensions(symbol.ok_or(STRAY_EXTENSION)?, extensions);
+    }
     Ok(module)
+}
+
+const STRAY_EXTENSION: Fault = Fault::Malformed("an extension belongs to nothing");
+
+/// The extensions of each record of one kind. All others must be droppable, and are dropped.
+fn extensions_on(
+    record: &str,
+    sent: &[wire::Extension],
+) -> Result<impl Iterator<Item = (u32, Extensions)> + use<>> {
+    let mut lists = BTreeMap::<u32, Vec<Extension>>::new();
+    for each in sent {
+        let is_known = each.record == record && Extension::importance_of(each.word).is_some();
+        match *each.path {
+            [index] if is_known => lists.entry(index).or_default().push(extension(each)?),
+            _ => skip(each)?,
+        }
+    }
+    Ok(lists.into_iter().map(|(index, list)| (index, list.into_iter().collect())))
+}
+
+/// Passes over an extension that is not known here, if that is allowed.
+pub fn skip(sent: &wire::Extension) -> Result<()> {
+    if sent.is_required { Err(Fault::Unknown(sent.word.to_owned())) } else { Ok(()) }
+}
+
+fn extension(sent: &wire::Extension) -> Result<Extension> {
+    let argument = |argument| match argument {
+        wire::Argument::Number(number) => Argument::Number(number),
+        wire::Argument::Text(text) => Argument::Text(text.to_owned()),
+    };
+    let arguments: Vec<_> = sent.arguments()?.into_iter().map(argument).collect();
+    Extension::from_parts(sent.word, &arguments)
+        .map_err(|_| Fault::Malformed("an extension has the wrong arguments"))
 }
 
 fn skip_number(module: &mut Module) -> Option<Symbol> {
@@ -78,8 +122,18 @@ fn datum(sent: &wire::Datum) -> Result<Datum> {
     })
 }
 
-pub fn function(bytes: &[u8]) -> Result<Function> {
-    let sent: wire::Function = wire::from_bytes(bytes)?;
+pub fn function(version: Version, bytes: &[u8]) -> Result<Function> {
+    let (sent, extensions) = wire::from_extended(version, bytes)?;
+    let hints = extensions_on(wire::INST, &extensions)?;
+    let mut func = body(&sent)?;
+    let insts = if extensions.is_empty() { Vec::new() } else { func.inst_list() };
+    for (index, hints) in hints {
+        func.set_extensions(*insts.get(index as usize).ok_or(STRAY_EXTENSION)?, hints);
+    }
+    Ok(func)
+}
+
+fn body(sent: &wire::Function) -> Result<Function> {
     let mut func = Function::new(sent.name, signature(&sent.signature)?);
     func.set_form(if sent.is_ssa { Form::Ssa } else { Form::NonSsa });
     let ops: Vec<_> = all(&sent.ops, |each| op(&mut func, each))?;
@@ -170,8 +224,10 @@ fn param(sent: &wire::Param) -> Result<Param> {
     Ok(Param::new(word(sent.ty, Type::from_name)?, passing))
 }
 
-fn constant(ty: &str, bits: u64) -> Result<Constant> {
-    Ok(Constant::from_bits(word(ty, Type::from_name)?, bits))
+fn constant(ty: &str, bits: Bits) -> Result<Constant> {
+    let ty = word(ty, Type::from_name)?;
+    let bits = bits.get().ok_or(Fault::Malformed("a constant is wider than its type"))?;
+    Ok(Constant::from_bits(ty, bits))
 }
 
 fn attrs(names: &[&str]) -> Result<Attrs> {

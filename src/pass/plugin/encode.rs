@@ -2,10 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
+use super::bits::Bits;
+use super::dialect::Dialect;
 use super::wire;
 use crate::ir::{
-    Block, Datum, Declaration, Form, Function, Id, IdMap, IdSet, Module, Op, Param, Passing,
-    Position, Signature, Symbol, Symbols, Value, ValueKind,
+    Argument, Block, Datum, Declaration, Extension, Extensions, Form, Function, Id, IdMap, IdSet,
+    Module, Op, Param, Passing, Position, Signature, Symbol, Symbols, Value, ValueKind,
 };
 use crate::text::mode_of;
 
@@ -37,6 +39,39 @@ pub fn symbols(symbols: &Symbols) -> wire::Symbols<'_> {
     wire::Symbols { files: symbols.files().iter().map(String::as_str).collect(), entries }
 }
 
+/// The extensions that go with [`symbols`] or [`module`].
+pub fn symbol_extensions(symbols: &Symbols, dialect: &Dialect) -> Vec<wire::Extension<'static>> {
+    let mut list = Vec::new();
+    for (symbol, declared) in symbols.iter() {
+        list.extend(extensions(declared.extensions(), wire::SYMBOL, number(symbol), dialect));
+    }
+    list
+}
+
+fn extensions(
+    extensions: &Extensions,
+    record: &'static str,
+    index: u32,
+    dialect: &Dialect,
+) -> impl Iterator<Item = wire::Extension<'static>> {
+    extensions.iter().filter(|it| dialect.knows(it)).map(move |extension| wire::Extension {
+        word: extension.word(),
+        is_required: !extension.is_hint(),
+        record,
+        path: wire::Indexes::from_slice(&[index]),
+        payload: payload(extension),
+    })
+}
+
+fn payload(extension: &Extension) -> Vec<u8> {
+    let arguments = extension.arguments();
+    let sent = arguments.iter().map(|argument| match argument {
+        Argument::Number(number) => wire::Argument::Number(*number),
+        Argument::Text(text) => wire::Argument::Text(text),
+    });
+    wire::to_bytes(&Vec::from_iter(sent))
+}
+
 fn symbol_kind(declared: &Declaration) -> wire::SymbolKind<'_> {
     match (declared.signature(), declared.global()) {
         (Some(called), _) => wire::SymbolKind::Function {
@@ -55,14 +90,26 @@ fn symbol_kind(declared: &Declaration) -> wire::SymbolKind<'_> {
 fn datum(datum: &Datum) -> wire::Datum<'_> {
     match *datum {
         Datum::Bytes(ref bytes) => wire::Datum::Bytes(bytes),
-        Datum::Scalar(value) => wire::Datum::Scalar { ty: value.ty().name(), bits: value.bits() },
+        Datum::Scalar(value) => {
+            wire::Datum::Scalar { ty: value.ty().name(), bits: Bits::new(value.bits()) }
+        }
         Datum::Zero(count) => wire::Datum::Zero(count),
         Datum::Address(symbol, offset) => wire::Datum::Address { symbol: number(symbol), offset },
     }
 }
 
 /// The bytes depend only on what is in the function, so equal bytes mean that nothing changed.
-pub fn function(func: &Function) -> Vec<u8> {
+pub fn function(func: &Function, dialect: &Dialect) -> Vec<u8> {
+    let mut hints = Vec::new();
+    if func.may_have_hints() {
+        for (inst, index) in func.insts().zip(0..) {
+            hints.extend(extensions(func.extensions(inst), wire::INST, index, dialect));
+        }
+    }
+    wire::to_extended(dialect.version, &body(func), &hints)
+}
+
+fn body(func: &Function) -> wire::Function<'_> {
     let mut live: IdSet<Value> = func.params().iter().copied().collect();
     for inst in func.insts() {
         let values = func.operands(inst).iter().chain(func.results(inst));
@@ -83,7 +130,7 @@ pub fn function(func: &Function) -> Vec<u8> {
         position: func.position(inst).map(position),
     };
     let code = |block| (block_numbers[block], func.block_insts(block).map(&mut encode).collect());
-    wire::to_bytes(&wire::Function {
+    wire::Function {
         name: func.name(),
         signature: signature(func.signature()),
         is_ssa: func.form() == Form::Ssa,
@@ -91,7 +138,7 @@ pub fn function(func: &Function) -> Vec<u8> {
         block_names: blocks.iter().map(|block| func.block_name(block).unwrap_or("")).collect(),
         blocks: func.blocks().map(code).collect(),
         ops,
-    })
+    }
 }
 
 fn numbering<K: Id>(ids: &IdSet<K>) -> IdMap<K, u32> {
@@ -106,7 +153,9 @@ fn value(func: &Function, value: Value) -> wire::Value<'_> {
         ValueKind::Register => {
             wire::Value::Register { ty, name: func.value_name(value).unwrap_or("") }
         }
-        ValueKind::Constant(constant) => wire::Value::Constant { ty, bits: constant.bits() },
+        ValueKind::Constant(constant) => {
+            wire::Value::Constant { ty, bits: Bits::new(constant.bits()) }
+        }
         ValueKind::Symbol(symbol) => wire::Value::Symbol(number(symbol)),
     }
 }

@@ -6,7 +6,8 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
-use super::wire::{self, Fault, Handle, Reply, Request};
+use super::dialect::Dialect;
+use super::wire::{self, Fault, Handle, Reply, Request, Version};
 use super::{decode, encode};
 use crate::Error;
 use crate::ir::{Id, IdMap, Module, Symbol};
@@ -21,84 +22,115 @@ enum Refusal {
 
 type Result<T> = std::result::Result<T, Refusal>;
 
-/// Gives the reply to a request. No panic leaves it, since that would end the host.
+/// Gives the reply to a request, in its version. No panic leaves it, since that would end the host.
 pub fn answer(plugin: &str, request: &[u8]) -> Vec<u8> {
-    match quietly_catching(|| carry_out(plugin, wire::from_message(request)?)) {
+    let version = wire::version_of(request).unwrap_or(Version::NEWEST);
+    let guest = Guest { plugin, dialect: Dialect::ours(version) };
+    match quietly_catching(|| guest.carry_out(request)) {
         Ok(reply) => reply,
-        Err(Refusal::Unknown(word)) => wire::to_message(&Reply::Unknown(&word)),
-        Err(Refusal::Failed(error)) => wire::to_message(&Reply::Failed {
-            message: error.message(),
-            location: error.location(),
-            help: error.help().iter().map(String::as_str).collect(),
-        }),
-    }
-}
-
-fn carry_out(plugin: &str, request: Request) -> Result<Vec<u8>> {
-    match request {
-        Request::Describe => Ok(describe(plugin)),
-        Request::Create { pass, params } => create(pass, params),
-        Request::Declare(symbols) => {
-            let handle = hold(Held::Symbols(Arc::new(decode::symbols(&symbols)?)));
-            Ok(wire::to_message(&Reply::Declared(handle)))
-        }
-        Request::RunOnFunction { pass, symbols, function } => {
-            run_on_function(pass, symbols, function)
-        }
-        Request::RunOnModule { pass, module } => run_on_module(pass, &module),
-        Request::Release(handle) => {
-            // The pass's destructor runs without the lock.
-            let released = held().remove(&handle);
-            drop(released);
-            Ok(wire::to_message(&Reply::Released))
+        Err(Refusal::Unknown(word)) => guest.message(&Reply::Unknown(&word), &[]),
+        Err(Refusal::Failed(error)) => {
+            let help = error.help().iter().map(String::as_str).collect();
+            let failed =
+                Reply::Failed { message: error.message(), location: error.location(), help };
+            guest.message(&failed, &[])
         }
     }
 }
 
-fn describe(plugin: &str) -> Vec<u8> {
-    let registry = Registry::without_built_in_passes();
-    let passes = registry.passes().map(|pass| wire::Pass {
-        name: pass.name(),
-        description: pass.description(),
-        is_module_pass: pass.is_module_pass(),
-    });
-    wire::to_message(&Reply::Described { plugin, passes: passes.collect() })
+struct Guest<'a> {
+    plugin: &'a str,
+    dialect: Dialect,
 }
 
-fn create(name: &str, params: &str) -> Result<Vec<u8>> {
-    let registry = Registry::without_built_in_passes();
-    let pass =
-        registry.find(name)?.ok_or(Fault::Malformed("there is no such pass"))?.make(params)?;
-    let (needs_ssa, needs_plain) = (pass.needs().ssa(), pass.needs().plain());
-    Ok(wire::to_message(&Reply::Created { pass: hold(Held::Pass(pass)), needs_ssa, needs_plain }))
-}
+impl Guest<'_> {
+    fn carry_out(&self, request: &[u8]) -> Result<Vec<u8>> {
+        let (request, extensions) = wire::from_message(self.dialect.version, request)?;
+        if !matches!(request, Request::Declare(_) | Request::RunOnModule { .. }) {
+            extensions.iter().try_for_each(decode::skip)?;
+        }
+        match request {
+            Request::Describe => Ok(self.describe()),
+            Request::Create { pass, params } => self.create(pass, params),
+            Request::Declare(symbols) => {
+                let handle = hold(Held::Symbols(Arc::new(decode::symbols(&symbols, &extensions)?)));
+                Ok(self.message(&Reply::Declared(handle), &[]))
+            }
+            Request::RunOnFunction { pass, symbols, function } => {
+                self.run_on_function(pass, symbols, function)
+            }
+            Request::RunOnModule { pass, module } => self.run_on_module(pass, &module, &extensions),
+            Request::Release(handle) => {
+                // The pass's destructor runs without the lock.
+                let released = held().remove(&handle);
+                drop(released);
+                Ok(self.message(&Reply::Released, &[]))
+            }
+        }
+    }
 
-fn run_on_function(pass: Handle, symbols: Handle, sent: &[u8]) -> Result<Vec<u8>> {
-    let (Some(Held::Pass(Pass::Function(pass))), Some(Held::Symbols(module))) =
-        (fetch(pass), fetch(symbols))
-    else {
-        return Err(WRONG_HANDLE.into());
-    };
-    let mut func = decode::function(sent)?;
-    let declared = Default::default();
-    let mut cx = Context::new(module.symbols(), &declared);
-    pass.run(&mut func, &mut cx)?;
-    let bytes = encode::function(&func);
-    let changed = (bytes != sent).then_some(&*bytes);
-    Ok(wire::to_message(&Reply::RanOnFunction(output(&cx.output), changed)))
-}
+    fn describe(&self) -> Vec<u8> {
+        let registry = Registry::without_built_in_passes();
+        let passes = registry.passes().map(|pass| wire::Pass {
+            name: pass.name(),
+            description: pass.description(),
+            is_module_pass: pass.is_module_pass(),
+        });
+        let described = Reply::Described { plugin: self.plugin, passes: passes.collect() };
+        self.message(&described, &[self.dialect.statement()])
+    }
 
-fn run_on_module(pass: Handle, sent: &wire::Module) -> Result<Vec<u8>> {
-    let Some(Held::Pass(Pass::Module(pass))) = fetch(pass) else { return Err(WRONG_HANDLE.into()) };
-    let mut module = decode::module(sent)?;
-    let mut cx = ModuleContext { output: Output::default() };
-    pass.run(&mut module, &mut cx)?;
+    fn create(&self, name: &str, params: &str) -> Result<Vec<u8>> {
+        let registry = Registry::without_built_in_passes();
+        let pass =
+            registry.find(name)?.ok_or(Fault::Malformed("there is no such pass"))?.make(params)?;
+        let (needs_ssa, needs_plain) = (pass.needs().ssa(), pass.needs().plain());
+        let created = Reply::Created { pass: hold(Held::Pass(pass)), needs_ssa, needs_plain };
+        Ok(self.message(&created, &[]))
+    }
 
-    let mut before = IdMap::<Symbol, &[u8]>::new();
-    sent.bodies.iter().for_each(|&(number, bytes)| before[Id::from_index(number as usize)] = bytes);
-    let after = module.functions().map(|(symbol, func)| (symbol, encode::function(func)));
-    let changed: Vec<_> = after.filter(|(symbol, bytes)| before[*symbol] != bytes).collect();
-    Ok(wire::to_message(&Reply::RanOnModule(output(&cx.output), encode::module(&module, &changed))))
+    fn run_on_function(&self, pass: Handle, symbols: Handle, sent: &[u8]) -> Result<Vec<u8>> {
+        let (Some(Held::Pass(Pass::Function(pass))), Some(Held::Symbols(module))) =
+            (fetch(pass), fetch(symbols))
+        else {
+            return Err(WRONG_HANDLE.into());
+        };
+        let mut func = decode::function(self.dialect.version, sent)?;
+        let declared = Default::default();
+        let mut cx = Context::new(module.symbols(), &declared);
+        pass.run(&mut func, &mut cx)?;
+        let bytes = encode::function(&func, &self.dialect);
+        let changed = (bytes != sent).then_some(&*bytes);
+        Ok(self.message(&Reply::RanOnFunction(output(&cx.output), changed), &[]))
+    }
+
+    fn run_on_module(
+        &self,
+        pass: Handle,
+        sent: &wire::Module,
+        extensions: &[wire::Extension],
+    ) -> Result<Vec<u8>> {
+        let Some(Held::Pass(Pass::Module(pass))) = fetch(pass) else {
+            return Err(WRONG_HANDLE.into());
+        };
+        let mut module = decode::module(self.dialect.version, sent, extensions)?;
+        let mut cx = ModuleContext { output: Output::default() };
+        pass.run(&mut module, &mut cx)?;
+
+        let mut before = IdMap::<Symbol, &[u8]>::new();
+        for &(number, bytes) in &sent.bodies {
+            before[Id::from_index(number as usize)] = bytes;
+        }
+        let encode = |(symbol, func)| (symbol, encode::function(func, &self.dialect));
+        let after = module.functions().map(encode);
+        let changed: Vec<_> = after.filter(|(symbol, bytes)| before[*symbol] != bytes).collect();
+        let ran = Reply::RanOnModule(output(&cx.output), encode::module(&module, &changed));
+        Ok(self.message(&ran, &encode::symbol_extensions(module.symbols(), &self.dialect)))
+    }
+
+    fn message(&self, reply: &Reply, extensions: &[wire::Extension]) -> Vec<u8> {
+        wire::to_message(self.dialect.version, reply, extensions)
+    }
 }
 
 fn output(output: &Output) -> wire::Output<'_> {

@@ -2,11 +2,13 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::dialect::Dialect;
 use super::library::Library;
-use super::wire::{self, Fault, Reply, Request};
+use super::wire::{self, Extended, Fault, Reply, Request, Version};
 use super::{decode, encode};
 use crate::ir::{Function, Id, IdSet, Module, Symbol, Symbols};
 use crate::pass::context::Output;
+use crate::pass::restore::{Channel, Restorer};
 use crate::pass::{Context, FunctionPass, ModuleContext, ModulePass, Needs, Pass};
 use crate::{Error, Result, parallel};
 
@@ -15,6 +17,7 @@ pub struct Plugin {
     pub name: String,
     pub library: Library,
     pub passes: Vec<Offer>,
+    dialect: Dialect,
 }
 
 /// A pass that a plugin has.
@@ -28,26 +31,40 @@ impl Plugin {
     /// Asks a library for its name and passes.
     pub fn new(library: Library) -> Result<Self> {
         let doing = format!("the plugin `{}`", library.path().display());
-        let bytes = library.call(&Request::Describe, &doing);
-        let Reply::Described { plugin, passes } = reply(&bytes)? else { return Err(unasked()) };
+        let bytes = library.call(&Request::Describe, &[], &doing);
+        let (Reply::Described { plugin, passes }, extensions) = reply(library.version(), &bytes)?
+        else {
+            return Err(unasked());
+        };
+        let dialect = Dialect::stated(library.version(), &extensions).map_err(damaged)?;
         let offer = |pass: &wire::Pass| Offer {
             name: pass.name.to_owned(),
             description: pass.description.to_owned(),
             is_module_pass: pass.is_module_pass,
         };
-        Ok(Self { name: plugin.to_owned(), library, passes: passes.iter().map(offer).collect() })
+        let passes = passes.iter().map(offer).collect();
+        Ok(Self { name: plugin.to_owned(), library, passes, dialect })
     }
 
     /// Has the plugin make one of its passes.
     pub fn make(self: &Arc<Self>, name: &str, is_module_pass: bool, params: &str) -> Result<Pass> {
         let title = format!("pass `{}::{name}`", self.name);
-        let bytes = self.library.call(&Request::Create { pass: name, params }, &title);
-        let Reply::Created { pass, needs_ssa, needs_plain } = reply(&bytes)? else {
+        let bytes = self.library.call(&Request::Create { pass: name, params }, &[], &title);
+        let Reply::Created { pass, needs_ssa, needs_plain } = self.reply(&bytes)? else {
             return Err(unasked());
         };
         let held = Held { plugin: self.clone(), handle: pass };
         let proxy = Proxy { held, title, needs: Needs::new(needs_ssa, needs_plain) };
         Ok(if is_module_pass { Pass::module(proxy) } else { Pass::function(proxy) })
+    }
+
+    fn reply<'a>(&self, bytes: &'a [u8]) -> Result<Reply<'a>> {
+        reply(self.dialect.version, bytes).map(|(reply, _)| reply)
+    }
+
+    /// Puts back what the plugin was not shown.
+    fn restorer(&self) -> Restorer<'_> {
+        Restorer { channel: Channel::Wire, shown: &self.dialect.words }
     }
 
     fn title(&self) -> String {
@@ -63,7 +80,7 @@ struct Held {
 
 impl Drop for Held {
     fn drop(&mut self) {
-        self.plugin.library.call(&Request::Release(self.handle), &self.plugin.title());
+        self.plugin.library.call(&Request::Release(self.handle), &[], &self.plugin.title());
     }
 }
 
@@ -81,7 +98,8 @@ impl Declared {
             return Ok(Ok(held.handle));
         }
         let request = Request::Declare(encode::symbols(symbols));
-        match reply(&plugin.library.call(&request, &plugin.title()))? {
+        let extensions = encode::symbol_extensions(symbols, &plugin.dialect);
+        match plugin.reply(&plugin.library.call(&request, &extensions, &plugin.title()))? {
             Reply::Declared(handle) => {
                 sent.push(Held { plugin: plugin.clone(), handle });
                 Ok(Ok(handle))
@@ -100,29 +118,32 @@ struct Proxy {
 }
 
 impl Proxy {
-    fn call(&self, request: &Request, unit: &str) -> Vec<u8> {
-        self.held.plugin.library.call(request, &format!("{} on {unit}", self.title))
+    fn call(&self, request: &Request, extensions: &[wire::Extension], unit: &str) -> Vec<u8> {
+        self.held.plugin.library.call(request, extensions, &format!("{} on {unit}", self.title))
     }
 
     fn run_on_function(&self, func: &mut Function, cx: &mut Context) -> Result<Understood<()>> {
-        let symbols = match cx.declared.to(&self.held.plugin, cx.symbols)? {
+        let plugin = &self.held.plugin;
+        let symbols = match cx.declared.to(plugin, cx.symbols)? {
             Ok(handle) => handle,
             Err(word) => return Ok(Err(word)),
         };
-        let function = &encode::function(func);
+        let function = &encode::function(func, &plugin.dialect);
         let request = Request::RunOnFunction { pass: self.held.handle, symbols, function };
-        let bytes = self.call(&request, &format!("@{}", func.name()));
-        let (output, changed) = match reply(&bytes)? {
+        let bytes = self.call(&request, &[], &format!("@{}", func.name()));
+        let (output, changed) = match plugin.reply(&bytes)? {
             Reply::RanOnFunction(output, changed) => (output, changed),
             Reply::Unknown(word) => return Ok(Err(word.to_owned())),
             _ => return Err(unasked()),
         };
         if let Some(changed) = changed {
-            let new = decode::function(changed).map_err(|fault| invalid(fault.into()))?;
+            let new = decode::function(plugin.dialect.version, changed);
+            let mut new = new.map_err(|fault| invalid(fault.into()))?;
             if (new.name(), new.signature()) != (func.name(), func.signature()) {
                 return Err(invalid(Error::new("the function's name or signature has changed")));
             }
             new.verify(cx.symbols).map_err(invalid)?;
+            plugin.restorer().function(func, &mut new, cx.symbols);
             *func = new;
             cx.output.replaced_function = true;
         }
@@ -151,26 +172,32 @@ impl ModulePass for Proxy {
     }
 
     fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> Result<()> {
+        let plugin = &self.held.plugin;
         let size = |(_, func): &(Symbol, &Function)| func.value_bound();
-        let encode = |(symbol, func)| (symbol, encode::function(func));
+        let encode = |(symbol, func)| (symbol, encode::function(func, &plugin.dialect));
         let bodies = parallel::map(module.functions().collect(), size, encode);
         let sent = encode::module(module, &bodies);
         let request = Request::RunOnModule { pass: self.held.handle, module: sent };
-        let bytes = self.call(&request, "the module");
-        let (output, sent) = match reply(&bytes)? {
-            Reply::RanOnModule(output, sent) => (output, sent),
-            Reply::Unknown(word) => return Err(Error::new(too_old(word))),
+        let extensions = encode::symbol_extensions(module.symbols(), &plugin.dialect);
+        let bytes = self.call(&request, &extensions, "the module");
+        let (output, sent) = match reply(plugin.dialect.version, &bytes)? {
+            (Reply::RanOnModule(output, sent), extensions) => (output, (sent, extensions)),
+            (Reply::Unknown(word), _) => return Err(Error::new(too_old(word))),
             _ => return Err(unasked()),
         };
-        *module = merge(module, &sent).map_err(invalid)?;
+        *module = merge(plugin, module, &sent).map_err(invalid)?;
         take_output(&mut cx.output, output);
         Ok(())
     }
 }
 
 /// The module that was `sent` back, with the unchanged functions of `old`.
-fn merge(old: &Module, sent: &wire::Module) -> Result<Module> {
-    let mut new = decode::module(sent)?;
+fn merge(
+    plugin: &Plugin,
+    old: &Module,
+    (sent, extensions): &Extended<wire::Module>,
+) -> Result<Module> {
+    let mut new = decode::module(plugin.dialect.version, sent, extensions)?;
     let changed = sent.bodies.iter().map(|&(number, _)| Symbol::from_index(number as usize));
     let changed: IdSet<Symbol> = changed.collect();
     for (symbol, func) in new.functions_mut().1.filter(|(symbol, _)| !changed.contains(*symbol)) {
@@ -178,20 +205,25 @@ fn merge(old: &Module, sent: &wire::Module) -> Result<Module> {
             func.clone_from(unchanged);
         }
     }
-    new.verify().map(|()| new)
+    new.verify()?;
+    plugin.restorer().module(old, &mut new, |symbol| changed.contains(symbol));
+    Ok(new)
 }
 
 /// Decodes a reply. One that reports a failure becomes that error.
-fn reply(bytes: &[u8]) -> Result<Reply<'_>> {
-    let bad = |fault: Fault| Error::from(fault).context("the plugin's reply is damaged");
-    match wire::from_message(bytes).map_err(bad)? {
+fn reply(version: Version, bytes: &[u8]) -> Result<Extended<'_, Reply<'_>>> {
+    let (reply, extensions) = wire::from_message(version, bytes).map_err(damaged)?;
+    if !matches!(reply, Reply::RanOnModule(..)) {
+        extensions.iter().try_for_each(decode::skip)?;
+    }
+    match reply {
         Reply::Failed { message, location, help } => {
             let error = help.into_iter().fold(Error::new(message), Error::with_help);
             Err(location
                 .into_iter()
                 .fold(error, |error, (file, line, at)| error.at(file, line, at)))
         }
-        other => Ok(other),
+        other => Ok((other, extensions)),
     }
 }
 
@@ -202,6 +234,10 @@ fn take_output(ours: &mut Output, theirs: wire::Output) {
 
 fn too_old(word: &str) -> String {
     format!("the plugin was built with an irtool that has no `{word}`")
+}
+
+fn damaged(fault: Fault) -> Error {
+    Error::from(fault).context("the plugin's reply is damaged")
 }
 
 fn invalid(error: Error) -> Error {

@@ -10,15 +10,16 @@ use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use super::Receiver;
-use super::wire::{self, Request};
+use super::wire::{self, Request, Version};
 use crate::{Error, Result};
 
-type Version = unsafe extern "C" fn() -> u32;
+type GetVersion = unsafe extern "C" fn() -> u32;
 type Call = unsafe extern "C" fn(request: *const u8, len: usize, Receiver, context: *mut c_void);
 
 /// A library that has the plugin ABI. It is never unloaded: its threads and thread-locals live on.
 pub struct Library {
     path: PathBuf,
+    version: Version,
     call: Call,
 }
 
@@ -55,18 +56,16 @@ impl Library {
                 .with_help("a plugin's `lib.rs` has the line `irtool::export_plugin!();`")
         };
         // SAFETY: this function has the same type in every version of the ABI.
-        let version =
-            unsafe { library.get::<Version>("irtool_plugin_version").map_err(no_plugin)?() };
-        if version != wire::VERSION {
+        let number =
+            unsafe { library.get::<GetVersion>("irtool_plugin_version").map_err(no_plugin)?() };
+        let Some(version) = Version::new(number) else {
             let ours = wire::VERSION;
-            return Err(Error::new(format!(
-                "it has ABI version {version}, and this irtool {ours}"
-            ))
-            .with_help("update irtool, or build the plugin with this one"));
-        }
-        // SAFETY: this is the type in our version, and the library stays loaded.
+            return Err(Error::new(format!("it has ABI version {number}, and this irtool {ours}"))
+                .with_help("update irtool, or build the plugin with this one"));
+        };
+        // SAFETY: this is the type in every version that we speak, and the library stays loaded.
         let call = *unsafe { library.get::<Call>("irtool_plugin_call") }.map_err(no_plugin)?;
-        Ok(Self { path: path.to_owned(), call })
+        Ok(Self { path: path.to_owned(), version, call })
     }
 
     #[cfg(not(any(unix, windows)))]
@@ -78,20 +77,26 @@ impl Library {
         &self.path
     }
 
+    /// The version that the library states, in which all messages are written.
+    pub fn version(&self) -> Version {
+        self.version
+    }
+
     /// Whether both were opened from one file, by whatever paths.
     pub fn is(&self, other: &Self) -> bool {
         std::ptr::fn_addr_eq(self.call, other.call)
     }
 
     /// Sends a request, and gives the reply. `doing` names the culprit of a crash meanwhile.
-    pub fn call(&self, request: &Request, doing: &str) -> Vec<u8> {
+    pub fn call(&self, request: &Request, extensions: &[wire::Extension], doing: &str) -> Vec<u8> {
         unsafe extern "C" fn receive(context: *mut c_void, reply: *const u8, len: usize) {
             if len > 0 {
                 // SAFETY: `context` is the vector below, and the plugin lends `len` bytes.
                 unsafe { *context.cast() = std::slice::from_raw_parts(reply, len).to_vec() }
             }
         }
-        let (request, mut reply) = (wire::to_message(request), Vec::<u8>::new());
+        let request = wire::to_message(self.version, request, extensions);
+        let mut reply = Vec::<u8>::new();
         let _running = Running::new(doing);
         // SAFETY: the arguments are as the ABI says, and whoever opened the library vouched for it.
         unsafe { (self.call)(request.as_ptr(), request.len(), receive, (&raw mut reply).cast()) };

@@ -3,7 +3,9 @@
 //! A plugin has its own copy of this crate, perhaps an older one from another compiler. So nothing
 //! crosses the boundary but bytes: the [`host`] sends a request, and the [`guest`] one reply.
 
+mod bits;
 mod decode;
+mod dialect;
 mod encode;
 mod guest;
 pub(super) mod host;
@@ -16,6 +18,8 @@ use std::ffi::c_void;
 
 use crate::Result;
 use crate::ir::Module;
+use dialect::Dialect;
+use wire::Version;
 
 /// Takes a plugin's reply. The bytes are only borrowed.
 pub type Receiver = unsafe extern "C" fn(context: *mut c_void, reply: *const u8, len: usize);
@@ -65,16 +69,32 @@ macro_rules! export_plugin {
     };
 }
 
-/// A whole module in the wire format.
+/// A whole module in the newest version of the wire format.
 pub fn to_wire(module: &Module) -> Vec<u8> {
-    let bodies = module.functions().map(|(symbol, func)| (symbol, encode::function(func)));
-    wire::to_bytes(&encode::module(module, &Vec::from_iter(bodies)))
+    to_wire_at(module, wire::VERSION)
 }
 
-/// Decodes and verifies a module, as the host does with one that a plugin sends.
+/// A whole module, with as much as that `version` can hold. Panics if there is no such version.
+pub fn to_wire_at(module: &Module, version: u32) -> Vec<u8> {
+    let dialect = Dialect::ours(Version::new(version).expect("the version exists"));
+    let bodies =
+        module.functions().map(|(symbol, func)| (symbol, encode::function(func, &dialect)));
+    let bodies = Vec::from_iter(bodies);
+    let extensions = encode::symbol_extensions(module.symbols(), &dialect);
+    wire::to_extended(dialect.version, &encode::module(module, &bodies), &extensions)
+}
+
+/// Decodes and verifies a module of any version, as the host does with one that a plugin sends.
 pub fn from_wire(bytes: &[u8]) -> Result<Module> {
-    let module = decode::module(&wire::from_bytes(bytes)?)?;
+    let module = decode_any(bytes)?;
     module.verify().map(|()| module)
+}
+
+/// There is no header, but only the first version has nothing after the module.
+fn decode_any(bytes: &[u8]) -> std::result::Result<Module, wire::Fault> {
+    let read = |version| wire::from_extended(version, bytes).map(|sent| (version, sent));
+    let (version, (sent, extensions)) = read(Version::NEWEST).or_else(|_| read(Version::FIRST))?;
+    decode::module(version, &sent, &extensions)
 }
 
 /// What [`export_plugin!`] expands to.

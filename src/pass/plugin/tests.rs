@@ -1,18 +1,16 @@
-//! Pins version 1 of the wire format. Plugins that exist send and expect these bytes, so a failure
+//! Pins the wire format. Plugins that exist send and expect these bytes, so a failure
 //! here is never mended by changing them.
 
-use super::decode;
-use super::wire::{self, Reply, Request};
-use crate::ir::Module;
+use super::bits::Bits;
+use super::dialect::Dialect;
+use super::wire::{self, Fault, Reply, Request, Version};
+use super::{decode_any, from_wire, to_wire};
+use crate::text;
 
 const MODULE: &[u8] = include_bytes!("../../../ir-tests/compatibility/inputs/0.1/module.wire");
 
-fn decoded(bytes: &[u8]) -> Result<Module, wire::Fault> {
-    decode::module(&wire::from_bytes(bytes)?)
-}
-
 #[test]
-fn the_messages_of_version_1() {
+fn the_messages_of_each_version() {
     let symbols = || wire::Symbols { files: vec!["f"], entries: vec![None] };
     let module = || wire::Module {
         symbols: symbols(),
@@ -47,11 +45,62 @@ fn the_messages_of_version_1() {
         (failed, b"\x06\x01m\x01\x01f\x02\x03\x01\x01h"),
         (Reply::Unknown("w"), b"\x07\x01w"),
     ];
-    let requests = requests.map(|(request, body)| (wire::to_message(&request), body));
-    let replies = replies.map(|(reply, body)| (wire::to_message(&reply), body));
-    for (message, body) in requests.into_iter().chain(replies) {
-        assert_eq!(message, [b"IRTW\x01", body].concat());
+    requests.iter().for_each(|(request, body)| assert_encoded(request, body));
+    replies.iter().for_each(|(reply, body)| assert_encoded(reply, body));
+}
+
+#[track_caller]
+fn assert_encoded(message: &impl serde::Serialize, body: &[u8]) {
+    assert_eq!(wire::to_message(Version::FIRST, message, &[]), [b"IRTW\x01", body].concat());
+    assert_eq!(
+        wire::to_message(Version::NEWEST, message, &[]),
+        [b"IRTW\x02", body, b"\0"].concat()
+    );
+}
+
+#[test]
+fn a_plugin_lists_the_extensions_that_it_knows() {
+    let dialect = Dialect { version: Version::NEWEST, words: vec!["w".to_owned()] };
+    let bytes = wire::to_extended(Version::NEWEST, &(), &[dialect.statement()]);
+    assert_eq!(bytes, b"\x01\x05knows\0\x07message\0\x04\x01\x01\x01w");
+    let ((), extensions) = wire::from_extended(Version::NEWEST, &bytes).unwrap();
+    assert_eq!(Dialect::stated(Version::NEWEST, &extensions).unwrap().words, ["w"]);
+}
+
+/// `bytes`, with the one place where they have `old` changed.
+fn edited(bytes: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
+    let [start] = memchr::memmem::find_iter(bytes, old).collect::<Vec<_>>()[..] else {
+        panic!("{old:?} is not there once");
+    };
+    [&bytes[..start], new, &bytes[start + old.len()..]].concat()
+}
+
+#[test]
+fn an_unknown_extension_is_skipped_unless_it_is_required() {
+    let source = "extern @g !annotation(\"a\") test_fact(3)\n";
+    let bytes = to_wire(&text::parse(source, "").unwrap());
+    assert_eq!(from_wire(&bytes).unwrap().to_string(), source);
+
+    let newer_hint = edited(&bytes, b"annotation", b"adaptation");
+    assert_eq!(from_wire(&newer_hint).unwrap().to_string(), "extern @g test_fact(3)\n");
+    let newer_fact = edited(&bytes, b"test_fact", b"next_fact");
+    assert_eq!(decode_any(&newer_fact).err(), Some(Fault::Unknown("next_fact".to_owned())));
+    let elsewhere = edited(&bytes, b"fact\x01\x06symbol", b"fact\x01\x05param");
+    assert_eq!(decode_any(&elsewhere).err(), Some(Fault::Unknown("test_fact".to_owned())));
+    let stray = edited(&bytes, b"fact\x01\x06symbol\x01\0", b"fact\x01\x06symbol\x01\x09");
+    assert!(matches!(decode_any(&stray), Err(Fault::Malformed(_))));
+}
+
+#[test]
+fn a_constant_may_have_any_width() {
+    for bits in [0, 127, 128, 1 << 63, u64::MAX].map(Bits::new) {
+        let bytes = wire::to_bytes(&bits);
+        assert_eq!(wire::from_extended(Version::FIRST, &bytes).map(|(it, _)| it), Ok(bits));
     }
+    let bytes = to_wire(&text::parse("global @g = i64 7", "").unwrap());
+    let wide = |ty: &[u8]| edited(&bytes, b"\x03i64\x07", &[ty, &[0xff; 36], b"\x0f"].concat());
+    assert_eq!(decode_any(&wide(b"\x04i256")).err(), Some(Fault::Unknown("i256".to_owned())));
+    assert!(matches!(decode_any(&wide(b"\x03i64")), Err(Fault::Malformed(_))));
 }
 
 #[test]
@@ -61,6 +110,6 @@ fn a_plugin_names_the_word_that_it_does_not_know() {
         for start in memchr::memmem::find_iter(MODULE, known) {
             bytes[start..][..newer.len()].copy_from_slice(newer.as_bytes());
         }
-        assert_eq!(decoded(&bytes).err(), Some(wire::Fault::Unknown(newer.to_owned())));
+        assert_eq!(decode_any(&bytes).err(), Some(Fault::Unknown(newer.to_owned())));
     }
 }

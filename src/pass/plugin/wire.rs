@@ -1,17 +1,37 @@
-//! Version 1 of the wire format.
+//! The wire format.
 //!
-//! The encoding is postcard's, which is positional: any change to these types, even to the order of
-//! their fields or variants, makes a new version. Opcodes, types and attributes travel as their words
-//! in the text form, so adding one of those does not.
+//! The encoding is postcard's, which is positional, so these types never change, not even in the order
+//! of their fields or variants. Opcodes, types and attributes travel as their words in the text form.
+//! All else that is new is an [`Extension`]: from version 2 on, a list of those ends each message and
+//! each function.
 
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-/// The version of the ABI and of this format.
-pub const VERSION: u32 = 1;
+use super::bits::Bits;
 
-/// Starts every request and reply.
-const HEADER: [u8; 5] = [b'I', b'R', b'T', b'W', VERSION as u8];
+/// The newest version of the ABI and of this format.
+pub const VERSION: u32 = Version::NEWEST.0 as u32;
+
+/// Starts every request and reply, before the version.
+const MAGIC: &[u8; 4] = b"IRTW";
+
+/// A version that this release speaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Version(u8);
+
+impl Version {
+    pub const FIRST: Self = Self(1);
+    pub const NEWEST: Self = Self(2);
+
+    pub fn new(number: u32) -> Option<Self> {
+        (1..=VERSION).contains(&number).then_some(Self(number as u8))
+    }
+
+    pub fn has_extensions(self) -> bool {
+        self != Self::FIRST
+    }
+}
 
 /// Something that the plugin holds until it is released.
 pub type Handle = u64;
@@ -109,7 +129,7 @@ pub enum SymbolKind<'a> {
 #[derive(Serialize, Deserialize)]
 pub enum Datum<'a> {
     Bytes(&'a [u8]),
-    Scalar { ty: &'a str, bits: u64 },
+    Scalar { ty: &'a str, bits: Bits },
     Zero(u64),
     Address { symbol: u32, offset: i64 },
 }
@@ -176,7 +196,7 @@ pub enum Detail<'a> {
 #[derive(Serialize, Deserialize)]
 pub enum Value<'a> {
     Register { ty: &'a str, name: &'a str },
-    Constant { ty: &'a str, bits: u64 },
+    Constant { ty: &'a str, bits: Bits },
     Symbol(u32),
 }
 
@@ -192,6 +212,38 @@ pub struct Inst {
 
 pub type Indexes = SmallVec<[u32; 4]>;
 
+/// An addition to one record of a message or function.
+#[derive(Serialize, Deserialize)]
+pub struct Extension<'a> {
+    pub word: &'a str,
+    /// Whether a reader that does not know it must stop, and not skip it.
+    pub is_required: bool,
+    /// The kind of the record, and the indexes that lead to it.
+    pub record: &'a str,
+    pub path: Indexes,
+    pub payload: Vec<u8>,
+}
+
+/// The kinds of record that have extensions in this release.
+pub const MESSAGE: &str = "message";
+pub const SYMBOL: &str = "symbol";
+pub const INST: &str = "inst";
+
+/// The payload of each extension in this release is a list of these.
+#[derive(Serialize, Deserialize)]
+pub enum Argument<'a> {
+    Number(u64),
+    Text(&'a str),
+}
+
+impl Extension<'_> {
+    pub fn arguments(&self) -> Result<Vec<Argument<'_>>, Fault> {
+        from_bytes(&self.payload)
+    }
+}
+
+pub type Extended<'a, T> = (T, Vec<Extension<'a>>);
+
 /// Why bytes could not be decoded.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Fault {
@@ -201,8 +253,23 @@ pub(crate) enum Fault {
 }
 
 /// A request or reply.
-pub fn to_message(body: &impl Serialize) -> Vec<u8> {
-    append(HEADER.to_vec(), body)
+pub fn to_message(version: Version, body: &impl Serialize, extensions: &[Extension]) -> Vec<u8> {
+    append_extended([&MAGIC[..], &[version.0]].concat(), version, body, extensions)
+}
+
+/// A function or module, without a header.
+pub fn to_extended(version: Version, body: &impl Serialize, extensions: &[Extension]) -> Vec<u8> {
+    append_extended(Vec::new(), version, body, extensions)
+}
+
+fn append_extended(
+    bytes: Vec<u8>,
+    version: Version,
+    body: &impl Serialize,
+    extensions: &[Extension],
+) -> Vec<u8> {
+    let bytes = append(bytes, body);
+    if version.has_extensions() { append(bytes, &extensions) } else { bytes }
 }
 
 pub fn to_bytes(body: &impl Serialize) -> Vec<u8> {
@@ -213,13 +280,38 @@ fn append(bytes: Vec<u8>, body: &impl Serialize) -> Vec<u8> {
     postcard::to_extend(body, bytes).expect("every list knows its length")
 }
 
-pub fn from_message<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Fault> {
-    from_bytes(bytes.strip_prefix(&HEADER).ok_or(Fault::Malformed("the header is wrong"))?)
+/// The version that the header of a message states.
+pub fn version_of(message: &[u8]) -> Option<Version> {
+    Version::new((*message.strip_prefix(MAGIC)?.first()?).into())
 }
 
-pub fn from_bytes<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Fault> {
+pub fn from_message<'a, T: Deserialize<'a>>(
+    version: Version,
+    bytes: &'a [u8],
+) -> Result<Extended<'a, T>, Fault> {
+    if version_of(bytes) != Some(version) {
+        return Err(Fault::Malformed("the header is wrong"));
+    }
+    from_extended(version, &bytes[MAGIC.len() + 1..])
+}
+
+pub fn from_extended<'a, T: Deserialize<'a>>(
+    version: Version,
+    bytes: &'a [u8],
+) -> Result<Extended<'a, T>, Fault> {
+    let (body, rest) = postcard::take_from_bytes(bytes).map_err(|_| NOT_WIRE)?;
+    let extensions = match version.has_extensions() {
+        true => from_bytes(rest)?,
+        false => from_bytes(rest).map(|()| Vec::new())?,
+    };
+    Ok((body, extensions))
+}
+
+fn from_bytes<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Fault> {
     match postcard::take_from_bytes(bytes) {
         Ok((body, [])) => Ok(body),
-        _ => Err(Fault::Malformed("the bytes are not in the wire format")),
+        _ => Err(NOT_WIRE),
     }
 }
+
+const NOT_WIRE: Fault = Fault::Malformed("the bytes are not in the wire format");

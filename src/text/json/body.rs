@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Text;
 use super::read::{Places, Raw, attrs, constant, convert, find_symbol, param, ty};
-use crate::ir::{Block, Function, Op, Position, Signature, Symbols, Type, Value};
+use crate::ir::{Block, Function, Importance, Op, Position, Signature, Symbols, Type, Value};
 use crate::text::parts::modes;
 use crate::text::syntax::Source;
 use crate::text::{assemble_signature, json, with_mode};
@@ -90,7 +90,12 @@ impl<'t> BodyReader<'t, '_> {
         }
         let blocks = inst.blocks.iter().flatten().map(|name| self.block(name));
         let blocks = blocks.collect::<Result<Vec<_>>>()?;
-        self.func.append(block).with_position(position).inst(op, &args, &blocks, &results);
+        let new =
+            self.func.append(block).with_position(position).inst(op, &args, &blocks, &results);
+        if let Some(hints) = inst.hints {
+            let hints = hints.iter().filter_map(|hint| hint.read(Importance::Hint).transpose());
+            self.func.set_extensions(new, hints.collect::<Result<_>>()?);
+        }
         Ok(())
     }
 

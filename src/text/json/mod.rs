@@ -4,6 +4,7 @@
 //! and one that was read knows its place in the file, which locates errors.
 
 mod body;
+mod extension;
 mod read;
 mod write;
 
@@ -67,6 +68,10 @@ struct Function<'t, R> {
     attrs: Vec<Text<'t>>,
     #[serde(default)]
     nonssa: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    facts: Vec<R>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    hints: Vec<R>,
     #[serde(skip_serializing_if = "Option::is_none")]
     blocks: Option<Vec<Block<R>>>,
 }
@@ -83,6 +88,10 @@ struct Global<'t, R> {
     constant: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     align: Option<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    facts: Vec<R>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    hints: Vec<R>,
     #[serde(skip_serializing_if = "Option::is_none")]
     data: Option<Vec<R>>,
 }
@@ -143,6 +152,7 @@ sparse!(Inst<'t>, "an instruction" {
     code: u32,
     signature: Signature<'t>,
     attrs: Vec<Text<'t>>,
+    hints: Vec<extension::Entry>,
     at: Place,
 });
 

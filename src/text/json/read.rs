@@ -4,13 +4,14 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::body::{Unread, read_body};
+use super::extension::Entry;
 use super::{Kind, Literal, Place, Text, VERSION};
 use crate::ir::{
-    Attrs, Constant, Datum, Form, Function, Global, Linkage, Module, Param, Passing, Position,
-    Signature, Symbol, Symbols, Type,
+    Attrs, Constant, Datum, Form, Function, Global, Importance, Linkage, Module, Param, Passing,
+    Position, Signature, Symbol, Symbols, Type,
 };
 use crate::text::decode::without_mark;
-use crate::text::hints::NO_COMMENTS;
+use crate::text::habits::NO_COMMENTS;
 use crate::text::json;
 use crate::text::syntax::{LineCounter, Source};
 use crate::{Error, Result, parallel};
@@ -184,6 +185,7 @@ impl<'t, 'f> Declarer<'_, 't, 'f> {
         let symbol = self.declare(&entry.name, Some(&signature), entry.linkage, entry.at)?;
         let attrs = attrs(&entry.attrs).map_err(|error| self.locate(error))?;
         self.module.add_attrs(symbol, attrs);
+        self.extend(symbol, &entry.facts, &entry.hints)?;
         let Some(blocks) = entry.blocks else { return Ok(None) };
         if blocks.is_empty() {
             let error = Error::new(format!("`@{}` has no blocks", entry.name));
@@ -195,7 +197,19 @@ impl<'t, 'f> Declarer<'_, 't, 'f> {
     }
 
     fn global(&mut self, entry: json::Global<'t, Raw<'t>>) -> Result<json::Global<'t, Raw<'t>>> {
-        self.declare(&entry.name, None, entry.linkage.clone(), entry.at).map(|_| entry)
+        let symbol = self.declare(&entry.name, None, entry.linkage.clone(), entry.at)?;
+        self.extend(symbol, &entry.facts, &entry.hints).map(|()| entry)
+    }
+
+    fn extend(&mut self, symbol: Symbol, facts: &[Raw<'t>], hints: &[Raw<'t>]) -> Result<()> {
+        let mut extensions = Vec::new();
+        for (list, importance) in [(facts, Importance::Meaning), (hints, Importance::Hint)] {
+            for &raw in list {
+                extensions.extend(convert(self.source, raw, |it: Entry| it.read(importance))?);
+            }
+        }
+        self.module.set_extensions(symbol, extensions.into_iter().collect());
+        Ok(())
     }
 
     fn declare(

@@ -5,10 +5,11 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
+use super::extension::entries;
 use super::{Kind, Literal, Place, Text, VERSION};
 use crate::ir::{
-    Attrs, Constant, Datum, Declaration, Form, Function, Global, Inst, Labels, Module, Op, Param,
-    Passing, Position, Signature, Symbol, Symbols, Type, Value, ValueKind,
+    Attrs, Constant, Datum, Declaration, Form, Function, Global, Importance, Inst, Labels, Module,
+    Op, Param, Passing, Position, Signature, Symbol, Symbols, Type, Value, ValueKind,
 };
 use crate::parallel;
 use crate::text::print::assigned;
@@ -62,6 +63,8 @@ fn function<'m>(
         results: signature.results().iter().map(|result| raw(&param(result))).collect(),
         attrs: declared.attrs().names().map(Text::from).collect(),
         nonssa: func.is_some_and(|func| func.form() == Form::NonSsa),
+        facts: extensions(declared, Importance::Meaning),
+        hints: extensions(declared, Importance::Hint),
         blocks: body.as_ref().map(Body::blocks),
     }
 }
@@ -75,8 +78,14 @@ fn global<'m>(declared: &'m Declaration, symbols: &Symbols) -> json::Global<'m, 
         at: place(declared.position(), symbols).map(|place| raw(&place)),
         constant: declared.global().is_some_and(Global::is_constant),
         align: declared.global().map(Global::align),
+        facts: extensions(declared, Importance::Meaning),
+        hints: extensions(declared, Importance::Hint),
         data: declared.global().map(data),
     }
+}
+
+fn extensions(declared: &Declaration, importance: Importance) -> Vec<Raw> {
+    entries(declared.extensions(), importance).iter().map(raw).collect()
 }
 
 fn datum(datum: &Datum, symbols: &Symbols) -> Raw {
@@ -123,6 +132,7 @@ impl Body<'_> {
             results: values(assigned(func, inst)),
             args: values(func.operands(inst)),
             blocks: unless_empty(blocks.collect()),
+            hints: unless_empty(entries(func.extensions(inst), Importance::Hint)),
             at: place(func.position(inst), self.symbols),
             ..json::Inst::default()
         };

@@ -10,6 +10,7 @@
 mod control;
 mod expression;
 mod function;
+mod hints;
 mod memory;
 mod rng;
 
@@ -39,6 +40,9 @@ pub fn random_module(seed: u64) -> Module {
     let main = program.declare("main", Signature::new(&[], &[Type::I64]));
     let budget = rng.pick(&[500, 3_000, 10_000]);
     program.define(&mut rng, main, budget);
+    if rng.one_in(2) {
+        hints::add_hints(&mut program.module, &mut rng);
+    }
     program.module
 }
 

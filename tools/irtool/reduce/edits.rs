@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use irtool::ir::Hints;
 use irtool::prelude::*;
 
 use crate::check::disturb::with_pieces;
@@ -28,6 +29,8 @@ pub const EDITS: &[Edit] = &[
     Edit::Inst(leads_on, |func, inst| end_block(func, func.block_of(inst), None)),
     Edit::Inst(|func, inst| func.op(inst) == Op::Jump, merge_with_target),
     Edit::Symbol(has_contents, zero_contents),
+    Edit::Inst(has_hints, |func, inst| func.set_hints(inst, Hints::default())),
+    Edit::Symbol(is_annotated, |module, symbol| module.set_annotations(symbol, Vec::new())),
 ];
 
 /// Edits that seldom work, and so wait until the module is small.
@@ -143,6 +146,14 @@ fn zero_contents(module: &mut Module, symbol: Symbol) {
     let zeros = with_pieces(global, [Datum::Zero(global.size())].into_iter());
     let name = declared.name().to_owned();
     _ = module.define_global(&name, zeros);
+}
+
+fn is_annotated(module: &Module, symbol: Symbol) -> bool {
+    module.symbols()[symbol].annotations().next().is_some()
+}
+
+fn has_hints(func: &Function, inst: Inst) -> bool {
+    func.hints(inst) != Hints::default()
 }
 
 /// Gives nothing unless `inst` is a direct call.

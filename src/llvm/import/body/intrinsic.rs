@@ -23,7 +23,6 @@ pub(super) fn only_informs(name: &str) -> bool {
         "donothing",
         "sideeffect",
         "experimental.noalias.",
-        "var.annotation",
         "codeview.annotation",
         "pseudoprobe",
         "fake.use",
@@ -92,12 +91,14 @@ impl Body<'_> {
                 self.emit.build().trap(code.map_or(0, |code| code.bits() as u32));
                 self.emit.start_block();
             }
+            ("expect" | "expect.with.probability", [x, rest @ ..]) => {
+                return Ok(self.expect(x, rest));
+            }
+            ("var.annotation", [slot, rest @ ..]) => _ = self.annotate_value(slot, rest),
+            ("annotation", [x, rest @ ..]) => return Ok(self.annotate_value(x, rest)),
+            ("ptr.annotation", [field, rest @ ..]) => return Ok(self.annotate_users(field, rest)),
             (
-                "expect"
-                | "expect.with.probability"
-                | "annotation"
-                | "ptr.annotation"
-                | "ssa.copy"
+                "ssa.copy"
                 | "launder.invariant.group"
                 | "strip.invariant.group"
                 | "arithmetic.fence"

@@ -2,7 +2,9 @@
 
 mod call;
 mod control;
+mod expect;
 mod expression;
+mod hints;
 mod intrinsic;
 pub(super) mod literal;
 mod locals;
@@ -49,6 +51,7 @@ struct Body<'a> {
     depth: u32,
     /// The line and column of each instruction that has a position from `-g`, with that position.
     sources: Vec<((u32, u32), Position)>,
+    markers: Vec<hints::Marker>,
 }
 
 /// Lowers and verifies the body of the function `name`.
@@ -72,6 +75,7 @@ pub(super) fn lower<'a>(
     body.blocks()?;
     body.fill_phis()?;
     body.resolve_forward_references()?;
+    body.resolve_markers();
 
     let Emitter { mut func, missing, bound, .. } = body.emit;
     if !missing.is_empty() {
@@ -128,6 +132,7 @@ impl<'a> Body<'a> {
             last_piece: IdMap::new(),
             depth: 0,
             sources: Vec::new(),
+            markers: Vec::new(),
         }
     }
 
@@ -162,8 +167,10 @@ impl<'a> Body<'a> {
         }
         self.emit.position = self.unit.position(&start);
         let first_value = self.emit.func.value_bound();
+        let first_inst = self.emit.func.inst_bound();
         let opcode = self.cursor;
         let result = self.instruction(&opcode).map_err(|error| opcode.locate(error))?;
+        let first_part = result.parts.first().copied();
         match (&result.ty, name) {
             (Ty::Void, None) => {}
             (Ty::Void, Some(name)) => {
@@ -172,12 +179,15 @@ impl<'a> Body<'a> {
             _ => self.define_value(name, result, first_value)?,
         }
         while self.cursor.token == Token::Attachment {
-            let is_location = self.cursor.spelling().ends_with("!dbg");
+            let kind = self.cursor.spelling();
             self.cursor.advance();
-            if is_location
-                && let Some(&source) = self.cursor.id().and_then(|id| self.unit.locations.get(&id))
-            {
-                self.sources.push(((start.line(), start.column()), source));
+            if kind.ends_with("!dbg") {
+                let source = self.cursor.id().and_then(|id| self.unit.locations.get(&id));
+                self.sources.extend(source.map(|&source| ((start.line(), start.column()), source)));
+            } else if kind.ends_with("!prof") && matches!(opcode.word(), "br" | "switch") {
+                self.attach_weights();
+            } else if kind.ends_with(crate::llvm::ANNOTATIONS) {
+                self.attach_annotations(first_part, first_inst);
             }
             self.cursor.skip_metadata()?;
         }

@@ -83,7 +83,7 @@ impl Operand {
 pub(super) struct Emitter<'a> {
     pub func: Function,
     unit: &'a Unit<'a>,
-    symbols: &'a Symbols,
+    pub symbols: &'a Symbols,
     /// Instructions go at the end of this block, or before its terminator if it has one.
     pub block: Block,
     pub position: Option<Position>,

@@ -5,18 +5,18 @@ use crate::Error;
 pub(super) const NO_COMMENTS: &str = "JSON has no comments";
 
 /// Replaces the advice of a syntax error in `text`, if its line shows what the writer meant.
-pub(super) fn with_hint(error: Error, text: &str) -> Error {
+pub(super) fn with_advice(error: Error, text: &str) -> Error {
     let Some((file, number, column)) = error.location() else { return error };
     let line = text.lines().nth(number as usize - 1).unwrap_or("");
     let at_caret = line.get(column as usize - 1..).unwrap_or("");
     let code = line.split(';').next().unwrap_or("");
     let is_about_syntax =
         ["expected ", "is not a value"].iter().any(|part| error.message().contains(part));
-    let hint = in_json(text).or_else(|| at_stray_character(at_caret));
-    match hint.or_else(|| in_line(code, at_caret, error.message())) {
-        Some(hint) if is_about_syntax => {
+    let advice = in_json(text).or_else(|| at_stray_character(at_caret));
+    match advice.or_else(|| in_line(code, at_caret, error.message())) {
+        Some(advice) if is_about_syntax => {
             let bare = Error::new(error.message()).at(file, number, column);
-            bare.with_source(file, text).with_help(hint)
+            bare.with_source(file, text).with_help(advice)
         }
         _ => error,
     }

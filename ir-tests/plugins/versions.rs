@@ -1,0 +1,130 @@
+//! Hints and plugins of other ages.
+
+use std::process::Command;
+
+use irtool::ir::{Annotation, Hints};
+use irtool::pass::{Registry, RunOptions};
+use irtool::prelude::*;
+use irtool::text;
+
+use super::faults::compile;
+use super::{ROOT, plugin, succeed};
+use crate::support::{Folder, assert_contains};
+
+const HINTED: &str = include_str!("inputs/hinted.ir");
+const NO_EDIT: [&str; 2] = ["", ""];
+
+/// A folder with the library `relay`, which stands in front of one of our plugins. The edit is
+/// written with the escapes of a byte string.
+fn relay(target: &str, version: u32, [old, new]: [&str; 2]) -> Folder {
+    let constants = format!(
+        "const TARGET: &CStr = c{:?};\nconst VERSION: u32 = {version};\n\
+         const EDIT: [&[u8]; 2] = [b\"{old}\", b\"{new}\"];\n",
+        plugin(target)
+    );
+    let folder =
+        Folder::with(&[("relay.rs", &[include_str!("inputs/relay.rs"), &constants].concat())]);
+    compile(&folder, &folder.path().join("relay.rs"), "relay");
+    folder
+}
+
+fn registry_of(folder: &Folder) -> Registry {
+    let mut registry = Registry::new();
+    // SAFETY: the plugin is one of ours.
+    unsafe { registry.load_plugin(folder.path().join("relay")) }.unwrap();
+    registry
+}
+
+fn after(registry: &Registry, passes: &str, module: &Module) -> Module {
+    let mut module = module.clone();
+    let pipeline = registry.parse(passes).unwrap();
+    pipeline.run_with(&mut module, &RunOptions::default(), &mut Vec::new()).unwrap();
+    module
+}
+
+fn check_hinted_file(folder: &Folder) {
+    let mut test = Command::new(env!("CARGO_BIN_EXE_irtool"));
+    test.arg("test").arg(format!("{ROOT}/ir-tests/plugins/inputs/hinted.ir"));
+    succeed(test.arg("-load-pass-plugin").arg(folder.path().join("relay")));
+}
+
+#[test]
+fn hints_survive_a_plugin_of_version_1() {
+    check_hinted_file(&relay("builtin-passes", 1, NO_EDIT));
+}
+
+#[test]
+fn hints_survive_a_plugin_that_knows_only_some() {
+    // This is how the plugin lists what it knows.
+    let edit = [r"annotation\x01\x07weights", r"annotation\x01\x07unknown"];
+    check_hinted_file(&relay("builtin-passes", 2, edit));
+}
+
+#[test]
+fn a_required_extension_that_is_unknown_stops_the_pass() {
+    let folder = relay("builtin-passes", 2, [r"weights\x00", r"weighty\x01"]);
+    folder.write("in.ir", HINTED.as_bytes());
+    let run = |pass: &str, status| {
+        folder.run(&format!("in.ir -load-pass-plugin=relay -p builtin-passes::{pass}"), status)
+    };
+    let too_old = "the plugin was built with an irtool that has no `weighty`";
+    let warning = format!("warning: pass `builtin-passes::mem2reg` skips @main: {too_old}\n");
+    assert_eq!(run("mem2reg", 0), folder.run("in.ir", 0) + &warning);
+    assert_contains(&run("inline", 1), too_old);
+}
+
+#[test]
+fn annotations_follow_symbols_that_move() {
+    let registry = registry_of(&relay("faulty", 1, NO_EDIT));
+    let module = text::parse(HINTED, "hinted.ir").unwrap();
+    let moved = after(&registry, "remove-first,shuffle", &module);
+    let annotations = |module: &Module, name| -> Vec<Annotation> {
+        module.symbols()[module.symbols().find(name).unwrap()].annotations().cloned().collect()
+    };
+    assert_eq!(annotations(&moved, "first"), []);
+    for name in ["total", "report", "twice", "main"] {
+        assert_eq!(annotations(&moved, name), annotations(&module, name));
+    }
+}
+
+/// Random programs have neither names nor positions, and so are the hardest to recognize. The judge
+/// is the same pass in this process, where the edits keep the hints.
+#[test]
+fn restored_hints_are_those_that_the_pass_would_have_kept() {
+    let registry = registry_of(&relay("builtin-passes", 1, NO_EDIT));
+    let nameless: Vec<_> = (0..12).map(irtool::unstable::random_module).collect();
+    let parsed = nameless.iter().map(|it| text::parse(&it.to_string(), "random.ir").unwrap());
+    for (modules, least_percent) in [(parsed.collect(), 90), (nameless, 80)] {
+        let mut tally = Tally::default();
+        for module in modules.iter().map(|module| after(&registry, "dce", module)) {
+            for pass in ["mem2reg", "fold", "cse", "simplifycfg", "licm", "superinst"] {
+                let theirs = after(&registry, &format!("builtin-passes::{pass}"), &module);
+                tally.compare(&after(&registry, pass, &module), &theirs, pass);
+            }
+        }
+        assert!(tally.expected > 500, "{tally:?}");
+        assert!(100 * tally.restored >= least_percent * tally.expected, "{tally:?}");
+    }
+}
+
+#[derive(Debug, Default)]
+struct Tally {
+    expected: usize,
+    restored: usize,
+}
+
+impl Tally {
+    fn compare(&mut self, ours: &Module, theirs: &Module, pass: &str) {
+        for ((_, ours), (_, theirs)) in ours.functions().zip(theirs.functions()) {
+            assert_eq!(ours.insts().count(), theirs.insts().count());
+            for (our, their) in ours.insts().zip(theirs.insts()) {
+                if let Some(weights) = theirs.weights(their) {
+                    assert_eq!(Some(weights), ours.weights(our), "{pass} on @{}", ours.name());
+                }
+                let has_hints = ours.hints(our) != Hints::default();
+                self.expected += usize::from(has_hints);
+                self.restored += usize::from(has_hints && ours.hints(our) == theirs.hints(their));
+            }
+        }
+    }
+}

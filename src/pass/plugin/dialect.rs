@@ -1,0 +1,49 @@
+//! What one plugin understands.
+
+use super::wire::{self, Argument, Fault, Version};
+use crate::ir::Extension;
+
+/// The extension of `Described` that lists the extensions which the plugin knows.
+const KNOWS: &str = "knows";
+
+pub struct Dialect {
+    pub version: Version,
+    /// The words of the extensions that the plugin is sent. The others are hidden from it.
+    pub words: Vec<String>,
+}
+
+impl Dialect {
+    /// All that this release can say in `version`.
+    pub fn ours(version: Version) -> Self {
+        let words = Extension::WORDS.iter().filter(|_| version.has_extensions());
+        Self { version, words: words.map(|&(word, _)| word.to_owned()).collect() }
+    }
+
+    /// The dialect that the extensions of a `Described` state.
+    pub fn stated(version: Version, extensions: &[wire::Extension]) -> Result<Self, Fault> {
+        let mut words = Vec::new();
+        for list in extensions.iter().filter(|extension| extension.word == KNOWS) {
+            words.extend(list.arguments()?.iter().filter_map(|argument| match *argument {
+                Argument::Text(word) => Some(word.to_owned()),
+                Argument::Number(_) => None,
+            }));
+        }
+        Ok(Self { version, words })
+    }
+
+    /// The inverse of [`stated`](Self::stated).
+    pub fn statement(&self) -> wire::Extension<'static> {
+        let words: Vec<_> = self.words.iter().map(|word| Argument::Text(word)).collect();
+        wire::Extension {
+            word: KNOWS,
+            is_required: false,
+            record: wire::MESSAGE,
+            path: wire::Indexes::new(),
+            payload: wire::to_bytes(&words),
+        }
+    }
+
+    pub fn knows(&self, extension: &Extension) -> bool {
+        self.words.iter().any(|word| word == extension.word())
+    }
+}

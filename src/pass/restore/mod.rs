@@ -1,0 +1,128 @@
+//! Puts back the extensions that were hidden from a pass outside this program.
+//!
+//! A plugin or a command gets only the extensions that it knows, and hands back new IR, which has no
+//! ids in common with ours. So [`symbols`] and [`instructions`] find out what it left in place. The
+//! pass sees nothing of this: no name or position is changed to carry a mark.
+
+mod clues;
+mod instructions;
+mod symbols;
+#[cfg(test)]
+mod tests;
+
+use crate::ir::weights::follow_edges;
+use crate::ir::{Extension, Extensions, Function, Inst, Module, Symbol, Symbols};
+use clues::Clues;
+
+/// How the IR travelled, which decides what can be recognized afterwards.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Channel {
+    /// Keeps the numbers of symbols, names as they were given, and positions.
+    Wire,
+    /// Keeps names as they print, and positions.
+    #[cfg_attr(not(feature = "passes"), expect(dead_code, reason = "only commands use it"))]
+    Json,
+    /// Keeps names as they print.
+    Text,
+}
+
+pub(super) struct Restorer<'a> {
+    pub channel: Channel,
+    /// The words of the extensions that the pass did get.
+    pub shown: &'a [String],
+}
+
+impl Restorer<'_> {
+    /// Both modules are valid. Only the bodies in `new` that are `is_new` lack their hints.
+    pub fn module(&self, old: &Module, new: &mut Module, is_new: impl Fn(Symbol) -> bool) {
+        let symbols = old.symbols();
+        let has_hidden = symbols.iter().any(|(_, it)| self.hides(it.extensions()))
+            || old.functions().any(|(_, func)| self.hides_in(func));
+        if !has_hidden {
+            return;
+        }
+        for (before, after) in symbols::pair(symbols, new.symbols(), self.channel) {
+            let hidden = self.hidden(symbols[before].extensions()).cloned();
+            new.set_extensions(after, joined(new.symbols()[after].extensions(), hidden));
+            if let (Some(before), Some(func)) = (old.function(before), new.function(after))
+                && is_new(after)
+            {
+                let hints = self.hints((before, symbols), (func, new.symbols()));
+                set_all(new.function_mut(after).expect("it was just read"), hints);
+            }
+        }
+    }
+
+    /// Both functions are valid.
+    pub fn function(&self, old: &Function, new: &mut Function, symbols: &Symbols) {
+        set_all(new, self.hints((old, symbols), (new, symbols)));
+    }
+
+    /// The hints that instructions of the `new` function should have.
+    fn hints(
+        &self,
+        old: (&Function, &Symbols),
+        new: (&Function, &Symbols),
+    ) -> Vec<(Inst, Extensions)> {
+        if !self.hides_in(old.0) {
+            return Vec::new();
+        }
+        let [old, new] = Clues::of_both(old, new, self.channel);
+        let restored = |(before, after)| {
+            let carry = |hint: &Extension| match hint {
+                Extension::Weights(weights) => {
+                    carry_weights(weights, (&old, before), (&new, after)).map(Extension::Weights)
+                }
+                other => Some(other.clone()),
+            };
+            let hidden = self.hidden(old.func.extensions(before)).filter_map(carry);
+            (after, joined(new.func.extensions(after), hidden))
+        };
+        instructions::pair(&old, &new).into_iter().map(restored).collect()
+    }
+
+    fn hidden<'e>(&self, extensions: &'e Extensions) -> impl Iterator<Item = &'e Extension> {
+        extensions.iter().filter(|it| !self.shown.iter().any(|word| word == it.word()))
+    }
+
+    fn hides(&self, extensions: &Extensions) -> bool {
+        self.hidden(extensions).next().is_some()
+    }
+
+    fn hides_in(&self, func: &Function) -> bool {
+        let is_all_shown = |&(word, _): &(&str, _)| self.shown.iter().any(|shown| shown == word);
+        !Extension::WORDS.iter().all(is_all_shown)
+            && func.hinted_insts().into_iter().any(|inst| self.hides(func.extensions(inst)))
+    }
+}
+
+fn set_all(func: &mut Function, hints: Vec<(Inst, Extensions)>) {
+    hints.into_iter().for_each(|(inst, hints)| func.set_extensions(inst, hints));
+}
+
+/// What the pass wrote itself wins, but annotations add up.
+fn joined(written: &Extensions, hidden: impl Iterator<Item = Extension>) -> Extensions {
+    let is_missing = |extension: &Extension| match extension {
+        Extension::Annotation(_) => written.iter().all(|other| other != extension),
+        _ => written.iter().all(|other| other.word() != extension.word()),
+    };
+    hidden.filter(is_missing).chain(written.iter().cloned()).collect()
+}
+
+/// The weights of a branch that may have been inverted, thinned or sent elsewhere. The same test
+/// has the same odds, and so have the same targets. If those two clues disagree, neither counts.
+fn carry_weights(
+    weights: &[u32],
+    (old, before): (&Clues, Inst),
+    (new, after): (&Clues, Inst),
+) -> Option<Vec<u32>> {
+    let is_same_test = old.computation(before) == new.computation(after)
+        && new.func.block_operands(after).len() == weights.len();
+    let by_test = is_same_test.then(|| weights.to_vec());
+    let edges = old.edges(before).zip(new.edges(after));
+    let by_targets = edges.and_then(|(old, new)| follow_edges(weights, &old, &new));
+    match (by_test, by_targets) {
+        (Some(first), Some(second)) => (first == second).then_some(first),
+        (first, second) => first.or(second),
+    }
+}

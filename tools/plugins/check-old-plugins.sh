@@ -1,0 +1,45 @@
+#!/bin/sh
+# Checks that the passes of a plugin built with release 0.1 change a module with hints just as they
+# change it without them under that release, and that the hints survive.
+#
+# Usage: check-old-plugins.sh [FILE.ll...]
+# The release is taken from the repository's history, and built under the target folder.
+# IRTOOL and OLD_IRTOOL may name binaries of today and of that release that are built already.
+set -eu
+
+release=15bb0e1
+root=$(cd "$(dirname "$0")/../.." && pwd)
+target=${CARGO_TARGET_DIR:-$root/target}
+old=$target/release-$release
+hinted=$root/ir-tests/plugins/inputs/hinted.ir
+
+mkdir -p "$old"
+[ -f "$old/Cargo.toml" ] || git -C "$root" archive "$release" | tar -x -C "$old"
+build_old() {
+    cargo build --locked --manifest-path "$old/Cargo.toml" --target-dir "$old/target" "$@"
+}
+build_old -p builtin-passes
+[ -n "${OLD_IRTOOL:-}" ] || build_old --bin irtool
+[ -n "${IRTOOL:-}" ] || cargo build --manifest-path "$root/Cargo.toml" --bin irtool
+
+irtool=${IRTOOL:-$target/debug/irtool}
+old_irtool=${OLD_IRTOOL:-$old/target/debug/irtool}
+plugin=$old/target/debug/libbuiltin_passes.so
+[ -f "$plugin" ] || plugin=${plugin%.so}.dylib
+passes=$("$old_irtool" -load-pass-plugin="$plugin" -print-passes | grep -o 'builtin-passes::[a-z0-9-]*' | grep -v '::print$')
+
+without_hints() {
+    sed -E 's/ !(annotation|weights)\(("([^"\\]|\\.)*"|[0-9, ])*\)//g' "$1"
+}
+
+for file in "$hinted" "$@"; do
+    "$irtool" "$file" -o "$old/hinted.ir"
+    without_hints "$old/hinted.ir" >"$old/plain.ir"
+    for pass in $passes; do
+        "$old_irtool" -load-pass-plugin="$plugin" -passes="$pass" "$old/plain.ir" -o "$old/then.ir"
+        "$irtool" -load-pass-plugin="$plugin" -passes="$pass" "$old/hinted.ir" -o "$old/now.ir"
+        without_hints "$old/now.ir" | diff -u --label "$pass on $file" "$old/then.ir" -
+    done
+done
+"$irtool" test "$hinted" -load-pass-plugin="$plugin"
+echo "The $(echo "$passes" | wc -l) passes of a plugin from $release do what they did, and the hints survive."
