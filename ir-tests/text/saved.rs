@@ -123,6 +123,22 @@ fn paths_may_hold_spaces() {
 }
 
 #[test]
+fn a_typo_that_looks_like_c_is_located() {
+    let folder = Folder::with(&[
+        ("a.ir", "extern @x\nvoid @main() {\n  ret\n}\n"),
+        ("a.ll", "declare void @f()\nvoid @main() {\n  ret void\n}\n"),
+        ("unnamed", "extern @x\nint @main()\n"),
+    ]);
+    for file in ["a.ir", "a.ll", "unnamed"] {
+        let text = folder.run(file, 1);
+        assert!(text.starts_with(&format!("{file}:2:")), "{text}");
+        assert_contains(&text, "\nhelp: if this is C source, ");
+    }
+    folder.write("nul.ir", b"extern @x\n\0");
+    assert_contains(&folder.run("nul.ir", 1), "nul.ir:2:1: error: ");
+}
+
+#[test]
 fn wrong_files_are_named_for_what_they_are() {
     let files: [(&str, &[u8]); 14] = [
         ("hello.c", b"/* Greets. */\nstatic char *greeting;\n"),

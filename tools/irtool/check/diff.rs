@@ -1,8 +1,8 @@
 //! Comparing the text of a function before and after a pass.
 
-use std::ops::Range;
-
-use imara_diff::{Algorithm, Diff, Hunk, InternedInput};
+use gix_imara_diff::{
+    Algorithm, BasicLineDiffPrinter, Diff, Hunk, InternedInput, UnifiedDiffConfig,
+};
 use irtool::ir::Function;
 use serde::Serialize;
 
@@ -38,46 +38,41 @@ pub fn edits(before: &str, after: &str) -> Vec<Edit> {
         let kept = before.start - std::mem::replace(&mut done, before.end);
         Edit(kept, before.len(), after.map(|at| lines[at as usize].to_owned()).collect())
     };
-    hunks(before, after).into_iter().map(edit).collect()
+    compare(&InternedInput::new(before, after)).hunks().map(edit).collect()
 }
 
-fn hunks(before: &str, after: &str) -> Vec<Hunk> {
-    let input = InternedInput::new(before, after);
-    let mut diff = Diff::compute(Algorithm::Myers, &input);
-    diff.postprocess_lines(&input);
-    diff.hunks().collect()
+fn compare(input: &InternedInput<&str>) -> Diff {
+    /// Aligning a hunk with the indentation may scan all the lines after it.
+    const MAX_LINES_SCANNED: usize = 1 << 22;
+    let mut diff = Diff::compute(Algorithm::Myers, input);
+    let lines = input.before.len().max(input.after.len());
+    if diff.hunks().count().saturating_mul(lines) <= MAX_LINES_SCANNED {
+        diff.postprocess_lines(input);
+    }
+    diff
 }
 
 /// A unified diff, cut short if it is too long for a terminal.
 pub fn unified(before: &str, after: &str, pass: &str) -> String {
-    const CONTEXT: u32 = 3;
     const MAX_LINES: usize = 120;
-    let [old, new] = [before, after].map(|text| text.lines().collect::<Vec<_>>());
-    let mut lines = vec![format!("--- before {pass}"), format!("+++ after {pass}")];
-    let marked = |mark: char, text: &[&str], range: Range<u32>| {
-        range.map(|at| format!("{mark}{}", text[at as usize])).collect::<Vec<_>>()
-    };
-    for group in hunks(before, after).chunk_by(|a, b| b.before.start - a.before.end <= 2 * CONTEXT)
-    {
-        let (first, last) = (&group[0], &group[group.len() - 1]);
-        let (lead, tail) =
-            (CONTEXT.min(first.before.start), CONTEXT.min(old.len() as u32 - last.before.end));
-        let span = |start, end| format!("{},{}", start - lead + 1, end - start + lead + tail);
-        let (from, to) =
-            (span(first.before.start, last.before.end), span(first.after.start, last.after.end));
-        lines.push(format!("@@ -{from} +{to} @@"));
-        let mut done = first.before.start - lead;
-        for hunk in group {
-            lines.extend(marked(' ', &old, done..hunk.before.start));
-            lines.extend(marked('-', &old, hunk.before.clone()));
-            lines.extend(marked('+', &new, hunk.after.clone()));
-            done = hunk.before.end;
-        }
-        lines.extend(marked(' ', &old, done..done + tail));
-    }
+    let input = InternedInput::new(before, after);
+    let diff = compare(&input);
+    let printer = BasicLineDiffPrinter(&input.interner);
+    let hunks = diff.unified_diff(&printer, UnifiedDiffConfig::default(), &input);
+    let text = format!("--- before {pass}\n+++ after {pass}\n{hunks}");
+    let mut lines: Vec<_> = text.lines().map(str::to_owned).collect();
     if lines.len() > MAX_LINES {
         let rest = lines.drain(MAX_LINES..).len();
         lines.push(format!("... and {rest} more lines; `-report=out.html` shows them all"));
     }
     lines.join("\n") + "\n"
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_hunk_starts_at_the_line_that_its_header_names() {
+        let diff = super::unified("1\n2\n3\n4\n5\n6\n7\n", "1\n2\n3\n4\n5\nsix\n7\n", "p");
+        assert_eq!(diff, "--- before p\n+++ after p\n@@ -3,5 +3,5 @@\n 3\n 4\n 5\n-6\n+six\n 7\n");
+    }
 }

@@ -64,7 +64,10 @@ fn read_one(path: &Path, target: Option<Architecture>) -> Result<(Module, Format
         Format::Llvm => import(&text, &file, target),
         _ => text::parse(&text, &file),
     };
-    let explain = |error: Error| mistaken::by_content(&text, &file).map_or(error.into(), refuse);
+    let explain = |error: Error| match mistaken::by_content(&text, &file) {
+        Some(wrong_file) => refuse(wrong_file),
+        None => mistaken::with_guess(error, &text, &file).into(),
+    };
     Ok((module.map_err(explain)?, language))
 }
 

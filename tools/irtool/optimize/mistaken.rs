@@ -40,24 +40,37 @@ pub fn by_magic_number(bytes: &[u8], file: &str) -> Option<Error> {
         | [0, b'a', b's', b'm', ..] => ("compiled code", compile("clang", "file.c")),
         [0x1f, 0x8b, ..] | [0xfd, b'7', b'z', b'X', b'Z', ..] | [0x28, 0xb5, 0x2f, 0xfd, ..]
         | [b'P', b'K', 3, 4, ..] => ("compressed", "unpack it first".to_owned()),
+        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => ("UTF-32", "save it as UTF-8".to_owned()),
         _ => return None,
     };
     Some(Error::new(format!("this file is {what}")).with_help(help))
 }
 
-/// Recognizes a file that did not parse.
+/// Recognizes a file that did not parse, unless its name says that it is IR.
 pub fn by_content(text: &str, file: &str) -> Option<Error> {
-    const C_LINES: [&str; 6] = ["#include", "#define", "#pragma", "typedef ", "int ", "void "];
-    let first_lines = || text.lines().take(200);
-    let is_c = first_lines().any(|line| C_LINES.iter().any(|start| line.starts_with(start)));
     let (what, help) = match extension(file) {
-        _ if first_lines().any(|line| line.contains('\0')) => ("not text", WHAT_WE_READ.to_owned()),
+        "ir" | "ll" | "json" => return None,
+        _ if first_lines(text).any(|line| line.contains('\0')) => {
+            ("not text", WHAT_WE_READ.to_owned())
+        }
         "cc" | "cpp" | "cxx" | "hpp" => ("C++ source", compile("clang++ -fno-exceptions", file)),
         "c" | "h" => ("C source", compile("clang", file)),
-        _ if is_c => ("C source", compile("clang -x c", file)),
         _ => return None,
     };
     Some(Error::new(format!("this file is {what}")).with_help(help))
+}
+
+/// Adds to a parse error that the file may be C. A mistyped line of IR can look like C too.
+pub fn with_guess(error: Error, text: &str, file: &str) -> Error {
+    const C_LINES: [&str; 6] = ["#include", "#define", "#pragma", "typedef ", "int ", "void "];
+    if first_lines(text).any(|line| C_LINES.iter().any(|start| line.starts_with(start))) {
+        return error.with_help(format!("if this is C source, {}", compile("clang -x c", file)));
+    }
+    error
+}
+
+fn first_lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().take(200)
 }
 
 fn compile(compiler: &str, file: &str) -> String {
