@@ -49,6 +49,14 @@ pub const LINEAR: &[Shape] = &[
             |c#: %x = mul i64 %x, $\njump done
             |done: ret i64 %x",
     },
+    // A sparse switch. Promoting the slot removes a line from each case, and adds none.
+    Shape {
+        name: "cases",
+        size: 50_000,
+        template: "%p = alloca i64\nstore i64 %x, %p\nswitch i64 %x, done|, [#0, c#]|
+            |c#: %v# = udiv i64 $, %x\nstore i64 %v#, %p\njump done
+            |done: %v = load i64 %p\nret i64 %v",
+    },
     // All are live across a few blocks.
     Shape {
         name: "slots",

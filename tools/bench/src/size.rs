@@ -23,6 +23,8 @@ const MAX_SECONDS: f64 = 5.0;
 
 const PASSES: &str = "none mem2reg sroa copy-prop fold cse dce sccp simplifycfg inline globaldce \
     loop-rotate unroll partial-unroll licm load-elim dse pre out-of-ssa superinst O2";
+/// `-O2` with `-report`, which compares the text of a function after each pass.
+const REPORT: &str = "report";
 /// Each is `PIPELINE/ENGINE`.
 const RUNNING: &str = "none/interp none/vm none/trace none/native none/auto O2/native";
 
@@ -70,7 +72,7 @@ pub fn growth(bench: &Bench, tally: &mut Tally) {
 }
 
 fn stages() -> impl Iterator<Item = &'static str> {
-    PASSES.split(' ').chain(RUNNING.split(' '))
+    PASSES.split(' ').chain([REPORT]).chain(RUNNING.split(' '))
 }
 
 /// In processor time, since the larger input would otherwise gain more from a second core.
@@ -111,6 +113,11 @@ fn entrant(bench: &Bench, input: &Input, stage: &str) -> Entrant {
     if let Some((pipeline, engine)) = stage.split_once('/') {
         let command = bench.irtool.command(&input.path, pipeline);
         return Entrant::new(running(command, engine), &input.result);
+    }
+    if stage == REPORT {
+        let mut command = bench.irtool.command(&input.path, "O2");
+        command.args(["-report=/dev/null", "-disable-output"]);
+        return Entrant::new(command, "");
     }
     // Most passes find little to do until the slots are registers.
     let is_alone = ["none", "O2", "mem2reg", "sroa", "load-elim", "dse"].contains(&stage);
