@@ -12,6 +12,10 @@ use crate::check::disturb::with_pieces;
 pub enum Edit {
     Symbol(fn(&Module, Symbol) -> bool, fn(&mut Module, Symbol)),
     Inst(fn(&Function, Inst) -> bool, fn(&mut Function, Inst)),
+    /// Removes any block but the entry, whether it can be reached or not.
+    Block,
+    /// Removes a case of a switch.
+    Case,
 }
 
 /// Those that remove the most come first.
@@ -20,6 +24,8 @@ pub const EDITS: &[Edit] = &[
     Edit::Symbol(has_body_to_empty, empty_body),
     Edit::Inst(is_fork, |func, inst| take_branch(func, inst, 1)),
     Edit::Inst(is_fork, |func, inst| take_branch(func, inst, 0)),
+    Edit::Case,
+    Edit::Block,
     Edit::Inst(|func, inst| func.op(inst).is_call(), |func, inst| replace(func, inst, 0)),
     Edit::Inst(is_effect, |func, inst| func.remove(inst)),
     Edit::Inst(gives_number, |func, inst| replace(func, inst, 0)),
@@ -37,7 +43,7 @@ pub const EDITS: &[Edit] = &[
 pub const LAST_EDITS: &[Edit] = &[
     Edit::Inst(gives_number, return_at_once),
     Edit::Inst(gives_pointer, |func, inst| replace(func, inst, 0)),
-    Edit::Inst(|func, inst| func.operands(inst).len() > 2, drop_last_operand),
+    Edit::Inst(has_many_arguments, drop_last_argument),
     Edit::Inst(|func, inst| reads_number(func, inst, 0), |func, inst| fix_operand(func, inst, 0)),
     Edit::Inst(|func, inst| reads_number(func, inst, 1), |func, inst| fix_operand(func, inst, 1)),
 ];
@@ -52,38 +58,76 @@ pub const ALLOW_INLINING: Edit =
 impl Edit {
     /// How many places there are.
     pub fn count(self, module: &Module) -> usize {
-        self.places(module).len()
+        match self {
+            Edit::Symbol(applies, _) => symbols(module, applies).len(),
+            Edit::Inst(applies, _) => insts(module, applies).len(),
+            Edit::Block => blocks(module).len(),
+            Edit::Case => cases(module).len(),
+        }
     }
 
     pub fn apply(self, module: &mut Module, range: Range<usize>) {
-        for &(symbol, inst) in &self.places(module)[range] {
-            match (self, inst, module.function_mut(symbol)) {
-                // The edit of one place may have changed the next.
-                (Edit::Inst(applies, edit), Some(inst), Some(func))
-                    if func.has_inst(inst) && applies(func, inst) =>
-                {
-                    edit(func, inst)
-                }
-                (Edit::Symbol(_, edit), ..) => edit(module, symbol),
-                _ => {}
-            }
-        }
-    }
-
-    fn places(self, module: &Module) -> Vec<(Symbol, Option<Inst>)> {
         match self {
-            Edit::Symbol(applies, _) => {
-                let symbols = module.symbols().iter().map(|(symbol, _)| (symbol, None));
-                symbols.filter(|&(symbol, _)| applies(module, symbol)).collect()
+            Edit::Symbol(applies, edit) => {
+                symbols(module, applies)[range].iter().for_each(|&symbol| edit(module, symbol))
             }
-            Edit::Inst(applies, _) => (module.functions())
-                .flat_map(|(symbol, func)| {
-                    let insts = func.insts().filter(move |&inst| applies(func, inst));
-                    insts.map(move |inst| (symbol, Some(inst)))
-                })
-                .collect(),
+            Edit::Inst(applies, edit) => {
+                for &(symbol, inst) in &insts(module, applies)[range] {
+                    let func = body(module, symbol);
+                    // The edit of one place may have changed the next.
+                    if func.has_inst(inst) && applies(func, inst) {
+                        edit(func, inst);
+                    }
+                }
+            }
+            Edit::Block => {
+                for group in blocks(module)[range].chunk_by(|a, b| a.0 == b.0) {
+                    let doomed = group.iter().map(|&(_, block)| block).collect();
+                    remove_blocks(body(module, group[0].0), &doomed);
+                }
+            }
+            Edit::Case => {
+                for group in cases(module)[range].chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+                    let (symbol, switch, first) = group[0];
+                    let doomed = first..first + group.len();
+                    retain_cases(body(module, symbol), switch, |case, _| !doomed.contains(&case));
+                }
+            }
         }
     }
+}
+
+fn body(module: &mut Module, symbol: Symbol) -> &mut Function {
+    module.function_mut(symbol).expect("the place is in a function")
+}
+
+fn symbols(module: &Module, applies: fn(&Module, Symbol) -> bool) -> Vec<Symbol> {
+    let all = module.symbols().iter().map(|(symbol, _)| symbol);
+    all.filter(|&symbol| applies(module, symbol)).collect()
+}
+
+fn insts(module: &Module, applies: fn(&Function, Inst) -> bool) -> Vec<(Symbol, Inst)> {
+    let all = module.functions().flat_map(|(symbol, func)| {
+        func.insts().filter(move |&inst| applies(func, inst)).map(move |inst| (symbol, inst))
+    });
+    all.collect()
+}
+
+fn blocks(module: &Module) -> Vec<(Symbol, Block)> {
+    let all = module.functions().flat_map(|(symbol, func)| {
+        func.blocks().filter(|&block| block != func.entry()).map(move |block| (symbol, block))
+    });
+    all.collect()
+}
+
+/// Each with the index of its value and its target, where 0 is the default.
+fn cases(module: &Module) -> Vec<(Symbol, Inst, usize)> {
+    let switches = insts(module, |func, inst| func.op(inst) == Op::Switch);
+    let all = switches.into_iter().flat_map(|(symbol, switch)| {
+        let count = module.function(symbol).map_or(0, |func| func.operands(switch).len());
+        (1..count).map(move |case| (symbol, switch, case))
+    });
+    all.collect()
 }
 
 /// Removes what cannot matter to a run of `root`, or to anybody outside if there is none.
@@ -238,17 +282,47 @@ fn fix_operand(func: &mut Function, inst: Inst, index: usize) {
     func.set_operand(inst, index, value);
 }
 
-/// Drops a case of a switch, or an argument of a variadic call.
-fn drop_last_operand(func: &mut Function, inst: Inst) {
-    let (op, mut operands) = (func.op(inst), func.operands(inst).to_vec());
-    let mut targets = func.block_operands(inst).to_vec();
+fn has_many_arguments(func: &Function, inst: Inst) -> bool {
+    func.op(inst).is_call() && func.operands(inst).len() > 2
+}
+
+/// Leaves a variadic call valid.
+fn drop_last_argument(func: &mut Function, call: Inst) {
+    let mut operands = func.operands(call).to_vec();
     operands.pop();
-    if op == Op::Switch {
-        targets.pop();
-        func.set_terminator(func.block_of(inst), op, &operands, &targets);
-    } else if op.is_call() {
-        func.rewrite(inst, op, &operands);
+    func.rewrite(call, func.op(call), &operands);
+}
+
+/// Keeps the cases whose index and target `keeps` accepts. If it refuses the default, the first of
+/// them takes its place.
+fn retain_cases(func: &mut Function, switch: Inst, keeps: impl Fn(usize, Block) -> bool) {
+    let cases = func.operands(switch).iter().zip(func.block_operands(switch)).enumerate();
+    let kept = cases.filter(|&(case, (_, &target))| keeps(case, target)).map(|(_, pair)| pair);
+    let (mut operands, targets): (Vec<Value>, Vec<Block>) = kept.unzip();
+    operands[0] = func.operands(switch)[0];
+    func.set_terminator(func.block_of(switch), Op::Switch, &operands, &targets);
+}
+
+/// A branch to one of them goes to another of its targets instead, or else returns.
+fn remove_blocks(func: &mut Function, doomed: &IdSet<Block>) {
+    for block in func.block_list().into_iter().filter(|&block| !doomed.contains(block)) {
+        let Some(branch) = func.terminator(block) else { continue };
+        let targets = func.block_operands(branch);
+        if !targets.iter().any(|&target| doomed.contains(target)) {
+            continue;
+        }
+        match targets.iter().position(|&target| !doomed.contains(target)) {
+            None => end_block(func, block, None),
+            Some(_) if func.op(branch) == Op::Switch => {
+                retain_cases(func, branch, |_, target| !doomed.contains(target))
+            }
+            Some(index) => take_branch(func, branch, index),
+        }
     }
+    for block in doomed.iter() {
+        func.block_inst_list(block).into_iter().for_each(|inst| forget_results(func, inst));
+    }
+    doomed.iter().for_each(|block| func.remove_block(block));
 }
 
 fn take_branch(func: &mut Function, branch: Inst, index: usize) {
