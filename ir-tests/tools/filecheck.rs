@@ -48,6 +48,61 @@ fn regular_expressions_are_posix() {
 }
 
 #[test]
+fn the_earlier_of_two_neighbours_takes_the_most() {
+    for (pattern, input, captured) in [
+        ("[[X:ld|ldr]]{{[a-z]*}}", "ldrb", "ldr"),
+        ("{{ld|ldr}}[[X:[a-z]*]]", "ldrb", "b"),
+        ("[[X:(a|ab)*]]{{b?c}}", "aabc", "aab"),
+        ("[[X:a|ab|abc]]{{c|bcd|cd}}", "abcd", "ab"),
+        // As in LLVM, it is each subexpression that does, and not the variable as a whole.
+        ("[[X:a?(ab)?]]{{b?}}", "ab", "a"),
+        ("{{a|a[[:space:]]b}}[[X:.?]]", "a\nbc", "c"),
+    ] {
+        let checks = format!("CHECK: {pattern}\nCHECK: <[[X]]>");
+        tells_apart("", &checks, &format!("{input}\n<{captured}>"), &format!("{input}\n<>"));
+    }
+}
+
+#[test]
+fn a_prefix_that_was_asked_for_must_be_there() {
+    check("-implicit-check-not=x", "nothing", "a", 0);
+    for options in ["-check-prefix=CHECK", "-check-prefixes=CHECK -allow-unused-prefixes"] {
+        let text = check(&format!("{options} -implicit-check-not=x"), "nothing", "a", 1);
+        assert_contains(&text, "no `CHECK:` line");
+    }
+}
+
+#[test]
+fn a_switch_may_have_a_value() {
+    for (value, status) in [("", 1), ("=true", 1), ("=1", 1), ("=False", 0), ("=0", 0), ("=no", 2)]
+    {
+        check(&format!("--match-full-lines{value} -color=0"), "CHECK: a", "a b", status);
+    }
+    let folder = Folder::with(&[("checks", "CHECK: a")]);
+    folder.run("filecheck -ignore-case checks -input-file=checks", 0);
+}
+
+#[test]
+fn dag_matches_may_be_allowed_to_overlap() {
+    let checks = "CHECK-DAG: abc\nCHECK-DAG: b\nCHECK: c";
+    tells_apart("-allow-deprecated-dag-overlap", checks, "abc c", "abc");
+    check("", checks, "abc c", 1);
+}
+
+#[test]
+fn verbose_output_and_dumps() {
+    let (checks, input) = ("CHECK: b\nCHECK-NOT: a", "a\nb\n");
+    let found = "checks:1: remark: CHECK: found at input:2\n";
+    assert_eq!(check("-v", checks, input, 0), found);
+    let absent = "checks:2: remark: CHECK-NOT: excluded text not found\n";
+    assert_eq!(check("-vv", checks, input, 0), format!("{found}{absent}"));
+    let long = format!("{}last", "line\n".repeat(20));
+    let shows_all = |options| check(options, "CHECK: zzz", &long, 1).contains("| last");
+    assert!(shows_all("-dump-input-filter=all"));
+    assert!(!shows_all("-dump-input=always -dump-input-filter=error"));
+}
+
+#[test]
 fn variables() {
     tells_apart("", "CHECK: [[R:%[a-z]+]] =\nCHECK: ret [[R]]", "%x =\nret %x", "%x =\nret %y");
     tells_apart("", "CHECK: add [[R:%.]], [[R]]", "add %a, %b\nadd %c, %c", "add %a, %b");

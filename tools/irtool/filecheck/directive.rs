@@ -68,7 +68,7 @@ pub fn scan<'a>(source: &'a Source, options: &Options) -> Result<Vec<Directive<'
                 break;
             }
             let word = misspelling::Word { before: &text[..offset], name, after };
-            if let Some(message) = word.complaint(&options.check_prefixes, &other_prefixes) {
+            if let Some(message) = word.complaint(options.prefixes(), &other_prefixes) {
                 return Err(source.error(place, message));
             }
         }
@@ -84,7 +84,7 @@ fn recognize<'a>(
 ) -> Option<Directive<'a>> {
     let modified = after.strip_prefix("{LITERAL}");
     let pattern = modified.unwrap_or(after).strip_prefix(':')?;
-    options.check_prefixes.iter().find_map(|prefix| {
+    options.prefixes().iter().find_map(|prefix| {
         let kind = Kind::from_suffix(name.strip_prefix(prefix.as_str())?)?;
         let prefix = &name[..prefix.len()];
         Some(Directive { name, prefix, kind, literal: modified.is_some(), pattern, place })

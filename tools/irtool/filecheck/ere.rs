@@ -61,6 +61,40 @@ pub fn compile(translated: &str, ignore_case: bool) -> Result<Regex, String> {
     })
 }
 
+/// Cuts a translation where a match has to choose: around each group with alternatives or a count.
+///
+/// A parenthesis or a bar that stands for itself is spelt in hexadecimal there.
+pub fn factors(translated: &str) -> Vec<&str> {
+    let mut depth = 0;
+    let mut groups = Vec::new();
+    for (at, byte) in translated.bytes().enumerate() {
+        match (byte, depth) {
+            (b'|', 0) => return vec![translated],
+            (b'(', 0) | (b')', 1) => groups.push(at),
+            _ => {}
+        }
+        depth += i32::from(byte == b'(') - i32::from(byte == b')');
+    }
+    let mut result = Vec::new();
+    let mut done = 0;
+    for &[open, close] in groups.as_chunks().0 {
+        result.push(&translated[done..open]);
+        let count = match translated.as_bytes().get(close + 1) {
+            Some(b'*' | b'+' | b'?') => 1,
+            Some(b'{') => translated[close..].find('}').unwrap_or_default(),
+            _ => 0,
+        };
+        done = close + 1 + count;
+        match count {
+            0 => result.extend(factors(&translated[open + "(?:".len()..close])),
+            _ => result.push(&translated[open..done]),
+        }
+    }
+    result.push(&translated[done..]);
+    result.retain(|factor| !factor.is_empty());
+    result
+}
+
 fn escaped(rest: &mut &[u8]) -> Result<String, String> {
     match *rest.split_off_first().ok_or("the regular expression ends in a backslash")? {
         byte if byte.is_ascii_alphanumeric() => Err(format!(

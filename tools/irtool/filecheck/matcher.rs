@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::Variables;
 use super::directive::Kind;
 use super::pattern::Pattern;
+use super::{Options, Variables};
 use crate::source::Place;
 
 #[derive(Clone)]
@@ -14,6 +14,13 @@ pub struct Check {
     /// `None` for a pattern from the command line.
     pub place: Option<Place>,
     pub pattern: Pattern,
+}
+
+/// A check that holds.
+pub struct Hit<'a> {
+    pub check: &'a Check,
+    /// Where it matches, unless it is one that must not.
+    pub offset: Option<usize>,
 }
 
 /// A check that failed.
@@ -35,14 +42,15 @@ pub enum Evidence {
 
 type Outcome<'a, T> = Result<T, Box<Miss<'a>>>;
 
-/// Labels cut the input into sections. Returns the first miss of each.
+/// Labels cut the input into sections. Returns the checks that hold, and the first miss of each section.
 pub fn check<'a>(
     checks: &'a [Check],
-    input: &[u8],
+    input: &'a [u8],
     variables: Variables,
-    scoped: bool,
-) -> Vec<Miss<'a>> {
-    let mut matcher = Matcher { input, variables };
+    options: &Options,
+) -> (Vec<Hit<'a>>, Vec<Miss<'a>>) {
+    let may_overlap = options.allow_deprecated_dag_overlap;
+    let mut matcher = Matcher { input, variables, may_overlap, hits: Vec::new() };
     let mut misses = Vec::new();
     let mut start = 0;
     for section in checks.split_inclusive(|check| check.kind == Kind::Label) {
@@ -57,22 +65,25 @@ pub fn check<'a>(
             }
         }
         misses.extend(matcher.section(section, start..end).err().map(|miss| *miss));
-        if scoped {
+        if options.enable_var_scope {
             matcher.variables.strings.retain(|name, _| name.starts_with('$'));
             matcher.variables.numbers.retain(|name, _| name.starts_with('$'));
         }
         start = end;
     }
-    misses
+    (matcher.hits, misses)
 }
 
-struct Matcher<'i> {
-    input: &'i [u8],
+struct Matcher<'a> {
+    input: &'a [u8],
     variables: Variables,
+    /// Whether two `DAG` lines may match the same text.
+    may_overlap: bool,
+    hits: Vec<Hit<'a>>,
 }
 
-impl Matcher<'_> {
-    fn section<'a>(&mut self, checks: &'a [Check], mut rest: Range<usize>) -> Outcome<'a, ()> {
+impl<'a> Matcher<'a> {
+    fn section(&mut self, checks: &'a [Check], mut rest: Range<usize>) -> Outcome<'a, ()> {
         let mut forbidden: &[Check] = &[];
         for group in checks.chunk_by(|a, b| a.kind == b.kind && !a.kind.is_ordered()) {
             let found = match group[0].kind {
@@ -89,7 +100,7 @@ impl Matcher<'_> {
         self.forbid(forbidden, rest)
     }
 
-    fn in_order<'a>(&mut self, check: &'a Check, rest: Range<usize>) -> Outcome<'a, Range<usize>> {
+    fn in_order(&mut self, check: &'a Check, rest: Range<usize>) -> Outcome<'a, Range<usize>> {
         let mut found = self.require(check, rest.clone())?;
         if let Kind::Plain(count) = check.kind {
             for seen in 1..count {
@@ -113,13 +124,16 @@ impl Matcher<'_> {
                 "the match is not on the line after the previous one"
             }
             (Kind::Same, 1..) => "the match is not on the same line as the previous one",
-            _ => return Ok(found),
+            _ => {
+                self.hits.push(Hit { check, offset: Some(found.start) });
+                return Ok(found);
+            }
         };
         Err(self.miss(check, message, rest, Some(found.start)))
     }
 
     /// Gives each check its first match that overlaps no earlier one. Returns the span of them all.
-    fn in_any_order<'a>(
+    fn in_any_order(
         &mut self,
         group: &'a [Check],
         rest: Range<usize>,
@@ -131,40 +145,41 @@ impl Matcher<'_> {
                 let found = self.require(check, from..rest.end)?;
                 let index = taken.partition_point(|other| other.end <= found.start);
                 match taken.get(index) {
-                    Some(other) if other.start < found.end => from = other.end,
-                    _ => break taken.insert(index, found),
+                    Some(other) if other.start < found.end && !self.may_overlap => from = other.end,
+                    _ => {
+                        self.hits.push(Hit { check, offset: Some(found.start) });
+                        break taken.insert(index, found);
+                    }
                 }
             }
         }
-        Ok(taken[0].start..taken[taken.len() - 1].end)
+        let span = taken.into_iter().reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
+        Ok(span.expect("a group has a check"))
     }
 
-    fn forbid<'a>(&mut self, checks: &'a [Check], gap: Range<usize>) -> Outcome<'a, ()> {
+    fn forbid(&mut self, checks: &'a [Check], gap: Range<usize>) -> Outcome<'a, ()> {
         for check in checks {
             if let Some(found) = self.find(check, gap.clone())? {
                 return Err(self.miss(check, "found excluded text", gap, Some(found.start)));
             }
+            self.hits.push(Hit { check, offset: None });
         }
         Ok(())
     }
 
-    fn require<'a>(&mut self, check: &'a Check, range: Range<usize>) -> Outcome<'a, Range<usize>> {
+    fn require(&mut self, check: &'a Check, range: Range<usize>) -> Outcome<'a, Range<usize>> {
         let found = self.find(check, range.clone())?;
         found.ok_or_else(|| self.miss(check, "expected text not found", range, None))
     }
 
-    fn find<'a>(
-        &mut self,
-        check: &'a Check,
-        range: Range<usize>,
-    ) -> Outcome<'a, Option<Range<usize>>> {
+    fn find(&mut self, check: &'a Check, range: Range<usize>) -> Outcome<'a, Option<Range<usize>>> {
         match check.pattern.find(&self.input[range.clone()], &mut self.variables) {
             Ok(found) => Ok(found.map(|found| range.start + found.start..range.start + found.end)),
             Err(message) => Err(self.miss(check, &message, range, None)),
         }
     }
 
-    fn miss<'a>(
+    fn miss(
         &self,
         check: &'a Check,
         message: &str,

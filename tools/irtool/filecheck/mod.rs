@@ -5,74 +5,19 @@ mod ere;
 mod matcher;
 mod misspelling;
 mod numeric;
+mod options;
 mod pattern;
 mod report;
 mod search;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
-
-use clap::Parser;
 
 use crate::failure::Failure;
 use crate::source::{self, Place, Source};
 use directive::Kind;
 use matcher::Check;
+pub use options::Options;
 use pattern::Pattern;
-
-/// Match standard input against the CHECK lines of a file
-#[derive(Parser)]
-#[command(name = "irtool filecheck", args_override_self = true, after_help = EXAMPLES)]
-pub struct Options {
-    /// The file that holds the CHECK lines
-    pub check_file: PathBuf,
-    /// Match this file instead of standard input
-    #[arg(long, value_name = "FILE")]
-    pub input_file: Option<PathBuf>,
-    /// The words that start a directive
-    #[arg(long, alias = "check-prefix", value_name = "A,B", value_delimiter = ',')]
-    #[arg(default_value = "CHECK", value_parser = directive::parse_prefix)]
-    pub check_prefixes: Vec<String>,
-    /// The words that hide the rest of their line
-    #[arg(long, value_name = "A,B", value_delimiter = ',', default_value = "COM,RUN")]
-    #[arg(value_parser = directive::parse_prefix)]
-    comment_prefixes: Vec<String>,
-    /// Forbid a pattern everywhere that no directive matches
-    #[arg(long, value_name = "PATTERN")]
-    implicit_check_not: Vec<String>,
-    /// Define a string variable, or with #NAME=EXPRESSION a numeric one
-    #[arg(short = 'D', value_name = "NAME=VALUE")]
-    definitions: Vec<String>,
-    /// Make each positive pattern match a whole line
-    #[arg(long)]
-    pub match_full_lines: bool,
-    /// Do not treat a run of spaces and tabs as one space
-    #[arg(long)]
-    pub strict_whitespace: bool,
-    /// Match letters in either case
-    #[arg(long)]
-    ignore_case: bool,
-    /// Forget variables at each CHECK-LABEL, unless their names start with $
-    #[arg(long)]
-    enable_var_scope: bool,
-    /// Accept empty input
-    #[arg(long)]
-    allow_empty: bool,
-    /// Accept a prefix that no directive uses
-    #[arg(long)]
-    allow_unused_prefixes: bool,
-    /// How much input a failure shows: the part around it, all, or none
-    #[arg(long, value_name = "WHEN", default_value = "fail")]
-    dump_input: report::Dump,
-    /// How many lines of input a failure shows to either side
-    #[arg(long, value_name = "LINES", default_value = "4")]
-    dump_input_context: usize,
-}
-
-const EXAMPLES: &str = "\
-Examples:
-  irtool -passes=cse test.ir | irtool filecheck test.ir
-  irtool filecheck test.ir -check-prefix=O2 -input-file=out.ir -DTYPE=i64";
 
 /// The values that patterns and `-D` have defined so far.
 #[derive(Default)]
@@ -87,7 +32,10 @@ pub fn run(options: Options) -> Result<(), Failure> {
     let checks = read_checks(&source, &options)?;
     let (input_name, input) = read_input(&options)?;
     let input = canonical(&input, &options);
-    let misses = matcher::check(&checks, &input, variables, options.enable_var_scope);
+    let (hits, misses) = matcher::check(&checks, &input, variables, &options);
+    if options.verbose || options.very_verbose {
+        crate::optimize::remark(&report::remarks(&hits, &source, &input_name, &input, &options));
+    }
     if misses.is_empty() {
         return Ok(());
     }
@@ -115,8 +63,7 @@ fn define(options: &Options) -> Result<Variables, Failure> {
 
 /// The file's directives in order, with the implicit `NOT`s wherever a gap between matches starts.
 fn read_checks(source: &Source, options: &Options) -> Result<Vec<Check>, Failure> {
-    if let Some(both) = options.check_prefixes.iter().find(|p| options.comment_prefixes.contains(p))
-    {
+    if let Some(both) = options.prefixes().iter().find(|p| options.comment_prefixes.contains(p)) {
         return Err(Failure::usage(format!("`{both}` is both a check and a comment prefix")));
     }
     let implicit = implicit_checks(options)?;
@@ -159,12 +106,12 @@ fn require_prefixes(
     directives: &[directive::Directive],
     options: &Options,
 ) -> Result<(), Failure> {
-    let only_forbids =
-        !options.implicit_check_not.is_empty() && options.check_prefixes == ["CHECK"];
+    // A prefix that was asked for by name must be there.
+    let only_forbids = !options.implicit_check_not.is_empty() && options.check_prefixes.is_empty();
     if only_forbids || (options.allow_unused_prefixes && !directives.is_empty()) {
         return Ok(());
     }
-    match options.check_prefixes.iter().find(|p| directives.iter().all(|d| d.prefix != *p)) {
+    match options.prefixes().iter().find(|p| directives.iter().all(|d| d.prefix != *p)) {
         Some(unused) => Err(source.error(
             Place { line: 0, offset: 0 },
             format!("no `{unused}:` line in this file; `irtool test -update` can write them"),

@@ -1,16 +1,10 @@
-//! Explains a failed check, with the input around the nearest miss.
+//! Explains a failed check, with the input around the nearest miss, and for `-v` those that hold.
 
 use super::Options;
-use super::matcher::{Evidence, Miss};
+use super::matcher::{Evidence, Hit, Miss};
+use super::options::{Dump, DumpFilter};
 use crate::failure::Failure;
 use crate::source::Source;
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Dump {
-    Fail,
-    Always,
-    Never,
-}
 
 /// The characters of a line that are shown, and compared in looking for a near miss.
 const WIDTH: usize = 200;
@@ -44,12 +38,37 @@ pub fn describe(
     }
     let (line, mark) = marks[marks.len() - 1];
     text += &format!("{input_name}:{}: note: {mark}\n", line + 1);
-    match options.dump_input {
-        Dump::Fail => text += &excerpt(input, &marks, options.dump_input_context),
-        Dump::Always => text += &excerpt(input, &marks, usize::MAX),
-        Dump::Never => {}
+    if options.dump_input != Dump::Never {
+        let shows_all = (options.dump_input_filter)
+            .map_or(options.dump_input == Dump::Always, |filter| filter == DumpFilter::All);
+        let context = if shows_all { usize::MAX } else { options.dump_input_context };
+        text += &excerpt(input, &marks, context);
     }
     text
+}
+
+/// A line for each of the checks that hold.
+pub fn remarks(
+    hits: &[Hit],
+    source: &Source,
+    input_name: &str,
+    input: &[u8],
+    options: &Options,
+) -> String {
+    let line_ends: Vec<_> = memchr::memchr_iter(b'\n', input).collect();
+    let remark = |Hit { check, offset }: &Hit| {
+        let outcome = match *offset {
+            Some(offset) => {
+                let line = line_ends.partition_point(|&end| end < offset) + 1;
+                format!("found at {input_name}:{line}")
+            }
+            None if options.very_verbose => "excluded text not found".to_owned(),
+            None => return None,
+        };
+        let place = check.place.map(|it| format!("{}:{}: ", source.path.display(), it.line + 1));
+        Some(format!("{}remark: {}: {outcome}\n", place.unwrap_or_default(), check.name))
+    };
+    hits.iter().filter_map(remark).collect()
 }
 
 /// The first of the lines that are most like `example`, if any is like it at all.

@@ -1,11 +1,14 @@
-//! Finds a sequence of parts as POSIX does: the leftmost match, and of those the longest.
+//! Finds a sequence of parts as POSIX does: the leftmost match, and of those the longest. Within it,
+//! from left to right, each subexpression takes as much as leaves a match for the rest.
 //!
-//! The `regex` crate finds where a match can start. It prefers an earlier choice to a longer match,
-//! so longer ones are then tried. It has no back-references, so those are matched part by part.
+//! The `regex` crate finds where a match can start. It prefers an earlier alternative to a longer
+//! one, so the ends come from automata that prefer none. Back-references are matched part by part.
 
 use std::ops::Range;
 
 use regex::bytes::{Captures, Regex};
+use regex_automata::util::syntax;
+use regex_automata::{Anchored, Input, MatchKind, meta};
 
 use super::ere;
 
@@ -25,72 +28,80 @@ pub fn find(parts: &[Part], input: &[u8], ignore_case: bool) -> Result<Option<Ve
     if let ([Part::Text(text)], false) = (parts, ignore_case) {
         return Ok(memchr::memmem::find(input, text).map(|start| vec![start, start + text.len()]));
     }
-    let groups: String = parts.iter().map(|part| format!("({})", loosely(part, parts))).collect();
+    let regexes: Vec<_> = parts.iter().map(|part| loosely(part, parts)).collect();
+    let groups = in_sequence(&regexes);
     let whole = ere::compile(&groups, ignore_case)?;
     if parts.iter().any(|part| matches!(part, Part::Repeat(_))) {
-        return find_with_repeats(parts, &whole, input, ignore_case);
+        return find_with_repeats(parts, &regexes, &whole, input, ignore_case);
     }
     let Some(first) = whole.captures(input) else { return Ok(None) };
-    let found = first.get_match().range();
-    let mut best = bounds(found.start, &first);
-    if ["|", ")?", ")*", ")+", "){"].iter().any(|choice| groups.contains(choice)) {
-        let exact = exactly(&groups, ignore_case)?;
-        let limit = line_end(input, found.end);
-        let text = pad(input, found.start..limit);
-        let mut lengths = (found.len() + 1..=limit - found.start).rev();
-        if let Some(longest) = lengths.find_map(|length| exact.captures(&text[..length + 2])) {
-            best = bounds(found.start, &longest);
-        }
+    // Where only single characters repeat, the greedy match is the longest in each of its parts.
+    if !["|", ")?", ")*", ")+", "){"].iter().any(|choice| groups.contains(choice)) {
+        return Ok(Some(bounds(&first)));
     }
-    Ok(Some(best))
+    dissect(&regexes, input, first.get_match().start(), ignore_case).map(Some)
+}
+
+/// The bounds of the parts of the longest match from `start`, where there is one.
+fn dissect(
+    regexes: &[String],
+    input: &[u8],
+    start: usize,
+    ignore_case: bool,
+) -> Result<Vec<usize>, String> {
+    let parts: Vec<_> = regexes.iter().map(|regex| ere::factors(regex)).collect();
+    let factors = parts.concat();
+    let rest_from = |index: usize| Longest::new(&in_sequence(&factors[index..]), ignore_case);
+    let end = rest_from(0)?.end(input, start..input.len()).expect("a match starts here");
+    let mut cuts = vec![start];
+    for (index, factor) in factors.iter().enumerate() {
+        let factor = Longest::new(factor, ignore_case)?;
+        let rest = rest_from(index + 1)?;
+        let mut ends = factor.ends(input, cuts[index]..end);
+        let cut = ends.find(|&cut| rest.end(input, cut..end) == Some(end));
+        cuts.push(cut.expect("the factors match in sequence"));
+    }
+    let mut done = 0;
+    let ends = parts.iter().map(|part| {
+        done += part.len();
+        cuts[done]
+    });
+    Ok([start].into_iter().chain(ends).collect())
 }
 
 fn find_with_repeats(
     parts: &[Part],
+    regexes: &[String],
     whole: &Regex,
     input: &[u8],
     ignore_case: bool,
 ) -> Result<Option<Vec<usize>>, String> {
-    let exact = parts.iter().map(|part| exactly(&loosely(part, parts), ignore_case));
-    let exact: Vec<_> = exact.collect::<Result<_, _>>()?;
+    let longest = Longest::new(whole.as_str(), ignore_case)?;
+    let automata = regexes.iter().map(|regex| Longest::new(regex, ignore_case));
+    let automata: &Vec<_> = &automata.collect::<Result<_, _>>()?;
     let mut from = 0;
     while let Some(found) = (from <= input.len()).then(|| whole.find_at(input, from)).flatten() {
-        let limit = line_end(input, found.end());
-        let padded = pad(input, found.start()..limit);
-        let limit = limit - found.start();
-        let mut search = Search { parts, exact: &exact, padded, limit, best: Vec::new(), work: 0 };
-        search.extend(&mut vec![0]);
+        let limit = longest.end(input, found.start()..input.len()).unwrap_or(found.end());
+        let mut search = Search { parts, automata, input, limit, best: Vec::new(), work: 0 };
+        search.extend(&mut vec![found.start()]);
         if search.work > MAX_WORK {
             return Err("there are too many ways to match the variables that this line reuses; give them narrower patterns".into());
         }
         if !search.best.is_empty() {
-            return Ok(Some(search.best.iter().map(|bound| found.start() + bound).collect()));
+            return Ok(Some(search.best));
         }
         from = found.start() + 1;
     }
     Ok(None)
 }
 
-fn bounds(start: usize, groups: &Captures) -> Vec<usize> {
-    let mut bounds = vec![start];
-    for group in groups.iter().skip(1).flatten() {
-        bounds.push(bounds[bounds.len() - 1] + group.len());
-    }
-    bounds
+fn bounds(groups: &Captures) -> Vec<usize> {
+    let ends = groups.iter().skip(1).flatten().map(|group| group.end());
+    [groups.get_match().start()].into_iter().chain(ends).collect()
 }
 
-fn line_end(input: &[u8], from: usize) -> usize {
-    memchr::memchr(b'\n', &input[from..]).map_or(input.len(), |length| from + length)
-}
-
-/// Matches all of a text but its first and last byte, which are there for `^` and `$` to see.
-fn exactly(regex: &str, ignore_case: bool) -> Result<Regex, String> {
-    ere::compile(&format!(r"\A(?s:.)(?:{regex})(?s:.)\z"), ignore_case)
-}
-
-/// Some input that runs to a line's end, with a byte to either side for `exactly`.
-fn pad(input: &[u8], range: Range<usize>) -> Vec<u8> {
-    [&[*input[..range.start].last().unwrap_or(&b'\n')], &input[range], b"\n"].concat()
+fn in_sequence(regexes: &[impl AsRef<str>]) -> String {
+    regexes.iter().map(|regex| format!("({})", regex.as_ref())).collect()
 }
 
 /// A regular expression for all that `part` could match.
@@ -102,11 +113,37 @@ fn loosely(part: &Part, parts: &[Part]) -> String {
     }
 }
 
+/// Matches at the start of a range, as far as it can. `^` and `$` see the input around the range.
+struct Longest(meta::Regex);
+
+impl Longest {
+    fn new(regex: &str, ignore_case: bool) -> Result<Self, String> {
+        let syntax = syntax::Config::new().unicode(false).utf8(false).multi_line(true);
+        meta::Builder::new()
+            .syntax(syntax.case_insensitive(ignore_case))
+            .configure(meta::Config::new().match_kind(MatchKind::All).utf8_empty(false))
+            .build(regex)
+            .map(Self)
+            .map_err(|error| format!("bad regular expression: {error}"))
+    }
+
+    fn end(&self, input: &[u8], range: Range<usize>) -> Option<usize> {
+        let input = Input::new(input).range(range).anchored(Anchored::Yes);
+        self.0.search_half(&input).map(|found| found.offset())
+    }
+
+    /// Where each of the matches ends, the longest first.
+    fn ends(&self, input: &[u8], range: Range<usize>) -> impl Iterator<Item = usize> {
+        let start = range.start;
+        let shorter = move |&end: &usize| (end > start).then(|| self.end(input, start..end - 1))?;
+        std::iter::successors(self.end(input, range), shorter)
+    }
+}
+
 struct Search<'a> {
     parts: &'a [Part],
-    exact: &'a [Regex],
-    /// The input from where the match starts, which is offset 0.
-    padded: Vec<u8>,
+    automata: &'a [Longest],
+    input: &'a [u8],
     /// No match goes past this offset.
     limit: usize,
     best: Vec<usize>,
@@ -118,33 +155,31 @@ impl Search<'_> {
     fn extend(&mut self, bounds: &mut Vec<usize>) {
         let index = bounds.len() - 1;
         let start = bounds[index];
-        let ends = match self.parts.get(index) {
-            None => {
-                if self.best.last() < Some(&start) {
-                    self.best.clone_from(bounds);
-                }
-                return;
-            }
-            Some(Part::Regex(_)) => start..=self.limit,
-            Some(Part::Text(text)) => start + text.len()..=start + text.len(),
+        let input = self.input;
+        match self.parts.get(index) {
+            None if self.best.last() < Some(&start) => self.best.clone_from(bounds),
+            None => {}
             Some(&Part::Repeat(earlier)) => {
-                let text = &self.padded[bounds[earlier] + 1..bounds[earlier + 1] + 1];
-                if !self.padded[start + 1..].starts_with(text) {
-                    return;
+                let text = &input[bounds[earlier]..bounds[earlier + 1]];
+                if input[start..self.limit].starts_with(text) {
+                    self.try_end(bounds, start + text.len());
                 }
-                start + text.len()..=start + text.len()
             }
-        };
-        for end in ends.rev() {
-            self.work += 100 + bounds.len() + (end - start);
-            if self.best.last() == Some(&self.limit) || self.work > MAX_WORK {
-                return;
-            }
-            if end <= self.limit && self.exact[index].is_match(&self.padded[start..end + 2]) {
-                bounds.push(end);
-                self.extend(bounds);
-                bounds.pop();
+            Some(Part::Text(_) | Part::Regex(_)) => {
+                for end in self.automata[index].ends(input, start..self.limit) {
+                    if self.best.last() == Some(&self.limit) || self.work > MAX_WORK {
+                        return;
+                    }
+                    self.try_end(bounds, end);
+                }
             }
         }
+    }
+
+    fn try_end(&mut self, bounds: &mut Vec<usize>, end: usize) {
+        self.work += 100 + bounds.len() + (end - bounds[bounds.len() - 1]);
+        bounds.push(end);
+        self.extend(bounds);
+        bounds.pop();
     }
 }

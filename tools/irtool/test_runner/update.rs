@@ -143,7 +143,7 @@ fn rewrite(
     edits.cuts.extend(old.iter().map(|directive| (directive.place.line, directive.place.offset)));
     let mut written: BTreeMap<&str, &[String]> = BTreeMap::new();
     for expectation in expectations {
-        let [prefix] = &expectation.options.check_prefixes[..] else {
+        let [prefix] = expectation.options.prefixes() else {
             return Err(Failure::io(path, "-update needs each FileCheck to have just one prefix"));
         };
         match written.insert(prefix, &expectation.patterns) {
