@@ -13,6 +13,7 @@ pub use crate::exec::runtime::{
     fault::{Culprit, culprit},
     without_signals,
 };
+pub use crate::parallel::map as map_in_parallel;
 pub use crate::pass::observer::{Observer, Subject};
 pub use crate::pass::plugin::library::with_running_plugin;
 pub use crate::pass::plugin::{from_wire, to_wire, to_wire_at};

@@ -2,6 +2,8 @@
 
 mod output;
 mod pipeline;
+#[cfg(unix)]
+mod resources;
 
 use std::fs::File;
 
@@ -118,6 +120,20 @@ fn a_word_in_the_wrong_place_gets_a_hint() {
     }
     assert!(!folder.run("-jit squares.ir missing.ll", 1).contains("help"));
     assert_eq!(folder.run("squares.ir -entry=@squares -- 10", 0), "285\n");
+}
+
+#[test]
+fn the_function_that_is_run_may_be_internal() {
+    let source = "
+        internal func @double(%x: i32) -> i32 {\n%y = add i32 %x, %x\nret i32 %y\n}
+        internal func @main() -> i32 {\n%y = call i32 @double(i32 3)\nret i32 %y\n}";
+    let folder = Folder::with(&[("a.ir", source)]);
+    for options in ["-O0", "-O2", "-O2 -check-each", "-O2 -report=out.html", "-O2 -o out.ir"] {
+        folder.run(&format!("a.ir {options} -run"), 6);
+        let text = folder.run(&format!("a.ir {options} -entry=double -- 21"), 0);
+        assert!(text.starts_with("42\n"), "{options}: {text}");
+    }
+    assert_contains(&folder.run("out.ir", 0), "internal func @double");
 }
 
 #[test]

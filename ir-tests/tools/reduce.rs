@@ -101,6 +101,44 @@ fn a_command_decides_what_is_kept() {
     assert_contains(&result(&folder).to_string(), "xor");
 }
 
+/// Reduces a function whose entry block is `entry`, and of whose 24 other blocks one divides.
+#[track_caller]
+fn keeps_only_the_division(entry: &str, successor: fn(usize) -> String, blocks_left: usize) {
+    let block = |n| {
+        let op = if n == 13 { "udiv" } else { "xor" };
+        format!("b{n}:\n %v{n} = {op} i64 {n}, %x\n store i64 %v{n}, %p\n {}\n", successor(n))
+    };
+    let blocks: String = (0..24).map(block).collect();
+    let program = format!("func @f(%x: i64, %p: ptr) {{\nentry:\n {entry}\n{blocks}}}");
+    let folder = Folder::with(&[("program.ir", &program)]);
+    paste(&folder, "irtool reduce program.ir -test='grep -q udiv' -o small.ir");
+    let small = result(&folder);
+    assert_contains(&small.to_string(), "udiv");
+    assert_eq!(small.find_function("f").unwrap().blocks().count(), blocks_left, "{small}");
+}
+
+#[test]
+fn unreachable_blocks_go_one_by_one() {
+    keeps_only_the_division("ret", |n| format!("jump b{}", (n + 1) % 24), 2);
+    keeps_only_the_division("ret", |_| "ret".into(), 2);
+}
+
+#[test]
+fn the_cases_before_the_faulty_one_go_too() {
+    let cases: String = (1..24).map(|n| format!(", [{n}, b{n}]")).collect();
+    keeps_only_the_division(&format!("switch i64 %x, b0{cases}"), |_| "ret".into(), 1);
+}
+
+#[test]
+fn an_internal_entry_is_not_taken_for_unused() {
+    let program = "internal func @third(%x: i64) -> i64 {\n %y = sdiv i64 %x, 3\n ret i64 %y\n}";
+    let folder = workshop();
+    folder.write("program.ir", program.as_bytes());
+    let passes = "-load-pass-plugin=faulty -p globaldce,wrong-arithmetic";
+    let text = folder.run(&format!("reduce program.ir {passes} -entry=third -o small.ir -- -9"), 0);
+    assert_contains(&text, "what is left: pass `faulty::wrong-arithmetic` miscompiles");
+}
+
 #[test]
 fn only_the_hints_that_matter_are_kept() {
     let folder = Folder::with(&[("program.ir", include_str!("../plugins/inputs/hinted.ir"))]);

@@ -2,6 +2,9 @@
 
 #![deny(unsafe_code, clippy::undocumented_unsafe_blocks)]
 
+#[cfg(unix)]
+#[expect(unsafe_code, reason = "an allocator deals in raw memory")]
+mod allocator;
 mod arguments;
 mod check;
 mod failure;
@@ -18,16 +21,12 @@ mod signals;
 mod source;
 mod stress;
 mod test_runner;
+mod threads;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use failure::Failure;
-
-/// Much of compiling is allocating. A program that runs still gets the C library's `malloc`.
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().skip(1).collect();

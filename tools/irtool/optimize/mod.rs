@@ -1,5 +1,6 @@
 //! The main command: read, run the passes, write, and run the program.
 
+mod entry;
 pub mod input;
 mod inspect;
 mod machine;
@@ -21,6 +22,7 @@ use irtool::pass::{PassInfo, Pipeline};
 
 use crate::failure::Failure;
 use crate::run::Job;
+pub use entry::Entry;
 use options::Options;
 pub use output::{Output, replace};
 pub use passes::{Passes, suggest_passes};
@@ -60,7 +62,7 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
     }
     options.check_words()?;
     options.check_machine(format)?;
-    start_threads(options.threads, options.inspect.reports())?;
+    options.threads.map(start_threads).transpose()?;
     // Opened first, so that a path that cannot be written is reported before the work is done.
     let output = options.writes().then(|| Output::open(options.output.as_deref())).transpose()?;
     options.check_side_files()?;
@@ -74,6 +76,8 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
     for warning in options.watch.warnings(&pipeline, &module) {
         remark(&format!("warning: {warning}\n"));
     }
+    let runs = options.run.wanted() || options.inspect.checks();
+    let entry = runs.then(|| Entry::expose(&mut module, options.run.entry.as_deref()));
     let (page, recorded) = inspect::run(options, &pipeline, &module)?.unzip();
 
     let is_watched = !options.watch.is_off() || page.is_some();
@@ -86,6 +90,9 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
         .run_with(&mut module, &options.watch.run_options(), &mut output::Remarks)
         .map_err(|error| input::show_line(error, &options.inputs))?;
     phases.push(("passes", start.elapsed()));
+    if let Some(entry) = entry {
+        entry.restore(&mut module);
+    }
 
     if let Some(output) = output {
         let start = Instant::now();
@@ -108,15 +115,10 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
     }))
 }
 
-/// The library starts the pool once it has enough work. The report would too, but without keeping it
-/// from the signals of a program.
-fn start_threads(count: Option<NonZeroUsize>, reports: bool) -> Result<(), Failure> {
-    if count.is_none() && !reports {
-        return Ok(());
-    }
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(count.map_or(0, NonZeroUsize::get));
-    irtool::unstable::without_signals(|| pool.build_global())
-        .map_err(|error| Failure::error(format!("cannot start the threads: {error}")))
+/// Without `-threads`, the library starts the pool once it has enough work.
+fn start_threads(count: NonZeroUsize) -> Result<(), Failure> {
+    irtool::unstable::without_signals(|| crate::threads::pool(count).build_global())
+        .map_err(crate::threads::failure)
 }
 
 /// Takes the passes that can wait until a function is first called, if nobody could tell.

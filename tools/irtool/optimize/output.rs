@@ -10,6 +10,7 @@ use irtool::{llvm, text};
 
 use super::Format;
 use crate::failure::Failure;
+use crate::signals::TemporaryFile;
 
 /// Where the result goes.
 pub enum Output {
@@ -94,8 +95,12 @@ pub fn replace(
     target: &Path,
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
-    // Made like any new file, and not as private as a temporary one.
-    let create = |path: &Path| File::create_new(path);
+    let temporary = TemporaryFile::watch();
+    let create = |path: &Path| {
+        temporary.set_path(path);
+        // Made like any new file, and not as private as a temporary one.
+        File::create_new(path)
+    };
     let mut file = tempfile::Builder::new().prefix(".irtool").make_in(folder_of(target), create)?;
     fill(file.as_file_mut())?;
     if let Ok(old) = fs::metadata(target) {

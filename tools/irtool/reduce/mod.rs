@@ -19,7 +19,7 @@ use crate::check::program::{Ending, World};
 use crate::check::trial::Patience;
 use crate::check::{self, Timeout, Verdict};
 use crate::failure::Failure;
-use crate::optimize::{Format, Output, Passes, input, is_same_file, remark};
+use crate::optimize::{Entry, Format, Output, Passes, input, is_same_file, remark};
 use fault::{Fault, Kind, Test};
 use search::{Search, instructions};
 
@@ -76,7 +76,10 @@ pub fn run(options: Options) -> Result<(), Failure> {
     if hunt.output.iter().any(|out| options.inputs.iter().any(|input| is_same_file(input, out))) {
         return Err(Failure::usage("`-o` names the input, which would be lost"));
     }
-    let (module, _) = input::read(&options.inputs)?;
+    let (mut module, _) = input::read(&options.inputs)?;
+    if options.test.is_none() {
+        Entry::expose(&mut module, options.entry.as_deref());
+    }
     let world = World::new(
         &input::first_name(&options.inputs),
         &options.args,

@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 
 use irtool::exec::{CodeOptions, TraceLog};
 use irtool::ir::Module;
-use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use crate::check::bench::Bench;
@@ -84,7 +83,10 @@ impl Report {
             let listing = irtool::unstable::function_assembly(func, module.symbols(), options);
             Some((name.clone(), listing.unwrap_or_else(|error| format!("# {}", error.message()))))
         };
-        self.assembly = self.recording.histories.par_iter().filter_map(compile).collect();
+        let size = |history: &&History| history.versions.last().map_or(0, |last| last.size);
+        let histories = self.recording.histories.iter().collect();
+        let listings = irtool::unstable::map_in_parallel(histories, size, compile);
+        self.assembly = listings.into_iter().flatten().collect();
         Ok(())
     }
 

@@ -9,3 +9,13 @@ impl PluginReporter {
 }
 
 pub fn prepare_for_program() {}
+
+pub struct TemporaryFile;
+
+impl TemporaryFile {
+    pub fn watch() -> Self {
+        Self
+    }
+
+    pub fn set_path(&self, _path: &std::path::Path) {}
+}

@@ -2,12 +2,11 @@
 
 use std::ffi::{c_int, c_void};
 use std::path::PathBuf;
-use std::ptr::null_mut;
 use std::sync::OnceLock;
 
 use irtool::unstable::with_running_plugin;
 
-use super::{handle, say, take_last_word};
+use super::{fail, handle, restore};
 
 const SIGNALS: [(c_int, &str); 6] = [
     (libc::SIGSEGV, "a bad address or a stack overflow"),
@@ -39,10 +38,7 @@ impl PluginReporter {
 
 impl Drop for PluginReporter {
     fn drop(&mut self) {
-        for (signal, old) in &self.0 {
-            // SAFETY: this action is one that the system gave us.
-            unsafe { libc::sigaction(*signal, old, null_mut()) };
-        }
+        restore(&self.0);
     }
 }
 
@@ -50,21 +46,14 @@ extern "C" fn on_signal(signal: c_int, _: *mut libc::siginfo_t, _: *mut c_void) 
     let cause = SIGNALS.iter().find(|&&(known, _)| known == signal).map_or("", |(_, cause)| cause);
     with_running_plugin(|running| {
         let culprit = running.or(SUSPECTS.get().map(String::as_str)).unwrap_or("irtool");
-        die(format_args!("{culprit} crashed: {cause}"))
+        fail(format_args!("{culprit} crashed: {cause}"))
     });
 }
 
 extern "C" fn on_exit() {
     with_running_plugin(|running| {
         if let Some(culprit) = running {
-            die(format_args!("{culprit} ended the process"))
+            fail(format_args!("{culprit} ended the process"))
         }
     });
-}
-
-fn die(message: std::fmt::Arguments) -> ! {
-    take_last_word();
-    say(format_args!("error: {message}\n"));
-    // SAFETY: this may be called at any time.
-    unsafe { libc::_exit(1) }
 }

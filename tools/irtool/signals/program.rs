@@ -4,11 +4,11 @@ use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::fmt;
 use std::mem::zeroed;
-use std::ptr::{null, null_mut};
+use std::ptr::null_mut;
 
 use irtool::unstable::{Culprit, culprit, with_running_plugin};
 
-use super::{frames, handle, say, take_last_word};
+use super::{current_action, die, frames, handle, say, take_last_word};
 
 /// Rust's own second stack is too small for the unwinder.
 const STACK_SIZE: usize = 256 << 10;
@@ -65,12 +65,7 @@ extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut 
 
 /// Whether a handler has its last two arguments. It does not if `signal` was used to put ours back.
 fn gets_details(signal: c_int) -> bool {
-    // SAFETY: zeros are a valid action, for the call to fill in.
-    unsafe {
-        let mut action: libc::sigaction = zeroed();
-        libc::sigaction(signal, null(), &mut action);
-        action.sa_flags as c_int & libc::SA_SIGINFO != 0
-    }
+    current_action(signal).sa_flags as c_int & libc::SA_SIGINFO != 0
 }
 
 impl Fault {
@@ -106,18 +101,5 @@ impl fmt::Display for Fault {
             "segmentation fault"
         })?;
         self.address.map_or(Ok(()), |address| write!(out, " at address {address:#x}"))
-    }
-}
-
-/// Ends the process as `signal` would have.
-fn die(signal: c_int) -> ! {
-    // SAFETY: zeros are a valid set, and a handler may make all of these calls.
-    unsafe {
-        let mut set = zeroed();
-        libc::sigaddset(&mut set, signal);
-        libc::signal(signal, libc::SIG_DFL);
-        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, null_mut());
-        libc::raise(signal);
-        libc::_exit(128 + signal)
     }
 }

@@ -64,10 +64,9 @@ enum Verdict {
 
 pub fn run(options: Options) -> Result<(), Failure> {
     let tests = discover(&options)?;
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(options.threads.map_or(0, |threads| threads.get().min(tests.len())))
-        .build()
-        .map_err(Failure::error)?;
+    let count = options.threads.and_then(|count| NonZeroUsize::new(count.get().min(tests.len())));
+    let pool = count.map_or_else(rayon::ThreadPoolBuilder::new, crate::threads::pool);
+    let pool = pool.build().map_err(crate::threads::failure)?;
     let judge_and_tell = |path: &PathBuf| {
         let verdict = judge(path, &options).unwrap_or_else(|f| Verdict::Failed(f.into_text()));
         tell(path, &verdict, options.verbose);
