@@ -4,11 +4,11 @@
 //! released, its files never change: a failure here is mended in irtool.
 
 mod api;
+mod complete;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use irtool::ir::Rmw;
 use irtool::pass::Pipeline;
 use irtool::prelude::*;
 use irtool::text;
@@ -72,34 +72,6 @@ fn a_plugin_sends_and_gets_the_stored_bytes() {
 }
 
 #[test]
-fn every_word_of_the_formats_is_stored() {
-    fn each<T: ToString>(before: &str, words: &[T]) -> Vec<String> {
-        words.iter().map(|word| format!("{before}{}", word.to_string())).collect()
-    }
-    let quoted_after = |source: &'static str, mark: &'static str| {
-        let words: Vec<_> =
-            source.split(mark).skip(1).filter_map(|it| it.split('"').next()).collect();
-        assert!(!words.is_empty());
-        each("", &words)
-    };
-    let words = [
-        quoted_after(include_str!("../../src/ir/op.rs"), "=> \""),
-        quoted_after(include_str!("../../src/ir/signature.rs"), "        (\""),
-        each("", Type::ALL),
-        each("icmp ", IntCond::ALL),
-        each("fcmp ", FloatCond::ALL),
-        each("atomicrmw ", Rmw::ALL),
-        // The first of each is the default, which is not written.
-        each("load ", &Access::ALL[1..]),
-        each("", &Linkage::ALL[1..]),
-    ];
-    let text = stored("module.ir").concat().replace(['\n', ',', '(', ')'], " ");
-    for word in words.concat() {
-        assert!(text.contains(&format!(" {word} ")), "no stored module has `{word}`");
-    }
-}
-
-#[test]
 fn stored_pipelines_parse() {
     for line in stored_lines("pipelines.txt") {
         Pipeline::parse(&line).unwrap();
@@ -115,27 +87,4 @@ fn stored_options_are_accepted() {
     }
     folder.run("-no-such-option -help", 2);
     folder.run("-emit=nothing -help", 2);
-}
-
-#[test]
-fn every_pass_and_option_is_stored() {
-    let folder = Folder::with(&[]);
-    let pipelines = stored_lines("pipelines.txt").join(",");
-    let list = folder.run("-print-passes", 0);
-    let rows = list.split("Pipelines:").next().unwrap().lines().filter(|row| row.starts_with(' '));
-    for name in rows.filter_map(|row| row.split_whitespace().next()) {
-        assert!(pipelines.split([',', '<']).any(|word| word == name), "`{name}` is not stored");
-    }
-    let lines = stored_lines("options.txt");
-    for command in ["", "filecheck", "new-plugin", "reduce", "stress", "test"] {
-        let is_its = |line: &&String| line.split([' ', '-']).next() == command.split('-').next();
-        let words: Vec<_> =
-            lines.iter().filter(is_its).flat_map(|it| it.split([' ', '='])).collect();
-        let help = folder.run(&format!("{command} -help"), 0);
-        for option in help.split_whitespace().filter_map(|word| word.strip_prefix("--")) {
-            let is_stored =
-                words.contains(&&*format!("-{option}")) || ["", "help"].contains(&option);
-            assert!(is_stored, "`irtool {command} -{option}` is not stored");
-        }
-    }
 }

@@ -27,6 +27,9 @@ use irtool::prelude::{
     Symbols as _, Type, Value, ValueKind, register_pass, transform,
 };
 
+#[expect(unused_imports, reason = "the plugins in `tools/plugins` expand it")]
+use irtool::export_plugin;
+
 fn shared<T: Send + Sync>() {}
 fn data<T: Clone + Debug + Send + Sync>() {}
 fn comparable<T: Clone + Debug + Eq + Send + Sync>() {}
