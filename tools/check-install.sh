@@ -102,7 +102,7 @@ for step in "$@"; do
         export IRTOOL_NO_BACKEND=1
         cargo clippy --quiet -p irtool -- -D warnings
         cargo test --quiet -p irtool --test ir-tests -- engines::faults engines::traps \
-            engines::without_c embedding:: random:: backend::targets aot::a_linked
+            engines::without_c embedding:: random:: backend::targets aot::random
         unset IRTOOL_NO_BACKEND
         ;;
     other-hosts)

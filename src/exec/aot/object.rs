@@ -59,7 +59,8 @@ impl Writer<'_> {
     }
 
     fn function(&mut self, symbol: Symbol, code: &Code) -> write::Result<()> {
-        let (id, text) = (self.id(symbol), self.object.section_id(StandardSection::Text));
+        let id = self.id(symbol);
+        let text = self.object.section_id(StandardSection::Text);
         let start =
             self.object.add_symbol_data(id, text, &code.bytes, self.machine.code_align() as u64);
         for relocation in &code.relocations {
@@ -83,8 +84,10 @@ impl Writer<'_> {
             Section::Variables => StandardSection::Data,
             Section::Zeros => StandardSection::UninitializedData,
         });
+        let id = self.id(symbol);
         // Even an empty global has an address of its own.
-        let (id, size, align) = (self.id(symbol), global.size().max(1), global.align().into());
+        let size = global.size().max(1);
+        let align = global.align().into();
         if let Section::Zeros = Section::of(global) {
             self.object.add_symbol_bss(id, section, size, align);
             return Ok(());

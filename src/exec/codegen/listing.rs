@@ -18,7 +18,8 @@ pub(super) fn listing<T: Target>(
     let insts = T::disassemble(&code.bytes[..end], &code.relocations, &mut labels, name);
     let tail = data_text(code, &data, &mut labels);
 
-    let (mut out, mut notes) = (String::new(), code.notes.iter().peekable());
+    let mut out = String::new();
+    let mut notes = code.notes.iter().peekable();
     for (offset, text) in insts {
         if labels.used.contains(&offset) {
             _ = writeln!(out, "{}:", labels.at(offset));

@@ -42,7 +42,9 @@ pub(super) use call_plan::CallPlan;
 pub use call_plan::{Convention, Location};
 pub(super) use code::{Code, Helper, Note, Reference, Relocation, TrapSite};
 pub(super) use layout::Layout;
-pub(super) use machine::{HOST_CODE_ALIGN, Machine, relocate};
+pub(super) use machine::Machine;
+#[cfg_attr(not(backend), allow(unused_imports, reason = "no code is installed"))]
+pub(super) use machine::{HOST_CODE_ALIGN, relocate};
 pub(super) use x64::X64;
 
 use crate::ir::{Function, Symbols};

@@ -167,7 +167,8 @@ impl<'f, T: Target> Selector<'f, T> {
 
     /// Makes the code since `end` that of `block`, which passes `args` to its successor.
     pub fn add_block(&mut self, block: Block, end: usize, args: Vec<VReg>, layout: &Layout) {
-        let (func, has_params) = (self.func, self.has_params(block));
+        let func = self.func;
+        let has_params = self.has_params(block);
         let phis = func.phis(block).filter(|_| has_params);
         let params: Vec<_> = phis.map(|phi| self.request(func.result(phi))).collect();
         let Self { code, numbers, cfg, .. } = self;
@@ -250,7 +251,8 @@ impl<'f, T: Target> Selector<'f, T> {
 
     /// Takes `pointer` apart as far as an addressing mode can put it together again.
     pub fn address(&self, mut pointer: Value, may_index: bool) -> Address {
-        let (mut index, mut offset) = (None, 0);
+        let mut index = None;
+        let mut offset = 0;
         for _ in 0..4 {
             if let Some(fixed) = self.fixed_address(pointer) {
                 return Address { index, offset: offset + fixed.offset, ..fixed };

@@ -35,7 +35,8 @@ impl Steps {
             let known =
                 |from: &Block| at_end.get(from.index()).copied().unwrap_or_else(Mirrors::none);
             let mirrors = code.block_preds(block).iter().map(known).reduce(Mirrors::meet);
-            let (mut mirrors, start) = (mirrors.unwrap_or_else(Mirrors::none), this.steps.len());
+            let mut mirrors = mirrors.unwrap_or_else(Mirrors::none);
+            let start = this.steps.len();
             for step in allocation.block_insts_and_edits(code, block) {
                 match step {
                     InstOrEdit::Edit(&Edit::Move { from, to }) => {

@@ -29,53 +29,95 @@ const ADRP: Word = Word(0x9000_0000);
 const LDR_LITERAL: Word = Word(0x1c00_0000);
 
 impl Inst<u8> {
-    #[rustfmt::skip]
     pub(super) fn encode(self) -> u32 {
         let word = match self {
-            Inst::Arithmetic { op, size, rd, rn, addend } => arithmetic(op, addend).sized(size).rd(rd).rn(rn),
+            Inst::Arithmetic { op, size, rd, rn, addend } => {
+                arithmetic(op, addend).sized(size).rd(rd).rn(rn)
+            }
             Inst::Logical { op, size, rd, rn, bits } => logical(op, bits).sized(size).rd(rd).rn(rn),
             Inst::Unary { op, size, rd, rn } => unary(op, size).sized(size).rd(rd).rn(rn),
             Inst::Binary { op, size, rd, rn, rm } => binary(op).sized(size).rd(rd).rn(rn).rm(rm),
-            Inst::MultiplyAdd { subtracts, is_long, size, rd, rn, rm, ra } =>
-                word!(madd w0, w0, w0, w0).with(subtracts, 15).with(is_long, 21).sized(size).rd(rd).rn(rn).rm(rm).ra(ra),
+            Inst::MultiplyAdd { subtracts, is_long, size, rd, rn, rm, ra } => {
+                let word = word!(madd w0, w0, w0, w0).with(subtracts, 15).with(is_long, 21);
+                word.sized(size).rd(rd).rn(rn).rm(rm).ra(ra)
+            }
             Inst::Bitfield { signed, size, rd, rn, rotation, top } => {
                 let word = if signed { word!(sbfm w0, w0, 0, 0) } else { word!(ubfm w0, w0, 0, 0) };
                 word.sized(size).precise(size).rd(rd).rn(rn).with(rotation, 16).with(top, 10)
             }
-            Inst::Extract { size, rd, rn, rm, count } =>
-                word!(extr w0, w0, w0, 0).sized(size).precise(size).rd(rd).rn(rn).rm(rm).with(count, 10),
-            Inst::MoveWide { op, size, rd, bits, half } => move_wide(op).sized(size).rd(rd).with(bits, 5).with(half, 21),
-            Inst::Select { op, size, rd, rn, rm, condition } => choice(op, size).rd(rd).rn(rn).rm(rm).when(condition),
-            Inst::CompareIf { size, rn, with, condition, otherwise } =>
-                compare_if(with).sized(size).rn(rn).when(condition).otherwise(otherwise),
+            Inst::Extract { size, rd, rn, rm, count } => {
+                let word = word!(extr w0, w0, w0, 0).sized(size).precise(size);
+                word.rd(rd).rn(rn).rm(rm).with(count, 10)
+            }
+            Inst::MoveWide { op, size, rd, bits, half } => {
+                move_wide(op).sized(size).rd(rd).with(bits, 5).with(half, 21)
+            }
+            Inst::Select { op, size, rd, rn, rm, condition } => {
+                choice(op, size).rd(rd).rn(rn).rm(rm).when(condition)
+            }
+            Inst::CompareIf { size, rn, with, condition, otherwise } => {
+                compare_if(with).sized(size).rn(rn).when(condition).otherwise(otherwise)
+            }
 
             Inst::FloatUnary { op, size, rd, rn } => float_unary(op).precise(size).rd(rd).rn(rn),
-            Inst::FloatBinary { op, size, rd, rn, rm } => float_binary(op).precise(size).rd(rd).rn(rn).rm(rm),
+            Inst::FloatBinary { op, size, rd, rn, rm } => {
+                float_binary(op).precise(size).rd(rd).rn(rn).rm(rm)
+            }
             Inst::FloatResize { to, rd, rn } if to.is_wide() => word!(fcvt d0, s0).rd(rd).rn(rn),
             Inst::FloatResize { rd, rn, .. } => word!(fcvt s0, d0).rd(rd).rn(rn),
-            Inst::Convert { op, int, float, rd, rn } => conversion(op).sized(int).precise(float).rd(rd).rn(rn),
-            Inst::FloatImmediate { size, rd, encoded } => word!(fmov s0, 2.0).precise(size).rd(rd).with(encoded, 13),
-            Inst::FloatCompare { size, rn, rm: Some(rm) } => word!(fcmp s0, s0).precise(size).rn(rn).rm(rm),
+            Inst::Convert { op, int, float, rd, rn } => {
+                conversion(op).sized(int).precise(float).rd(rd).rn(rn)
+            }
+            Inst::FloatImmediate { size, rd, encoded } => {
+                word!(fmov s0, 2.0).precise(size).rd(rd).with(encoded, 13)
+            }
+            Inst::FloatCompare { size, rn, rm: Some(rm) } => {
+                word!(fcmp s0, s0).precise(size).rn(rn).rm(rm)
+            }
             Inst::FloatCompare { size, rn, rm: None } => word!(fcmp s0, 0.0).precise(size).rn(rn),
-            Inst::FloatCompareIf { size, rn, rm, condition, otherwise } =>
-                word!(fccmp s0, s0, 0, eq).precise(size).rn(rn).rm(rm).when(condition).otherwise(otherwise),
-            Inst::Vector { op: Vector::Move, rd, rn } => word!(orr v0.b16, v0.b16, v0.b16).rd(rd).rn(rn).rm(rn),
+            Inst::FloatCompareIf { size, rn, rm, condition, otherwise } => {
+                word!(fccmp s0, s0, 0, eq)
+                    .precise(size)
+                    .rn(rn)
+                    .rm(rm)
+                    .when(condition)
+                    .otherwise(otherwise)
+            }
+            Inst::Vector { op: Vector::Move, rd, rn } => {
+                word!(orr v0.b16, v0.b16, v0.b16).rd(rd).rn(rn).rm(rn)
+            }
             Inst::Vector { op: Vector::CountBits, rd, rn } => word!(cnt v0.b8, v0.b8).rd(rd).rn(rn),
             Inst::Vector { op: Vector::SumBytes, rd, rn } => word!(addv b0, v0.b8).rd(rd).rn(rn),
 
-            Inst::Transfer { transfer, rt, base, offset } => single(transfer, offset).rd(rt).rn(base),
-            Inst::Pair { transfer, rt, rt2, base, offset, indexing } => pair(transfer, offset, indexing).rd(rt).ra(rt2).rn(base),
-            Inst::LoadAcquire { size, rt, base } => word!(ldarb w0, [x0]).moving(size).rd(rt).rn(base),
-            Inst::StoreRelease { size, rt, base } => word!(stlrb w0, [x0]).moving(size).rd(rt).rn(base),
-            Inst::LoadExclusive { size, rt, base } => word!(ldaxrb w0, [x0]).moving(size).rd(rt).rn(base),
-            Inst::StoreExclusive { size, status, rt, base } => word!(stlxrb w0, w0, [x0]).moving(size).rm(status).rd(rt).rn(base),
-            Inst::LoadLiteral { size, rt, distance } => LDR_LITERAL.with(size.is_wide(), 30).rd(rt).signed(distance >> 2, 19, 5),
+            Inst::Transfer { transfer, rt, base, offset } => {
+                single(transfer, offset).rd(rt).rn(base)
+            }
+            Inst::Pair { transfer, rt, rt2, base, offset, indexing } => {
+                pair(transfer, offset, indexing).rd(rt).ra(rt2).rn(base)
+            }
+            Inst::LoadAcquire { size, rt, base } => {
+                word!(ldarb w0, [x0]).moving(size).rd(rt).rn(base)
+            }
+            Inst::StoreRelease { size, rt, base } => {
+                word!(stlrb w0, [x0]).moving(size).rd(rt).rn(base)
+            }
+            Inst::LoadExclusive { size, rt, base } => {
+                word!(ldaxrb w0, [x0]).moving(size).rd(rt).rn(base)
+            }
+            Inst::StoreExclusive { size, status, rt, base } => {
+                word!(stlxrb w0, w0, [x0]).moving(size).rm(status).rd(rt).rn(base)
+            }
+            Inst::LoadLiteral { size, rt, distance } => {
+                LDR_LITERAL.with(size.is_wide(), 30).rd(rt).signed(distance >> 2, 19, 5)
+            }
             Inst::Address { rd, distance } => ADR.rd(rd).split(distance),
             Inst::Page { rd } => ADRP.rd(rd),
 
             Inst::Jump { distance } => B.signed(distance >> 2, 26, 0),
             Inst::Call { distance } => BL.signed(distance >> 2, 26, 0),
-            Inst::Branch { condition, distance } => branch(condition).signed(distance >> 2, condition.distance_bits(), 5),
+            Inst::Branch { condition, distance } => {
+                branch(condition).signed(distance >> 2, condition.distance_bits(), 5)
+            }
             Inst::JumpRegister { rn } => word!(br x0).rn(rn),
             Inst::CallRegister { rn } => word!(blr x0).rn(rn),
             Inst::Return => word!(ret),

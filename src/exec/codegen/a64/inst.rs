@@ -153,56 +153,103 @@ pub(super) enum Role {
 
 impl<R> Inst<R> {
     /// Replaces each register: the result first, and then the inputs in order.
-    #[rustfmt::skip]
     pub(super) fn map<S>(self, mut to: impl FnMut(R, Role) -> S) -> Inst<S> {
         use Inst::*;
         use Role::{Def, Use};
         match self {
-            Arithmetic { op, size, rd, rn, addend } =>
-                Arithmetic { op, size, rd: to(rd, Def), rn: to(rn, Use), addend: addend.map(|rm| to(rm, Use)) },
-            Logical { op, size, rd, rn, bits } =>
-                Logical { op, size, rd: to(rd, Def), rn: to(rn, Use), bits: bits.map(|rm| to(rm, Use)) },
-            Unary { op, size, rd, rn } =>
-                Unary { op, size, rd: to(rd, Def), rn: to(rn, Use) },
-            Binary { op, size, rd, rn, rm } =>
-                Binary { op, size, rd: to(rd, Def), rn: to(rn, Use), rm: to(rm, Use) },
-            MultiplyAdd { subtracts, is_long, size, rd, rn, rm, ra } =>
-                MultiplyAdd { subtracts, is_long, size, rd: to(rd, Def), rn: to(rn, Use), rm: to(rm, Use), ra: to(ra, Use) },
-            Bitfield { signed, size, rd, rn, rotation, top } =>
-                Bitfield { signed, size, rd: to(rd, Def), rn: to(rn, Use), rotation, top },
-            Extract { size, rd, rn, rm, count } =>
-                Extract { size, rd: to(rd, Def), rn: to(rn, Use), rm: to(rm, Use), count },
-            Select { op, size, rd, rn, rm, condition } =>
-                Select { op, size, rd: to(rd, Def), rn: to(rn, Use), rm: to(rm, Use), condition },
-            CompareIf { size, rn, with, condition, otherwise } =>
-                CompareIf { size, rn: to(rn, Use), with: with.map(|rm| to(rm, Use)), condition, otherwise },
-            FloatUnary { op, size, rd, rn } =>
-                FloatUnary { op, size, rd: to(rd, Def), rn: to(rn, Use) },
-            FloatBinary { op, size, rd, rn, rm } =>
-                FloatBinary { op, size, rd: to(rd, Def), rn: to(rn, Use), rm: to(rm, Use) },
-            FloatResize { to: size, rd, rn } =>
-                FloatResize { to: size, rd: to(rd, Def), rn: to(rn, Use) },
-            Convert { op, int, float, rd, rn } =>
-                Convert { op, int, float, rd: to(rd, Def), rn: to(rn, Use) },
-            FloatImmediate { size, rd, encoded } =>
-                FloatImmediate { size, rd: to(rd, Def), encoded },
-            FloatCompare { size, rn, rm } =>
-                FloatCompare { size, rn: to(rn, Use), rm: rm.map(|rm| to(rm, Use)) },
-            FloatCompareIf { size, rn, rm, condition, otherwise } =>
-                FloatCompareIf { size, rn: to(rn, Use), rm: to(rm, Use), condition, otherwise },
-            Vector { op, rd, rn } =>
-                Vector { op, rd: to(rd, Def), rn: to(rn, Use) },
-            Transfer { transfer, rt, base, offset } =>
-                Transfer { transfer, rt: to(rt, transfer.role()), base: to(base, Use), offset: offset.map(|rm| to(rm, Use)) },
-            LoadAcquire { size, rt, base } =>
-                LoadAcquire { size, rt: to(rt, Def), base: to(base, Use) },
-            StoreRelease { size, rt, base } =>
-                StoreRelease { size, rt: to(rt, Use), base: to(base, Use) },
+            Arithmetic { op, size, rd, rn, addend } => Arithmetic {
+                op,
+                size,
+                rd: to(rd, Def),
+                rn: to(rn, Use),
+                addend: addend.map(|rm| to(rm, Use)),
+            },
+            Logical { op, size, rd, rn, bits } => Logical {
+                op,
+                size,
+                rd: to(rd, Def),
+                rn: to(rn, Use),
+                bits: bits.map(|rm| to(rm, Use)),
+            },
+            Unary { op, size, rd, rn } => Unary { op, size, rd: to(rd, Def), rn: to(rn, Use) },
+            Binary { op, size, rd, rn, rm } => {
+                Binary { op, size, rd: to(rd, Def), rn: to(rn, Use), rm: to(rm, Use) }
+            }
+            MultiplyAdd { subtracts, is_long, size, rd, rn, rm, ra } => MultiplyAdd {
+                subtracts,
+                is_long,
+                size,
+                rd: to(rd, Def),
+                rn: to(rn, Use),
+                rm: to(rm, Use),
+                ra: to(ra, Use),
+            },
+            Bitfield { signed, size, rd, rn, rotation, top } => {
+                Bitfield { signed, size, rd: to(rd, Def), rn: to(rn, Use), rotation, top }
+            }
+            Extract { size, rd, rn, rm, count } => {
+                Extract { size, rd: to(rd, Def), rn: to(rn, Use), rm: to(rm, Use), count }
+            }
+            Select { op, size, rd, rn, rm, condition } => {
+                Select { op, size, rd: to(rd, Def), rn: to(rn, Use), rm: to(rm, Use), condition }
+            }
+            CompareIf { size, rn, with, condition, otherwise } => CompareIf {
+                size,
+                rn: to(rn, Use),
+                with: with.map(|rm| to(rm, Use)),
+                condition,
+                otherwise,
+            },
+            FloatUnary { op, size, rd, rn } => {
+                FloatUnary { op, size, rd: to(rd, Def), rn: to(rn, Use) }
+            }
+            FloatBinary { op, size, rd, rn, rm } => {
+                FloatBinary { op, size, rd: to(rd, Def), rn: to(rn, Use), rm: to(rm, Use) }
+            }
+            FloatResize { to: size, rd, rn } => {
+                FloatResize { to: size, rd: to(rd, Def), rn: to(rn, Use) }
+            }
+            Convert { op, int, float, rd, rn } => {
+                Convert { op, int, float, rd: to(rd, Def), rn: to(rn, Use) }
+            }
+            FloatImmediate { size, rd, encoded } => {
+                FloatImmediate { size, rd: to(rd, Def), encoded }
+            }
+            FloatCompare { size, rn, rm } => {
+                FloatCompare { size, rn: to(rn, Use), rm: rm.map(|rm| to(rm, Use)) }
+            }
+            FloatCompareIf { size, rn, rm, condition, otherwise } => {
+                FloatCompareIf { size, rn: to(rn, Use), rm: to(rm, Use), condition, otherwise }
+            }
+            Vector { op, rd, rn } => Vector { op, rd: to(rd, Def), rn: to(rn, Use) },
+            Transfer { transfer, rt, base, offset } => Transfer {
+                transfer,
+                rt: to(rt, transfer.role()),
+                base: to(base, Use),
+                offset: offset.map(|rm| to(rm, Use)),
+            },
+            LoadAcquire { size, rt, base } => {
+                LoadAcquire { size, rt: to(rt, Def), base: to(base, Use) }
+            }
+            StoreRelease { size, rt, base } => {
+                StoreRelease { size, rt: to(rt, Use), base: to(base, Use) }
+            }
             Page { rd } => Page { rd: to(rd, Def) },
-            MoveWide { .. } | Pair { .. } | LoadExclusive { .. } | StoreExclusive { .. }
-            | LoadLiteral { .. } | Address { .. } | Jump { .. } | Call { .. } | Branch { .. }
-            | JumpRegister { .. } | CallRegister { .. } | Return | Fence | Nop | Undefined =>
-                unreachable!("only the emitter makes these, with real registers"),
+            MoveWide { .. }
+            | Pair { .. }
+            | LoadExclusive { .. }
+            | StoreExclusive { .. }
+            | LoadLiteral { .. }
+            | Address { .. }
+            | Jump { .. }
+            | Call { .. }
+            | Branch { .. }
+            | JumpRegister { .. }
+            | CallRegister { .. }
+            | Return
+            | Fence
+            | Nop
+            | Undefined => unreachable!("only the emitter makes these, with real registers"),
         }
     }
 }

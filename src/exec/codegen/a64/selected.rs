@@ -41,25 +41,34 @@ pub(crate) enum Address<R> {
 
 impl<R> Selected<R> {
     /// Replaces each register, in the order in which the allocator lists them.
-    #[rustfmt::skip]
     pub(super) fn map<S>(self, mut to: impl FnMut(R, Role) -> S) -> Selected<S> {
         use Role::*;
         use Selected::*;
         match self {
             Single(inst) => Single(inst.map(to)),
             Linked { inst, reference, addend } => Linked { inst: inst.map(to), reference, addend },
-            Access { transfer, rt, address } =>
-                Access { transfer, rt: to(rt, transfer.role()), address: address.map(|it| to(it, Use)) },
+            Access { transfer, rt, address } => Access {
+                transfer,
+                rt: to(rt, transfer.role()),
+                address: address.map(|it| to(it, Use)),
+            },
             Divider => Divider,
             FrameAddress { rd, area, offset } => FrameAddress { rd: to(rd, Def), area, offset },
             Constant { rd, bits } => Constant { rd: to(rd, Def), bits },
             Pooled { size, rd, bits } => Pooled { size, rd: to(rd, Def), bits },
             AtomicLoop { rmw, size, old, address, value } => AtomicLoop {
-                rmw, size, old: to(old, EarlyDef), address: to(address, LateUse), value: to(value, LateUse),
+                rmw,
+                size,
+                old: to(old, EarlyDef),
+                address: to(address, LateUse),
+                value: to(value, LateUse),
             },
             CompareExchange { size, old, address, expected, new } => CompareExchange {
-                size, old: to(old, EarlyDef), address: to(address, LateUse),
-                expected: to(expected, LateUse), new: to(new, LateUse),
+                size,
+                old: to(old, EarlyDef),
+                address: to(address, LateUse),
+                expected: to(expected, LateUse),
+                new: to(new, LateUse),
             },
         }
     }

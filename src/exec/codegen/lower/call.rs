@@ -9,7 +9,7 @@ use crate::exec::codegen::prepare::STACK_ALIGN;
 use crate::exec::codegen::select::class_of;
 use crate::exec::codegen::target::*;
 use crate::exec::codegen::{Convention, Helper, Location, Reference};
-use crate::ir::{self, Linkage, Op, Param, Passing, Signature, Value};
+use crate::ir::{self, Linkage, Op, Param, Passing, Signature, Symbol, Value};
 
 type Operands = SmallVec<[Operand; 8]>;
 
@@ -105,7 +105,8 @@ where
         self.selector.emit(Inst::Return, operands);
     }
 
-    pub(super) fn call(&mut self, inst: ir::Inst) {
+    /// Without a `symbol`, the callee is the first operand.
+    pub(super) fn call(&mut self, inst: ir::Inst, symbol: Option<Symbol>) {
         let func = self.func;
         let signature = func.call_signature(inst, self.symbols);
         let plan = self.target.convention().plan(&signature);
@@ -119,14 +120,14 @@ where
             }
         }
         let mut operands = Operands::new();
-        let callee = match func.view(inst) {
-            (Op::Call(callee, _), _) => {
+        let callee = match symbol {
+            Some(callee) => {
                 let declared = &self.symbols[callee];
                 let is_own = declared.name() == func.name() && declared.linkage() != Linkage::Weak;
                 if is_own { Callee::Itself } else { Callee::Through(Reference::Callee(callee)) }
             }
-            (_, pointer) => {
-                operands.push(Operand::reg_use(self.reg(pointer[0])));
+            None => {
+                operands.push(Operand::reg_use(self.reg(func.operands(inst)[0])));
                 Callee::Register
             }
         };

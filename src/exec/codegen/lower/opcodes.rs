@@ -89,7 +89,8 @@ where
             Op::Barrier => return,
             Op::VaStart => return self.va_start(x()),
 
-            Op::Call(..) | Op::CallIndirect(..) => return self.call(inst),
+            Op::Call(callee, _) => return self.call(inst, Some(callee)),
+            Op::CallIndirect(..) => return self.call(inst, None),
             Op::Jump => return self.jump(inst, args),
             Op::Br => return self.branch(x(), func.block_operands(inst)),
             Op::Switch => return self.jump_table(x(), func.block_operands(inst)),

@@ -179,7 +179,8 @@ impl Emitter<'_> {
     }
 
     fn atomic_loop(&mut self, opcode: Opcode, size: Size, [address, value, old, scratch]: [u8; 4]) {
-        let (again, memory) = (self.asm.new_label(), Place::at(address, 0));
+        let again = self.asm.new_label();
+        let memory = Place::at(address, 0);
         self.simple(Opcode::zero_extend(size), old, memory);
         self.asm.mark(Mark::Label(again));
         dynasm!(self.asm.bytes ; .arch x64 ; mov Rq(scratch), Rq(old));

@@ -3,7 +3,7 @@
 use regalloc2::{Operand, RegClass, VReg};
 
 use crate::exec::codegen::Reference;
-use crate::exec::codegen::inst::{Area, Size};
+use crate::exec::codegen::inst::{Area, Bank, Size};
 use crate::exec::codegen::select;
 use crate::exec::codegen::target::*;
 use crate::exec::codegen::x64::Lower;
@@ -93,7 +93,9 @@ impl Lower<'_> {
     pub fn rm(&mut self, value: Value, size: Size) -> Rm {
         match (self.selector.load_of(value), self.func.as_constant(value)) {
             (Some(address), _) if self.size(value) >= size => self.address(address).into(),
-            (_, Some(constant)) if constant.ty().is_float() && constant.bits() != 0 => {
+            (_, Some(constant))
+                if Bank::of(constant.ty()) == Bank::Float && constant.bits() != 0 =>
+            {
                 Address::fixed(Base::Constant(constant.bits()), 0).into()
             }
             (_, Some(_)) => self.reg(value).into(),

@@ -99,7 +99,8 @@ impl Lower<'_> {
                 self.no_result(Opcode::TEST.sized(size), x, x);
             }
             (Some(value), _) => {
-                let ((opcode, immediate), rm) = (alu_immediate(value, size), self.rm(x, size));
+                let (opcode, immediate) = alu_immediate(value, size);
+                let rm = self.rm(x, size);
                 self.plain(opcode, &[], Field::Extension(Alu::Cmp as u8), rm, immediate);
             }
             (None, _) => {
