@@ -11,6 +11,7 @@ mod compatibility;
 mod damaged;
 mod embedding;
 mod engines;
+mod layers;
 mod limits;
 mod llvm;
 mod manual;

@@ -52,6 +52,23 @@ impl Folder {
     }
 }
 
+/// Whether this test has a process to itself. If not, it is run again in one, and must pass there.
+pub fn is_alone() -> bool {
+    let Some(output) = rerun_alone() else { return true };
+    let [report, errors] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    assert!(report.contains("ok. 1 passed"), "{report}{errors}");
+    false
+}
+
+/// Runs this test again in a process of its own, unless this is that process.
+pub fn rerun_alone() -> Option<std::process::Output> {
+    std::env::var_os("IRTOOL_TEST_ALONE").is_none().then(|| {
+        let name = std::thread::current().name().unwrap().to_owned();
+        let mut alone = Command::new(std::env::current_exe().unwrap());
+        alone.args(["--exact", &name]).env("IRTOOL_TEST_ALONE", "1").output().unwrap()
+    })
+}
+
 /// The C compiler for the machine that the tests run on.
 #[cfg(not(target_os = "macos"))]
 pub fn cc() -> Command {

@@ -50,6 +50,7 @@ pub mod pass;
 #[path = "../passes/mod.rs"]
 #[forbid(unsafe_code)]
 mod passes;
+mod signals;
 pub mod text;
 pub mod transform;
 #[doc(hidden)]

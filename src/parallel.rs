@@ -24,10 +24,7 @@ pub fn map<T: Send, R: Send>(
 
 /// Starts the pool unless it runs already, and gives its size. It takes none of a program's signals.
 pub(crate) fn threads() -> usize {
-    #[cfg(feature = "exec")]
-    return crate::exec::runtime::without_signals(pool_size);
-    #[cfg(not(feature = "exec"))]
-    pool_size()
+    crate::signals::without_signals(pool_size)
 }
 
 /// Is 1 where no thread can be started, for which rayon would panic.

@@ -9,15 +9,13 @@ pub use crate::exec::aot::{check_code_options, function_assembly};
 #[cfg(feature = "exec")]
 pub use crate::exec::codegen::{Convention, Location};
 #[cfg(feature = "exec")]
-pub use crate::exec::runtime::{
-    fault::{Culprit, culprit},
-    without_signals,
-};
+pub use crate::exec::program::fault::{Culprit, culprit};
 pub use crate::parallel::map as map_in_parallel;
 pub use crate::pass::observer::{Observer, Subject};
 pub use crate::pass::plugin::library::with_running_plugin;
 pub use crate::pass::plugin::{from_wire, to_wire, to_wire_at};
 pub use crate::pass::runner::run_observed;
+pub use crate::signals::without_signals;
 
 /// Like [`import`](crate::llvm::import), where text that names no machine is for `target`.
 #[cfg(all(feature = "exec", feature = "llvm"))]

@@ -199,3 +199,18 @@ fn safe_code_alone_cannot_make_the_engine_read_through_a_pointer() {
         assert_eq!(message(outcome), "only IR can pass `byval` to the host function `@take`");
     }
 }
+
+#[test]
+fn a_host_function_cannot_return_to_callers_that_were_promised_otherwise() {
+    let source = "
+        func @stop() noreturn {\n trap 1\n}
+        func @f() {\n call void @stop()\n unreachable\n}";
+    for mut engine in every_engine() {
+        engine.load(parse(source)).unwrap();
+        engine.define_host("stop", || Ok(())).unwrap();
+        for _ in 0..3 {
+            let outcome = engine.invoke::<()>("f", ());
+            assert_eq!(message(outcome), "the host function `@stop` is `noreturn`, but returned");
+        }
+    }
+}

@@ -1,9 +1,14 @@
 //! irtool as a library, in every engine.
 
+#[cfg(backend)]
+mod addresses;
+mod eval;
+mod handles;
 mod hosts;
 mod live;
 #[cfg(target_os = "linux")]
 mod memory;
+mod own_passes;
 
 use irtool::exec::{Engine, EngineKind, EngineOptions};
 use irtool::pass::Pipeline;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use crate::Error;
 use crate::pass::Pipeline;
@@ -92,6 +93,11 @@ pub struct EngineOptions {
 
 impl Default for EngineOptions {
     fn default() -> Self {
+        // Parsing would take longer than all the rest of making an engine.
+        static TRACE_PASSES: LazyLock<Pipeline> = LazyLock::new(|| {
+            let text = "copy-prop,fold,cse,dce,simplifycfg<no-thread;no-select>";
+            Pipeline::parse(text).expect("these are built in")
+        });
         Self {
             kind: EngineKind::default(),
             passes: Pipeline::default(),
@@ -99,10 +105,7 @@ impl Default for EngineOptions {
             baseline_cpu: false,
             superinst: true,
             trace_threshold: 1000,
-            trace_passes: Pipeline::parse(
-                "copy-prop,fold,cse,dce,simplifycfg<no-thread;no-select>",
-            )
-            .expect("these are built in"),
+            trace_passes: TRACE_PASSES.clone(),
             log_traces: false,
             perf_map: false,
         }

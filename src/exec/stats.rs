@@ -26,7 +26,8 @@ pub struct Stats {
     pub code_size: u64,
     /// The time spent optimizing and compiling while the program waited.
     pub compile_time: Duration,
-    /// The rest of the time spent in calls.
+    /// The rest of the time spent in calls. Reading the clock would be most of a short call, so those by a
+    /// handle are left out, and after an `invoke` of under a microsecond so are the next 255.
     pub run_time: Duration,
 }
 

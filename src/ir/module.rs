@@ -29,6 +29,20 @@ impl Module {
         Self::default()
     }
 
+    /// A module with these symbols and no bodies, in which to declare more.
+    #[cfg(feature = "exec")]
+    pub(crate) fn declaring(symbols: Symbols) -> Self {
+        Self { bodies: vec![None; symbols.entries.len()], symbols, ..Self::default() }
+    }
+
+    /// The symbols, with no spare room, and the bodies by symbol.
+    #[cfg(feature = "exec")]
+    pub(crate) fn into_parts(mut self) -> (Symbols, Vec<Option<Box<Function>>>) {
+        self.symbols.entries.shrink_to_fit();
+        self.symbols.files.shrink_to_fit();
+        (self.symbols, self.bodies)
+    }
+
     /// The declarations of all functions and globals.
     pub fn symbols(&self) -> &Symbols {
         &self.symbols

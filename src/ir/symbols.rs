@@ -58,6 +58,12 @@ impl Symbols {
         entries.filter_map(|(index, entry)| Some((Symbol::from_index(index), entry.as_ref()?)))
     }
 
+    /// A number above every symbol's index.
+    #[cfg(feature = "exec")]
+    pub(crate) fn bound(&self) -> usize {
+        self.entries.len()
+    }
+
     /// The source files that [`Position`]s refer to.
     pub fn files(&self) -> &[String] {
         &self.files

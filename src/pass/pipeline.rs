@@ -87,6 +87,12 @@ impl Pipeline {
         }
     }
 
+    /// Whether it runs no code of a user's, and so needs no checking.
+    #[cfg(feature = "exec")]
+    pub(crate) fn is_built_in(&self) -> bool {
+        self.passes().all(|pass| pass.is_built_in)
+    }
+
     /// Splits off the function passes at the end, which can wait until a function is needed.
     pub fn split_off_function_passes(&mut self) -> Self {
         let start = self.steps.iter().rposition(|step| !step.is_local()).map_or(0, |at| at + 1);

@@ -87,6 +87,8 @@ pub struct PassInfo {
     name: String,
     description: String,
     is_module_pass: bool,
+    #[cfg_attr(not(feature = "exec"), expect(dead_code, reason = "only the engines ask"))]
+    pub(super) is_built_in: bool,
     home: Home,
 }
 
@@ -115,6 +117,7 @@ impl Registry {
             name: pass.name.to_owned(),
             description: pass.description.to_owned(),
             is_module_pass: pass.is_module_pass,
+            is_built_in: pass.is_built_in(),
             home: Home::ThisProgram(pass.make),
         };
         Self { passes: found.into_iter().map(info).collect() }
@@ -158,6 +161,7 @@ impl Registry {
             name: offer.name.clone(),
             description: offer.description.clone(),
             is_module_pass: offer.is_module_pass,
+            is_built_in: false,
             home: Home::Plugin(plugin.clone()),
         }));
         Ok(())

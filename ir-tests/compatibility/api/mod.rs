@@ -7,6 +7,7 @@
 mod analysis;
 mod exec;
 mod function;
+mod handles;
 mod hints;
 mod ir;
 mod pass;

@@ -3,44 +3,54 @@
 
 mod counts;
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 pub(super) use counts::Counts;
 
 use super::codegen::CallPlan;
-use super::runtime::abi::VaList;
-use super::runtime::long_jump::{JumpBuffer, Setjmp};
-use super::runtime::{Incoming, Results, Runtime, Unwind, memory};
-use crate::ir::{Block, Constant, Function, Id, Inst, Op, Symbol, Trap, Type, Value, ValueKind};
+use super::program::{Body, DataStack, Ir, Program, Whereabouts, memory};
+use super::system::long_jump::{JumpBuffer, Setjmp};
+use super::system::{Incoming, Results, Unwind, VaList, call_by_plan};
+use crate::ir::{Constant, Function, Id, Inst, Op, Trap, Type, Value, ValueKind};
 
 type Operands = SmallVec<[Constant; 4]>;
 
-/// Answers a call of `function` that came by the C ABI.
+/// Answers a call of `body` that came by the C ABI.
 pub(super) fn run(
-    runtime: &Runtime,
-    function: Symbol,
+    program: &Program,
+    stack: &DataStack,
+    counts: Option<&Counts>,
+    body: &Arc<Body>,
     call: &mut Incoming,
 ) -> Result<Results, Unwind> {
-    let stack_mark = runtime.data_stack.top();
+    let stack_mark = stack.top();
     let va_list = call.va_list();
-    let frame = Frame::new(runtime, function, call.args());
-    let outcome =
-        frame.and_then(|frame| Interpreter { runtime, frame, callers: Vec::new(), va_list }.run());
-    runtime.data_stack.reset(stack_mark);
+    let frame = Frame::new(program, stack, body.clone(), call.args())?;
+    let ir = frame.ir.clone();
+    let outcome = Whereabouts::interpret(&ir.origin, |whereabouts| {
+        let callers = Vec::new();
+        Interpreter { program, stack, whereabouts, counts, frame, callers, va_list }.run()
+    });
+    stack.reset(stack_mark);
     outcome
 }
 
 struct Interpreter<'r> {
-    runtime: &'r Runtime,
-    frame: Frame<'r>,
-    callers: Vec<Frame<'r>>,
+    program: &'r Program,
+    stack: &'r DataStack,
+    whereabouts: &'r Whereabouts,
+    counts: Option<&'r Counts>,
+    frame: Frame,
+    callers: Vec<Frame>,
     /// That of the outermost frame. A variadic function is always called by the C ABI, so it is one.
     va_list: VaList,
 }
 
-struct Frame<'r> {
-    symbol: Symbol,
-    func: &'r Function,
+struct Frame {
+    body: Arc<Body>,
+    ir: Arc<Ir>,
     /// By value, zero-extended.
     registers: Vec<u64>,
     /// The instruction being executed; in a caller, the call.
@@ -50,26 +60,31 @@ struct Frame<'r> {
     floor: usize,
 }
 
-impl<'r> Frame<'r> {
+impl Frame {
     fn new(
-        runtime: &'r Runtime,
-        symbol: Symbol,
+        program: &Program,
+        stack: &DataStack,
+        body: Arc<Body>,
         args: impl Iterator<Item = u64>,
     ) -> Result<Self, Unwind> {
-        let func = runtime.body(symbol)?;
-        let stack_mark = runtime.data_stack.top();
+        let ir = program.optimized(&body, |_| {})?.expect("this engine makes no machine code");
+        let func = &ir.func;
+        let stack_mark = stack.top();
         // The registers are on the heap, but count against the stack, so that recursion has an end.
         let size = size_of::<Self>() + 8 * func.value_bound();
-        let room = runtime.data_stack.allocate(size as u64, 1);
-        room.ok_or_else(|| runtime.trap(Trap::StackOverflow, symbol, None))?;
+        stack.allocate(size as u64, 1).ok_or_else(|| ir.origin.trap(Trap::StackOverflow, None))?;
         let mut registers = vec![0; func.value_bound()];
         func.params().iter().zip(args).for_each(|(param, bits)| registers[param.index()] = bits);
         let inst = func.first_inst(func.entry()).expect("a block ends with a terminator");
-        Ok(Self { symbol, func, registers, inst, stack_mark, floor: stack_mark })
+        Ok(Self { body, ir, registers, inst, stack_mark, floor: stack_mark })
+    }
+
+    fn at(&self) -> (&Function, Inst) {
+        (&self.ir.func, self.inst)
     }
 }
 
-impl<'r> Interpreter<'r> {
+impl Interpreter<'_> {
     fn run(&mut self) -> Result<Results, Unwind> {
         loop {
             match self.step() {
@@ -82,9 +97,9 @@ impl<'r> Interpreter<'r> {
 
     /// Executes one instruction. Gives the results once the outermost frame returns.
     fn step(&mut self) -> Result<Option<Results>, Unwind> {
-        let Frame { symbol, func, inst, .. } = self.frame;
-        self.runtime.whereabouts.function.set(Some(symbol));
-        self.runtime.whereabouts.inst.set(Some(inst));
+        let (func, inst) = self.frame.at();
+        self.whereabouts.move_into(&self.frame.ir.origin);
+        self.whereabouts.position.set(func.position(inst));
         self.count(inst);
         match func.view(inst) {
             (Op::Switch, &[x, ref cases @ ..]) => {
@@ -111,14 +126,13 @@ impl<'r> Interpreter<'r> {
 
     /// Executes an instruction that neither calls nor branches, and gives its result if it has one.
     fn compute(&mut self, op: Op, operands: &[Constant]) -> Result<u64, Unwind> {
-        let Frame { func, inst, .. } = self.frame;
+        let (func, inst) = self.frame.at();
         let result_type = func.results(inst).first().map(|&result| func.ty(result));
         let ty = result_type.or(operands.first().map(|first| first.ty())).unwrap_or(Type::I8);
         // SAFETY: the program chose the addresses, and promises that they are live.
-        let outcome =
-            unsafe { memory::perform(op, ty, operands, &self.runtime.data_stack, &self.va_list) };
+        let outcome = unsafe { memory::perform(op, ty, operands, self.stack, &self.va_list) };
         let result = outcome.map_err(|trap| self.trap(trap))?;
-        let stack = &self.runtime.data_stack;
+        let stack = self.stack;
         if func.static_alloca(inst).is_some() {
             self.frame.floor = stack.top();
         } else if op == Op::StackRestore {
@@ -140,7 +154,8 @@ impl<'r> Interpreter<'r> {
             (Op::BrFcmp(cond), &[x, y]) => cond.holds(x, y),
             (Op::BrStep(cond), &[x, step, limit]) => {
                 let next = Constant::from_bits(x.ty(), x.bits().wrapping_add(step.bits()));
-                self.frame.registers[self.frame.func.result(self.frame.inst).index()] = next.bits();
+                self.frame.registers[self.frame.ir.func.result(self.frame.inst).index()] =
+                    next.bits();
                 cond.holds(next, limit)
             }
             // What is left only traps.
@@ -152,8 +167,9 @@ impl<'r> Interpreter<'r> {
 
     /// Goes to one of the targets of the current instruction. All phis there read before any writes.
     fn branch(&mut self, index: usize) {
-        let Frame { func, inst, .. } = self.frame;
-        let (from, to): (Block, Block) = (func.block_of(inst), func.block_operands(inst)[index]);
+        let (func, inst) = self.frame.at();
+        let from = func.block_of(inst);
+        let to = func.block_operands(inst)[index];
         let input =
             |phi| self.read(func.phi_input(phi, from).expect("a phi names each predecessor"));
         let inputs: Operands = func.phis(to).map(input).collect();
@@ -165,25 +181,31 @@ impl<'r> Interpreter<'r> {
     }
 
     fn call(&mut self, operands: &[Constant]) -> Result<(), Unwind> {
-        let (runtime, Frame { func, inst, .. }) = (self.runtime, &self.frame);
-        let (address, args) = match func.op(*inst) {
-            Op::Call(callee, _) => (runtime.address(callee), operands),
-            _ => (operands[0].bits() as usize, &operands[1..]),
+        let (func, inst) = self.frame.at();
+        let (address, callee, args) = match func.op(inst) {
+            Op::Call(callee, _) => {
+                let entry = self.frame.body.unit.entry(callee);
+                (entry.callee(), entry.body(), operands)
+            }
+            _ => {
+                let address = operands[0].bits() as usize;
+                (address, self.program.body_at(address), &operands[1..])
+            }
         };
-        let signature = func.call_signature(*inst, runtime.symbols());
+        let signature = func.call_signature(inst, &self.frame.ir.origin.symbols);
         let mut args = args.iter().map(|arg| arg.bits());
-        if let Some(callee) = runtime.direct_callee(address, &signature) {
-            let frame = Frame::new(runtime, callee, args)?;
+        if let Some(callee) = callee.filter(|callee| callee.can_enter_directly(&signature)) {
+            let frame = Frame::new(self.program, self.stack, callee, args)?;
             self.callers.push(std::mem::replace(&mut self.frame, frame));
         } else if let Some(kind) = Setjmp::at(address) {
-            let resume = [self.id(), self.callers.len(), inst.index(), runtime.data_stack.top()];
+            let resume = [self.id(), self.callers.len(), inst.index(), self.stack.top()];
             let args = [(); 2].map(|()| args.next().unwrap_or(0));
             // SAFETY: the program promises a `jmp_buf`.
             unsafe { JumpBuffer::set_by_interpreter(args, kind, resume) };
             self.complete(&[0]);
         } else {
             // SAFETY: the program promises a function of this signature.
-            let results = unsafe { CallPlan::new(&signature).call(address, args) }?;
+            let results = unsafe { call_by_plan(&CallPlan::new(&signature), address, args) }?;
             self.complete(&results);
         }
         Ok(())
@@ -192,7 +214,7 @@ impl<'r> Interpreter<'r> {
     fn ret(&mut self, values: &[Constant]) -> Option<Results> {
         let results =
             std::array::from_fn(|index| values.get(index).map_or(0, |value| value.bits()));
-        self.runtime.data_stack.reset(self.frame.stack_mark);
+        self.stack.reset(self.frame.stack_mark);
         let Some(caller) = self.callers.pop() else { return Some(results) };
         self.frame = caller;
         self.complete(&results);
@@ -208,7 +230,7 @@ impl<'r> Interpreter<'r> {
             self.frame = frame;
         }
         self.frame.inst = Inst::from_index(setjmp);
-        self.runtime.data_stack.reset(stack_top);
+        self.stack.reset(stack_top);
         self.complete(&[value as u64]);
         Ok(())
     }
@@ -220,7 +242,8 @@ impl<'r> Interpreter<'r> {
 
     /// Writes the results of the current instruction, and moves to the next.
     fn complete(&mut self, results: &[u64]) {
-        let Frame { func, inst, .. } = self.frame;
+        let Frame { ref ir, inst, .. } = self.frame;
+        let func = &ir.func;
         for (&register, bits) in func.results(inst).iter().zip(results) {
             self.frame.registers[register.index()] = bits & func.ty(register).mask();
         }
@@ -228,25 +251,25 @@ impl<'r> Interpreter<'r> {
     }
 
     fn read(&self, value: Value) -> Constant {
-        let func = self.frame.func;
+        let func = &self.frame.ir.func;
         match func.kind(value) {
             ValueKind::Register => {
                 Constant::from_bits(func.ty(value), self.frame.registers[value.index()])
             }
             ValueKind::Constant(constant) => constant,
             ValueKind::Symbol(symbol) => {
-                Constant::from_bits(Type::Ptr, self.runtime.address(symbol) as u64)
+                Constant::from_bits(Type::Ptr, self.frame.body.unit.address(symbol) as u64)
             }
         }
     }
 
     fn count(&self, inst: Inst) {
-        if self.runtime.options.profile {
-            self.runtime.interp_counts.add(self.frame.symbol, inst);
+        if let Some(counts) = self.counts {
+            counts.add(&self.frame.body, &self.frame.ir, inst);
         }
     }
 
     fn trap(&self, trap: Trap) -> Unwind {
-        self.runtime.trap(trap, self.frame.symbol, self.frame.func.position(self.frame.inst))
+        self.frame.ir.origin.trap(trap, self.frame.ir.func.position(self.frame.inst))
     }
 }

@@ -5,12 +5,14 @@
 //! changed and returns its number. An inlined call's slots and `alloca`s lie at a fixed distance from
 //! `%stack`, just where the VM would have put them.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::record::is_traceable;
 use super::region::{FrameId, Region};
-use crate::exec::runtime::Runtime;
+use crate::exec::program::{Program, Unit};
 use crate::exec::vm::{Bytecode, Header};
 use crate::ir::{
     Access, Block, Builder, Form, Function, Id, IdMap, IdSet, Inst, IntCond, Op, Position,
@@ -21,7 +23,7 @@ pub(super) struct Built {
     pub func: Function,
     pub exits: Vec<Resume>,
     /// What each instruction was copied from, by the line number that it has been given.
-    pub origins: Vec<(Symbol, Option<Position>)>,
+    pub origins: Vec<(FrameId, Option<Position>)>,
 }
 
 /// Where the VM goes on after an exit: just before `inst`.
@@ -35,14 +37,16 @@ pub(super) struct Resume {
 
 type Values = SmallVec<[Value; 4]>;
 
-pub(super) fn build(runtime: &Runtime, region: &Region, name: &str) -> Built {
+/// The function has the symbols of the loop's own. `region` was recorded in this `generation`.
+pub(super) fn build(program: &Program, generation: u64, region: &Region, name: &str) -> Built {
     let mut func = Function::new(name, Signature::new(&[Type::Ptr, Type::Ptr], &[Type::I32]));
     func.set_form(Form::NonSsa);
     for (index, name) in ["frame", "stack"].into_iter().enumerate() {
         func.set_value_name(func.params()[index], name);
     }
     let mut builder = TraceBuilder {
-        runtime,
+        program,
+        guarded_generation: region.calls_out().then_some(generation),
         region,
         built: Built { func, exits: Vec::new(), origins: Vec::new() },
         blocks: FxHashMap::default(),
@@ -62,7 +66,9 @@ pub(super) fn build(runtime: &Runtime, region: &Region, name: &str) -> Built {
 }
 
 struct TraceBuilder<'a> {
-    runtime: &'a Runtime,
+    program: &'a Program,
+    /// What each inlined call must check, if a host function could replace its callee in mid-trace.
+    guarded_generation: Option<u64>,
     region: &'a Region,
     built: Built,
     blocks: FxHashMap<(FrameId, Block), Block>,
@@ -97,6 +103,10 @@ impl<'a> TraceBuilder<'a> {
             (code.func.op(inst), self.values(frame, code.func.operands(inst)));
         if let Op::CallIndirect(id, attrs) = op {
             op = Op::CallIndirect(self.built.func.add_signature(code.func.signature_of(id)), attrs);
+        } else if let (Op::Call(callee, attrs), Some(unit)) = (op, self.other_unit(frame)) {
+            let address;
+            (op, address) = unit.call_by_address(&mut self.built.func, callee, attrs);
+            operands.insert(0, address);
         } else if let Some(offset) = code.allocas[inst] {
             let (base, offset) = self.place(frame, offset);
             (op, operands) =
@@ -109,7 +119,7 @@ impl<'a> TraceBuilder<'a> {
             .map(|&target| self.target(frame, target))
             .collect();
         let results = self.results(frame, inst);
-        self.built.origins.push((code.symbol, code.func.position(inst)));
+        self.built.origins.push((frame, code.func.position(inst)));
         let position = Position::new(u32::MAX, self.built.origins.len() as u32, 0);
         self.at(into).with_position(position).inst(op, &operands, &targets, &results);
         into
@@ -128,6 +138,7 @@ impl<'a> TraceBuilder<'a> {
                 self.leave_before(into, frame, call)
             };
         }
+        into = self.guard_generation(into, frame, call);
         let after = self.after_call((frame, call));
         for &callee in inlined {
             if let Op::Call(..) = func.op(call) {
@@ -136,9 +147,9 @@ impl<'a> TraceBuilder<'a> {
             }
             let pointer = self.value(frame, func.operands(call)[0]);
             let [hit, miss] = ["callee", "other_callee"].map(|name| self.new_block(name));
-            let symbol = self.code(callee).symbol;
+            let address = self.address(callee, self.code(callee).body.symbol);
             let mut build = self.at(into);
-            let is_hit = build.icmp(IntCond::Eq, pointer, symbol);
+            let is_hit = build.icmp(IntCond::Eq, pointer, address);
             build.br(is_hit, hit, miss);
             self.enter(hit, frame, call, callee);
             into = miss;
@@ -150,6 +161,19 @@ impl<'a> TraceBuilder<'a> {
             self.leave_before(into, frame, call);
         }
         Some(after)
+    }
+
+    /// Leaves before `call` if any function has been replaced. Gives the block in which to go on.
+    fn guard_generation(&mut self, into: Block, frame: FrameId, call: Inst) -> Block {
+        let Some(generation) = self.guarded_generation else { return into };
+        let word = self.built.func.int(Type::Ptr, self.program.generation_address() as i64);
+        let exit = self.exit(Resume { frame, inst: call, is_branch: false });
+        let unchanged = self.new_block("unchanged");
+        let mut build = self.at(into);
+        let now = build.value(Op::Load(Access::Volatile), Type::I64, &[word]);
+        let is_same = build.icmp(IntCond::Eq, now, generation as i64);
+        build.br(is_same, unchanged, exit);
+        unchanged
     }
 
     fn enter(&mut self, into: Block, caller: FrameId, call: Inst, callee: FrameId) {
@@ -280,18 +304,32 @@ impl<'a> TraceBuilder<'a> {
     }
 
     fn value(&mut self, frame: FrameId, value: Value) -> Value {
-        let (source, func) = (&self.code(frame).func, &mut self.built.func);
+        let source = &self.code(frame).func;
+        let func = &mut self.built.func;
         match source.kind(value) {
             ValueKind::Constant(constant) => func.constant(constant),
-            ValueKind::Symbol(symbol) => func.address(symbol),
+            ValueKind::Symbol(symbol) => self.address(frame, symbol),
             ValueKind::Register => *self.registers.entry((frame, value)).or_insert_with(|| {
                 let copy = func.add_register(source.ty(value));
-                if self.runtime.options.log_traces {
+                if self.program.options.log_traces {
                     func.set_value_name(copy, source.value_name(value).unwrap_or(""));
                 }
                 copy
             }),
         }
+    }
+
+    fn address(&mut self, frame: FrameId, symbol: Symbol) -> Value {
+        match self.other_unit(frame) {
+            Some(unit) => unit.address_as_constant(&mut self.built.func, symbol),
+            None => self.built.func.address(symbol),
+        }
+    }
+
+    /// The unit of a function from another module than the loop's, whose symbols the trace cannot name.
+    fn other_unit(&self, frame: FrameId) -> Option<&'a Unit> {
+        let unit = &self.code(frame).body.unit;
+        (!Arc::ptr_eq(unit, &self.code(Region::root()).body.unit)).then_some(unit)
     }
 
     fn new_block(&mut self, name: &str) -> Block {

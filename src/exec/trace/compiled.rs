@@ -2,20 +2,24 @@
 
 use std::cell::Cell;
 use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::build::{Built, Resume, build};
-use super::log::{ExitLog, TraceLog};
 use super::region::{FrameId, Region};
 use crate::Result;
-use crate::exec::codegen;
-use crate::exec::runtime::{Runtime, Unwind, catch};
+use crate::exec::program::Program;
+use crate::exec::system::{Code, Unwind, catch, lock};
 use crate::exec::vm::{At, Machine};
+use crate::exec::{ExitLog, TraceLog};
 use crate::ir::Position;
 use crate::text::print_function;
 
+type Entry = unsafe extern "C" fn(frame: *mut u64, stack: usize) -> u32;
+
 pub(super) struct Trace {
     pub region: Rc<Region>,
-    entry: unsafe extern "C" fn(frame: *mut u64, stack: usize) -> u32,
+    code: Code,
     stack_size: u32,
     pub exits: Vec<Exit>,
 }
@@ -24,41 +28,51 @@ pub(super) struct Exit {
     pub resume: Resume,
     pub kind: &'static str,
     /// Shared with the log, which outlives the trace.
-    pub taken: Rc<Cell<u64>>,
+    taken: Arc<AtomicU64>,
     /// The count at which to record from here.
     pub due: Cell<u64>,
     /// Whether a side trace from here waits to be compiled.
     pub has_grown: Cell<bool>,
 }
 
+impl Exit {
+    pub fn taken(&self) -> u64 {
+        self.taken.load(Ordering::Relaxed)
+    }
+}
+
 impl Trace {
     /// `first_due` says when an exit should first be recorded from.
     pub fn compile(
-        runtime: &Runtime,
+        program: &Program,
+        generation: u64,
         region: Rc<Region>,
         first_due: impl Fn(Resume) -> u64,
     ) -> Result<Self> {
-        let (symbols, root) = (runtime.symbols(), region.frame(Region::root()).code());
-        let mut name = format!("{}.trace{}", root.func.name(), runtime.traces.borrow().len());
+        let root = region.frame(Region::root()).code();
+        let unit = &root.body.unit;
+        let symbols = &*root.origin.symbols;
+        let mut name = format!("{}.trace{}", root.func.name(), lock(&program.traces).len());
         // The backend takes a call of the function's own name for recursion.
         while symbols.find(&name).is_some() {
             name.push('_');
         }
-        let Built { mut func, exits, origins } = build(runtime, &region, &name);
-        let text = |func: &_| {
-            if runtime.options.log_traces { print_function(func, symbols) } else { String::new() }
+        let Built { mut func, exits, origins } = build(program, generation, &region, &name);
+        let text = |func: &_| match program.options.log_traces {
+            true => print_function(func, symbols),
+            false => String::new(),
         };
         let before = text(&func);
-        runtime.options.trace_passes.run_on_function(&mut func, symbols)?;
-        // The passes may be anybody's.
-        func.verify(symbols).map_err(|error| error.context("the trace passes left invalid IR"))?;
+        program.run_passes(&program.options.trace_passes, &mut func, unit, symbols)?;
+        debug_assert_eq!(func.verify(symbols), Ok(()));
         let after = text(&func);
 
-        let origin =
-            |at: Option<Position>| at.and_then(|at| origins.get(at.line() as usize - 1)).copied();
-        let code = codegen::compile(func, symbols, runtime.code_options())?;
-        let address = runtime
-            .install(code, &name, root.symbol, |at| origin(at).unwrap_or((root.symbol, None)))?;
+        let place = |at: Option<Position>| {
+            let origin = at.and_then(|at| origins.get(at.line() as usize - 1)).copied();
+            let (frame, position) = origin.unwrap_or((Region::root(), None));
+            region.frame(frame).code().origin.place(position)
+        };
+        let code = program.install(&func, unit, symbols, true, place)?;
         let exit = |resume: Resume| Exit {
             resume,
             kind: match (resume.is_branch, resume.frame == Region::root()) {
@@ -66,36 +80,39 @@ impl Trace {
                 (true, false) => "at a branch in an inlined call",
                 (false, _) => "at a call or the like",
             },
-            taken: Rc::default(),
+            taken: Arc::default(),
             due: Cell::new(first_due(resume)),
             has_grown: Cell::new(false),
         };
         let exits: Vec<_> = exits.into_iter().map(exit).collect();
-        runtime.traces.borrow_mut().push(TraceLog {
+        lock(&program.traces).push(TraceLog {
             function: root.func.name().to_owned(),
             is_whole_loop: region.is_whole,
-            exits: exits.iter().map(|exit| log_exit(runtime, &region, exit)).collect(),
+            exits: exits.iter().map(|exit| log_exit(program, &region, exit)).collect(),
             name,
             before,
             after,
         });
-        // SAFETY: the code was compiled from a function with this signature.
-        let entry = unsafe {
-            std::mem::transmute::<usize, unsafe extern "C" fn(*mut u64, usize) -> u32>(address)
-        };
-        Ok(Self { entry, stack_size: region.stack_size(), exits, region })
+        Ok(Self { code, stack_size: region.stack_size(), exits, region })
+    }
+
+    pub fn code_size(&self) -> usize {
+        self.code.addresses().len()
     }
 
     /// Runs from the loop's header, where the machine is, and leaves the machine at an exit. Does nothing
     /// if the stack is too near its end: the VM will find out exactly where.
     pub fn run(&self, machine: &mut Machine) -> Result<Option<&Exit>, Unwind> {
-        let stack = &machine.runtime.data_stack;
+        let stack = machine.context.stack;
         let Some(base) = stack.allocate(self.stack_size.into(), 1) else { return Ok(None) };
         let (frame, mut number) = (machine.at.frame, 0);
-        // SAFETY: the trace was made for this frame's function, and has its room on the stack.
-        catch(|| number = unsafe { (self.entry)(frame, base) })?;
+        // SAFETY: the code has this signature. It was made for this frame's function, and has its room.
+        catch(|| unsafe {
+            number = std::mem::transmute::<usize, Entry>(self.code.addresses().start)(frame, base)
+        })?;
         let exit = &self.exits[number as usize];
-        exit.taken.set(exit.taken.get() + 1);
+        // Only this thread counts it.
+        exit.taken.store(exit.taken() + 1, Ordering::Relaxed);
 
         let last = self.region.frame(exit.resume.frame);
         let pc = last.code().at(last.code().starts[exit.resume.inst]);
@@ -121,10 +138,10 @@ impl Trace {
     }
 }
 
-fn log_exit(runtime: &Runtime, region: &Region, exit: &Exit) -> ExitLog {
+fn log_exit(program: &Program, region: &Region, exit: &Exit) -> ExitLog {
     let func = &region.frame(exit.resume.frame).code().func;
     let block = func.block_name(func.block_of(exit.resume.inst)).unwrap_or("an edge");
-    let target = if runtime.options.log_traces {
+    let target = if program.options.log_traces {
         format!("{block} in @{}", func.name())
     } else {
         String::new()

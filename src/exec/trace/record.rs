@@ -1,9 +1,11 @@
 //! Recording: the VM runs one instruction at a time, and the blocks that it passes join a region.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashSet;
 
 use super::region::{FrameId, Region, loop_blocks};
-use crate::exec::runtime::Unwind;
+use crate::exec::system::Unwind;
 use crate::exec::vm::{Bytecode, Machine, Opcode};
 use crate::ir::{IdSet, Inst, Op};
 
@@ -27,7 +29,7 @@ pub(super) enum GiveUp {
     Setjmp,
     /// A dynamic `alloca` or the like, which only the VM's own frames can serve.
     MovesStack,
-    /// The engine has made all the traces that it has room for.
+    /// The thread has made all the traces that it has room for.
     CodeFull,
 }
 
@@ -61,9 +63,9 @@ pub(super) fn record(
     loop {
         let code = machine.code();
         let at = code.index_of(machine.at.pc);
-        let (instr, origin) = (code.instrs[at].get(), code.origins[at]);
-        if origin.starts_block {
-            let block = code.func.block_of(origin.inst);
+        let (instr, source) = (code.instrs[at].get(), code.sources[at]);
+        if source.starts_block {
+            let block = code.func.block_of(source.inst);
             // An exit may be at the top of a block that is covered, if that starts with a call.
             let is_known = has_moved && compiled.is_some_and(|it| it.covers(frame, block));
             if is_known || !passed.insert((frame, block)) {
@@ -82,7 +84,7 @@ pub(super) fn record(
         let caller = region.frame(frame).call.map(|(caller, _)| caller);
         match instr.opcode {
             _ if region.size > MAX_REGION_SIZE => return Ok(Err(GiveUp::TooLong)),
-            _ if !is_traceable(code, origin.inst) && !code.func.op(origin.inst).is_terminator() => {
+            _ if !is_traceable(code, source.inst) && !code.func.op(source.inst).is_terminator() => {
                 return Ok(Err(GiveUp::MovesStack));
             }
             Opcode::Return if caller.is_none() => return Ok(Err(GiveUp::Returned)),
@@ -93,11 +95,11 @@ pub(super) fn record(
         machine.step()?;
         match (instr.opcode, caller) {
             (Opcode::Call, _) if machine.at.frame == before => {
-                region.note_call_out(frame, origin.inst)
+                region.note_call_out(frame, source.inst)
             }
             (Opcode::Call, _) => match objection(region, frame, machine.code()) {
                 Some(reason) => return Ok(Err(reason)),
-                None => frame = region.inline(frame, origin.inst, machine.code()),
+                None => frame = region.inline(frame, source.inst, machine.code()),
             },
             (Opcode::Return, Some(caller)) => frame = caller,
             _ => {}
@@ -107,7 +109,7 @@ pub(super) fn record(
 
 /// Why `callee` cannot be inlined into `frame`.
 fn objection(region: &Region, frame: FrameId, callee: &Bytecode) -> Option<GiveUp> {
-    if region.callers(frame).any(|id| region.frame(id).code().symbol == callee.symbol) {
+    if region.callers(frame).any(|id| Arc::ptr_eq(&region.frame(id).code().body, &callee.body)) {
         Some(GiveUp::Recursion)
     } else if callee.func.calls_returns_twice() {
         Some(GiveUp::Setjmp)

@@ -4,6 +4,8 @@
 //! the first block that is covered already. So branches that join again share what follows, an outer
 //! loop joins its inner loop's trace, and the whole is compiled as one function.
 
+use std::rc::Rc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::strongly_connected;
@@ -30,9 +32,9 @@ pub(super) struct Region {
     pub size: usize,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Frame {
-    code: *const Bytecode,
+    code: Rc<Bytecode>,
     /// The call that this frame is for.
     pub call: Option<(FrameId, Inst)>,
     /// Where the VM would have made this frame: so many bytes after the top of its stack on entry.
@@ -47,9 +49,8 @@ pub(super) struct Callees {
 }
 
 impl Frame {
-    pub fn code<'r>(&self) -> &'r Bytecode {
-        // SAFETY: all bytecode, and with it every region, is dropped at once.
-        unsafe { &*self.code }
+    pub fn code(&self) -> &Bytecode {
+        &self.code
     }
 
     /// Where the frame after this one would start.
@@ -66,7 +67,7 @@ impl Region {
     /// A region with no blocks yet, for a loop in `code`.
     pub fn new(code: &Bytecode) -> Self {
         Self {
-            frames: vec![Frame { code, call: None, offset: 0 }],
+            frames: vec![Frame { code: code.shared(), call: None, offset: 0 }],
             blocks: Vec::new(),
             covered: FxHashSet::default(),
             calls: FxHashMap::default(),
@@ -117,10 +118,10 @@ impl Region {
     pub fn inline(&mut self, frame: FrameId, call: Inst, callee: &Bytecode) -> FrameId {
         let inlined = &mut self.calls.entry((frame, call)).or_default().inlined;
         let known =
-            inlined.iter().copied().find(|id| std::ptr::eq(self.frames[id.index()].code, callee));
+            inlined.iter().copied().find(|id| std::ptr::eq(self.frames[id.index()].code(), callee));
         known.unwrap_or_else(|| {
             let offset = self.frames[frame.index()].end();
-            self.frames.push(Frame { code: callee, call: Some((frame, call)), offset });
+            self.frames.push(Frame { code: callee.shared(), call: Some((frame, call)), offset });
             inlined.push(FrameId::from_index(self.frames.len() - 1));
             inlined[inlined.len() - 1]
         })
@@ -128,6 +129,11 @@ impl Region {
 
     pub fn note_call_out(&mut self, frame: FrameId, call: Inst) {
         self.calls.entry((frame, call)).or_default().leaves_the_vm = true;
+    }
+
+    /// Whether it runs code that it does not cover, which might replace a function.
+    pub fn calls_out(&self) -> bool {
+        self.calls.values().any(|callees| callees.leaves_the_vm)
     }
 
     /// A number that each addition raises.

@@ -1,13 +1,14 @@
 //! A function in the form that the VM runs.
 
 use std::cell::{Cell, OnceCell};
+use std::rc::{Rc, Weak};
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::opcode::Instr;
 use crate::exec::codegen::CallPlan;
-use crate::exec::runtime::stack::DataStack;
-use crate::exec::trace::LoopState;
+use crate::exec::program::{Body, DataStack, Origin};
 use crate::ir::{Block, Function, IdMap, Inst, Op, Signature, Symbol, Type, Value};
 
 /// A frame is a [`Header`] and then slots of 64 bits, each holding a value zero-extended:
@@ -17,7 +18,12 @@ use crate::ir::{Block, Function, IdMap, Inst, Op, Signature, Symbol, Type, Value
 ///          ↑ the frame's address
 /// ```
 pub(crate) struct Bytecode {
-    pub symbol: Symbol,
+    pub body: Arc<Body>,
+    pub origin: Origin,
+    pub(super) this: Weak<Bytecode>,
+    /// How often it has been called, and whether later calls are to run as machine code.
+    pub calls_so_far: Cell<u32>,
+    pub is_outgrown: Cell<bool>,
     /// The `nonssa` function that this was made from. Its registers are the slots.
     pub func: Function,
     pub slots: IdMap<Value, u32>,
@@ -34,7 +40,7 @@ pub(crate) struct Bytecode {
     /// Only the targets of branches ever change, when a loop is not worth counting any more.
     pub instrs: Vec<Cell<Instr>>,
     /// What each instruction was made from.
-    pub origins: Vec<Origin>,
+    pub sources: Vec<InstrSource>,
     /// Where the code for each IR instruction starts.
     pub starts: IdMap<Inst, u32>,
     pub calls: Vec<CallSite>,
@@ -55,7 +61,7 @@ pub(crate) struct Header {
 const _: () = assert!(size_of::<Header>().is_multiple_of(DataStack::ALIGN));
 
 #[derive(Clone, Copy)]
-pub(crate) struct Origin {
+pub(crate) struct InstrSource {
     pub inst: Inst,
     /// Whether the instruction is the first of its block, not counting a `Loop`.
     pub starts_block: bool,
@@ -69,18 +75,20 @@ pub(crate) enum Argument {
 
 pub(crate) struct CallSite {
     pub callee: Argument,
-    /// The function of ours that a constant `callee` is, if the VM may enter it directly.
-    pub fixed: Option<Symbol>,
+    /// The callee of a direct call, whose address may change when it is replaced.
+    pub named: Option<Symbol>,
     pub args: Box<[Argument]>,
     /// Only for calls that leave the VM, and boxed to keep the rest within a cache line.
     pub abi: Box<Abi>,
-    /// The last address called from here that has bytecode, with that bytecode.
+    /// The last `callee` from here that has bytecode, with that bytecode.
     pub known: Cell<Option<(usize, *const Bytecode)>>,
 }
 
 pub(crate) struct Abi {
     pub signature: Signature,
     pub plan: CallPlan,
+    /// Whether the VM could make the call by itself.
+    pub is_plain: bool,
     /// The slots for the results, of which the `Call` instruction holds only two.
     pub results: [u32; Signature::MAX_RESULTS],
 }
@@ -121,10 +129,23 @@ pub(crate) struct LoopSite {
     pub countdown: Cell<u32>,
     /// The instructions that branch to the header, for as long as they pass the `Loop` instruction.
     pub branches: Cell<Vec<u32>>,
-    pub state: LoopState,
+    /// The number under which the tracer knows the loop, if it does.
+    pub state: Cell<Option<u32>>,
 }
 
 impl Bytecode {
+    pub fn shared(&self) -> Rc<Self> {
+        self.this.upgrade().expect("bytecode is always counted")
+    }
+
+    /// Forgets what it has learnt about other functions, and has its loops count from the start.
+    pub fn forget_others(&self, countdown: u32) {
+        self.calls.iter().for_each(|site| site.known.set(None));
+        for site in self.loops.iter().filter(|site| site.state.take().is_some()) {
+            site.countdown.set(countdown);
+        }
+    }
+
     #[inline]
     pub fn at(&self, index: u32) -> *const Instr {
         self.instrs.as_ptr().wrapping_add(index as usize).cast()

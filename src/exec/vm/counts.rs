@@ -1,20 +1,23 @@
 //! Counts of the instructions that the VM executed, and of which followed which.
 
-use std::cell::RefCell;
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
 use super::machine::{Machine, Stop};
 use super::opcode::Opcode;
 use crate::exec::Profile;
-use crate::exec::runtime::{Runtime, Unwind};
-use crate::ir::Symbol;
+use crate::exec::system::{Unwind, lock};
 
 #[derive(Default)]
-pub(crate) struct Counts {
-    opcodes: RefCell<FxHashMap<(Symbol, Opcode), u64>>,
+pub(crate) struct Counts(Mutex<Tables>);
+
+#[derive(Default)]
+struct Tables {
+    /// By the address of the function's name.
+    opcodes: FxHashMap<(usize, Opcode), (Arc<str>, u64)>,
     /// Only neighbours in one block, which a fused instruction could replace.
-    pairs: RefCell<FxHashMap<[Opcode; 2], u64>>,
+    pairs: FxHashMap<[Opcode; 2], u64>,
 }
 
 impl Counts {
@@ -23,20 +26,25 @@ impl Counts {
         let code = machine.code();
         let at = code.index_of(machine.at.pc);
         let opcode = |at: usize| code.instrs[at].get().opcode;
-        *self.opcodes.borrow_mut().entry((code.symbol, opcode(at))).or_default() += 1;
-        if at > 0 && !code.origins[at].starts_block {
-            *self.pairs.borrow_mut().entry([opcode(at - 1), opcode(at)]).or_default() += 1;
+        let name = &code.origin.name;
+        let mut tables = lock(&self.0);
+        let key = (name.as_ptr().addr(), opcode(at));
+        tables.opcodes.entry(key).or_insert_with(|| (name.clone(), 0)).1 += 1;
+        if at > 0 && !code.sources[at].starts_block {
+            *tables.pairs.entry([opcode(at - 1), opcode(at)]).or_default() += 1;
         }
+        drop(tables);
         machine.step()
     }
 
-    pub fn profile(&self, runtime: &Runtime) -> Profile {
+    pub fn profile(&self) -> Profile {
         let mut profile = Profile::default();
-        for (&(symbol, opcode), &count) in self.opcodes.borrow().iter() {
-            let function = profile.functions.entry(runtime.symbols()[symbol].name().to_owned());
-            function.or_default().opcodes.insert(opcode.name(), count);
+        let tables = lock(&self.0);
+        for ((_, opcode), (name, count)) in &tables.opcodes {
+            let function = profile.functions.entry(name.to_string()).or_default();
+            *function.opcodes.entry(opcode.name()).or_default() += count;
         }
-        for (pair, &count) in self.pairs.borrow().iter() {
+        for (pair, &count) in &tables.pairs {
             profile.pairs.insert(pair.map(Opcode::name).join(" "), count);
         }
         profile

@@ -226,7 +226,7 @@ with_opcode_table!(with_rows { |at, machine|
     },
     Return => {
         let &Header { caller, call, .. } = at.header();
-        machine.runtime.data_stack.reset(at.frame.addr() - size_of::<Header>());
+        machine.context.stack.reset(at.frame.addr() - size_of::<Header>());
         match caller.is_null() {
             true => Flow::Slow(|at, machine, _| machine.stop(at, Ok(Stop::Returned(at.results())))),
             false => {

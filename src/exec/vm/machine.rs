@@ -2,10 +2,11 @@
 
 use std::ops::Deref;
 
+use super::Context;
 use super::bytecode::{Argument, Bytecode, CallSite, Header};
 use super::opcode::{Instr, Opcode};
-use crate::exec::runtime::abi::VaList;
-use crate::exec::runtime::{Results, Runtime, Unwind};
+use crate::exec::program::Whereabouts;
+use crate::exec::system::{Results, Unwind, VaList};
 use crate::ir::Trap;
 
 /// How many handlers run before their chain returns. Unless the build optimizes, each takes a frame.
@@ -13,7 +14,8 @@ const FUEL: u32 = if cfg!(debug_assertions) { 64 } else { 1024 };
 
 /// One run of the VM, from a call that came by the C ABI until it returns.
 pub(crate) struct Machine<'r> {
-    pub runtime: &'r Runtime,
+    pub context: Context<'r>,
+    whereabouts: &'r Whereabouts,
     /// Up to date only while no handler runs.
     pub at: At,
     /// That of the outermost frame. A variadic function is always called by the C ABI, so it is one.
@@ -42,8 +44,13 @@ pub(crate) enum Stop {
 }
 
 impl<'r> Machine<'r> {
-    pub(super) fn new(runtime: &'r Runtime, at: At, va_list: VaList) -> Self {
-        Self { runtime, at, va_list, stopped: None }
+    pub(super) fn new(
+        context: Context<'r>,
+        whereabouts: &'r Whereabouts,
+        at: At,
+        va_list: VaList,
+    ) -> Self {
+        Self { context, whereabouts, at, va_list, stopped: None }
     }
 
     /// The function of the current frame.
@@ -55,7 +62,7 @@ impl<'r> Machine<'r> {
     /// Notes which function runs from now on, should it crash.
     #[inline]
     pub(super) fn move_into(&self, code: &Bytecode) {
-        self.runtime.whereabouts.function.set(Some(code.symbol));
+        self.whereabouts.move_into(&code.origin);
     }
 
     /// Runs until something needs attention.
@@ -90,14 +97,14 @@ impl<'r> Machine<'r> {
     #[inline(never)]
     pub(super) fn trap(&mut self, at: At, trap: Trap) {
         let code = at.code();
-        let position = code.func.position(code.origins[code.index_of(at.pc)].inst);
-        self.stop(at, Err(self.runtime.trap(trap, code.symbol, position)));
+        let position = code.func.position(code.sources[code.index_of(at.pc)].inst);
+        self.stop(at, Err(code.origin.trap(trap, position)));
     }
 
     /// Makes the frame for the call at `at`, and gives its first instruction, unless the stack is used up.
     #[inline]
     pub(super) fn push_frame(&self, callee: &Bytecode, site: &CallSite, at: At) -> Option<At> {
-        let start = self.runtime.data_stack.allocate(callee.frame_size.into(), 1)?;
+        let start = self.context.stack.allocate(callee.frame_size.into(), 1)?;
         // SAFETY: the frame is fresh, and has a slot for each parameter.
         unsafe {
             let entry = At { pc: callee.at(0), frame: callee.make_frame(start, at.frame, at.pc) };
@@ -137,7 +144,7 @@ impl At {
 
     #[inline]
     pub(super) fn code<'r>(self) -> &'r Bytecode {
-        // SAFETY: bytecode lives until the engine changes, which it cannot during a call.
+        // SAFETY: bytecode is kept for as long as it has a frame.
         unsafe { &*self.header().code }
     }
 

@@ -3,13 +3,17 @@
 //! Each leaves the work to a function of its own, so that it ends with nothing to clean up and its call
 //! of the next handler can be a jump.
 
+use std::rc::Rc;
+
 use smallvec::SmallVec;
 
-use super::bytecode::{Abi, Argument, CallSite, Generic};
+use super::Context;
+use super::bytecode::{Abi, Argument, Bytecode, CallSite, Generic};
 use super::machine::{At, Machine};
 use super::opcode::Instr;
-use crate::exec::runtime::long_jump::{JumpBuffer, Setjmp};
-use crate::exec::runtime::{Unwind, memory};
+use crate::exec::program::memory;
+use crate::exec::system::long_jump::{JumpBuffer, Setjmp};
+use crate::exec::system::{Unwind, call_by_plan};
 use crate::ir::{Constant, Trap, Type};
 
 pub(super) unsafe fn switch(at: At, machine: &mut Machine, fuel: u32) {
@@ -44,8 +48,7 @@ impl Machine<'_> {
         unsafe {
             let constant = |&(ty, it): &(Type, Argument)| Constant::from_bits(ty, at.read(it));
             let operands: SmallVec<[Constant; 4]> = operands.iter().map(constant).collect();
-            let outcome =
-                memory::perform(op, ty, &operands, &self.runtime.data_stack, &self.va_list);
+            let outcome = memory::perform(op, ty, &operands, self.context.stack, &self.va_list);
             outcome.map(|bits| at.set(at.d, bits)).map_err(|trap| self.trap(at, trap)).is_ok()
         }
     }
@@ -58,29 +61,31 @@ impl Machine<'_> {
     }
 
     fn call(&self, site: &CallSite, at: At) -> Result<At, Unwind> {
+        let Context { program, stack, tiers, .. } = self.context;
         // SAFETY: see `At`.
-        let (runtime, address) = (self.runtime, unsafe { at.read(site.callee) } as usize);
-        let Abi { signature, plan, results: slots } = &*site.abi;
-        let ours = match site.callee {
-            Argument::Constant(_) => site.fixed,
-            Argument::Slot(_) => runtime.direct_callee(address, signature),
-        };
-        let callee = ours.map(|symbol| runtime.tiers.enter(runtime, symbol)).transpose()?.flatten();
-        if let Some(callee) = callee {
-            site.known.set((!runtime.kind.compiles_functions()).then_some((address, callee)));
-            let entry = self.push_frame(callee, site, at);
-            return entry.ok_or_else(|| runtime.trap(Trap::StackOverflow, callee.symbol, None));
+        let operand = unsafe { at.read(site.callee) } as usize;
+        let address = site.named.map_or(operand, |it| at.code().body.unit.entry(it).callee());
+        let Abi { signature, plan, is_plain, results: slots } = &*site.abi;
+        let fits =
+            |it: &Rc<Bytecode>| site.named.is_some() || it.body.can_enter_directly(signature);
+        if *is_plain && let Some(callee) = tiers.callee(address)?.filter(fits) {
+            // An engine that compiles hot functions must count each call.
+            let is_final = !program.options.kind.compiles_functions();
+            site.known.set(is_final.then_some((operand, Rc::as_ptr(&callee))));
+            let entry = self.push_frame(&callee, site, at);
+            return entry.ok_or_else(|| callee.origin.trap(Trap::StackOverflow, None));
         }
         // SAFETY: see `At`. The program promises a function of this signature, or a `jmp_buf`.
         unsafe {
             let mut args = site.args.iter().map(|&arg| at.read(arg));
             let Some(kind) = Setjmp::at(address) else {
-                let results = plan.call(address, args)?;
+                let results = call_by_plan(plan, address, args)?;
+                tiers.catch_up();
                 slots.iter().zip(results).for_each(|(&slot, bits)| at.set(slot, bits));
                 return Ok(at.next());
             };
             let (frame, pc) = (at.frame.expose_provenance(), at.pc.expose_provenance());
-            let resume = [self.id(), frame, pc, runtime.data_stack.top()];
+            let resume = [self.id(), frame, pc, stack.top()];
             JumpBuffer::set_by_interpreter(
                 [(); 2].map(|()| args.next().unwrap_or(0)),
                 kind,
@@ -93,7 +98,8 @@ impl Machine<'_> {
     /// Goes on after the `setjmp` if `unwind` is a `longjmp` to one of our frames.
     pub(super) fn catch_long_jump(&mut self, unwind: Unwind) -> Result<(), Unwind> {
         let ([_, frame, pc, stack_top], value) = unwind.resume_in(self.id()).ok_or(unwind)?;
-        self.runtime.data_stack.reset(stack_top);
+        self.context.stack.reset(stack_top);
+        self.context.tiers.catch_up();
         let call = At { pc: pc as *const Instr, frame: frame as *mut u64 };
         // SAFETY: the program promises that the frame still lives.
         self.at = unsafe { call.complete_call([(value as u32).into(), 0]) };

@@ -33,6 +33,14 @@ impl Function {
         *self = Self { form: self.form, revision: self.revision, ..new };
     }
 
+    /// The same function, to be kept. The spare room of a small one would be most of its size.
+    #[cfg(feature = "exec")]
+    pub(crate) fn into_smallest(mut self) -> Self {
+        const SMALL: usize = 64;
+        self.compact();
+        if self.insts.len() <= SMALL { self.clone() } else { self }
+    }
+
     fn copy_values(&self, new: &mut Self) -> IdMap<Value, Value> {
         let results: IdSet<_> = self.insts().flat_map(|inst| self.results(inst)).copied().collect();
         let mut values = IdMap::filled(Value::from_index(0));

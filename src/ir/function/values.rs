@@ -143,13 +143,17 @@ impl Function {
 
     /// The symbols that the function calls or takes the address of, with repeats.
     pub fn referenced_symbols(&self) -> impl Iterator<Item = Symbol> + '_ {
-        let values = (0..self.values.len()).map(Value::from_index);
-        let addresses = values.filter_map(|v| self.as_symbol(v).filter(|_| self.use_count(v) > 0));
         let callees = self.insts.iter().filter_map(|inst| match inst.op {
             Op::Call(callee, _) if inst.block.is_some() => Some(callee),
             _ => None,
         });
-        addresses.chain(callees)
+        self.taken_addresses().chain(callees)
+    }
+
+    /// The symbols that are operands, and not just callees.
+    pub(crate) fn taken_addresses(&self) -> impl Iterator<Item = Symbol> + '_ {
+        let values = (0..self.values.len()).map(Value::from_index);
+        values.filter_map(|v| self.as_symbol(v).filter(|_| self.use_count(v) > 0))
     }
 
     /// Replaces each symbol that the function refers to by `map` of it, as moving to another module

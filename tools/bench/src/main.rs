@@ -2,6 +2,7 @@
 
 mod bisect;
 mod compile;
+mod embed;
 mod engines;
 mod pipelines;
 mod plugin;
@@ -68,6 +69,8 @@ enum Measure {
     Model,
     /// The built-in cse from a plugin, against the same pass built in
     Plugin,
+    /// Calls into and out of the library, and the memory of engines and functions
+    Embed,
     /// Huge inputs of awkward shapes, against a tenth of them
     Size,
     /// The time that -check-each takes to find a wrong pass in Lua
@@ -110,6 +113,7 @@ fn run(options: Options) -> Result<bool> {
                 Measure::Model => engines::model,
                 Measure::Size => size::growth,
                 Measure::Plugin => plugin::against_built_in,
+                Measure::Embed => embed::costs,
                 Measure::Bisect => bisect::check_each,
                 Measure::Reduce => bisect::reduce,
             };

@@ -35,10 +35,15 @@ fn entrants(bench: &Bench, name: &str) -> Result<[Entrant; 2]> {
 
 /// The library of a crate in `tools/plugins`.
 pub fn build_plugin(name: &str) -> Result<PathBuf> {
+    Ok(build_release(name)?.join(format!("{DLL_PREFIX}{}{DLL_SUFFIX}", name.replace('-', "_"))))
+}
+
+/// Builds a crate of this workspace, and gives the folder that it is in.
+pub fn build_release(name: &str) -> Result<PathBuf> {
     let target = repository().join("target");
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["build", "--release", "--package", name, "--target-dir"]).arg(&target);
     let status = cargo.arg("--quiet").current_dir(repository()).status()?;
-    ensure!(status.success(), "cannot build the plugin");
-    Ok(target.join(format!("release/{DLL_PREFIX}{}{DLL_SUFFIX}", name.replace('-', "_"))))
+    ensure!(status.success(), "cannot build `{name}`");
+    Ok(target.join("release"))
 }

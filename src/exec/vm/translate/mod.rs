@@ -4,16 +4,20 @@ mod control;
 mod operation;
 
 use std::cell::Cell;
+use std::rc::{Rc, Weak};
+use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxHashMap;
 
-use super::bytecode::{Argument, Bytecode, Header, LoopSite, Origin};
+use super::bytecode::{Argument, Bytecode, Header, InstrSource, LoopSite};
 use super::opcode::{Instr, Opcode};
 use super::pairs;
+use crate::exec::EngineOptions;
 use crate::exec::codegen::Layout;
-use crate::exec::runtime::Runtime;
-use crate::exec::runtime::stack::DataStack;
-use crate::ir::{Block, Function, IdMap, IdSet, Inst, Symbol, Value, ValueKind};
+use crate::exec::program::{Body, DataStack, Ir, Origin};
+use crate::ir::{Block, Form, Function, IdMap, IdSet, Inst, Value, ValueKind};
+use crate::pass::Pipeline;
+use crate::{Result, transform};
 
 /// Every call copies a function's constants, so only this many have a slot, and only for use in loops.
 const MAX_CONSTANTS: usize = 24;
@@ -22,19 +26,38 @@ const SCRATCH_SLOTS: u32 = 4;
 /// `alloca`s beyond this many bytes are made as if their size were not known, which traps in time.
 const MAX_FIXED_MEMORY: u64 = 16 << 20;
 
-/// `func` is `nonssa`, and has no unreachable blocks. If it `was_ssa`, it reads no register unassigned.
-pub(super) fn translate(
-    runtime: &Runtime,
-    symbol: Symbol,
-    mut func: Function,
-    was_ssa: bool,
-) -> Bytecode {
+/// Makes the bytecode of `body`, whose optimized IR is `ir`.
+pub(crate) fn translate(
+    options: &EngineOptions,
+    body: &Arc<Body>,
+    ir: &Ir,
+) -> Result<Rc<Bytecode>> {
+    let Ir { func, origin } = ir;
+    let was_ssa = func.form() == Form::Ssa;
+    let mut func = func.clone();
+    transform::remove_unreachable_blocks(&mut func);
+    lowering(options.superinst, was_ssa).run_on_function(&mut func, &origin.symbols)?;
     control::protect_limits(&mut func);
-    let mut translator = Translator::new(runtime, symbol, &func);
-    let Layout { mut order, cold, .. } = Layout::new(&func);
+    let code = encode(Translator::new(options, body, origin, &func), was_ssa);
+    func.forget_analyses();
+    Ok(Rc::new_cyclic(|this| Bytecode { this: this.clone(), func, ..code }))
+}
+
+fn lowering(fuses: bool, is_ssa: bool) -> &'static Pipeline {
+    static LOWERINGS: LazyLock<[[Pipeline; 2]; 2]> = LazyLock::new(|| {
+        let parse = |text| Pipeline::parse(text).expect("these are built in");
+        [["", "out-of-ssa"].map(parse), ["superinst", "superinst,out-of-ssa"].map(parse)]
+    });
+    &LOWERINGS[usize::from(fuses)][usize::from(is_ssa)]
+}
+
+/// The function is `nonssa`, and has no unreachable blocks. If it `was_ssa`, it reads no register unassigned.
+fn encode(mut translator: Translator, was_ssa: bool) -> Bytecode {
+    let Translator { func, options, .. } = translator;
+    let Layout { mut order, cold, .. } = Layout::new(func);
     order.sort_by_key(|&block| cold.contains(block));
     let (cfg, loops) = (func.cfg(), func.loops());
-    let counts_loops = runtime.kind.traces() && !func.calls_returns_twice();
+    let counts_loops = options.kind.traces() && !func.calls_returns_twice();
     if !was_ssa {
         translator.clear_unassigned();
     }
@@ -44,13 +67,11 @@ pub(super) fn translate(
         let closes_cycle = |&from: &Block| cfg.closes_cycle(from, block);
         translator.block(block, counts_loops, cfg.predecessors(block).iter().any(closes_cycle));
     }
-    let code = translator.finish();
-    func.forget_analyses();
-    Bytecode { func, ..code }
+    translator.finish()
 }
 
 struct Translator<'a> {
-    runtime: &'a Runtime,
+    options: &'a EngineOptions,
     func: &'a Function,
     code: Bytecode,
     constant_slots: FxHashMap<u64, u32>,
@@ -69,7 +90,12 @@ struct Translator<'a> {
 }
 
 impl<'a> Translator<'a> {
-    fn new(runtime: &'a Runtime, symbol: Symbol, func: &'a Function) -> Self {
+    fn new(
+        options: &'a EngineOptions,
+        body: &Arc<Body>,
+        origin: &Origin,
+        func: &'a Function,
+    ) -> Self {
         let mut slots = IdMap::new();
         let mut seen = IdSet::new();
         let mentioned =
@@ -95,7 +121,11 @@ impl<'a> Translator<'a> {
             }
         }
         let code = Bytecode {
-            symbol,
+            body: body.clone(),
+            origin: origin.clone(),
+            this: Weak::new(),
+            calls_so_far: Cell::new(0),
+            is_outgrown: Cell::new(false),
             func: Function::new("", Default::default()),
             slots,
             allocas,
@@ -104,7 +134,7 @@ impl<'a> Translator<'a> {
             constants: Vec::new(),
             first_constant: end.div_ceil(8),
             instrs: Vec::new(),
-            origins: Vec::new(),
+            sources: Vec::new(),
             starts: IdMap::new(),
             calls: Vec::new(),
             switches: Vec::new(),
@@ -112,7 +142,7 @@ impl<'a> Translator<'a> {
             loops: Vec::new(),
         };
         Self {
-            runtime,
+            options,
             func,
             code,
             constant_slots: FxHashMap::default(),
@@ -133,7 +163,7 @@ impl<'a> Translator<'a> {
         self.block_starts[block] = self.here();
         if counts_loops && is_header {
             self.emit(Opcode::Loop, 0, [self.code.loops.len() as u32]);
-            let countdown = Cell::new(self.runtime.options.trace_threshold.max(1));
+            let countdown = Cell::new(self.options.trace_threshold.max(1));
             self.code.loops.push(LoopSite {
                 header: block,
                 countdown,
@@ -148,11 +178,11 @@ impl<'a> Translator<'a> {
             if func.op(inst).is_terminator() { self.terminator() } else { self.operation() }
         }
         // The recorder must see every block, and `stop_counting` needs an instruction to skip to.
-        if self.here() == first && self.runtime.kind.traces() {
+        if self.here() == first && self.options.kind.traces() {
             self.branch(Opcode::Jump, func.successors(block)[0], []);
         }
-        if let Some(origin) = self.code.origins.get_mut(first as usize) {
-            origin.starts_block = true;
+        if let Some(source) = self.code.sources.get_mut(first as usize) {
+            source.starts_block = true;
         }
     }
 
@@ -191,7 +221,7 @@ impl<'a> Translator<'a> {
         for instr in self.code.instrs.iter_mut().rev().map(Cell::get_mut) {
             let both = next.and_then(|next| pairs::handler(instr.opcode, next));
             instr.handler = both.unwrap_or(instr.opcode.handler());
-            next = self.runtime.options.superinst.then_some(instr.opcode);
+            next = self.options.superinst.then_some(instr.opcode);
         }
     }
 
@@ -206,7 +236,7 @@ impl<'a> Translator<'a> {
     /// Adds an instruction with as many of `a`, `b` and `c` as are given.
     fn emit<const N: usize>(&mut self, opcode: Opcode, d: u32, fields: [u32; N]) -> &mut Instr {
         let [a, b, c] = std::array::from_fn(|index| fields.get(index).copied().unwrap_or(0));
-        self.code.origins.push(Origin { inst: self.inst, starts_block: false });
+        self.code.sources.push(InstrSource { inst: self.inst, starts_block: false });
         self.code.instrs.push(Cell::new(Instr {
             handler: opcode.handler(),
             opcode,
@@ -226,7 +256,7 @@ impl<'a> Translator<'a> {
         let prev = func.prev_inst(self.inst).filter(|&prev| func.results(prev) == [value])?;
         let is_adjacent =
             self.code.starts[prev] < self.here() && self.code.starts[self.inst] == self.here();
-        let fuses = self.runtime.options.superinst && is_adjacent && func.use_count(value) == 1;
+        let fuses = self.options.superinst && is_adjacent && func.use_count(value) == 1;
         let last = self.code.instrs.last_mut()?.get_mut();
         // A trace may come back to a call or to a generic operation, and expects them as they are.
         (fuses && !matches!(last.opcode, Opcode::Call | Opcode::Generic)).then_some(last)
@@ -236,7 +266,9 @@ impl<'a> Translator<'a> {
         match self.func.kind(value) {
             ValueKind::Register => Argument::Slot(self.code.slots[value]),
             ValueKind::Constant(constant) => Argument::Constant(constant.bits()),
-            ValueKind::Symbol(symbol) => Argument::Constant(self.runtime.address(symbol) as u64),
+            ValueKind::Symbol(symbol) => {
+                Argument::Constant(self.code.body.unit.address(symbol) as u64)
+            }
         }
     }
 

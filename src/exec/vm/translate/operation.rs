@@ -182,23 +182,20 @@ impl Translator<'_> {
 
     fn call(&mut self) {
         let (func, inst) = (self.func, self.inst);
-        let signature = func.call_signature(inst, self.runtime.symbols()).into_owned();
-        let callee = match func.op(inst) {
-            Op::Call(callee, _) => Argument::Constant(self.runtime.address(callee) as u64),
-            _ => self.argument(func.operands(inst)[0]),
+        let signature = func.call_signature(inst, &self.code.origin.symbols).into_owned();
+        let (callee, named) = match func.op(inst) {
+            Op::Call(callee, _) => (Argument::Constant(0), Some(callee)),
+            _ => (self.argument(func.operands(inst)[0]), None),
         };
         let args = func.call_args(inst).iter().map(|&arg| self.argument(arg)).collect();
         self.emit(Opcode::Call, self.result(0), [self.code.calls.len() as u32, 0, self.result(1)]);
         let plan = CallPlan::new(&signature);
-        let fixed = match callee {
-            Argument::Constant(address) => self.runtime.direct_callee(address as usize, &signature),
-            Argument::Slot(_) => None,
-        };
         self.code.calls.push(CallSite {
             callee,
-            fixed,
+            named,
             args,
             abi: Box::new(Abi {
+                is_plain: CallPlan::is_plain(&signature),
                 signature,
                 plan,
                 results: std::array::from_fn(|it| self.result(it)),

@@ -1,0 +1,83 @@
+//! Making machine code, and linking it to the program.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::{Body, Definition, Program, Unit};
+use crate::exec::codegen::{self, Reference, TrapSite};
+use crate::exec::system::{Code, CodeInfo, Place};
+use crate::ir::{Function, Position, Symbols};
+use crate::{Error, Result};
+
+impl Program {
+    /// Sends all later calls of a function straight to its machine code, which is compiled now if need
+    /// be. `before` sees the IR if this is the call that compiles it.
+    pub fn use_machine_code(&self, body: &Arc<Body>, before: impl FnOnce(&Function)) -> Result<()> {
+        match body.code.get() {
+            Some(Ok(_)) => {}
+            _ => self.timed(|| self.compile(body, before))?,
+        }
+        body.entry().lead_to_code_of(&Definition::Ir(body.clone()));
+        Ok(())
+    }
+
+    /// Only compiles, for a caller that is [aside](crate::exec::system::aside) already.
+    pub fn compile(&self, body: &Body, before: impl FnOnce(&Function)) -> Result<()> {
+        let compile = || {
+            let ir = self.optimize(body, |_| {})?.expect("the IR stays until there is code");
+            before(&ir.func);
+            let place = |position| ir.origin.place(position);
+            let code = self.install(&ir.func, &body.unit, &ir.origin.symbols, false, place)?;
+            self.stats().functions_compiled += 1;
+            Ok(Arc::new(code))
+        };
+        body.code.get_or_init(compile).as_ref().map_err(Error::clone)?;
+        body.forget_ir();
+        Ok(())
+    }
+
+    /// Compiles and publishes a function whose symbols are those of `unit`. `place` tells what to report
+    /// for a position in it.
+    pub fn install(
+        &self,
+        func: &Function,
+        unit: &Unit,
+        symbols: &Symbols,
+        is_trace: bool,
+        place: impl Fn(Option<Position>) -> Place,
+    ) -> Result<Code> {
+        let options = codegen::Options::for_engine(self.options.baseline_cpu);
+        let attempt = |is_far: bool| {
+            let mut func = func.clone();
+            if is_far {
+                unit.detach(&mut func, |_| true);
+            }
+            let code = codegen::compile(func, symbols, options)?;
+            let site = |site: &TrapSite| (site.offset, site.trap, place(site.position));
+            let traps = code.traps.iter().map(site).collect();
+            let info = CodeInfo { start: place(None), is_trace, traps };
+            Code::install(code, info, |reference| resolve(unit, reference))
+        };
+        // Code and data are mapped apart. They nearly always end up within reach of a short offset.
+        let mut code = attempt(unit.is_far.load(Ordering::Relaxed))?;
+        if code.is_none() {
+            unit.is_far.store(true, Ordering::Relaxed);
+            code = attempt(true)?;
+        }
+        let code = code.ok_or_else(|| Error::new("machine code cannot reach its helpers"))?;
+        self.stats().code_size += code.addresses().len() as u64;
+        if self.options.perf_map {
+            code.list_for_perf(func.name())?;
+        }
+        Ok(code)
+    }
+}
+
+fn resolve(unit: &Unit, reference: Reference) -> usize {
+    match reference {
+        Reference::Address(symbol) => unit.address(symbol),
+        Reference::Slot(symbol) => unit.entry(symbol).address_word(),
+        Reference::Callee(symbol) => unit.entry(symbol).stub.target().as_ptr().expose_provenance(),
+        Reference::Helper(_) => unreachable!("a helper is no symbol"),
+    }
+}

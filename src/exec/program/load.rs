@@ -1,0 +1,298 @@
+//! Changing the program: adding a module, and defining, binding or removing one function.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::body::Internals;
+use super::resolve::{Resolution, Uses, needs_native};
+use super::retire::Garbage;
+use super::unit::Link;
+use super::{Body, Definition, Entry, Host, HostCall, Origin, Program, Tables, Unit};
+use crate::exec::system::{self, Stub, Unowned, lock};
+use crate::ir::{Declaration, Function, Id, Linkage, Module, Signature, Symbol, Symbols};
+use crate::{Error, Result};
+
+/// In values.
+const TINY_MODULE: usize = 100;
+const MANY_SYMBOLS: usize = 256;
+
+/// What a caller may want to do about a module that has been added.
+pub(crate) struct Loaded {
+    /// How many values its functions have.
+    pub size: usize,
+    pub may_fork: bool,
+    /// Whether the program may be called where nothing can be compiled.
+    pub is_called_anywhere: bool,
+}
+
+/// A symbol of a module, with all that it needs and that could have failed to be had.
+struct Incoming {
+    symbol: Symbol,
+    resolution: Resolution,
+    /// Where its contents go, if it is a global.
+    place: Option<usize>,
+}
+
+impl Program {
+    /// Verifies and loads a module. If that fails, the program stays as it was.
+    ///
+    /// # Safety
+    /// As for [`Engine::add`](crate::exec::Engine::add).
+    pub unsafe fn load(&self, module: Module) -> Result<Loaded> {
+        system::aside(|| module.verify())?;
+        let uses = system::aside(|| Uses::of(&module));
+        let size = module.functions().map(|(_, func)| func.value_bound()).sum();
+        self.change(|tables| {
+            let resolutions = tables.resolve(&module, &uses)?;
+            let is_import = |it: &&(_, Resolution)| matches!(it.1, Resolution::Imports(Some(_)));
+            let imports = resolutions.iter().filter(is_import).map(|it| &module.symbols()[it.0]);
+            let is_native = needs_native(self.kind(), &module, imports.clone())?;
+            let mut habits = tables.habits;
+            imports.for_each(|declared| habits.note(declared.name()));
+            let incoming = place_globals(tables, &module, resolutions)?;
+            let is_new =
+                |it: &&Incoming| needs_new_entry(&it.resolution, &module.symbols()[it.symbol]);
+            let stubs = Stub::reserve(incoming.iter().filter(is_new).count())?;
+
+            self.is_native.fetch_or(is_native, Ordering::Relaxed);
+            tables.habits = habits;
+            let is_one_of_many = size <= TINY_MODULE && tables.names.count() >= MANY_SYMBOLS;
+            let links = self.link(tables, &module, &incoming, stubs);
+            tables.units += 1;
+            let unit = Unit::new(links, tables.units, is_one_of_many);
+            self.install_module(tables, module, &unit, &incoming, &uses);
+            Ok(Loaded {
+                size,
+                may_fork: habits.may_fork,
+                is_called_anywhere: habits.is_called_anywhere,
+            })
+        })
+    }
+
+    /// Makes the new entries, and gives what each symbol stands for.
+    fn link(
+        &self,
+        tables: &mut Tables,
+        module: &Module,
+        incoming: &[Incoming],
+        stubs: Vec<Unowned>,
+    ) -> Vec<Link> {
+        let mut links = vec![Link::Unused; module.symbols().bound()];
+        let mut stubs = stubs.into_iter();
+        for Incoming { symbol, resolution, place } in incoming {
+            let declared = &module.symbols()[*symbol];
+            links[symbol.index()] = match resolution {
+                Resolution::Replaces(entry) | Resolution::Uses(entry) => Link::Entry(entry.clone()),
+                _ if needs_new_entry(resolution, declared) => {
+                    let stub = stubs.next().expect("there is a stub for each new entry");
+                    Link::Entry(self.add_entry(tables, declared, stub))
+                }
+                _ => place.map_or(Link::Unused, Link::Data),
+            };
+        }
+        links
+    }
+
+    fn add_entry(&self, tables: &mut Tables, declared: &Declaration, stub: Unowned) -> Arc<Entry> {
+        let entry = Entry::new(declared, stub, &self.dispatcher);
+        if declared.linkage() != Linkage::Internal && tables.names.add(entry.clone()) {
+            self.next_generation();
+        }
+        entry
+    }
+
+    /// Other threads can get into the module only through the entries that it replaces, so those come
+    /// last.
+    fn install_module(
+        &self,
+        tables: &mut Tables,
+        module: Module,
+        unit: &Arc<Unit>,
+        incoming: &[Incoming],
+        uses: &Uses,
+    ) {
+        let start_of = |&symbol: &Symbol| unit.entry(symbol).stub.start();
+        let constructors = module.constructors().iter().map(start_of).collect();
+        let destructors: Vec<_> = module.destructors().iter().map(start_of).collect();
+        let (symbols, bodies) = module.into_parts();
+        let symbols = Arc::new(symbols);
+        // Held to the end, as only being exposed may keep them after that.
+        let internals = Internals::of(unit, &symbols);
+        internals.iter().for_each(|internals| tables.names.add_internals(internals));
+        let replacements = define_new_entries(unit, &symbols, internals.as_ref(), bodies, incoming);
+
+        // The module's globals must get the address that a function from outside is about to have.
+        let imported =
+            replacements.iter().filter(|(it, _)| it.signature.is_some() && it.address() != 0);
+        imported.for_each(|(entry, _)| entry.use_stub_as_address());
+        for &Incoming { symbol, place, .. } in incoming {
+            if let Some((global, place)) = symbols[symbol].global().zip(place) {
+                // SAFETY: the global was just placed there.
+                unsafe { tables.globals.initialize(unit, global, place) };
+            }
+        }
+
+        let taken = uses.taken.iter().filter_map(|symbol| unit.links()[symbol.index()].entry());
+        tables.names.expose(taken.cloned());
+        if replacements.iter().any(|(entry, _)| entry.is_exposed()) {
+            tables.names.expose_unit(unit);
+        }
+        // SAFETY: the verifier has checked their signatures, and they have just been exposed.
+        unsafe {
+            self.startup.add(constructors);
+            self.process.add_destructors(destructors);
+        }
+        replacements.into_iter().for_each(|(entry, new)| self.redefine(tables, entry, new));
+    }
+
+    pub fn define_host(
+        &self,
+        name: &str,
+        signature: Signature,
+        call: Box<dyn HostCall>,
+    ) -> Result<()> {
+        let mut alone = Module::new();
+        let only = alone.declare_function(name, signature)?;
+        alone.verify()?;
+        let declared = &alone.symbols()[only];
+        let definition = Definition::Host(Host::new(call));
+        self.change(|tables| {
+            let entry = match tables.names.find(name).map(|known| (known, &known.signature)) {
+                None => self.add_entry(tables, declared, Stub::reserve(1)?.remove(0)),
+                Some((known, signature)) if signature.as_ref() == declared.signature() => {
+                    known.clone()
+                }
+                Some((_, signature)) => {
+                    let what = signature.as_ref().map_or("a global".into(), |it| format!("`{it}`"));
+                    return Err(Error::new(format!("`@{name}` is declared as {what} already")));
+                }
+            };
+            self.redefine(tables, entry, definition.clone());
+            Ok(())
+        })
+    }
+
+    /// # Safety
+    /// As for [`Engine::bind`](crate::exec::Engine::bind).
+    pub unsafe fn bind(&self, name: &str, address: usize) -> Result<()> {
+        if address == 0 {
+            return Err(Error::new(format!("`@{name}` cannot be bound to null")));
+        }
+        self.change(|tables| {
+            match tables.names.find(name).cloned() {
+                Some(known) if known.signature.is_none() && known.address() != 0 => {
+                    return Err(Error::new(format!(
+                        "the global `@{name}` is in the engine already"
+                    )));
+                }
+                Some(known) => self.redefine(tables, known, Definition::Address(address)),
+                None => _ = tables.names.bound.insert(name.into(), address),
+            }
+            Ok(())
+        })
+    }
+
+    pub fn remove(&self, name: &str) -> Result<()> {
+        self.change(|tables| {
+            let was_bound = tables.names.bound.remove(name).is_some();
+            if let Err(error) = tables.names.function(name) {
+                return if was_bound { Ok(()) } else { Err(error) };
+            }
+            let named = tables.names.remove(name).expect("the function was just found");
+            let definition = named.entry.replace(None);
+            self.next_generation();
+            tables.globals.forget_nulls(&named.entry);
+            tables.retired.add(Garbage {
+                entry: named.entry,
+                definition,
+                internals: named.internals,
+            });
+            Ok(())
+        })
+    }
+
+    fn redefine(&self, tables: &mut Tables, entry: Arc<Entry>, new: Definition) {
+        // Nothing has been derived from an entry that only the names and the caller know.
+        let is_known = Arc::strong_count(&entry) > 2;
+        let definition = entry.replace(Some(new));
+        if is_known || definition.is_some() {
+            self.next_generation();
+        }
+        match definition {
+            None => tables.globals.fill_nulls(&entry),
+            Some(_) => tables.retired.add(Garbage { entry, definition, internals: None }),
+        }
+    }
+
+    /// Makes a change, and then frees what this one and those before have left unused.
+    fn change<T>(&self, edit: impl FnOnce(&mut Tables) -> Result<T>) -> Result<T> {
+        let (outcome, _garbage) = system::aside(|| {
+            let tables = &mut *lock(&self.tables);
+            let outcome = edit(tables);
+            (outcome, tables.retired.collect(&self.process, tables.habits.may_switch_stacks))
+        });
+        outcome
+    }
+}
+
+/// Gives each new entry its definition, and returns the definitions that are to replace others.
+fn define_new_entries(
+    unit: &Arc<Unit>,
+    symbols: &Arc<Symbols>,
+    internals: Option<&Arc<Internals>>,
+    mut bodies: Vec<Option<Box<Function>>>,
+    incoming: &[Incoming],
+) -> Vec<(Arc<Entry>, Definition)> {
+    let is_internal = |symbol: Symbol| symbols[symbol].linkage() == Linkage::Internal;
+    let entry_of = |symbol: Symbol| unit.links()[symbol.index()].entry().cloned();
+    let mut replacements = Vec::new();
+    for &Incoming { symbol, ref resolution, place } in incoming {
+        let Some(entry) = entry_of(symbol) else { continue };
+        let definition = match (resolution, bodies[symbol.index()].take()) {
+            (Resolution::Uses(_) | Resolution::Unused, _) => None,
+            (Resolution::Imports(address), _) => address.map(Definition::Address),
+            (_, None) => place.map(Definition::Address),
+            (_, Some(func)) => {
+                let origin = Origin { symbols: symbols.clone(), symbol, name: entry.name.clone() };
+                let internals = internals.cloned().filter(|_| !is_internal(symbol));
+                Some(Definition::Ir(Body::new(unit, origin, func, internals)))
+            }
+        };
+        match (resolution, definition) {
+            (_, None) => {}
+            (Resolution::Replaces(_), Some(new)) => replacements.push((entry, new)),
+            (_, first) => _ = entry.replace(first),
+        }
+    }
+    replacements
+}
+
+fn needs_new_entry(resolution: &Resolution, declared: &Declaration) -> bool {
+    match resolution {
+        Resolution::Defines => {
+            declared.global().is_none() || declared.linkage() != Linkage::Internal
+        }
+        Resolution::Imports(_) => true,
+        Resolution::Replaces(_) | Resolution::Uses(_) | Resolution::Unused => false,
+    }
+}
+
+fn place_globals(
+    tables: &mut Tables,
+    module: &Module,
+    resolutions: Vec<(Symbol, Resolution)>,
+) -> Result<Vec<Incoming>> {
+    let contents = |symbol: Symbol, resolution: &Resolution| {
+        let is_own = matches!(resolution, Resolution::Defines | Resolution::Replaces(_));
+        module.symbols()[symbol].global().filter(|_| is_own)
+    };
+    let globals =
+        resolutions.iter().filter_map(|(symbol, resolution)| contents(*symbol, resolution));
+    let shapes: Vec<_> = globals.map(|global| (global.size(), global.align())).collect();
+    let mut places = tables.globals.place(&shapes)?.into_iter();
+    let with_place = |(symbol, resolution)| {
+        let place = contents(symbol, &resolution).and_then(|_| places.next());
+        Incoming { symbol, resolution, place }
+    };
+    Ok(resolutions.into_iter().map(with_place).collect())
+}

@@ -1,0 +1,141 @@
+//! The first half of loading a module: deciding what each symbol is, which may fail and changes nothing.
+
+use std::sync::Arc;
+
+use super::c_names::{calls_anywhere, needs_machine_code};
+use super::{Entry, Tables};
+use crate::exec::system::Libraries;
+use crate::exec::{EngineKind, foreign};
+use crate::ir::{Attrs, Declaration, Function, Global, IdSet, Linkage, Module, Signature, Symbol};
+use crate::{Error, Result, parallel};
+
+pub(super) enum Resolution {
+    /// The module's definition, of a name that is new or of an `internal` symbol.
+    Defines,
+    /// The module's definition, in place of any that this entry has.
+    Replaces(Arc<Entry>),
+    /// A declaration or a weak definition of something that the program has.
+    Uses(Arc<Entry>),
+    /// A declaration of what is at this address. A weak one may have none.
+    Imports(Option<usize>),
+    Unused,
+}
+
+/// How a module uses its symbols.
+pub(super) struct Uses {
+    used: IdSet<Symbol>,
+    /// Those whose address may be stored or handed out.
+    pub taken: IdSet<Symbol>,
+}
+
+impl Uses {
+    pub fn of(module: &Module) -> Self {
+        let bodies = module.functions().map(|(_, func)| func).collect();
+        let references = |func: &Function| -> [Vec<_>; 2] {
+            [func.referenced_symbols().collect(), func.taken_addresses().collect()]
+        };
+        let lists = parallel::map(bodies, |func| func.value_bound(), references);
+        let globals = module.symbols().iter().filter_map(|(_, declared)| declared.global());
+        let mut taken: IdSet<_> = globals.flat_map(Global::referenced_symbols).collect();
+        taken.extend(module.constructors().iter().chain(module.destructors()).copied());
+        let mut used = taken.clone();
+        for [referenced, addresses] in lists {
+            used.extend(referenced);
+            taken.extend(addresses);
+        }
+        Self { used, taken }
+    }
+}
+
+impl Tables {
+    /// What to do with each symbol of `module`, in order.
+    pub fn resolve(&self, module: &Module, uses: &Uses) -> Result<Vec<(Symbol, Resolution)>> {
+        let symbols = module.symbols();
+        let is_imported = |it| uses.used.contains(it) && self.counterpart(&symbols[it]).is_none();
+        foreign::check_loaded(module, is_imported, !self.libraries.is_empty())?;
+        let mut resolutions = Vec::new();
+        let mut missing = Vec::new();
+        for (symbol, declared) in symbols.iter() {
+            let resolution = match self.counterpart(declared) {
+                Some(known) => meet(known, declared)
+                    .map_err(|error| symbols.locate(error, declared.position()))?,
+                None if declared.is_defined() => Resolution::Defines,
+                None if uses.used.contains(symbol) => {
+                    Resolution::Imports(self.find(declared.name()))
+                }
+                None => Resolution::Unused,
+            };
+            if matches!(resolution, Resolution::Imports(None))
+                && declared.linkage() != Linkage::Weak
+            {
+                missing.push(declared);
+            }
+            resolutions.push((symbol, resolution));
+        }
+        let Some(first) = missing.first() else { return Ok(resolutions) };
+        let names: Vec<_> = missing.iter().take(10).map(|it| format!("`@{}`", it.name())).collect();
+        let more = if missing.len() > names.len() { " and more" } else { "" };
+        let error = Error::new(format!("undefined symbol {}{more}", names.join(", ")))
+            .with_help(Libraries::ADVICE);
+        Err(symbols.locate(error, first.position()))
+    }
+
+    /// The entry that a symbol of a new module refers to.
+    fn counterpart(&self, declared: &Declaration) -> Option<&Arc<Entry>> {
+        self.names.find(declared.name()).filter(|_| declared.linkage() != Linkage::Internal)
+    }
+
+    fn find(&self, name: &str) -> Option<usize> {
+        self.names.bound.get(name).copied().or_else(|| self.libraries.find(name))
+    }
+}
+
+/// What becomes of a new symbol whose name the program has.
+fn meet(known: &Arc<Entry>, new: &Declaration) -> Result<Resolution> {
+    let name = new.name();
+    if known.signature.as_ref() != new.signature() {
+        let describe =
+            |it: Option<&Signature>| it.map_or("a global".into(), |it| format!("`{it}`"));
+        let (old, new) = (describe(known.signature.as_ref()), describe(new.signature()));
+        return Err(Error::new(format!("`@{name}` is {new} here, but {old} in the engine")));
+    }
+    let promises = [Attrs::NORETURN, Attrs::READONLY, Attrs::READNONE].into_iter();
+    let broken = promises.filter(|&it| known.attrs.contains(it) && !new.attrs().contains(it));
+    if let Some(attr) = broken.flat_map(Attrs::names).next().filter(|_| new.is_defined()) {
+        return Err(Error::new(format!(
+            "`@{name}` must stay `{attr}`, as its callers rely on that"
+        )));
+    }
+    let is_defined = known.address() != 0;
+    if !new.is_defined() || is_defined && new.linkage() == Linkage::Weak {
+        Ok(Resolution::Uses(known.clone()))
+    } else if is_defined && new.global().is_some() {
+        Err(Error::new(format!("the global `@{name}` is in the engine already"))
+            .with_help(format!("to use that one, declare it with `extern @{name}`")))
+    } else {
+        Ok(Resolution::Replaces(known.clone()))
+    }
+}
+
+/// Whether an engine of this kind must become `native` to run a module with these `imports`.
+pub(super) fn needs_native<'a>(
+    kind: EngineKind,
+    module: &Module,
+    imports: impl Iterator<Item = &'a Declaration>,
+) -> Result<bool> {
+    for declared in imports {
+        let name = declared.name();
+        match (kind, needs_machine_code(name)) {
+            (EngineKind::Native, _) => break,
+            (EngineKind::Auto, need) if need.is_some() || calls_anywhere(name) => return Ok(true),
+            (kind, Some(need)) => {
+                let error =
+                    Error::new(format!("the program {need} (`@{name}`), which `{kind}` cannot"))
+                        .with_help("run it with `-jit` or `-engine=native`");
+                return Err(module.symbols().locate(error, declared.position()));
+            }
+            _ => {}
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,123 @@
+//! A module as it was linked into the program.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use super::Entry;
+use crate::ir::{Attrs, Constant, Function, Id, Op, Symbol, Type, Value};
+
+pub(crate) struct Unit {
+    /// By symbol.
+    links: Box<[Link]>,
+    /// Tells which of two was loaded first.
+    pub(super) number: u64,
+    /// Whether it is tiny, and came to a program that had many symbols already, as in a REPL.
+    pub is_one_of_many: bool,
+    /// Whether some symbol has been out of the reach of its code.
+    pub(super) is_far: AtomicBool,
+    /// Whether all its entries are [exposed](Entry::is_exposed).
+    pub(super) is_exposed: AtomicBool,
+}
+
+/// What a symbol of a unit stands for.
+#[derive(Clone)]
+pub(super) enum Link {
+    Entry(Arc<Entry>),
+    /// An `internal` global, at this address.
+    Data(usize),
+    /// A declaration that the module does not use, of something that the program does not have.
+    Unused,
+}
+
+impl Unit {
+    pub(super) fn new(links: Vec<Link>, number: u64, is_one_of_many: bool) -> Arc<Self> {
+        Arc::new(Self {
+            links: links.into(),
+            number,
+            is_one_of_many,
+            is_far: AtomicBool::new(false),
+            is_exposed: AtomicBool::new(false),
+        })
+    }
+
+    pub(super) fn links(&self) -> &[Link] {
+        &self.links
+    }
+
+    pub(super) fn entries(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        self.links.iter().filter_map(Link::entry)
+    }
+
+    /// The entry of a function that the unit defines or uses.
+    #[inline]
+    pub fn entry(&self, symbol: Symbol) -> &Arc<Entry> {
+        self.links[symbol.index()].entry().expect("a symbol in use is linked")
+    }
+
+    /// The one address of a function or global.
+    #[inline]
+    pub fn address(&self, symbol: Symbol) -> usize {
+        match &self.links[symbol.index()] {
+            Link::Entry(entry) => entry.address(),
+            Link::Data(address) => *address,
+            Link::Unused => 0,
+        }
+    }
+
+    /// The operation and first operand with which `func` can call `callee` without naming it.
+    pub fn call_by_address(
+        &self,
+        func: &mut Function,
+        callee: Symbol,
+        attrs: Attrs,
+    ) -> (Op, Value) {
+        let entry = self.entry(callee);
+        let op = Op::CallIndirect(func.add_signature(entry.function_signature()), attrs);
+        (op, func.constant(pointer(entry.stub.start())))
+    }
+
+    /// The address of `symbol` as it is now, for `func`.
+    pub fn address_as_constant(&self, func: &mut Function, symbol: Symbol) -> Value {
+        func.constant(pointer(self.address(symbol)))
+    }
+
+    /// Makes `func` refer to the chosen symbols by their addresses, so that it needs no table for them.
+    pub(super) fn detach(&self, func: &mut Function, is_chosen: impl Fn(Symbol) -> bool) {
+        for inst in func.inst_list() {
+            if let Op::Call(callee, attrs) = func.op(inst)
+                && is_chosen(callee)
+            {
+                let (op, address) = self.call_by_address(func, callee, attrs);
+                let operands = [&[address], func.operands(inst)].concat();
+                func.rewrite(inst, op, &operands);
+            }
+        }
+        let taken: Vec<_> = func.taken_addresses().filter(|&symbol| is_chosen(symbol)).collect();
+        for symbol in taken {
+            let address = match &self.links[symbol.index()] {
+                // A weak symbol may yet be defined.
+                Link::Entry(entry) if entry.address() == 0 => {
+                    let word = func.constant(pointer(entry.address_word()));
+                    func.prepend(func.entry()).load(Type::Ptr, word)
+                }
+                _ => self.address_as_constant(func, symbol),
+            };
+            let named = func.address(symbol);
+            func.replace_all_uses(named, address);
+        }
+    }
+}
+
+impl Link {
+    #[inline]
+    pub fn entry(&self) -> Option<&Arc<Entry>> {
+        match self {
+            Link::Entry(entry) => Some(entry),
+            Link::Data(_) | Link::Unused => None,
+        }
+    }
+}
+
+fn pointer(address: usize) -> Constant {
+    Constant::from_bits(Type::Ptr, address as u64)
+}

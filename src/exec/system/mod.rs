@@ -1,0 +1,26 @@
+//! What a running program needs of the machine: memory, stacks, calls by the C ABI, the non-local exit
+//! and the C library. It knows no module and no engine.
+//!
+//! All that needs a backend or the operating system is in `posix`. On any other host, `portable` stands
+//! in for it, under the same names.
+
+mod aside;
+mod call;
+#[cfg_attr(backend, path = "posix/mod.rs")]
+#[cfg_attr(not(backend), path = "portable/mod.rs")]
+mod host;
+mod place;
+mod process;
+/// With no backend, the calling convention still says what a `va_list` is.
+#[cfg_attr(target_arch = "aarch64", path = "registers/a64.rs")]
+#[cfg_attr(not(target_arch = "aarch64"), path = "registers/x64.rs")]
+mod registers;
+mod unwind;
+
+pub(super) use aside::{aside, is_aside, lock};
+pub(super) use call::{Answer, Incoming, Results, call_by_plan};
+pub(super) use host::*;
+pub(super) use place::{CodeInfo, Place};
+pub(super) use process::{Process, call_handler};
+pub(super) use registers::{Registers, VaList};
+pub(super) use unwind::{Unwind, stack_overflow};

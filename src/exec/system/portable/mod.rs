@@ -1,0 +1,154 @@
+//! The system layer on a host with no backend, with nothing but Rust's own library.
+//!
+//! The interpreters run, and there is neither machine code nor C. So a call that leaves an interpreter
+//! can only lead back into an engine, and an error comes back from it as from any Rust function.
+
+mod call;
+mod memory;
+mod stub;
+
+use std::ops::Range;
+use std::path::Path;
+
+pub(super) use call::call;
+pub(crate) use call::{catch, depth, enter, has_room, is_inside, returns_from_call};
+pub(crate) use memory::Pages;
+pub(crate) use stub::{Stub, Unowned};
+
+use super::{CodeInfo, Process};
+use crate::exec::codegen::{self, Reference};
+use crate::{Error, Result};
+
+pub(crate) fn prepare() {}
+
+/// The error for `what`, which cannot be had here.
+pub(crate) fn no_backend(what: impl std::fmt::Display) -> Error {
+    Error::new(format!("{what} needs a backend, and irtool has none for this host"))
+        .with_help("there is one for Linux on x86-64 and AArch64, and for Apple silicon")
+}
+
+/// Machine code that has been placed.
+pub(crate) enum Code {}
+
+impl Code {
+    pub fn install(
+        _: codegen::Code,
+        _: CodeInfo,
+        _resolve: impl Fn(Reference) -> usize,
+    ) -> Result<Option<Self>> {
+        Err(no_backend("machine code"))
+    }
+
+    pub fn addresses(&self) -> Range<usize> {
+        match *self {}
+    }
+
+    pub fn list_for_perf(&self, _name: &str) -> Result<()> {
+        match *self {}
+    }
+}
+
+pub(crate) fn with_code_at<T>(_address: usize, _look: impl FnOnce(&CodeInfo) -> T) -> Option<T> {
+    None
+}
+
+/// Whatever runs here is counted as a reference, so nothing waits for a visit to end.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Epoch;
+
+impl Epoch {
+    pub fn next() -> Self {
+        Self
+    }
+}
+
+pub(crate) fn oldest_other_visit(_: &Process) -> Option<Epoch> {
+    None
+}
+
+pub(crate) fn own_frames(_: &Process) -> Option<Option<Range<usize>>> {
+    None
+}
+
+pub(crate) fn release_stack() {}
+
+/// There is no `environ`.
+pub(crate) fn environment() -> Option<u64> {
+    None
+}
+
+#[derive(Default)]
+pub(crate) struct Libraries(());
+
+impl Libraries {
+    pub const ADVICE: &str =
+        "irtool has no backend for this host, so a program cannot call C: define it in IR";
+
+    pub fn add(&mut self, path: &Path) -> Result<()> {
+        Err(no_backend(format!("the library `{}`", path.display())))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        true
+    }
+
+    pub fn find(&self, _name: &str) -> Option<usize> {
+        None
+    }
+}
+
+pub(crate) fn flush_c_streams() {}
+
+/// Runs `work`. No program here can see `errno`.
+pub(crate) fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}
+
+pub(crate) fn set_errno(_: i32) {}
+
+/// No program here can fork.
+pub(crate) struct NoFork;
+
+impl NoFork {
+    pub fn new() -> Self {
+        Self
+    }
+}
+
+/// Nor can it change the floating-point environment.
+pub(crate) struct ProgramState;
+
+impl ProgramState {
+    pub fn set_aside() -> Self {
+        Self
+    }
+}
+
+/// `setjmp` is a C function like any other, so these types have no values.
+pub(crate) mod long_jump {
+    use crate::exec::system::Unwind;
+
+    pub(crate) type Resume = [usize; 4];
+
+    pub(crate) enum JumpBuffer {}
+
+    impl JumpBuffer {
+        pub unsafe fn set_by_interpreter(_args: [u64; 2], kind: Setjmp, _: Resume) {
+            match kind {}
+        }
+    }
+
+    pub(crate) enum Setjmp {}
+
+    impl Setjmp {
+        pub fn at(_address: usize) -> Option<Self> {
+            None
+        }
+    }
+
+    impl Unwind {
+        pub fn resume_in(&self, _run: usize) -> Option<(Resume, i32)> {
+            None
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Machine code that has been placed, and answering its traps.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Write;
+use std::ops::Range;
+use std::os::unix::fs::OpenOptionsExt;
+use std::sync::Mutex;
+
+use super::arena::Arena;
+use super::{glue, landing, visit};
+use crate::exec::codegen::{self, Helper, Reference};
+use crate::exec::system::{CodeInfo, lock};
+use crate::{Error, Result};
+
+pub(super) static ARENA: Mutex<Arena> = Mutex::new(Arena::new());
+/// The end and origin of each compiled function, by its start. A trap needs no engine to find its own.
+static ORIGINS: Mutex<BTreeMap<usize, (usize, CodeInfo)>> = Mutex::new(BTreeMap::new());
+
+/// Code that any thread may run until this is dropped.
+pub(crate) struct Code(Range<usize>);
+
+impl Code {
+    /// Links and publishes a function, unless a symbol is out of its reach. `resolve` gives the address
+    /// behind each reference to a symbol.
+    pub fn install(
+        code: codegen::Code,
+        info: CodeInfo,
+        resolve: impl Fn(Reference) -> usize,
+    ) -> Result<Option<Self>> {
+        let codegen::Code { mut bytes, relocations, .. } = code;
+        let len = bytes.len().max(1);
+        let start = lock(&ARENA).add(len, |start, chunk| {
+            let is_linked = relocations.iter().all(|relocation| {
+                let address = match relocation.reference {
+                    Reference::Helper(helper) => chunk.helper(helper),
+                    symbol => resolve(symbol),
+                };
+                codegen::relocate(&mut bytes, start, relocation, address)
+            });
+            is_linked.then_some(bytes)
+        })?;
+        Ok(start.map(|start| {
+            lock(&ORIGINS).insert(start, (start + len, info));
+            Self(start..start + len)
+        }))
+    }
+
+    /// Publishes code that refers to nothing outside it, and never traps.
+    pub(super) fn of_bytes(bytes: Vec<u8>) -> Result<Self> {
+        let len = bytes.len();
+        let start = lock(&ARENA).add(len, |_, _| Some(bytes))?.expect("there is nothing to link");
+        Ok(Self(start..start + len))
+    }
+
+    pub fn addresses(&self) -> Range<usize> {
+        self.0.clone()
+    }
+
+    /// Names the code in the file in which Linux's `perf` looks.
+    pub fn list_for_perf(&self, name: &str) -> Result<()> {
+        let path = format!("/tmp/perf-{}.map", std::process::id());
+        // Anybody can write to that folder, so a link there is not followed.
+        let file =
+            File::options().append(true).create(true).custom_flags(libc::O_NOFOLLOW).open(&path);
+        let line = format!("{:x} {:x} {}\n", self.0.start, self.0.len(), name.escape_debug());
+        let written = file.and_then(|mut file| file.write_all(line.as_bytes()));
+        written.map_err(|error| Error::new(format!("cannot write `{path}`: {error}")))
+    }
+}
+
+impl Drop for Code {
+    fn drop(&mut self) {
+        lock(&ORIGINS).remove(&self.0.start);
+        lock(&ARENA).remove(self.addresses());
+    }
+}
+
+/// Looks at the origin of the function that holds `address`. A signal handler may ask.
+pub(crate) fn with_code_at<T>(address: usize, look: impl FnOnce(&CodeInfo) -> T) -> Option<T> {
+    // Another thread holds the lock only briefly, but this one would for ever.
+    let origins = (0..1_000_000).find_map(|_| ORIGINS.try_lock().ok())?;
+    let (_, (end, info)) = origins.range(..=address).next_back()?;
+    (address < *end).then(|| look(info))
+}
+
+pub(super) fn helper_address(helper: Helper) -> usize {
+    let function = match helper {
+        Helper::Trap => glue::trap as *const (),
+        Helper::CheckStack => glue::check_stack as *const (),
+        Helper::Memmove => libc::memmove as *const (),
+        Helper::Memset => libc::memset as *const (),
+    };
+    function.expose_provenance()
+}
+
+/// Where a trap in machine code leads.
+pub(super) extern "C" fn on_trap(return_address: usize) {
+    landing::from_c(|| {
+        let origins = lock(&ORIGINS);
+        // The call may be the last instruction of its function.
+        let found = origins.range(..return_address).next_back();
+        let (start, (_, info)) = found.expect("only a compiled function traps");
+        Err(info.trap_before(return_address - start).into())
+    })
+}
+
+/// Where machine code asks for `bytes` more of the stack.
+pub(super) extern "C" fn on_stack_check(return_address: usize, bytes: u64) {
+    if !visit::has_room(bytes) {
+        on_trap(return_address);
+    }
+}

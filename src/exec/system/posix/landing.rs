@@ -1,0 +1,227 @@
+//! The one non-local exit, which serves traps, `exit`, `longjmp` and a host function's error.
+//!
+//! Rust calls machine code and C only by way of a *landing*. [`raise`] jumps straight back to the
+//! innermost one, which returns an `Err`. That travels through Rust frames as any error does, until it
+//! reaches a frame that C called, and is raised again. So only frames that own nothing are skipped.
+
+use std::cell::{Cell, UnsafeCell};
+use std::io::Write;
+use std::mem::MaybeUninit;
+use std::ptr;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::glue;
+use super::visit::Visit;
+use super::words::{Arguments, Returned};
+use crate::exec::system::unwind::without_panic;
+use crate::exec::system::{Process, Registers, Unwind};
+use crate::ir::{Constant, Type};
+use crate::{Error, ErrorKind};
+
+struct Landing {
+    /// Set as the call begins.
+    stack_pointer: UnsafeCell<MaybeUninit<usize>>,
+    cause: UnsafeCell<MaybeUninit<Unwind>>,
+    process: *const Process,
+    outer: *const Landing,
+}
+
+thread_local! {
+    static INNERMOST: Cell<*const Landing> = const { Cell::new(ptr::null()) };
+}
+
+#[inline]
+fn innermost<'a>() -> Option<&'a Landing> {
+    // SAFETY: a landing is listed only while the call that owns it is running.
+    unsafe { INNERMOST.get().as_ref() }
+}
+
+/// The program that this thread is running, if it came here by a visit.
+pub(super) fn running() -> Option<&'static Process> {
+    // SAFETY: a process outlives every visit to it.
+    innermost().map(|landing| unsafe { &*landing.process })
+}
+
+/// Whether this thread's innermost visit is to `process`.
+#[inline]
+pub(crate) fn is_inside(process: &Process) -> bool {
+    is_inside_id(process.id())
+}
+
+#[inline]
+pub(super) fn is_inside_id(process: usize) -> bool {
+    innermost().is_some_and(|landing| landing.process.addr() == process)
+}
+
+/// Identifies the innermost landing.
+pub(super) fn landing_id() -> usize {
+    INNERMOST.get().addr()
+}
+
+/// Identifies how deep this thread is in calls out of Rust: now, and before the innermost of them.
+#[inline]
+pub(crate) fn depth() -> [usize; 2] {
+    [landing_id(), innermost().map_or(0, |landing| landing.outer.addr())]
+}
+
+/// Visits `process`, and runs Rust code on the thread's machine stack.
+pub(crate) fn enter<T>(
+    process: &Process,
+    work: impl FnOnce() -> Result<T, Unwind>,
+) -> Result<T, Unwind> {
+    let visit = Visit::begin(process)?;
+    let mut outcome = None;
+    let landed = run(process, visit.new_stack, || outcome = Some(without_panic(work)));
+    visit.end();
+    landed.and_then(|()| outcome.expect("the work ran to its end"))
+}
+
+/// Visits `process` for one call through the word `target`, with `errno` at zero.
+///
+/// # Safety
+/// That must lead to a function that takes these arguments.
+#[inline(always)]
+pub(crate) unsafe fn call_in_registers(
+    process: &Process,
+    target: &AtomicUsize,
+    args: Arguments,
+) -> Result<Returned, Unwind> {
+    #[inline(always)]
+    unsafe fn call(
+        visit: Visit,
+        process: &Process,
+        target: &AtomicUsize,
+        args: Arguments,
+    ) -> Result<Returned, Unwind> {
+        visit.clear_errno();
+        // SAFETY: the caller vouches for the function, which is not freed during the visit.
+        let outcome =
+            unsafe { land(process, target.load(Ordering::Acquire), args, visit.new_stack) };
+        visit.end();
+        outcome
+    }
+    #[cold]
+    #[inline(never)]
+    unsafe fn in_general(
+        process: &Process,
+        target: &AtomicUsize,
+        args: Arguments,
+    ) -> Result<Returned, Unwind> {
+        // SAFETY: as above.
+        unsafe { call(Visit::begin(process)?, process, target, args) }
+    }
+    // SAFETY: as above.
+    unsafe {
+        match Visit::begin_outermost(process) {
+            Some(visit) => call(visit, process, target, args),
+            None => in_general(process, target, args),
+        }
+    }
+}
+
+/// Within a visit, runs `work`, which calls machine code or C and must own nothing that needs dropping.
+#[inline]
+pub(crate) fn catch(work: impl FnOnce()) -> Result<(), Unwind> {
+    run(running().expect("only a visit calls the program"), 0, work)
+}
+
+/// Calls `address` with the arguments in `registers`, and leaves the results there.
+///
+/// # Safety
+/// A function that takes those arguments must be there.
+#[inline]
+pub(crate) unsafe fn call(address: usize, registers: &mut Registers) -> Result<(), Unwind> {
+    let args = words([address, ptr::from_mut(registers).expose_provenance()]);
+    let process = running().expect("only a visit calls the program");
+    // SAFETY: the glue takes these two, and the caller vouches for the function.
+    unsafe { land(process, glue::call_with_registers as *const () as usize, args, 0) }.map(drop)
+}
+
+/// Whether a function that will return to `address` was entered by [`call`].
+pub(crate) fn returns_from_call(address: usize) -> bool {
+    /// The glue makes its call within so many bytes, and nothing after it could.
+    const REACH: usize = 256;
+    address.wrapping_sub(glue::call_with_registers as *const () as usize) < REACH
+}
+
+#[inline]
+fn run<F: FnOnce()>(process: &Process, new_stack: usize, work: F) -> Result<(), Unwind> {
+    extern "C" fn start<F: FnOnce()>(work: &mut Option<F>) {
+        if let Some(work) = work.take() {
+            work();
+        }
+    }
+    let mut work = Some(work);
+    let args = words([(&raw mut work).expose_provenance()]);
+    // SAFETY: `start` takes that argument.
+    unsafe { land(process, start::<F> as *const () as usize, args, new_stack) }.map(drop)
+}
+
+#[inline(always)]
+fn words<const N: usize>(addresses: [usize; N]) -> Arguments {
+    let mut args = Arguments::default();
+    addresses.into_iter().for_each(|it| args.push(Constant::from_bits(Type::Ptr, it as u64)));
+    args
+}
+
+/// # Safety
+/// As for [`glue::call_guarded`].
+#[inline(always)]
+unsafe fn land(
+    process: &Process,
+    address: usize,
+    args: Arguments,
+    new_stack: usize,
+) -> Result<Returned, Unwind> {
+    let outer = INNERMOST.get();
+    let cause = UnsafeCell::new(MaybeUninit::uninit());
+    let stack_pointer = UnsafeCell::new(MaybeUninit::uninit());
+    let landing = Landing { stack_pointer, cause, process, outer };
+    INNERMOST.set(&landing);
+    // SAFETY: the caller vouches for the call.
+    let returned =
+        unsafe { glue::call_guarded(address, args, landing.stack_pointer.get().cast(), new_stack) };
+    INNERMOST.set(outer);
+    // SAFETY: only `raise` ends the call early, and it has set the cause.
+    returned.ok_or_else(|| unsafe { (*landing.cause.get()).assume_init_read() })
+}
+
+/// Runs Rust code for a caller that is machine code or C, and raises its error.
+#[inline]
+pub(super) fn from_c<T>(work: impl FnOnce() -> Result<T, Unwind>) -> T {
+    match without_panic(work) {
+        Ok(value) => value,
+        // SAFETY: this frame owns nothing else, and its caller is no Rust.
+        Err(cause) => unsafe { raise(cause) },
+    }
+}
+
+/// # Safety
+/// The frames up to the innermost landing must own nothing.
+#[cold]
+pub(super) unsafe fn raise(cause: Unwind) -> ! {
+    if let Unwind::LongJump(buffer, value) = cause {
+        // SAFETY: the program promises that `setjmp` filled the buffer, in a frame that still lives.
+        unsafe { (*buffer).resume_if_native(value) };
+    }
+    let Some(landing) = innermost() else { fatal(&cause.into_error()) };
+    // SAFETY: the landing's frame is live, and waits for its call to return.
+    unsafe {
+        (*landing.cause.get()).write(cause);
+        glue::return_from_guarded((*landing.stack_pointer.get()).assume_init())
+    }
+}
+
+/// Ends the process for an error on a thread that has no caller to hand it to.
+pub(super) fn fatal(error: &Error) -> ! {
+    let status = match error.kind() {
+        ErrorKind::Exit(status) => status,
+        _ => 134,
+    };
+    super::flush_c_streams();
+    if !matches!(error.kind(), ErrorKind::Exit(_)) {
+        _ = writeln!(std::io::stderr(), "{error}");
+    }
+    // SAFETY: this may be called at any time, also from within `exit`.
+    unsafe { libc::_exit(status) }
+}

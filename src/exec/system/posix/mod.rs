@@ -1,0 +1,43 @@
+//! The system layer on Linux and on Apple silicon.
+
+mod arena;
+mod c_library;
+mod code;
+mod exit;
+mod fork;
+mod free_ranges;
+#[cfg_attr(target_arch = "x86_64", path = "glue/x64.rs")]
+#[cfg_attr(target_arch = "aarch64", path = "glue/a64.rs")]
+mod glue;
+mod landing;
+pub(crate) mod long_jump;
+mod pages;
+mod stack;
+mod state;
+mod stub;
+mod threads;
+mod thunk;
+mod visit;
+mod words;
+
+pub(crate) use c_library::{Libraries, environment, flush_c_streams};
+pub(crate) use code::{Code, with_code_at};
+pub(super) use fork::NoFork;
+pub(super) use landing::call;
+pub(crate) use landing::{call_in_registers, catch, depth, enter, is_inside, returns_from_call};
+pub(crate) use pages::Pages;
+pub(crate) use state::set_errno;
+pub(super) use state::{ProgramState, keeping_errno};
+pub(crate) use stub::{Stub, Unowned};
+pub(crate) use thunk::{InRegisters, thunk};
+pub(crate) use visit::{Epoch, has_room, oldest_other_visit, own_frames, release_stack};
+pub(crate) use words::{Arguments, Returned, fits_in_registers};
+
+/// Sets up what must be in place before any program runs.
+pub(crate) fn prepare() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| {
+        exit::watch_for_exit();
+        fork::watch_for_fork();
+    });
+}

@@ -1,0 +1,84 @@
+//! What C believes belongs to the process, and each engine has for itself.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, Weak};
+
+use super::host::flush_c_streams;
+use super::{Unwind, call_by_plan, lock};
+use crate::exec::codegen::CallPlan;
+use crate::ir::{Signature, Type};
+
+pub(crate) struct Process {
+    /// What a thread of the program must keep alive, and what holds this.
+    pub(super) owner: Weak<dyn Send + Sync>,
+    /// How many of those threads are running.
+    pub(super) threads: AtomicUsize,
+    pub(super) exit_handlers: Mutex<Vec<ExitHandler>>,
+    destructors: Mutex<VecDeque<usize>>,
+}
+
+pub(super) struct ExitHandler {
+    pub address: usize,
+    pub argument: u64,
+    /// Whether the exit status comes before the argument.
+    pub takes_status: bool,
+}
+
+impl Process {
+    pub fn new(owner: Weak<dyn Send + Sync>) -> Self {
+        Self {
+            owner,
+            threads: AtomicUsize::new(0),
+            exit_handlers: Mutex::default(),
+            destructors: Mutex::default(),
+        }
+    }
+
+    /// Tells it from the others that exist.
+    #[inline]
+    pub(super) fn id(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
+    pub fn has_threads(&self) -> bool {
+        self.threads.load(Ordering::SeqCst) > 0
+    }
+
+    /// # Safety
+    /// A function without parameters must stay at each address for as long as the process exists.
+    pub unsafe fn add_destructors(&self, addresses: impl IntoIterator<Item = usize>) {
+        lock(&self.destructors).extend(addresses);
+    }
+
+    /// Runs the exit handlers and the destructors, and flushes C's streams.
+    pub fn finish(&self, status: i32) -> Result<(), Unwind> {
+        // A handler may add handlers, or call `exit` itself.
+        while let Some(ExitHandler { address, argument, takes_status }) = self.next_handler() {
+            let first = if takes_status { status as u64 } else { argument };
+            // SAFETY: the program registered a function that takes these arguments, or fewer.
+            unsafe { call_handler(address, [first, argument]) }?;
+        }
+        flush_c_streams();
+        Ok(())
+    }
+
+    fn next_handler(&self) -> Option<ExitHandler> {
+        let registered = lock(&self.exit_handlers).pop();
+        registered.or_else(|| {
+            let address = lock(&self.destructors).pop_front()?;
+            Some(ExitHandler { address, argument: 0, takes_status: false })
+        })
+    }
+}
+
+/// # Safety
+/// The function at `address` must take these integers or pointers, or only the first of them.
+pub(crate) unsafe fn call_handler<const N: usize>(
+    address: usize,
+    args: [u64; N],
+) -> Result<(), Unwind> {
+    let plan = CallPlan::new(&Signature::new(&[Type::I64; N], &[]));
+    // SAFETY: the caller vouches for the function.
+    unsafe { call_by_plan(&plan, address, args.into_iter()) }.map(drop)
+}

@@ -1,0 +1,215 @@
+//! Deciding how each function runs: in which interpreter, or as machine code, and when to compile it.
+
+mod ahead;
+mod tiers;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use super::program::{Body, Definition, Dispatch, Entry, Program};
+use super::system::{self, Incoming, Results, Unwind};
+use super::{EngineKind, EngineOptions, Profile, interp, vm};
+use crate::ir::{Function, Module, Trap};
+use crate::{Error, Result};
+use ahead::{Ahead, Work};
+use tiers::ThreadTiers;
+
+/// A program and the means to run it: what an engine, its handles and its threads share.
+pub(super) struct Runtime {
+    pub program: Program,
+    this: Weak<Self>,
+    ahead: Ahead,
+    /// Whether the next call gets a helper: the first after a large module was loaded.
+    wants_helper: AtomicBool,
+    interp_counts: interp::Counts,
+    vm_counts: vm::Counts,
+}
+
+impl Runtime {
+    pub fn new(mut options: EngineOptions) -> Result<Arc<Self>> {
+        if options.profile && !matches!(options.kind, EngineKind::Interp | EngineKind::Vm) {
+            return Err(Error::new(format!("the engine `{}` cannot profile", options.kind))
+                .with_help("use `-engine=interp` or `-engine=vm`"));
+        }
+        options.passes.require_local()?;
+        options.trace_passes.require_local()?;
+        options.kind = available_kind(options.kind)?;
+        Ok(Arc::new_cyclic(|this: &Weak<Self>| Self {
+            program: Program::new(options, this.clone()),
+            this: this.clone(),
+            ahead: Ahead::default(),
+            wants_helper: AtomicBool::new(false),
+            interp_counts: interp::Counts::default(),
+            vm_counts: vm::Counts::default(),
+        }))
+    }
+
+    /// # Safety
+    /// As for [`Engine::add`](super::Engine::add).
+    pub unsafe fn load(&self, module: Module) -> Result<()> {
+        // SAFETY: the caller vouches for the module.
+        let loaded = unsafe { self.program.load(module) }?;
+        self.wants_helper
+            .store(loaded.size >= ahead::MIN_SIZE && !loaded.may_fork, Ordering::Relaxed);
+        if loaded.is_called_anywhere && self.program.kind() == EngineKind::Native {
+            self.compile_in_parallel();
+        }
+        if system::is_inside(&self.program.process) {
+            // The program goes on without another call from the host, which would run the constructors.
+            self.visit(|| Ok(()))?;
+        }
+        Ok(())
+    }
+
+    /// Whether a call needs nothing of [`visit`](Self::visit) but to begin and end.
+    #[inline]
+    pub fn is_ready(&self) -> bool {
+        !self.program.startup.is_pending() && !self.wants_helper.load(Ordering::Relaxed)
+    }
+
+    /// Runs `work` as a call from the host, after any constructors that have not run yet.
+    pub fn visit<T>(&self, work: impl FnOnce() -> Result<T, Unwind>) -> Result<T> {
+        let is_nested = system::is_inside(&self.program.process);
+        self.enter(|| {
+            // As C promises at the start of a program. Loading it and starting a helper have set it.
+            system::set_errno(0);
+            self.program.startup.run(is_nested)?;
+            work()
+        })
+    }
+
+    pub fn finish(&self, status: i32) -> Result<()> {
+        self.enter(|| self.program.process.finish(status))
+    }
+
+    fn enter<T>(&self, work: impl FnOnce() -> Result<T, Unwind>) -> Result<T> {
+        let program = || system::enter(&self.program.process, work).map_err(Unwind::into_error);
+        let wants_helper = self.wants_helper.load(Ordering::Relaxed)
+            && self.wants_helper.swap(false, Ordering::Relaxed);
+        if wants_helper { self.with_helper(program) } else { program() }
+    }
+
+    /// Runs `call`, and counts its time as running, but for what is spent compiling.
+    pub fn timed<T>(&self, call: impl FnOnce() -> T) -> (T, Duration) {
+        let compiled_before = self.program.stats().compile_time;
+        let start = Instant::now();
+        let outcome = call();
+        let elapsed = start.elapsed();
+        let mut stats = self.program.stats();
+        let running = elapsed.saturating_sub(stats.compile_time - compiled_before);
+        stats.run_time += running;
+        (outcome, elapsed)
+    }
+
+    pub fn compile_all(&self) -> Result<()> {
+        let program = &self.program;
+        program.bodies().iter().try_for_each(|body| match program.kind() {
+            EngineKind::Interp => program.optimized(body, |_| {}).map(drop),
+            EngineKind::Vm | EngineKind::Trace => {
+                ThreadTiers::of(self)?.bytecode(self, body).map(drop)
+            }
+            EngineKind::Native | EngineKind::Auto => program.use_machine_code(body, |_| {}),
+        })
+    }
+
+    pub fn profile(&self) -> Profile {
+        match self.program.kind() {
+            EngineKind::Vm => self.vm_counts.profile(),
+            _ => self.interp_counts.profile(),
+        }
+    }
+
+    /// Runs `body` in an interpreter, unless it is to run as machine code.
+    fn interpret(&self, body: &Arc<Body>, call: &mut Incoming) -> Result<Option<Results>, Unwind> {
+        let program = &self.program;
+        // Machine code checks the stack by itself.
+        if let Some(origin) = (!system::has_room(0)).then(|| body.origin()).flatten() {
+            return Err(origin.trap(Trap::StackOverflow, None));
+        }
+        match program.kind() {
+            EngineKind::Native => Ok(None),
+            // A thread of C's or of the host's has called an address, and may be one of very many.
+            EngineKind::Auto if body.is_compiled() || !system::is_inside(&program.process) => {
+                Ok(None)
+            }
+            // With its IR and its module's symbols, bytecode takes four times the memory of machine code.
+            EngineKind::Auto if body.unit.is_one_of_many => Ok(None),
+            EngineKind::Interp => self.inside(|| {
+                let counts = program.options.profile.then_some(&self.interp_counts);
+                interp::run(program, &ThreadTiers::of(self)?.stack, counts, body, call).map(Some)
+            }),
+            EngineKind::Vm | EngineKind::Trace | EngineKind::Auto => {
+                self.inside(|| ThreadTiers::of(self)?.run(self, body, call))
+            }
+        }
+    }
+
+    /// Under `native`, the callees of a function are what will be needed next.
+    fn on_compile(&self, body: &Body, func: &Function) {
+        if self.program.kind() == EngineKind::Native {
+            self.ahead.wish_for_callees(Work::Compile, body, func);
+        }
+    }
+
+    /// Runs `work` within a visit, which begins now for a caller that has used a raw address.
+    fn inside<T>(&self, work: impl FnOnce() -> Result<T, Unwind>) -> Result<T, Unwind> {
+        let process = &self.program.process;
+        if system::is_inside(process) { work() } else { system::enter(process, work) }
+    }
+}
+
+impl Dispatch for Runtime {
+    fn dispatch(&self, entry: &Entry, mut call: Incoming) -> Result<usize, Unwind> {
+        let results = match entry.definition() {
+            None if entry.address() == 0 => return Err(undefined(entry, "has no definition")),
+            None => return Err(undefined(entry, "has been removed")),
+            Some(Definition::Address(address)) => return Ok(address),
+            Some(Definition::Ir(body)) => match self.interpret(&body, &mut call)? {
+                Some(results) => results,
+                None => {
+                    self.program.use_machine_code(&body, |func| self.on_compile(&body, func))?;
+                    // The stub now leads to that code, or to whatever has replaced it meanwhile.
+                    return Ok(entry.stub.start());
+                }
+            },
+            Some(Definition::Host(_)) if !system::has_room(0) => {
+                return Err(system::stack_overflow(&format!("`@{}`", entry.name)));
+            }
+            Some(Definition::Host(host)) => host.call(entry, &self.program.process, &mut call)?,
+        };
+        call.finish(&results);
+        Ok(0)
+    }
+}
+
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        ThreadTiers::forget(self);
+        system::release_stack();
+    }
+}
+
+fn undefined(entry: &Entry, why: &str) -> Unwind {
+    Error::new(format!("`@{}` was called, but {why}", entry.name)).into()
+}
+
+/// The kind of engine to use when `wanted` is asked for.
+#[cfg(backend)]
+fn available_kind(wanted: EngineKind) -> Result<EngineKind> {
+    Ok(wanted)
+}
+
+#[cfg(not(backend))]
+fn available_kind(wanted: EngineKind) -> Result<EngineKind> {
+    if !cfg!(all(target_pointer_width = "64", target_endian = "little")) {
+        return Err(Error::new("programs run only on a 64-bit, little-endian host"));
+    }
+    match wanted {
+        EngineKind::Interp | EngineKind::Vm => Ok(wanted),
+        EngineKind::Auto => Ok(EngineKind::Vm),
+        EngineKind::Trace | EngineKind::Native => {
+            Err(system::no_backend(format!("the engine `{wanted}`")).with_help("use `-engine=vm`"))
+        }
+    }
+}
