@@ -9,6 +9,8 @@ pub use crate::exec::aot::{check_code_options, function_assembly};
 #[cfg(feature = "exec")]
 pub use crate::exec::codegen::{Convention, Location};
 #[cfg(feature = "exec")]
+pub use crate::exec::engine::add_with_libraries;
+#[cfg(feature = "exec")]
 pub use crate::exec::program::fault::{Culprit, culprit};
 pub use crate::parallel::map as map_in_parallel;
 pub use crate::pass::observer::{Observer, Subject};

@@ -6,6 +6,8 @@ mod c_calls;
 mod faults;
 #[cfg(backend)]
 mod options;
+#[cfg(all(backend, target_os = "linux"))]
+mod process;
 #[cfg(backend)]
 mod programs;
 mod traps;

@@ -29,7 +29,7 @@
 #![cfg_attr(not(backend), allow(dead_code, reason = "it serves machine code and C"))]
 
 // The layers, from the top. Each imports only from those after it, which a test checks.
-mod engine;
+pub(crate) mod engine;
 mod tiering;
 
 mod interp;

@@ -143,10 +143,7 @@ pub fn load(
 ) -> irtool::Result<Engine> {
     let mut engine = Engine::with_options(options)?;
     // SAFETY: whoever asks the command to run a program vouches for it, and for its libraries.
-    unsafe {
-        libraries.iter().try_for_each(|path| engine.load_library(path))?;
-        engine.add(module).map(|()| engine)
-    }
+    unsafe { irtool::unstable::add_with_libraries(&mut engine, module, libraries) }.map(|()| engine)
 }
 
 pub fn run(job: Job, options: &Options) -> Result<ExitCode, Failure> {

@@ -7,7 +7,7 @@ mod scalar;
 
 use std::ffi::{OsStr, OsString};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -289,7 +289,9 @@ impl Engine {
         let values = values.ok_or_else(|| {
             Error::new(format!("`@main` is `{signature}`, but must take `()` or `(i32, ptr)`"))
         })?;
-        let outcome = self.call("main", &values).and_then(|results| {
+        // The program may end with another rounding mode, or with exceptions unmasked.
+        let outcome = system::keeping_float_environment(|| {
+            let results = self.call("main", &values)?;
             let status =
                 results.first().filter(|it| it.ty().is_int()).map_or(0, |it| it.bits() as i32);
             self.finish_with(status).map(|()| status)
@@ -336,6 +338,29 @@ impl Drop for Engine {
         if self.runtime.program.process.has_threads() {
             std::mem::forget(self.runtime.clone());
         }
+    }
+}
+
+/// Adds a program with the libraries of its link line, which may use what it defines and one another.
+/// After an error, the engine must not be used.
+///
+/// # Safety
+///
+/// As for [`Engine::add`] and [`Engine::load_library`].
+pub unsafe fn add_with_libraries(
+    engine: &mut Engine,
+    module: Module,
+    libraries: &[PathBuf],
+) -> Result<()> {
+    // SAFETY: the caller vouches for all of them.
+    unsafe {
+        #[cfg(all(backend, target_env = "gnu"))]
+        if !libraries.is_empty() {
+            let runtime = &engine.runtime;
+            return runtime.after_loading(runtime.program.load_with_libraries(module, libraries)?);
+        }
+        libraries.iter().try_for_each(|path| engine.load_library(path))?;
+        engine.add(module)
     }
 }
 

@@ -1,6 +1,6 @@
 //! What an engine must expect of a program that calls certain C functions.
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Habits {
     /// The child of a fork would wait for ever for a helper thread.
     pub may_fork: bool,
@@ -34,4 +34,38 @@ pub(super) fn calls_anywhere(name: &str) -> bool {
 
 fn switches_stacks(name: &str) -> bool {
     matches!(name, "getcontext" | "setcontext" | "makecontext" | "swapcontext")
+}
+
+/// Whether using the C function `name` changes how the program is run.
+#[cfg(all(backend, target_env = "gnu"))]
+pub(super) fn is_special(name: &str) -> bool {
+    let mut habits = Habits::default();
+    habits.note(name);
+    habits != Habits::default() || needs_machine_code(name).is_some()
+}
+
+/// A process's C library uses the program's own definitions of some names. An engine's cannot, since it
+/// serves the host too. Gives the C functions with which a definition of `name` would then behave
+/// differently.
+#[rustfmt::skip]
+pub(super) fn users_in_the_library(name: &str) -> Option<&'static [&'static str]> {
+    /// These make or take a block that the program frees or has allocated.
+    const ALLOCATING: &[&str] = &[
+        "malloc", "calloc", "realloc", "reallocarray", "free", "aligned_alloc", "posix_memalign",
+        "memalign", "valloc", "pvalloc", "malloc_usable_size", "strdup", "__strdup", "strndup",
+        "__strndup", "wcsdup", "asprintf", "__asprintf_chk", "vasprintf", "__vasprintf_chk", "getline",
+        "getdelim", "__getdelim", "open_memstream", "open_wmemstream", "realpath",
+        "canonicalize_file_name", "getcwd", "get_current_dir_name", "scandir", "scandir64", "tempnam",
+        "backtrace_symbols", "__libc_malloc", "_Znwm", "_Znam",
+    ];
+    const PARSING_OPTIONS: &[&str] = &["getopt", "__posix_getopt", "getopt_long", "getopt_long_only"];
+    match name {
+        "malloc" | "realloc" | "free" => Some(ALLOCATING),
+        "optarg" | "optind" | "opterr" | "optopt" => Some(PARSING_OPTIONS),
+        "argp_program_version" | "argp_program_version_hook" | "argp_program_bug_address" => {
+            Some(&["argp_parse"])
+        }
+        "error_print_progname" => Some(&["error", "error_at_line"]),
+        _ => None,
+    }
 }

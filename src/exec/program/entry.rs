@@ -7,7 +7,7 @@ use super::Body;
 use crate::Result;
 use crate::exec::codegen::CallPlan;
 use crate::exec::system::{
-    Answer, Code, Incoming, Process, Registers, Results, Stub, Unowned, Unwind, lock,
+    Answer, Code, Incoming, Process, Registers, Results, Stub, Unowned, Unwind, aside, lock,
 };
 use crate::ir::{Attrs, Declaration, Signature};
 
@@ -85,7 +85,8 @@ impl Entry {
     }
 
     pub fn plan(&self) -> &CallPlan {
-        self.plan.get_or_init(|| Box::new(CallPlan::new(self.function_signature())))
+        let make = || Box::new(CallPlan::new(self.function_signature()));
+        self.plan.get().unwrap_or_else(|| aside(|| self.plan.get_or_init(make)))
     }
 
     /// What the program gets when it takes the address. Zero until there is a definition.
@@ -206,7 +207,7 @@ impl Host {
             // SAFETY: a replaced definition waits for the visits to end, and keeps its entry meanwhile.
             // Its code outlasts that only if the entry is exposed, which then stays too.
             let make = || unsafe { self.function.thunk(process, &entry.stub) }.map(Arc::new);
-            crate::exec::system::aside(|| _ = self.thunk.get_or_init(make));
+            aside(|| _ = self.thunk.get_or_init(make));
             entry.lead_to_code_of(&Definition::Host(self.clone()));
         }
         self.function.call(call)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::body::Internals;
-use super::resolve::{Resolution, Uses, needs_native};
+use super::resolve::{Resolution, Uses, check_shared_definitions, needs_native};
 use super::retire::Garbage;
 use super::unit::Link;
 use super::{Body, Definition, Entry, Host, HostCall, Origin, Program, Tables, Unit};
@@ -42,11 +42,14 @@ impl Program {
         system::aside(|| module.verify())?;
         let uses = system::aside(|| Uses::of(&module));
         let size = module.functions().map(|(_, func)| func.value_bound()).sum();
+        // SAFETY: a program is only ever used where its dispatcher keeps it.
+        unsafe { system::register(&self.process) };
         self.change(|tables| {
             let resolutions = tables.resolve(&module, &uses)?;
             let is_import = |it: &&(_, Resolution)| matches!(it.1, Resolution::Imports(Some(_)));
             let imports = resolutions.iter().filter(is_import).map(|it| &module.symbols()[it.0]);
             let is_native = needs_native(self.kind(), &module, imports.clone())?;
+            check_shared_definitions(&module, imports.clone(), !tables.libraries.is_empty())?;
             let mut habits = tables.habits;
             imports.for_each(|declared| habits.note(declared.name()));
             let incoming = place_globals(tables, &module, resolutions)?;
@@ -211,7 +214,7 @@ impl Program {
         })
     }
 
-    fn redefine(&self, tables: &mut Tables, entry: Arc<Entry>, new: Definition) {
+    pub(super) fn redefine(&self, tables: &mut Tables, entry: Arc<Entry>, new: Definition) {
         // Nothing has been derived from an entry that only the names and the caller know.
         let is_known = Arc::strong_count(&entry) > 2;
         let definition = entry.replace(Some(new));
@@ -225,7 +228,7 @@ impl Program {
     }
 
     /// Makes a change, and then frees what this one and those before have left unused.
-    fn change<T>(&self, edit: impl FnOnce(&mut Tables) -> Result<T>) -> Result<T> {
+    pub(super) fn change<T>(&self, edit: impl FnOnce(&mut Tables) -> Result<T>) -> Result<T> {
         let (outcome, _garbage) = system::aside(|| {
             let tables = &mut *lock(&self.tables);
             let outcome = edit(tables);

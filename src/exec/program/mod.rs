@@ -13,6 +13,8 @@ mod compile;
 mod entry;
 pub(crate) mod fault;
 mod globals;
+#[cfg(all(backend, target_env = "gnu"))]
+mod libraries;
 mod load;
 pub(super) mod memory;
 mod names;
@@ -34,6 +36,7 @@ use std::time::Instant;
 pub(super) use body::{Body, Ir};
 pub(super) use entry::{Definition, Dispatch, Entry, Host, HostCall};
 pub(super) use fault::Whereabouts;
+pub(super) use load::Loaded;
 pub(super) use origin::Origin;
 pub(super) use stack::DataStack;
 pub(super) use unit::Unit;

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use super::c_names::{calls_anywhere, needs_machine_code};
+use super::c_names::{calls_anywhere, needs_machine_code, users_in_the_library};
 use super::{Entry, Tables};
 use crate::exec::system::Libraries;
 use crate::exec::{EngineKind, foreign};
-use crate::ir::{Attrs, Declaration, Function, Global, IdSet, Linkage, Module, Signature, Symbol};
+use crate::ir::{
+    Attrs, Declaration, Function, Global, IdSet, Linkage, Module, Signature, Symbol, Symbols,
+};
 use crate::{Error, Result, parallel};
 
 pub(super) enum Resolution {
@@ -23,7 +25,7 @@ pub(super) enum Resolution {
 
 /// How a module uses its symbols.
 pub(super) struct Uses {
-    used: IdSet<Symbol>,
+    pub used: IdSet<Symbol>,
     /// Those whose address may be stored or handed out.
     pub taken: IdSet<Symbol>,
 }
@@ -72,12 +74,7 @@ impl Tables {
             }
             resolutions.push((symbol, resolution));
         }
-        let Some(first) = missing.first() else { return Ok(resolutions) };
-        let names: Vec<_> = missing.iter().take(10).map(|it| format!("`@{}`", it.name())).collect();
-        let more = if missing.len() > names.len() { " and more" } else { "" };
-        let error = Error::new(format!("undefined symbol {}{more}", names.join(", ")))
-            .with_help(Libraries::ADVICE);
-        Err(symbols.locate(error, first.position()))
+        undefined_symbols(symbols, &missing).map(|()| resolutions)
     }
 
     /// The entry that a symbol of a new module refers to.
@@ -88,6 +85,15 @@ impl Tables {
     fn find(&self, name: &str) -> Option<usize> {
         self.names.bound.get(name).copied().or_else(|| self.libraries.find(name))
     }
+}
+
+pub(super) fn undefined_symbols(symbols: &Symbols, missing: &[&Declaration]) -> Result<()> {
+    let Some(first) = missing.first() else { return Ok(()) };
+    let names: Vec<_> = missing.iter().take(10).map(|it| format!("`@{}`", it.name())).collect();
+    let more = if missing.len() > names.len() { " and more" } else { "" };
+    let error = Error::new(format!("undefined symbol {}{more}", names.join(", ")))
+        .with_help(Libraries::ADVICE);
+    Err(symbols.locate(error, first.position()))
 }
 
 /// What becomes of a new symbol whose name the program has.
@@ -138,4 +144,29 @@ pub(super) fn needs_native<'a>(
         }
     }
     Ok(false)
+}
+
+/// Refuses a module that defines what the C library would have to use too.
+pub(super) fn check_shared_definitions<'a>(
+    module: &Module,
+    imports: impl Iterator<Item = &'a Declaration> + Clone,
+    has_libraries: bool,
+) -> Result<()> {
+    let symbols = module.symbols();
+    let visible =
+        symbols.iter().filter(|(_, it)| it.is_defined() && it.linkage() != Linkage::Internal);
+    for (_, declared) in visible {
+        let name = declared.name();
+        let Some(users) = users_in_the_library(name) else { continue };
+        let user = imports.clone().find(|import| users.contains(&import.name()));
+        let user = user.map(|user| format!("the C library's `@{}`", user.name()));
+        let is_allocator = declared.signature().is_some();
+        if let Some(user) = user.or((has_libraries && is_allocator).then(|| "a library".into())) {
+            let fault =
+                format!("the program defines `@{name}`, which {user} cannot use in an engine");
+            let error = Error::new(fault).with_help("compile the program with `-emit=obj`");
+            return Err(symbols.locate(error, declared.position()));
+        }
+    }
+    Ok(())
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, Weak};
 
-use super::host::flush_c_streams;
+use super::host::{flush_c_streams, unregister};
 use super::{Unwind, call_by_plan, lock};
 use crate::exec::codegen::CallPlan;
 use crate::ir::{Signature, Type};
@@ -14,8 +14,24 @@ pub(crate) struct Process {
     pub(super) owner: Weak<dyn Send + Sync>,
     /// How many of those threads are running.
     pub(super) threads: AtomicUsize,
-    pub(super) exit_handlers: Mutex<Vec<ExitHandler>>,
-    destructors: Mutex<VecDeque<usize>>,
+    pub(super) handlers: Mutex<Handlers>,
+}
+
+/// What the program has asked to be called at certain moments, by address.
+#[derive(Default)]
+pub(super) struct Handlers {
+    pub exit: Vec<ExitHandler>,
+    destructors: VecDeque<usize>,
+    #[cfg(target_os = "linux")]
+    pub quick_exit: Vec<usize>,
+    /// For before a fork, for the parent and for the child. Each may be null.
+    pub fork: Vec<[usize; 3]>,
+    /// Each key of a thread-specific value that has a destructor, with that.
+    pub keys: Vec<(usize, usize)>,
+    /// The host's thread, once another could join it, and its result once it has called `pthread_exit`.
+    pub first_thread: Option<(usize, Option<usize>)>,
+    /// Whether this is the child of a fork by another thread.
+    pub has_lost_first_thread: bool,
 }
 
 pub(super) struct ExitHandler {
@@ -27,12 +43,7 @@ pub(super) struct ExitHandler {
 
 impl Process {
     pub fn new(owner: Weak<dyn Send + Sync>) -> Self {
-        Self {
-            owner,
-            threads: AtomicUsize::new(0),
-            exit_handlers: Mutex::default(),
-            destructors: Mutex::default(),
-        }
+        Self { owner, threads: AtomicUsize::new(0), handlers: Mutex::default() }
     }
 
     /// Tells it from the others that exist.
@@ -48,7 +59,7 @@ impl Process {
     /// # Safety
     /// A function without parameters must stay at each address for as long as the process exists.
     pub unsafe fn add_destructors(&self, addresses: impl IntoIterator<Item = usize>) {
-        lock(&self.destructors).extend(addresses);
+        lock(&self.handlers).destructors.extend(addresses);
     }
 
     /// Runs the exit handlers and the destructors, and flushes C's streams.
@@ -64,11 +75,17 @@ impl Process {
     }
 
     fn next_handler(&self) -> Option<ExitHandler> {
-        let registered = lock(&self.exit_handlers).pop();
-        registered.or_else(|| {
-            let address = lock(&self.destructors).pop_front()?;
+        let mut handlers = lock(&self.handlers);
+        handlers.exit.pop().or_else(|| {
+            let address = handlers.destructors.pop_front()?;
             Some(ExitHandler { address, argument: 0, takes_status: false })
         })
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        unregister(self);
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use super::program::{Body, Definition, Dispatch, Entry, Program};
+use super::program::{Body, Definition, Dispatch, Entry, Loaded, Program};
 use super::system::{self, Incoming, Results, Unwind};
 use super::{EngineKind, EngineOptions, Profile, interp, vm};
 use crate::ir::{Function, Module, Trap};
@@ -49,7 +49,10 @@ impl Runtime {
     /// As for [`Engine::add`](super::Engine::add).
     pub unsafe fn load(&self, module: Module) -> Result<()> {
         // SAFETY: the caller vouches for the module.
-        let loaded = unsafe { self.program.load(module) }?;
+        self.after_loading(unsafe { self.program.load(module) }?)
+    }
+
+    pub fn after_loading(&self, loaded: Loaded) -> Result<()> {
         self.wants_helper
             .store(loaded.size >= ahead::MIN_SIZE && !loaded.may_fork, Ordering::Relaxed);
         if loaded.is_called_anywhere && self.program.kind() == EngineKind::Native {

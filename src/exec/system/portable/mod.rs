@@ -21,6 +21,11 @@ use crate::{Error, Result};
 
 pub(crate) fn prepare() {}
 
+/// No thread of C's will look for a process.
+pub(crate) unsafe fn register(_: &Process) {}
+
+pub(crate) fn unregister(_: &Process) {}
+
 /// The error for `what`, which cannot be had here.
 pub(crate) fn no_backend(what: impl std::fmt::Display) -> Error {
     Error::new(format!("{what} needs a backend, and irtool has none for this host"))
@@ -122,6 +127,10 @@ impl ProgramState {
     pub fn set_aside() -> Self {
         Self
     }
+}
+
+pub(crate) fn keeping_float_environment<T>(program: impl FnOnce() -> T) -> T {
+    program()
 }
 
 /// `setjmp` is a C function like any other, so these types have no values.

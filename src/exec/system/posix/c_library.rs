@@ -1,10 +1,13 @@
 //! Finding the host's C functions, and standing in for those that leave or outlive a program's frames.
 
-use std::ffi::{CStr, CString, c_void};
-use std::path::Path;
+use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashSet;
 
 use super::long_jump::{Setjmp, longjmp};
-use super::{exit, threads};
+use super::{exit, keys, threads};
 use crate::{Error, Result};
 
 const MATHS_LIBRARY: &str =
@@ -14,46 +17,87 @@ static DSO_HANDLE: usize = 0;
 
 /// The shared libraries in which declarations are looked up. They are never unloaded.
 #[derive(Default)]
-pub(crate) struct Libraries(Vec<usize>);
+pub(crate) struct Libraries {
+    handles: Vec<usize>,
+    /// While more are expected: the names for which to wait for them.
+    withheld: Option<FxHashSet<String>>,
+}
 
 impl Libraries {
     /// What to do about a symbol that is not found.
     pub const ADVICE: &str = "add the file that defines it, or a library with `-dlopen`";
 
     pub fn add(&mut self, path: &Path) -> Result<()> {
-        // A bare file name means a file here if there is one, and else one of the system's.
-        let nearby = Path::new(".").join(path);
-        open(if nearby.exists() { &nearby } else { path }).map(|handle| self.0.push(handle))
+        let fail = |why: String| cannot_open(path, &why);
+        self.handles.push(open_with(&as_for_dlopen(path), libc::RTLD_NOW).map_err(fail)?);
+        self.withheld = None;
+        Ok(())
+    }
+
+    /// Until the next library is added, finds none of these names.
+    #[cfg(target_env = "gnu")]
+    pub fn expect_more(&mut self, names: Vec<String>) {
+        self.withheld = Some(names.into_iter().collect());
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.handles.is_empty() && self.withheld.is_none()
     }
 
+    /// Looks in the order of a link line: the libraries themselves, C's, and then what they depend on.
     pub fn find(&self, name: &str) -> Option<usize> {
         let c_name = CString::new(name).ok()?;
-        let look_in = |handle: usize| {
+        let look_from = |handle: usize| {
             // SAFETY: the handle is open, and the name ends in a zero.
             let address = unsafe { libc::dlsym(handle as *mut c_void, c_name.as_ptr()) };
             (!address.is_null()).then(|| address.expose_provenance())
         };
+        let look_in =
+            |handle: usize| look_from(handle).filter(|&it| library_at(it) == Some(handle));
+        if self.withheld.as_ref().is_some_and(|names| names.contains(name)) {
+            return stand_in(name);
+        }
         stand_in(name)
-            .or_else(|| self.0.iter().copied().chain([libc::RTLD_DEFAULT.addr()]).find_map(look_in))
-            .or_else(|| look_in(open(Path::new(MATHS_LIBRARY)).ok()?))
+            .or_else(|| self.handles.iter().copied().find_map(look_in))
+            .or_else(|| look_from(libc::RTLD_DEFAULT.addr()))
+            .or_else(|| look_from(open_with(Path::new(MATHS_LIBRARY), libc::RTLD_NOW).ok()?))
+            .or_else(|| self.handles.iter().copied().find_map(look_from))
     }
 }
 
-fn open(path: &Path) -> Result<usize> {
-    let fail =
-        |why: &str| Error::new(format!("cannot open the library `{}`: {why}", path.display()));
-    let name = CString::new(path.as_os_str().as_encoded_bytes()).map_err(|_| fail("a bad name"))?;
-    // SAFETY: the name ends in a zero, and `dlerror` gives a string after a failure.
+pub(super) fn cannot_open(path: &Path, why: &str) -> Error {
+    Error::new(format!("cannot open the library `{}`: {why}", path.display()))
+}
+
+/// A bare file name means a file here if there is one, and else one of the system's.
+pub(super) fn as_for_dlopen(path: &Path) -> PathBuf {
+    Some(Path::new(".").join(path)).filter(|nearby| nearby.exists()).unwrap_or(path.to_owned())
+}
+
+/// Gives the handle, or the loader's message.
+pub(super) fn open_with(path: &Path, flags: c_int) -> Result<usize, String> {
+    let name = CString::new(path.as_os_str().as_encoded_bytes()).map_err(|_| "a bad name")?;
+    // SAFETY: the name ends in a zero, and `dlerror` gives a string or null.
     unsafe {
-        match libc::dlopen(name.as_ptr(), libc::RTLD_NOW).expose_provenance() {
-            0 => Err(fail(&CStr::from_ptr(libc::dlerror()).to_string_lossy())),
+        match libc::dlopen(name.as_ptr(), flags).expose_provenance() {
+            0 => Err(libc::dlerror()
+                .as_ref()
+                .map_or("".into(), |it| CStr::from_ptr(it).to_string_lossy().into())),
             handle => Ok(handle),
         }
     }
+}
+
+/// The handle of the library that holds `address`.
+fn library_at(address: usize) -> Option<usize> {
+    // SAFETY: zeros are a valid description, and `dladdr` fills in a name if it succeeds.
+    let name = unsafe {
+        let mut found = std::mem::zeroed::<libc::Dl_info>();
+        let is_found = libc::dladdr(address as *const c_void, &raw mut found) != 0;
+        is_found.then(|| CStr::from_ptr(found.dli_fname))?
+    };
+    open_with(Path::new(OsStr::from_bytes(name.to_bytes())), libc::RTLD_NOW | libc::RTLD_NOLOAD)
+        .ok()
 }
 
 fn stand_in(name: &str) -> Option<usize> {
@@ -69,6 +113,14 @@ fn stand_in(name: &str) -> Option<usize> {
         "__dso_handle" => std::ptr::from_ref(&DSO_HANDLE).cast(),
         #[cfg(target_env = "gnu")]
         "on_exit" => exit::on_exit as *const (),
+        #[cfg(target_os = "linux")]
+        "at_quick_exit" | "__cxa_at_quick_exit" => exit::at_quick_exit as *const (),
+        "pthread_atfork" => exit::pthread_atfork as *const (),
+        "pthread_key_create" => keys::create as *const (),
+        "tss_create" if cfg!(target_os = "linux") => keys::tss_create as *const (),
+        "pthread_key_delete" | "tss_delete" => keys::delete as *const (),
+        "pthread_join" => threads::pthread_join as *const (),
+        "thrd_join" if cfg!(target_os = "linux") => threads::thrd_join as *const (),
         "pthread_create" => threads::pthread_create as *const (),
         "thrd_create" if cfg!(target_os = "linux") => threads::thrd_create as *const (),
         "pthread_exit" | "thrd_exit" => threads::pthread_exit as *const (),

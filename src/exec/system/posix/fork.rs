@@ -52,8 +52,12 @@ pub(super) fn watch_for_fork() {
             WORKERS.store(0, Release);
         }
     }
+    extern "C" fn in_child() {
+        after();
+        super::threads::note_fork_in_child();
+    }
     // SAFETY: the handlers may run at any time.
-    unsafe { libc::pthread_atfork(Some(before), Some(after), Some(after)) };
+    unsafe { libc::pthread_atfork(Some(before), Some(after), Some(in_child)) };
 }
 
 #[inline]

@@ -10,6 +10,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::exit::IS_EXITING;
 use super::glue;
 use super::visit::Visit;
 use super::words::{Arguments, Returned};
@@ -214,14 +215,19 @@ pub(super) unsafe fn raise(cause: Unwind) -> ! {
 
 /// Ends the process for an error on a thread that has no caller to hand it to.
 pub(super) fn fatal(error: &Error) -> ! {
-    let status = match error.kind() {
-        ErrorKind::Exit(status) => status,
-        _ => 134,
-    };
     super::flush_c_streams();
-    if !matches!(error.kind(), ErrorKind::Exit(_)) {
-        _ = writeln!(std::io::stderr(), "{error}");
+    // SAFETY: `exit` is not called from within itself, and `_exit` may be called at any time.
+    unsafe {
+        match error.kind() {
+            // The libraries have their own handlers.
+            ErrorKind::Exit(status) if !IS_EXITING.swap(true, Ordering::Relaxed) => {
+                libc::exit(status)
+            }
+            ErrorKind::Exit(status) => libc::_exit(status),
+            _ => {
+                _ = writeln!(std::io::stderr(), "{error}");
+                libc::_exit(134)
+            }
+        }
     }
-    // SAFETY: this may be called at any time, also from within `exit`.
-    unsafe { libc::_exit(status) }
 }

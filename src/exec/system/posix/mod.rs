@@ -4,14 +4,18 @@ mod arena;
 mod c_library;
 mod code;
 mod exit;
+#[cfg(target_env = "gnu")]
+mod exports;
 mod fork;
 mod free_ranges;
 #[cfg_attr(target_arch = "x86_64", path = "glue/x64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "glue/a64.rs")]
 mod glue;
+mod keys;
 mod landing;
 pub(crate) mod long_jump;
 mod pages;
+mod processes;
 mod stack;
 mod state;
 mod stub;
@@ -22,12 +26,15 @@ mod words;
 
 pub(crate) use c_library::{Libraries, environment, flush_c_streams};
 pub(crate) use code::{Code, with_code_at};
+#[cfg(target_env = "gnu")]
+pub(crate) use exports::open_for_program;
 pub(super) use fork::NoFork;
 pub(super) use landing::call;
 pub(crate) use landing::{call_in_registers, catch, depth, enter, is_inside, returns_from_call};
 pub(crate) use pages::Pages;
-pub(crate) use state::set_errno;
+pub(crate) use processes::{register, unregister};
 pub(super) use state::{ProgramState, keeping_errno};
+pub(crate) use state::{keeping_float_environment, set_errno};
 pub(crate) use stub::{Stub, Unowned};
 pub(crate) use thunk::{InRegisters, thunk};
 pub(crate) use visit::{Epoch, has_room, oldest_other_visit, own_frames, release_stack};

@@ -48,6 +48,25 @@ impl Drop for ProgramState {
     }
 }
 
+/// Runs `program`, and then gives the host its floating-point environment back. Unlike
+/// [`ProgramState`], this includes what only C uses, such as the x87's.
+pub(crate) fn keeping_float_environment<T>(program: impl FnOnce() -> T) -> T {
+    /// Larger than any host's `fenv_t`.
+    type Environment = [u64; 8];
+    unsafe extern "C" {
+        fn fegetenv(environment: *mut Environment) -> c_int;
+        fn fesetenv(environment: *const Environment) -> c_int;
+    }
+    let mut environment = Environment::default();
+    // SAFETY: there is room, and what is set is what was got.
+    unsafe {
+        fegetenv(&raw mut environment);
+        let outcome = program();
+        fesetenv(&raw const environment);
+        outcome
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::io::Error;

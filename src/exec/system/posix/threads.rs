@@ -1,25 +1,28 @@
 //! The program's threads.
+//!
+//! The program takes the host's thread for its first. If it ends that one with `pthread_exit`, the thread
+//! only seems to end: it waits for the others, and then returns to the host.
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::ptr;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
-use super::landing::{self, running};
+use super::processes::{self, Held};
 use super::stack::MachineStack;
-use super::visit;
+use super::{keys, landing, visit};
 use crate::Error;
-use crate::exec::system::{Process, Unwind};
+use crate::exec::system::{Unwind, lock};
+
+const POLL: Duration = Duration::from_millis(1);
 
 thread_local! {
     static WAS_STARTED_BY_PROGRAM: Cell<bool> = const { Cell::new(false) };
 }
 
 struct ThreadStart {
-    /// Alive for as long as its owner.
-    process: &'static Process,
-    _owner: Option<Arc<dyn Send + Sync>>,
+    process: Held,
     stack: MachineStack,
     routine: extern "C" fn(usize) -> usize,
     argument: usize,
@@ -32,39 +35,49 @@ pub(super) unsafe extern "C" fn pthread_create(
     routine: extern "C" fn(usize) -> usize,
     argument: usize,
 ) -> c_int {
-    let (Some(process), Ok(stack)) = (running(), MachineStack::new()) else { return libc::EAGAIN };
-    let start = ThreadStart { process, _owner: process.owner.upgrade(), stack, routine, argument };
-    let start = Box::into_raw(Box::new(start));
+    let start = processes::current().zip(MachineStack::new().ok());
+    let Some((process, stack)) = start else { return libc::EAGAIN };
+    if landing::running().is_some() && !WAS_STARTED_BY_PROGRAM.get() {
+        lock(&process.handlers).first_thread = Some((own_thread(), None));
+    }
     process.threads.fetch_add(1, Ordering::SeqCst);
+    let start = Box::into_raw(Box::new(ThreadStart { process, stack, routine, argument }));
     // SAFETY: the first two arguments are the program's own, and `run_thread` takes over the box.
     let status = unsafe { libc::pthread_create(thread, attributes, run_thread, start.cast()) };
     if status != 0 {
-        process.threads.fetch_sub(1, Ordering::SeqCst);
         // SAFETY: no thread took it over.
-        drop(unsafe { Box::from_raw(start) });
+        unsafe { Box::from_raw(start) }.process.threads.fetch_sub(1, Ordering::SeqCst);
     }
     status
 }
 
 extern "C" fn run_thread(start: *mut c_void) -> *mut c_void {
     // SAFETY: `pthread_create` made this box for us.
-    let start = *unsafe { Box::from_raw(start.cast::<ThreadStart>()) };
+    let ThreadStart { process, stack, routine, argument } = *unsafe { Box::from_raw(start.cast()) };
     WAS_STARTED_BY_PROGRAM.set(true);
-    visit::equip(start.stack);
-    let result = match landing::enter(start.process, || Ok((start.routine)(start.argument))) {
-        Ok(result) | Err(Unwind::ThreadExit(result)) => result,
-        Err(other) => landing::fatal(&other.into_error()),
+    visit::equip(stack);
+    let outcome = match landing::enter(&process, || Ok(routine(argument))) {
+        Ok(result) | Err(Unwind::ThreadExit(result)) => {
+            keys::run_destructors(&process).map(|()| result)
+        }
+        Err(other) => Err(other),
     };
-    start.process.threads.fetch_sub(1, Ordering::SeqCst);
+    let result = outcome.unwrap_or_else(|unwind| landing::fatal(&unwind.into_error()));
+    let was_last = process.threads.fetch_sub(1, Ordering::SeqCst) == 1;
+    // In the child of a fork, there may be no first thread to end the program.
+    if was_last && lock(&process.handlers).has_lost_first_thread {
+        _ = landing::enter(&process, || process.finish(0));
+    }
     result as *mut c_void
 }
 
 pub(super) extern "C" fn pthread_exit(result: usize) {
     landing::from_c(|| {
-        // When the first thread leaves this way, the program lasts until the others have ended.
-        if let Some(process) = running().filter(|_| !WAS_STARTED_BY_PROGRAM.get()) {
+        if let Some(process) = landing::running().filter(|_| !WAS_STARTED_BY_PROGRAM.get()) {
+            keys::run_destructors(process)?;
+            lock(&process.handlers).first_thread = Some((own_thread(), Some(result)));
             while process.has_threads() {
-                std::thread::sleep(std::time::Duration::from_millis(1));
+                std::thread::sleep(POLL);
             }
             process.finish(0)?;
         }
@@ -72,18 +85,58 @@ pub(super) extern "C" fn pthread_exit(result: usize) {
     })
 }
 
+pub(super) unsafe extern "C" fn pthread_join(thread: libc::pthread_t, result: *mut usize) -> c_int {
+    let process = processes::current().filter(|_| thread as usize != own_thread());
+    let first =
+        || lock(&process.as_ref()?.handlers).first_thread.filter(|it| it.0 == thread as usize);
+    while let Some((_, outcome)) = first() {
+        let Some(value) = outcome else {
+            std::thread::sleep(POLL);
+            continue;
+        };
+        // SAFETY: the program passed a place for the result, or null.
+        unsafe { result.as_mut() }.into_iter().for_each(|result| *result = value);
+        return 0;
+    }
+    // SAFETY: the arguments are the program's own.
+    unsafe { libc::pthread_join(thread, result.cast()) }
+}
+
+/// Only the thread that forked lives on in the child.
+pub(super) fn note_fork_in_child() {
+    if let Some(process) = landing::running() {
+        process.threads.store(WAS_STARTED_BY_PROGRAM.get().into(), Ordering::SeqCst);
+        lock(&process.handlers).has_lost_first_thread = WAS_STARTED_BY_PROGRAM.get();
+    }
+}
+
+fn own_thread() -> usize {
+    // SAFETY: this cannot fail.
+    unsafe { libc::pthread_self() as usize }
+}
+
 /// C11's threads are POSIX's, with other numbers for the outcome.
+pub(super) fn c11_status(status: c_int) -> c_int {
+    const THRD_ERROR: c_int = 2;
+    if status == 0 { 0 } else { THRD_ERROR }
+}
+
 pub(super) unsafe extern "C" fn thrd_create(
     thread: *mut libc::pthread_t,
     routine: extern "C" fn(usize) -> usize,
     argument: usize,
 ) -> c_int {
-    const THRD_ERROR: c_int = 2;
     // SAFETY: the arguments are the program's own.
-    if unsafe { pthread_create(thread, ptr::null(), routine, argument) } == 0 {
-        0
-    } else {
-        THRD_ERROR
+    c11_status(unsafe { pthread_create(thread, ptr::null(), routine, argument) })
+}
+
+pub(super) unsafe extern "C" fn thrd_join(thread: libc::pthread_t, result: *mut c_int) -> c_int {
+    let mut value = 0;
+    // SAFETY: the thread is the program's own, and it passed a place for the result, or null.
+    unsafe {
+        let status = pthread_join(thread, &raw mut value);
+        result.as_mut().into_iter().for_each(|result| *result = value as c_int);
+        c11_status(status)
     }
 }
 

@@ -5,6 +5,7 @@
 //! stores, and whoever wants to free something has all threads pass a fence before reading them.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::ffi::c_int;
 use std::ops::Range;
 use std::sync::Mutex;
@@ -183,6 +184,11 @@ pub(crate) fn oldest_other_visit(process: &Process) -> Option<Epoch> {
     }
     let visiting = others.filter(|(it, _)| may_be(it.process.load(Acquire), process));
     visiting.map(|(it, _)| Epoch(it.epoch.load(Relaxed))).min()
+}
+
+/// The ids of the processes that threads are visiting, each once.
+pub(super) fn visited_processes() -> BTreeSet<usize> {
+    lock(&PRESENCES).iter().map(|(it, _)| it.process.load(Acquire)).collect()
 }
 
 /// `None` unless this thread visits `process`. Then the addresses of all its frames, if it can tell.

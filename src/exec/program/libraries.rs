@@ -1,0 +1,92 @@
+//! Loading a module together with the libraries of its link line, which may use what it defines.
+//!
+//! Each side needs the other's addresses first. So the module is loaded as if what it imports were weak,
+//! the libraries are opened, and then the imports are bound.
+
+use std::path::PathBuf;
+
+use super::load::Loaded;
+use super::resolve::{Uses, undefined_symbols};
+use super::{Definition, Program, c_names};
+use crate::Result;
+use crate::exec::system::{self, lock};
+use crate::ir::{Declaration, Global, Linkage, Module, Symbol, Symbols};
+
+impl Program {
+    /// After an error, the program must not be run.
+    ///
+    /// # Safety
+    /// As for [`Engine::add`](crate::exec::Engine::add) and `load_library`.
+    pub unsafe fn load_with_libraries(
+        &self,
+        mut module: Module,
+        paths: &[PathBuf],
+    ) -> Result<Loaded> {
+        module.verify()?;
+        let imports = Imports::weaken(&mut module);
+        let is_exported = |it: &&Declaration| it.is_defined() && it.linkage() != Linkage::Internal;
+        let declarations = module.symbols().iter().map(|(_, declared)| declared);
+        let exports: Vec<_> =
+            declarations.filter(is_exported).map(|it| it.name().to_owned()).collect();
+        {
+            let mut tables = lock(&self.tables);
+            tables.habits.may_fork = true;
+            // An address in a global is written once, so it must wait for the library that has the last word.
+            tables.libraries.expect_more(stored_imports(&module));
+        }
+        // SAFETY: the caller vouches for the module.
+        let loaded = unsafe { self.load(module) }?;
+
+        let with_address = |name| self.address(name).map(|address| (name, address));
+        let exports = exports.iter().map(String::as_str).filter(|name| !name.contains('\0'));
+        // The libraries' constructors may call the program, so no lock is held.
+        system::open_for_program(paths, &exports.map(with_address).collect::<Result<Vec<_>>>()?)?;
+        paths.iter().try_for_each(|path| self.load_library(path))?;
+        self.bind_imports(&imports).map(|()| loaded)
+    }
+
+    fn bind_imports(&self, imports: &Imports) -> Result<()> {
+        self.change(|tables| {
+            let mut missing = Vec::new();
+            for &symbol in &imports.used {
+                let declared = &imports.symbols[symbol];
+                let Some(entry) = tables.names.find(declared.name()).cloned() else { continue };
+                let is_import = matches!(entry.definition(), None | Some(Definition::Address(_)));
+                match tables.libraries.find(declared.name()).filter(|_| is_import) {
+                    Some(address) => self.redefine(tables, entry, Definition::Address(address)),
+                    None if entry.address() == 0 && declared.linkage() != Linkage::Weak => {
+                        missing.push(declared)
+                    }
+                    None => {}
+                }
+            }
+            undefined_symbols(&imports.symbols, &missing)
+        })
+    }
+}
+
+/// What a module only declares, as it was declared.
+struct Imports {
+    symbols: Symbols,
+    used: Vec<Symbol>,
+}
+
+impl Imports {
+    fn weaken(module: &mut Module) -> Self {
+        let symbols = module.symbols().clone();
+        let uses = Uses::of(module);
+        let used: Vec<_> =
+            uses.used.iter().filter(|&symbol| !symbols[symbol].is_defined()).collect();
+        used.iter().for_each(|&symbol| module.set_linkage(symbol, Linkage::Weak));
+        Self { symbols, used }
+    }
+}
+
+/// The names of the imports that globals hold the address of, but for those that an engine must know of.
+fn stored_imports(module: &Module) -> Vec<String> {
+    let symbols = module.symbols();
+    let globals = symbols.iter().filter_map(|(_, declared)| declared.global());
+    let stored = globals.flat_map(Global::referenced_symbols).map(|symbol| &symbols[symbol]);
+    let names = stored.filter(|declared| !declared.is_defined()).map(Declaration::name);
+    names.filter(|name| !c_names::is_special(name)).map(str::to_owned).collect()
+}

@@ -1,0 +1,123 @@
+//! Opening libraries that use what a program defines.
+//!
+//! The dynamic loader knows only symbols in ELF files. So we write a shared library with no code, whose
+//! symbols are the program's addresses and whose dependencies are the libraries. Opening it links them to
+//! the program and to one another, in the order of a link line.
+
+use std::fs::File;
+use std::io::Write;
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::path::{Path, PathBuf};
+
+use object::write::elf::{FileHeader, ProgramHeader, Sym, Writer};
+use object::{Endianness, elf};
+
+use super::c_library::{as_for_dlopen, cannot_open, open_with};
+use super::pages::LARGEST_PAGE;
+use crate::{Error, Result};
+
+/// Opens `libraries`, in which `exports` come before every other definition of their names.
+pub(crate) fn open_for_program(libraries: &[PathBuf], exports: &[(&str, usize)]) -> Result<()> {
+    let paths: Vec<_> = libraries.iter().map(|path| as_for_dlopen(path)).collect();
+    let fail =
+        |error: &dyn std::fmt::Display| Error::new(format!("cannot link the libraries: {error}"));
+    let bytes = write(&paths, exports).map_err(|error| fail(&error))?;
+    // SAFETY: the name ends in a zero, and a new descriptor is ours alone.
+    let mut file = unsafe {
+        match libc::memfd_create(c"irtool-program".as_ptr(), libc::MFD_CLOEXEC) {
+            -1 => return Err(fail(&std::io::Error::last_os_error())),
+            descriptor => File::from_raw_fd(descriptor),
+        }
+    };
+    file.write_all(&bytes).map_err(|error| fail(&error))?;
+    // The C library is loaded already, and would come first. So would a preloaded one, and rightly.
+    let order = if std::env::var_os("LD_PRELOAD").is_none() { libc::RTLD_DEEPBIND } else { 0 };
+    let path = format!("/proc/self/fd/{}", file.as_raw_fd());
+    let opened = open_with(Path::new(&path), libc::RTLD_NOW | order);
+    opened.map(drop).map_err(|why| {
+        // The loader names the file first. That may also be one that a library depends on.
+        let is_meant = |path: &PathBuf| why.starts_with(&format!("{}:", path.display()));
+        match paths.iter().position(is_meant) {
+            Some(index) => cannot_open(&libraries[index], &why),
+            None => fail(&why),
+        }
+    })
+}
+
+fn write(needed: &[PathBuf], exports: &[(&str, usize)]) -> object::write::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut out = Writer::new(Endianness::Little, true, &mut bytes);
+    let needed: Vec<_> = needed
+        .iter()
+        .map(|path| out.add_dynamic_string(path.as_os_str().as_encoded_bytes()))
+        .collect();
+    let names: Vec<_> =
+        exports.iter().map(|(name, _)| out.add_dynamic_string(name.as_bytes())).collect();
+    out.reserve_null_dynamic_symbol_index();
+    exports.iter().for_each(|_| _ = out.reserve_dynamic_symbol_index());
+    let count = out.dynamic_symbol_count();
+
+    // The file is mapped whole, so an offset in it is an address too.
+    out.reserve_file_header();
+    out.reserve_program_headers(3);
+    let tables = [
+        (elf::DT_HASH, out.reserve_hash(count, count)),
+        (elf::DT_SYMTAB, out.reserve_dynsym()),
+        (elf::DT_STRTAB, out.reserve_dynstr()),
+        (elf::DT_STRSZ, out.dynstr_len()),
+        (elf::DT_SYMENT, size_of::<elf::Sym64<Endianness>>()),
+        (elf::DT_NULL, 0),
+    ];
+    let dynamic = out.reserve_dynamic(needed.len() + tables.len());
+    let end = out.reserved_len();
+
+    let e_machine = if cfg!(target_arch = "aarch64") { elf::EM_AARCH64 } else { elf::EM_X86_64 };
+    let e_type = elf::ET_DYN;
+    out.write_file_header(&FileHeader {
+        os_abi: 0,
+        abi_version: 0,
+        e_type,
+        e_machine,
+        e_entry: 0,
+        e_flags: 0,
+    })?;
+    out.write_align_program_headers();
+    out.write_program_header(&segment(elf::PT_LOAD, 0..end, LARGEST_PAGE));
+    out.write_program_header(&segment(elf::PT_DYNAMIC, dynamic..end, 8));
+    // Without this one, the loader would make all stacks executable.
+    out.write_program_header(&segment(elf::PT_GNU_STACK, 0..0, 16));
+    let hash = |index: u32| Some(elf::hash(exports[index.checked_sub(1)? as usize].0.as_bytes()));
+    out.write_hash(count, count, hash);
+    out.write_null_dynamic_symbol();
+    for (&name, &(_, address)) in names.iter().zip(exports) {
+        out.write_dynamic_symbol(&Sym {
+            name: Some(name),
+            section: None,
+            st_info: elf::STB_GLOBAL << 4 | elf::STT_NOTYPE,
+            st_other: elf::STV_DEFAULT,
+            st_shndx: elf::SHN_ABS,
+            st_value: address as u64,
+            st_size: 0,
+        });
+    }
+    out.write_dynstr();
+    out.write_align_dynamic();
+    needed.into_iter().try_for_each(|path| out.write_dynamic_string(elf::DT_NEEDED, path))?;
+    tables.into_iter().try_for_each(|(tag, value)| out.write_dynamic(tag, value as u64))?;
+    Ok(bytes)
+}
+
+fn segment(p_type: u32, range: std::ops::Range<usize>, align: usize) -> ProgramHeader {
+    let start = range.start as u64;
+    let len = range.len() as u64;
+    ProgramHeader {
+        p_type,
+        p_flags: elf::PF_R | elf::PF_W,
+        p_offset: start,
+        p_vaddr: start,
+        p_paddr: start,
+        p_filesz: len,
+        p_memsz: len,
+        p_align: align as u64,
+    }
+}

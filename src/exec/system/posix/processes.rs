@@ -1,0 +1,64 @@
+//! Finding the program that a C function is meant for, on a thread that is not visiting it.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::sync::{Arc, Mutex, Weak};
+
+use super::{landing, visit};
+use crate::exec::system::{Process, lock};
+
+/// The owner of each process that has loaded a module, by its id.
+static OWNERS: Mutex<BTreeMap<usize, Weak<dyn Send + Sync>>> = Mutex::new(BTreeMap::new());
+
+/// A process that is kept alive.
+pub(super) struct Held {
+    process: &'static Process,
+    _owner: Option<Arc<dyn Send + Sync>>,
+}
+
+impl Deref for Held {
+    type Target = Process;
+
+    fn deref(&self) -> &Process {
+        self.process
+    }
+}
+
+/// # Safety
+/// `process` must stay where it is, within its owner.
+pub(crate) unsafe fn register(process: &Process) {
+    let id = std::ptr::from_ref(process).expose_provenance();
+    lock(&OWNERS).entry(id).or_insert_with(|| process.owner.clone());
+}
+
+pub(crate) fn unregister(process: &Process) {
+    lock(&OWNERS).remove(&process.id());
+    super::keys::delete_all(process);
+}
+
+/// The program that this thread is running or, on a thread of a library's, all that any thread is.
+pub(super) fn concerned() -> Vec<Held> {
+    if let Some(process) = landing::running() {
+        return vec![Held { process, _owner: process.owner.upgrade() }];
+    }
+    let visited = visit::visited_processes();
+    let owners = lock(&OWNERS);
+    visited.into_iter().filter_map(|id| hold(id, owners.get(&id)?)).collect()
+}
+
+/// The program that this thread is running or, on a thread of a library's, the only one that there is.
+pub(super) fn current() -> Option<Held> {
+    if landing::running().is_some() {
+        return concerned().pop();
+    }
+    let owners = lock(&OWNERS);
+    let (&id, owner) = owners.first_key_value().filter(|_| owners.len() == 1)?;
+    hold(id, owner)
+}
+
+fn hold(id: usize, owner: &Weak<dyn Send + Sync>) -> Option<Held> {
+    let owner = owner.upgrade()?;
+    // SAFETY: the id is the address of the process, which is within that owner.
+    let process = unsafe { &*std::ptr::with_exposed_provenance::<Process>(id) };
+    Some(Held { process, _owner: Some(owner) })
+}
