@@ -19,6 +19,7 @@ mod passes;
 mod plugins;
 mod random;
 mod support;
+mod symbols;
 mod text;
 mod tools;
 

@@ -1,7 +1,7 @@
 //! `globaldce`: removes the internal functions and globals, and the declarations, that nothing reaches.
 //!
-//! It marks from what other modules can see and from the constructors and destructors, so functions
-//! that only call each other go too.
+//! It marks from what other modules can see and from what the module pins, such as constructors, so
+//! functions that only call each other go too.
 
 use irtool::prelude::*;
 
@@ -19,7 +19,7 @@ impl ModulePass for GlobalDce {
         let visible =
             symbols.iter().filter(|(_, it)| it.is_defined() && it.linkage() != Linkage::Internal);
         let mut pending: Vec<Symbol> = visible.map(|(symbol, _)| symbol).collect();
-        pending.extend(module.constructors().iter().chain(module.destructors()));
+        pending.extend(module.pinned_symbols());
         let mut references = IdMap::<Symbol, Vec<Symbol>>::new();
         let list = |(symbol, func): (_, &Function)| (symbol, func.referenced_symbols().collect());
         for (symbol, found) in cx.in_parallel(module.functions().collect(), list) {

@@ -5,7 +5,7 @@ mod random;
 pub use random::random_module;
 
 #[cfg(feature = "exec")]
-pub use crate::exec::aot::{check_code_options, function_assembly};
+pub use crate::exec::aot::{ObjectFile, check_code_options, function_assembly};
 #[cfg(feature = "exec")]
 pub use crate::exec::codegen::{Convention, Location};
 #[cfg(feature = "exec")]
@@ -28,4 +28,14 @@ pub fn import_for(
 ) -> crate::Result<crate::ir::Module> {
     let options = crate::exec::CodeOptions { target: Some(target), ..Default::default() };
     crate::llvm::import_for(text, file, options.machine()?.convention().attribute())
+}
+
+/// Whether `symbol` has a section, a visibility or another fact.
+pub fn has_facts(module: &crate::ir::Module, symbol: crate::ir::Symbol) -> bool {
+    module.symbols()[symbol].extensions().iter().any(|it| !it.is_hint())
+}
+
+/// Removes them all.
+pub fn remove_facts(module: &mut crate::ir::Module, symbol: crate::ir::Symbol) {
+    module.remove_facts(symbol, |it| !it.is_hint());
 }

@@ -148,6 +148,15 @@ fn only_the_hints_that_matter_are_kept() {
 }
 
 #[test]
+fn only_the_facts_that_matter_are_kept() {
+    let folder = Folder::with(&[("program.ir", include_str!("../symbols/spelling.ir"))]);
+    paste(&folder, "irtool reduce program.ir -test='grep -q @inside.alias %s' -o small.ir");
+    let expected = "weak const @member = i8 1\n\
+                    extern @inside alias(\"member\", 1) visibility(\"hidden\")\n";
+    assert_eq!(result(&folder).to_string(), expected);
+}
+
+#[test]
 fn the_result_does_not_come_to_read_unwritten_memory() {
     let program = "func @main() -> i64 {\n %slot = alloca i64\n store i64 7, %slot\n \
                    %x = load i64 %slot\n ret i64 %x\n}";

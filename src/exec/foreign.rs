@@ -13,7 +13,8 @@ pub(super) fn check_loaded(
     has_libraries: bool,
 ) -> Result<()> {
     check_functions(module, Attrs::HOST_ABI, |symbol, declared| {
-        (!declared.is_defined() && is_imported(symbol)).then_some("is defined outside the module")
+        (!declared.is_defined_or_alias() && is_imported(symbol))
+            .then_some("is defined outside the module")
     })?;
     if has_libraries { check_pointers(module, Attrs::HOST_ABI) } else { Ok(()) }
 }
@@ -24,7 +25,7 @@ pub(super) fn check_object(module: &Module, ours: Attrs) -> Result<()> {
         let references = module.functions().flat_map(|(_, func)| func.referenced_symbols());
         references.collect::<IdSet<_>>()
     });
-    check_functions(module, ours, |symbol, declared| match declared.is_defined() {
+    check_functions(module, ours, |symbol, declared| match declared.is_defined_or_alias() {
         true => (declared.linkage() != Linkage::Internal).then_some("is visible from the object"),
         false => used.contains(symbol).then_some("is defined outside the module"),
     })?;

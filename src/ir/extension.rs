@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use super::{Hook, Priority, Visibility};
 use crate::{Error, Result};
 
 /// A name with arguments that a user has put on a function, a global or an instruction. It means
@@ -58,9 +59,22 @@ pub(crate) enum Extension {
     Annotation(Annotation),
     /// One for each target of a terminator.
     Weights(Vec<u32>),
-    /// Lets the tests follow a fact that has meaning through the formats and the plugins.
-    #[cfg(test)]
-    TestFact(u64),
+    /// The symbol is another name for this one's address, plus an offset.
+    Alias(String, i64),
+    /// Of a function's address.
+    Align(u32),
+    /// The key of the group of sections that holds a weak symbol.
+    Comdat(String),
+    /// C's tentative definition: it overrides a weak one, and merges with its like.
+    Common,
+    /// One for each time that a function is a constructor, or a destructor.
+    Priorities(Hook, Vec<Priority>),
+    /// Neither a pass nor the linker may remove the symbol.
+    Retain,
+    Section(String),
+    /// No pass may remove the symbol.
+    Used,
+    Visibility(Visibility),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,16 +87,32 @@ impl Extension {
     pub const WORDS: &[(&str, Importance)] = &[
         ("annotation", Importance::Hint),
         ("weights", Importance::Hint),
-        #[cfg(test)]
-        ("test_fact", Importance::Meaning),
+        ("alias", Importance::Meaning),
+        ("align", Importance::Meaning),
+        ("comdat", Importance::Meaning),
+        ("common", Importance::Meaning),
+        ("constructor_priority", Importance::Meaning),
+        ("destructor_priority", Importance::Meaning),
+        ("retain", Importance::Meaning),
+        ("section", Importance::Meaning),
+        ("used", Importance::Meaning),
+        ("visibility", Importance::Meaning),
     ];
 
     pub fn word(&self) -> &'static str {
         match self {
             Self::Annotation(_) => "annotation",
             Self::Weights(_) => "weights",
-            #[cfg(test)]
-            Self::TestFact(_) => "test_fact",
+            Self::Alias(..) => "alias",
+            Self::Align(_) => "align",
+            Self::Comdat(_) => "comdat",
+            Self::Common => "common",
+            Self::Priorities(Hook::Constructor, _) => "constructor_priority",
+            Self::Priorities(Hook::Destructor, _) => "destructor_priority",
+            Self::Retain => "retain",
+            Self::Section(_) => "section",
+            Self::Used => "used",
+            Self::Visibility(_) => "visibility",
         }
     }
 
@@ -94,19 +124,43 @@ impl Extension {
             Self::Weights(weights) => {
                 weights.iter().map(|&weight| Argument::Number(weight.into())).collect()
             }
-            #[cfg(test)]
-            Self::TestFact(number) => vec![Argument::Number(*number)],
+            Self::Alias(name, 0) | Self::Comdat(name) | Self::Section(name) => {
+                vec![Argument::Text(name.clone())]
+            }
+            Self::Alias(name, offset) => {
+                vec![Argument::Text(name.clone()), Argument::Number(offset.cast_unsigned())]
+            }
+            Self::Align(align) => vec![Argument::Number((*align).into())],
+            Self::Common | Self::Retain | Self::Used => Vec::new(),
+            Self::Priorities(_, list) => list.iter().filter_map(priority_argument).collect(),
+            Self::Visibility(visibility) => vec![Argument::Text(visibility.name().into())],
         }
     }
 
     /// The inverse of [`word`](Self::word) and [`arguments`](Self::arguments).
     pub fn from_parts(word: &str, arguments: &[Argument]) -> Result<Self> {
+        let only = arguments.first().filter(|_| arguments.len() == 1);
+        let text = || only.and_then(Argument::text);
+        let bare = |extension| arguments.is_empty().then_some(extension);
         let (extension, form) = match word {
             "annotation" => (annotation(arguments), "one string or more"),
             "weights" => (weights(arguments), "numbers below 2^32"),
-            #[cfg(test)]
-            "test_fact" => {
-                (arguments.first().and_then(Argument::number).map(Self::TestFact), "a number")
+            "alias" => (alias(arguments), "a symbol's name as a string, and perhaps an offset"),
+            "align" => (only.and_then(Argument::small).map(Self::Align), "a number below 2^32"),
+            "comdat" => (text().map(Self::Comdat), "a string"),
+            "common" => (bare(Self::Common), "nothing"),
+            "constructor_priority" => {
+                (priorities(Hook::Constructor, arguments), "numbers below 2^32, or \"preinit\"")
+            }
+            "destructor_priority" => {
+                (priorities(Hook::Destructor, arguments), "numbers below 2^32")
+            }
+            "retain" => (bare(Self::Retain), "nothing"),
+            "section" => (text().map(Self::Section), "a string"),
+            "used" => (bare(Self::Used), "nothing"),
+            "visibility" => {
+                let visibility = text().and_then(|name| Visibility::from_name(&name));
+                (visibility.map(Self::Visibility), "\"hidden\" or \"protected\"")
             }
             _ => return Err(Error::new(format!("unknown attribute `{word}`"))),
         };
@@ -130,8 +184,33 @@ fn annotation(arguments: &[Argument]) -> Option<Extension> {
 }
 
 fn weights(arguments: &[Argument]) -> Option<Extension> {
-    let weights = arguments.iter().map(|argument| argument.number()?.try_into().ok());
-    weights.collect::<Option<_>>().map(Extension::Weights)
+    arguments.iter().map(Argument::small).collect::<Option<_>>().map(Extension::Weights)
+}
+
+fn alias(arguments: &[Argument]) -> Option<Extension> {
+    match arguments {
+        [name] => Some(Extension::Alias(name.text()?, 0)),
+        [name, offset] => Some(Extension::Alias(name.text()?, offset.number()?.cast_signed())),
+        _ => None,
+    }
+}
+
+fn priorities(hook: Hook, arguments: &[Argument]) -> Option<Extension> {
+    let priority = |argument: &Argument| match argument {
+        Argument::Text(text) if text == "preinit" && hook == Hook::Constructor => {
+            Some(Priority::Preinit)
+        }
+        _ => argument.small().map(Priority::Numbered),
+    };
+    Some(Extension::Priorities(hook, arguments.iter().map(priority).collect::<Option<_>>()?))
+}
+
+fn priority_argument(priority: &Priority) -> Option<Argument> {
+    match *priority {
+        Priority::Preinit => Some(Argument::Text("preinit".into())),
+        Priority::Numbered(number) => Some(Argument::Number(number.into())),
+        Priority::Default => None,
+    }
 }
 
 impl Argument {
@@ -140,6 +219,10 @@ impl Argument {
             Self::Number(number) => Some(number),
             Self::Text(_) => None,
         }
+    }
+
+    fn small(&self) -> Option<u32> {
+        self.number()?.try_into().ok()
     }
 
     fn text(&self) -> Option<String> {

@@ -79,6 +79,20 @@ impl Global {
         self.read_only
     }
 
+    /// Whether every byte is zero.
+    pub(crate) fn is_zero(&self) -> bool {
+        self.pieces().all(|(_, datum)| match datum {
+            Datum::Bytes(bytes) => bytes.iter().all(|&byte| byte == 0),
+            Datum::Scalar(constant) => constant.bits() == 0,
+            Datum::Zero(_) => true,
+            Datum::Address(..) => false,
+        })
+    }
+
+    pub(super) fn make_variable(&mut self) {
+        self.read_only = false;
+    }
+
     /// The pieces, each with its offset.
     pub fn pieces(&self) -> impl ExactSizeIterator<Item = (u64, &Datum)> {
         self.pieces.iter().map(|(offset, datum)| (*offset, datum))
@@ -133,9 +147,13 @@ impl Global {
 
     /// Replaces each symbol whose address is held by `map` of it.
     pub fn map_symbols(&mut self, mut map: impl FnMut(Symbol) -> Symbol) {
+        self.map_addresses(|symbol, offset| (map(symbol), offset));
+    }
+
+    pub(super) fn map_addresses(&mut self, mut map: impl FnMut(Symbol, i64) -> (Symbol, i64)) {
         for (_, datum) in &mut self.pieces {
-            if let Datum::Address(symbol, _) = datum {
-                *symbol = map(*symbol);
+            if let Datum::Address(symbol, offset) = datum {
+                (*symbol, *offset) = map(*symbol, *offset);
             }
         }
     }

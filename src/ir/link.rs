@@ -3,7 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::{
-    Datum, Declaration, Function, IdMap, Linkage, Module, Op, Position, Signature, Symbol,
+    Declaration, Extension, Function, Global, Hook, Id, IdMap, Linkage, Module, Op, Position,
+    Signature, Symbol,
 };
 use crate::{Error, Result};
 
@@ -12,8 +13,8 @@ impl Module {
     ///
     /// A definition takes the place of a declaration, and a strong one that of a weak one. Internal
     /// symbols stay apart, and get a new name if theirs is taken. A call that was written for another
-    /// signature than the one that wins goes through the function's address. The constructors of
-    /// `other` run after ours, and its destructors before ours.
+    /// signature than the one that wins goes through the function's address. Of one priority, the
+    /// constructors of `other` run after ours, and its destructors before ours.
     ///
     /// ```
     /// let mut module = irtool::text::parse("extern @answer() -> i32", "a.ir")?;
@@ -25,6 +26,9 @@ impl Module {
     pub fn link(&mut self, mut other: Module) -> Result<()> {
         self.check_link(&other)?;
         self.check_abis(&other)?;
+        let hooks = Hook::ALL.map(|hook| (hook, self.hooks(hook), other.hooks(hook)));
+        self.detach_weak_targets(|name| other.defines(name));
+        other.detach_weak_targets(|name| self.defines(name));
         self.separate_internals(&mut other)?;
         let files: Vec<u32> =
             other.symbols().files().iter().map(|file| self.add_file(file)).collect();
@@ -38,6 +42,7 @@ impl Module {
         // The signatures that each side's calls were written for, where another has won.
         let [mut our_old, mut their_old] = [IdMap::new(), IdMap::new()];
         let mut taken = Vec::new();
+        let old_count = self.symbols().entries.len();
         for (theirs, declared) in other.symbols().iter() {
             let known = self.symbols().find(declared.name());
             let ours = match known {
@@ -57,7 +62,7 @@ impl Module {
 
         let rename = |symbol| renamed[symbol].unwrap_or(symbol);
         self.functions_mut().1.for_each(|(_, func)| call_by_address(func, &our_old));
-        for (theirs, ours) in taken {
+        for &(theirs, ours) in &taken {
             if let Some(global) = &mut self.declaration_mut(ours).global {
                 global.map_symbols(rename);
             }
@@ -70,14 +75,34 @@ impl Module {
                 self.define_function(func)?;
             }
         }
-        self.constructors_mut().extend(other.constructors().iter().copied().map(rename));
-        self.destructors_mut().splice(..0, other.destructors().iter().copied().map(rename));
+        for (hook, mut list, theirs) in hooks {
+            list.extend(theirs.into_iter().map(|(priority, symbol)| (priority, rename(symbol))));
+            self.set_hooks(hook, list);
+        }
+        self.order_sections(taken.into_iter().map(|(_, ours)| ours), old_count);
+        self.resolve_aliases();
         self.spread_attrs();
         Ok(())
     }
 
+    fn defines(&self, name: &str) -> bool {
+        let declared = self.symbols().find(name).map(|symbol| &self.symbols()[symbol]);
+        declared.is_some_and(|it| it.is_defined_or_alias() && it.linkage() != Linkage::Internal)
+    }
+
+    /// The members of a section lie in the order of their definitions, though the first `old_count`
+    /// symbols may have declared some of those that were `added`.
+    fn order_sections(&mut self, added: impl Iterator<Item = Symbol>, old_count: usize) {
+        let is_member = |it: &Declaration| it.global().is_some() && it.section().is_some();
+        let members: Vec<_> = added.filter(|&it| is_member(&self.symbols()[it])).collect();
+        if members.iter().any(|member| member.index() < old_count) {
+            self.move_to_end(&members);
+        }
+    }
+
     fn check_link(&self, other: &Module) -> Result<()> {
-        let is_strong = |it: &&Declaration| it.is_defined() && it.linkage() == Linkage::External;
+        let is_strong =
+            |it: &&Declaration| it.is_defined_or_alias() && it.linkage() == Linkage::External;
         for theirs in other.symbols().iter().map(|(_, declared)| declared).filter(is_strong) {
             let ours = self.symbols().find(theirs.name()).map(|symbol| &self.symbols()[symbol]);
             let Some(ours) = ours.filter(is_strong) else { continue };
@@ -139,7 +164,8 @@ impl Module {
         mut incoming: Declaration,
         incoming_wins: bool,
     ) -> Declaration {
-        let both_define = self.symbols()[symbol].is_defined() && incoming.is_defined();
+        let both_define =
+            self.symbols()[symbol].is_defined_or_alias() && incoming.is_defined_or_alias();
         if incoming_wins {
             self.take_function(symbol);
             std::mem::swap(self.declaration_mut(symbol), &mut incoming);
@@ -151,7 +177,26 @@ impl Module {
         if !both_define && !incoming.extensions().is_empty() {
             self.add_new_annotations(symbol, &incoming);
         }
+        self.merge_facts(symbol, &incoming);
         incoming
+    }
+
+    /// Adds what still counts of a declaration that has lost.
+    fn merge_facts(&mut self, symbol: Symbol, loser: &Declaration) {
+        let winner = &self.symbols()[symbol];
+        let visibility = winner.visibility().max(loser.visibility());
+        let commons = winner.global().zip(loser.global());
+        let commons = commons.filter(|_| winner.is_common() && loser.is_common());
+        let aligned =
+            commons.map(|(ours, theirs)| ours.clone().with_align(ours.align().max(theirs.align())));
+        // This also tells the module of an alias that is new to it.
+        self.set_extensions(symbol, winner.extensions().clone());
+        if let Some(visibility) = visibility {
+            self.set_fact(symbol, Extension::Visibility(visibility));
+        }
+        if aligned.is_some() {
+            self.declaration_mut(symbol).global = aligned;
+        }
     }
 
     /// What one module notes on a declaration holds for the definition too.
@@ -179,21 +224,18 @@ impl Module {
 /// Whether `new` takes the place of `old`.
 fn overrides(new: &Declaration, old: &Declaration) -> bool {
     let size = |declared: &Declaration| declared.global().map(|global| global.size());
-    let is_blank = |(_, datum): (u64, &Datum)| match datum {
-        Datum::Scalar(constant) => constant.bits() == 0,
-        _ => matches!(datum, Datum::Zero(_)),
-    };
-    let is_zero = |it: &Declaration| it.global().is_some_and(|it| it.pieces().all(is_blank));
+    let is_zero = |it: &Declaration| it.global().is_some_and(Global::is_zero);
     // A symbol may be missing only if every module allows that, so strong beats weak among
     // declarations too. A function's declaration says more than a global's, which is only an address.
     let rank = |it: &Declaration| {
         (
-            it.is_defined(),
+            it.is_defined_or_alias(),
             it.linkage() != Linkage::Weak,
-            !it.is_defined() && it.signature().is_some(),
+            it.is_common(),
+            !it.is_defined_or_alias() && it.signature().is_some(),
         )
     };
-    // Of C's common symbols, which are weak and zero, the largest counts.
+    // Of common symbols the largest counts. Release 0.1 wrote them as weak zeros.
     rank(new) > rank(old)
         || rank(new) == rank(old) && is_zero(new) && is_zero(old) && size(new) > size(old)
 }

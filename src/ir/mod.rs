@@ -22,12 +22,15 @@
 //! # Ok::<(), irtool::Error>(())
 //! ```
 
+mod alias;
 mod builder;
 mod cond;
 mod eval;
 mod extension;
+mod facts;
 mod function;
 mod global;
+mod hooks;
 mod id;
 mod link;
 mod module;
@@ -54,8 +57,12 @@ pub use signature::{Attrs, Param, Passing, Signature};
 pub use symbols::{Declaration, Linkage, Symbols};
 pub use types::{Constant, Type};
 
+#[cfg(feature = "exec")]
+pub(crate) use alias::Alias;
 pub(crate) use extension::{Argument, Extension, Extensions, Importance};
+pub(crate) use facts::Visibility;
 pub(crate) use function::DependsOn;
+pub(crate) use hooks::{Hook, HookSection, Priority};
 pub(crate) use id::define_id;
 pub(crate) use shape::{Class, Layout, Shape, Slot};
 

@@ -2,11 +2,11 @@
 
 use std::sync::OnceLock;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Annotation, Attrs, Declaration, Extensions, Function, Global, Id, Linkage, Position, Signature,
-    Symbol, Symbols,
+    Annotation, Attrs, Declaration, Extension, Extensions, Function, Global, Id, IdMap, Linkage,
+    Position, Signature, Symbol, Symbols,
 };
 use crate::{Error, Result};
 
@@ -19,6 +19,8 @@ pub struct Module {
     constructors: Vec<Symbol>,
     destructors: Vec<Symbol>,
     file_numbers: FxHashMap<String, u32>,
+    /// Each name that an alias has had as its target. Renaming another symbol needs no search.
+    alias_targets: FxHashSet<String>,
     /// Set by the verifier and taken by every edit, so that verifying again costs nothing.
     pub(super) verified: OnceLock<()>,
 }
@@ -69,7 +71,9 @@ impl Module {
     /// Adds a global, in place of any contents that it had.
     pub fn define_global(&mut self, name: &str, global: Global) -> Result<Symbol> {
         let symbol = self.declare_global(name)?;
-        self.declaration_mut(symbol).global = Some(global);
+        if self.declaration_mut(symbol).global.replace(global).is_some() {
+            self.remove_outdated_facts(symbol);
+        }
         Ok(symbol)
     }
 
@@ -108,6 +112,7 @@ impl Module {
     /// Sets who else can see `symbol`.
     pub fn set_linkage(&mut self, symbol: Symbol, linkage: Linkage) {
         self.declaration_mut(symbol).linkage = linkage;
+        self.remove_outdated_facts(symbol);
     }
 
     /// Adds to a function's attributes. Calls built or parsed from now on carry them too.
@@ -128,6 +133,11 @@ impl Module {
     }
 
     pub(crate) fn set_extensions(&mut self, symbol: Symbol, extensions: Extensions) {
+        for extension in extensions.iter() {
+            if let Extension::Alias(target, _) = extension {
+                self.alias_targets.insert(target.clone());
+            }
+        }
         self.declaration_mut(symbol).extensions = extensions;
     }
 
@@ -150,7 +160,29 @@ impl Module {
         if let Some(func) = self.function_mut(symbol) {
             func.rename(name);
         }
+        if self.alias_targets.remove(&old) {
+            self.retarget_aliases(&old, name);
+        }
         Ok(())
+    }
+
+    /// Makes these symbols the last, in this order. They get new ids.
+    pub(super) fn move_to_end(&mut self, symbols: &[Symbol]) {
+        let mut moved = IdMap::new();
+        for &old in symbols {
+            let new = Symbol::from_index(self.bodies.len());
+            self.symbols.by_name.insert(self.symbols[old].name.clone(), new);
+            let entry = self.symbols.entries[old.index()].take();
+            self.symbols.entries.push(entry);
+            let body = self.bodies[old.index()].take();
+            self.bodies.push(body);
+            moved[old] = Some(new);
+        }
+        let map = |symbol| moved[symbol].unwrap_or(symbol);
+        self.functions_mut().1.for_each(|(_, func)| func.map_symbols(map));
+        let globals = self.symbols.entries.iter_mut().flatten().filter_map(|it| it.global.as_mut());
+        globals.for_each(|global| global.map_symbols(map));
+        self.constructors.iter_mut().chain(&mut self.destructors).for_each(|it| *it = map(*it));
     }
 
     /// `stem`, with a number added if a symbol has that name already.

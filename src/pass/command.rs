@@ -7,7 +7,7 @@
 use std::io::{self, Write};
 use std::process::{Command, Stdio};
 
-use super::restore::{Channel, Restorer};
+use super::restore::{Anchor, Channel, Restorer};
 use super::{ModuleContext, ModulePass, Params};
 use crate::ir::{Extensions, Module};
 use crate::{Error, Result, register_pass, text};
@@ -85,10 +85,13 @@ impl ModulePass for Exec {
             *module = self.filter(module)?;
             return Ok(());
         }
-        let mut new = self.filter(&without_extensions(module))?;
-        Restorer { channel: self.channel, shown: &[] }.module(module, &mut new, |_| true);
-        *module = new;
-        Ok(())
+        Anchor::around(module, &[], |module| {
+            let mut new = self.filter(&without_extensions(module))?;
+            Restorer { channel: self.channel, shown: &[] }.module(module, &mut new, |_| true);
+            new.verify_declarations().map_err(|it| it.context("the command printed invalid IR"))?;
+            *module = new;
+            Ok(())
+        })
     }
 }
 

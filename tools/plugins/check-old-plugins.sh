@@ -29,7 +29,8 @@ plugin=$old/target/debug/libbuiltin_passes.so
 passes=$("$old_irtool" -load-pass-plugin="$plugin" -print-passes | grep -o 'builtin-passes::[a-z0-9-]*' | grep -v '::print$')
 
 without_hints() {
-    sed -E 's/ !(annotation|weights)\(("([^"\\]|\\.)*"|[0-9, ])*\)//g' "$1"
+    words='!annotation|!weights|align|comdat|common|(con|de)structor_priority|section|visibility'
+    sed -E 's/ ('"$words"')\(("([^"\\]|\\.)*"|[0-9, ])*\)//g' "$1"
 }
 
 for file in "$hinted" "$@"; do

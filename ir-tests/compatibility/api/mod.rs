@@ -6,6 +6,7 @@
 
 mod analysis;
 mod exec;
+mod facts;
 mod function;
 mod handles;
 mod hints;

@@ -14,17 +14,16 @@ use super::source::{self, has, items_in};
 use crate::compatibility::{stored, stored_lines};
 
 /// Words that the readers look for, and that are no keyword of a valid module.
-const NO_KEYWORDS: [&[&str]; 3] = [
+const NO_KEYWORDS: [&[&str]; 4] = [
     // Defaults, which are not written.
     &["plain", "external"],
     // LLVM's constants, which get a hint.
     &["undef", "poison", "zeroinitializer"],
     // C's functions that return twice.
     &["setjmp", "sigsetjmp", "vfork", "getcontext"],
+    // Strings that a fact takes or refuses.
+    &["preinit", "init_array", "preinit_array", "fini_array", "ctors", "dtors"],
 ];
-
-/// Lists that nothing can fill yet. Once a stored module has one, it counts like any other key.
-const RESERVED_KEYS: [&str; 1] = ["facts"];
 
 /// The words that some code reads: those that it matches on, compares with, hands to `eat` or
 /// `expect`, or lists in a constant `WORDS`.
@@ -159,9 +158,6 @@ fn every_key_and_word_of_json_is_stored() {
     }
     let library = source::read("src/lib.rs");
     let items = items_in(&library, "text::json", &[]);
-    let is_reserved = |key: &String| {
-        RESERVED_KEYS.contains(&key.as_str()) && !objects.iter().any(|object| object.contains(key))
-    };
     let mut missing = Vec::new();
     for item in &items {
         let Item::Struct(schema) = item else { continue };
@@ -169,7 +165,7 @@ fn every_key_and_word_of_json_is_stored() {
         // Several kinds of object may have a key of one name.
         let own = objects.iter().filter(|object| object.iter().all(|key| keys.contains(key)));
         let used: BTreeSet<_> = own.flatten().collect();
-        let unused = keys.iter().filter(|key| !used.contains(key) && !is_reserved(key));
+        let unused = keys.iter().filter(|key| !used.contains(key));
         missing.extend(unused.map(|key| format!("the key `{key}` of `{}`", schema.ident)));
     }
     let unused = Words::of(items).into_iter().filter(|word| !strings.contains(word));

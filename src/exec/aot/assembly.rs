@@ -2,31 +2,52 @@
 
 use std::fmt::Write;
 
-use super::{CodeOptions, Section, compile, each_function, hooks, link_name};
+use object::elf;
+
+use super::sections::{Section, Sections, hook_sections};
+use super::{CodeOptions, alignment, compile, each_function, link_name};
 use crate::Result;
 use crate::exec::codegen::{Machine, Reference};
-use crate::ir::{Datum, Declaration, Function, Global, Id, Linkage, Module, Symbols};
+use crate::ir::{
+    Alias, Datum, Declaration, Function, Global, Id, IdSet, Linkage, Module, Symbols, Visibility,
+};
 
 /// Compiles a module to assembly text for the target of `options`, which `cc` assembles. The IR is in
 /// its comments.
 pub fn assembly(module: &Module, options: &CodeOptions) -> Result<String> {
     let machine = options.machine()?;
     let symbols = module.symbols();
+    let listings = each_function(module, machine, |func| listing(func, symbols, machine))?;
+    let sections = Sections::of(module);
+    let section_of = |symbol| &sections.list[sections.index[symbol]];
     let mut out = String::from("\t.text\n");
-    for (symbol, code) in each_function(module, machine, |func| listing(func, symbols, machine))? {
-        define(&mut out, &symbols[symbol], machine.code_align() as u32, &code);
+    let mut is_in_text = true;
+    for (symbol, code) in listings {
+        let section = section_of(symbol);
+        let is_text = section.name == ".text" && section.comdat.is_none();
+        if !(is_text && is_in_text) {
+            enter(&mut out, section);
+        }
+        is_in_text = is_text;
+        define(&mut out, &symbols[symbol], machine, &code);
     }
-    for (_, declared) in symbols.iter() {
-        if let Some(global) = declared.global() {
-            _ = write!(out, "\n\t.section {}", section_name(Section::of(global)));
-            define(&mut out, declared, global.align(), &data(global, symbols));
-        } else if !declared.is_defined() && declared.linkage() == Linkage::Weak {
-            _ = writeln!(out, "\t.weak {}", name(declared));
+    for (symbol, declared) in symbols.iter() {
+        if let Some(alias) = symbols.alias(symbol) {
+            define_alias(&mut out, alias, symbols);
+        } else if declared.is_common() {
+            bind(&mut out, declared);
+            let align = alignment(declared, machine);
+            _ = writeln!(out, "\t.comm {},{},{align}", name(declared), declared.room());
+        } else if declared.global().is_some() {
+            enter(&mut out, section_of(symbol));
+            define(&mut out, declared, machine, &data(declared, symbols));
         }
     }
-    for (section, list) in hooks(module) {
-        _ = writeln!(out, "\n\t.section {section},\"aw\"\n\t.balign 8");
-        list.iter().for_each(|&symbol| _ = writeln!(out, "\t.quad {}", name(&symbols[symbol])));
+    declare_used(&mut out, module);
+    for section in hook_sections(module) {
+        enter(&mut out, &section);
+        out.push_str("\t.balign 8\n");
+        section.members.iter().for_each(|&it| _ = writeln!(out, "\t.quad {}", name(&symbols[it])));
     }
     Ok(out + "\n\t.section .note.GNU-stack,\"\",@progbits\n")
 }
@@ -49,28 +70,84 @@ fn listing(func: &Function, symbols: &Symbols, machine: Machine) -> Result<Strin
     }))
 }
 
-fn define(out: &mut String, declared: &Declaration, align: u32, body: &str) {
-    let name = name(declared);
-    let kind = if declared.signature().is_some() { "function" } else { "object" };
-    _ = match declared.linkage() {
-        Linkage::Internal => writeln!(out),
-        Linkage::Weak => writeln!(out, "\n\t.weak {name}"),
-        _ => writeln!(out, "\n\t.globl {name}"),
-    };
-    _ = writeln!(out, "\t.type {name},@{kind}\n\t.balign {align}");
-    _ = writeln!(out, "{name}:\n{body}\t.size {name},.-{name}");
-}
-
-fn section_name(section: Section) -> &'static str {
-    match section {
-        Section::Constants => ".rodata",
-        Section::RelocatedConstants => ".data.rel.ro,\"aw\"",
-        Section::Variables => ".data",
-        Section::Zeros => ".bss",
+/// Says what is special about the symbols from outside. An unused one must ask for nothing.
+fn declare_used(out: &mut String, module: &Module) {
+    let symbols = module.symbols();
+    let globals = symbols.iter().filter_map(|(_, declared)| declared.global());
+    let mut used: IdSet<_> = globals.flat_map(Global::referenced_symbols).collect();
+    used.extend(module.constructors().iter().chain(module.destructors()).copied());
+    used.extend(module.functions().flat_map(|(_, func)| func.referenced_symbols()));
+    for symbol in used.iter().filter(|&it| !symbols[it].is_defined_or_alias()) {
+        bind(out, &symbols[symbol]);
     }
 }
 
-fn data(global: &Global, symbols: &Symbols) -> String {
+/// States the linkage and the visibility.
+fn bind(out: &mut String, declared: &Declaration) {
+    let linkage = match declared.linkage() {
+        Linkage::Weak if !declared.is_common() => Some("weak"),
+        Linkage::External if declared.is_defined_or_alias() => Some("globl"),
+        _ => None,
+    };
+    for directive in linkage.into_iter().chain(declared.visibility().map(Visibility::name)) {
+        _ = writeln!(out, "\t.{directive} {}", name(declared));
+    }
+}
+
+/// Starts a definition, and gives its name.
+fn introduce(out: &mut String, declared: &Declaration) -> String {
+    let name = name(declared);
+    let kind = if declared.signature().is_some() { "function" } else { "object" };
+    out.push('\n');
+    bind(out, declared);
+    _ = writeln!(out, "\t.type {name},@{kind}");
+    name
+}
+
+fn define(out: &mut String, declared: &Declaration, machine: Machine, body: &str) {
+    let name = introduce(out, declared);
+    _ = writeln!(out, "\t.balign {}", alignment(declared, machine));
+    _ = writeln!(out, "{name}:\n{body}\t.size {name},.-{name}");
+}
+
+fn define_alias(out: &mut String, Alias { symbol, target, offset }: Alias, symbols: &Symbols) {
+    let own = introduce(out, &symbols[symbol]);
+    _ = writeln!(out, "\t.set {own},{}{offset:+}", name(&symbols[target]));
+    if let Some(global) = symbols[target].global() {
+        _ = writeln!(out, "\t.size {own},{}", global.size().saturating_sub(offset.cast_unsigned()));
+    }
+}
+
+fn enter(out: &mut String, section: &Section) {
+    const LETTERS: [(u32, char); 5] = [
+        (elf::SHF_ALLOC, 'a'),
+        (elf::SHF_WRITE, 'w'),
+        (elf::SHF_EXECINSTR, 'x'),
+        (elf::SHF_GROUP, 'G'),
+        (elf::SHF_GNU_RETAIN, 'R'),
+    ];
+    let flags = LETTERS.iter().filter(|(flag, _)| section.flags & flag != 0);
+    let flags: String = flags.map(|(_, letter)| letter).collect();
+    let kind = match section.kind {
+        elf::SHT_NOBITS => "nobits",
+        elf::SHT_NOTE => "note",
+        elf::SHT_PREINIT_ARRAY => "preinit_array",
+        elf::SHT_INIT_ARRAY => "init_array",
+        elf::SHT_FINI_ARRAY => "fini_array",
+        _ => "progbits",
+    };
+    let spell = |name: &str| match is_plain(name) {
+        true => name.to_owned(),
+        false => format!("\"{}\"", escaped(name.as_bytes())),
+    };
+    let group = section.comdat.map_or(String::new(), |key| format!(",{},comdat", spell(key)));
+    _ = writeln!(out, "\n\t.section {},\"{flags}\",@{kind}{group}", spell(&section.name));
+}
+
+fn data(declared: &Declaration, symbols: &Symbols) -> String {
+    let Some(global) = declared.global().filter(|global| !global.is_zero()) else {
+        return zeros(declared.room());
+    };
     let line = |(_, datum): (u64, &Datum)| match datum {
         Datum::Bytes(bytes) => format!("\t.ascii \"{}\"\n", escaped(bytes)),
         Datum::Scalar(constant) if constant.ty().bytes() == 1 => {
@@ -79,12 +156,20 @@ fn data(global: &Global, symbols: &Symbols) -> String {
         Datum::Scalar(constant) => {
             format!("\t.{}byte {}\n", constant.ty().bytes(), constant.bits())
         }
-        Datum::Zero(0) => String::new(),
-        Datum::Zero(count) => format!("\t.zero {count}\n"),
+        Datum::Zero(count) => zeros(*count),
         Datum::Address(to, offset) => format!("\t.quad {}{offset:+}\n", name(&symbols[*to])),
     };
-    // Even an empty global has an address of its own.
-    if global.size() == 0 { "\t.zero 1\n".into() } else { global.pieces().map(line).collect() }
+    global.pieces().map(line).collect()
+}
+
+fn zeros(count: u64) -> String {
+    if count == 0 { String::new() } else { format!("\t.zero {count}\n") }
+}
+
+/// Whether a name needs no quotes.
+fn is_plain(name: &str) -> bool {
+    name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '.'))
+        && !name.starts_with(|c: char| c.is_ascii_digit())
 }
 
 fn escaped(bytes: &[u8]) -> String {
@@ -102,8 +187,7 @@ fn name(declared: &Declaration) -> String {
     if name.starts_with('.') && declared.linkage() == Linkage::Internal {
         name.insert_str(0, ".L");
     }
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.');
-    if name.chars().all(is_plain) && !name.starts_with(|c: char| c.is_ascii_digit()) {
+    if is_plain(&name) {
         return name;
     }
     let spell =

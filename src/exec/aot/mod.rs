@@ -5,14 +5,15 @@
 mod assembly;
 mod object;
 mod options;
+mod sections;
 
 pub use assembly::{assembly, function_assembly};
-pub use object::object;
+pub use object::{ObjectFile, object};
 pub use options::{Architecture, CodeOptions, Cpu};
 
 use super::codegen::{self, Code, Helper, Machine};
 use super::foreign;
-use crate::ir::{Datum, Declaration, Function, Global, Linkage, Module, Symbol, Symbols};
+use crate::ir::{Declaration, Function, Global, Linkage, Module, Symbol, Symbols};
 use crate::{Result, parallel};
 
 /// Refuses settings that contradict each other, before there is a module to compile.
@@ -47,32 +48,8 @@ fn link_name(declared: &Declaration) -> String {
     declared.name().replace('\0', "$0$") + suffix
 }
 
-/// Where a global goes.
-#[derive(Clone, Copy)]
-enum Section {
-    Constants,
-    /// Read-only once the loader has filled in the addresses.
-    RelocatedConstants,
-    Variables,
-    Zeros,
-}
-
-impl Section {
-    fn of(global: &Global) -> Self {
-        let has = |wanted: fn(&Datum) -> bool| global.pieces().any(|(_, datum)| wanted(datum));
-        match global.is_constant() {
-            true if has(|datum| matches!(datum, Datum::Address(..))) => Self::RelocatedConstants,
-            true => Self::Constants,
-            false if has(|datum| !matches!(datum, Datum::Zero(_))) => Self::Variables,
-            false => Self::Zeros,
-        }
-    }
-}
-
-/// The sections that list constructors and destructors. The second is run from its end.
-fn hooks(module: &Module) -> impl Iterator<Item = (&'static str, Vec<Symbol>)> {
-    let last_first = module.destructors().iter().rev().copied().collect();
-    [(".init_array", module.constructors().to_vec()), (".fini_array", last_first)]
-        .into_iter()
-        .filter(|(_, list)| !list.is_empty())
+/// Of a function or global.
+fn alignment(declared: &Declaration, machine: Machine) -> u32 {
+    let of_code = || declared.function_align().max(machine.code_align() as u32);
+    declared.global().map_or_else(of_code, Global::align)
 }

@@ -1,56 +1,84 @@
 //! A module as an ELF object.
 
-use object::write::{self, Object, SectionId, StandardSection, SymbolId, SymbolSection};
+use std::collections::BTreeMap;
+use std::io;
+
+use object::write::{self, Object, SectionId, StreamingBuffer, SymbolId, SymbolSection};
 use object::{
-    BinaryFormat, Endianness, RelocationFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope,
-    elf,
+    BinaryFormat, ComdatKind, Endianness, FileFlags, RelocationFlags, SectionFlags, SectionKind,
+    SymbolFlags, SymbolKind, SymbolScope, elf,
 };
 
-use super::{CodeOptions, Section, compile, each_function, hooks, link_name};
+use super::sections::{Section, Sections, hook_sections};
+use super::{CodeOptions, alignment, compile, each_function, link_name};
 use crate::exec::codegen::{Code, Machine, Reference};
-use crate::ir::{Datum, Global, IdMap, Linkage, Module, Symbol};
+use crate::ir::{Datum, Declaration, Global, IdMap, Linkage, Module, Symbol, Visibility};
 use crate::{Error, Result};
 
 /// Compiles a module to an ELF object for the target of `options`, which `cc` links into an executable.
 pub fn object(module: &Module, options: &CodeOptions) -> Result<Vec<u8>> {
-    let machine = options.machine()?;
-    let functions =
-        each_function(module, machine, |func| compile(func, module.symbols(), machine, false))?;
-    let mut writer = Writer {
-        module,
-        machine,
-        object: Object::new(BinaryFormat::Elf, machine.elf().architecture, Endianness::Little),
-        ids: IdMap::new(),
-    };
-    let failed = |error| Error::new(format!("cannot write the object: {error}"));
-    writer.contents(&functions).and_then(|()| writer.object.write()).map_err(failed)
+    ObjectFile::new(module, options)?.0.write().map_err(failed)
+}
+
+/// An object that is ready to be written. Its long runs of zeros take no memory, even then.
+pub struct ObjectFile(Object<'static>);
+
+impl ObjectFile {
+    /// Compiles a module, as [`object`] does.
+    pub fn new(module: &Module, options: &CodeOptions) -> Result<Self> {
+        let machine = options.machine()?;
+        let compiled =
+            each_function(module, machine, |func| compile(func, module.symbols(), machine, false))?;
+        let mut code = IdMap::new();
+        compiled.iter().for_each(|(symbol, its_code)| code[*symbol] = Some(its_code));
+        let mut writer = Writer {
+            module,
+            machine,
+            code: &code,
+            object: Object::new(BinaryFormat::Elf, machine.elf().architecture, Endianness::Little),
+            ids: IdMap::new(),
+        };
+        writer.contents().map_err(failed)?;
+        Ok(Self(writer.object))
+    }
+
+    /// Writes the bytes of the file.
+    pub fn write(&self, out: &mut dyn io::Write) -> io::Result<()> {
+        let mut buffer = StreamingBuffer::new(out);
+        self.0.emit(&mut buffer).map_err(io::Error::other)?;
+        buffer.result()
+    }
+}
+
+fn failed(error: write::Error) -> Error {
+    Error::new(format!("cannot write the object: {error}"))
 }
 
 struct Writer<'a> {
     module: &'a Module,
     machine: Machine,
+    code: &'a IdMap<Symbol, Option<&'a Code>>,
     object: Object<'static>,
     /// Symbols are added when they are first needed, so that an unused declaration asks for nothing.
     ids: IdMap<Symbol, Option<SymbolId>>,
 }
 
 impl Writer<'_> {
-    fn contents(&mut self, functions: &[(Symbol, Code)]) -> write::Result<()> {
-        for (symbol, code) in functions {
-            self.function(*symbol, code)?;
+    fn contents(&mut self) -> write::Result<()> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for section in &Sections::of(self.module).list {
+            let id = self.add_section(section);
+            self.fill(id, section)?;
+            section.comdat.into_iter().for_each(|key| groups.entry(key).or_default().push(id));
         }
-        for (symbol, declared) in self.module.symbols().iter() {
-            declared.global().map_or(Ok(()), |global| self.global(symbol, global))?;
-        }
-        for (name, list) in hooks(self.module) {
-            let kind =
-                if name == ".init_array" { elf::SHT_INIT_ARRAY } else { elf::SHT_FINI_ARRAY };
-            let section = self.object.add_section(Vec::new(), name.into(), SectionKind::Elf(kind));
-            let sh_flags = (elf::SHF_ALLOC | elf::SHF_WRITE).into();
-            self.object.section_mut(section).flags = object::SectionFlags::Elf { sh_flags };
-            for symbol in list {
-                let at = self.object.append_section_data(section, &[0; 8], 8);
-                self.address(section, at, symbol, 0)?;
+        groups.into_iter().for_each(|(key, sections)| self.add_group(key, sections));
+        self.commons();
+        self.aliases();
+        for section in hook_sections(self.module) {
+            let id = self.add_section(&section);
+            for &function in &section.members {
+                let at = self.object.append_section_data(id, &[0; 8], 8);
+                self.address(id, at, function, 0)?;
             }
         }
         // Without this section, the linker makes the stack executable.
@@ -58,11 +86,96 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn function(&mut self, symbol: Symbol, code: &Code) -> write::Result<()> {
+    fn add_section(&mut self, section: &Section) -> SectionId {
+        let kind = match section.kind {
+            elf::SHT_NOBITS => SectionKind::UninitializedData,
+            other => SectionKind::Elf(other),
+        };
+        let id = self.object.add_section(Vec::new(), section.name.clone().into(), kind);
+        self.object.section_mut(id).flags = SectionFlags::Elf { sh_flags: section.flags.into() };
+        // GNU's linker reads the flag only in a file that says whose it is.
+        if section.flags & elf::SHF_GNU_RETAIN != 0 {
+            self.object.flags =
+                FileFlags::Elf { os_abi: elf::ELFOSABI_GNU, abi_version: 0, e_flags: 0 };
+        }
+        id
+    }
+
+    fn fill(&mut self, id: SectionId, section: &Section) -> write::Result<()> {
+        let (size, align) = self.place_members(id, section);
+        if section.kind == elf::SHT_NOBITS {
+            self.object.append_section_bss(id, size, align);
+            return Ok(());
+        }
+        // The system backs only the pages of this that are written.
+        let mut bytes = vec![0; size as usize];
+        for &symbol in &section.members {
+            let member = self.id(symbol);
+            let start = self.object.symbol(member).value;
+            let place = &mut bytes[start as usize..];
+            if let Some(code) = self.code[symbol] {
+                place[..code.bytes.len()].copy_from_slice(&code.bytes);
+                self.link_code(id, start, code)?;
+            } else if let Some(global) = self.module.symbols()[symbol].global() {
+                global.write(place, |_, _| 0);
+                self.link_global(id, start, global)?;
+            }
+        }
+        self.object.set_section_data(id, bytes, align);
+        Ok(())
+    }
+
+    /// Defines the members' symbols, and gives the section's size and alignment.
+    fn place_members(&mut self, id: SectionId, section: &Section) -> (u64, u64) {
+        let mut end = 0u64;
+        let mut greatest_align = 1;
+        for &symbol in &section.members {
+            let declared = &self.module.symbols()[symbol];
+            let align = alignment(declared, self.machine).into();
+            let size = self.code[symbol].map_or(declared.room(), |code| code.bytes.len() as u64);
+            let start = end.next_multiple_of(align);
+            self.define(symbol, SymbolSection::Section(id), start, size);
+            end = start + size;
+            greatest_align = greatest_align.max(align);
+        }
+        (end, greatest_align)
+    }
+
+    fn define(&mut self, symbol: Symbol, section: SymbolSection, value: u64, size: u64) {
         let id = self.id(symbol);
-        let text = self.object.section_id(StandardSection::Text);
-        let start =
-            self.object.add_symbol_data(id, text, &code.bytes, self.machine.code_align() as u64);
+        let defined = self.object.symbol_mut(id);
+        defined.section = section;
+        defined.value = value;
+        defined.size = size;
+    }
+
+    fn commons(&mut self) {
+        for (symbol, declared) in self.module.symbols().iter().filter(|(_, it)| it.is_common()) {
+            let align = alignment(declared, self.machine).into();
+            self.define(symbol, SymbolSection::Common, align, declared.room());
+        }
+    }
+
+    fn aliases(&mut self) {
+        for alias in self.module.symbols().aliases() {
+            let target = self.id(alias.target);
+            let &write::Symbol { section, value, size, .. } = self.object.symbol(target);
+            let rest = size.saturating_sub(alias.offset.cast_unsigned());
+            self.define(alias.symbol, section, value.wrapping_add_signed(alias.offset), rest);
+        }
+    }
+
+    /// The key of a group is the name of a symbol, which serves nothing else here.
+    fn add_group(&mut self, key: &str, sections: Vec<SectionId>) {
+        let symbol = self.object.add_symbol(write::Symbol {
+            scope: SymbolScope::Compilation,
+            section: SymbolSection::Section(sections[0]),
+            ..undefined(key, SymbolKind::Label)
+        });
+        self.object.add_comdat(write::Comdat { kind: ComdatKind::Any, symbol, sections });
+    }
+
+    fn link_code(&mut self, section: SectionId, start: u64, code: &Code) -> write::Result<()> {
         for relocation in &code.relocations {
             let to = match relocation.reference {
                 Reference::Address(to) | Reference::Slot(to) | Reference::Callee(to) => self.id(to),
@@ -72,29 +185,17 @@ impl Writer<'_> {
             };
             let at = start + u64::from(relocation.offset);
             let kind = (self.machine.elf().in_code)(&code.bytes, relocation);
-            self.relocate(text, at, kind, to, relocation.addend.into())?;
+            self.relocate(section, at, kind, to, relocation.addend.into())?;
         }
         Ok(())
     }
 
-    fn global(&mut self, symbol: Symbol, global: &Global) -> write::Result<()> {
-        let section = self.object.section_id(match Section::of(global) {
-            Section::Constants => StandardSection::ReadOnlyData,
-            Section::RelocatedConstants => StandardSection::ReadOnlyDataWithRel,
-            Section::Variables => StandardSection::Data,
-            Section::Zeros => StandardSection::UninitializedData,
-        });
-        let id = self.id(symbol);
-        // Even an empty global has an address of its own.
-        let size = global.size().max(1);
-        let align = global.align().into();
-        if let Section::Zeros = Section::of(global) {
-            self.object.add_symbol_bss(id, section, size, align);
-            return Ok(());
-        }
-        let mut bytes = vec![0; size as usize];
-        global.write(&mut bytes, |_, _| 0);
-        let start = self.object.add_symbol_data(id, section, &bytes, align);
+    fn link_global(
+        &mut self,
+        section: SectionId,
+        start: u64,
+        global: &Global,
+    ) -> write::Result<()> {
         global.pieces().try_for_each(|(offset, datum)| match *datum {
             Datum::Address(to, addend) => self.address(section, start + offset, to, addend),
             _ => Ok(()),
@@ -120,10 +221,7 @@ impl Writer<'_> {
 
     fn id(&mut self, symbol: Symbol) -> SymbolId {
         let declared = &self.module.symbols()[symbol];
-        let kind = if declared.signature().is_some() { SymbolKind::Text } else { SymbolKind::Data };
-        let known = self.ids[symbol];
-        let id = known.unwrap_or_else(|| self.add(&link_name(declared), kind, declared.linkage()));
-        *self.ids[symbol].insert(id)
+        *self.ids[symbol].get_or_insert_with(|| self.object.add_symbol(elf_symbol(declared)))
     }
 
     fn library_function(&mut self, name: &str) -> SymbolId {
@@ -131,21 +229,40 @@ impl Writer<'_> {
         match symbols.find(name).filter(|&own| symbols[own].linkage() != Linkage::Internal) {
             Some(own) => self.id(own),
             None => (self.object.symbol_id(name.as_bytes()))
-                .unwrap_or_else(|| self.add(name, SymbolKind::Text, Linkage::External)),
+                .unwrap_or_else(|| self.object.add_symbol(undefined(name, SymbolKind::Text))),
         }
     }
+}
 
-    fn add(&mut self, name: &str, kind: SymbolKind, linkage: Linkage) -> SymbolId {
-        let is_internal = linkage == Linkage::Internal;
-        self.object.add_symbol(write::Symbol {
-            name: name.into(),
-            value: 0,
-            size: 0,
-            kind,
-            scope: if is_internal { SymbolScope::Compilation } else { SymbolScope::Dynamic },
-            weak: linkage == Linkage::Weak,
-            section: SymbolSection::Undefined,
-            flags: SymbolFlags::None,
-        })
+fn elf_symbol(declared: &Declaration) -> write::Symbol {
+    let (kind, st_type) = match declared.signature() {
+        _ if !declared.is_defined_or_alias() => (SymbolKind::Unknown, elf::STT_NOTYPE),
+        Some(_) => (SymbolKind::Text, elf::STT_FUNC),
+        None => (SymbolKind::Data, elf::STT_OBJECT),
+    };
+    let (scope, binding) = match declared.linkage() {
+        Linkage::Internal => (SymbolScope::Compilation, elf::STB_LOCAL),
+        Linkage::Weak if !declared.is_common() => (SymbolScope::Dynamic, elf::STB_WEAK),
+        Linkage::Weak | Linkage::External => (SymbolScope::Dynamic, elf::STB_GLOBAL),
+    };
+    let st_other = match declared.visibility() {
+        None => elf::STV_DEFAULT,
+        Some(Visibility::Protected) => elf::STV_PROTECTED,
+        Some(Visibility::Hidden) => elf::STV_HIDDEN,
+    };
+    let flags = SymbolFlags::Elf { st_info: binding << 4 | st_type, st_other };
+    write::Symbol { scope, flags, ..undefined(&link_name(declared), kind) }
+}
+
+fn undefined(name: &str, kind: SymbolKind) -> write::Symbol {
+    write::Symbol {
+        name: name.into(),
+        value: 0,
+        size: 0,
+        kind,
+        scope: SymbolScope::Dynamic,
+        weak: false,
+        section: SymbolSection::Undefined,
+        flags: SymbolFlags::None,
     }
 }

@@ -10,7 +10,7 @@ use super::unit::Link;
 use super::{Entry, Unit};
 use crate::Result;
 use crate::exec::system::Pages;
-use crate::ir::{Datum, Global, Id};
+use crate::ir::{Datum, Declaration, Global, Id};
 
 /// The least that is mapped at once.
 const MIN_PAGES: usize = 64 << 10;
@@ -22,6 +22,8 @@ pub(super) struct Globals {
     free: Range<usize>,
     /// For each weak symbol without a definition: the words that hold its address, and their offsets.
     nulls: FxHashMap<Box<str>, Vec<(usize, i64)>>,
+    /// The size of each common symbol.
+    commons: FxHashMap<Box<str>, u64>,
 }
 
 impl Globals {
@@ -31,12 +33,13 @@ impl Globals {
         let mut size = 0usize;
         let offset = |&(bytes, align): &(u64, u32)| {
             let start = size.next_multiple_of(align as usize);
-            // Even an empty global has an address of its own.
-            size = start + bytes.max(1) as usize;
+            size = start + bytes as usize;
             start
         };
         let offsets: Vec<_> = shapes.iter().map(offset).collect();
-        if self.free.start.next_multiple_of(align) + size > self.free.end {
+        if !shapes.is_empty()
+            && self.free.start.next_multiple_of(align) + size.max(1) > self.free.end
+        {
             let len = (size + align).next_multiple_of(MIN_PAGES);
             let pages = Pages::zeroed(len)?;
             self.free = pages.start()..pages.start() + len;
@@ -65,6 +68,20 @@ impl Globals {
                 words.push((address + at as usize, offset));
             }
         }
+    }
+
+    pub fn note_if_common(&mut self, declared: &Declaration) {
+        if declared.is_common() {
+            self.commons.insert(declared.name().into(), declared.room());
+        }
+    }
+
+    /// Whether `new` can share the memory of `known`. A global cannot move, so a common one cannot grow.
+    pub fn has_room_for(&self, known: &Entry, new: &Declaration) -> bool {
+        let common = self.commons.get(new.name()).zip(new.global()).filter(|_| new.is_common());
+        common.is_none_or(|(&size, global)| {
+            global.size() <= size && known.address().is_multiple_of(global.align() as usize)
+        })
     }
 
     /// Gives the address of a weak symbol that has now been defined to the globals that still hold null.

@@ -24,10 +24,9 @@ impl Program {
     ) -> Result<Loaded> {
         module.verify()?;
         let imports = Imports::weaken(&mut module);
-        let is_exported = |it: &&Declaration| it.is_defined() && it.linkage() != Linkage::Internal;
         let declarations = module.symbols().iter().map(|(_, declared)| declared);
         let exports: Vec<_> =
-            declarations.filter(is_exported).map(|it| it.name().to_owned()).collect();
+            declarations.filter(|it| it.is_exported()).map(|it| it.name().to_owned()).collect();
         {
             let mut tables = lock(&self.tables);
             tables.habits.may_fork = true;
@@ -76,7 +75,7 @@ impl Imports {
         let symbols = module.symbols().clone();
         let uses = Uses::of(module);
         let used: Vec<_> =
-            uses.used.iter().filter(|&symbol| !symbols[symbol].is_defined()).collect();
+            uses.used.iter().filter(|&symbol| !symbols[symbol].is_defined_or_alias()).collect();
         used.iter().for_each(|&symbol| module.set_linkage(symbol, Linkage::Weak));
         Self { symbols, used }
     }
@@ -87,6 +86,6 @@ fn stored_imports(module: &Module) -> Vec<String> {
     let symbols = module.symbols();
     let globals = symbols.iter().filter_map(|(_, declared)| declared.global());
     let stored = globals.flat_map(Global::referenced_symbols).map(|symbol| &symbols[symbol]);
-    let names = stored.filter(|declared| !declared.is_defined()).map(Declaration::name);
+    let names = stored.filter(|declared| !declared.is_defined_or_alias()).map(Declaration::name);
     names.filter(|name| !c_names::is_special(name)).map(str::to_owned).collect()
 }

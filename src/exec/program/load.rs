@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::body::Internals;
+use super::layout::{Incoming, place_aliases, place_globals, reserve_stubs};
 use super::resolve::{Resolution, Uses, check_shared_definitions, needs_native};
 use super::retire::Garbage;
 use super::unit::Link;
@@ -25,21 +26,15 @@ pub(crate) struct Loaded {
     pub is_called_anywhere: bool,
 }
 
-/// A symbol of a module, with all that it needs and that could have failed to be had.
-struct Incoming {
-    symbol: Symbol,
-    resolution: Resolution,
-    /// Where its contents go, if it is a global.
-    place: Option<usize>,
-}
-
 impl Program {
     /// Verifies and loads a module. If that fails, the program stays as it was.
     ///
     /// # Safety
     /// As for [`Engine::add`](crate::exec::Engine::add).
-    pub unsafe fn load(&self, module: Module) -> Result<Loaded> {
+    pub unsafe fn load(&self, mut module: Module) -> Result<Loaded> {
         system::aside(|| module.verify())?;
+        // This or a later module may meet another definition of any weak symbol.
+        module.detach_weak_targets(|_| true);
         let uses = system::aside(|| Uses::of(&module));
         let size = module.functions().map(|(_, func)| func.value_bound()).sum();
         // SAFETY: a program is only ever used where its dispatcher keeps it.
@@ -52,15 +47,14 @@ impl Program {
             check_shared_definitions(&module, imports.clone(), !tables.libraries.is_empty())?;
             let mut habits = tables.habits;
             imports.for_each(|declared| habits.note(declared.name()));
-            let incoming = place_globals(tables, &module, resolutions)?;
-            let is_new =
-                |it: &&Incoming| needs_new_entry(&it.resolution, &module.symbols()[it.symbol]);
-            let stubs = Stub::reserve(incoming.iter().filter(is_new).count())?;
+            let mut incoming = place_globals(&mut tables.globals, module.symbols(), resolutions)?;
+            let stubs = reserve_stubs(module.symbols(), &incoming)?;
 
             self.is_native.fetch_or(is_native, Ordering::Relaxed);
             tables.habits = habits;
             let is_one_of_many = size <= TINY_MODULE && tables.names.count() >= MANY_SYMBOLS;
             let links = self.link(tables, &module, &incoming, stubs);
+            place_aliases(module.symbols(), &links, &mut incoming);
             tables.units += 1;
             let unit = Unit::new(links, tables.units, is_one_of_many);
             self.install_module(tables, module, &unit, &incoming, &uses);
@@ -82,13 +76,14 @@ impl Program {
     ) -> Vec<Link> {
         let mut links = vec![Link::Unused; module.symbols().bound()];
         let mut stubs = stubs.into_iter();
-        for Incoming { symbol, resolution, place } in incoming {
+        let mut stub = || stubs.next().expect("there is a stub for each new entry");
+        for each @ Incoming { symbol, resolution, place } in incoming {
             let declared = &module.symbols()[*symbol];
             links[symbol.index()] = match resolution {
                 Resolution::Replaces(entry) | Resolution::Uses(entry) => Link::Entry(entry.clone()),
-                _ if needs_new_entry(resolution, declared) => {
-                    let stub = stubs.next().expect("there is a stub for each new entry");
-                    Link::Entry(self.add_entry(tables, declared, stub))
+                Resolution::Bounds => Link::Entry(Entry::new(declared, stub(), &self.dispatcher)),
+                _ if each.needs_new_entry(declared) => {
+                    Link::Entry(self.add_entry(tables, declared, stub()))
                 }
                 _ => place.map_or(Link::Unused, Link::Data),
             };
@@ -132,6 +127,7 @@ impl Program {
             if let Some((global, place)) = symbols[symbol].global().zip(place) {
                 // SAFETY: the global was just placed there.
                 unsafe { tables.globals.initialize(unit, global, place) };
+                tables.globals.note_if_common(&symbols[symbol]);
             }
         }
 
@@ -268,34 +264,4 @@ fn define_new_entries(
         }
     }
     replacements
-}
-
-fn needs_new_entry(resolution: &Resolution, declared: &Declaration) -> bool {
-    match resolution {
-        Resolution::Defines => {
-            declared.global().is_none() || declared.linkage() != Linkage::Internal
-        }
-        Resolution::Imports(_) => true,
-        Resolution::Replaces(_) | Resolution::Uses(_) | Resolution::Unused => false,
-    }
-}
-
-fn place_globals(
-    tables: &mut Tables,
-    module: &Module,
-    resolutions: Vec<(Symbol, Resolution)>,
-) -> Result<Vec<Incoming>> {
-    let contents = |symbol: Symbol, resolution: &Resolution| {
-        let is_own = matches!(resolution, Resolution::Defines | Resolution::Replaces(_));
-        module.symbols()[symbol].global().filter(|_| is_own)
-    };
-    let globals =
-        resolutions.iter().filter_map(|(symbol, resolution)| contents(*symbol, resolution));
-    let shapes: Vec<_> = globals.map(|global| (global.size(), global.align())).collect();
-    let mut places = tables.globals.place(&shapes)?.into_iter();
-    let with_place = |(symbol, resolution)| {
-        let place = contents(symbol, &resolution).and_then(|_| places.next());
-        Incoming { symbol, resolution, place }
-    };
-    Ok(resolutions.into_iter().map(with_place).collect())
 }

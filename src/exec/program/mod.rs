@@ -13,6 +13,7 @@ mod compile;
 mod entry;
 pub(crate) mod fault;
 mod globals;
+mod layout;
 #[cfg(all(backend, target_env = "gnu"))]
 mod libraries;
 mod load;

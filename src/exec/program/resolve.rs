@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::c_names::{calls_anywhere, needs_machine_code, users_in_the_library};
 use super::{Entry, Tables};
 use crate::exec::system::Libraries;
@@ -20,6 +22,8 @@ pub(super) enum Resolution {
     Uses(Arc<Entry>),
     /// A declaration of what is at this address. A weak one may have none.
     Imports(Option<usize>),
+    /// The start or the end of one of the module's sections. Each module has its own.
+    Bounds,
     Unused,
 }
 
@@ -40,6 +44,7 @@ impl Uses {
         let globals = module.symbols().iter().filter_map(|(_, declared)| declared.global());
         let mut taken: IdSet<_> = globals.flat_map(Global::referenced_symbols).collect();
         taken.extend(module.constructors().iter().chain(module.destructors()).copied());
+        taken.extend(module.symbols().aliases().map(|alias| alias.target));
         let mut used = taken.clone();
         for [referenced, addresses] in lists {
             used.extend(referenced);
@@ -57,11 +62,17 @@ impl Tables {
         foreign::check_loaded(module, is_imported, !self.libraries.is_empty())?;
         let mut resolutions = Vec::new();
         let mut missing = Vec::new();
+        let definitions = symbols.iter().map(|(_, it)| it).filter(|it| it.is_defined());
+        let sections: FxHashSet<_> = definitions.filter_map(Declaration::section).collect();
         for (symbol, declared) in symbols.iter() {
+            let is_bound = declared.section_bound().is_some_and(|(it, _)| sections.contains(it));
             let resolution = match self.counterpart(declared) {
-                Some(known) => meet(known, declared)
-                    .map_err(|error| symbols.locate(error, declared.position()))?,
-                None if declared.is_defined() => Resolution::Defines,
+                _ if is_bound => Resolution::Bounds,
+                Some(known) => {
+                    (self.check_place(known, declared).and_then(|()| meet(known, declared)))
+                        .map_err(|error| symbols.locate(error, declared.position()))?
+                }
+                None if declared.is_defined_or_alias() => Resolution::Defines,
                 None if uses.used.contains(symbol) => {
                     Resolution::Imports(self.find(declared.name()))
                 }
@@ -75,6 +86,20 @@ impl Tables {
             resolutions.push((symbol, resolution));
         }
         undefined_symbols(symbols, &missing).map(|()| resolutions)
+    }
+
+    /// A symbol keeps its address, which must suit each later definition.
+    fn check_place(&self, known: &Entry, new: &Declaration) -> Result<()> {
+        let is_aligned = known.stub.start().is_multiple_of(new.function_align() as usize);
+        let is_overridden = new.linkage() == Linkage::Weak && known.address() != 0;
+        if self.globals.has_room_for(known, new)
+            && (is_aligned || is_overridden || !new.is_defined())
+        {
+            return Ok(());
+        }
+        let fault =
+            format!("`@{}` is in the engine already, with a lesser size or alignment", new.name());
+        Err(Error::new(fault).with_help("link the modules first, with `Module::link`"))
     }
 
     /// The entry that a symbol of a new module refers to.
@@ -107,15 +132,15 @@ fn meet(known: &Arc<Entry>, new: &Declaration) -> Result<Resolution> {
     }
     let promises = [Attrs::NORETURN, Attrs::READONLY, Attrs::READNONE].into_iter();
     let broken = promises.filter(|&it| known.attrs.contains(it) && !new.attrs().contains(it));
-    if let Some(attr) = broken.flat_map(Attrs::names).next().filter(|_| new.is_defined()) {
+    if let Some(attr) = broken.flat_map(Attrs::names).next().filter(|_| new.is_defined_or_alias()) {
         return Err(Error::new(format!(
             "`@{name}` must stay `{attr}`, as its callers rely on that"
         )));
     }
     let is_defined = known.address() != 0;
-    if !new.is_defined() || is_defined && new.linkage() == Linkage::Weak {
+    if !new.is_defined_or_alias() || is_defined && new.linkage() == Linkage::Weak {
         Ok(Resolution::Uses(known.clone()))
-    } else if is_defined && new.global().is_some() {
+    } else if is_defined && new.signature().is_none() {
         Err(Error::new(format!("the global `@{name}` is in the engine already"))
             .with_help(format!("to use that one, declare it with `extern @{name}`")))
     } else {
@@ -153,9 +178,7 @@ pub(super) fn check_shared_definitions<'a>(
     has_libraries: bool,
 ) -> Result<()> {
     let symbols = module.symbols();
-    let visible =
-        symbols.iter().filter(|(_, it)| it.is_defined() && it.linkage() != Linkage::Internal);
-    for (_, declared) in visible {
+    for (_, declared) in symbols.iter().filter(|(_, it)| it.is_exported()) {
         let name = declared.name();
         let Some(users) = users_in_the_library(name) else { continue };
         let user = imports.clone().find(|import| users.contains(&import.name()));

@@ -1,12 +1,13 @@
 //! The verifier. What it accepts, every pass and engine must take.
 
 mod extensions;
+mod facts;
 mod flow;
 mod types;
 
 use super::{
-    Datum, Declaration, Function, Inst, Linkage, Module, Param, Passing, Signature, Symbol,
-    Symbols, Type, Value, ValueKind,
+    Declaration, Function, Inst, Linkage, Module, Param, Passing, Signature, Symbol, Symbols, Type,
+    Value, ValueKind,
 };
 use crate::{Error, Result};
 
@@ -47,16 +48,7 @@ impl Module {
                     .locate(error.context(format!("`@{}`", declared.name())), declared.position())
             })?;
         }
-        for &symbol in self.constructors().iter().chain(self.destructors()) {
-            let declared = declaration(symbols, symbol)?;
-            if declared.signature().is_none_or(|signature| !signature.params().is_empty()) {
-                let name = declared.name();
-                let fault = format!("`@{name}` must be a function without parameters");
-                let error = Error::new(fault).context("a constructor or destructor");
-                return Err(symbols.locate(error, declared.position()));
-            }
-        }
-        Ok(())
+        facts::check_hooks(self)
     }
 }
 
@@ -123,6 +115,7 @@ fn check_declaration(symbols: &Symbols, declared: &Declaration, data: &mut u64) 
         "an internal symbol must be defined in its module".into()
     })?;
     extensions::check_extensions(declared)?;
+    facts::check_facts(symbols, declared)?;
     if let Some(signature) = declared.signature() {
         check_signature(signature)?;
         let last = signature.variadic_from().is_none_or(|at| at == signature.params().len());
@@ -135,9 +128,10 @@ fn check_declaration(symbols: &Symbols, declared: &Declaration, data: &mut u64) 
         require(*data <= MAX_DATA, || {
             format!("with this one, the globals are over the limit of {MAX_DATA} bytes in all")
         })?;
-        for (_, datum) in global.pieces() {
-            if let Datum::Address(symbol, _) = datum {
-                declaration(symbols, *symbol)?;
+        for symbol in global.referenced_symbols() {
+            match global.is_constant() {
+                true => facts::check_named(symbols, symbol)?,
+                false => _ = declaration(symbols, symbol)?,
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Checks each instruction alone: the number and types of its operands, results and targets.
 
-use super::{Verifier, check_align, check_signature, declaration, require};
+use super::{Verifier, check_align, check_signature, declaration, facts, require};
 use crate::ir::{Attrs, IdSet, Inst, Layout, Op, Param, Passing, Type, Value};
 use crate::{Error, Result};
 
@@ -10,7 +10,7 @@ impl Verifier<'_> {
         let func = self.func;
         let (op, operands) = func.view(inst);
         for symbol in operands.iter().filter_map(|&operand| func.as_symbol(operand)) {
-            declaration(self.symbols, symbol)?;
+            facts::check_named(self.symbols, symbol)?;
         }
         if let Some(&result) = func.results(inst).iter().find(|&&result| !func.is_register(result))
         {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::{Arguments, Write};
 
 use super::spelling::{self, Namer, join, type_name};
-use super::{SymbolNames, hints, linkage};
+use super::{SymbolNames, facts, hints};
 use crate::ir::{
     Block, Function, IdMap, Inst, IntCond, Op, Symbol, Symbols, Type, Value, ValueKind,
 };
@@ -38,7 +38,8 @@ pub(super) fn define(
     let declared = &symbols[symbol];
     let param_name = |index: usize| writer.registers[func.params()[index]].as_str();
     let head = spelling::head(&names[symbol], func.signature(), declared.attrs(), param_name);
-    writer.text = format!("\ndefine {}{head} {{\n", linkage(declared));
+    let placement = facts::placement(declared, " ");
+    writer.text = format!("\ndefine {}{head}{placement} {{\n", facts::linkage(declared));
     let mut edge_counts = IdMap::new();
     for block in func.blocks() {
         _ = writeln!(writer.text, "{}:", &writer.blocks[block][1..]);

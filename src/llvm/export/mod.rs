@@ -3,34 +3,37 @@
 //! LLVM leaves undefined what we define, so shift counts are masked, divisions are guarded, float
 //! conversions saturate, and no access claims an alignment.
 
+mod facts;
 mod function;
 mod hints;
+mod hooks;
 mod instruction;
 mod spelling;
 
 use std::collections::BTreeSet;
 
-use crate::ir::{
-    Attrs, Constant, Datum, Declaration, Global, IdMap, Linkage, Module, Symbol, Symbols, Type,
-};
+use crate::ir::{Attrs, Constant, Datum, Global, Hook, IdMap, Module, Symbol, Symbols, Type};
+use facts::{Keeper, linkage};
 use spelling::{Namer, join, type_name};
 
 /// The spelling of each symbol, with its `@`.
 type SymbolNames = IdMap<Symbol, String>;
 
-/// The priority of a constructor or destructor that states none.
-const DEFAULT_PRIORITY: usize = 65535;
-
 pub(super) fn export(module: &Module) -> String {
     let symbols = module.symbols();
     let mut namer = Namer::default();
     let names = symbol_names(module, &mut namer);
-    let mut text = target(symbols);
-    for (symbol, declared) in symbols.iter().filter(|(_, it)| it.signature().is_none()) {
-        text += &global(&names[symbol], declared, &names);
+    let mut text = target(symbols) + &facts::comdats(symbols);
+    let not_aliases = || symbols.iter().filter(|(_, it)| it.alias().is_none());
+    for (symbol, _) in not_aliases().filter(|(_, it)| it.signature().is_none()) {
+        text += &global(symbol, symbols, &names);
     }
-    text += &hooks("ctors", module.constructors(), symbols, &names, &mut namer);
-    text += &hooks("dtors", module.destructors(), symbols, &names, &mut namer);
+    text += &facts::aliases(symbols, &names);
+    let mut keeper = Keeper::new(symbols, &names);
+    for hook in Hook::ALL {
+        text += &hooks::hooks(hook, module, &names, &mut namer, &mut keeper);
+    }
+    text += &keeper.lists();
     text += &hints::symbol_annotations(symbols, &names, &mut namer);
 
     let functions: Vec<_> = module.functions().collect();
@@ -41,7 +44,7 @@ pub(super) fn export(module: &Module) -> String {
         intrinsics.extend(used);
     }
     text.push('\n');
-    for (symbol, declared) in symbols.iter().filter(|(_, it)| !it.is_defined()) {
+    for (symbol, declared) in not_aliases().filter(|(_, it)| !it.is_defined()) {
         if let Some(signature) = declared.signature() {
             let head = spelling::head(&names[symbol], signature, declared.attrs(), |_| "");
             text += &format!("declare {}{head}\n", linkage(declared));
@@ -78,23 +81,25 @@ fn symbol_names(module: &Module, namer: &mut Namer) -> SymbolNames {
     names
 }
 
-fn linkage(declared: &Declaration) -> &'static str {
-    match (declared.linkage(), declared.is_defined()) {
-        (Linkage::Internal, _) => "internal ",
-        (Linkage::Weak, true) => "weak ",
-        (Linkage::Weak, false) => "extern_weak ",
-        (Linkage::External, false) if declared.signature().is_none() => "external ",
-        (Linkage::External, _) => "",
-    }
-}
-
-fn global(name: &str, declared: &Declaration, names: &SymbolNames) -> String {
+fn global(symbol: Symbol, symbols: &Symbols, names: &SymbolNames) -> String {
+    let name = &names[symbol];
+    let declared = &symbols[symbol];
     let linkage = linkage(declared);
     let Some(global) = declared.global() else {
         return format!("{name} = {linkage}global [0 x i8], align 1\n");
     };
-    let kind = if global.is_constant() { "constant" } else { "global" };
-    format!("{name} = {linkage}{kind} {}, align {}\n", contents(global, names), global.align())
+    let holds_bound = global.referenced_symbols().any(|it| symbols[it].section_bound().is_some());
+    let kind = match global.is_constant() {
+        true => "constant",
+        // If LLVM saw the address, it would take that and the section's members for different objects.
+        false if holds_bound => "externally_initialized global",
+        false => "global",
+    };
+    let contents = match declared.is_common() {
+        true => format!("[{} x i8] zeroinitializer", global.size()),
+        false => contents(global, names),
+    };
+    format!("{name} = {linkage}{kind} {contents}{}\n", facts::placement(declared, ", "))
 }
 
 /// The type and the value: one piece as it is, several as a packed struct.
@@ -122,29 +127,4 @@ fn piece(datum: &Datum, names: &SymbolNames) -> (String, String) {
             ("ptr".into(), format!("getelementptr (i8, ptr {}, i64 {offset})", names[symbol]))
         }
     }
-}
-
-/// LLVM promises no order within one priority, and `lli` and the linker disagree on that between the
-/// priorities of destructors. So one function calls them all.
-fn hooks(
-    kind: &str,
-    functions: &[Symbol],
-    symbols: &Symbols,
-    names: &SymbolNames,
-    namer: &mut Namer,
-) -> String {
-    const ENTRY: &str = "{ i32, ptr, ptr }";
-    if functions.is_empty() {
-        return String::new();
-    }
-    let all = namer.unique('@', kind);
-    let entry = format!("{ENTRY} {{ i32 {DEFAULT_PRIORITY}, ptr {all}, ptr null }}");
-    let mut text = format!("@llvm.global_{kind} = appending global [1 x {ENTRY}] [{entry}]\n");
-    text += &format!("define internal void {all}() {{\n");
-    for &function in functions {
-        let signature = symbols[function].signature().cloned().unwrap_or_default();
-        let more = signature.variadic_from().map_or("", |_| "(...) ");
-        text += &format!("  call {} {more}{}()\n", spelling::result(&signature), names[function]);
-    }
-    text + "  ret void\n}\n"
 }

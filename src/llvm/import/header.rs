@@ -5,16 +5,21 @@ use super::abi::Convention;
 use super::attributes::{Facts, Manner, manner};
 use super::cursor::Cursor;
 use super::lexer::Token;
+use super::placement::{Placement, leading_facts};
 use super::refuse;
 use super::target::Target;
 use super::type_table::{address_space, keyword_type};
 use super::types::Ty;
 use crate::Result;
-use crate::ir::{Attrs, Linkage, Passing};
+use crate::ir::{Attrs, Extension, Linkage, Passing};
 
 pub(super) struct FunctionHeader<'t> {
     pub name: Cursor<'t>,
     pub linkage: Linkage,
+    pub symbol_facts: Vec<Extension>,
+    pub placement: Placement,
+    /// Whether the body is a copy of a definition elsewhere.
+    pub is_copy: bool,
     pub attrs: Attrs,
     pub params: Vec<Parameter<'t>>,
     pub result: (Ty, Passing),
@@ -37,6 +42,7 @@ impl<'t> FunctionHeader<'t> {
             cursor.skip_metadata()?;
         }
         let linkage_word = cursor.word();
+        let symbol_facts = leading_facts(cursor);
         let result_passing = manner(&mut cursor, &unit.types)?.passing;
         let result = (unit.types.parse(&mut cursor)?, result_passing);
         let name = cursor.take(Token::Global)?;
@@ -44,7 +50,11 @@ impl<'t> FunctionHeader<'t> {
 
         let mut facts = Facts::default();
         let end = if is_definition { Token::OpenBrace } else { Token::End };
+        let mut placement = Placement::default();
         while cursor.token != end {
+            if placement.read(&mut cursor, &name)? {
+                continue;
+            }
             match cursor.token {
                 Token::Metadata => cursor.skip_metadata()?,
                 Token::Global if !is_definition => {
@@ -63,7 +73,19 @@ impl<'t> FunctionHeader<'t> {
             word => (linkage(word).unwrap_or(Linkage::External), is_definition),
         };
         let (attrs, body) = (facts.attrs(), has_body.then_some(cursor));
-        Ok(Self { name, linkage, attrs, params, result, is_variadic, body })
+        let is_copy = has_body && linkage_word == "available_externally";
+        Ok(Self {
+            name,
+            linkage,
+            symbol_facts,
+            placement,
+            is_copy,
+            attrs,
+            params,
+            result,
+            is_variadic,
+            body,
+        })
     }
 
     /// About how many instructions the body has.
@@ -101,6 +123,7 @@ fn parameters<'t>(cursor: &mut Cursor<'t>, unit: &Unit) -> Result<(Vec<Parameter
 pub(super) struct GlobalHeader<'t> {
     pub name: Cursor<'t>,
     pub linkage: Linkage,
+    pub symbol_facts: Vec<Extension>,
     pub kind: GlobalKind,
     pub ty: Ty,
     /// Just after the type.
@@ -119,6 +142,7 @@ impl<'t> GlobalHeader<'t> {
     pub fn parse(name: Cursor<'t>, unit: &Unit) -> Result<Self> {
         let mut cursor = name.next().next();
         let linkage_word = cursor.word();
+        let symbol_facts = leading_facts(cursor);
         let kind = loop {
             match cursor.word() {
                 "global" => break GlobalKind::Variable,
@@ -140,7 +164,7 @@ impl<'t> GlobalHeader<'t> {
             if is_elsewhere && kind != GlobalKind::Alias { GlobalKind::Declaration } else { kind };
         let linkage = linkage(linkage_word).unwrap_or(Linkage::External);
         let ty = unit.types.parse(&mut cursor)?;
-        Ok(Self { name, linkage, kind, ty, value: cursor })
+        Ok(Self { name, linkage, symbol_facts, kind, ty, value: cursor })
     }
 }
 

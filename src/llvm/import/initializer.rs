@@ -8,11 +8,14 @@ use smallvec::SmallVec;
 use super::body::{self, literal};
 use super::cursor::Cursor;
 use super::header::{GlobalHeader, GlobalKind};
+use super::hooks::Hooks;
 use super::lexer::Token;
+use super::placement::Placement;
 use super::types::Ty;
 use super::{Unit, refuse};
 use crate::ir::{
-    Constant, Datum, Global, IdMap, Linkage, Module, Op, Symbol, Symbols, Type, ValueKind,
+    Constant, Datum, Extension, Global, Hook, HookSection, IdMap, Linkage, Module, Op, Symbol,
+    Symbols, Type, ValueKind,
 };
 use crate::{Error, Result};
 
@@ -31,23 +34,26 @@ pub(super) fn define_globals(
     module: &mut Module,
 ) -> Result<()> {
     let mut hooks = Hooks::default();
-    for header in globals {
+    let has_contents =
+        |it: &&GlobalHeader| matches!(it.kind, GlobalKind::Variable | GlobalKind::Constant);
+    for header in globals.iter().filter(has_contents) {
         let name = header.name.name();
-        let is_hook_list = matches!(&*name, "llvm.global_ctors" | "llvm.global_dtors");
-        let has_contents = matches!(header.kind, GlobalKind::Variable | GlobalKind::Constant);
-        if !has_contents || name.starts_with("llvm.") && !is_hook_list {
+        if name.starts_with("llvm.") {
+            read_list(header, unit, module, &mut hooks).map_err(|it| header.name.locate(it))?;
             continue;
         }
-        let locate = |error| header.name.locate(error);
-        let (global, section, is_relative) =
-            read(header, unit, module.symbols()).map_err(locate)?;
-        if is_hook_list {
-            hooks.add_list(&global, &header.ty, name.ends_with("dtors"));
-            continue;
+        let (global, placement, is_relative) =
+            read(header, unit, module.symbols()).map_err(|error| header.name.locate(error))?;
+        let (symbol, _) = unit.address(&header.name)?;
+        let section = placement.section.as_deref().unwrap_or_default();
+        if let Some(kind) = HookSection::from_name(section) {
+            hooks.add_global(section, kind, &global);
         }
-        hooks.add_section(&global, &section);
-        let symbol = module.define_global(&name, global)?;
-        if section == "llvm.metadata" {
+        let is_metadata = section == "llvm.metadata";
+        module.define_global(unit.target.symbol_name(&header.name, &name), global)?;
+        placement.apply(symbol, &unit.comdats, module);
+        module.remove_outdated_facts(symbol);
+        if is_metadata {
             unit.metadata_globals.insert(symbol, header.ty.clone());
         }
         if is_relative {
@@ -58,13 +64,43 @@ pub(super) fn define_globals(
     Ok(())
 }
 
-/// Gives the contents, the section, and whether this was a table of distances.
+/// Reads one of LLVM's own globals, which list symbols.
+fn read_list(
+    header: &GlobalHeader,
+    unit: &Unit,
+    module: &mut Module,
+    hooks: &mut Hooks,
+) -> Result<()> {
+    let list = |module: &Module| read(header, unit, module.symbols()).map(|(list, ..)| list);
+    match &*header.name.name() {
+        "llvm.global_ctors" => hooks.add_list(Hook::Constructor, &list(module)?, &header.ty),
+        "llvm.global_dtors" => hooks.add_list(Hook::Destructor, &list(module)?, &header.ty),
+        "llvm.used" => mark(header.value, Extension::Retain, unit, module),
+        "llvm.compiler.used" => mark(header.value, Extension::Used, unit, module),
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Gives `fact` to each symbol that is named from `cursor` on, whatever casts surround it.
+fn mark(mut cursor: Cursor, fact: Extension, unit: &Unit, module: &mut Module) {
+    while cursor.token != Token::End {
+        if cursor.token == Token::Global
+            && let Ok((symbol, _)) = unit.address(&cursor)
+        {
+            module.set_fact(symbol, fact.clone());
+        }
+        cursor.advance();
+    }
+}
+
+/// Gives the contents, their place, and whether this was a table of distances.
 pub(super) fn read(
     header: &GlobalHeader,
     unit: &Unit,
     symbols: &Symbols,
-) -> Result<(Global, String, bool)> {
-    let (size, mut align) = unit.types.layout(&header.ty)?;
+) -> Result<(Global, Placement, bool)> {
+    let (size, natural_align) = unit.types.layout(&header.ty)?;
     let mut contents = Contents {
         unit,
         symbols,
@@ -76,7 +112,8 @@ pub(super) fn read(
     contents.value(&header.ty, 0)?;
     contents.pad_to(size);
 
-    let (mut cursor, mut section) = (contents.cursor, String::new());
+    let mut cursor = contents.cursor;
+    let mut placement = Placement::default();
     if !matches!(
         cursor.token,
         Token::Comma | Token::Attachment | Token::AttributeGroup | Token::String
@@ -84,16 +121,13 @@ pub(super) fn read(
         cursor.expect(Token::End)?;
     }
     while cursor.token != Token::End {
-        if cursor.eat_word("align") {
-            align = cursor.number::<u32>()?.into();
-        } else if cursor.eat_word("section") {
-            section = cursor.take(Token::String)?.name().into_owned();
-        } else if matches!(cursor.token, Token::Global | Token::Local) {
+        if matches!(cursor.token, Token::Global | Token::Local) {
             return Err(cursor.expected("the next definition"));
-        } else {
+        } else if !placement.read(&mut cursor, &header.name)? {
             cursor.skip()?;
         }
     }
+    let mut align = placement.align.unwrap_or(natural_align as u32);
     let is_relative = !contents.distances.is_empty();
     if is_relative {
         (contents.pieces, align) = (contents.address_table(header, size)?, 8);
@@ -102,7 +136,7 @@ pub(super) fn read(
         GlobalKind::Constant => Global::constant(contents.pieces),
         _ => Global::variable(contents.pieces),
     };
-    Ok((global.with_align(align as u32), section, is_relative))
+    Ok((global.with_align(align), placement, is_relative))
 }
 
 struct Contents<'a> {
@@ -245,44 +279,4 @@ fn apply(op: Op, ty: Type, operands: &[Known]) -> Option<Known> {
 
 fn not_constant() -> Error {
     refuse::unsupported("an initial value that is neither a number nor an address plus an offset")
-}
-
-/// The constructors and the destructors, each with its priority.
-#[derive(Default)]
-struct Hooks([Vec<(u64, Symbol)>; 2]);
-
-impl Hooks {
-    /// Reads the `{ priority, function, data }` entries of `llvm.global_ctors` or `llvm.global_dtors`.
-    fn add_list(&mut self, list: &Global, ty: &Ty, are_destructors: bool) {
-        let stride = ty.member(1).map_or(list.size(), |(offset, _)| offset);
-        for (offset, datum) in
-            list.pieces().filter(|(offset, _)| offset.checked_rem(stride) == Some(8))
-        {
-            if let (Some(Datum::Scalar(priority)), Datum::Address(function, _)) =
-                (list.read(offset - 8, Type::I32), datum)
-            {
-                self.0[usize::from(are_destructors)].push((priority.bits(), *function));
-            }
-        }
-    }
-
-    /// The loader runs the functions whose addresses are in these sections.
-    fn add_section(&mut self, global: &Global, section: &str) {
-        for (hooks, prefix) in self.0.iter_mut().zip([".init_array", ".fini_array"]) {
-            let Some(suffix) = section.strip_prefix(prefix) else { continue };
-            let priority = suffix.trim_start_matches('.').parse().unwrap_or(u16::MAX.into());
-            for (_, datum) in global.pieces() {
-                if let Datum::Address(function, _) = datum {
-                    hooks.push((priority, *function));
-                }
-            }
-        }
-    }
-
-    fn install(mut self, module: &mut Module) {
-        self.0.iter_mut().for_each(|hooks| hooks.sort_by_key(|&(priority, _)| priority));
-        let [constructors, destructors] = self.0;
-        module.constructors_mut().extend(constructors.iter().map(|&(_, function)| function));
-        module.destructors_mut().extend(destructors.iter().rev().map(|&(_, function)| function));
-    }
 }

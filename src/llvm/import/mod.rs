@@ -13,10 +13,13 @@ mod cursor;
 mod debug_info;
 mod emit;
 mod header;
+mod hooks;
 mod initializer;
+mod inline_copy;
 mod lexer;
 mod metadata;
 mod outline;
+mod placement;
 mod refuse;
 mod rust;
 mod square_root;
@@ -28,8 +31,8 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Attrs, IdSet, Linkage, Module, Position, Signature, Symbol};
-use crate::{Result, parallel};
+use crate::ir::{Attrs, Extension, IdSet, Linkage, Module, Position, Signature, Symbol};
+use crate::{Error, Result, parallel};
 use body::Lowered;
 use cursor::Cursor;
 use header::{FunctionHeader, GlobalHeader, GlobalKind};
@@ -45,6 +48,7 @@ struct Unit<'t> {
     /// What each `@name` stands for: a symbol, and an offset from it if the name is an alias.
     addresses: FxHashMap<Cow<'t, str>, (Symbol, i64)>,
     has_body: IdSet<Symbol>,
+    comdats: outline::Comdats<'t>,
     /// See [`rust`].
     is_whole_rust: bool,
     block_numbers: outline::BlockNumbers<'t>,
@@ -63,7 +67,7 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<Modul
     if is_bitcode(text) {
         return Err(start.locate(refuse::bitcode()));
     }
-    let outline = outline::outline(start)?;
+    let mut outline = outline::outline(start)?;
     let mut module = Module::new();
     let target = Target::new(&outline.settings, text, abi::Abi::with_attribute(assumed_abi))?;
     let mut unit = Unit {
@@ -73,6 +77,7 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<Modul
         groups: attributes::groups(&outline.attribute_groups)?,
         addresses: FxHashMap::default(),
         has_body: IdSet::new(),
+        comdats: std::mem::take(&mut outline.comdats),
         is_whole_rust: false,
         block_numbers: outline::number_blocks(text),
         relative_tables: IdSet::new(),
@@ -90,10 +95,16 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<Modul
     drop(outline);
     unit.has_body.extend(functions.iter().map(|&(symbol, _)| symbol));
     unit.is_whole_rust = rust::is_whole_and_aborts(&module, &unit.has_body);
-    alias::resolve(&globals, &mut unit, &mut module)?;
+    let aliases = alias::resolve(&globals, &mut unit, &mut module)?;
     initializer::define_globals(&globals, &mut unit, &mut module)?;
     annotations::annotate_symbols(&globals, &unit, &mut module);
-    define_functions(&functions, &unit, &mut module)?;
+    let refused = define_functions(&functions, &unit, &mut module)?;
+    aliases.finish(&mut module);
+    if !refused.is_empty() {
+        rust::remove_unused(&mut module, refused)?;
+    }
+    let copies = functions.iter().filter(|(_, header)| header.is_copy).map(|&(symbol, _)| symbol);
+    inline_copy::use_external_addresses(&copies.collect(), &mut module)?;
     annotations::remove_spent_globals(&unit, &mut module);
     square_root::compute_in_line(&mut module);
     module.verify_declarations()?;
@@ -116,7 +127,7 @@ fn declare_global<'t>(
 ) -> Result<GlobalHeader<'t>> {
     let header = GlobalHeader::parse(cursor, unit)?;
     if header.kind != GlobalKind::Alias && !header.name.name().starts_with("llvm.") {
-        unit.declare(module, header.name, None, header.linkage)?;
+        unit.declare(module, header.name, None, header.linkage, &header.symbol_facts)?;
     }
     Ok(header)
 }
@@ -134,7 +145,11 @@ fn declare_function<'t>(
     // A function that cannot be called still has an address. A call or a body is refused later.
     let convention = header.convention(&unit.target).ok();
     let signature = convention.as_ref().map(abi::Convention::signature);
-    let symbol = unit.declare(module, header.name, signature, header.linkage)?;
+    let symbol =
+        unit.declare(module, header.name, signature, header.linkage, &header.symbol_facts)?;
+    if header.body.is_some() {
+        header.placement.apply(symbol, &unit.comdats, module);
+    }
     if let Some(convention) = convention {
         module.add_attrs(symbol, convention.honest(header.attrs) | convention.binding);
     }
@@ -145,11 +160,12 @@ fn declare_function<'t>(
     Ok(header.body.is_some().then_some((symbol, header)))
 }
 
+/// Gives the errors that count only if their functions can run.
 fn define_functions(
     functions: &[(Symbol, FunctionHeader)],
     unit: &Unit,
     module: &mut Module,
-) -> Result<()> {
+) -> Result<Vec<(Symbol, Error)>> {
     let mut pending: Vec<_> = functions.iter().collect();
     let mut refused = Vec::new();
     while !pending.is_empty() {
@@ -176,7 +192,7 @@ fn define_functions(
             declare_library_function(module, &name, signature)?;
         }
     }
-    if refused.is_empty() { Ok(()) } else { rust::remove_unused(module, refused) }
+    Ok(refused)
 }
 
 /// Declares a function that lowering calls. An internal symbol of the same name makes way.
@@ -201,6 +217,7 @@ impl<'t> Unit<'t> {
         name: Cursor<'t>,
         signature: Option<Signature>,
         linkage: Linkage,
+        facts: &[Extension],
     ) -> Result<Symbol> {
         let text = self.fresh_name(name)?;
         let own = self.target.symbol_name(&name, &text);
@@ -210,6 +227,7 @@ impl<'t> Unit<'t> {
         };
         let symbol = symbol.map_err(|error| name.locate(error))?;
         module.set_linkage(symbol, linkage);
+        facts.iter().for_each(|fact| module.set_fact(symbol, fact.clone()));
         module.set_position(symbol, self.position(&name));
         self.addresses.insert(text, (symbol, 0));
         Ok(symbol)

@@ -1,7 +1,9 @@
 //! The first, quick pass: finds where each definition starts and ends, without reading it.
 
+use std::borrow::Cow;
+
 use memchr::{memchr2, memchr3, memmem, memrchr};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cursor::{Cursor, Name, line_end};
 use super::lexer::Token;
@@ -20,7 +22,11 @@ pub(super) struct Outline<'t> {
     pub debug_nodes: Vec<(u32, &'t str)>,
     /// The numbered nodes in braces, likewise.
     pub tuples: Vec<(u32, &'t str)>,
+    pub comdats: Comdats<'t>,
 }
+
+/// The keys of the comdats of which a linker keeps one copy.
+pub(super) type Comdats<'t> = FxHashSet<Cow<'t, str>>;
 
 pub(super) fn outline(mut cursor: Cursor<'_>) -> Result<Outline<'_>> {
     let mut outline = Outline::default();
@@ -36,7 +42,7 @@ pub(super) fn outline(mut cursor: Cursor<'_>) -> Result<Outline<'_>> {
                 continue;
             }
             (Token::Linker, _) | (_, "source_filename") => {
-                skip_assignment(&mut cursor)?;
+                skip_assignment(&mut cursor, &mut outline.comdats)?;
                 continue;
             }
             _ => skip_definition(&mut cursor)?,
@@ -101,10 +107,14 @@ fn skip_metadata<'t>(cursor: &mut Cursor<'t>, outline: &mut Outline<'t>) -> Resu
 }
 
 /// Steps over `source_filename = "a.c"`, `$name = comdat any` or `^1 = kind: (…)`.
-fn skip_assignment(cursor: &mut Cursor) -> Result<()> {
+fn skip_assignment<'t>(cursor: &mut Cursor<'t>, comdats: &mut Comdats<'t>) -> Result<()> {
+    let name = *cursor;
     cursor.advance();
     cursor.expect(Token::Equals)?;
-    _ = cursor.eat_word("comdat") || cursor.eat(Token::Label);
+    if cursor.eat_word("comdat") && !matches!(cursor.word(), "nodeduplicate" | "noduplicates") {
+        comdats.insert(name.name());
+    }
+    cursor.eat(Token::Label);
     cursor.skip()
 }
 

@@ -24,7 +24,7 @@ pub(super) fn remove_unused(module: &mut Module, refused: Vec<(Symbol, Error)>) 
     let all = || symbols.iter().map(|(symbol, _)| symbol);
     let mut pending: Vec<_> =
         all().filter(|&symbol| symbols[symbol].linkage() != Linkage::Internal).collect();
-    pending.extend(module.constructors().iter().chain(module.destructors()));
+    pending.extend(module.pinned_symbols());
     let mut used = IdSet::new();
     while let Some(symbol) = pending.pop() {
         if used.insert(symbol) {

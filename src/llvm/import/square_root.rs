@@ -8,7 +8,7 @@ pub(super) fn compute_in_line(module: &mut Module) {
     for (name, ty) in [("sqrt", Type::F64), ("sqrtf", Type::F32)] {
         let (symbols, functions) = module.functions_mut();
         let is_from_c = |&it: &_| {
-            !symbols[it].is_defined()
+            !symbols[it].is_defined_or_alias()
                 && symbols[it].signature() == Some(&Signature::new(&[ty], &[ty]))
         };
         let Some(root) = symbols.find(name).filter(is_from_c) else { continue };

@@ -8,7 +8,7 @@ use super::wire::{self, Extended, Fault, Reply, Request, Version};
 use super::{decode, encode};
 use crate::ir::{Function, Id, IdSet, Module, Symbol, Symbols};
 use crate::pass::context::Output;
-use crate::pass::restore::{Channel, Restorer};
+use crate::pass::restore::{Anchor, Channel, Restorer};
 use crate::pass::{Context, FunctionPass, ModuleContext, ModulePass, Needs, Pass};
 use crate::{Error, Result, parallel};
 
@@ -150,6 +150,25 @@ impl Proxy {
         take_output(&mut cx.output, output);
         Ok(Ok(()))
     }
+
+    fn run_on_module(&self, module: &mut Module, cx: &mut ModuleContext) -> Result<()> {
+        let plugin = &self.held.plugin;
+        let size = |(_, func): &(Symbol, &Function)| func.value_bound();
+        let encode = |(symbol, func)| (symbol, encode::function(func, &plugin.dialect));
+        let bodies = parallel::map(module.functions().collect(), size, encode);
+        let sent = encode::module(module, &bodies);
+        let request = Request::RunOnModule { pass: self.held.handle, module: sent };
+        let extensions = encode::symbol_extensions(module.symbols(), &plugin.dialect);
+        let bytes = self.call(&request, &extensions, "the module");
+        let (output, sent) = match reply(plugin.dialect.version, &bytes)? {
+            (Reply::RanOnModule(output, sent), extensions) => (output, (sent, extensions)),
+            (Reply::Unknown(word), _) => return Err(Error::new(too_old(word))),
+            _ => return Err(unasked()),
+        };
+        *module = merge(plugin, module, &sent).map_err(invalid)?;
+        take_output(&mut cx.output, output);
+        Ok(())
+    }
 }
 
 impl FunctionPass for Proxy {
@@ -172,22 +191,8 @@ impl ModulePass for Proxy {
     }
 
     fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> Result<()> {
-        let plugin = &self.held.plugin;
-        let size = |(_, func): &(Symbol, &Function)| func.value_bound();
-        let encode = |(symbol, func)| (symbol, encode::function(func, &plugin.dialect));
-        let bodies = parallel::map(module.functions().collect(), size, encode);
-        let sent = encode::module(module, &bodies);
-        let request = Request::RunOnModule { pass: self.held.handle, module: sent };
-        let extensions = encode::symbol_extensions(module.symbols(), &plugin.dialect);
-        let bytes = self.call(&request, &extensions, "the module");
-        let (output, sent) = match reply(plugin.dialect.version, &bytes)? {
-            (Reply::RanOnModule(output, sent), extensions) => (output, (sent, extensions)),
-            (Reply::Unknown(word), _) => return Err(Error::new(too_old(word))),
-            _ => return Err(unasked()),
-        };
-        *module = merge(plugin, module, &sent).map_err(invalid)?;
-        take_output(&mut cx.output, output);
-        Ok(())
+        let shown = &self.held.plugin.dialect.words;
+        Anchor::around(module, shown, |module| self.run_on_module(module, cx))
     }
 }
 
@@ -207,7 +212,7 @@ fn merge(
     }
     new.verify()?;
     plugin.restorer().module(old, &mut new, |symbol| changed.contains(symbol));
-    Ok(new)
+    new.verify_declarations().map(|()| new)
 }
 
 /// Decodes a reply. One that reports a failure becomes that error.

@@ -77,17 +77,17 @@ fn edited(bytes: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
 
 #[test]
 fn an_unknown_extension_is_skipped_unless_it_is_required() {
-    let source = "extern @g !annotation(\"a\") test_fact(3)\n";
+    let source = "extern @g !annotation(\"a\") section(\"3\")\n";
     let bytes = to_wire(&text::parse(source, "").unwrap());
     assert_eq!(from_wire(&bytes).unwrap().to_string(), source);
 
     let newer_hint = edited(&bytes, b"annotation", b"adaptation");
-    assert_eq!(from_wire(&newer_hint).unwrap().to_string(), "extern @g test_fact(3)\n");
-    let newer_fact = edited(&bytes, b"test_fact", b"next_fact");
-    assert_eq!(decode_any(&newer_fact).err(), Some(Fault::Unknown("next_fact".to_owned())));
-    let elsewhere = edited(&bytes, b"fact\x01\x06symbol", b"fact\x01\x05param");
-    assert_eq!(decode_any(&elsewhere).err(), Some(Fault::Unknown("test_fact".to_owned())));
-    let stray = edited(&bytes, b"fact\x01\x06symbol\x01\0", b"fact\x01\x06symbol\x01\x09");
+    assert_eq!(from_wire(&newer_hint).unwrap().to_string(), "extern @g section(\"3\")\n");
+    let newer_fact = edited(&bytes, b"section", b"segment");
+    assert_eq!(decode_any(&newer_fact).err(), Some(Fault::Unknown("segment".to_owned())));
+    let elsewhere = edited(&bytes, b"tion\x01\x06symbol", b"tion\x01\x05param");
+    assert_eq!(decode_any(&elsewhere).err(), Some(Fault::Unknown("section".to_owned())));
+    let stray = edited(&bytes, b"tion\x01\x06symbol\x01\0", b"tion\x01\x06symbol\x01\x09");
     assert!(matches!(decode_any(&stray), Err(Fault::Malformed(_))));
 }
 

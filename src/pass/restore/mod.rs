@@ -4,6 +4,7 @@
 //! ids in common with ours. So [`symbols`] and [`instructions`] find out what it left in place. The
 //! pass sees nothing of this: no name or position is changed to carry a mark.
 
+mod anchor;
 mod clues;
 mod instructions;
 mod symbols;
@@ -11,7 +12,8 @@ mod symbols;
 mod tests;
 
 use crate::ir::weights::follow_edges;
-use crate::ir::{Extension, Extensions, Function, Inst, Module, Symbol, Symbols};
+use crate::ir::{Extension, Extensions, Function, IdMap, Inst, Module, Symbol, Symbols};
+pub(super) use anchor::Anchor;
 use clues::Clues;
 
 /// How the IR travelled, which decides what can be recognized afterwards.
@@ -41,9 +43,20 @@ impl Restorer<'_> {
         if !has_hidden {
             return;
         }
-        for (before, after) in symbols::pair(symbols, new.symbols(), self.channel) {
-            let hidden = self.hidden(symbols[before].extensions()).cloned();
+        let pairs = symbols::pair(symbols, new.symbols(), self.channel);
+        let mut now = IdMap::new();
+        pairs.iter().for_each(|&(before, after)| now[before] = Some(after));
+        for (before, after) in pairs {
+            let target = symbols.alias(before).and_then(|alias| now[alias.target]);
+            let follow = |extension: &Extension| match (extension, target) {
+                (&Extension::Alias(_, offset), Some(target)) => {
+                    Extension::Alias(new.symbols()[target].name().to_owned(), offset)
+                }
+                _ => extension.clone(),
+            };
+            let hidden = self.hidden(symbols[before].extensions()).map(follow);
             new.set_extensions(after, joined(new.symbols()[after].extensions(), hidden));
+            new.remove_outdated_facts(after);
             if let (Some(before), Some(func)) = (old.function(before), new.function(after))
                 && is_new(after)
             {
@@ -51,6 +64,8 @@ impl Restorer<'_> {
                 set_all(new.function_mut(after).expect("it was just read"), hints);
             }
         }
+        // The pass took each alias for a symbol like any other, and may have named one.
+        new.resolve_aliases();
     }
 
     /// Both functions are valid.

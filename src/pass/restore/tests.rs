@@ -4,9 +4,9 @@ use crate::pass::plugin::{from_wire, to_wire_at};
 use crate::text;
 
 const SOURCE: &str = "\
-extern @a test_fact(1)
-extern @b test_fact(2)
-extern @f() !annotation(\"f\") test_fact(3)
+extern @a section(\"1\")
+extern @b section(\"2\")
+extern @f() !annotation(\"f\") section(\"3\")
 ";
 
 /// What becomes of `SOURCE` in a module pass of version 1, with positions and without.
@@ -32,8 +32,8 @@ fn facts_stay_with_a_renamed_symbol_and_not_with_its_name() {
         module.rename(f, "wrapped").unwrap();
         module.declare_function("f", Signature::default()).unwrap();
     });
-    let expected = "extern @b test_fact(2)\n\
-                    extern @wrapped() !annotation(\"f\") test_fact(3)\nextern @f()\n";
+    let expected = "extern @b section(\"2\")\n\
+                    extern @wrapped() !annotation(\"f\") section(\"3\")\nextern @f()\n";
     assert_eq!(texts, [expected; 2]);
 }
 
@@ -43,7 +43,7 @@ fn facts_follow_names_in_a_module_that_is_built_afresh() {
         *module = Module::new();
         ["b", "new", "a"].iter().for_each(|name| _ = module.declare_global(name).unwrap());
     });
-    assert_eq!(texts, ["extern @b test_fact(2)\nextern @new\nextern @a test_fact(1)\n"; 2]);
+    assert_eq!(texts, ["extern @b section(\"2\")\nextern @new\nextern @a section(\"1\")\n"; 2]);
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn facts_pass_through_json() {
     let json = String::from_utf8(json).unwrap();
     assert_eq!(text::parse_json(&json, "").unwrap().to_string(), SOURCE);
     let error = text::parse_json(&json.replacen("facts", "hints", 1), "").unwrap_err();
-    assert_eq!(error.message(), "`test_fact` is not a hint");
+    assert_eq!(error.message(), "`section` is not a hint");
 }
 
 /// The weights of `br %c, yes, no !weights(1, 9)` once a command has put `branch` in its place.

@@ -9,6 +9,7 @@
 
 mod control;
 mod expression;
+mod facts;
 mod function;
 mod hints;
 mod memory;
@@ -42,6 +43,9 @@ pub fn random_module(seed: u64) -> Module {
     program.define(&mut rng, main, budget);
     if rng.one_in(2) {
         hints::add_hints(&mut program.module, &mut rng);
+    }
+    if rng.one_in(4) {
+        facts::add_facts(&mut program.module, &mut rng);
     }
     program.module
 }

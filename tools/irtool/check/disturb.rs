@@ -14,7 +14,8 @@ pub fn disturb(module: &mut Module, fill: u8) -> Result<()> {
     let margin = 16 + 16 * u32::from(fill % 4);
     module.functions_mut().1.for_each(|(_, func)| surround_slots(func, fill, margin));
     let extend = |declared: &irtool::ir::Declaration| {
-        let global = declared.global()?;
+        // The members of a section are an array.
+        let global = declared.global().filter(|_| declared.section().is_none())?;
         let pieces = global.pieces().map(|(_, datum)| datum.clone());
         let pieces = pieces.chain([Datum::Bytes(vec![fill; margin as usize])]);
         Some((declared.name().to_owned(), with_pieces(global, pieces)))

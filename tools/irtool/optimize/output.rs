@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use irtool::exec::{self, CodeOptions};
 use irtool::ir::Module;
+use irtool::unstable::ObjectFile;
 use irtool::{llvm, text};
 
 use super::Format;
@@ -54,13 +55,13 @@ impl Output {
                 Err(Failure::usage("an object is not for a terminal\nhelp: name a file with `-o`"))
             }
             Format::Obj => {
-                let object = exec::object(module, code)?;
+                let object = ObjectFile::new(module, code)?;
                 if cfg!(any(target_os = "macos", windows)) && code.target.is_none() {
                     super::remark(
                         "warning: the object is ELF, which this system's linker does not take\n",
                     );
                 }
-                self.write_bytes(&object)
+                self.write(|out| object.write(out))
             }
         }
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use irtool::ir::Hints;
 use irtool::prelude::*;
+use irtool::unstable::{has_facts, remove_facts};
 
 use crate::check::disturb::with_pieces;
 
@@ -36,6 +37,7 @@ pub const EDITS: &[Edit] = &[
     Edit::Inst(|func, inst| func.op(inst) == Op::Jump, merge_with_target),
     Edit::Symbol(has_contents, zero_contents),
     Edit::Inst(has_hints, |func, inst| func.set_hints(inst, Hints::default())),
+    Edit::Symbol(has_facts, remove_facts),
     Edit::Symbol(is_annotated, |module, symbol| module.set_annotations(symbol, Vec::new())),
 ];
 
@@ -141,7 +143,7 @@ pub fn tidy(module: &mut Module, root: Option<&str>) {
             .then_some(symbol)
     };
     let mut pending: Vec<_> = module.symbols().iter().filter_map(is_root).collect();
-    pending.extend(module.constructors().iter().chain(module.destructors()));
+    pending.extend(module.pinned_symbols());
     let mut live = IdSet::new();
     while let Some(symbol) = pending.pop() {
         if live.insert(symbol) {
@@ -155,6 +157,8 @@ pub fn tidy(module: &mut Module, root: Option<&str>) {
 fn references(module: &Module, symbol: Symbol) -> impl Iterator<Item = Symbol> {
     let global = module.symbols().get(symbol).and_then(|declared| declared.global());
     let addresses = global.into_iter().flat_map(Global::referenced_symbols);
+    let alias = module.symbols().get(symbol).and_then(|declared| declared.alias());
+    let addresses = addresses.chain(alias.and_then(|(target, _)| module.symbols().find(target)));
     addresses.chain(module.function(symbol).into_iter().flat_map(Function::referenced_symbols))
 }
 

@@ -9,14 +9,35 @@ use crate::exec::system::{Answer, lock};
 
 static OWNERS: Mutex<BTreeMap<usize, Weak<dyn Answer>>> = Mutex::new(BTreeMap::new());
 
-pub(crate) struct Stub(Box<AtomicUsize>);
+pub(crate) struct Stub {
+    /// Shared by the stubs that were made together.
+    row: Arc<[AtomicUsize]>,
+    index: usize,
+}
 
 /// A stub that has no owner yet.
-pub(crate) struct Unowned(());
+pub(crate) struct Unowned(Stub);
 
 impl Stub {
+    /// The size of each, and its least alignment.
+    pub const SIZE: usize = size_of::<AtomicUsize>();
+
     pub fn reserve(count: usize) -> Result<Vec<Unowned>> {
-        Ok((0..count).map(|_| Unowned(())).collect())
+        Self::reserve_row(&vec![1; count])
+    }
+
+    /// Makes a stub with each of these alignments. They are in order, with no other between them.
+    pub fn reserve_row(aligns: &[usize]) -> Result<Vec<Unowned>> {
+        let words = aligns.iter().map(|align| align.div_ceil(Self::SIZE)).sum();
+        let row: Arc<[_]> = (0..words).map(|_| AtomicUsize::new(0)).collect();
+        let start = row.as_ptr().addr();
+        let mut end = start;
+        let make = |&align: &usize| {
+            let address = end.next_multiple_of(align);
+            end = address + Self::SIZE;
+            Unowned(Self { row: row.clone(), index: (address - start) / Self::SIZE })
+        };
+        Ok(aligns.iter().map(make).collect())
     }
 
     /// The owner of the stub at `address`, if that is one.
@@ -25,17 +46,17 @@ impl Stub {
     }
 
     pub fn start(&self) -> usize {
-        self.0.as_ptr().addr()
+        self.address().as_ptr().addr()
     }
 
     /// The word that holds the symbol's address.
     pub fn address(&self) -> &AtomicUsize {
-        &self.0
+        &self.row[self.index]
     }
 
     /// No code calls through this.
     pub fn target(&self) -> &AtomicUsize {
-        &self.0
+        self.address()
     }
 
     /// Every call asks the owner.
@@ -44,7 +65,7 @@ impl Stub {
 
 impl Unowned {
     pub fn give_to(self, owner: Weak<dyn Answer>) -> Stub {
-        let stub = Stub(Box::default());
+        let Self(stub) = self;
         lock(&OWNERS).insert(stub.start(), owner);
         stub
     }

@@ -38,6 +38,9 @@ pub(crate) struct Stub {
 pub(crate) struct Unowned(usize, usize);
 
 impl Stub {
+    /// The size of each, and its least alignment.
+    pub const SIZE: usize = STUB_SIZE;
+
     /// Makes `count` stubs ready, so that nothing can fail once their owners are being made.
     pub fn reserve(count: usize) -> Result<Vec<Unowned>> {
         let mut spare = lock(&SPARE);
@@ -55,6 +58,23 @@ impl Stub {
         }
         let rest = spare.len() - count;
         Ok(spare.drain(rest..).rev().map(|(stub, record)| Unowned(stub, record)).collect())
+    }
+
+    /// Makes a stub with each of these alignments. They are in order, with no other between them.
+    pub fn reserve_row(aligns: &[usize]) -> Result<Vec<Unowned>> {
+        let len = aligns.iter().map(|&align| align.max(STUB_SIZE)).sum();
+        let mut made = Vec::new();
+        lock(&ARENA).add(len, |start, chunk| {
+            let mut code = Vec::new();
+            for &align in aligns {
+                let stub = (start + code.len()).next_multiple_of(align);
+                code.resize(stub - start, 0);
+                glue::stub(&mut code, stub, chunk.record(stub));
+                made.push((stub, chunk.record(stub)));
+            }
+            Some(code)
+        })?;
+        Ok(made.into_iter().map(|(stub, record)| Unowned(stub, record)).collect())
     }
 
     /// The owner of the stub at `address`, if that is one.

@@ -35,7 +35,21 @@ __attribute__((destructor(101))) static void last(void) { puts("last"); }
 __attribute__((destructor)) static void late(void) { puts("late"); }
 static void at_exit(void) { puts("at exit"); }
 
+__attribute__((constructor)) static void with_arguments(int count, char **arguments) {
+  printf("%d\n", count > 0 && arguments[count] == NULL);
+}
+
+int level = 1;
+extern int weak_level __attribute__((weak, alias("level")));
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker chooses these names.
+extern int __start_numbers[], __stop_numbers[];
+__attribute__((aligned(512))) static int aligned(void) { return 0; }
+
 int main(void) {
+  level = 2;
+  weak_level = 3;
+  int (*volatile function)(void) = aligned;
+  printf("%d %d %td %d\n", level, __start_numbers[0], __stop_numbers - __start_numbers, (int)((uintptr_t)function % 512));
   print(ring[0].name);
   printf("%d %g %d\n", ring[0].value.small, *(double *)as_number, same_ring[2].next->level);
   printf("%d %d %zu %d %d\n", flexible.cells[2], literal[1], wcslen(wide), sparse[500], größe);
