@@ -26,10 +26,12 @@ impl FunctionPass for Edit {
                 func.prepend(entry).call(context.symbols(), counter, &[]);
             }
             "break" => func.remove(func.terminator(entry).unwrap()),
-            _ => {
+            "swap" => {
                 *func = Function::new(func.name(), Signature::default());
                 func.append(entry).ret(&[]);
             }
+            // Other tests run every registered pass, without parameters.
+            _ => {}
         }
         Ok(())
     }
