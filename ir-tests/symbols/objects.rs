@@ -77,3 +77,19 @@ fn the_zeros_of_a_large_global_take_no_memory() {
         assert!(kilobytes << 10 < SIZE / 2, "{kind}: {peak}");
     }
 }
+
+#[test]
+fn the_linker_collects_a_used_section_but_not_a_retained_one() {
+    let source = "internal const @a retain() section(\"kept\") = \"kept text\"\n\
+                  internal const @b section(\"lost\") used() = \"lost text\"\n\
+                  func @main() -> i32 {\nret i32 0\n}";
+    let folder = Folder::with(&[("in.ir", source)]);
+    for output in ["out.o", "out.s"] {
+        folder.run(&format!("in.ir -O2 -o {output}"), 0);
+        let mut link = cc();
+        link.args([output, "-Wl,--gc-sections"]).current_dir(folder.path());
+        assert!(link.status().unwrap().success());
+        let program = String::from_utf8_lossy(&folder.read("a.out")).into_owned();
+        assert!(program.contains("kept text") && !program.contains("lost text"), "{output}");
+    }
+}

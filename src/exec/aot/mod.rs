@@ -3,6 +3,7 @@
 //! Such code needs no engine. It runs on the system's stack, and a trap is an illegal instruction.
 
 mod assembly;
+mod elf_file;
 mod object;
 mod options;
 mod sections;

@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use object::write::{self, Object, SectionId, StreamingBuffer, SymbolId, SymbolSection};
-use object::{
-    BinaryFormat, ComdatKind, Endianness, FileFlags, RelocationFlags, SectionFlags, SectionKind,
-    SymbolFlags, SymbolKind, SymbolScope, elf,
-};
+use object::elf;
+use object::write::StreamingBuffer;
 
+use super::elf_file::{self, File, Group, Place, Relocation};
 use super::sections::{Section, Sections, hook_sections};
 use super::{CodeOptions, alignment, compile, each_function, link_name};
 use crate::exec::codegen::{Code, Machine, Reference};
@@ -17,252 +15,214 @@ use crate::{Error, Result};
 
 /// Compiles a module to an ELF object for the target of `options`, which `cc` links into an executable.
 pub fn object(module: &Module, options: &CodeOptions) -> Result<Vec<u8>> {
-    ObjectFile::new(module, options)?.0.write().map_err(failed)
+    let mut bytes = Vec::new();
+    let written = ObjectFile::new(module, options)?.0.write(&mut bytes);
+    written.map(|()| bytes).map_err(|error| Error::new(format!("cannot write the object: {error}")))
 }
 
 /// An object that is ready to be written. Its long runs of zeros take no memory, even then.
-pub struct ObjectFile(Object<'static>);
+pub struct ObjectFile(File);
 
 impl ObjectFile {
-    /// Compiles a module, as [`object`] does.
+    /// Compiles a module, as [`object()`] does.
     pub fn new(module: &Module, options: &CodeOptions) -> Result<Self> {
         let machine = options.machine()?;
         let compiled =
             each_function(module, machine, |func| compile(func, module.symbols(), machine, false))?;
         let mut code = IdMap::new();
         compiled.iter().for_each(|(symbol, its_code)| code[*symbol] = Some(its_code));
-        let mut writer = Writer {
-            module,
-            machine,
-            code: &code,
-            object: Object::new(BinaryFormat::Elf, machine.elf().architecture, Endianness::Little),
-            ids: IdMap::new(),
+        let file = File {
+            machine: machine.elf().machine,
+            sections: Vec::new(),
+            symbols: Vec::new(),
+            groups: Vec::new(),
         };
-        writer.contents().map_err(failed)?;
-        Ok(Self(writer.object))
+        let ids = IdMap::new();
+        Ok(Self(Builder { module, machine, code, file, ids, library: BTreeMap::new() }.build()))
     }
 
     /// Writes the bytes of the file.
     pub fn write(&self, out: &mut dyn io::Write) -> io::Result<()> {
         let mut buffer = StreamingBuffer::new(out);
-        self.0.emit(&mut buffer).map_err(io::Error::other)?;
+        self.0.write(&mut buffer).map_err(io::Error::other)?;
         buffer.result()
     }
 }
 
-fn failed(error: write::Error) -> Error {
-    Error::new(format!("cannot write the object: {error}"))
-}
-
-struct Writer<'a> {
+struct Builder<'a> {
     module: &'a Module,
     machine: Machine,
-    code: &'a IdMap<Symbol, Option<&'a Code>>,
-    object: Object<'static>,
+    code: IdMap<Symbol, Option<&'a Code>>,
+    file: File,
     /// Symbols are added when they are first needed, so that an unused declaration asks for nothing.
-    ids: IdMap<Symbol, Option<SymbolId>>,
+    ids: IdMap<Symbol, Option<usize>>,
+    /// Those of the C functions that code calls without the module declaring them.
+    library: BTreeMap<&'static str, usize>,
 }
 
-impl Writer<'_> {
-    fn contents(&mut self) -> write::Result<()> {
+impl Builder<'_> {
+    fn build(mut self) -> File {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for section in &Sections::of(self.module).list {
-            let id = self.add_section(section);
-            self.fill(id, section)?;
-            section.comdat.into_iter().for_each(|key| groups.entry(key).or_default().push(id));
+        for (index, section) in Sections::of(self.module).list.iter().enumerate() {
+            let mut out = empty(section);
+            section.members.iter().for_each(|&member| self.append(&mut out, index, member));
+            self.file.sections.push(out);
+            section.comdat.into_iter().for_each(|key| groups.entry(key).or_default().push(index));
         }
         groups.into_iter().for_each(|(key, sections)| self.add_group(key, sections));
-        self.commons();
-        self.aliases();
-        for section in hook_sections(self.module) {
-            let id = self.add_section(&section);
-            for &function in &section.members {
-                let at = self.object.append_section_data(id, &[0; 8], 8);
-                self.address(id, at, function, 0)?;
-            }
-        }
+        hook_sections(self.module).iter().for_each(|section| self.add_hooks(section));
+        self.add_commons();
+        self.add_aliases();
         // Without this section, the linker makes the stack executable.
-        self.object.add_section(Vec::new(), ".note.GNU-stack".into(), SectionKind::Metadata);
-        Ok(())
+        let name = ".note.GNU-stack".into();
+        let note = elf_file::Section { name, kind: elf::SHT_PROGBITS, ..Default::default() };
+        self.file.sections.push(note);
+        self.file
     }
 
-    fn add_section(&mut self, section: &Section) -> SectionId {
-        let kind = match section.kind {
-            elf::SHT_NOBITS => SectionKind::UninitializedData,
-            other => SectionKind::Elf(other),
-        };
-        let id = self.object.add_section(Vec::new(), section.name.clone().into(), kind);
-        self.object.section_mut(id).flags = SectionFlags::Elf { sh_flags: section.flags.into() };
-        // GNU's linker reads the flag only in a file that says whose it is.
-        if section.flags & elf::SHF_GNU_RETAIN != 0 {
-            self.object.flags =
-                FileFlags::Elf { os_abi: elf::ELFOSABI_GNU, abi_version: 0, e_flags: 0 };
-        }
-        id
-    }
-
-    fn fill(&mut self, id: SectionId, section: &Section) -> write::Result<()> {
-        let (size, align) = self.place_members(id, section);
-        if section.kind == elf::SHT_NOBITS {
-            self.object.append_section_bss(id, size, align);
-            return Ok(());
-        }
-        // The system backs only the pages of this that are written.
-        let mut bytes = vec![0; size as usize];
-        for &symbol in &section.members {
-            let member = self.id(symbol);
-            let start = self.object.symbol(member).value;
-            let place = &mut bytes[start as usize..];
-            if let Some(code) = self.code[symbol] {
-                place[..code.bytes.len()].copy_from_slice(&code.bytes);
-                self.link_code(id, start, code)?;
-            } else if let Some(global) = self.module.symbols()[symbol].global() {
-                global.write(place, |_, _| 0);
-                self.link_global(id, start, global)?;
-            }
-        }
-        self.object.set_section_data(id, bytes, align);
-        Ok(())
-    }
-
-    /// Defines the members' symbols, and gives the section's size and alignment.
-    fn place_members(&mut self, id: SectionId, section: &Section) -> (u64, u64) {
-        let mut end = 0u64;
-        let mut greatest_align = 1;
-        for &symbol in &section.members {
-            let declared = &self.module.symbols()[symbol];
-            let align = alignment(declared, self.machine).into();
-            let size = self.code[symbol].map_or(declared.room(), |code| code.bytes.len() as u64);
-            let start = end.next_multiple_of(align);
-            self.define(symbol, SymbolSection::Section(id), start, size);
-            end = start + size;
-            greatest_align = greatest_align.max(align);
-        }
-        (end, greatest_align)
-    }
-
-    fn define(&mut self, symbol: Symbol, section: SymbolSection, value: u64, size: u64) {
-        let id = self.id(symbol);
-        let defined = self.object.symbol_mut(id);
-        defined.section = section;
-        defined.value = value;
-        defined.size = size;
-    }
-
-    fn commons(&mut self) {
-        for (symbol, declared) in self.module.symbols().iter().filter(|(_, it)| it.is_common()) {
-            let align = alignment(declared, self.machine).into();
-            self.define(symbol, SymbolSection::Common, align, declared.room());
+    /// Adds a function or global to the section that will have this `index`.
+    fn append(&mut self, out: &mut elf_file::Section, index: usize, symbol: Symbol) {
+        let declared = &self.module.symbols()[symbol];
+        let align = alignment(declared, self.machine).into();
+        let size = self.code[symbol].map_or(declared.room(), |code| code.bytes.len() as u64);
+        let offset = out.size.next_multiple_of(align);
+        self.define(symbol, Place::Within { section: index, offset }, size);
+        out.size = offset + size;
+        out.align = out.align.max(align);
+        if let Some(code) = self.code[symbol] {
+            self.put_code(out, offset, code);
+        } else if let Some(global) = declared.global().filter(|global| !global.is_zero()) {
+            self.put_global(out, offset, global);
         }
     }
 
-    fn aliases(&mut self) {
-        for alias in self.module.symbols().aliases() {
-            let target = self.id(alias.target);
-            let &write::Symbol { section, value, size, .. } = self.object.symbol(target);
-            let rest = size.saturating_sub(alias.offset.cast_unsigned());
-            self.define(alias.symbol, section, value.wrapping_add_signed(alias.offset), rest);
-        }
-    }
-
-    /// The key of a group is the name of a symbol, which serves nothing else here.
-    fn add_group(&mut self, key: &str, sections: Vec<SectionId>) {
-        let symbol = self.object.add_symbol(write::Symbol {
-            scope: SymbolScope::Compilation,
-            section: SymbolSection::Section(sections[0]),
-            ..undefined(key, SymbolKind::Label)
-        });
-        self.object.add_comdat(write::Comdat { kind: ComdatKind::Any, symbol, sections });
-    }
-
-    fn link_code(&mut self, section: SectionId, start: u64, code: &Code) -> write::Result<()> {
+    fn put_code(&mut self, out: &mut elf_file::Section, start: u64, code: &Code) {
+        out.contents.put(start, &code.bytes);
         for relocation in &code.relocations {
-            let to = match relocation.reference {
+            let symbol = match relocation.reference {
                 Reference::Address(to) | Reference::Slot(to) | Reference::Callee(to) => self.id(to),
                 Reference::Helper(helper) => {
                     self.library_function(helper.c_name().expect("the others need an engine"))
                 }
             };
-            let at = start + u64::from(relocation.offset);
-            let kind = (self.machine.elf().in_code)(&code.bytes, relocation);
-            self.relocate(section, at, kind, to, relocation.addend.into())?;
+            out.relocations.push(Relocation {
+                offset: start + u64::from(relocation.offset),
+                kind: (self.machine.elf().in_code)(&code.bytes, relocation),
+                symbol,
+                addend: relocation.addend.into(),
+            });
         }
-        Ok(())
     }
 
-    fn link_global(
-        &mut self,
-        section: SectionId,
-        start: u64,
-        global: &Global,
-    ) -> write::Result<()> {
-        global.pieces().try_for_each(|(offset, datum)| match *datum {
-            Datum::Address(to, addend) => self.address(section, start + offset, to, addend),
-            _ => Ok(()),
-        })
+    fn put_global(&mut self, out: &mut elf_file::Section, start: u64, global: &Global) {
+        for (offset, datum) in global.pieces() {
+            let at = start + offset;
+            match *datum {
+                Datum::Zero(_) => {}
+                Datum::Bytes(ref bytes) => out.contents.put(at, bytes),
+                Datum::Scalar(number) => {
+                    out.contents.put(at, &number.bits().to_le_bytes()[..datum.size() as usize]);
+                }
+                Datum::Address(to, addend) => self.put_address(out, at, to, addend),
+            }
+        }
     }
 
-    fn address(&mut self, section: SectionId, at: u64, to: Symbol, add: i64) -> write::Result<()> {
-        let to = self.id(to);
-        self.relocate(section, at, self.machine.elf().absolute, to, add)
+    fn put_address(&mut self, out: &mut elf_file::Section, offset: u64, to: Symbol, addend: i64) {
+        let kind = self.machine.elf().absolute;
+        out.relocations.push(Relocation { offset, kind, symbol: self.id(to), addend });
     }
 
-    fn relocate(
-        &mut self,
-        section: SectionId,
-        offset: u64,
-        r_type: u32,
-        symbol: SymbolId,
-        addend: i64,
-    ) -> write::Result<()> {
-        let flags = RelocationFlags::Elf { r_type };
-        self.object.add_relocation(section, write::Relocation { offset, symbol, addend, flags })
+    fn add_hooks(&mut self, section: &Section) {
+        let size = 8 * section.members.len() as u64;
+        let mut out = elf_file::Section { size, align: 8, ..empty(section) };
+        for (&function, offset) in section.members.iter().zip((0..).step_by(8)) {
+            self.put_address(&mut out, offset, function, 0);
+        }
+        self.file.sections.push(out);
     }
 
-    fn id(&mut self, symbol: Symbol) -> SymbolId {
-        let declared = &self.module.symbols()[symbol];
-        *self.ids[symbol].get_or_insert_with(|| self.object.add_symbol(elf_symbol(declared)))
+    fn add_commons(&mut self) {
+        for (symbol, declared) in self.module.symbols().iter().filter(|(_, it)| it.is_common()) {
+            let align = alignment(declared, self.machine).into();
+            self.define(symbol, Place::Common { align }, declared.room());
+        }
     }
 
-    fn library_function(&mut self, name: &str) -> SymbolId {
+    fn add_aliases(&mut self) {
+        for alias in self.module.symbols().aliases() {
+            let target = self.id(alias.target);
+            let elf_file::Symbol { mut place, size, .. } = self.file.symbols[target];
+            if let Place::Within { offset, .. } = &mut place {
+                *offset = offset.wrapping_add_signed(alias.offset);
+            }
+            self.define(alias.symbol, place, size.saturating_sub(alias.offset.cast_unsigned()));
+        }
+    }
+
+    fn add_group(&mut self, key: &str, sections: Vec<usize>) {
+        let key = self.add(elf_file::Symbol {
+            binding: elf::STB_LOCAL,
+            place: Place::Within { section: sections[0], offset: 0 },
+            ..elf_file::Symbol::undefined(key.to_owned())
+        });
+        self.file.groups.push(Group { key, sections });
+    }
+
+    fn define(&mut self, symbol: Symbol, place: Place, size: u64) {
+        let id = self.id(symbol);
+        self.file.symbols[id].place = place;
+        self.file.symbols[id].size = size;
+    }
+
+    fn id(&mut self, symbol: Symbol) -> usize {
+        let known = self.ids[symbol];
+        let id = known.unwrap_or_else(|| self.add(elf_symbol(&self.module.symbols()[symbol])));
+        *self.ids[symbol].insert(id)
+    }
+
+    fn library_function(&mut self, name: &'static str) -> usize {
         let symbols = self.module.symbols();
         match symbols.find(name).filter(|&own| symbols[own].linkage() != Linkage::Internal) {
             Some(own) => self.id(own),
-            None => (self.object.symbol_id(name.as_bytes()))
-                .unwrap_or_else(|| self.object.add_symbol(undefined(name, SymbolKind::Text))),
+            None => *self.library.entry(name).or_insert_with(|| {
+                self.file.symbols.push(elf_file::Symbol::undefined(name.to_owned()));
+                self.file.symbols.len() - 1
+            }),
         }
+    }
+
+    fn add(&mut self, symbol: elf_file::Symbol) -> usize {
+        self.file.symbols.push(symbol);
+        self.file.symbols.len() - 1
     }
 }
 
-fn elf_symbol(declared: &Declaration) -> write::Symbol {
-    let (kind, st_type) = match declared.signature() {
-        _ if !declared.is_defined_or_alias() => (SymbolKind::Unknown, elf::STT_NOTYPE),
-        Some(_) => (SymbolKind::Text, elf::STT_FUNC),
-        None => (SymbolKind::Data, elf::STT_OBJECT),
+fn empty(section: &Section) -> elf_file::Section {
+    let Section { ref name, kind, flags, .. } = *section;
+    elf_file::Section { name: name.clone(), kind, flags, ..Default::default() }
+}
+
+fn elf_symbol(declared: &Declaration) -> elf_file::Symbol {
+    let kind = match declared.signature() {
+        _ if !declared.is_defined_or_alias() => elf::STT_NOTYPE,
+        Some(_) => elf::STT_FUNC,
+        None => elf::STT_OBJECT,
     };
-    let (scope, binding) = match declared.linkage() {
-        Linkage::Internal => (SymbolScope::Compilation, elf::STB_LOCAL),
-        Linkage::Weak if !declared.is_common() => (SymbolScope::Dynamic, elf::STB_WEAK),
-        Linkage::Weak | Linkage::External => (SymbolScope::Dynamic, elf::STB_GLOBAL),
+    let binding = match declared.linkage() {
+        Linkage::Internal => elf::STB_LOCAL,
+        Linkage::Weak if !declared.is_common() => elf::STB_WEAK,
+        Linkage::Weak | Linkage::External => elf::STB_GLOBAL,
     };
-    let st_other = match declared.visibility() {
+    let visibility = match declared.visibility() {
         None => elf::STV_DEFAULT,
         Some(Visibility::Protected) => elf::STV_PROTECTED,
         Some(Visibility::Hidden) => elf::STV_HIDDEN,
     };
-    let flags = SymbolFlags::Elf { st_info: binding << 4 | st_type, st_other };
-    write::Symbol { scope, flags, ..undefined(&link_name(declared), kind) }
-}
-
-fn undefined(name: &str, kind: SymbolKind) -> write::Symbol {
-    write::Symbol {
-        name: name.into(),
-        value: 0,
-        size: 0,
+    elf_file::Symbol {
         kind,
-        scope: SymbolScope::Dynamic,
-        weak: false,
-        section: SymbolSection::Undefined,
-        flags: SymbolFlags::None,
+        binding,
+        visibility,
+        ..elf_file::Symbol::undefined(link_name(declared))
     }
 }

@@ -1,6 +1,6 @@
 //! References to what is outside a function: resolving them, or leaving them to a linker.
 
-use object::{Architecture, elf};
+use object::elf;
 
 use super::encode::Part;
 use crate::exec::codegen::inst::Size;
@@ -8,7 +8,7 @@ use crate::exec::codegen::target::Elf;
 use crate::exec::codegen::{Reference, Relocation};
 
 pub(super) const ELF: Elf =
-    Elf { architecture: Architecture::Aarch64, absolute: elf::R_AARCH64_ABS64, in_code: elf_kind };
+    Elf { machine: elf::EM_AARCH64, absolute: elf::R_AARCH64_ABS64, in_code: elf_kind };
 
 fn elf_kind(code: &[u8], relocation: &Relocation) -> u32 {
     let is_slot = matches!(relocation.reference, Reference::Slot(_));

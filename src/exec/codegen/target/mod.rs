@@ -78,7 +78,8 @@ pub(crate) struct Registers {
 /// What an ELF object says about a target.
 #[derive(Clone, Copy)]
 pub(crate) struct Elf {
-    pub architecture: object::Architecture,
+    /// One of `EM_…`.
+    pub machine: u16,
     /// The relocation for an address in data.
     pub absolute: u32,
     /// The relocation for a reference in this code. A slot is an entry of the global offset table.

@@ -1,12 +1,12 @@
 //! References to what is outside a function: resolving them, or leaving them to a linker.
 
-use object::{Architecture, elf};
+use object::elf;
 
 use crate::exec::codegen::target::Elf;
 use crate::exec::codegen::{Reference, Relocation};
 
 pub(super) const ELF: Elf =
-    Elf { architecture: Architecture::X86_64, absolute: elf::R_X86_64_64, in_code: elf_kind };
+    Elf { machine: elf::EM_X86_64, absolute: elf::R_X86_64_64, in_code: elf_kind };
 
 fn elf_kind(_code: &[u8], relocation: &Relocation) -> u32 {
     match relocation.reference {
