@@ -49,7 +49,8 @@ int main(void) {
   level = 2;
   weak_level = 3;
   int (*volatile function)(void) = aligned;
-  printf("%d %d %td %d\n", level, __start_numbers[0], __stop_numbers - __start_numbers, (int)((uintptr_t)function % 512));
+  uintptr_t size = (uintptr_t)__stop_numbers - (uintptr_t)__start_numbers;
+  printf("%d %d %d %d\n", level, __start_numbers[0], (int)size, (int)((uintptr_t)function % 512));
   print(ring[0].name);
   printf("%d %g %d\n", ring[0].value.small, *(double *)as_number, same_ring[2].next->level);
   printf("%d %d %zu %d %d\n", flexible.cells[2], literal[1], wcslen(wide), sparse[500], größe);
