@@ -38,7 +38,7 @@ enum Memory {
 impl FunctionPass for Cse {
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         let writes =
-            |block: &Block| func.block_insts(*block).any(|inst| func.effects(inst).writes_memory());
+            |block: &Block| func.block_insts(*block).any(|inst| changes_memory(func, inst));
         let writers: IdSet<Block> = func.blocks().filter(writes).collect();
         let mut memory_at_bottom = IdMap::filled(Memory::AtTopOf(func.entry()));
         let mut known = ScopedMap::new();
@@ -55,7 +55,7 @@ impl FunctionPass for Cse {
                 _ => Memory::AtTopOf(block),
             };
             for inst in func.block_inst_list(block) {
-                if func.effects(inst).writes_memory() {
+                if changes_memory(func, inst) {
                     memory = Memory::After(inst);
                 }
                 let Some((expression, value)) = provides(func, inst, memory) else { continue };
@@ -74,6 +74,11 @@ impl FunctionPass for Cse {
         }
         Ok(())
     }
+}
+
+/// After a lifetime marker a slot may hold anything, and so also what it held before.
+fn changes_memory(func: &Function, inst: Inst) -> bool {
+    func.effects(inst).writes_memory() && !func.op(inst).is_lifetime_marker()
 }
 
 /// The expression whose value is at hand after `inst`, and that value.

@@ -23,18 +23,30 @@ impl FunctionPass for Dce {
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         cx.count("blocks removed", transform::remove_unreachable_blocks(func));
 
-        let (removable, mut pending): (Vec<_>, Vec<_>) =
-            func.insts().partition(|&inst| func.effects(inst).is_removable());
+        let (removable, mut pending): (Vec<_>, Vec<_>) = func.insts().partition(|&inst| {
+            func.effects(inst).is_removable() || marked_slot(func, inst).is_some()
+        });
         let mut needed: IdSet<Inst> = pending.iter().copied().collect();
         while let Some(inst) = pending.pop() {
             let sources = func.operands(inst).iter().filter_map(|&operand| func.def(operand));
             pending.extend(sources.filter(|&source| needed.insert(source)));
         }
 
-        for inst in removable.into_iter().filter(|&inst| !needed.contains(inst)) {
+        let is_dead = |&inst: &Inst| !needed.contains(marked_slot(func, inst).unwrap_or(inst));
+        for inst in Vec::from_iter(removable.into_iter().filter(is_dead)) {
             func.remove(inst);
             cx.count("instructions removed", 1);
         }
         Ok(())
+    }
+}
+
+/// The `alloca` of a lifetime marker, which stays or goes with it.
+fn marked_slot(func: &Function, inst: Inst) -> Option<Inst> {
+    match func.view(inst) {
+        (Op::LifetimeStart | Op::LifetimeEnd, &[slot]) => {
+            func.def(slot).filter(|&def| matches!(func.op(def), Op::Alloca(..)))
+        }
+        _ => None,
     }
 }

@@ -67,6 +67,7 @@ fn is_read(func: &Function, slot: Value) -> bool {
                 (Op::Ptradd, _) => pending.push(func.result(user)),
                 (Op::Store(_), &[source, _]) | (Op::Memcpy | Op::Memset, &[_, source, _])
                     if source != address => {}
+                (Op::LifetimeStart | Op::LifetimeEnd, _) => {}
                 _ => return true,
             }
         }

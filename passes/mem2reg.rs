@@ -65,7 +65,8 @@ pub(super) fn promote(func: &mut Function, cx: &mut Context) -> Vec<Inst> {
 fn accessed_type(func: &Function, alloca: Inst) -> Option<Type> {
     let slot = func.result(alloca);
     let size = func.as_constant(func.operands(alloca)[0])?.bits();
-    let mut types = func.users(slot).map(|user| match func.view(user) {
+    let accesses = func.users(slot).filter(|&user| !func.op(user).is_lifetime_marker());
+    let mut types = accesses.map(|user| match func.view(user) {
         (Op::Load(Access::Plain), _) => Some(func.ty(func.result(user))),
         (Op::Store(Access::Plain), &[value, _]) if value != slot => Some(func.ty(value)),
         _ => None,
@@ -83,6 +84,8 @@ fn turn_into_register(func: &mut Function, alloca: Inst, ty: Type, variables: &m
     while let Some(user) = { func.users(slot).next() } {
         if let (Op::Store(_), &[value, _]) = func.view(user) {
             func.before(user).assign(variable, value);
+            func.remove(user);
+        } else if func.op(user).is_lifetime_marker() {
             func.remove(user);
         } else {
             func.rewrite(user, Op::Copy, &[variable]);
@@ -109,7 +112,8 @@ fn is_live_after(func: &Function, alloca: Inst, calls: &[Inst], steps: &mut usiz
             return true;
         }
         let rest = std::iter::successors(Some(start), |&inst| func.next_inst(inst));
-        let mut rest = rest.inspect(|_| *steps = steps.saturating_sub(1));
+        let rest = rest.inspect(|_| *steps = steps.saturating_sub(1));
+        let mut rest = rest.filter(|&inst| !func.op(inst).is_lifetime_marker());
         match rest.find(|&inst| func.operands(inst).contains(&slot)).map(|inst| func.view(inst)) {
             Some((Op::Store(_), &[value, _])) if value != slot => {}
             Some(_) => return true,

@@ -54,6 +54,21 @@ fn hints_survive_a_plugin_of_version_1() {
 }
 
 #[test]
+fn a_plugin_gets_lifetime_markers_only_if_it_knows_them() {
+    let source = include_str!("../passes/lifetimes.ir");
+    let module = text::parse(source, "lifetimes.ir").unwrap();
+    let expected = |passes| after(&Registry::new(), passes, &module).to_string();
+    let [old, new] = [1, 2].map(|version| registry_of(&relay("builtin-passes", version, NO_EDIT)));
+    assert_eq!(after(&new, "builtin-passes::inline", &module).to_string(), expected("inline"));
+    // A function that the plugin leaves alone keeps its markers.
+    assert_eq!(after(&old, "builtin-passes::sroa", &module).to_string(), expected("sroa"));
+    // They were not sent, and there is no telling where they belong once a load is gone.
+    let forwarded = after(&old, "builtin-passes::cse", &module);
+    let func = forwarded.function(forwarded.symbols().find("overwritten").unwrap()).unwrap();
+    assert!(func.insts().all(|inst| !func.op(inst).is_lifetime_marker()));
+}
+
+#[test]
 fn hints_survive_a_plugin_that_knows_only_some() {
     // This is how the plugin lists what it knows.
     let edit = [r"annotation\x01\x07weights", r"annotation\x01\x07unknown"];
@@ -116,8 +131,11 @@ struct Tally {
 impl Tally {
     fn compare(&mut self, ours: &Module, theirs: &Module, pass: &str) {
         for ((_, ours), (_, theirs)) in ours.functions().zip(theirs.functions()) {
-            assert_eq!(ours.insts().count(), theirs.insts().count());
-            for (our, their) in ours.insts().zip(theirs.insts()) {
+            let [our_insts, their_insts] = [ours, theirs].map(|func| {
+                Vec::from_iter(func.insts().filter(|&inst| !func.op(inst).is_lifetime_marker()))
+            });
+            assert_eq!(our_insts.len(), their_insts.len());
+            for (our, their) in our_insts.into_iter().zip(their_insts) {
                 if let Some(weights) = theirs.weights(their) {
                     assert_eq!(Some(weights), ours.weights(our), "{pass} on @{}", ours.name());
                 }

@@ -23,6 +23,8 @@ const MAX_CALLER: usize = 5_000;
 const MAX_FORCED: usize = 20_000;
 /// The most bytes of stack slots that it lets a function grow to.
 const MAX_FRAME: u64 = 4_096;
+/// The most that one call may add to a recursive function, which has them at each level.
+const MAX_RECURSIVE_FRAME: u64 = 1_024;
 
 struct Inline {
     threshold: usize,
@@ -117,7 +119,9 @@ impl Inline {
         let callees = |symbol: Symbol| facts[symbol].calls.iter().map(|call| call.callee);
         for cycle in strongly_connected(functions, callees) {
             let choose = |&symbol: &Symbol| {
-                self.choose_calls(symbol, &facts[symbol], &summaries, has_one_caller)
+                let recurses = cycle.len() > 1 || callees(symbol).any(|callee| callee == symbol);
+                let max_frame = if recurses { MAX_RECURSIVE_FRAME } else { MAX_FRAME };
+                self.choose_calls(symbol, &facts[symbol], max_frame, &summaries, has_one_caller)
             };
             let choices: Vec<_> = cycle.iter().map(choose).collect();
             for (symbol, (calls, total)) in cycle.into_iter().zip(choices) {
@@ -137,6 +141,7 @@ impl Inline {
         &self,
         symbol: Symbol,
         caller: &Facts,
+        max_frame: u64,
         summaries: &IdMap<Symbol, Option<Summary>>,
         has_one_caller: impl Fn(Symbol) -> bool,
     ) -> (Vec<Call>, Summary) {
@@ -154,7 +159,8 @@ impl Inline {
             let grown = total.size.max(total.insts / 4) + growth;
             let has_room = grown <= MAX_CALLER || growth <= self.threshold;
             let frame_fits = frame == 0 || total.frame.saturating_add(frame) <= MAX_FRAME;
-            let is_worth_it = growth <= self.threshold.saturating_mul(worth) && has_room;
+            let is_worth_it =
+                growth <= self.threshold.saturating_mul(worth) && has_room && frame <= max_frame;
             let is_forced = call.is_forced && grown <= MAX_FORCED;
             if (is_worth_it || is_forced) && frame_fits {
                 let size = total.size + size - call.cost;
@@ -217,6 +223,7 @@ fn measure(func: &Function) -> Summary {
         total.size += match func.view(inst) {
             (Op::Ptradd, &[_, offset]) if !func.is_register(offset) => 0,
             (Op::Jump | Op::Ret | Op::Phi | Op::Alloca(..), _) => 0,
+            (Op::LifetimeStart | Op::LifetimeEnd, _) => 0,
             (op, operands) if op.is_call() => operands.len() + 2,
             (Op::Switch, operands) => operands.len(),
             _ => 1,

@@ -3,6 +3,9 @@
 use irtool::ir::Passing;
 use irtool::prelude::*;
 
+/// A slot larger than this is worth sharing. The others mostly become registers.
+const SMALL_SLOT: u64 = 8;
+
 pub fn splice(caller: &mut Function, call: Inst, callee: &Function) {
     let mut values = IdMap::<Value, Option<Value>>::new();
     for (index, &param) in callee.params().iter().enumerate() {
@@ -21,6 +24,11 @@ pub fn splice(caller: &mut Function, call: Inst, callee: &Function) {
     caller.remove(caller.terminator(head).expect("a split block jumps to its other half"));
 
     let mut copier = Copier { caller, callee, values, blocks, operands: Vec::new() };
+    for slot in unmarked_slots(callee) {
+        let slot = copier.value(slot);
+        copier.caller.append(head).effect(Op::LifetimeStart, &[slot]);
+        copier.caller.after(call).effect(Op::LifetimeEnd, &[slot]);
+    }
     let mut returns = Vec::new();
     for block in callee.blocks().filter(|&block| cfg.is_reachable(block)) {
         for inst in callee.block_insts(block) {
@@ -50,14 +58,26 @@ pub fn splice(caller: &mut Function, call: Inst, callee: &Function) {
     caller.remove(call);
 }
 
+/// The large slots that live as long as the call, which the caller must be told.
+fn unmarked_slots(callee: &Function) -> impl Iterator<Item = Value> {
+    let is_large = |&inst: &Inst| callee.static_alloca(inst).is_some_and(|it| it.0 > SMALL_SLOT);
+    let slots = callee.block_insts(callee.entry()).filter(is_large).map(|inst| callee.result(inst));
+    slots.filter(|&slot| callee.users(slot).all(|user| callee.op(user) != Op::LifetimeStart))
+}
+
 /// What the callee finds in a parameter: the argument, or a copy of the bytes that it points to.
 fn argument(caller: &mut Function, call: Inst, callee: &Function, index: usize) -> Value {
     let arg = caller.operands(call)[index];
     let Passing::ByVal { size, align } = callee.signature().params()[index].passing else {
         return arg;
     };
+    let is_large = u64::from(size) > SMALL_SLOT;
     let size = caller.int(Type::I64, size.into());
     let copy = caller.prepend(caller.entry()).alloca_bytes(size, align);
+    if is_large {
+        caller.before(call).effect(Op::LifetimeStart, &[copy]);
+        caller.after(call).effect(Op::LifetimeEnd, &[copy]);
+    }
     caller.before(call).effect(Op::Memcpy, &[copy, arg, size]);
     copy
 }

@@ -63,7 +63,7 @@ pub(super) fn split_and_promote(func: &mut Function, cx: &mut Context) {
 }
 
 fn split(func: &mut Function, alloca: Inst) -> Option<()> {
-    let (uses, addresses) = find_uses(func, alloca)?;
+    let (uses, others) = find_uses(func, alloca)?;
     let layout = cut(&uses);
     let covered = |used: &Use| {
         let place = |offset| layout.partition_point(|&(start, _)| start < offset);
@@ -71,7 +71,7 @@ fn split(func: &mut Function, alloca: Inst) -> Option<()> {
     };
     // Such a slot is a scalar already, and stays in memory for a reason of `mem2reg`'s.
     let is_scalar = |used: &Use| layout.len() == 1 && used.ty == Some(layout[0].1);
-    if addresses.is_empty() && uses.iter().all(is_scalar)
+    if others.iter().all(|&inst| func.op(inst).is_lifetime_marker()) && uses.iter().all(is_scalar)
         || uses.iter().any(|used| covered(used).len() > MAX_PIECES)
     {
         return None;
@@ -86,14 +86,14 @@ fn split(func: &mut Function, alloca: Inst) -> Option<()> {
     for used in &uses {
         rewrite(func, used, &pieces[covered(used)]);
     }
-    addresses.into_iter().chain([alloca]).for_each(|inst| func.remove(inst));
+    others.into_iter().chain([alloca]).for_each(|inst| func.remove(inst));
     Some(())
 }
 
-/// The accesses to a slot and the `ptradd`s that lead to them, if that is all that uses it.
+/// The accesses to a slot, and its `ptradd`s and lifetime markers, if that is all that uses it.
 fn find_uses(func: &Function, alloca: Inst) -> Option<(Vec<Use>, Vec<Inst>)> {
     let size = func.as_constant(func.operands(alloca)[0])?.bits();
-    let (mut uses, mut addresses) = (Vec::new(), Vec::new());
+    let (mut uses, mut others) = (Vec::new(), Vec::new());
     let mut pending = vec![(func.result(alloca), 0u64)];
     while let Some((address, offset)) = pending.pop() {
         for inst in func.users(address) {
@@ -102,7 +102,11 @@ fn find_uses(func: &Function, alloca: Inst) -> Option<(Vec<Use>, Vec<Inst>)> {
                 (Op::Ptradd, &[_, bytes]) => {
                     pending
                         .push((func.result(inst), offset.wrapping_add_signed(func.as_int(bytes)?)));
-                    addresses.push(inst);
+                    others.push(inst);
+                    continue;
+                }
+                (Op::LifetimeStart | Op::LifetimeEnd, _) => {
+                    others.push(inst);
                     continue;
                 }
                 (Op::Load(Access::Plain), _) => (0, scalar(func.result(inst))),
@@ -120,7 +124,7 @@ fn find_uses(func: &Function, alloca: Inst) -> Option<(Vec<Use>, Vec<Inst>)> {
     }
     // A copy within the slot is two uses, and cannot be rewritten one side at a time.
     uses.sort_by_key(|used| used.inst);
-    uses.windows(2).all(|pair| pair[0].inst != pair[1].inst).then_some((uses, addresses))
+    uses.windows(2).all(|pair| pair[0].inst != pair[1].inst).then_some((uses, others))
 }
 
 /// The offset and type of each piece, in order. Bytes that nothing touches get none.

@@ -166,6 +166,10 @@ impl Aliases {
     fn may_touch(&self, func: &Function, inst: Inst, own: Option<Location>, at: &Location) -> bool {
         match own {
             Some(own) => self.may_overlap(&own, at),
+            // It is not in `written_by`, so that no pass takes it for a store that it may remove.
+            None if func.op(inst).is_lifetime_marker() => {
+                self.may_overlap(&Location::new(func, func.operands(inst)[0], None), at)
+            }
             // Before a call returns a second time, any part of this function may have run.
             None => !self.is_private(at) || func.op(inst).attrs().contains(Attrs::RETURNS_TWICE),
         }
@@ -180,6 +184,7 @@ fn escapes(func: &Function, slot: Value) -> bool {
                 (Op::Ptradd, _) => pending.push(func.result(user)),
                 (Op::Store(Access::Plain), &[value, _]) if value != address => {}
                 (Op::Load(Access::Plain) | Op::Memcpy | Op::Memset | Op::Icmp(_), _) => {}
+                (Op::LifetimeStart | Op::LifetimeEnd, _) => {}
                 _ => return true,
             }
         }

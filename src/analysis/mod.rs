@@ -29,6 +29,8 @@ mod dom_tree;
 mod ebb;
 mod frontier;
 mod lengauer_tarjan;
+#[cfg(any(feature = "exec", feature = "llvm"))]
+mod lifetimes;
 mod lists;
 mod liveness;
 mod loops;
@@ -47,6 +49,8 @@ pub use loops::{Loop, Loops};
 pub use scoped_map::ScopedMap;
 
 use crate::ir::{DependsOn, Function};
+#[cfg(any(feature = "exec", feature = "llvm"))]
+pub(crate) use lifetimes::disjoint_slots;
 pub(crate) use lists::Lists;
 pub(crate) use liveness::{Accesses, LiveSearch};
 

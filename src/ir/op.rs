@@ -179,6 +179,12 @@ opcodes! {
     StackSave => "stacksave", StackSave, PINNED;
     /// `[mark]`: frees what `alloca` gave out since the mark was taken.
     StackRestore => "stackrestore", Pointer, MEMORY;
+    /// `[slot]`: a hint that the result of an `alloca` is in use from here on. It counts as a write
+    /// of unspecified bytes to the whole slot.
+    LifetimeStart => "lifetime_start", Pointer, WRITES;
+    /// `[slot]`: a hint that the slot is not accessed until its next `lifetime_start`. It counts as
+    /// the same write.
+    LifetimeEnd => "lifetime_end", Pointer, WRITES;
     /// `[address]`.
     Load(Access = Access::Plain) => "load", Load, READS;
     /// `[value, address]`.
@@ -257,6 +263,12 @@ impl Op {
     #[inline]
     pub fn is_division(self) -> bool {
         matches!(self, Op::Sdiv | Op::Udiv | Op::Srem | Op::Urem)
+    }
+
+    /// Whether this is `lifetime_start` or `lifetime_end`. To remove all those of a slot is always right.
+    #[inline]
+    pub fn is_lifetime_marker(self) -> bool {
+        matches!(self, Op::LifetimeStart | Op::LifetimeEnd)
     }
 
     /// Whether this stands for a sequence of plainer operations.

@@ -79,7 +79,9 @@ impl Exec {
 
 impl ModulePass for Exec {
     fn run(&self, module: &mut Module, _: &mut ModuleContext) -> Result<()> {
-        let has_extensions = module.functions().any(|(_, func)| func.may_have_hints())
+        let has_extensions = module
+            .functions()
+            .any(|(_, func)| func.may_have_hints() || func.has_lifetime_markers())
             || module.symbols().iter().any(|(_, declared)| !declared.extensions().is_empty());
         if self.shows_extensions || !has_extensions {
             *module = self.filter(module)?;
@@ -99,6 +101,7 @@ fn without_extensions(module: &Module) -> Module {
     let mut plain = module.clone();
     module.symbols().iter().for_each(|(symbol, _)| plain.set_extensions(symbol, Extensions::NONE));
     for (_, func) in plain.functions_mut().1 {
+        func.remove_lifetime_markers();
         func.hinted_insts().into_iter().for_each(|it| func.set_extensions(it, Extensions::NONE));
     }
     plain

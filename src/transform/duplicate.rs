@@ -12,7 +12,7 @@ pub fn duplication_cost(func: &Function, block: Block, limit: usize) -> Option<u
         cost += match func.op(inst) {
             Op::Alloca(..) => return None,
             op if op.attrs().contains(Attrs::RETURNS_TWICE) => return None,
-            Op::Phi => 0,
+            Op::Phi | Op::LifetimeStart | Op::LifetimeEnd => 0,
             op if op.is_call() => func.operands(inst).len() + 2,
             _ => 1,
         };

@@ -21,6 +21,8 @@ mod expand;
 mod induction;
 mod preheader;
 pub(crate) mod setjmp;
+#[cfg(any(feature = "exec", feature = "llvm"))]
+mod slots;
 mod ssa;
 
 pub use cfg::{remove_unreachable_blocks, split_critical_edges};
@@ -28,4 +30,6 @@ pub use duplicate::{duplicate_block, duplication_cost};
 pub use expand::expand_fused;
 pub use induction::{Induction, add_induction_variable, induction_variables, is_loop_invariant};
 pub use preheader::{insert_preheaders, preheader};
+#[cfg(any(feature = "exec", feature = "llvm"))]
+pub(crate) use slots::share_slots;
 pub use ssa::{repair_ssa, to_ssa};

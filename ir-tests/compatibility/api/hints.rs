@@ -1,4 +1,4 @@
-//! Hints: weights and annotations.
+//! Hints: weights, annotations and lifetime markers.
 
 use irtool::ir::*;
 
@@ -21,4 +21,9 @@ fn instructions(func: &mut Function, inst: Inst) {
     let () = func.set_weights(inst, Some(&[0u32; 2][..]));
     let _: Option<&Annotation> = func.annotations(inst).next();
     let () = func.set_annotations(inst, Vec::<Annotation>::new());
+}
+
+fn lifetimes(op: Op) {
+    _ = [Op::LifetimeStart, Op::LifetimeEnd];
+    let _: bool = op.is_lifetime_marker();
 }

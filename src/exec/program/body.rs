@@ -136,7 +136,10 @@ impl Program {
                 before(&func);
                 let outcome =
                     self.run_passes(&self.options.passes, &mut func, &body.unit, &origin.symbols);
-                let finish = |()| Arc::new(Ir { func: func.into_smallest(), origin });
+                let finish = |()| {
+                    crate::transform::share_slots(&mut func);
+                    Arc::new(Ir { func: func.into_smallest(), origin })
+                };
                 *stage = Stage::Optimized(outcome.map(finish));
             }
             body.is_optimized.store(true, Ordering::Release);

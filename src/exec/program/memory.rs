@@ -119,7 +119,8 @@ unsafe fn block_access(op: Op, operands: &[u64]) {
     // SAFETY: see the top of the file. With a count of zero, the addresses may be anything.
     unsafe {
         match (op, operands) {
-            (Op::Memcpy | Op::Memset, [_, _, 0]) | (Op::Barrier, _) => {}
+            (Op::Memcpy | Op::Memset, [_, _, 0]) => {}
+            (Op::Barrier | Op::LifetimeStart | Op::LifetimeEnd, _) => {}
             (Op::Memcpy, &[to, from, count]) => {
                 (to as *mut u8).copy_from(from as _, count as usize)
             }

@@ -84,6 +84,18 @@ impl Function {
         self.hints.is_some()
     }
 
+    pub(crate) fn has_lifetime_markers(&self) -> bool {
+        self.census.lifetime_markers > 0
+    }
+
+    pub(crate) fn remove_lifetime_markers(&mut self) {
+        if self.has_lifetime_markers() {
+            let is_marker = |&inst: &Inst| self.op(inst).is_lifetime_marker();
+            let markers: Vec<_> = self.insts().filter(is_marker).collect();
+            markers.into_iter().for_each(|marker| self.remove(marker));
+        }
+    }
+
     /// The instructions that have hints, from the oldest on.
     pub(crate) fn hinted_insts(&self) -> Vec<Inst> {
         let listed = self.hints.iter().flat_map(|table| table.keys().copied());

@@ -102,16 +102,18 @@ struct BlockData {
     removed: bool,
 }
 
-/// How many instructions there are of the kinds that the runner asks about before every pass.
+/// How many instructions there are of the kinds that are asked about for every function.
 #[derive(Clone, Copy, Debug, Default)]
 struct Census {
     fused: i32,
     returning_twice: i32,
+    lifetime_markers: i32,
 }
 
 impl Census {
     fn count(&mut self, op: Op, change: i32) {
         self.fused += change * i32::from(op.is_fused());
+        self.lifetime_markers += change * i32::from(op.is_lifetime_marker());
         self.returning_twice +=
             change * i32::from(op.attrs().contains(super::Attrs::RETURNS_TWICE));
     }

@@ -6,7 +6,8 @@ use std::fmt::{Arguments, Write};
 use super::spelling::{self, Namer, join, type_name};
 use super::{SymbolNames, facts, hints};
 use crate::ir::{
-    Block, Function, IdMap, Inst, IntCond, Op, Symbol, Symbols, Type, Value, ValueKind,
+    Block, Function, IdMap, Inst, IntCond, Op, Param, Passing, Symbol, Symbols, Type, Value,
+    ValueKind,
 };
 use crate::transform;
 
@@ -39,7 +40,8 @@ pub(super) fn define(
     let param_name = |index: usize| writer.registers[func.params()[index]].as_str();
     let head = spelling::head(&names[symbol], func.signature(), declared.attrs(), param_name);
     let placement = facts::placement(declared, " ");
-    writer.text = format!("\ndefine {}{head}{placement} {{\n", facts::linkage(declared));
+    let probes = if may_need_probes(func, symbols) { r#" "probe-stack"="inline-asm""# } else { "" };
+    writer.text = format!("\ndefine {}{head}{probes}{placement} {{\n", facts::linkage(declared));
     let mut edge_counts = IdMap::new();
     for block in func.blocks() {
         _ = writeln!(writer.text, "{}:", &writer.blocks[block][1..]);
@@ -62,6 +64,7 @@ fn prepared(func: &Function) -> Function {
     transform::expand_fused(&mut func);
     transform::remove_unreachable_blocks(&mut func);
     transform::to_ssa(&mut func);
+    transform::share_slots(&mut func);
     hoist_frame(&mut func);
     let mut trap = None;
     // From the end, so that splitting a block moves each instruction once.
@@ -77,6 +80,22 @@ fn prepared(func: &Function) -> Function {
         }
     }
     func
+}
+
+/// Whether the frame may outgrow a page, also once LLVM has inlined the function many times.
+fn may_need_probes(func: &Function, symbols: &Symbols) -> bool {
+    /// Fewer values than this take under a page, were they all spilled or passed on the stack.
+    const MANY_VALUES: usize = 400;
+    let is_by_value = |param: &Param| matches!(param.passing, Passing::ByVal { .. });
+    let takes_stack = |inst| match func.view(inst) {
+        (Op::Alloca(..), _) => true,
+        (op, operands) if op.is_call() => {
+            operands.len() > MANY_VALUES
+                || func.call_signature(inst, symbols).params().iter().any(is_by_value)
+        }
+        _ => false,
+    };
+    func.value_bound() > MANY_VALUES || func.insts().any(takes_stack)
 }
 
 /// A guard may split the entry block, and the fixed slots must stay in its first piece.

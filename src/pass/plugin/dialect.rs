@@ -1,7 +1,7 @@
 //! What one plugin understands.
 
 use super::wire::{self, Argument, Fault, Version};
-use crate::ir::Extension;
+use crate::ir::{Extension, Op};
 
 /// The extension of `Described` that lists the extensions which the plugin knows.
 const KNOWS: &str = "knows";
@@ -15,8 +15,10 @@ pub struct Dialect {
 impl Dialect {
     /// All that this release can say in `version`.
     pub fn ours(version: Version) -> Self {
-        let words = Extension::WORDS.iter().filter(|_| version.has_extensions());
-        Self { version, words: words.map(|&(word, _)| word.to_owned()).collect() }
+        let words =
+            Extension::WORDS.iter().map(|&(word, _)| word).chain([Op::LifetimeStart.name()]);
+        let words = words.filter(|_| version.has_extensions());
+        Self { version, words: words.map(str::to_owned).collect() }
     }
 
     /// The dialect that the extensions of a `Described` state.
@@ -41,6 +43,10 @@ impl Dialect {
             path: wire::Indexes::new(),
             payload: wire::to_bytes(&words),
         }
+    }
+
+    pub fn knows_lifetime_markers(&self) -> bool {
+        self.words.iter().any(|word| word == Op::LifetimeStart.name())
     }
 
     pub fn knows(&self, extension: &Extension) -> bool {

@@ -100,6 +100,11 @@ fn datum(datum: &Datum) -> wire::Datum<'_> {
 
 /// The bytes depend only on what is in the function, so equal bytes mean that nothing changed.
 pub fn function(func: &Function, dialect: &Dialect) -> Vec<u8> {
+    if func.has_lifetime_markers() && !dialect.knows_lifetime_markers() {
+        let mut plain = func.clone();
+        plain.remove_lifetime_markers();
+        return function(&plain, dialect);
+    }
     let mut hints = Vec::new();
     if func.may_have_hints() {
         for (inst, index) in func.insts().zip(0..) {

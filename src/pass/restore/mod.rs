@@ -7,12 +7,13 @@
 mod anchor;
 mod clues;
 mod instructions;
+mod lifetimes;
 mod symbols;
 #[cfg(test)]
 mod tests;
 
 use crate::ir::weights::follow_edges;
-use crate::ir::{Extension, Extensions, Function, IdMap, Inst, Module, Symbol, Symbols};
+use crate::ir::{Extension, Extensions, Function, IdMap, Inst, Module, Op, Symbol, Symbols};
 pub(super) use anchor::Anchor;
 use clues::Clues;
 
@@ -39,7 +40,7 @@ impl Restorer<'_> {
     pub fn module(&self, old: &Module, new: &mut Module, is_new: impl Fn(Symbol) -> bool) {
         let symbols = old.symbols();
         let has_hidden = symbols.iter().any(|(_, it)| self.hides(it.extensions()))
-            || old.functions().any(|(_, func)| self.hides_in(func));
+            || old.functions().any(|(_, func)| self.hides_in(func) || self.hides_markers(func));
         if !has_hidden {
             return;
         }
@@ -61,7 +62,10 @@ impl Restorer<'_> {
                 && is_new(after)
             {
                 let hints = self.hints((before, symbols), (func, new.symbols()));
-                set_all(new.function_mut(after).expect("it was just read"), hints);
+                let markers = self.markers((before, symbols), (func, new.symbols()));
+                let func = new.function_mut(after).expect("it was just read");
+                set_all(func, hints);
+                lifetimes::insert(func, markers);
             }
         }
         // The pass took each alias for a symbol like any other, and may have named one.
@@ -71,6 +75,24 @@ impl Restorer<'_> {
     /// Both functions are valid.
     pub fn function(&self, old: &Function, new: &mut Function, symbols: &Symbols) {
         set_all(new, self.hints((old, symbols), (new, symbols)));
+        lifetimes::insert(new, self.markers((old, symbols), (new, symbols)));
+    }
+
+    /// The lifetime markers that the `new` function should get.
+    fn markers(
+        &self,
+        old: (&Function, &Symbols),
+        new: (&Function, &Symbols),
+    ) -> Vec<lifetimes::Marker> {
+        if !self.hides_markers(old.0) {
+            return Vec::new();
+        }
+        let [old, new] = Clues::of_both(old, new, self.channel);
+        lifetimes::find(&old, &new).unwrap_or_default()
+    }
+
+    fn hides_markers(&self, func: &Function) -> bool {
+        func.has_lifetime_markers() && !self.shown.iter().any(|it| it == Op::LifetimeStart.name())
     }
 
     /// The hints that instructions of the `new` function should have.

@@ -175,7 +175,12 @@ impl Generator<'_> {
             true => (Op::Memcpy, self.base()),
             false => (Op::Memset, self.operand(Type::I8)),
         };
+        let is_marked = self.rng.one_in(2);
+        let mark =
+            |this: &mut Self, op, slot| _ = is_marked.then(|| this.build().effect(op, &[slot]));
+        mark(self, Op::LifetimeStart, first);
         self.build().effect(op, &[first, source, length]);
+        mark(self, Op::LifetimeStart, second);
         for record in [first, second] {
             for _ in 0..self.rng.below(4) {
                 let ty = self.rng.pick(&[Type::I8, Type::I32, Type::I32, Type::F32, Type::I64]);
@@ -193,6 +198,7 @@ impl Generator<'_> {
             }
             let to = if record == first { second } else { self.base() };
             self.build().effect(Op::Memcpy, &[to, record, length]);
+            mark(self, Op::LifetimeEnd, record);
         }
     }
 }

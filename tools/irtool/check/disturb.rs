@@ -43,6 +43,8 @@ fn surround_slots(func: &mut Function, fill: u8, margin: u32) {
             func.after(inst).store(value, slot);
             continue;
         }
+        let is_marker = |&user: &Inst| func.op(user).is_lifetime_marker();
+        let markers: Vec<_> = func.users(func.result(inst)).filter(is_marker).collect();
         let (margin, is_static) = (margin.next_multiple_of(align), func.static_alloca(inst));
         let size = match func.as_int(size) {
             Some(size) => func.int(Type::I64, size.saturating_add(2 * i64::from(margin))),
@@ -52,6 +54,7 @@ fn surround_slots(func: &mut Function, fill: u8, margin: u32) {
             (func.before(inst).alloca_bytes(size, align), func.int(Type::I64, margin.into()));
         func.before(inst).effect(Op::Memset, &[start, fill, size]);
         func.rewrite(inst, Op::Ptradd, &[start, margin]);
+        markers.into_iter().for_each(|it| func.rewrite(it, Op::Memset, &[start, fill, size]));
         frame.extend(is_static.map(|_| [start, fill, size]));
     }
     for inst in func.inst_list() {

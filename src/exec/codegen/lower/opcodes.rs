@@ -86,7 +86,7 @@ where
             Op::AtomicRmw(rmw) => self.read_modify_write(rmw, ty(), x(), y()),
             Op::Cmpxchg => self.compare_exchange(ty(), x(), y(), z()),
             Op::Fence => return self.selector.emit(Inst::Fence, []),
-            Op::Barrier => return,
+            Op::Barrier | Op::LifetimeStart | Op::LifetimeEnd => return,
             Op::VaStart => return self.va_start(x()),
 
             Op::Call(callee, _) => return self.call(inst, Some(callee)),

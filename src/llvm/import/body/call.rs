@@ -38,6 +38,10 @@ impl Body<'_> {
     }
 
     fn intrinsic_call(&mut self, name: &str, result: &Ty) -> Result<Operand> {
+        if let Some(name) = name.strip_prefix("lifetime.") {
+            self.lifetime_marker(name)?;
+            return self.call_attributes().map(|_| Operand::void());
+        }
         if intrinsic::only_informs(name) {
             self.cursor.skip_arguments()?;
             self.call_attributes()?;
@@ -94,7 +98,7 @@ impl Body<'_> {
         Ok(Operand::new(Ty::Ptr, build.ptradd(table, distance)))
     }
 
-    fn arguments(&mut self) -> Result<Arguments> {
+    pub(super) fn arguments(&mut self) -> Result<Arguments> {
         let mut args = Arguments::new();
         self.cursor.expect(Token::OpenParen)?;
         while !self.cursor.eat(Token::CloseParen) {

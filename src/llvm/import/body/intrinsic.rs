@@ -13,7 +13,6 @@ use crate::ir::{Access, Op, Type, Value};
 #[inline]
 pub(super) fn only_informs(name: &str) -> bool {
     let families = [
-        "lifetime.",
         "dbg.",
         "assume",
         "va_end",

@@ -6,6 +6,7 @@ mod expect;
 mod expression;
 mod hints;
 mod intrinsic;
+mod lifetime;
 pub(super) mod literal;
 mod locals;
 mod maths;
@@ -52,6 +53,7 @@ struct Body<'a> {
     /// The line and column of each instruction that has a position from `-g`, with that position.
     sources: Vec<((u32, u32), Position)>,
     markers: Vec<hints::Marker>,
+    lifetimes: lifetime::Lifetimes,
 }
 
 /// Lowers and verifies the body of the function `name`.
@@ -76,6 +78,7 @@ pub(super) fn lower<'a>(
     body.fill_phis()?;
     body.resolve_forward_references()?;
     body.resolve_markers();
+    body.prune_lifetime_markers();
 
     let Emitter { mut func, missing, bound, .. } = body.emit;
     if !missing.is_empty() {
@@ -133,6 +136,7 @@ impl<'a> Body<'a> {
             depth: 0,
             sources: Vec::new(),
             markers: Vec::new(),
+            lifetimes: Default::default(),
         }
     }
 
