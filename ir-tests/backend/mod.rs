@@ -1,6 +1,8 @@
 //! Instruction selection and encoding, judged by the interpreter and by the system's assembler.
 
 mod far;
+#[cfg(target_os = "linux")]
+mod guard;
 mod setjmp;
 mod targets;
 mod trees;

@@ -1,7 +1,10 @@
-//! What the check of the stack, in code for an engine, expects of the stack that it runs on.
+//! What code expects of the stack that it runs on.
 //!
-//! That stack is aligned to its size, so code can tell from the bits of the stack pointer alone that it
+//! An engine's own stack is aligned to its size, so code can tell from the bits of the stack pointer alone that it
 //! is near the end. It then calls [`Helper::CheckStack`](super::Helper::CheckStack) for the exact answer.
+
+/// The least that guards the end of any stack, and so the distance between two probes.
+pub(super) const PAGE: u32 = 4096;
 
 pub(crate) const SIZE: usize = 64 << 20;
 /// Kept at the end for C functions, the compiler and frames that are not checked exactly.

@@ -7,11 +7,13 @@ use regalloc2::PReg;
 
 use super::emit::{arithmetic, logical};
 use super::inst::{Arithmetic, Inst, Logical};
-use super::operand::{Addend, Bits, Condition, Flags, Indexing, Transfer, Width};
-use super::registers::{FRAME_POINTER, LINK, REGISTERS, SCRATCH, SP, ZR};
+use super::operand::{Addend, Bits, Condition, Flags, Indexing, Offset, Transfer, Width};
+use super::registers::{FRAME_POINTER, LINK, REGISTERS, SCRATCH, SECOND_SCRATCH, SP, ZR};
 use super::{A64, Emitter};
 use crate::exec::codegen::frame::Needs;
 use crate::exec::codegen::inst::{Area, Bank, Size};
+use crate::exec::codegen::prepare::STACK_ALIGN;
+use crate::exec::codegen::stack::PAGE;
 use crate::exec::codegen::target::*;
 use crate::exec::codegen::va_list::aapcs64::SAVED_INTS;
 use crate::exec::codegen::vcode::number;
@@ -29,6 +31,9 @@ fn record_bytes(needs: &Needs) -> u32 {
 }
 
 impl EmitFrame<A64> for Emitter<'_> {
+    /// What GCC and LLVM take a caller to leave, when they probe.
+    const MAX_UNPROBED: u32 = 1024;
+
     fn enter_frame(&mut self) {
         let needs = self.frame.needs;
         if record_bytes(&needs) > 0 {
@@ -37,10 +42,10 @@ impl EmitFrame<A64> for Emitter<'_> {
             self.move_stack(-self.pushed());
         }
         self.transfer_saved(Transfer::Store);
-        self.move_stack(-(self.frame.size as i32));
+        self.allocate_frame();
         if needs.moves_stack {
             self.save_stack(number(REGISTERS.frame_base));
-            self.align_stack(number(REGISTERS.frame_base));
+            self.align_frame();
         }
         if let Some(area) = needs.save_area {
             let (base, start) = self.frame.start(Area::Slots);
@@ -73,9 +78,42 @@ impl EmitFrame<A64> for Emitter<'_> {
     }
 
     fn alloca(&mut self, size: u8, result: u8) {
-        self.put(arithmetic(Arithmetic::Sub, SCRATCH, SP, Addend::beside_stack_pointer(size)));
-        self.align_stack(SCRATCH);
+        self.add(result, size, 0);
+        self.touch_stack();
+        self.probe_whole_pages(result);
+        self.put(arithmetic(Arithmetic::Sub, SCRATCH, SP, Addend::beside_stack_pointer(result)));
+        self.set_stack_rounded(STACK_ALIGN);
+        self.touch_stack();
+        self.align_frame();
         self.add(result, SP, self.frame.needs.outgoing as i32);
+    }
+
+    fn lower_stack(&mut self, bytes: u32) {
+        self.move_stack(-(bytes as i32));
+    }
+
+    fn round_stack(&mut self, align: u32) {
+        self.save_stack(SCRATCH);
+        self.set_stack_rounded(align);
+    }
+
+    fn touch_stack(&mut self) {
+        let transfer = Transfer::Load(WHOLE_INT);
+        self.put(Inst::Transfer { transfer, rt: ZR, base: SP, offset: Offset::Scaled(0) });
+    }
+
+    fn load_counter(&mut self, bytes: u32) -> u8 {
+        self.constant(SECOND_SCRATCH, bytes.into());
+        SECOND_SCRATCH
+    }
+
+    fn compare_with_page(&mut self, counter: u8) -> Condition {
+        self.put(arithmetic(Arithmetic::Subs, ZR, counter, Addend::Immediate(PAGE as i32)));
+        Condition::Flags(Flags::Lo)
+    }
+
+    fn subtract_page(&mut self, counter: u8) {
+        self.add(counter, counter, -(PAGE as i32));
     }
 
     fn save_stack(&mut self, result: u8) {
@@ -129,10 +167,9 @@ impl Emitter<'_> {
         }
     }
 
-    /// Rounds `from` down to make the stack pointer.
-    fn align_stack(&mut self, from: u8) {
-        let mask = run_of_ones(!u64::from(self.frame.align() - 1));
-        self.put(logical(Logical::And, SP, from, mask));
+    /// Rounds the scratch register down to make the stack pointer.
+    fn set_stack_rounded(&mut self, align: u32) {
+        self.put(logical(Logical::And, SP, SCRATCH, run_of_ones(!u64::from(align - 1))));
     }
 }
 

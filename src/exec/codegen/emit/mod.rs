@@ -3,6 +3,7 @@
 //! A target writes the instructions, by implementing [`Emit`] for its [`Emitter`].
 
 mod control;
+mod probe;
 
 use dynasmrt::DynasmApi;
 use regalloc2::{Allocation, Block, Function as _, Output};

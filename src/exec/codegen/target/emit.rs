@@ -29,6 +29,9 @@ pub(crate) trait EmitInst<T: Target> {
 }
 
 pub(crate) trait EmitFrame<T: Target> {
+    /// The most bytes that may lie between the last touch of the stack and the stack pointer at a call.
+    const MAX_UNPROBED: u32;
+
     fn enter_frame(&mut self);
 
     /// Also returns.
@@ -39,6 +42,22 @@ pub(crate) trait EmitFrame<T: Target> {
 
     /// The new memory starts above the outgoing arguments.
     fn alloca(&mut self, size: u8, result: u8);
+
+    fn lower_stack(&mut self, bytes: u32);
+
+    /// Rounds the stack pointer down.
+    fn round_stack(&mut self, align: u32);
+
+    /// Reads what the stack pointer points to. A write would make the system back each page with memory.
+    fn touch_stack(&mut self);
+
+    /// Puts `bytes` in a register that is free in the prologue, and gives that.
+    fn load_counter(&mut self, bytes: u32) -> u8;
+
+    /// Gives the test for `counter` being less than a page.
+    fn compare_with_page(&mut self, counter: u8) -> T::Condition;
+
+    fn subtract_page(&mut self, counter: u8);
 
     fn save_stack(&mut self, result: u8);
 

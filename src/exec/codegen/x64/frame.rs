@@ -10,19 +10,24 @@ use super::inst::Condition;
 use super::registers::REGISTERS;
 use super::{Emitter, X64};
 use crate::exec::codegen::inst::{Area, Size};
+use crate::exec::codegen::prepare::STACK_ALIGN;
+use crate::exec::codegen::stack::PAGE;
 use crate::exec::codegen::target::*;
 use crate::exec::codegen::va_list::system_v::SAVED_FLOATS;
 use crate::exec::codegen::vcode::number;
 use crate::exec::codegen::{Helper, Reference};
 
 impl EmitFrame<X64> for Emitter<'_> {
+    /// The call itself touches the word below.
+    const MAX_UNPROBED: u32 = PAGE - 8;
+
     fn enter_frame(&mut self) {
         const PUSH: u8 = 0x50;
         self.asm.bytes.extend(self.frame.saved.iter().flat_map(|&it| push_or_pop(PUSH, it)));
-        self.adjust(Alu::Sub, self.frame.size as i32);
+        self.allocate_frame();
         if self.frame.needs.moves_stack {
             dynasm!(self.asm.bytes ; .arch x64 ; mov rbp, rsp);
-            self.align_stack();
+            self.align_frame();
         }
         if let Some(area) = self.frame.needs.save_area {
             let (base, start) = self.frame.start(Area::Slots);
@@ -52,10 +57,41 @@ impl EmitFrame<X64> for Emitter<'_> {
     }
 
     fn alloca(&mut self, size: u8, result: u8) {
-        dynasm!(self.asm.bytes ; .arch x64 ; sub rsp, Rq(size));
-        self.align_stack();
+        dynasm!(self.asm.bytes ; .arch x64 ; mov Rq(result), Rq(size));
+        self.touch_stack();
+        self.probe_whole_pages(result);
+        dynasm!(self.asm.bytes ; .arch x64 ; sub rsp, Rq(result));
+        self.round_stack(STACK_ALIGN);
+        self.touch_stack();
+        self.align_frame();
         let start = Place::at(number(REGISTERS.stack_pointer), self.frame.needs.outgoing as i32);
         self.simple(Opcode::LEA.sized(Size::Qword), result, start);
+    }
+
+    fn lower_stack(&mut self, bytes: u32) {
+        self.adjust(Alu::Sub, bytes as i32);
+    }
+
+    fn round_stack(&mut self, align: u32) {
+        self.adjust(Alu::And, -(align as i32));
+    }
+
+    fn touch_stack(&mut self) {
+        dynasm!(self.asm.bytes ; .arch x64 ; test [rsp], esp);
+    }
+
+    fn load_counter(&mut self, bytes: u32) -> u8 {
+        dynasm!(self.asm.bytes ; .arch x64 ; mov r11d, bytes as i32);
+        number(REGISTERS.checked_size)
+    }
+
+    fn compare_with_page(&mut self, counter: u8) -> Condition {
+        dynasm!(self.asm.bytes ; .arch x64 ; cmp Rq(counter), PAGE as i32);
+        Condition::BELOW
+    }
+
+    fn subtract_page(&mut self, counter: u8) {
+        dynasm!(self.asm.bytes ; .arch x64 ; sub Rq(counter), PAGE as i32);
     }
 
     fn save_stack(&mut self, result: u8) {
@@ -72,16 +108,12 @@ impl EmitFrame<X64> for Emitter<'_> {
     }
 
     fn check_stack_exactly(&mut self) {
-        dynasm!(self.asm.bytes ; .arch x64 ; mov r11d, self.frame.size as i32);
+        self.load_counter(self.frame.size);
         self.call_through(Reference::Helper(Helper::CheckStack));
     }
 }
 
 impl Emitter<'_> {
-    fn align_stack(&mut self) {
-        self.adjust(Alu::And, -(self.frame.align() as i32));
-    }
-
     fn adjust(&mut self, op: Alu, value: i32) {
         if value != 0 {
             let (opcode, value) = alu_immediate(value, Size::Qword);
