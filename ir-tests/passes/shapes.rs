@@ -131,6 +131,41 @@ pub const LINEAR: &[Shape] = &[
             l#: %s = xor i64 %s, %i\n%i = add i64 %i, 1\n%c = icmp slt i64 %i, %x\nbr %c, l#, b$
             |b#: ret i64 %s",
     },
+    // Empty cases meet in phis of constants, which are then tested. Threading sends them all to two blocks.
+    Shape {
+        name: "phi",
+        size: 100_000,
+        template: "switch i64 %x, no|, [#, c#]|
+            |c#: %h = copy i64 #\n%k = copy i64 $\njump join
+            |join: %low = and i64 %h, 1\n%c = icmp eq i64 %low, 1\nbr %c, yes, no
+            yes: %x = udiv i64 %k, %x\nret i64 %x\nno: ret i64 0",
+    },
+    // States that jump to each other, each handing on a value: an irreducible graph.
+    Shape {
+        name: "states",
+        size: 10_000,
+        template: "switch i64 %x, done|, [#, s#]|
+            |s#: %x = call i64 @next(i64 %x)\nswitch i64 %x, done, [8, s$], [0, s0], [1, s7]
+            |s#: jump done\ndone: ret i64 %x\n}
+            func @next(%x: i64) -> i64 noinline {\n%y = add i64 %x, 1\nret i64 %y",
+    },
+    // One loop with many exits, each of which hands on a value of its own.
+    Shape {
+        name: "leaves",
+        size: 20_000,
+        template: "jump b0
+            |b#: %k = mul i64 %x, $\n%y = call i64 @same(i64 %k)\n%c = icmp sgt i64 %y, 99\nbr %c, done, b$
+            |b#: jump b0\ndone: ret i64 %y\n}
+            func @same(%x: i64) -> i64 noinline {\nret i64 %x",
+    },
+    // Slots in a row, whose lifetimes do not overlap.
+    Shape {
+        name: "scopes",
+        size: 20_000,
+        template: "|%p# = alloca 24\nlifetime_start %p#
+            store volatile i64 %x, %p#\n%x = load i64 %p#\nlifetime_end %p#
+            |ret i64 %x",
+    },
 ];
 
 /// The number of live values, over all blocks, grows with the square of these.
@@ -154,6 +189,16 @@ pub const QUADRATIC: &[Shape] = &[
             t#: %v = udiv i64 $, %x\nstore i64 %v, %p#\njump b$\ne#: %x = add i64 %x, 2\njump b$
             |b#:
             |%v = load i64 %p#\n%x = xor i64 %x, %v
+            |ret i64 %x",
+    },
+    // A loop around a switch, where each case updates a variable of its own. Each has a phi of all cases.
+    Shape {
+        name: "interpreter",
+        size: 1_000,
+        template: "jump top\ntop: %x = sub i64 %x, 1\nswitch i64 %x, done|, [#, c#]|
+            |c#: %v# = add i64 %v$, $\njump top
+            |done:
+            |%x = xor i64 %x, %v#
             |ret i64 %x",
     },
 ];

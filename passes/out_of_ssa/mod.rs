@@ -65,7 +65,7 @@ impl FunctionPass for OutOfSsa {
         for EdgeCopies { from, to, copies: parallel } in edges {
             let mut build = if early[from] == Some(to) {
                 func.before_terminator(from)
-            } else if func.single_predecessor(to).is_some() {
+            } else if func.predecessors(to).all(|other| other == from) {
                 func.prepend(to)
             } else {
                 cx.count("edges split", 1);
@@ -110,6 +110,11 @@ fn early_edges(
     edges: &[EdgeCopies],
     rename: impl Fn(Value) -> Value + Copy,
 ) -> IdMap<Block, Option<Block>> {
+    let mut early = IdMap::filled(None);
+    // Liveness may be far larger than the function.
+    if edges.is_empty() {
+        return early;
+    }
     let (loops, liveness) = (func.loops(), func.liveness());
     // A second return may read a register on a path that liveness does not see.
     let may_speculate = !func.calls_returns_twice();
@@ -120,7 +125,6 @@ fn early_edges(
     let is_cheap = |edge: &&EdgeCopies| {
         edge.copies.len() == 1 && loops.innermost(edge.from) == loops.innermost(edge.to)
     };
-    let mut early = IdMap::filled(None);
     for edge in edges.iter().filter(closes_loop).chain(edges.iter().filter(is_cheap)) {
         if may_speculate && early[edge.from].is_none() && is_harmless(func, &liveness, edge, rename)
         {

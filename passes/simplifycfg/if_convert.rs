@@ -19,7 +19,7 @@ pub fn if_convert(func: &mut Function, top: Block) -> bool {
     };
     // For each way: the block that it enters the join from, and that join.
     let way = |target: Block| match *func.successors(target) {
-        [join] if func.single_predecessor(target).is_some() => (target, join),
+        [join] if func.predecessors(target).all(|from| from == top) => (target, join),
         _ => (top, target),
     };
     let targets = func.block_operands(branch);

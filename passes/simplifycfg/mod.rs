@@ -85,7 +85,7 @@ fn merge_successor(func: &mut Function, block: Block) -> bool {
         [only] => only,
         _ => return false,
     };
-    let is_private = func.single_predecessor(next).is_some();
+    let is_private = func.predecessors(next).all(|from| from == block);
     if is_private {
         func.merge_blocks(block, next);
     }

@@ -3,17 +3,18 @@
 use crate::exec::{Engine, EngineKind};
 use crate::pass::Pipeline;
 
-/// Under `cfg(test)`, the backend takes every function for huge.
+/// Under `cfg(test)`, the backend takes every function for huge, and it and the VM spill all they can.
 #[test]
 fn the_allocator_for_huge_functions_is_right_on_small_ones() {
     for seed in 0..40 {
         let mut module = crate::unstable::random_module(seed);
         Pipeline::parse("mem2reg").unwrap().run(&mut module).unwrap();
-        let [expected, found] = [EngineKind::Interp, EngineKind::Native].map(|kind| {
+        let kinds = [EngineKind::Interp, EngineKind::Native, EngineKind::Vm, EngineKind::Trace];
+        let [expected, found @ ..] = kinds.map(|kind| {
             // SAFETY: a random program does nothing undefined.
             let mut engine = unsafe { Engine::new(module.clone(), kind) }.unwrap();
             engine.call("main", &[]).map_err(|it| it.kind())
         });
-        assert_eq!(found, expected, "seed {seed}");
+        assert!(found.iter().all(|it| *it == expected), "seed {seed}: {found:?}, not {expected:?}");
     }
 }

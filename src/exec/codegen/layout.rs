@@ -6,9 +6,6 @@ use smallvec::SmallVec;
 use crate::analysis::{Cfg, Loop, Loops};
 use crate::ir::{Attrs, Block, Function, IdMap, IdSet, Inst, Op};
 
-/// A function with more blocks than this gets the linear allocator.
-const HUGE: usize = 10_000;
-
 /// An edge is rare if its branch takes it less than once in so many times. `__builtin_expect` says
 /// one in 2,001.
 const RARE: u64 = 1000;
@@ -58,10 +55,9 @@ impl Layout {
             if let Some(weights) = edge_weights(func, block) {
                 successors.sort_by_key(|to| std::cmp::Reverse(weights[to]));
             }
-            // A block that only jumps on will most likely vanish, so it waits. But the linear
-            // allocator would take what it passes on as live in all blocks until then.
+            // A block that only jumps on will most likely vanish, so it waits.
             let only_jumps = |to| func.first_inst(to).is_some_and(|it| func.op(it) == Op::Jump);
-            successors.sort_by_key(|&to| only_jumps(to) != (cfg.reverse_postorder().len() > HUGE));
+            successors.sort_by_key(|&to| only_jumps(to));
             for to in successors.into_iter().rev().filter(|&to| is_forward(block, to)) {
                 waiting_for[to] -= 1;
                 if waiting_for[to] == 0 {

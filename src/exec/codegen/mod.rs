@@ -1,7 +1,7 @@
 //! The backend: one function's IR to position-independent machine code, for any target on any host.
 //!
 //! ```text
-//! prepare → layout → lower → regalloc2 → steps → emit
+//! prepare → layout → spill → lower → regalloc2 → steps → emit
 //! ```
 //!
 //! It knows nothing of where the code will live, or whether the function is a trace.
@@ -29,6 +29,8 @@ mod operation;
 mod prepare;
 mod select;
 mod source;
+#[allow(clippy::wildcard_enum_match_arm, reason = "it chooses no instruction")]
+mod spill;
 pub(super) mod stack;
 mod steps;
 mod switch;
@@ -45,6 +47,7 @@ pub(super) use layout::Layout;
 pub(super) use machine::Machine;
 #[cfg_attr(not(backend), allow(unused_imports, reason = "no code is installed"))]
 pub(super) use machine::{HOST_CODE_ALIGN, relocate};
+pub(super) use spill::spill_long_lived;
 pub(super) use x64::X64;
 
 use crate::ir::{Function, Symbols};
@@ -72,9 +75,11 @@ impl Options {
 /// Compiles a valid function in any form.
 pub(super) fn compile(mut func: Function, symbols: &Symbols, options: Options) -> Result<Code> {
     prepare::prepare(&mut func, options.machine.convention());
+    let layout = Layout::new(&func);
+    spill::spill_prepared(&mut func, &layout.order);
     let outcome = match options.machine {
-        Machine::X64(target) => compile_prepared(target, &func, symbols, options),
-        Machine::A64(target) => compile_prepared(target, &func, symbols, options),
+        Machine::X64(target) => compile_prepared(target, &func, &layout, symbols, options),
+        Machine::A64(target) => compile_prepared(target, &func, &layout, symbols, options),
     };
     outcome.map_err(|error| error.context(format!("cannot compile `@{}`", func.name())))
 }
@@ -82,6 +87,7 @@ pub(super) fn compile(mut func: Function, symbols: &Symbols, options: Options) -
 fn compile_prepared<T: Target>(
     target: T,
     func: &Function,
+    layout: &Layout,
     symbols: &Symbols,
     options: Options,
 ) -> Result<Code>
@@ -89,8 +95,7 @@ where
     for<'a> Lower<'a, T>: Select<T>,
     for<'a> Emitter<'a, T>: Emit<T>,
 {
-    let layout = Layout::new(func);
-    let (selected, needs) = lower::lower(target, func, symbols, &layout, options);
+    let (selected, needs) = lower::lower(target, func, symbols, layout, options);
     let emit =
         |allocation: &_| emit::emit::<T>(func, symbols, &selected, allocation, needs, options);
     let code = selected.allocate(&needs, emit)?;

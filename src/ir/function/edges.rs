@@ -22,7 +22,9 @@ impl Function {
         branches.map(|inst| self.block_of(inst))
     }
 
-    /// The one block that branches to `block`, if there is just one.
+    /// The one block that branches to `block`, if there is just one. This may look at every edge from
+    /// a `switch`: to check a block that you have, see whether all [predecessors](Self::predecessors)
+    /// are that one.
     pub fn single_predecessor(&self, block: Block) -> Option<Block> {
         let mut predecessors = self.predecessors(block);
         predecessors.next().filter(|&first| predecessors.all(|other| other == first))
@@ -42,12 +44,12 @@ impl Function {
 
     /// The value that `phi` takes when control comes from `predecessor`.
     pub fn phi_input(&self, phi: Inst, predecessor: Block) -> Option<Value> {
-        self.mentions(phi, predecessor).first().map(|&index| self.operands(phi)[index])
+        self.input_index(phi, predecessor).map(|index| self.operands(phi)[index])
     }
 
     /// Sets or adds the value that `phi` takes when control comes from `predecessor`.
     pub fn set_phi_input(&mut self, phi: Inst, predecessor: Block, value: Value) {
-        if let Some(&index) = self.mentions(phi, predecessor).first() {
+        if let Some(index) = self.input_index(phi, predecessor) {
             return self.set_operand(phi, index, value);
         }
         let data = &mut self.insts[phi.index()];
@@ -59,7 +61,7 @@ impl Function {
     /// Drops what the phis of `block` take from `predecessor`. The last input takes its place.
     pub fn remove_phi_inputs(&mut self, block: Block, predecessor: Block) {
         for phi in self.phi_list(block) {
-            if let Some(&index) = self.mentions(phi, predecessor).first() {
+            if let Some(index) = self.input_index(phi, predecessor) {
                 let data = &mut self.insts[phi.index()];
                 self.operands.swap_remove(&mut data.operands, index);
                 self.block_operands.swap_remove(&mut data.blocks, index);
@@ -71,7 +73,9 @@ impl Function {
     /// Makes the phis of `block` take from `new` what they took from `old`.
     pub fn rename_phi_inputs(&mut self, block: Block, old: Block, new: Block) {
         for phi in self.phi_list(block) {
-            self.replace_block_operand(phi, old, new);
+            if let Some(index) = self.input_index(phi, old) {
+                self.retarget(phi, index, new);
+            }
         }
     }
 
@@ -222,6 +226,11 @@ impl Function {
 
     fn mentions(&self, inst: Inst, block: Block) -> SmallVec<[usize; 2]> {
         self.block_operands.positions(self.insts[inst.index()].blocks, block)
+    }
+
+    #[inline]
+    fn input_index(&self, phi: Inst, predecessor: Block) -> Option<usize> {
+        self.block_operands.position(self.insts[phi.index()].blocks, predecessor)
     }
 
     fn phi_list(&self, block: Block) -> SmallVec<[Inst; 8]> {

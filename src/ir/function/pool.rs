@@ -3,6 +3,8 @@
 //! An instruction owns a [`Span`] of slots. Each slot is on a doubly linked list of all the slots
 //! that hold the same item, so an edit takes constant time and a walk visits only real uses.
 
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use smallvec::SmallVec;
 
 use crate::ir::{Id, IdMap, Inst};
@@ -31,17 +33,31 @@ const END: u32 = u32::MAX;
 /// In `prev`: the slot holds nothing, and its owner may grow into it.
 const SPARE: u32 = u32::MAX - 1;
 
+/// Up to this many slots are simply searched.
+const SHORT: u32 = 8;
+
+/// The index that the latest search of a long span found. Only the time of a search depends on it.
+#[derive(Debug, Default)]
+struct Guess(AtomicU32);
+
+impl Clone for Guess {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Pool<T> {
     items: Vec<T>,
     links: Vec<Link>,
     heads: IdMap<T, Head>,
+    guess: Guess,
 }
 
 impl<T: Id> Pool<T> {
     pub fn new() -> Self {
         let heads = IdMap::filled(Head { first: END, count: 0 });
-        Self { items: Vec::new(), links: Vec::new(), heads }
+        Self { items: Vec::new(), links: Vec::new(), heads, guess: Guess::default() }
     }
 
     pub fn reserve(&mut self, slots: usize, distinct: usize) {
@@ -131,12 +147,29 @@ impl<T: Id> Pool<T> {
     /// Where `item` stands in `span`. Searches the shorter of the span and the item's uses, so that
     /// neither a huge switch nor a block with many phis makes edits quadratic.
     pub fn positions(&self, span: Span, item: T) -> SmallVec<[usize; 2]> {
-        if span.len <= self.heads[item].count.max(8) {
+        if span.len <= self.heads[item].count.max(SHORT) {
             (0..).zip(self.get(span)).filter(|&(_, &it)| it == item).map(|(at, _)| at).collect()
         } else {
             let offsets = self.slots(item).map(|slot| slot.wrapping_sub(span.start));
             offsets.filter(|&at| at < span.len).map(|at| at as usize).collect()
         }
+    }
+
+    /// The same for an item that stands there at most once. The phis of a block mostly list their
+    /// predecessors in one order, so asking each for the same item takes one search and not many.
+    #[inline]
+    pub fn position(&self, span: Span, item: T) -> Option<usize> {
+        let items = self.get(span);
+        if span.len <= SHORT {
+            return items.iter().position(|&it| it == item);
+        }
+        let guess = self.guess.0.load(Ordering::Relaxed) as usize;
+        if items.get(guess) == Some(&item) {
+            return Some(guess);
+        }
+        let index = *self.positions(span, item).first()?;
+        self.guess.0.store(index as u32, Ordering::Relaxed);
+        Some(index)
     }
 
     #[inline]

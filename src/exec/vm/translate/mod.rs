@@ -13,7 +13,7 @@ use super::bytecode::{Argument, Bytecode, Header, InstrSource, LoopSite};
 use super::opcode::{Instr, Opcode};
 use super::pairs;
 use crate::exec::EngineOptions;
-use crate::exec::codegen::Layout;
+use crate::exec::codegen::{Layout, spill_long_lived};
 use crate::exec::program::{Body, DataStack, Ir, Origin};
 use crate::ir::{Block, Form, Function, IdMap, IdSet, Inst, Value, ValueKind};
 use crate::pass::Pipeline;
@@ -36,6 +36,7 @@ pub(crate) fn translate(
     let was_ssa = func.form() == Form::Ssa;
     let mut func = func.clone();
     transform::remove_unreachable_blocks(&mut func);
+    spill_long_lived(&mut func);
     lowering(options.superinst, was_ssa).run_on_function(&mut func, &origin.symbols)?;
     control::protect_limits(&mut func);
     let code = encode(Translator::new(options, body, origin, &func), was_ssa);
