@@ -30,7 +30,7 @@ passes=$("$old_irtool" -load-pass-plugin="$plugin" -print-passes | grep -o 'buil
 
 without_hints() {
     words='!annotation|!weights|align|comdat|common|(con|de)structor_priority|section|visibility'
-    sed -E 's/ ('"$words"')\(("([^"\\]|\\.)*"|[0-9, ])*\)//g' "$1"
+    sed -E -e '/^  lifetime_(start|end) /d' -e 's/ ('"$words"')\(("([^"\\]|\\.)*"|[0-9, ])*\)//g' "$1"
 }
 
 for file in "$hinted" "$@"; do
