@@ -7,6 +7,7 @@ mod dse;
 mod fold;
 mod globaldce;
 mod inline;
+mod libcalls;
 mod licm;
 mod load_elim;
 mod loop_rotate;

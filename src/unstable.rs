@@ -19,13 +19,13 @@ pub use crate::pass::plugin::{from_wire, to_wire, to_wire_at};
 pub use crate::pass::runner::run_observed;
 pub use crate::signals::without_signals;
 
-/// Like [`import`](crate::llvm::import), where text that names no machine is for `target`.
+/// Like [`import_with_warnings`](crate::llvm::import_with_warnings), where text that names no machine is for `target`.
 #[cfg(all(feature = "exec", feature = "llvm"))]
 pub fn import_for(
     text: &str,
     file: &str,
     target: crate::exec::Architecture,
-) -> crate::Result<crate::ir::Module> {
+) -> crate::Result<(crate::ir::Module, Vec<crate::llvm::Warning>)> {
     let options = crate::exec::CodeOptions { target: Some(target), ..Default::default() };
     crate::llvm::import_for(text, file, options.machine()?.convention().attribute())
 }

@@ -5,7 +5,7 @@ target triple = "x86_64-pc-linux-gnu"
 ; Five registers are taken, so the `i128` is on the stack, and the sixth is left unused.
 ; CHECK: extern @crowded(i64, i64, i64, i64, i64, i64, i64, i64) abi_x86_64
 declare void @crowded(i64, i64, i64, i64, i64, i128)
-; CHECK-NEXT: extern @three_floats(ptr sret) abi_x86_64
+; CHECK-NEXT: extern @three_floats(ptr sret) abi_x86_64 abi_aarch64 abi_apple
 declare { float, float, float } @three_floats()
 ; CHECK-NEXT: extern @two_floats(f64) -> f64 abi_x86_64
 declare <2 x float> @two_floats(<2 x float>)

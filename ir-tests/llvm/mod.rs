@@ -1,8 +1,11 @@
 //! The tests of LLVM import that are not text files.
 
+mod conventions;
 mod errors;
 mod foreign;
 mod integers;
+mod library;
+mod warnings;
 
 use irtool::llvm::looks_like_llvm;
 

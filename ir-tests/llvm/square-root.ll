@@ -1,5 +1,9 @@
 ; The call is made only for what has no root, so that `errno` is still set.
-; RUN: irtool %s | FileCheck %s
+; RUN: irtool %s -passes=libcalls,libcalls | FileCheck %s
+; RUN: irtool %s -O1 | FileCheck %s
+; RUN: irtool %s -O2 | FileCheck %s
+; RUN: irtool %s | FileCheck %s -check-prefix=PLAIN
+; PLAIN-NOT: sqrt f64
 ; RUN: irtool %s -O2 -entry=root -- 6.25 | FileCheck %s -check-prefix=ROOT
 ; RUN: irtool %s -O2 -entry=error -- -1.0 | FileCheck %s -check-prefix=EDOM
 ; CHECK: [[R:%.+]] = sqrt f64 %x

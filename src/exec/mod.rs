@@ -43,7 +43,6 @@ mod system;
 pub(crate) mod aot;
 #[forbid(unsafe_code)]
 pub(crate) mod codegen;
-mod foreign;
 mod options;
 mod profile;
 mod stats;

@@ -35,6 +35,11 @@ impl Declaration {
         })
     }
 
+    /// Whether nothing may be concluded from the function's name, though the C library has it too.
+    pub fn is_nobuiltin(&self) -> bool {
+        self.has(&Extension::NoBuiltin)
+    }
+
     /// `None` is the default.
     pub(crate) fn visibility(&self) -> Option<Visibility> {
         self.extensions.iter().find_map(|extension| match *extension {
@@ -107,6 +112,14 @@ impl Module {
         let is_marked = |it: &Declaration| it.has(&Extension::Used) || it.has(&Extension::Retain);
         let marked = symbols.iter().filter(move |(_, it)| is_marked(it)).map(|(symbol, _)| symbol);
         marked.chain(symbols.aliases().flat_map(|alias| [alias.symbol, alias.target]))
+    }
+
+    /// Gives a function the mark [`nobuiltin`](Declaration::is_nobuiltin), or takes it away.
+    pub fn set_nobuiltin(&mut self, symbol: Symbol, is_nobuiltin: bool) {
+        match is_nobuiltin {
+            true => self.set_fact(symbol, Extension::NoBuiltin),
+            false => self.remove_facts(symbol, |fact| *fact == Extension::NoBuiltin),
+        }
     }
 
     /// Gives `symbol` a fact, in place of any with the same word.

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::{
-    Declaration, Extension, Function, Global, Hook, Id, IdMap, Linkage, Module, Op, Position,
-    Signature, Symbol,
+    Attrs, Declaration, Extension, Function, Global, Hook, Id, IdMap, Linkage, Module, Op,
+    Position, Signature, Symbol,
 };
 use crate::{Error, Result};
 
@@ -121,7 +121,9 @@ impl Module {
     /// Two modules must not have made a function that they share for different C ABIs.
     fn check_abis(&self, other: &Module) -> Result<()> {
         let abi = |it: &Declaration| {
-            it.attrs().abi().names().next().filter(|_| it.linkage() != Linkage::Internal)
+            let counts =
+                it.linkage() != Linkage::Internal && it.attrs().abi() != Attrs::ABI_PRIVATE;
+            it.attrs().abi().names().next().filter(|_| counts)
         };
         for (_, theirs) in other.symbols().iter() {
             let Some(new) = abi(theirs) else { continue };
@@ -170,15 +172,25 @@ impl Module {
             self.take_function(symbol);
             std::mem::swap(self.declaration_mut(symbol), &mut incoming);
         }
-        // The other side's calls still need their ABI from whoever defines the function.
-        if !self.symbols()[symbol].is_defined() {
-            self.add_attrs(symbol, incoming.attrs().abi());
+        if !self.symbols()[symbol].is_defined_or_alias() {
+            self.merge_declarations(symbol, &incoming);
         }
         if !both_define && !incoming.extensions().is_empty() {
             self.add_new_annotations(symbol, &incoming);
         }
         self.merge_facts(symbol, &incoming);
         incoming
+    }
+
+    /// Makes the declaration of `symbol` true of the calls that were written for `other` too.
+    fn merge_declarations(&mut self, symbol: Symbol, other: &Declaration) {
+        // One side may ignore `errno`. Its calls keep that promise, and the other side's do not get it.
+        let one_sided = (Attrs::READNONE | Attrs::READONLY).without(other.attrs());
+        let declaration = self.declaration_mut(symbol);
+        declaration.attrs = declaration.attrs.without(one_sided) | other.attrs().abi();
+        if other.is_nobuiltin() && self.symbols()[symbol].signature().is_some() {
+            self.set_nobuiltin(symbol, true);
+        }
     }
 
     /// Adds what still counts of a declaration that has lost.

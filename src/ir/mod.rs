@@ -28,6 +28,8 @@ mod cond;
 mod eval;
 mod extension;
 mod facts;
+#[cfg(any(feature = "exec", feature = "llvm"))]
+pub(crate) mod foreign;
 mod function;
 mod global;
 mod hooks;
@@ -42,6 +44,8 @@ mod symbols;
 mod types;
 mod verify;
 pub(crate) mod weights;
+#[cfg(any(feature = "exec", feature = "llvm"))]
+mod whole_program;
 
 pub use builder::{Builder, IntoValue};
 pub use cond::{FloatCond, IntCond};

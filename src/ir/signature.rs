@@ -161,6 +161,10 @@ impl Attrs {
     /// Was made for Apple's variant of that.
     pub const ABI_APPLE: Self = Self(1024);
 
+    /// All three together: the function follows a convention that no C ABI has.
+    pub(crate) const ABI_PRIVATE: Self =
+        Self(Self::ABI_X86_64.0 | Self::ABI_AARCH64.0 | Self::ABI_APPLE.0);
+
     /// The one of those that suits this machine.
     #[cfg(any(feature = "exec", feature = "llvm"))]
     pub(crate) const HOST_ABI: Self =
@@ -197,7 +201,7 @@ impl Attrs {
 
     /// The members that name a C ABI.
     pub(crate) fn abi(self) -> Self {
-        Self(self.0 & (Self::ABI_X86_64 | Self::ABI_AARCH64 | Self::ABI_APPLE).0)
+        Self(self.0 & Self::ABI_PRIVATE.0)
     }
 
     /// The members' words in the text form.

@@ -16,24 +16,45 @@
 mod export;
 mod import;
 
+pub use import::Warning;
+
 use crate::Result;
-use crate::ir::{Attrs, Module};
+use crate::ir::{Attrs, Module, foreign};
+use crate::transform::block_functions::BlockFunctions;
 
 /// Lowers LLVM IR text to a verified module. Errors and traps will name `file` as its source.
 ///
 /// What has no lowering, such as exceptions or `long double`, is an error that says so.
 pub fn import(text: &str, file: &str) -> Result<Module> {
+    import_with_warnings(text, file).map(|(module, _)| module)
+}
+
+/// Like [`import`], with one warning for each word that is not known, or whose loss may matter.
+///
+/// ```
+/// let (_, warnings) = irtool::llvm::import_with_warnings("declare void @f() shiny", "f.ll")?;
+/// assert_eq!(warnings[0].message(), "the attribute `shiny` is not known, and is dropped");
+/// # Ok::<(), irtool::Error>(())
+/// ```
+pub fn import_with_warnings(text: &str, file: &str) -> Result<(Module, Vec<Warning>)> {
     import_for(text, file, Attrs::HOST_ABI)
 }
 
 /// The same, where text that names no machine is for the C ABI that has the attribute `assumed`.
-pub(crate) fn import_for(text: &str, file: &str, assumed: Attrs) -> Result<Module> {
+pub(crate) fn import_for(text: &str, file: &str, assumed: Attrs) -> Result<(Module, Vec<Warning>)> {
     import::import(text, file, assumed).map_err(|error| error.with_source(file, text))
 }
 
 /// Verifies a module, in any form, and gives it as text for LLVM 16 or later. A trap becomes `llvm.trap`.
 pub fn export(module: &Module) -> Result<String> {
-    module.verify().map(|()| export::export(module))
+    module.verify()?;
+    foreign::check_export(module)?;
+    // LLVM binds the calls that it makes up even to an internal function.
+    let Some((mut module, own)) = BlockFunctions::added_to(module, |_| true)? else {
+        return Ok(export::export(module));
+    };
+    export::call_block_functions(&mut module, own);
+    Ok(export::export(&module))
 }
 
 /// Whether `text` starts as LLVM IR does, and not as our own text or JSON.
@@ -42,4 +63,4 @@ pub fn looks_like_llvm(text: &str) -> bool {
 }
 
 /// The kind of metadata that holds the annotations of an instruction.
-const ANNOTATIONS: &str = "!irtool.annotations";
+const ANNOTATIONS: &str = "irtool.annotations";

@@ -4,10 +4,10 @@
 pub(super) fn default_pipeline(level: &str) -> Option<&'static str> {
     match level {
         "O0" => Some(""),
-        "O1" => Some("sroa,fold,simplifycfg<no-thread>,cse,dce"),
+        "O1" => Some("sroa,fold,libcalls,simplifycfg<no-thread>,cse,dce"),
         "O2" | "O3" | "Os" | "Oz" => Some(concat!(
             // With `-run`, this part is done for every function, and the rest only for those that run.
-            "sroa,fold,simplifycfg<no-thread;no-select>,inline,globaldce,",
+            "sroa,fold,libcalls,simplifycfg<no-thread;no-select>,inline,globaldce,",
             "sroa,fold,cse,simplifycfg,loop-rotate,unroll,licm,load-elim,copy-prop,partial-unroll,",
             "fold,cse,dse,dce,simplifycfg<no-thread>"
         )),

@@ -15,6 +15,8 @@
 //! # Ok::<(), irtool::Error>(())
 //! ```
 
+#[cfg(any(feature = "exec", feature = "llvm"))]
+pub(crate) mod block_functions;
 mod cfg;
 mod duplicate;
 mod expand;

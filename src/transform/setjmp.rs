@@ -26,7 +26,7 @@ pub(super) fn save_changing(func: &mut Function) {
 }
 
 /// Saves every live register, for a backend whose allocator will reuse what looks free.
-#[cfg(feature = "exec")]
+#[cfg(any(feature = "exec", feature = "llvm"))]
 pub(crate) fn save_all(func: &mut Function) {
     if func.calls_returns_twice() {
         let is_in_frame = |value| func.def(value).and_then(|def| func.static_alloca(def)).is_some();

@@ -11,6 +11,7 @@ mod function;
 mod handles;
 mod hints;
 mod ir;
+mod library;
 mod pass;
 mod targets;
 

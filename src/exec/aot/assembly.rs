@@ -5,19 +5,22 @@ use std::fmt::Write;
 use object::elf;
 
 use super::sections::{Section, Sections, hook_sections};
-use super::{CodeOptions, alignment, compile, each_function, link_name};
+use super::{CodeOptions, alignment, compile, each_function, link_name, with_block_functions};
 use crate::Result;
 use crate::exec::codegen::{Machine, Reference};
 use crate::ir::{
     Alias, Datum, Declaration, Function, Global, Id, IdSet, Linkage, Module, Symbols, Visibility,
 };
+use crate::transform::block_functions::BlockFunctions;
 
 /// Compiles a module to assembly text for the target of `options`, which `cc` assembles. The IR is in
 /// its comments.
 pub fn assembly(module: &Module, options: &CodeOptions) -> Result<String> {
     let machine = options.machine()?;
+    let (module, own) = with_block_functions(module)?;
+    let module = &*module;
     let symbols = module.symbols();
-    let listings = each_function(module, machine, |func| listing(func, symbols, machine))?;
+    let listings = each_function(module, machine, |func| listing(func, symbols, own, machine))?;
     let sections = Sections::of(module);
     let section_of = |symbol| &sections.list[sections.index[symbol]];
     let mut out = String::from("\t.text\n");
@@ -58,11 +61,16 @@ pub fn function_assembly(
     symbols: &Symbols,
     options: &CodeOptions,
 ) -> Result<String> {
-    listing(func, symbols, options.machine()?)
+    listing(func, symbols, None, options.machine()?)
 }
 
-fn listing(func: &Function, symbols: &Symbols, machine: Machine) -> Result<String> {
-    let code = compile(func, symbols, machine, true)?;
+fn listing(
+    func: &Function,
+    symbols: &Symbols,
+    own: Option<BlockFunctions>,
+    machine: Machine,
+) -> Result<String> {
+    let code = compile(func, symbols, own, machine, true)?;
     let number = symbols.find(func.name()).map_or(0, Id::index);
     Ok(machine.listing(&code, &format!(".L{number}_"), |reference| match reference {
         Reference::Address(to) | Reference::Slot(to) | Reference::Callee(to) => name(&symbols[to]),

@@ -12,9 +12,11 @@ pub use assembly::{assembly, function_assembly};
 pub use object::{ObjectFile, object};
 pub use options::{Architecture, CodeOptions, Cpu};
 
-use super::codegen::{self, Code, Helper, Machine};
-use super::foreign;
-use crate::ir::{Declaration, Function, Global, Linkage, Module, Symbol, Symbols};
+use std::borrow::Cow;
+
+use super::codegen::{self, Code, Helper, Machine, Reference};
+use crate::ir::{Declaration, Function, Global, Linkage, Module, Symbol, Symbols, foreign};
+use crate::transform::block_functions::BlockFunctions;
 use crate::{Result, parallel};
 
 /// Refuses settings that contradict each other, before there is a module to compile.
@@ -22,9 +24,31 @@ pub fn check_code_options(options: &CodeOptions) -> Result<()> {
     options.machine().map(drop)
 }
 
-fn compile(func: &Function, symbols: &Symbols, machine: Machine, notes: bool) -> Result<Code> {
+/// The module, with block functions of its own if the linker would not find the C library's.
+fn with_block_functions(module: &Module) -> Result<(Cow<'_, Module>, Option<BlockFunctions>)> {
+    Ok(match BlockFunctions::added_to(module, |it| it.linkage() != Linkage::Internal)? {
+        Some((module, own)) => (Cow::Owned(module), Some(own)),
+        None => (Cow::Borrowed(module), None),
+    })
+}
+
+fn compile(
+    func: &Function,
+    symbols: &Symbols,
+    own: Option<BlockFunctions>,
+    machine: Machine,
+    notes: bool,
+) -> Result<Code> {
     let options = codegen::Options { machine, standalone: true, notes };
-    codegen::compile(func.clone(), symbols, options)
+    let mut code = codegen::compile(func.clone(), symbols, options)?;
+    for relocation in &mut code.relocations {
+        relocation.reference = match (relocation.reference, own) {
+            (Reference::Helper(Helper::Memmove), Some(own)) => Reference::Callee(own.copy),
+            (Reference::Helper(Helper::Memset), Some(own)) => Reference::Callee(own.fill),
+            (other, _) => other,
+        };
+    }
+    Ok(code)
 }
 
 /// Does `work` for each function of `module`, on all cores.

@@ -8,7 +8,7 @@ use object::write::StreamingBuffer;
 
 use super::elf_file::{self, File, Group, Place, Relocation};
 use super::sections::{Section, Sections, hook_sections};
-use super::{CodeOptions, alignment, compile, each_function, link_name};
+use super::{CodeOptions, alignment, compile, each_function, link_name, with_block_functions};
 use crate::exec::codegen::{Code, Machine, Reference};
 use crate::ir::{Datum, Declaration, Global, IdMap, Linkage, Module, Symbol, Visibility};
 use crate::{Error, Result};
@@ -27,8 +27,11 @@ impl ObjectFile {
     /// Compiles a module, as [`object()`] does.
     pub fn new(module: &Module, options: &CodeOptions) -> Result<Self> {
         let machine = options.machine()?;
-        let compiled =
-            each_function(module, machine, |func| compile(func, module.symbols(), machine, false))?;
+        let (module, own) = with_block_functions(module)?;
+        let module = &*module;
+        let compiled = each_function(module, machine, |func| {
+            compile(func, module.symbols(), own, machine, false)
+        })?;
         let mut code = IdMap::new();
         compiled.iter().for_each(|(symbol, its_code)| code[*symbol] = Some(its_code));
         let file = File {

@@ -29,6 +29,8 @@ pub(crate) struct CallPlan {
     /// Where a further, variadic argument on the stack would start, and the aligned size of them all.
     pub stack_end: u32,
     pub stack_size: u32,
+    /// The greatest alignment of an argument on the stack.
+    pub stack_align: u32,
 }
 
 /// Where an argument or a result goes.
@@ -85,6 +87,7 @@ impl Convention {
         }
         plan.stack_end = plan.stack_end.next_multiple_of(8);
         plan.stack_size = plan.stack_end.next_multiple_of(16);
+        plan.stack_align = plan.stack_align.max(16);
         let (mut ints, mut floats) = (0, 0);
         let place = |&result: &Param| match Bank::of(result.ty) {
             Bank::Float => (result, Location::Float(take(&mut floats))),
@@ -136,6 +139,7 @@ impl CallPlan {
     fn take_stack(&mut self, size: u32, align: u32) -> Location {
         let offset = self.stack_end.next_multiple_of(align);
         self.stack_end = offset + size;
+        self.stack_align = self.stack_align.max(align);
         Location::Stack(offset, size)
     }
 }

@@ -6,10 +6,11 @@ use rustc_hash::FxHashSet;
 
 use super::c_names::{calls_anywhere, needs_machine_code, users_in_the_library};
 use super::{Entry, Tables};
+use crate::exec::EngineKind;
 use crate::exec::system::Libraries;
-use crate::exec::{EngineKind, foreign};
 use crate::ir::{
     Attrs, Declaration, Function, Global, IdSet, Linkage, Module, Signature, Symbol, Symbols,
+    foreign,
 };
 use crate::{Error, Result, parallel};
 

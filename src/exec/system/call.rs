@@ -22,7 +22,7 @@ pub(crate) unsafe fn call_by_plan(
     args: impl Iterator<Item = u64>,
 ) -> Result<Results, Unwind> {
     let size = u64::from(plan.stack_size);
-    if size > 0 && !host::has_room(size) {
+    if size > 0 && !host::has_room(size + u64::from(plan.stack_align)) {
         return Err(stack_overflow("passing arguments"));
     }
     // Each argument is written as a whole word, in rising order, even where they are packed closer.

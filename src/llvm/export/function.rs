@@ -4,15 +4,18 @@ use std::collections::BTreeSet;
 use std::fmt::{Arguments, Write};
 
 use super::spelling::{self, Namer, join, type_name};
-use super::{SymbolNames, facts, hints};
+use super::{SymbolNames, facts, hints, memory};
 use crate::ir::{
-    Block, Function, IdMap, Inst, IntCond, Op, Param, Passing, Symbol, Symbols, Type, Value,
+    Block, Function, IdMap, IdSet, Inst, IntCond, Op, Param, Passing, Symbol, Symbols, Type, Value,
     ValueKind,
 };
 use crate::transform;
 
 /// LLVM cuts local names at 1024 bytes, which could make two the same.
 const MAX_NAME_CHARS: usize = 200;
+
+/// A call means its callee, whatever its name, and an address may be made from null.
+const NO_ASSUMPTIONS: &str = r#"nobuiltin null_pointer_is_valid "no-builtins""#;
 
 pub(super) struct Writer<'a> {
     pub func: &'a Function,
@@ -22,6 +25,8 @@ pub(super) struct Writer<'a> {
     blocks: IdMap<Block, String>,
     /// The steps within one of our instructions are LLVM's numbered values. All else has a name.
     steps: u32,
+    /// The integers that are computed from an address.
+    pub addresses: IdSet<Value>,
     /// The `declare` lines that the body needs.
     pub intrinsics: BTreeSet<String>,
     text: String,
@@ -41,10 +46,16 @@ pub(super) fn define(
     let head = spelling::head(&names[symbol], func.signature(), declared.attrs(), param_name);
     let placement = facts::placement(declared, " ");
     let probes = if may_need_probes(func, symbols) { r#" "probe-stack"="inline-asm""# } else { "" };
-    writer.text = format!("\ndefine {}{head}{probes}{placement} {{\n", facts::linkage(declared));
+    writer.text = format!(
+        "\ndefine {}{head} {NO_ASSUMPTIONS}{probes}{placement} {{\n",
+        facts::linkage(declared)
+    );
     let mut edge_counts = IdMap::new();
     for block in func.blocks() {
         _ = writeln!(writer.text, "{}:", &writer.blocks[block][1..]);
+        if block == func.entry() {
+            writer.expose_arguments();
+        }
         func.predecessors(block).for_each(|from| edge_counts[from] += 1);
         for inst in func.block_insts(block) {
             match func.op(inst) {
@@ -52,19 +63,24 @@ pub(super) fn define(
                 _ => writer.instruction(inst),
             }
             writer.attach_hints(inst);
+            if matches!(func.op(inst), Op::Alloca(..)) {
+                writer.fill_slot(inst);
+            }
         }
         func.predecessors(block).for_each(|from| edge_counts[from] = 0);
     }
     (writer.text + "}\n", writer.intrinsics)
 }
 
-/// The function in SSA form, with nothing fused and no division that can trap.
+/// The function in SSA form, with nothing fused, no division that can trap, and no register live across
+/// a `setjmp`.
 fn prepared(func: &Function) -> Function {
     let mut func = func.clone();
     transform::expand_fused(&mut func);
     transform::remove_unreachable_blocks(&mut func);
     transform::to_ssa(&mut func);
     transform::share_slots(&mut func);
+    transform::setjmp::save_all(&mut func);
     hoist_frame(&mut func);
     let mut trap = None;
     // From the end, so that splitting a block moves each instruction once.
@@ -142,7 +158,8 @@ impl<'a> Writer<'a> {
         }
         func.blocks().for_each(|block| blocks[block] = name(labels.block(block)));
         let (intrinsics, text) = Default::default();
-        Self { func, symbols, names, registers, blocks, steps: 0, intrinsics, text }
+        let addresses = memory::address_integers(func);
+        Self { func, symbols, names, registers, blocks, steps: 0, addresses, intrinsics, text }
     }
 
     /// LLVM wants an input for each edge, and we have one for each predecessor.

@@ -14,7 +14,7 @@ pub(super) fn attachments(hints: &Extensions) -> String {
     }
     let annotations = join(hints.annotations().map(node));
     if !annotations.is_empty() {
-        text += &format!(", {ANNOTATIONS} !{{{annotations}}}");
+        text += &format!(", !{ANNOTATIONS} !{{{annotations}}}");
     }
     text
 }

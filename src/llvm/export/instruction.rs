@@ -77,7 +77,7 @@ impl Writer<'_> {
             }
             _ if op.is_cast() => format!("{name} {ty} {x} to {result}"),
             Op::Select => format!("select i1 {x}, {result} {y}, {result} {z}"),
-            Op::Ptradd => format!("getelementptr i8, ptr {x}, i64 {y}"),
+            Op::Ptradd => self.ptradd(operands[0], operands[1]),
             Op::Alloca(align, held) => match (held, self.func.as_constant(operands[0])) {
                 (Some(held), _) => format!("alloca {}, align {align}", type_name(in_memory(held))),
                 (_, Some(size)) if size.signed() >= 0 => {

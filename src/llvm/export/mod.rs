@@ -1,19 +1,22 @@
 //! Writes a module as LLVM IR text that means the same.
 //!
 //! LLVM leaves undefined what we define, so shift counts are masked, divisions are guarded, float
-//! conversions saturate, and no access claims an alignment.
+//! conversions saturate, and no access claims an alignment. LLVM may assume nothing of a function by its
+//! name, and [`memory`] deals with what it assumes of slots and addresses.
 
 mod facts;
 mod function;
 mod hints;
 mod hooks;
 mod instruction;
+mod memory;
 mod spelling;
 
 use std::collections::BTreeSet;
 
 use crate::ir::{Attrs, Constant, Datum, Global, Hook, IdMap, Module, Symbol, Symbols, Type};
 use facts::{Keeper, linkage};
+pub(super) use memory::call_block_functions;
 use spelling::{Namer, join, type_name};
 
 /// The spelling of each symbol, with its `@`.
@@ -47,7 +50,7 @@ pub(super) fn export(module: &Module) -> String {
     for (symbol, declared) in not_aliases().filter(|(_, it)| !it.is_defined()) {
         if let Some(signature) = declared.signature() {
             let head = spelling::head(&names[symbol], signature, declared.attrs(), |_| "");
-            text += &format!("declare {}{head}\n", linkage(declared));
+            text += &format!("declare {}{head} nobuiltin\n", linkage(declared));
         }
     }
     text.extend(intrinsics);
@@ -61,7 +64,7 @@ fn target(symbols: &Symbols) -> String {
         (Attrs::ABI_AARCH64, "aarch64-unknown-linux-gnu"),
         (Attrs::ABI_APPLE, "arm64-apple-macosx"),
     ];
-    let is_used = |abi| symbols.iter().any(|(_, it)| it.attrs().contains(abi));
+    let is_used = |abi| symbols.iter().any(|(_, it)| it.attrs().abi() == abi);
     let foreign = triples.iter().find(|&&(abi, _)| abi != Attrs::HOST_ABI && is_used(abi));
     foreign.map_or(String::new(), |(_, triple)| format!("target triple = \"{triple}\"\n"))
 }

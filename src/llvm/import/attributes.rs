@@ -1,12 +1,12 @@
-//! Attributes. The few that change meaning or guide a pass are kept; all others, known or not, only
-//! inform and are dropped.
+//! Reads attributes. The [`vocabulary`](super::vocabulary) says which are kept.
 
 use rustc_hash::FxHashMap;
 
+use super::Unit;
 use super::cursor::Cursor;
 use super::lexer::Token;
-use super::refuse;
 use super::type_table::{TypeTable, address_space, keyword_type};
+use super::vocabulary::{Kind, Treatment, treatment};
 use crate::Result;
 use crate::ir::{Attrs, Passing};
 
@@ -17,12 +17,41 @@ pub(super) struct Facts {
     will_return: bool,
     optnone: bool,
     pub always_inline: bool,
+    pub no_builtin: bool,
+    pub convention: Departure,
+}
+
+/// How far a calling convention is from C's.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Departure {
+    #[default]
+    None,
+    /// The callee saves more registers.
+    Preserving,
+    Private,
+}
+
+impl Departure {
+    #[inline]
+    fn add(&mut self, treatment: Treatment) {
+        match treatment {
+            Treatment::Preserving => *self = Self::Preserving.max(*self),
+            Treatment::Private => *self = Self::Private,
+            _ => {}
+        }
+    }
+
+    /// The mark for a definition with this convention, or else for a declaration or a call.
+    pub fn mark(self, is_definition: bool) -> Attrs {
+        let is_private = self == Self::Private || self == Self::Preserving && is_definition;
+        if is_private { Attrs::ABI_PRIVATE } else { Attrs::NONE }
+    }
 }
 
 /// The `attributes #0 = { … }` of a module.
 pub(super) type Groups = FxHashMap<u32, Facts>;
 
-pub(super) fn groups(definitions: &[Cursor]) -> Result<Groups> {
+pub(super) fn groups(definitions: &[Cursor], unit: &Unit) -> Result<Groups> {
     let mut groups = Groups::default();
     for definition in definitions {
         let mut cursor = definition.next();
@@ -31,7 +60,7 @@ pub(super) fn groups(definitions: &[Cursor]) -> Result<Groups> {
         cursor.expect(Token::OpenBrace)?;
         let mut facts = Facts::default();
         while !cursor.eat(Token::CloseBrace) {
-            facts.read(&mut cursor, &groups)?;
+            facts.read(&mut cursor, unit)?;
         }
         cursor.expect(Token::End)?;
         groups.extend(id.map(|id| (id, facts)));
@@ -40,32 +69,60 @@ pub(super) fn groups(definitions: &[Cursor]) -> Result<Groups> {
 }
 
 impl Facts {
-    /// Reads one attribute, or one piece of one that does not matter.
-    pub fn read(&mut self, cursor: &mut Cursor, groups: &Groups) -> Result<()> {
-        if cursor.token == Token::AttributeGroup {
-            // Like LLVM, take a group that is not defined as empty.
-            let group = cursor.id().and_then(|id| groups.get(&id)).copied().unwrap_or_default();
-            self.attrs = self.attrs | group.attrs;
-            self.will_return |= group.will_return;
-            self.optnone |= group.optnone;
-            self.always_inline |= group.always_inline;
+    /// Reads one attribute, or one piece of what else may follow the parameters.
+    pub fn read(&mut self, cursor: &mut Cursor, unit: &Unit) -> Result<()> {
+        match cursor.token {
+            Token::AttributeGroup => {
+                // Like LLVM, take a group that is not defined as empty.
+                let group = cursor.id().and_then(|id| unit.groups.get(&id));
+                self.add(group.copied().unwrap_or_default());
+            }
+            Token::String => {
+                self.convention.add(string_attribute(cursor, unit)?);
+                return Ok(());
+            }
+            Token::Word => self.keyword(cursor, unit)?,
+            _ => {}
         }
+        cursor.skip()?;
+        cursor.skip_arguments()
+    }
+
+    fn add(&mut self, group: Self) {
+        self.attrs = self.attrs | group.attrs;
+        self.will_return |= group.will_return;
+        self.optnone |= group.optnone;
+        self.always_inline |= group.always_inline;
+        self.no_builtin |= group.no_builtin;
+        self.convention = self.convention.max(group.convention);
+    }
+
+    /// Leaves the cursor on the attribute's last token, or before its parentheses.
+    fn keyword(&mut self, cursor: &mut Cursor, unit: &Unit) -> Result<()> {
         let word = cursor.word();
+        // These are part of a personality.
+        if starts_constant(word) || keyword_type(word).is_some() {
+            return Ok(());
+        }
+        self.convention.add(unit.warnings.check(Kind::Keyword, word, cursor)?);
         self.will_return |= word == "willreturn";
         self.optnone |= word == "optnone";
         self.always_inline |= word == "alwaysinline";
+        self.no_builtin |= word == "nobuiltin";
         let attrs = match word {
             "alwaysinline" => Attrs::ALWAYS_INLINE,
             "inlinehint" => Attrs::INLINE,
             "memory" => memory_effects(cursor.next()),
-            "prefix" | "prologue" | "gc" => {
-                return Err(cursor.locate(refuse::unsupported(format!("a function's `{word}`"))));
+            "returns_twice" | "noreturn" | "noinline" | "cold" | "readonly" | "readnone" => {
+                Attrs::from_name(word).unwrap_or_default()
             }
-            _ => Attrs::from_name(word).unwrap_or_default(),
+            _ => Attrs::NONE,
         };
         self.attrs = self.attrs | attrs;
-        cursor.skip()?;
-        cursor.skip_arguments()
+        if matches!(word, "section" | "partition" | "code_model") {
+            cursor.advance();
+        }
+        Ok(())
     }
 
     pub fn attrs(self) -> Attrs {
@@ -77,6 +134,20 @@ impl Facts {
         // `clang -O0` puts these two on every function, and they turn nothing off here.
         if self.optnone { attrs.without(Attrs::NOINLINE) } else { attrs }
     }
+}
+
+/// Reads `"key"` or `"key"="value"`.
+fn string_attribute(cursor: &mut Cursor, unit: &Unit) -> Result<Treatment> {
+    let at = cursor.take(Token::String)?;
+    let key = at.name();
+    let value =
+        if cursor.eat(Token::Equals) { cursor.take(Token::String)?.name() } else { "".into() };
+    let is_off = matches!(&*value, "false" | "none" | "0");
+    if is_off && treatment(Kind::StringAttribute, &key).is_some() {
+        return Ok(Treatment::Dropped);
+    }
+    unit.no_builtins.read_attribute(&key);
+    unit.warnings.check(Kind::StringAttribute, &key, &at)
 }
 
 /// Reads the `(argmem: read, …)` after `memory`.
@@ -103,50 +174,56 @@ pub(super) struct Manner {
     pub is_defined: bool,
     /// It points to the caller's copy of a struct.
     pub is_copy: bool,
+    /// The width of a scalar or vector `elementtype`, or else zero.
+    pub element_bits: u32,
+    pub convention: Departure,
 }
 
 impl Manner {
-    pub const PLAIN: Self =
-        Self { passing: Passing::Direct, stack_align: 0, is_defined: true, is_copy: false };
+    pub const PLAIN: Self = Self {
+        passing: Passing::Direct,
+        stack_align: 0,
+        is_defined: true,
+        is_copy: false,
+        element_bits: 0,
+        convention: Departure::None,
+    };
 }
 
 /// Reads the attributes of a parameter or an argument, or all that comes before a result's type.
 #[inline]
-pub(super) fn manner(cursor: &mut Cursor, types: &TypeTable) -> Result<Manner> {
+pub(super) fn manner(cursor: &mut Cursor, unit: &Unit) -> Result<Manner> {
     let (mut passing, mut stated_align) = (Passing::Direct, None);
     let mut manner = Manner { is_defined: false, ..Manner::PLAIN };
     loop {
         match cursor.word() {
             "noundef" => manner.is_defined = true,
             "" if cursor.token == Token::String => {
-                cursor.advance();
-                if cursor.eat(Token::Equals) {
-                    cursor.expect(Token::String)?;
-                }
+                string_attribute(cursor, unit)?;
                 continue;
             }
+            "" => break,
             "signext" => passing = Passing::SignExt,
             "zeroext" => passing = Passing::ZeroExt,
             "sret" => passing = Passing::Sret,
-            "byval" => passing = by_value(cursor.next(), types)?,
-            "align" | "cc" if cursor.next().token == Token::Integer => {
+            "byval" => passing = by_value(cursor.next(), &unit.types)?,
+            "align" if cursor.next().token == Token::Integer => {
                 cursor.advance();
                 stated_align = Some(cursor.number()?);
                 continue;
             }
             "alignstack" => manner.stack_align = cursor.next().next().number()?,
             "dead_on_return" => manner.is_copy = true,
+            "elementtype" => {
+                let ty = unit.types.parse(&mut cursor.next().next());
+                manner.element_bits = ty.map_or(0, |ty| ty.bits());
+            }
             "addrspace" => {
                 address_space(cursor)?;
                 continue;
             }
-            word if word.is_empty() || starts_constant(word) || keyword_type(word).is_some() => {
-                break;
-            }
-            word if changes_convention(word) => {
-                return Err(cursor.locate(refuse::unsupported(format!("calling with `{word}`"))));
-            }
-            _ => {}
+            word if keyword_type(word).is_some() || starts_constant(word) => break,
+            _ => manner.convention.add(other_word(cursor, unit)?),
         }
         cursor.advance();
         cursor.skip_arguments()?;
@@ -158,18 +235,35 @@ pub(super) fn manner(cursor: &mut Cursor, types: &TypeTable) -> Result<Manner> {
     Ok(manner)
 }
 
+/// Checks a word that [`manner`] takes nothing else from. Leaves the cursor on its last token.
+fn other_word(cursor: &mut Cursor, unit: &Unit) -> Result<Treatment> {
+    let mut word = cursor.word();
+    if let Some(flag) = treatment(Kind::Flag, word) {
+        return Ok(flag);
+    }
+    if let Some(mut number) =
+        word.strip_prefix("cc").filter(|it| it.bytes().all(|it| it.is_ascii_digit()))
+    {
+        if number.is_empty() && cursor.next().token == Token::Integer {
+            cursor.advance();
+            number = cursor.spelling();
+        }
+        word = match number {
+            "0" => "ccc",
+            "8" => "fastcc",
+            "9" => "coldcc",
+            _ => "cc",
+        };
+    }
+    unit.warnings.check(Kind::Keyword, word, cursor)
+}
+
 fn by_value(mut cursor: Cursor, types: &TypeTable) -> Result<Passing> {
     cursor.expect(Token::OpenParen)?;
     let start = cursor;
     let (size, align) = types.layout(&types.parse(&mut cursor)?).map_err(|e| start.locate(e))?;
     let size = u32::try_from(size).map_err(|_| start.error("the argument is too large"))?;
     Ok(Passing::ByVal { size, align: align as u32 })
-}
-
-/// `fastcc` and its like are only used where both sides are ours. These face foreign code.
-fn changes_convention(word: &str) -> bool {
-    matches!(word, "inalloca" | "preallocated" | "nest" | "win64cc" | "swiftcc" | "swifttailcc")
-        || matches!(word, "x86_regcallcc" | "x86_vectorcallcc" | "x86_intrcc")
 }
 
 fn starts_constant(word: &str) -> bool {

@@ -10,6 +10,7 @@ use super::refuse;
 use super::target::Target;
 use super::type_table::{address_space, keyword_type};
 use super::types::Ty;
+use super::vocabulary::Kind;
 use crate::Result;
 use crate::ir::{Attrs, Extension, Linkage, Passing};
 
@@ -39,12 +40,12 @@ impl<'t> FunctionHeader<'t> {
         let is_definition = cursor.word() == "define";
         cursor.advance();
         while cursor.token == Token::Metadata {
-            cursor.skip_metadata()?;
+            skip_attachment(&mut cursor, unit)?;
         }
         let linkage_word = cursor.word();
         let symbol_facts = leading_facts(cursor);
-        let result_passing = manner(&mut cursor, &unit.types)?.passing;
-        let result = (unit.types.parse(&mut cursor)?, result_passing);
+        let result_manner = manner(&mut cursor, unit)?;
+        let result = (unit.types.parse(&mut cursor)?, result_manner.passing);
         let name = cursor.take(Token::Global)?;
         let (params, is_variadic) = parameters(&mut cursor, unit)?;
 
@@ -56,14 +57,14 @@ impl<'t> FunctionHeader<'t> {
                 continue;
             }
             match cursor.token {
-                Token::Metadata => cursor.skip_metadata()?,
+                Token::Metadata => skip_attachment(&mut cursor, unit)?,
                 Token::Global if !is_definition => {
                     return Err(cursor.expected("`declare` or `define` before this"));
                 }
                 Token::OpenBrace => {
                     return Err(cursor.error("a function with a body needs `define`"));
                 }
-                _ => facts.read(&mut cursor, &unit.groups)?,
+                _ => facts.read(&mut cursor, unit)?,
             }
         }
         let (linkage, has_body) = match linkage_word {
@@ -72,7 +73,11 @@ impl<'t> FunctionHeader<'t> {
             "available_externally" => (Linkage::External, false),
             word => (linkage(word).unwrap_or(Linkage::External), is_definition),
         };
-        let (attrs, body) = (facts.attrs(), has_body.then_some(cursor));
+        if facts.no_builtin {
+            unit.no_builtins.add(&name.name());
+        }
+        let attrs = facts.attrs() | facts.convention.max(result_manner.convention).mark(has_body);
+        let body = has_body.then_some(cursor);
         let is_copy = has_body && linkage_word == "available_externally";
         Ok(Self {
             name,
@@ -102,6 +107,21 @@ impl<'t> FunctionHeader<'t> {
     }
 }
 
+/// Steps over `!kind !1`, or the same after a comma.
+fn skip_attachment(cursor: &mut Cursor, unit: &Unit) -> Result<()> {
+    unit.warnings.check_metadata(cursor)?;
+    cursor.advance();
+    cursor.skip_metadata()
+}
+
+/// Steps over a piece of what follows a global, and checks its word.
+pub(super) fn skip_clause(cursor: &mut Cursor, unit: &Unit) -> Result<()> {
+    match cursor.token {
+        Token::Attachment => skip_attachment(cursor, unit),
+        _ => Facts::default().read(cursor, unit),
+    }
+}
+
 fn parameters<'t>(cursor: &mut Cursor<'t>, unit: &Unit) -> Result<(Vec<Parameter<'t>>, bool)> {
     let mut params = Vec::new();
     cursor.expect(Token::OpenParen)?;
@@ -113,7 +133,7 @@ fn parameters<'t>(cursor: &mut Cursor<'t>, unit: &Unit) -> Result<(Vec<Parameter
             return cursor.expect(Token::CloseParen).map(|()| (params, true));
         }
         let ty = unit.types.parse(cursor)?;
-        let manner = manner(cursor, &unit.types)?;
+        let manner = manner(cursor, unit)?;
         let name = Some(*cursor).filter(|_| cursor.eat(Token::Local));
         params.push(Parameter { ty, manner, name });
     }
@@ -154,7 +174,10 @@ impl<'t> GlobalHeader<'t> {
                 word if word.is_empty() || keyword_type(word).is_some() => {
                     return Err(cursor.expected("`global`, `constant` or `alias`"));
                 }
-                _ => cursor.advance(),
+                word => {
+                    unit.warnings.check(Kind::Keyword, word, &cursor)?;
+                    cursor.advance();
+                }
             }
         };
         cursor.advance();
@@ -164,6 +187,12 @@ impl<'t> GlobalHeader<'t> {
             if is_elsewhere && kind != GlobalKind::Alias { GlobalKind::Declaration } else { kind };
         let linkage = linkage(linkage_word).unwrap_or(Linkage::External);
         let ty = unit.types.parse(&mut cursor)?;
+        if matches!(linkage_word, "external" | "extern_weak") && kind == GlobalKind::Declaration {
+            let mut rest = cursor;
+            while rest.token != Token::End {
+                skip_clause(&mut rest, unit)?;
+            }
+        }
         Ok(Self { name, linkage, symbol_facts, kind, ty, value: cursor })
     }
 }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::body::{self, literal};
 use super::cursor::Cursor;
-use super::header::{GlobalHeader, GlobalKind};
+use super::header::{GlobalHeader, GlobalKind, skip_clause};
 use super::hooks::Hooks;
 use super::lexer::Token;
 use super::placement::Placement;
@@ -124,7 +124,7 @@ pub(super) fn read(
         if matches!(cursor.token, Token::Global | Token::Local) {
             return Err(cursor.expected("the next definition"));
         } else if !placement.read(&mut cursor, &header.name)? {
-            cursor.skip()?;
+            skip_clause(&mut cursor, unit)?;
         }
     }
     let mut align = placement.align.unwrap_or(natural_align as u32);

@@ -1,9 +1,12 @@
-//! The metadata that becomes hints. A node of another shape than expected is dropped, as a hint may be.
+//! Module flags, and the metadata that becomes hints. A node of another shape than expected is dropped, as a hint may be.
 
 use rustc_hash::FxHashMap;
 
 use super::cursor::Cursor;
 use super::lexer::Token;
+use super::vocabulary::{Kind, treatment};
+use super::warnings::Warnings;
+use crate::Result;
 use crate::ir::Annotation;
 use crate::ir::weights::narrowed;
 
@@ -32,6 +35,23 @@ impl<'t> Tuples<'t> {
             strings.try_fold(bare, |annotation, arg| Some(annotation.with_arg(arg?)))
         };
         self.elements(node)?.into_iter().map(annotation).collect()
+    }
+
+    /// Checks `!name = !{…}`, and each `!{behaviour, !"key", value}` if these are the module's flags.
+    pub fn check_named(&self, name: Cursor<'t>, warnings: &Warnings) -> Result<()> {
+        let nodes = self.elements(name.next().next()).unwrap_or_default();
+        if nodes.is_empty() || warnings.check_metadata(&name)? != "llvm.module.flags" {
+            return Ok(());
+        }
+        for node in nodes {
+            let Some(&[_, key, value]) = self.elements(node).as_deref() else { continue };
+            let key = string(key).unwrap_or_default();
+            let is_off = value.next().spelling() == "0";
+            if !is_off || treatment(Kind::ModuleFlag, &key).is_none() {
+                warnings.check(Kind::ModuleFlag, &key, &node)?;
+            }
+        }
+        Ok(())
     }
 
     /// Where each element starts, in a tuple that is written at `node` or named there.

@@ -18,14 +18,16 @@ mod initializer;
 mod inline_copy;
 mod lexer;
 mod metadata;
+mod no_builtin;
 mod outline;
 mod placement;
 mod refuse;
 mod rust;
-mod square_root;
 mod target;
 mod type_table;
 mod types;
+mod vocabulary;
+mod warnings;
 
 use std::borrow::Cow;
 
@@ -39,6 +41,7 @@ use header::{FunctionHeader, GlobalHeader, GlobalKind};
 use lexer::Token;
 use target::Target;
 use type_table::TypeTable;
+pub use warnings::Warning;
 
 /// All that a function body can refer to.
 struct Unit<'t> {
@@ -60,9 +63,11 @@ struct Unit<'t> {
     metadata_globals: FxHashMap<Symbol, types::Ty>,
     /// The number of the `.ll` file itself.
     file: u32,
+    no_builtins: no_builtin::NoBuiltins,
+    warnings: warnings::Warnings,
 }
 
-pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<Module> {
+pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<(Module, Vec<Warning>)> {
     let start = Cursor::new(text, file);
     if is_bitcode(text) {
         return Err(start.locate(refuse::bitcode()));
@@ -74,7 +79,7 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<Modul
         file: module.add_file(file),
         types: TypeTable::new(&outline.types, target.wide_align)?,
         target,
-        groups: attributes::groups(&outline.attribute_groups)?,
+        groups: attributes::Groups::default(),
         addresses: FxHashMap::default(),
         has_body: IdSet::new(),
         comdats: std::mem::take(&mut outline.comdats),
@@ -84,7 +89,13 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<Modul
         locations: debug_info::locations(&outline.debug_nodes, &mut module),
         tuples: metadata::Tuples::new(&outline.tuples),
         metadata_globals: FxHashMap::default(),
+        no_builtins: Default::default(),
+        warnings: Default::default(),
     };
+    unit.groups = attributes::groups(&outline.attribute_groups, &unit)?;
+    for &name in &outline.named_nodes {
+        unit.tuples.check_named(name, &unit.warnings)?;
+    }
     let (mut globals, mut functions) = (Vec::new(), Vec::new());
     for &cursor in &outline.symbols {
         match cursor.token {
@@ -106,9 +117,9 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<Modul
     let copies = functions.iter().filter(|(_, header)| header.is_copy).map(|&(symbol, _)| symbol);
     inline_copy::use_external_addresses(&copies.collect(), &mut module)?;
     annotations::remove_spent_globals(&unit, &mut module);
-    square_root::compute_in_line(&mut module);
+    unit.no_builtins.mark(&mut module);
     module.verify_declarations()?;
-    Ok(module)
+    Ok((module, unit.warnings.finish(file)))
 }
 
 pub(super) fn recognizes(text: &str) -> bool {
@@ -176,9 +187,9 @@ fn define_functions(
         let mut missing = Vec::new();
         for (function, result) in std::mem::take(&mut pending).into_iter().zip(results) {
             match result {
-                Ok(Lowered::Done(func, bound)) => {
+                Ok(Lowered::Done(func, marks)) => {
                     module.define_function(*func)?;
-                    bound.into_iter().for_each(|it| module.add_attrs(it, unit.target.binding()));
+                    marks.into_iter().for_each(|(symbol, mark)| module.add_attrs(symbol, mark));
                 }
                 Ok(Lowered::Needs(functions)) => {
                     missing.extend(functions);
@@ -196,6 +207,8 @@ fn define_functions(
 }
 
 /// Declares a function that lowering calls. An internal symbol of the same name makes way.
+///
+/// The declaration promises nothing, since another input may call the same function for its `errno`.
 fn declare_library_function(module: &mut Module, name: &str, signature: Signature) -> Result<()> {
     if let Some(known) = module.symbols().find(name) {
         if module.symbols()[known].linkage() != Linkage::Internal {
@@ -203,10 +216,7 @@ fn declare_library_function(module: &mut Module, name: &str, signature: Signatur
         }
         module.rename(known, &module.unused_name(name))?;
     }
-    let writes = signature.params().iter().any(|param| param.ty == crate::ir::Type::Ptr);
-    let symbol = module.declare_function(name, signature)?;
-    module.add_attrs(symbol, if writes { Attrs::NONE } else { Attrs::READNONE });
-    Ok(())
+    module.declare_function(name, signature).map(drop)
 }
 
 impl<'t> Unit<'t> {

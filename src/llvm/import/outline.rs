@@ -23,6 +23,8 @@ pub(super) struct Outline<'t> {
     /// The numbered nodes in braces, likewise.
     pub tuples: Vec<(u32, &'t str)>,
     pub comdats: Comdats<'t>,
+    /// The metadata that has a name.
+    pub named_nodes: Vec<Cursor<'t>>,
 }
 
 /// The keys of the comdats of which a linker keeps one copy.
@@ -95,7 +97,8 @@ fn skip_metadata<'t>(cursor: &mut Cursor<'t>, outline: &mut Outline<'t>) -> Resu
     match cursor.id() {
         Some(id) if node.starts_with("!DI") => outline.debug_nodes.push((id, node)),
         Some(id) if node.starts_with("!{") => outline.tuples.push((id, node)),
-        _ => {}
+        Some(_) => {}
+        None => outline.named_nodes.push(*cursor),
     }
     if node.ends_with([')', '}']) && after.starts_with("\n!") {
         cursor.jump_to(cursor.offset() + line.len());

@@ -13,7 +13,7 @@ pub(super) struct Target {
     /// `None` for any other than ours.
     pub known_abi: Option<Abi>,
     /// That of the machine for which code will be made.
-    assumed_abi: Abi,
+    pub assumed_abi: Abi,
     /// Whether the module is clang's for x86-64, where a struct may look like two scalars.
     pub splits_structs: bool,
 }

@@ -36,8 +36,8 @@ pub const KERNELS: [Kernel; 10] = [
 ];
 
 /// The files in `programs/constructs/`, which between them use all that the importer lowers.
-pub const CONSTRUCTS: [&str; 7] =
-    ["calls", "control", "convention", "floats", "integers", "symbols", "vectors"];
+pub const CONSTRUCTS: [&str; 8] =
+    ["calls", "control", "convention", "floats", "integers", "library", "symbols", "vectors"];
 
 /// Cargo downloads these crates for the C sources in them, and never builds them.
 const MANIFEST: &str = r#"[package]

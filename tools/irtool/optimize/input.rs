@@ -1,13 +1,14 @@
 //! Reading the input files, whatever their language.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use irtool::exec::Architecture;
 use irtool::ir::Module;
 use irtool::{Error, llvm, text};
 
-use super::{Format, mistaken};
+use super::{Format, mistaken, remark};
 use crate::failure::Failure;
 use crate::source;
 
@@ -23,9 +24,12 @@ pub fn read_for(
     paths: &[PathBuf],
     target: Option<Architecture>,
 ) -> Result<(Module, Format), Failure> {
-    let (mut module, language) = read_one(first(paths), target)?;
+    let mut warned = HashSet::new();
+    let (mut module, language) = read_one(first(paths), target, &mut warned)?;
     for path in paths.iter().skip(1) {
-        module.link(read_one(path, target)?.0).map_err(|error| show_line(error, paths))?;
+        module
+            .link(read_one(path, target, &mut warned)?.0)
+            .map_err(|error| show_line(error, paths))?;
     }
     // Files that are each within the limits may not be so together.
     if paths.len() > 1 {
@@ -49,7 +53,11 @@ pub fn show_line(error: Error, paths: &[PathBuf]) -> Error {
     }
 }
 
-fn read_one(path: &Path, target: Option<Architecture>) -> Result<(Module, Format), Failure> {
+fn read_one(
+    path: &Path,
+    target: Option<Architecture>,
+    warned: &mut HashSet<String>,
+) -> Result<(Module, Format), Failure> {
     let file = name(path);
     let shown = Path::new(&*file);
     let bytes = source::read_bytes((path != Path::new(STANDARD_INPUT)).then_some(path))?;
@@ -61,7 +69,7 @@ fn read_one(path: &Path, target: Option<Architecture>) -> Result<(Module, Format
     let language = language_of(&text);
     let module = match language {
         Format::Json => text::parse_json(&text, &file),
-        Format::Llvm => import(&text, &file, target),
+        Format::Llvm => import(&text, &file, target, warned),
         _ => text::parse(&text, &file),
     };
     let explain = |error: Error| match mistaken::by_content(&text, &file) {
@@ -71,11 +79,21 @@ fn read_one(path: &Path, target: Option<Architecture>) -> Result<(Module, Format
     Ok((module.map_err(explain)?, language))
 }
 
-fn import(text: &str, file: &str, target: Option<Architecture>) -> irtool::Result<Module> {
-    match target {
-        Some(target) => irtool::unstable::import_for(text, file, target),
-        None => llvm::import(text, file),
+/// Prints each warning whose message is not among those `warned` of before.
+fn import(
+    text: &str,
+    file: &str,
+    target: Option<Architecture>,
+    warned: &mut HashSet<String>,
+) -> irtool::Result<Module> {
+    let (module, warnings) = match target {
+        Some(target) => irtool::unstable::import_for(text, file, target)?,
+        None => llvm::import_with_warnings(text, file)?,
+    };
+    for warning in warnings.iter().filter(|it| warned.insert(it.message().to_owned())) {
+        remark(&format!("{warning}\n"));
     }
+    Ok(module)
 }
 
 fn language_of(text: &str) -> Format {

@@ -14,6 +14,8 @@ pub(crate) struct Registers {
     /// The arguments on the stack.
     pub stack: *mut u8,
     stack_size: u64,
+    /// Aligns the stack pointer for them.
+    pub stack_mask: i64,
 }
 
 const _: () = assert!(offset_of!(Registers, ints) == aapcs64::SAVED_INTS as usize);
@@ -22,7 +24,8 @@ impl Registers {
     #[inline]
     pub fn new(stack: *mut u8, plan: &CallPlan) -> Self {
         let stack_size = plan.stack_size.into();
-        Self { floats: Default::default(), ints: Default::default(), stack, stack_size }
+        let stack_mask = -i64::from(plan.stack_align);
+        Self { floats: Default::default(), ints: Default::default(), stack, stack_size, stack_mask }
     }
 
     #[inline]

@@ -12,6 +12,8 @@ pub(crate) struct Registers {
     /// The arguments on the stack.
     pub stack: *mut u8,
     pub stack_size: u64,
+    /// Aligns the stack pointer for them.
+    pub stack_mask: i64,
     /// For `al`, which tells a variadic callee how many float registers are in use.
     pub float_count: u64,
 }
@@ -25,6 +27,7 @@ impl Registers {
             floats: Default::default(),
             stack,
             stack_size,
+            stack_mask: -i64::from(plan.stack_align),
             float_count,
         }
     }

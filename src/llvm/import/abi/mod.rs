@@ -13,9 +13,9 @@ use smallvec::SmallVec;
 pub(super) use library::depends_on;
 pub(super) use system_v::{FLOAT_REGISTERS, INT_REGISTERS};
 
-use super::attributes::Manner;
+use super::attributes::{Departure, Manner};
 use super::target::Target;
-use super::types::Ty;
+use super::types::{Compound, Ty};
 use crate::Result;
 use crate::ir::{Attrs, Param, Passing, Signature, Type};
 
@@ -60,6 +60,26 @@ impl Abi {
             (Self::SystemV, _) => leaf.bits() <= 64,
             (_, Some(count)) => self.packs(leaf) || count == 1 && leaf.lane().is_float(),
         }
+    }
+
+    /// Whether a value of this type is passed otherwise than LLVM passes it.
+    fn departs_for(self, ty: &Ty) -> Result<bool> {
+        let is_whole = |leaf: &Ty| match leaf.lane_count() {
+            None => true,
+            _ if self.packs(leaf) => leaf.lane().native().is_some_and(|lane| lane != Type::I1),
+            Some(count) => count == 1 && self.suits_c(leaf),
+        };
+        Ok(ty.compound().is_some() && !ty.leaves()?.iter().all(|(_, leaf)| is_whole(leaf)))
+    }
+
+    /// Whether LLVM too returns these `scalars` of `ty` through memory, and eight bytes apart.
+    fn shares_result_memory(self, ty: &Ty, scalars: &[Param]) -> bool {
+        let (int_registers, float_registers) = if self == Self::SystemV { (3, 4) } else { (8, 8) };
+        let floats = scalars.iter().filter(|it| it.ty.is_float()).count();
+        let is_words = |it: &Compound| it.align == 8 && it.size == 8 * scalars.len() as u64;
+        (scalars.len() - floats > int_registers || floats > float_registers)
+            && scalars.iter().all(|it| it.ty.bits() == 64)
+            && ty.compound().is_some_and(is_words)
     }
 
     fn returns_in_registers(self, results: &[Param]) -> bool {
@@ -131,7 +151,8 @@ pub(super) struct Convention {
     pub returns_in_memory: bool,
     /// What each parameter holds, unless they are just the scalars in order.
     pub sources: Option<Vec<Source>>,
-    /// The ABI's attribute, if C would pass these values in another way elsewhere.
+    /// The ABI's attribute, if C would pass these values in another way elsewhere. The private mark, if
+    /// LLVM would do so even here.
     pub binding: Attrs,
 }
 
@@ -150,6 +171,8 @@ impl Convention {
             this.params.push(Param::new(Type::Ptr, Passing::Sret));
         }
         let mut is_bound = !is_portable_result(result, &this.results);
+        let mut is_private = abi.departs_for(result)?
+            || this.returns_in_memory && !abi.shares_result_memory(result, &this.results);
         let (mut groups, mut half) = (Vec::new(), None);
         for (index, (ty, manner)) in params.enumerate() {
             let start = this.params.len();
@@ -160,7 +183,9 @@ impl Convention {
             let is_late = manner.passing == Passing::Sret && start > 0;
             let passing = if is_late { Passing::Direct } else { manner.passing };
             push_params(&mut this.params, abi, ty, passing)?;
+            is_private |= manner.convention != Departure::None || is_late && abi != Abi::SystemV;
             if ty.native().is_none() {
+                is_private |= abi.departs_for(ty)?;
                 groups.extend(abi.group(ty, manner, start, &this.params[start..]));
             }
             // For x86-64, clang splits a struct into two scalars that it does not call `noundef`.
@@ -169,7 +194,11 @@ impl Convention {
             is_bound |= is_split && target.splits_structs || !is_portable(abi, ty, manner);
         }
         this.variadic_from = this.variadic_from.or(fixed.map(|_| this.params.len()));
-        this.binding = if is_bound { target.binding() } else { Attrs::NONE };
+        this.binding = match is_bound {
+            _ if is_private => Attrs::ABI_PRIVATE,
+            true => target.binding(),
+            false => Attrs::NONE,
+        };
         if !groups.is_empty() {
             this.keep_together(abi, &groups);
         }

@@ -1,4 +1,4 @@
-//! Calls: of functions, of intrinsics and of empty inline assembly.
+//! Calls: of functions and of intrinsics.
 
 use smallvec::SmallVec;
 
@@ -7,15 +7,16 @@ use super::super::emit::{Argument, Operand};
 use super::super::lexer::Token;
 use super::super::refuse;
 use super::super::types::Ty;
+use super::super::vocabulary::Kind;
 use super::{Body, intrinsic, is_opcode};
-use crate::ir::{Attrs, Op, Type};
+use crate::ir::{Op, Type};
 use crate::{Error, Result};
 
 type Arguments = SmallVec<[Argument; 6]>;
 
 impl Body<'_> {
     pub(super) fn call(&mut self) -> Result<Operand> {
-        let result_passing = manner(&mut self.cursor, &self.unit.types)?.passing;
+        let result_manner = manner(&mut self.cursor, self.unit)?;
         let (result, fixed) = match self.ty()? {
             Ty::Function(function) => (*function).clone(),
             result => (result, None),
@@ -31,10 +32,14 @@ impl Body<'_> {
         }
         let callee = self.value(Ty::Ptr)?.value();
         let args = self.arguments()?;
-        let attrs = self.call_attributes()?;
+        let facts = self.call_attributes()?;
+        if let Some(symbol) = self.emit.func.as_symbol(callee).filter(|_| facts.no_builtin) {
+            self.unit.no_builtins.add(self.emit.symbols[symbol].name());
+        }
+        let attrs = facts.attrs() | facts.convention.max(result_manner.convention).mark(false);
         // Hand-typed IR often leaves out the type of a variadic callee.
         let fixed = fixed.or_else(|| self.emit.declared_signature(callee)?.variadic_from());
-        self.emit.call(callee, &args, fixed, (&result, result_passing), attrs)
+        self.emit.call(callee, &args, fixed, (&result, result_manner.passing), attrs)
     }
 
     fn intrinsic_call(&mut self, name: &str, result: &Ty) -> Result<Operand> {
@@ -44,7 +49,11 @@ impl Body<'_> {
         }
         if intrinsic::only_informs(name) {
             self.cursor.skip_arguments()?;
-            self.call_attributes()?;
+            self.function_attributes()?;
+            // The bundles of `llvm.assume` are more assumptions.
+            if self.cursor.token == Token::OpenBracket {
+                self.cursor.skip()?;
+            }
             return if *result == Ty::Void { Ok(Operand::void()) } else { self.emit.zero(result) };
         }
         if name.starts_with("load.relative") {
@@ -65,7 +74,7 @@ impl Body<'_> {
     fn load_relative(&mut self) -> Result<Operand> {
         self.cursor.expect(Token::OpenParen)?;
         self.ty()?;
-        manner(&mut self.cursor, &self.unit.types)?;
+        manner(&mut self.cursor, self.unit)?;
         let mut name = self.cursor;
         while !matches!(name.token, Token::Global | Token::Local | Token::End) {
             name.advance();
@@ -119,70 +128,35 @@ impl Body<'_> {
         if matches!(&ty, Ty::Opaque(name) if **name == "metadata") {
             return self.cursor.skip_metadata().map(|()| (Operand::void(), Manner::PLAIN));
         }
-        let manner = manner(&mut self.cursor, &self.unit.types)?;
+        let manner = manner(&mut self.cursor, self.unit)?;
         Ok((self.value(ty)?, manner))
     }
 
     /// Reads the attributes and operand bundles after the arguments.
-    fn call_attributes(&mut self) -> Result<Attrs> {
+    pub(super) fn call_attributes(&mut self) -> Result<Facts> {
+        let facts = self.function_attributes()?;
+        if self.cursor.eat(Token::OpenBracket) {
+            while !self.cursor.eat(Token::CloseBracket) {
+                let tag = self.cursor.take(Token::String)?;
+                self.unit.warnings.check(Kind::Bundle, &tag.name(), &tag)?;
+                self.cursor.skip_arguments()?;
+                self.cursor.eat(Token::Comma);
+            }
+        }
+        Ok(facts)
+    }
+
+    fn function_attributes(&mut self) -> Result<Facts> {
         let mut facts = Facts::default();
         loop {
             match self.cursor.token {
-                Token::AttributeGroup | Token::String | Token::Equals | Token::OpenBracket => {}
-                Token::Word if self.cursor.word() == "to" => return Ok(facts.attrs()),
+                Token::AttributeGroup | Token::String => {}
+                Token::Word if self.cursor.word() == "to" => return Ok(facts),
                 // A word that starts a line is meant as an instruction, even if it is misspelt.
                 Token::Word if !self.cursor.starts_line() && !is_opcode(self.cursor.word()) => {}
-                _ => return Ok(facts.attrs()),
+                _ => return Ok(facts),
             }
-            facts.read(&mut self.cursor, &self.unit.groups)?;
+            facts.read(&mut self.cursor, self.unit)?;
         }
-    }
-
-    /// An empty `asm` is a barrier. An output keeps the value of the input that is tied to it.
-    fn inline_assembly(&mut self, result: &Ty) -> Result<Operand> {
-        while self.cursor.eat(Token::Word) {}
-        let template = self.cursor.take(Token::String)?;
-        if !template.name().trim().is_empty() {
-            return Err(template.locate(refuse::inline_assembly()));
-        }
-        self.cursor.expect(Token::Comma)?;
-        let constraints = self.cursor.take(Token::String)?.name();
-        let args = self.arguments()?;
-        self.call_attributes()?;
-        self.emit.build().effect(Op::Barrier, &[]);
-        if *result == Ty::Void {
-            return Ok(Operand::void());
-        }
-
-        let constraints: Vec<_> = constraints.split(',').collect();
-        let is_result =
-            |constraint: &&&str| constraint.starts_with('=') && !constraint.contains('*');
-        let inputs = constraints.iter().filter(|constraint| !is_result(constraint));
-        let mut outputs = self.emit.zero(result)?;
-        for (constraint, (input, _)) in inputs.zip(&args) {
-            let tied = constraint.split('|').next().and_then(|number| number.parse().ok());
-            let Some(before) = tied.and_then(|tied: usize| constraints.get(..tied)) else {
-                continue;
-            };
-            let path = [before.iter().filter(is_result).count() as u64];
-            let (ty, range) =
-                outputs.locate(if let Ty::Struct(_) = result { &path } else { &[] })?;
-            let value = self.reinterpret(input, &ty)?;
-            outputs.parts[range].copy_from_slice(&value.parts);
-        }
-        Ok(outputs)
-    }
-
-    /// What a register that holds `x` gives when it is read as `ty`.
-    fn reinterpret(&mut self, x: &Operand, ty: &Ty) -> Result<Operand> {
-        if x.ty == *ty {
-            return Ok(x.clone());
-        }
-        if x.bits() == 0 || ty.bits() == 0 {
-            return Err(refuse::inline_assembly());
-        }
-        let bits = self.emit.pack(x);
-        let bits = self.emit.resize(&bits, ty.bits(), false);
-        self.emit.unpack(&bits, ty)
     }
 }

@@ -5,7 +5,9 @@ use smallvec::SmallVec;
 
 use super::super::emit::Operand;
 use super::super::lexer::Token;
+use super::super::type_table::keyword_type;
 use super::super::types::Ty;
+use super::super::vocabulary::{Kind as Words, treatment};
 use super::Body;
 use crate::ir::{FloatCond, IntCond, Op};
 use crate::{Error, Result};
@@ -112,20 +114,33 @@ impl Body<'_> {
     #[inline]
     pub(super) fn skip_flags(&mut self) -> Result<()> {
         loop {
-            match self.cursor.word() {
-                "nuw" | "nsw" | "nusw" | "inbounds" | "exact" | "disjoint" | "nneg"
-                | "samesign" => {}
-                "fast" | "nnan" | "ninf" | "nsz" | "arcp" | "contract" | "afn" | "reassoc" => {}
-                "inrange" if self.cursor.next().token == Token::OpenParen => {
-                    self.cursor.advance();
-                    self.cursor.skip()?;
-                    continue;
-                }
-                "inrange" => {}
-                _ => return Ok(()),
+            let word = self.cursor.word();
+            if word.is_empty()
+                || treatment(Words::Flag, word).is_none() && !self.is_unknown_flag()?
+            {
+                return Ok(());
             }
             self.cursor.advance();
+            if word == "inrange" {
+                self.cursor.skip_arguments()?;
+            }
         }
+    }
+
+    /// Whether the word at the cursor stands where only a flag can, and if so warns of it.
+    fn is_unknown_flag(&self) -> Result<bool> {
+        let word = self.cursor.word();
+        // A short word is taken for a condition, so that a misspelt one stays an error.
+        let may_be_condition = word.len() <= 3 || matches!(word, "true" | "false");
+        if may_be_condition || keyword_type(word).is_some() {
+            return Ok(false);
+        }
+        let mut next = self.cursor.next();
+        let is_flag = next.token == Token::Word || self.unit.types.parse(&mut next).is_ok();
+        if is_flag {
+            self.unit.warnings.check(Words::Flag, word, &self.cursor)?;
+        }
+        Ok(is_flag)
     }
 
     /// Two operands of one type, which an instruction names once.

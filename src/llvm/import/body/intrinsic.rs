@@ -7,7 +7,7 @@ use super::super::types::Ty;
 use super::Body;
 use super::expression::require;
 use crate::Result;
-use crate::ir::{Access, Op, Type, Value};
+use crate::ir::{Access, Attrs, Linkage, Op, Type, Value};
 
 /// Whether a call of `llvm.<name>` can go, with zero in place of any result.
 #[inline]
@@ -25,7 +25,6 @@ pub(super) fn only_informs(name: &str) -> bool {
         "codeview.annotation",
         "pseudoprobe",
         "fake.use",
-        "allow.",
         "x86.sse2.pause",
         "aarch64.hint",
         "aarch64.isb",
@@ -62,14 +61,15 @@ impl Body<'_> {
             ) => {
                 let op = if family.starts_with("memset") { Op::Memset } else { Op::Memcpy };
                 let operands = [scalar(to)?, scalar(from)?, self.size(count, false)?];
-                let fences = if is_set(self, volatile) { &[Op::Barrier][..] } else { &[] };
-                fences.iter().for_each(|&op| _ = self.emit.build().effect(op, &[]));
-                self.emit.build().effect(op, &operands);
-                fences.iter().for_each(|&op| _ = self.emit.build().effect(op, &[]));
+                match is_set(self, volatile) {
+                    true => self.emit.volatile_block(op, operands),
+                    false => _ = self.emit.build().effect(op, &operands),
+                }
             }
-            ("experimental.memset.pattern", [to, pattern, count, _]) => {
+            ("experimental.memset.pattern", [to, pattern, count, volatile]) => {
                 let count = self.size(count, false)?;
-                self.emit.store_many(scalar(to)?, pattern, count)?;
+                let access = if is_set(self, volatile) { Access::Volatile } else { Access::Plain };
+                self.emit.store_many(scalar(to)?, pattern, count, access)?;
             }
             ("va_start", [list]) => self.emit.start_arguments(scalar(list)?)?,
             ("va_copy", [to, from]) => self.emit.copy_arguments(scalar(to)?, scalar(from)?)?,
@@ -84,7 +84,10 @@ impl Body<'_> {
                 ));
             }
             ("stackrestore", [mark]) => _ = self.emit.build().effect(Op::StackRestore, &mark.parts),
-            ("trap" | "debugtrap" | "ubsantrap", _) => {
+            ("debugtrap", []) => self.debug_trap()?,
+            // The check that this guards is made.
+            ("allow.runtime.check" | "allow.ubsan.check", _) => return Ok(self.emit.int(1, 1)),
+            ("trap" | "ubsantrap", _) => {
                 let code =
                     args.first().and_then(|code| self.emit.func.as_constant(*code.parts.first()?));
                 self.emit.build().trap(code.map_or(0, |code| code.bits() as u32));
@@ -100,8 +103,7 @@ impl Body<'_> {
                 "ssa.copy"
                 | "launder.invariant.group"
                 | "strip.invariant.group"
-                | "arithmetic.fence"
-                | "canonicalize",
+                | "arithmetic.fence",
                 [x, ..],
             ) => return Ok(x.clone()),
             // The size is unknown: the least that it could be, or the most.
@@ -134,6 +136,20 @@ impl Body<'_> {
             }
         }
         Ok(Operand::void())
+    }
+
+    /// Raises `SIGTRAP`, after which a debugger or a handler may let the program go on.
+    fn debug_trap(&mut self) -> Result<()> {
+        const SIGTRAP: i64 = 5;
+        let symbols = self.emit.symbols;
+        let is_own = |raise| {
+            self.unit.has_body.contains(raise) && symbols[raise].linkage() != Linkage::Internal
+        };
+        if symbols.find("raise").is_some_and(is_own) {
+            return Err(refuse::unsupported("`llvm.debugtrap` in a module that defines `raise`"));
+        }
+        let signal = self.emit.int(32, SIGTRAP);
+        self.emit.call_c("raise", &[signal], &Ty::Int(32), Attrs::NONE).map(drop)
     }
 
     /// A count or an offset, as an `i64`.

@@ -1,6 +1,7 @@
 //! The intrinsics that compute: on integers, on floats, and across the lanes of a vector.
 
 use super::super::emit::{Emitter, Operand};
+use super::super::refuse;
 use super::super::types::Ty;
 use super::Body;
 use crate::Result;
@@ -207,12 +208,20 @@ fn float(emit: &mut Emitter, name: &str, args: &[Operand], result: &Ty) -> Resul
             let product = emit.build().binary(Op::Fmul, x.value(), y.value());
             same(emit.build().binary(Op::Fadd, product, z.value()))
         }
+        ("canonicalize", [x]) => emit.quieted(x)?,
         ("copysign", [x, y]) => emit.copy_sign(x, y)?,
         ("minnum" | "maxnum" | "minimum" | "maximum" | "minimumnum" | "maximumnum", [x, y]) => {
             emit.float_extreme(name.starts_with("max"), name.ends_with("num"), [x, y])?
         }
         ("fptosi.sat", [x]) => emit.saturating_cast(Op::Fptosi, x, result)?,
         ("fptoui.sat", [x]) => emit.saturating_cast(Op::Fptoui, x, result)?,
+        ("lrint" | "llrint", [x]) if emit.is_maths(name, ty) => {
+            let rounded = emit.rounded("rint", x)?;
+            emit.cast(Op::Fptosi, &rounded, result)?
+        }
+        ("fma", _) if emit.is_maths(name, ty) => {
+            return Err(refuse::unsupported("`llvm.fma` in the function that it would call"));
+        }
         ("lround" | "llround" | "lrint" | "llrint", [_]) if matches!(result, Ty::Int(_)) => {
             let rounded = emit.call_maths(name, args, &Ty::I64)?;
             emit.resize(&rounded, result.bits(), true)
@@ -225,6 +234,11 @@ fn float(emit: &mut Emitter, name: &str, args: &[Operand], result: &Ty) -> Resul
         ("sincos", [_]) => {
             let pair = [emit.call_maths("sin", args, ty)?, emit.call_maths("cos", args, ty)?];
             emit.record(&pair)?
+        }
+        ("floor" | "ceil" | "trunc" | "round" | "roundeven" | "rint" | "nearbyint", [x])
+            if emit.is_maths(name, ty) =>
+        {
+            emit.rounded(name, x)?
         }
         _ if LIBRARY.get(args.len() - 1).is_some_and(|names| names.contains(&name)) => {
             emit.call_maths(name, args, ty)?

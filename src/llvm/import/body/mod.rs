@@ -1,5 +1,6 @@
 //! Reads one function's body, and emits each instruction as soon as it is read.
 
+mod assembly;
 mod call;
 mod control;
 mod expect;
@@ -24,13 +25,13 @@ use super::lexer::Token;
 use super::types::Ty;
 use super::{Unit, refuse};
 use crate::Result;
-use crate::ir::{Block, Function, IdMap, Passing, Position, Signature, Symbol, Symbols};
+use crate::ir::{Attrs, Block, Function, IdMap, Passing, Position, Signature, Symbol, Symbols};
 use control::PendingPhi;
 use locals::Locals;
 
 pub(super) enum Lowered {
-    /// The body, and the functions that it shows to depend on the ABI.
-    Done(Box<Function>, Vec<Symbol>),
+    /// The body, and the ABI marks that it shows functions to need.
+    Done(Box<Function>, Vec<(Symbol, Attrs)>),
     /// The body calls these library functions. Declare them, and lower it again.
     Needs(Vec<(String, Signature)>),
 }
@@ -80,7 +81,7 @@ pub(super) fn lower<'a>(
     body.resolve_markers();
     body.prune_lifetime_markers();
 
-    let Emitter { mut func, missing, bound, .. } = body.emit;
+    let Emitter { mut func, missing, marks, .. } = body.emit;
     if !missing.is_empty() {
         return Ok(Lowered::Needs(missing));
     }
@@ -89,7 +90,7 @@ pub(super) fn lower<'a>(
     if !body.sources.is_empty() {
         move_to_sources(&mut func, &body.sources);
     }
-    Ok(Lowered::Done(Box::new(func), bound))
+    Ok(Lowered::Done(Box::new(func), marks))
 }
 
 fn move_to_sources(func: &mut Function, sources: &[((u32, u32), Position)]) {
@@ -183,14 +184,14 @@ impl<'a> Body<'a> {
             _ => self.define_value(name, result, first_value)?,
         }
         while self.cursor.token == Token::Attachment {
-            let kind = self.cursor.spelling();
+            let kind = self.unit.warnings.check_metadata(&self.cursor)?;
             self.cursor.advance();
-            if kind.ends_with("!dbg") {
+            if kind == "dbg" {
                 let source = self.cursor.id().and_then(|id| self.unit.locations.get(&id));
                 self.sources.extend(source.map(|&source| ((start.line(), start.column()), source)));
-            } else if kind.ends_with("!prof") && matches!(opcode.word(), "br" | "switch") {
+            } else if kind == "prof" && matches!(opcode.word(), "br" | "switch") {
                 self.attach_weights();
-            } else if kind.ends_with(crate::llvm::ANNOTATIONS) {
+            } else if kind == crate::llvm::ANNOTATIONS {
                 self.attach_annotations(first_part, first_inst);
             }
             self.cursor.skip_metadata()?;

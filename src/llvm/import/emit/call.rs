@@ -30,11 +30,12 @@ impl Emitter<'_> {
                 self.require_form_for_c(ty)?;
             }
         }
-        // The declaration does not show the variadic arguments.
-        if convention.binding != Attrs::NONE && fixed.is_some() {
-            self.bound.extend(foreign);
+        // The declaration does not show the variadic arguments, and may differ from the call.
+        let mark = attrs.abi() | convention.binding;
+        if mark != Attrs::NONE && (fixed.is_some() || mark == Attrs::ABI_PRIVATE) {
+            self.marks.extend(foreign.map(|callee| (callee, mark)));
         }
-        let attrs = if symbol.is_none() { attrs | convention.binding } else { attrs };
+        let attrs = if symbol.is_none() { attrs | mark } else { attrs.without(mark) };
 
         let declared = symbol.map(|symbol| &self.symbols[symbol]);
         let mut operands = smallvec::SmallVec::<[Value; 8]>::new();
@@ -73,12 +74,24 @@ impl Emitter<'_> {
         self.symbols[self.func.as_symbol(callee)?].signature()
     }
 
-    /// Calls a function of the C or maths library, or of the compiler's run-time library.
+    /// Calls a function of the maths library or of the compiler's own, for its result alone.
     pub fn call_library(
         &mut self,
         name: &str,
         operands: &[Operand],
         result: &Ty,
+    ) -> Result<Operand> {
+        let writes = operands.iter().any(|x| x.ty == Ty::Ptr);
+        self.call_c(name, operands, result, if writes { Attrs::NONE } else { Attrs::READNONE })
+    }
+
+    /// The same for a function of which just `attrs` is known.
+    pub fn call_c(
+        &mut self,
+        name: &str,
+        operands: &[Operand],
+        result: &Ty,
+        attrs: Attrs,
     ) -> Result<Operand> {
         let args: Vec<_> = operands.iter().map(|x| (x.clone(), Manner::PLAIN)).collect();
         let result = (result, Passing::Direct);
@@ -90,9 +103,8 @@ impl Emitter<'_> {
             self.missing.push((name.to_owned(), convention.signature()));
             return self.zero(result.0);
         };
-        let writes = operands.iter().any(|x| x.ty == Ty::Ptr);
         let callee = self.func.address(symbol);
-        self.call(callee, &args, None, result, if writes { Attrs::NONE } else { Attrs::READNONE })
+        self.call(callee, &args, None, result, attrs)
     }
 
     /// The values of the parameters, whose types are `types`.

@@ -3,13 +3,65 @@
 use super::super::types::Ty;
 use super::{Emitter, Operand};
 use crate::Result;
-use crate::ir::{FloatCond, IntCond, Op, Type, Value};
+use crate::ir::{Constant, FloatCond, IntCond, Op, Type, Value};
 
 impl Emitter<'_> {
     /// Calls the function of C's maths library that suits the type of the first operand.
     pub fn call_maths(&mut self, name: &str, operands: &[Operand], result: &Ty) -> Result<Operand> {
-        let suffix = if operands[0].ty == Ty::Float(Type::F32) { "f" } else { "" };
-        self.call_library(&format!("{name}{suffix}"), operands, result)
+        self.call_library(&maths_name(name, &operands[0].ty), operands, result)
+    }
+
+    /// Whether that is the function being lowered, which must not call itself for its own intrinsic.
+    pub fn is_maths(&self, name: &str, ty: &Ty) -> bool {
+        self.func.name() == maths_name(name, ty)
+    }
+
+    /// What C's rounding function `name` gives, without a call.
+    pub fn rounded(&mut self, name: &str, x: &Operand) -> Result<Operand> {
+        let is_single = x.bits() == 32;
+        let ty = self.func.ty(x.value());
+        let number = |value: f64| -> Constant {
+            if is_single { (value as f32).into() } else { value.into() }
+        };
+        // From here on, every float is an integer.
+        let limit = number(2f64.powi(if is_single { 23 } else { 52 }));
+        let size = self.build().unary(Op::Fabs, x.value());
+        let whole = if matches!(name, "rint" | "nearbyint" | "roundeven") {
+            // The sum has no room for a fraction. It takes the sign of `x`, for the rounding mode's sake.
+            let limit = Operand::new(x.ty.clone(), self.func.constant(limit));
+            let shift = self.copy_sign(&limit, x)?.value();
+            let shifted = self.op(Op::Fadd, x.value(), shift);
+            self.op(Op::Fsub, shifted, shift)
+        } else {
+            let integer = self.folded(Op::Fptosi, Type::I64, &[size]);
+            let below = self.folded(Op::Sitofp, ty, &[integer]);
+            let fraction = self.op(Op::Fsub, size, below);
+            let goes_up = match name {
+                "trunc" => self.func.constant(false),
+                "round" => self.op(Op::Fcmp(FloatCond::Oge), fraction, number(0.5)),
+                _ => {
+                    let side = if name == "ceil" { FloatCond::Ogt } else { FloatCond::Olt };
+                    let is_outward = self.op(Op::Fcmp(side), x.value(), number(0.0));
+                    let is_inexact = self.op(Op::Fcmp(FloatCond::Ogt), fraction, number(0.0));
+                    self.op(Op::And, is_outward, is_inexact)
+                }
+            };
+            let above = self.op(Op::Fadd, below, number(1.0));
+            self.pick(goes_up, above, below)
+        };
+        let whole = self.copy_sign(&Operand::new(x.ty.clone(), whole), x)?;
+        let has_fraction = self.op(Op::Fcmp(FloatCond::Olt), size, limit);
+        Ok(self.select(has_fraction, &whole, x))
+    }
+
+    /// `x`, but that a signalling NaN becomes a quiet one.
+    pub fn quieted(&mut self, x: &Operand) -> Result<Operand> {
+        let quiet_bit = self.int(x.bits(), if x.bits() == 32 { 1 << 22 } else { 1 << 51 });
+        let bits = self.pack(x);
+        let quiet = self.bitwise(Op::Or, &bits, &quiet_bit);
+        let is_nan = self.op(Op::Fcmp(FloatCond::Uno), x.value(), x.value());
+        let bits = self.select(is_nan, &quiet, &bits);
+        self.unpack(&bits, &x.ty)
     }
 
     /// Calls a maths function that stores a second result of type `second` through a pointer.
@@ -80,4 +132,8 @@ impl Emitter<'_> {
         }
         found
     }
+}
+
+fn maths_name(name: &str, ty: &Ty) -> String {
+    format!("{name}{}", if *ty == Ty::Float(Type::F32) { "f" } else { "" })
 }

@@ -15,7 +15,7 @@ pub(in super::super) enum Update {
     Nand,
     Extreme(IntCond),
     Float(Op),
-    Maths(&'static str),
+    FloatExtreme { is_max: bool },
 }
 
 impl Emitter<'_> {
@@ -163,7 +163,7 @@ impl Emitter<'_> {
                 }
                 Update::Extreme(cond) => this.extreme(cond, &old, x),
                 Update::Float(op) => scalar(this.op(op, old.value(), x.value())),
-                Update::Maths(name) => this.call_maths(name, &[old, x.clone()], &x.ty)?,
+                Update::FloatExtreme { is_max } => this.float_extreme(is_max, true, [&old, x])?,
             };
             let new = this.pack(&new);
             let (found, stored) = this.compare_exchange(address, &expected, &new)?;
@@ -172,15 +172,37 @@ impl Emitter<'_> {
         self.unpack(&old, &x.ty)
     }
 
+    /// A `memcpy` or `memset` that no pass can drop, split or move: its addresses come from volatile
+    /// loads, so nothing is known of the bytes, and barriers stand around it.
+    pub fn volatile_block(&mut self, op: Op, operands: [Value; 3]) {
+        let slot = self.scratch(8);
+        let operands = operands.map(|operand| {
+            if self.func.ty(operand) != Type::Ptr {
+                return operand;
+            }
+            self.build().effect(Op::Store(Access::Volatile), &[operand, slot]);
+            self.build().value(Op::Load(Access::Volatile), Type::Ptr, &[slot])
+        });
+        self.build().effect(Op::Barrier, &[]);
+        self.build().effect(op, &operands);
+        self.build().effect(Op::Barrier, &[]);
+    }
+
     /// Stores `count` copies of `pattern`, one after the other.
-    pub fn store_many(&mut self, address: Value, pattern: &Operand, count: Value) -> Result<()> {
+    pub fn store_many(
+        &mut self,
+        address: Value,
+        pattern: &Operand,
+        count: Value,
+        access: Access,
+    ) -> Result<()> {
         let stride = self.unit.types.layout(&pattern.ty)?.0 as i64;
         // The loop runs at least once, so with nothing to fill it writes to a scratch slot.
         let (scratch, is_empty) =
             (self.scratch(stride as u64), self.op(Op::Icmp(IntCond::Eq), count, 0));
         let start = Operand::new(Ty::Ptr, self.pick(is_empty, scratch, address));
         self.repeat([start, Operand::new(Ty::I64, count)], |this, [at, left]| {
-            this.store(pattern, at.value(), Access::Plain)?;
+            this.store(pattern, at.value(), access)?;
             let next = Operand::new(Ty::Ptr, this.offset(at.value(), stride));
             let fewer = Operand::new(Ty::I64, this.op(Op::Sub, left.value(), 1));
             Ok(([next, fewer], this.op(Op::Icmp(IntCond::Ugt), left.value(), 1)))
@@ -195,7 +217,7 @@ fn units(ty: &Ty, access: Access) -> Result<SmallVec<[(i64, &Ty); 4]>> {
     let mut units = SmallVec::new();
     for (offset, leaf) in ty.leaves()? {
         let stride = u64::from(leaf.lane().bits() / 8);
-        match leaf.lane_count().filter(|_| leaf.lane().bits() % 8 == 0) {
+        match leaf.lane_count().filter(|&count| count == 1 || leaf.lane().bits() % 8 == 0) {
             Some(count) => {
                 units.extend((0..count).map(|at| ((offset + at * stride) as i64, leaf.lane())))
             }

@@ -22,8 +22,8 @@ pub(super) use memory::Update;
 use super::Unit;
 use super::types::Ty;
 use crate::ir::{
-    Block, Builder, Constant, Function, Inst, IntoValue, Op, Position, Signature, Symbol, Symbols,
-    Type, Value,
+    Attrs, Block, Builder, Constant, Function, Inst, IntoValue, Op, Position, Signature, Symbol,
+    Symbols, Type, Value,
 };
 use crate::{Error, Result};
 
@@ -89,14 +89,14 @@ pub(super) struct Emitter<'a> {
     pub position: Option<Position>,
     /// The library functions that were called though the module does not declare them yet.
     pub missing: Vec<(String, Signature)>,
-    /// The functions that were found to depend on the ABI, though their signatures do not.
-    pub bound: Vec<Symbol>,
+    /// The ABI marks that functions were found to need, though their signatures do not show it.
+    pub marks: Vec<(Symbol, Attrs)>,
 }
 
 impl<'a> Emitter<'a> {
     pub fn new(func: Function, unit: &'a Unit<'a>, symbols: &'a Symbols) -> Self {
-        let (missing, bound) = Default::default();
-        Self { block: func.entry(), func, unit, symbols, position: None, missing, bound }
+        let (missing, marks) = Default::default();
+        Self { block: func.entry(), func, unit, symbols, position: None, missing, marks }
     }
 
     #[inline]

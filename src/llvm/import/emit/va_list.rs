@@ -5,7 +5,7 @@ use super::super::refuse;
 use super::super::types::Ty;
 use super::{Emitter, Operand};
 use crate::Result;
-use crate::ir::{Access, IntCond, Op, Type, Value};
+use crate::ir::{Access, Attrs, IntCond, Op, Type, Value};
 
 /// Where a `va_list` tells of the saved registers of one class, and of the stack.
 struct Fields {
@@ -90,7 +90,13 @@ impl Emitter<'_> {
 
     /// The ABI whose `va_list` the function uses, and is from now on bound to.
     fn va_list_abi(&mut self) -> Result<Abi> {
-        self.bound.extend(self.symbols.find(self.func.name()));
-        self.unit.target.known_abi.ok_or_else(refuse::va_list)
+        let target = &self.unit.target;
+        let this = self.symbols.find(self.func.name());
+        self.marks.extend(this.map(|this| (this, target.binding())));
+        // The mark of a private convention would hide that of another machine.
+        let is_private =
+            this.is_some_and(|it| self.symbols[it].attrs().contains(Attrs::ABI_PRIVATE));
+        let is_hidden = is_private && target.abi() != target.assumed_abi;
+        target.known_abi.filter(|_| !is_hidden).ok_or_else(refuse::va_list)
     }
 }

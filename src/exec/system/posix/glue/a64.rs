@@ -170,9 +170,10 @@ pub unsafe extern "C" fn call_with_registers(address: usize, registers: &mut Reg
         "mov x16, x0",
         "mov x17, x1",
         "ldp x9, x10, [x17, {stack}]",
-        // Aligned enough for any by-value argument that C's own types need.
+        "ldr x12, [x17, {stack_mask}]",
         "sub x11, sp, x10",
-        "and sp, x11, -64",
+        "and x11, x11, x12",
+        "mov sp, x11",
         "cbz x10, 3f",
         "2: subs x10, x10, 8",
         "ldr x11, [x9, x10]",
@@ -189,6 +190,7 @@ pub unsafe extern "C" fn call_with_registers(address: usize, registers: &mut Reg
         "ldp x29, x30, [sp], 32",
         "ret",
         stack = const offset_of!(Registers, stack),
+        stack_mask = const offset_of!(Registers, stack_mask),
     )
 }
 

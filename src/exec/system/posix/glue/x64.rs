@@ -132,8 +132,7 @@ pub unsafe extern "C" fn trap() {
 pub unsafe extern "C" fn call_with_registers(address: usize, registers: &mut Registers) {
     naked_asm!(
         "push rbp; mov rbp, rsp; push rsi; mov r11, rdi; mov r10, rsi",
-        // Aligned enough for any by-value argument that C's own types need.
-        "mov rcx, [r10 + {stack_size}]; sub rsp, rcx; and rsp, -64",
+        "mov rcx, [r10 + {stack_size}]; sub rsp, rcx; and rsp, [r10 + {stack_mask}]",
         "mov rsi, [r10 + {stack}]; jrcxz 3f",
         "2: mov rax, [rsi + rcx - 8]; mov [rsp + rcx - 8], rax; sub rcx, 8; jnz 2b",
         "3:",
@@ -143,6 +142,7 @@ pub unsafe extern "C" fn call_with_registers(address: usize, registers: &mut Reg
         "movq [r10 + 80], xmm2; movq [r10 + 96], xmm3; leave; ret",
         stack = const offset_of!(Registers, stack),
         stack_size = const offset_of!(Registers, stack_size),
+        stack_mask = const offset_of!(Registers, stack_mask),
         float_count = const offset_of!(Registers, float_count),
     )
 }

@@ -1,0 +1,44 @@
+//! Which declared functions must not be taken for the C library's.
+//!
+//! LLVM says so on calls and on callers. We say it on the callee, where it survives inlining and holds
+//! for a call through a pointer that later turns out to be direct.
+
+use std::sync::{Mutex, PoisonError};
+
+use rustc_hash::FxHashSet;
+
+use crate::ir::Module;
+
+/// The names that were ruled out anywhere in one input.
+#[derive(Default)]
+pub(super) struct NoBuiltins(Mutex<FxHashSet<String>>);
+
+/// Stands for every name.
+const ALL: &str = "";
+
+impl NoBuiltins {
+    pub fn add(&self, name: &str) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(name.to_owned());
+    }
+
+    /// Takes note of `"no-builtins"` and `"no-builtin-NAME"`.
+    pub fn read_attribute(&self, key: &str) {
+        match key.strip_prefix("no-builtin-") {
+            Some(name) => self.add(name),
+            None if key == "no-builtins" => self.add(ALL),
+            None => {}
+        }
+    }
+
+    pub fn mark(self, module: &mut Module) {
+        let names = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let is_named = |name| names.contains(ALL) || names.contains(name);
+        let marked = module.symbols().iter().filter(|(_, declared)| {
+            !declared.is_defined_or_alias()
+                && declared.signature().is_some()
+                && is_named(declared.name())
+        });
+        let marked: Vec<_> = marked.map(|(symbol, _)| symbol).collect();
+        marked.into_iter().for_each(|symbol| module.set_nobuiltin(symbol, true));
+    }
+}
