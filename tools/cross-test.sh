@@ -79,14 +79,15 @@ check_apple() {
 quick() {
     IRTOOL_CROSS_OPT=${IRTOOL_CROSS_OPT:-0}
     IRTOOL_SEEDS=3 cross_cargo test --test ir-tests -- \
-        random::engines backend::setjmp backend::targets backend::trees engines::c_calls aot::a_linked
+        random::engines backend::setjmp backend::targets backend::trees engines::c_calls aot::a_linked \
+        embedding::handles::values embedding::handles::a_handle embedding::addresses::a_trap
     conformance -quick constructs placement -flavour=O2 -passes=O2 -engine=trace,native
     check_apple
 }
 
-# The test that is left out would measure the emulator's memory.
+# The tests that are left out would measure the emulator's memory.
 full() {
-    cross_cargo test --workspace --exclude conformance --exclude bench -- --skip dropping_frees_everything
+    cross_cargo test --workspace --exclude conformance --exclude bench -- --skip embedding::memory
     conformance constructs placement torture size
     conformance csmith -seeds=200
     conformance programs -flavour=raw -passes=O2 -engine=trace,auto

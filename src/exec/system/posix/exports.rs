@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use object::write::elf::{FileHeader, ProgramHeader, Sym, Writer};
 use object::{Endianness, elf};
 
-use super::c_library::{as_for_dlopen, cannot_open, open_with};
+use super::c_library::{Libraries, as_for_dlopen, cannot_open, open_with};
 use super::pages::LARGEST_PAGE;
 use crate::{Error, Result};
 
@@ -30,8 +30,10 @@ pub(crate) fn open_for_program(libraries: &[PathBuf], exports: &[(&str, usize)])
         }
     };
     file.write_all(&bytes).map_err(|error| fail(&error))?;
-    // The C library is loaded already, and would come first. So would a preloaded one, and rightly.
-    let order = if std::env::var_os("LD_PRELOAD").is_none() { libc::RTLD_DEEPBIND } else { 0 };
+    // What is loaded already would come first. A preloaded library should, unless the program replaces a name.
+    let replaces = || exports.iter().any(|(name, _)| Libraries::default().find(name).is_some());
+    let is_preloaded = std::env::var_os("LD_PRELOAD").is_some();
+    let order = if !is_preloaded || replaces() { libc::RTLD_DEEPBIND } else { 0 };
     let path = format!("/proc/self/fd/{}", file.as_raw_fd());
     let opened = open_with(Path::new(&path), libc::RTLD_NOW | order);
     opened.map(drop).map_err(|why| {
