@@ -84,7 +84,7 @@ fn a_thread_that_came_by_an_address_survives_redefinitions() {
         ))
     };
     let define_host = |engine: &mut Engine| {
-        let owned = vec![1i64; 10];
+        let owned = Box::new([1i64; 10]);
         engine.define_host("host", move |x: i64| Ok(x * owned.iter().product::<i64>())).unwrap();
     };
     for mut engine in every_engine() {
