@@ -129,3 +129,24 @@ fn a_reference_does_not_keep_the_engine() {
         assert_eq!(message(add(&this, "")), "the engine has been dropped");
     }
 }
+
+#[test]
+fn a_constructor_may_add_a_module_with_its_own() {
+    let setter = |number: i64| {
+        format!(
+            "extern @cell\nconstructor @set\nfunc @set() {{\n store i64 {number}, @cell\n ret\n}}"
+        )
+    };
+    let source = "
+        extern @eval(i64)
+        global @cell = i64 0
+        global @seen = i64 0
+        constructor @start
+        func @start() {\n call void @eval(i64 5)\n %x = load i64 @cell\n store i64 %x, @seen\n ret\n}
+        func @f() -> i64 {\n %x = load i64 @seen\n ret i64 %x\n}";
+    for mut engine in every_engine() {
+        define_eval(&mut engine, setter);
+        engine.load(parse(source)).unwrap();
+        assert_eq!(engine.invoke("f", ()), Ok(5i64));
+    }
+}

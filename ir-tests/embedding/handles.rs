@@ -220,3 +220,29 @@ fn no_call_gets_ahead_of_a_constructor() {
         thread::scope(|scope| (0..3).for_each(|_| _ = scope.spawn(check)));
     }
 }
+
+#[test]
+fn a_loop_on_another_thread_sees_a_redefinition() {
+    let source = "
+        global @calls = i64 0
+        func @is_done() -> i1 {\n %old = atomicrmw add i64 @calls, 1\n ret i1 false\n}
+        func @calls_made() -> i64 {\n %calls = load atomic i64 @calls\n ret i64 %calls\n}
+        func @spin() {
+        entry:
+          jump loop
+        loop:
+          %is_done = call i1 @is_done()
+          br %is_done, done, loop
+        done:
+          ret
+        }";
+    for mut engine in every_engine_with(source) {
+        let spin = engine.function::<(), ()>("spin").unwrap();
+        let thread = thread::spawn(move || spin.call(()));
+        while engine.invoke::<i64>("calls_made", ()).unwrap() < 3000 {
+            thread::yield_now();
+        }
+        engine.load(parse("func @is_done() -> i1 {\n ret i1 true\n}")).unwrap();
+        assert_eq!(thread.join().unwrap(), Ok(()));
+    }
+}

@@ -181,7 +181,8 @@ fn a_host_function_has_one_address() {
 
 #[test]
 fn a_redefinition_keeps_what_its_callers_rely_on() {
-    for mut engine in every_engine_with(&term(1).replace("{\n", "readnone {\n")) {
+    for mut engine in every_engine_with(&term(0)) {
+        engine.load(parse(&term(1).replace("{\n", "readnone {\n"))).unwrap();
         let error = engine.load(parse(&term(2))).unwrap_err().to_string();
         assert!(error.contains("`@term` must stay `readnone`"), "{error}");
         assert_eq!(engine.invoke("term", ()), Ok(1i64));

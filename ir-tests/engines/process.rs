@@ -186,3 +186,44 @@ fn the_host_gets_its_rounding_mode_back_from_main() {
         assert_eq!(engine.invoke("mode", ()), Ok(0));
     }
 }
+
+#[test]
+fn a_library_and_the_program_take_turns_as_in_a_process() {
+    let library = "
+        #include <pthread.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        void hook(void), *work(void *);
+        static void first(void) { puts(\"registered first\"); }
+        static void last(void) { puts(\"registered last\"); }
+        __attribute__((constructor)) static void start(void) { atexit(first); hook(); }
+        void greet(void) { puts(\"greeting\"); }
+        long run(void) {
+          pthread_t thread;
+          void *result;
+          atexit(last);
+          pthread_create(&thread, 0, work, 0);
+          pthread_join(thread, &result);
+          return (long)result;
+        }";
+    let program = "
+        extern @puts(ptr) -> i32
+        extern @atexit(ptr) -> i32
+        extern @pthread_exit(ptr) noreturn
+        extern @greet()
+        extern @run() -> i64
+        const @word = \"program\\00\"
+        global @stored = ptr @puts
+        func @say() {\n call i32 @puts(ptr @word)\n ret\n}
+        func @hook() {\n call void @greet()\n call void @say()\n ret\n}
+        func @work(%unused: ptr) -> ptr {\n call void @pthread_exit(ptr 6)\n unreachable\n}
+        func @main() -> i64 {\n call i32 @atexit(ptr @say)\n %x = call i64 @run()\n ret i64 %x\n}";
+    let folder = folder(program, &[("turns", library)]);
+    for engine in ENGINES {
+        let text = folder.run(&format!("main.ir -dlopen=turns.so -engine={engine}"), 6);
+        assert_eq!(
+            text, "greeting\nprogram\nregistered last\nprogram\nregistered first\n",
+            "{engine}"
+        );
+    }
+}

@@ -26,8 +26,7 @@ pub struct Stats {
     pub code_size: u64,
     /// The time spent optimizing and compiling while the program waited.
     pub compile_time: Duration,
-    /// The rest of the time spent in calls. Reading the clock would be most of a short call, so those by a
-    /// handle are left out, and after an `invoke` of under a microsecond so are the next 255.
+    /// The rest of the time spent in calls, but for those by a handle. Very short calls are only sampled.
     pub run_time: Duration,
 }
 

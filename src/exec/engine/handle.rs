@@ -114,23 +114,53 @@ impl Callee {
     #[inline(always)]
     pub fn call<Args: Scalars, R: Scalars>(&self, runtime: &Runtime, args: Args) -> Result<R> {
         #[cfg(backend)]
-        if self.fits_in_registers && runtime.is_ready() {
-            let mut registers = system::Arguments::default();
-            args.give(|value| registers.push(value));
-            let target = self.entry.stub.target();
-            // SAFETY: the types are the function's. Whoever added it has vouched for their values.
-            return unsafe {
-                match system::call_in_registers(&runtime.program.process, target, registers) {
-                    Ok(mut returned) => Ok(R::take(|ty| returned.pop(ty))),
-                    Err(unwind) => Err(unwind.into_error()),
-                }
-            };
+        if self.is_direct(runtime)
+            && let Some(visit) = system::Visit::begin_outermost(&runtime.program.process)
+        {
+            return self.call_in_registers(runtime, visit, args);
         }
-        self.call_typed_by_plan(runtime, args)
+        self.call_in_general(runtime, args)
     }
 
+    #[cfg(backend)]
+    #[inline(always)]
+    fn is_direct(&self, runtime: &Runtime) -> bool {
+        self.fits_in_registers && runtime.is_ready()
+    }
+
+    #[cfg(backend)]
+    #[inline(always)]
+    fn call_in_registers<R: Scalars>(
+        &self,
+        runtime: &Runtime,
+        visit: system::Visit,
+        args: impl Scalars,
+    ) -> Result<R> {
+        let mut registers = system::Arguments::default();
+        args.give(|value| registers.push(value));
+        let target = self.entry.stub.target();
+        // SAFETY: the types are the function's. Whoever added it has vouched for their values.
+        unsafe {
+            match system::call_in_registers(visit, &runtime.program.process, target, registers) {
+                Ok(mut returned) => Ok(R::take(|ty| returned.pop(ty))),
+                Err(unwind) => Err(unwind.into_error()),
+            }
+        }
+    }
+
+    /// Out of line, so that the usual case keeps its values in registers.
+    #[cold]
     #[inline(never)]
-    fn call_typed_by_plan<R: Scalars>(&self, runtime: &Runtime, args: impl Scalars) -> Result<R> {
+    fn call_in_general<R: Scalars>(&self, runtime: &Runtime, args: impl Scalars) -> Result<R> {
+        #[cfg(backend)]
+        if self.is_direct(runtime) {
+            let visit = system::Visit::begin(&runtime.program.process);
+            return self.call_in_registers(
+                runtime,
+                visit.map_err(system::Unwind::into_error)?,
+                args,
+            );
+        }
         let mut bits = SmallVec::<[u64; 8]>::new();
         args.give(|value| bits.push(value.bits()));
         let mut results = self.call_by_plan(runtime, bits.into_iter())?.into_iter();

@@ -33,8 +33,8 @@ pub struct Engine {
     /// What [`invoke`](Self::invoke) has found by name, in this generation of the program.
     callees: FxHashMap<Arc<str>, Callee>,
     generation: u64,
-    /// How many more of those calls go without reading the clock.
-    untimed: u8,
+    /// How many more of those calls are timed only roughly.
+    rough_timings: u8,
 }
 
 impl Engine {
@@ -55,7 +55,7 @@ impl Engine {
             runtime: Runtime::new(options)?,
             callees: FxHashMap::default(),
             generation: 0,
-            untimed: 0,
+            rough_timings: 0,
         })
     }
 
@@ -238,7 +238,8 @@ impl Engine {
         let callee = Callee::find(&self.runtime, name)?;
         callee.check_arguments(args.iter().map(|arg| arg.ty()))?;
         let bits = args.iter().map(|arg| arg.bits());
-        let results = self.runtime.timed(|| callee.call_by_plan(&self.runtime, bits)).0?;
+        let results =
+            self.runtime.timed_as_running(|| callee.call_by_plan(&self.runtime, bits)).0?;
         let types = callee.signature().results().iter().map(|result| result.ty);
         Ok(types.zip(results).map(|(ty, bits)| Constant::from_bits(ty, bits)).collect())
     }
@@ -256,17 +257,17 @@ impl Engine {
             Some(callee) => callee,
             None => {
                 let callee = Callee::find(runtime, name)?;
-                self.untimed = 0;
+                self.rough_timings = 0;
                 self.callees.entry(callee.name().clone()).or_insert(callee)
             }
         };
         callee.check_types::<R>(types_of(&args))?;
-        if self.untimed > 0 {
-            self.untimed -= 1;
-            return callee.call(runtime, args);
+        if self.rough_timings > 0 {
+            self.rough_timings -= 1;
+            return runtime.timed_roughly(|| callee.call(runtime, args));
         }
-        let (outcome, elapsed) = runtime.timed(|| callee.call(runtime, args));
-        self.untimed = if elapsed < SHORT { u8::MAX } else { 0 };
+        let (outcome, elapsed) = runtime.timed_as_running(|| callee.call(runtime, args));
+        self.rough_timings = if elapsed < SHORT { u8::MAX } else { 0 };
         outcome
     }
 
@@ -309,7 +310,7 @@ impl Engine {
     }
 
     fn finish_with(&self, status: i32) -> Result<()> {
-        self.runtime.timed(|| self.runtime.finish(status)).0
+        self.runtime.timed_as_running(|| self.runtime.finish(status)).0
     }
 
     /// What the engine has done so far.

@@ -22,8 +22,8 @@ pub(crate) struct Entry {
     pub name: Arc<str>,
     /// `None` for a global.
     pub signature: Option<Signature>,
-    /// What it was first declared to promise.
-    pub attrs: Attrs,
+    /// What its first declaration and all its definitions have promised.
+    promises: Mutex<Attrs>,
     pub stub: Stub,
     plan: OnceLock<Box<CallPlan>>,
     /// `None` for a weak declaration, and once the function has been removed.
@@ -69,7 +69,7 @@ impl Entry {
         Arc::new_cyclic(|this: &Weak<Self>| Self {
             name: declared.name().into(),
             signature: declared.signature().cloned(),
-            attrs: declared.attrs(),
+            promises: Mutex::new(declared.attrs()),
             stub: stub.give_to(this.clone()),
             plan: OnceLock::new(),
             definition: Mutex::new(None),
@@ -82,6 +82,15 @@ impl Entry {
     #[inline]
     pub fn function_signature(&self) -> &Signature {
         self.signature.as_ref().expect("only a function is called")
+    }
+
+    pub(super) fn promises(&self) -> Attrs {
+        *lock(&self.promises)
+    }
+
+    pub(super) fn add_promises(&self, attrs: Attrs) {
+        let mut promises = lock(&self.promises);
+        *promises = *promises | attrs;
     }
 
     pub fn plan(&self) -> &CallPlan {
@@ -197,7 +206,7 @@ impl Host {
         process: &Process,
         call: &mut Incoming,
     ) -> Result<Results> {
-        if entry.attrs.contains(Attrs::NORETURN) {
+        if entry.promises().contains(Attrs::NORETURN) {
             // The callers have no code to go on with.
             self.function.call(call)?;
             let fault = format!("the host function `@{}` is `noreturn`, but returned", entry.name);

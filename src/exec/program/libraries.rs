@@ -1,16 +1,16 @@
 //! Loading a module together with the libraries of its link line, which may use what it defines.
 //!
 //! Each side needs the other's addresses first. So the module is loaded as if what it imports were weak,
-//! the libraries are opened, and then the imports are bound.
+//! the libraries are loaded, and the imports are bound before any constructor runs.
 
 use std::path::PathBuf;
 
 use super::load::Loaded;
 use super::resolve::{Uses, undefined_symbols};
 use super::{Definition, Program, c_names};
-use crate::Result;
 use crate::exec::system::{self, lock};
 use crate::ir::{Declaration, Global, Linkage, Module, Symbol, Symbols};
+use crate::{Error, Result};
 
 impl Program {
     /// After an error, the program must not be run.
@@ -31,21 +31,25 @@ impl Program {
             let mut tables = lock(&self.tables);
             tables.habits.may_fork = true;
             // An address in a global is written once, so it must wait for the library that has the last word.
-            tables.libraries.expect_more(stored_imports(&module));
+            tables.libraries.expect_link_line(stored_imports(&module));
         }
         // SAFETY: the caller vouches for the module.
         let loaded = unsafe { self.load(module) }?;
 
         let with_address = |name| self.address(name).map(|address| (name, address));
         let exports = exports.iter().map(String::as_str).filter(|name| !name.contains('\0'));
+        let exports = exports.map(with_address).collect::<Result<Vec<_>>>()?;
+        let mut bound = Err(Error::new("the dynamic loader did not let the libraries be linked"));
         // The libraries' constructors may call the program, so no lock is held.
-        system::open_for_program(paths, &exports.map(with_address).collect::<Result<Vec<_>>>()?)?;
-        paths.iter().try_for_each(|path| self.load_library(path))?;
-        self.bind_imports(&imports).map(|()| loaded)
+        system::open_for_program(paths, &exports, |handle| {
+            bound = self.bind_imports(&imports, handle)
+        })?;
+        bound.map(|()| loaded)
     }
 
-    fn bind_imports(&self, imports: &Imports) -> Result<()> {
+    fn bind_imports(&self, imports: &Imports, link_line: usize) -> Result<()> {
         self.change(|tables| {
+            tables.libraries.set_link_line(link_line);
             let mut missing = Vec::new();
             for &symbol in &imports.used {
                 let declared = &imports.symbols[symbol];

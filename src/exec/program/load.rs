@@ -19,6 +19,10 @@ const MANY_SYMBOLS: usize = 256;
 
 /// What a caller may want to do about a module that has been added.
 pub(crate) struct Loaded {
+    pub unit: Arc<Unit>,
+    /// Those that are not queued, since the program added the module and will go on without another call
+    /// from the host.
+    pub constructors: Vec<usize>,
     /// How many values its functions have.
     pub size: usize,
     pub may_fork: bool,
@@ -57,8 +61,10 @@ impl Program {
             place_aliases(module.symbols(), &links, &mut incoming);
             tables.units += 1;
             let unit = Unit::new(links, tables.units, is_one_of_many);
-            self.install_module(tables, module, &unit, &incoming, &uses);
+            let constructors = self.install_module(tables, module, &unit, &incoming, &uses);
             Ok(Loaded {
+                unit,
+                constructors,
                 size,
                 may_fork: habits.may_fork,
                 is_called_anywhere: habits.is_called_anywhere,
@@ -80,7 +86,11 @@ impl Program {
         for each @ Incoming { symbol, resolution, place } in incoming {
             let declared = &module.symbols()[*symbol];
             links[symbol.index()] = match resolution {
-                Resolution::Replaces(entry) | Resolution::Uses(entry) => Link::Entry(entry.clone()),
+                Resolution::Uses(entry) => Link::Entry(entry.clone()),
+                Resolution::Replaces(entry) => {
+                    entry.add_promises(declared.attrs());
+                    Link::Entry(entry.clone())
+                }
                 Resolution::Bounds => Link::Entry(Entry::new(declared, stub(), &self.dispatcher)),
                 _ if each.needs_new_entry(declared) => {
                     Link::Entry(self.add_entry(tables, declared, stub()))
@@ -100,7 +110,7 @@ impl Program {
     }
 
     /// Other threads can get into the module only through the entries that it replaces, so those come
-    /// last.
+    /// last. Gives the constructors that the caller must run.
     fn install_module(
         &self,
         tables: &mut Tables,
@@ -108,9 +118,9 @@ impl Program {
         unit: &Arc<Unit>,
         incoming: &[Incoming],
         uses: &Uses,
-    ) {
+    ) -> Vec<usize> {
         let start_of = |&symbol: &Symbol| unit.entry(symbol).stub.start();
-        let constructors = module.constructors().iter().map(start_of).collect();
+        let mut constructors: Vec<_> = module.constructors().iter().map(start_of).collect();
         let destructors: Vec<_> = module.destructors().iter().map(start_of).collect();
         let (symbols, bodies) = module.into_parts();
         let symbols = Arc::new(symbols);
@@ -136,12 +146,16 @@ impl Program {
         if replacements.iter().any(|(entry, _)| entry.is_exposed()) {
             tables.names.expose_unit(unit);
         }
+        let is_by_program = system::is_inside(&self.process);
+        let queued = if is_by_program { Vec::new() } else { std::mem::take(&mut constructors) };
+        let publish =
+            || replacements.into_iter().for_each(|(it, new)| self.redefine(tables, it, new));
         // SAFETY: the verifier has checked their signatures, and they have just been exposed.
         unsafe {
-            self.startup.add(constructors);
             self.process.add_destructors(destructors);
+            self.startup.add(queued, publish);
         }
-        replacements.into_iter().for_each(|(entry, new)| self.redefine(tables, entry, new));
+        constructors
     }
 
     pub fn define_host(
@@ -156,17 +170,20 @@ impl Program {
         let declared = &alone.symbols()[only];
         let definition = Definition::Host(Host::new(call));
         self.change(|tables| {
-            let entry = match tables.names.find(name).map(|known| (known, &known.signature)) {
-                None => self.add_entry(tables, declared, Stub::reserve(1)?.remove(0)),
-                Some((known, signature)) if signature.as_ref() == declared.signature() => {
-                    known.clone()
+            match tables.names.find(name).cloned() {
+                None => {
+                    let entry = self.add_entry(tables, declared, Stub::reserve(1)?.remove(0));
+                    _ = entry.replace(Some(definition.clone()));
                 }
-                Some((_, signature)) => {
-                    let what = signature.as_ref().map_or("a global".into(), |it| format!("`{it}`"));
+                Some(known) if known.signature.as_ref() == declared.signature() => {
+                    self.redefine(tables, known, definition.clone());
+                }
+                Some(known) => {
+                    let what =
+                        known.signature.as_ref().map_or("a global".into(), |it| format!("`{it}`"));
                     return Err(Error::new(format!("`@{name}` is declared as {what} already")));
                 }
-            };
-            self.redefine(tables, entry, definition.clone());
+            }
             Ok(())
         })
     }
@@ -211,12 +228,8 @@ impl Program {
     }
 
     pub(super) fn redefine(&self, tables: &mut Tables, entry: Arc<Entry>, new: Definition) {
-        // Nothing has been derived from an entry that only the names and the caller know.
-        let is_known = Arc::strong_count(&entry) > 2;
         let definition = entry.replace(Some(new));
-        if is_known || definition.is_some() {
-            self.next_generation();
-        }
+        self.next_generation();
         match definition {
             None => tables.globals.fill_nulls(&entry),
             Some(_) => tables.retired.add(Garbage { entry, definition, internals: None }),

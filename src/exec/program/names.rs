@@ -114,11 +114,7 @@ impl Names {
         let units = self.entries().filter_map(|entry| Some(entry.body()?.unit.clone()));
         let mut units: Vec<_> = units.filter(|unit| seen.insert(unit.number)).collect();
         units.sort_by_key(|unit| unit.number);
-        let bodies_of = |unit: &Arc<Unit>| {
-            let bodies = unit.entries().filter_map(|entry| entry.body());
-            bodies.filter(|body| Arc::ptr_eq(&body.unit, unit)).collect::<Vec<_>>()
-        };
-        units.iter().flat_map(bodies_of).collect()
+        units.iter().flat_map(|unit| unit.bodies()).collect()
     }
 }
 

@@ -62,7 +62,7 @@ impl Program {
                 Some(signature) => module.declare_function(&entry.name, signature.clone())?,
                 None => module.declare_global(&entry.name)?,
             };
-            module.add_attrs(symbol, entry.attrs);
+            module.add_attrs(symbol, entry.promises());
             links.push(Link::Entry(entry.clone()));
         }
         let unit = Unit::new(links, unit.number, false);

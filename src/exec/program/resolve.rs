@@ -132,7 +132,7 @@ fn meet(known: &Arc<Entry>, new: &Declaration) -> Result<Resolution> {
         return Err(Error::new(format!("`@{name}` is {new} here, but {old} in the engine")));
     }
     let promises = [Attrs::NORETURN, Attrs::READONLY, Attrs::READNONE].into_iter();
-    let broken = promises.filter(|&it| known.attrs.contains(it) && !new.attrs().contains(it));
+    let broken = promises.filter(|&it| known.promises().contains(it) && !new.attrs().contains(it));
     if let Some(attr) = broken.flat_map(Attrs::names).next().filter(|_| new.is_defined_or_alias()) {
         return Err(Error::new(format!(
             "`@{name}` must stay `{attr}`, as its callers rely on that"

@@ -14,10 +14,13 @@ use std::sync::Arc;
 
 use super::body::Internals;
 use super::{Definition, Entry};
-use crate::exec::system::{self, Code, Epoch, Process};
+use crate::exec::system::{self, Code, Epoch, OwnFrames, Process};
 
 /// Searching so many bytes of the stack costs less than making one definition did.
 const BYTES_PER_DEFINITION: usize = 16 << 10;
+
+/// Above these, AArch64 may keep a signature of a return address.
+const ADDRESS_BITS: usize = usize::MAX >> if cfg!(target_vendor = "apple") { 17 } else { 16 };
 
 #[derive(Default)]
 pub(super) struct Retired {
@@ -52,9 +55,9 @@ impl Retired {
         let oldest = system::oldest_other_visit(process);
         let ripe = self.waiting.partition_point(|(epoch, _)| oldest.is_none_or(|it| *epoch <= it));
         let garbage = match system::own_frames(process) {
-            None => self.waiting.drain(..ripe).map(|(_, garbage)| garbage).collect(),
-            Some(Some(frames)) if !may_switch_stacks => self.take_unless_in(frames, ripe),
-            Some(_) => Vec::new(),
+            OwnFrames::None => self.waiting.drain(..ripe).map(|(_, garbage)| garbage).collect(),
+            OwnFrames::Within(frames) if !may_switch_stacks => self.take_unless_in(frames, ripe),
+            OwnFrames::Within(_) | OwnFrames::Unknown => Vec::new(),
         };
         let is_kept = |it: &&Garbage| may_switch_stacks || it.entry.is_exposed();
         self.kept_code.extend(garbage.iter().filter(is_kept).filter_map(Garbage::code).cloned());
@@ -63,13 +66,16 @@ impl Retired {
 
     /// Takes those of the first `ripe` that no frame is running.
     fn take_unless_in(&mut self, frames: Range<usize>, ripe: usize) -> Vec<Garbage> {
-        if ripe == 0 || self.unsearched * BYTES_PER_DEFINITION < frames.len() + 64 * ripe {
+        // Those that were found in use before are looked at again.
+        let cost = frames.len() + ripe * size_of::<Garbage>();
+        if ripe == 0 || cost > self.unsearched * BYTES_PER_DEFINITION {
             return Vec::new();
         }
         self.unsearched = 0;
         // SAFETY: the range is in this thread's stack. What a word means does not matter.
         let read = |at| unsafe { std::ptr::with_exposed_provenance::<usize>(at).read_volatile() };
-        let mut words: Vec<_> = frames.step_by(size_of::<usize>()).map(read).collect();
+        let mut words: Vec<_> =
+            frames.step_by(size_of::<usize>()).map(|at| read(at) & ADDRESS_BITS).collect();
         words.sort_unstable();
         let (running, free): (Vec<_>, _) =
             self.waiting.drain(..ripe).partition(|(_, garbage)| garbage.may_run(&words));

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use crate::exec::system::{Unwind, call_handler, lock};
@@ -17,7 +18,8 @@ pub(crate) struct Startup {
 #[derive(Default)]
 struct Queue {
     addresses: VecDeque<usize>,
-    is_running: bool,
+    /// The thread that is in one of them.
+    runner: Option<ThreadId>,
     /// Those of `main`, once it has been started.
     arguments: Option<[u64; 3]>,
 }
@@ -28,14 +30,15 @@ impl Startup {
         self.is_pending.load(Ordering::Acquire)
     }
 
+    /// Queues constructors, of which none starts before `publish` has returned.
+    ///
     /// # Safety
     /// A constructor must stay at each address for as long as the program exists.
-    pub(super) unsafe fn add(&self, addresses: Vec<usize>) {
-        if !addresses.is_empty() {
-            let mut queue = lock(&self.queue);
-            queue.addresses.extend(addresses);
-            self.is_pending.store(true, Ordering::Release);
-        }
+    pub(super) unsafe fn add(&self, addresses: Vec<usize>, publish: impl FnOnce()) {
+        let mut queue = lock(&self.queue);
+        self.is_pending.fetch_or(!addresses.is_empty(), Ordering::AcqRel);
+        queue.addresses.extend(addresses);
+        publish();
     }
 
     /// Has the constructors get `argc`, `argv` and the environment, as the C library passes them.
@@ -43,31 +46,41 @@ impl Startup {
         lock(&self.queue).arguments = Some(arguments);
     }
 
-    /// Runs the constructors, within a visit. If that has begun already, a call from outside waits for
-    /// the end, and a nested one, which may be a constructor's own, goes ahead.
+    /// Runs the queue, within a visit. If that has begun already, a call from outside waits for the end,
+    /// and a nested one, which may be a constructor's own, goes ahead.
     pub fn run(&self, is_nested: bool) -> Result<(), Unwind> {
-        static EMPTY_LIST: usize = 0;
         while self.is_pending() {
+            let this_thread = thread::current().id();
             let mut queue = lock(&self.queue);
-            if queue.is_running {
+            if let Some(runner) = queue.runner {
                 drop(queue);
-                if is_nested {
+                if is_nested || runner == this_thread {
                     break;
                 }
-                std::thread::sleep(Duration::from_micros(100));
+                thread::sleep(Duration::from_micros(100));
             } else if let Some(address) = queue.addresses.pop_front() {
-                let empty = std::ptr::from_ref(&EMPTY_LIST).expose_provenance() as u64;
-                let arguments = queue.arguments.unwrap_or([0, empty, empty]);
-                queue.is_running = true;
+                queue.runner = Some(this_thread);
                 drop(queue);
-                // SAFETY: a constructor takes these, or fewer.
-                let outcome = unsafe { call_handler(address, arguments) };
-                lock(&self.queue).is_running = false;
+                // SAFETY: whoever queued it has vouched for it.
+                let outcome = unsafe { self.call(address) };
+                lock(&self.queue).runner = None;
                 outcome?;
             } else {
                 self.is_pending.store(false, Ordering::Release);
             }
         }
         Ok(())
+    }
+
+    /// Runs one constructor, within a visit.
+    ///
+    /// # Safety
+    /// It must be at `address`.
+    pub unsafe fn call(&self, address: usize) -> Result<(), Unwind> {
+        static EMPTY_LIST: usize = 0;
+        let empty = std::ptr::from_ref(&EMPTY_LIST).expose_provenance() as u64;
+        let arguments = lock(&self.queue).arguments.unwrap_or([0, empty, empty]);
+        // SAFETY: a constructor takes these, or fewer.
+        unsafe { call_handler(address, arguments) }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use super::Entry;
+use super::{Body, Entry};
 use crate::ir::{Attrs, Constant, Function, Id, Op, Symbol, Type, Value};
 
 pub(crate) struct Unit {
@@ -46,6 +46,12 @@ impl Unit {
 
     pub(super) fn entries(&self) -> impl Iterator<Item = &Arc<Entry>> {
         self.links.iter().filter_map(Link::entry)
+    }
+
+    /// Its functions that have not been replaced.
+    pub fn bodies(&self) -> impl Iterator<Item = Arc<Body>> {
+        let bodies = self.entries().filter_map(|entry| entry.body());
+        bodies.filter(|body| std::ptr::eq(&*body.unit, self))
     }
 
     /// The entry of a function that the unit defines or uses.

@@ -21,6 +21,6 @@ pub(super) use aside::{aside, is_aside, lock};
 pub(super) use call::{Answer, Incoming, Results, call_by_plan};
 pub(super) use host::*;
 pub(super) use place::{CodeInfo, Place};
-pub(super) use process::{Process, call_handler};
+pub(super) use process::{OwnFrames, Process, call_handler};
 pub(super) use registers::{Registers, VaList};
 pub(super) use unwind::{Unwind, stack_overflow};

@@ -28,10 +28,26 @@ pub(super) struct Handlers {
     pub fork: Vec<[usize; 3]>,
     /// Each key of a thread-specific value that has a destructor, with that.
     pub keys: Vec<(usize, usize)>,
-    /// The host's thread, once another could join it, and its result once it has called `pthread_exit`.
-    pub first_thread: Option<(usize, Option<usize>)>,
+    pub first_thread: Option<FirstThread>,
     /// Whether this is the child of a fork by another thread.
     pub has_lost_first_thread: bool,
+}
+
+/// Where this thread's calls of a program are.
+pub(crate) enum OwnFrames {
+    /// It has none under way.
+    None,
+    Within(std::ops::Range<usize>),
+    /// It is on a stack that is not ours.
+    Unknown,
+}
+
+/// The host's thread, once another could join it.
+#[derive(Clone, Copy)]
+pub(super) struct FirstThread {
+    pub id: usize,
+    /// Once it has called `pthread_exit`.
+    pub result: Option<usize>,
 }
 
 pub(super) struct ExitHandler {

@@ -58,15 +58,15 @@ impl Runtime {
         })
     }
 
-    /// Compiles all functions. An error is kept, and reported if the function is ever called.
-    pub(super) fn compile_in_parallel(&self) {
+    /// Compiles these functions. An error is kept, and reported if the function is ever called.
+    pub(super) fn compile_in_parallel(&self, bodies: Vec<Arc<Body>>) {
         let program = &self.program;
         let compile = |body: Arc<Body>| {
             if aside(|| program.compile(&body, |_| {})).is_ok() {
                 _ = program.use_machine_code(&body, |_| {});
             }
         };
-        program.timed(|| crate::parallel::map(program.bodies(), |body| body.size, compile));
+        program.timed(|| crate::parallel::map(bodies, |body| body.size, compile));
     }
 
     fn help(&self) {

@@ -22,6 +22,8 @@ pub(super) struct Runtime {
     ahead: Ahead,
     /// Whether the next call gets a helper: the first after a large module was loaded.
     wants_helper: AtomicBool,
+    /// Set once the program may be called where nothing can be compiled.
+    has_compiled_all: AtomicBool,
     interp_counts: interp::Counts,
     vm_counts: vm::Counts,
 }
@@ -40,6 +42,7 @@ impl Runtime {
             this: this.clone(),
             ahead: Ahead::default(),
             wants_helper: AtomicBool::new(false),
+            has_compiled_all: AtomicBool::new(false),
             interp_counts: interp::Counts::default(),
             vm_counts: vm::Counts::default(),
         }))
@@ -56,13 +59,17 @@ impl Runtime {
         self.wants_helper
             .store(loaded.size >= ahead::MIN_SIZE && !loaded.may_fork, Ordering::Relaxed);
         if loaded.is_called_anywhere && self.program.kind() == EngineKind::Native {
-            self.compile_in_parallel();
+            let is_first_time = !self.has_compiled_all.swap(true, Ordering::Relaxed);
+            let bodies =
+                if is_first_time { self.program.bodies() } else { loaded.unit.bodies().collect() };
+            self.compile_in_parallel(bodies);
         }
-        if system::is_inside(&self.program.process) {
-            // The program goes on without another call from the host, which would run the constructors.
-            self.visit(|| Ok(()))?;
+        if loaded.constructors.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        // SAFETY: these are the module's.
+        let construct = |&address: &usize| unsafe { self.program.startup.call(address) };
+        self.enter(|| loaded.constructors.iter().try_for_each(construct))
     }
 
     /// Whether a call needs nothing of [`visit`](Self::visit) but to begin and end.
@@ -94,7 +101,7 @@ impl Runtime {
     }
 
     /// Runs `call`, and counts its time as running, but for what is spent compiling.
-    pub fn timed<T>(&self, call: impl FnOnce() -> T) -> (T, Duration) {
+    pub fn timed_as_running<T>(&self, call: impl FnOnce() -> T) -> (T, Duration) {
         let compiled_before = self.program.stats().compile_time;
         let start = Instant::now();
         let outcome = call();
@@ -103,6 +110,18 @@ impl Runtime {
         let running = elapsed.saturating_sub(stats.compile_time - compiled_before);
         stats.run_time += running;
         (outcome, elapsed)
+    }
+
+    /// The same at a fraction of the cost, and right only on average for calls of under a few milliseconds.
+    #[inline]
+    pub fn timed_roughly<T>(&self, call: impl FnOnce() -> T) -> T {
+        let start = system::rough_time();
+        let outcome = call();
+        let end = system::rough_time();
+        if end != start {
+            self.program.stats().run_time += Duration::from_nanos(end - start);
+        }
+        outcome
     }
 
     pub fn compile_all(&self) -> Result<()> {
@@ -138,12 +157,12 @@ impl Runtime {
             }
             // With its IR and its module's symbols, bytecode takes four times the memory of machine code.
             EngineKind::Auto if body.unit.is_one_of_many => Ok(None),
-            EngineKind::Interp => self.inside(|| {
+            EngineKind::Interp => self.within_visit(|| {
                 let counts = program.options.profile.then_some(&self.interp_counts);
                 interp::run(program, &ThreadTiers::of(self)?.stack, counts, body, call).map(Some)
             }),
             EngineKind::Vm | EngineKind::Trace | EngineKind::Auto => {
-                self.inside(|| ThreadTiers::of(self)?.run(self, body, call))
+                self.within_visit(|| ThreadTiers::of(self)?.run(self, body, call))
             }
         }
     }
@@ -156,9 +175,9 @@ impl Runtime {
     }
 
     /// Runs `work` within a visit, which begins now for a caller that has used a raw address.
-    fn inside<T>(&self, work: impl FnOnce() -> Result<T, Unwind>) -> Result<T, Unwind> {
+    fn within_visit<T>(&self, work: impl FnOnce() -> Result<T, Unwind>) -> Result<T, Unwind> {
         let process = &self.program.process;
-        if system::is_inside(process) { work() } else { system::enter(process, work) }
+        if system::is_inside(process) { work() } else { system::enter_by_address(process, work) }
     }
 }
 

@@ -46,7 +46,7 @@ pub(super) fn build(program: &Program, generation: u64, region: &Region, name: &
     }
     let mut builder = TraceBuilder {
         program,
-        guarded_generation: region.calls_out().then_some(generation),
+        guarded_generation: region.can_meet_changes().then_some(generation),
         region,
         built: Built { func, exits: Vec::new(), origins: Vec::new() },
         blocks: FxHashMap::default(),
@@ -67,7 +67,7 @@ pub(super) fn build(program: &Program, generation: u64, region: &Region, name: &
 
 struct TraceBuilder<'a> {
     program: &'a Program,
-    /// What each inlined call must check, if a host function could replace its callee in mid-trace.
+    /// What each inlined call must check, if the program could tell that its callee has been replaced.
     guarded_generation: Option<u64>,
     region: &'a Region,
     built: Built,

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::strongly_connected;
 use crate::exec::vm::Bytecode;
-use crate::ir::{Block, Id, Inst, define_id};
+use crate::ir::{Access, Block, Id, Inst, Op, define_id};
 
 define_id! {
     /// The loop's own function, or one call that is inlined into the trace.
@@ -131,9 +131,20 @@ impl Region {
         self.calls.entry((frame, call)).or_default().leaves_the_vm = true;
     }
 
-    /// Whether it runs code that it does not cover, which might replace a function.
-    pub fn calls_out(&self) -> bool {
+    /// Whether it could learn that a function has been replaced: from code that it does not cover, or by
+    /// synchronizing with another thread.
+    pub fn can_meet_changes(&self) -> bool {
+        let synchronizes = |&(frame, block): &(FrameId, Block)| {
+            let func = &self.frame(frame).code().func;
+            func.block_insts(block).any(|inst| {
+                matches!(
+                    func.op(inst),
+                    Op::Load(Access::Atomic) | Op::AtomicRmw(_) | Op::Cmpxchg | Op::Fence
+                )
+            })
+        };
         self.calls.values().any(|callees| callees.leaves_the_vm)
+            || self.blocks.iter().any(synchronizes)
     }
 
     /// A number that each addition raises.

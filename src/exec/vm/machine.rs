@@ -74,6 +74,8 @@ impl<'r> Machine<'r> {
             if let Some(outcome) = self.stopped.take() {
                 return outcome;
             }
+            // Another thread may have replaced a function that a call site remembers.
+            self.context.tiers.catch_up();
         }
     }
 

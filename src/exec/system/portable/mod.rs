@@ -11,15 +11,24 @@ use std::ops::Range;
 use std::path::Path;
 
 pub(super) use call::call;
-pub(crate) use call::{catch, depth, enter, has_room, is_inside, returns_from_call};
+pub(crate) use call::{
+    catch, depth, enter, enter as enter_by_address, has_room, is_inside, returns_from_call,
+};
 pub(crate) use memory::Pages;
 pub(crate) use stub::{Stub, Unowned};
 
-use super::{CodeInfo, Process};
+use super::{CodeInfo, OwnFrames, Process};
 use crate::exec::codegen::{self, Reference};
 use crate::{Error, Result};
 
 pub(crate) fn prepare() {}
+
+/// The nanoseconds since some moment.
+pub(crate) fn rough_time() -> u64 {
+    static START: std::sync::LazyLock<std::time::Instant> =
+        std::sync::LazyLock::new(std::time::Instant::now);
+    START.elapsed().as_nanos() as u64
+}
 
 /// No thread of C's will look for a process.
 pub(crate) unsafe fn register(_: &Process) {}
@@ -71,8 +80,8 @@ pub(crate) fn oldest_other_visit(_: &Process) -> Option<Epoch> {
     None
 }
 
-pub(crate) fn own_frames(_: &Process) -> Option<Option<Range<usize>>> {
-    None
+pub(crate) fn own_frames(_: &Process) -> OwnFrames {
+    OwnFrames::None
 }
 
 pub(crate) fn release_stack() {}

@@ -10,7 +10,7 @@ use super::long_jump::{Setjmp, longjmp};
 use super::{exit, keys, threads};
 use crate::{Error, Result};
 
-const MATHS_LIBRARY: &str =
+pub(super) const MATHS_LIBRARY: &str =
     if cfg!(target_os = "macos") { "libSystem.B.dylib" } else { "libm.so.6" };
 
 static DSO_HANDLE: usize = 0;
@@ -19,7 +19,9 @@ static DSO_HANDLE: usize = 0;
 #[derive(Default)]
 pub(crate) struct Libraries {
     handles: Vec<usize>,
-    /// While more are expected: the names for which to wait for them.
+    /// A handle that has all the libraries of a link line in their order, C's too.
+    link_line: Option<usize>,
+    /// While that is expected: the names that must wait for it.
     withheld: Option<FxHashSet<String>>,
 }
 
@@ -30,18 +32,23 @@ impl Libraries {
     pub fn add(&mut self, path: &Path) -> Result<()> {
         let fail = |why: String| cannot_open(path, &why);
         self.handles.push(open_with(&as_for_dlopen(path), libc::RTLD_NOW).map_err(fail)?);
-        self.withheld = None;
         Ok(())
     }
 
-    /// Until the next library is added, finds none of these names.
+    /// Until the link line is there, finds none of these names.
     #[cfg(target_env = "gnu")]
-    pub fn expect_more(&mut self, names: Vec<String>) {
+    pub fn expect_link_line(&mut self, names: Vec<String>) {
         self.withheld = Some(names.into_iter().collect());
     }
 
+    #[cfg(target_env = "gnu")]
+    pub fn set_link_line(&mut self, handle: usize) {
+        self.link_line = Some(handle);
+        self.withheld = None;
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.handles.is_empty() && self.withheld.is_none()
+        self.handles.is_empty() && self.link_line.is_none() && self.withheld.is_none()
     }
 
     /// Looks in the order of a link line: the libraries themselves, C's, and then what they depend on.
@@ -52,16 +59,25 @@ impl Libraries {
             let address = unsafe { libc::dlsym(handle as *mut c_void, c_name.as_ptr()) };
             (!address.is_null()).then(|| address.expose_provenance())
         };
-        let look_in =
-            |handle: usize| look_from(handle).filter(|&it| library_at(it) == Some(handle));
         if self.withheld.as_ref().is_some_and(|names| names.contains(name)) {
             return stand_in(name);
         }
-        stand_in(name)
-            .or_else(|| self.handles.iter().copied().find_map(look_in))
-            .or_else(|| look_from(libc::RTLD_DEFAULT.addr()))
-            .or_else(|| look_from(open_with(Path::new(MATHS_LIBRARY), libc::RTLD_NOW).ok()?))
-            .or_else(|| self.handles.iter().copied().find_map(look_from))
+        let in_c = || {
+            let maths = || open_with(Path::new(MATHS_LIBRARY), libc::RTLD_NOW).ok();
+            look_from(libc::RTLD_DEFAULT.addr()).or_else(|| look_from(maths()?))
+        };
+        stand_in(name).or_else(|| self.link_line.and_then(look_from)).or_else(|| {
+            let found: Vec<_> =
+                self.handles.iter().filter_map(|&it| Some((it, look_from(it)?))).collect();
+            let otherwise = in_c().or(found.first().map(|&(_, address)| address));
+            // Asking where an address is takes time for each symbol there, so it needs a reason.
+            if found.iter().all(|&(_, address)| Some(address) == otherwise) {
+                return otherwise;
+            }
+            let own =
+                found.into_iter().find(|&(handle, address)| library_at(address) == Some(handle));
+            own.map(|(_, address)| address).or(otherwise)
+        })
     }
 }
 
@@ -136,8 +152,14 @@ fn stand_in(name: &str) -> Option<usize> {
 }
 
 pub(crate) fn flush_c_streams() {
+    unsafe extern "C" {
+        #[cfg_attr(target_os = "macos", link_name = "__stdoutp")]
+        static mut stdout: *mut libc::FILE;
+    }
+    // Flushing all takes each stream's lock, which a thread holds while it waits for input. C's `exit`
+    // takes none, and sees to the rest.
     // SAFETY: a null stream means all of them.
-    unsafe { libc::fflush(std::ptr::null_mut()) };
+    unsafe { libc::fflush(if threads::are_any_running() { stdout } else { std::ptr::null_mut() }) };
 }
 
 /// C's `environ`.

@@ -4,6 +4,7 @@
 //! symbols are the program's addresses and whose dependencies are the libraries. Opening it links them to
 //! the program and to one another, in the order of a link line.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::Write;
 use std::os::fd::{AsRawFd, FromRawFd};
@@ -12,16 +13,31 @@ use std::path::{Path, PathBuf};
 use object::write::elf::{FileHeader, ProgramHeader, Sym, Writer};
 use object::{Endianness, elf};
 
-use super::c_library::{Libraries, as_for_dlopen, cannot_open, open_with};
+use super::c_library::{Libraries, MATHS_LIBRARY, as_for_dlopen, cannot_open, open_with};
+use super::exit;
 use super::pages::LARGEST_PAGE;
 use crate::{Error, Result};
 
-/// Opens `libraries`, in which `exports` come before every other definition of their names.
-pub(crate) fn open_for_program(libraries: &[PathBuf], exports: &[(&str, usize)]) -> Result<()> {
+/// What to do with the handle of the file at a path, once all is loaded and before any constructor runs.
+type Linked<'a> = (&'a Path, &'a mut dyn FnMut(usize));
+
+thread_local! {
+    static LINKED: Cell<*mut ()> = const { Cell::new(std::ptr::null_mut()) };
+}
+
+/// Opens `libraries`, in which `exports` come before every other definition of their names. Before their
+/// constructors run, `linked` gets a handle in which to look up names.
+pub(crate) fn open_for_program(
+    libraries: &[PathBuf],
+    exports: &[(&str, usize)],
+    mut linked: impl FnMut(usize),
+) -> Result<()> {
     let paths: Vec<_> = libraries.iter().map(|path| as_for_dlopen(path)).collect();
+    let needed = [&paths[..], &[MATHS_LIBRARY, "libc.so.6"].map(PathBuf::from)].concat();
+    let ours = ("__cxa_atexit", exit::atexit_for_library as *const () as usize);
     let fail =
         |error: &dyn std::fmt::Display| Error::new(format!("cannot link the libraries: {error}"));
-    let bytes = write(&paths, exports).map_err(|error| fail(&error))?;
+    let bytes = write(&needed, &[exports, &[ours]].concat()).map_err(|error| fail(&error))?;
     // SAFETY: the name ends in a zero, and a new descriptor is ours alone.
     let mut file = unsafe {
         match libc::memfd_create(c"irtool-program".as_ptr(), libc::MFD_CLOEXEC) {
@@ -35,7 +51,12 @@ pub(crate) fn open_for_program(libraries: &[PathBuf], exports: &[(&str, usize)])
     let is_preloaded = std::env::var_os("LD_PRELOAD").is_some();
     let order = if !is_preloaded || replaces() { libc::RTLD_DEEPBIND } else { 0 };
     let path = format!("/proc/self/fd/{}", file.as_raw_fd());
+    let mut hook: Linked = (Path::new(&path), &mut linked);
+    LINKED.set((&raw mut hook).cast());
     let opened = open_with(Path::new(&path), libc::RTLD_NOW | order);
+    LINKED.set(std::ptr::null_mut());
+    // The program's handlers must come before those that the constructors have registered.
+    exit::watch_for_exit();
     opened.map(drop).map_err(|why| {
         // The loader names the file first. That may also be one that a library depends on.
         let is_meant = |path: &PathBuf| why.starts_with(&format!("{}:", path.display()));
@@ -44,6 +65,14 @@ pub(crate) fn open_for_program(libraries: &[PathBuf], exports: &[(&str, usize)])
             None => fail(&why),
         }
     })
+}
+
+/// glibc runs the `DT_PREINIT_ARRAY` of the file that is being opened before all else.
+extern "C" fn before_constructors() {
+    // SAFETY: the hook is set for as long as this thread is opening that file.
+    if let Some((path, linked)) = unsafe { LINKED.get().cast::<Linked>().as_mut() } {
+        open_with(path, libc::RTLD_NOW | libc::RTLD_NOLOAD).into_iter().for_each(linked);
+    }
 }
 
 fn write(needed: &[PathBuf], exports: &[(&str, usize)]) -> object::write::Result<Vec<u8>> {
@@ -62,7 +91,10 @@ fn write(needed: &[PathBuf], exports: &[(&str, usize)]) -> object::write::Result
     // The file is mapped whole, so an offset in it is an address too.
     out.reserve_file_header();
     out.reserve_program_headers(3);
+    let hook = (before_constructors as *const () as usize).to_le_bytes();
     let tables = [
+        (elf::DT_PREINIT_ARRAY, out.reserve(hook.len(), 8)),
+        (elf::DT_PREINIT_ARRAYSZ, hook.len()),
         (elf::DT_HASH, out.reserve_hash(count, count)),
         (elf::DT_SYMTAB, out.reserve_dynsym()),
         (elf::DT_STRTAB, out.reserve_dynstr()),
@@ -88,6 +120,8 @@ fn write(needed: &[PathBuf], exports: &[(&str, usize)]) -> object::write::Result
     out.write_program_header(&segment(elf::PT_DYNAMIC, dynamic..end, 8));
     // Without this one, the loader would make all stacks executable.
     out.write_program_header(&segment(elf::PT_GNU_STACK, 0..0, 16));
+    out.write_align(8);
+    out.write(&hook);
     let hash = |index: u32| Some(elf::hash(exports[index.checked_sub(1)? as usize].0.as_bytes()));
     out.write_hash(count, count, hash);
     out.write_null_dynamic_symbol();

@@ -77,47 +77,22 @@ pub(crate) fn enter<T>(
     landed.and_then(|()| outcome.expect("the work ran to its end"))
 }
 
-/// Visits `process` for one call through the word `target`, with `errno` at zero.
+/// Spends `visit` on one call through the word `target`, with `errno` at zero.
 ///
 /// # Safety
-/// That must lead to a function that takes these arguments.
+/// The visit must be to `process`, and the word must lead to a function that takes these arguments.
 #[inline(always)]
 pub(crate) unsafe fn call_in_registers(
+    visit: Visit,
     process: &Process,
     target: &AtomicUsize,
     args: Arguments,
 ) -> Result<Returned, Unwind> {
-    #[inline(always)]
-    unsafe fn call(
-        visit: Visit,
-        process: &Process,
-        target: &AtomicUsize,
-        args: Arguments,
-    ) -> Result<Returned, Unwind> {
-        visit.clear_errno();
-        // SAFETY: the caller vouches for the function, which is not freed during the visit.
-        let outcome =
-            unsafe { land(process, target.load(Ordering::Acquire), args, visit.new_stack) };
-        visit.end();
-        outcome
-    }
-    #[cold]
-    #[inline(never)]
-    unsafe fn in_general(
-        process: &Process,
-        target: &AtomicUsize,
-        args: Arguments,
-    ) -> Result<Returned, Unwind> {
-        // SAFETY: as above.
-        unsafe { call(Visit::begin(process)?, process, target, args) }
-    }
-    // SAFETY: as above.
-    unsafe {
-        match Visit::begin_outermost(process) {
-            Some(visit) => call(visit, process, target, args),
-            None => in_general(process, target, args),
-        }
-    }
+    visit.clear_errno();
+    // SAFETY: the caller vouches for the function, which is not freed during the visit.
+    let outcome = unsafe { land(process, target.load(Ordering::Acquire), args, visit.new_stack) };
+    visit.end();
+    outcome
 }
 
 /// Within a visit, runs `work`, which calls machine code or C and must own nothing that needs dropping.
@@ -205,7 +180,14 @@ pub(super) unsafe fn raise(cause: Unwind) -> ! {
         // SAFETY: the program promises that `setjmp` filled the buffer, in a frame that still lives.
         unsafe { (*buffer).resume_if_native(value) };
     }
-    let Some(landing) = innermost() else { fatal(&cause.into_error()) };
+    let Some(landing) = innermost() else {
+        if let Unwind::ThreadExit(result) = cause {
+            let exit = libc::pthread_exit as *const () as usize;
+            // SAFETY: the thread is C's own. The glue ends its unwinding before any frame of Rust's.
+            unsafe { glue::call_guarded(exit, words([result]), &mut 0, 0) };
+        }
+        fatal(&cause.into_error())
+    };
     // SAFETY: the landing's frame is live, and waits for its call to return.
     unsafe {
         (*landing.cause.get()).write(cause);

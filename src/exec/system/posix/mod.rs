@@ -36,9 +36,23 @@ pub(crate) use processes::{register, unregister};
 pub(super) use state::{ProgramState, keeping_errno};
 pub(crate) use state::{keeping_float_environment, set_errno};
 pub(crate) use stub::{Stub, Unowned};
+pub(crate) use threads::enter_by_address;
 pub(crate) use thunk::{InRegisters, thunk};
-pub(crate) use visit::{Epoch, has_room, oldest_other_visit, own_frames, release_stack};
+pub(crate) use visit::{Epoch, Visit, has_room, oldest_other_visit, own_frames, release_stack};
 pub(crate) use words::{Arguments, Returned, fits_in_registers};
+
+/// The nanoseconds at the system's last tick, which is much quicker to read than the exact time.
+#[inline]
+pub(crate) fn rough_time() -> u64 {
+    #[cfg(target_os = "linux")]
+    use libc::CLOCK_MONOTONIC_COARSE as CLOCK;
+    #[cfg(target_os = "macos")]
+    use libc::CLOCK_MONOTONIC_RAW_APPROX as CLOCK;
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: this only fills in the time.
+    unsafe { libc::clock_gettime(CLOCK, &raw mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
 
 /// Sets up what must be in place before any program runs.
 pub(crate) fn prepare() {

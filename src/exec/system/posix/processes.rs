@@ -36,12 +36,13 @@ pub(crate) fn unregister(process: &Process) {
     super::keys::delete_all(process);
 }
 
-/// The program that this thread is running or, on a thread of a library's, all that any thread is.
+/// The program that this thread is running or, on a thread of a library's, all that the host is calling.
+/// One that has trapped or returned is not among them, though its threads may live on.
 pub(super) fn concerned() -> Vec<Held> {
     if let Some(process) = landing::running() {
         return vec![Held { process, _owner: process.owner.upgrade() }];
     }
-    let visited = visit::visited_processes();
+    let visited = visit::processes_called_by_host();
     let owners = lock(&OWNERS);
     visited.into_iter().filter_map(|id| hold(id, owners.get(&id)?)).collect()
 }

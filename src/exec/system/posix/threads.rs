@@ -6,19 +6,52 @@
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::ptr;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use super::processes::{self, Held};
 use super::stack::MachineStack;
 use super::{keys, landing, visit};
 use crate::Error;
-use crate::exec::system::{Unwind, lock};
+use crate::exec::system::process::FirstThread;
+use crate::exec::system::{Process, Unwind, lock};
 
 const POLL: Duration = Duration::from_millis(1);
 
+/// How many threads all programs have running.
+static RUNNING: AtomicUsize = AtomicUsize::new(0);
+
+/// How a thread came into a program.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// By a call of the engine, if at all.
+    Host,
+    /// The program started it.
+    Own,
+    /// By a function's address.
+    Guest,
+}
+
 thread_local! {
-    static WAS_STARTED_BY_PROGRAM: Cell<bool> = const { Cell::new(false) };
+    static ROLE: Cell<Role> = const { Cell::new(Role::Host) };
+}
+
+pub(super) fn are_any_running() -> bool {
+    RUNNING.load(Ordering::Relaxed) > 0
+}
+
+/// Visits `process` for a caller that has used a function's address.
+pub(crate) fn enter_by_address<T>(
+    process: &Process,
+    work: impl FnOnce() -> Result<T, Unwind>,
+) -> Result<T, Unwind> {
+    let outer = ROLE.get();
+    if outer == Role::Host && landing::running().is_none() {
+        ROLE.set(Role::Guest);
+    }
+    let outcome = landing::enter(process, work);
+    ROLE.set(outer);
+    outcome
 }
 
 struct ThreadStart {
@@ -37,14 +70,16 @@ pub(super) unsafe extern "C" fn pthread_create(
 ) -> c_int {
     let start = processes::current().zip(MachineStack::new().ok());
     let Some((process, stack)) = start else { return libc::EAGAIN };
-    if landing::running().is_some() && !WAS_STARTED_BY_PROGRAM.get() {
-        lock(&process.handlers).first_thread = Some((own_thread(), None));
+    if landing::running().is_some() && ROLE.get() == Role::Host {
+        lock(&process.handlers).first_thread = Some(FirstThread { id: own_thread(), result: None });
     }
+    RUNNING.fetch_add(1, Ordering::Relaxed);
     process.threads.fetch_add(1, Ordering::SeqCst);
     let start = Box::into_raw(Box::new(ThreadStart { process, stack, routine, argument }));
     // SAFETY: the first two arguments are the program's own, and `run_thread` takes over the box.
     let status = unsafe { libc::pthread_create(thread, attributes, run_thread, start.cast()) };
     if status != 0 {
+        RUNNING.fetch_sub(1, Ordering::Relaxed);
         // SAFETY: no thread took it over.
         unsafe { Box::from_raw(start) }.process.threads.fetch_sub(1, Ordering::SeqCst);
     }
@@ -54,8 +89,10 @@ pub(super) unsafe extern "C" fn pthread_create(
 extern "C" fn run_thread(start: *mut c_void) -> *mut c_void {
     // SAFETY: `pthread_create` made this box for us.
     let ThreadStart { process, stack, routine, argument } = *unsafe { Box::from_raw(start.cast()) };
-    WAS_STARTED_BY_PROGRAM.set(true);
-    visit::equip(stack);
+    ROLE.set(Role::Own);
+    // The host's thread may have ended, and left its id to this one.
+    lock(&process.handlers).first_thread.take_if(|first| first.id == own_thread());
+    visit::equip(stack, true);
     let outcome = match landing::enter(&process, || Ok(routine(argument))) {
         Ok(result) | Err(Unwind::ThreadExit(result)) => {
             keys::run_destructors(&process).map(|()| result)
@@ -63,6 +100,7 @@ extern "C" fn run_thread(start: *mut c_void) -> *mut c_void {
         Err(other) => Err(other),
     };
     let result = outcome.unwrap_or_else(|unwind| landing::fatal(&unwind.into_error()));
+    RUNNING.fetch_sub(1, Ordering::Relaxed);
     let was_last = process.threads.fetch_sub(1, Ordering::SeqCst) == 1;
     // In the child of a fork, there may be no first thread to end the program.
     if was_last && lock(&process.handlers).has_lost_first_thread {
@@ -73,9 +111,10 @@ extern "C" fn run_thread(start: *mut c_void) -> *mut c_void {
 
 pub(super) extern "C" fn pthread_exit(result: usize) {
     landing::from_c(|| {
-        if let Some(process) = landing::running().filter(|_| !WAS_STARTED_BY_PROGRAM.get()) {
+        if let Some(process) = landing::running().filter(|_| ROLE.get() == Role::Host) {
             keys::run_destructors(process)?;
-            lock(&process.handlers).first_thread = Some((own_thread(), Some(result)));
+            lock(&process.handlers).first_thread =
+                Some(FirstThread { id: own_thread(), result: Some(result) });
             while process.has_threads() {
                 std::thread::sleep(POLL);
             }
@@ -88,8 +127,8 @@ pub(super) extern "C" fn pthread_exit(result: usize) {
 pub(super) unsafe extern "C" fn pthread_join(thread: libc::pthread_t, result: *mut usize) -> c_int {
     let process = processes::current().filter(|_| thread as usize != own_thread());
     let first =
-        || lock(&process.as_ref()?.handlers).first_thread.filter(|it| it.0 == thread as usize);
-    while let Some((_, outcome)) = first() {
+        || lock(&process.as_ref()?.handlers).first_thread.filter(|it| it.id == thread as usize);
+    while let Some(FirstThread { result: outcome, .. }) = first() {
         let Some(value) = outcome else {
             std::thread::sleep(POLL);
             continue;
@@ -105,8 +144,10 @@ pub(super) unsafe extern "C" fn pthread_join(thread: libc::pthread_t, result: *m
 /// Only the thread that forked lives on in the child.
 pub(super) fn note_fork_in_child() {
     if let Some(process) = landing::running() {
-        process.threads.store(WAS_STARTED_BY_PROGRAM.get().into(), Ordering::SeqCst);
-        lock(&process.handlers).has_lost_first_thread = WAS_STARTED_BY_PROGRAM.get();
+        let is_own = ROLE.get() == Role::Own;
+        RUNNING.store(is_own.into(), Ordering::Relaxed);
+        process.threads.store(is_own.into(), Ordering::SeqCst);
+        lock(&process.handlers).has_lost_first_thread = is_own;
     }
 }
 

@@ -22,7 +22,7 @@ pub(crate) trait InRegisters: Sync {
 
 /// The words in a thunk.
 #[repr(C)]
-struct Link<F> {
+struct ThunkWords<F> {
     trampoline: usize,
     function: *const F,
     process: usize,
@@ -86,7 +86,7 @@ unsafe extern "C" fn trampoline<F: InRegisters, R: Register>(
     ) -> Pair<R>;
     // SAFETY: only a thunk calls this, with the address of its words and the function's arguments.
     unsafe {
-        let link = &*std::ptr::with_exposed_provenance::<Link<F>>(link.to_bits() as usize);
+        let link = &*std::ptr::with_exposed_provenance::<ThunkWords<F>>(link.to_bits() as usize);
         if !landing::is_inside_id(link.process) {
             let fallback = std::mem::transmute::<usize, Fallback<R>>(link.fallback);
             return fallback(i0, i1, i2, i3, i4, i5, f0, f1, f2, f3, f4, f5, f6);

@@ -7,15 +7,14 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::ffi::c_int;
-use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use super::pages::{heavy_fence, light_fence};
 use super::stack::{MachineStack, StackBounds};
 use super::state::{errno_location, keeping_errno};
-use crate::exec::system::{Process, Unwind, lock, stack_overflow};
+use crate::exec::system::{OwnFrames, Process, Unwind, lock, stack_overflow};
 
 static EPOCH: AtomicU64 = AtomicU64::new(0);
 /// Every presence, and whether a thread has it.
@@ -40,6 +39,8 @@ struct Presence {
     process: AtomicUsize,
     /// When the outermost visit began.
     epoch: AtomicU64,
+    /// Whether a program has started the thread.
+    is_programs_own: AtomicBool,
 }
 
 const SEVERAL: usize = usize::MAX;
@@ -61,11 +62,12 @@ thread_local! {
 }
 
 /// A visit under way. It is ended by hand, since a non-local exit must find nothing to drop.
-pub(super) struct Visit {
+#[must_use]
+pub(crate) struct Visit {
     equipment: Equipment,
     outer_process: usize,
     /// The stack to move to, or zero to stay.
-    pub new_stack: usize,
+    pub(super) new_stack: usize,
 }
 
 impl Visit {
@@ -101,7 +103,7 @@ impl Visit {
     }
 
     #[inline(always)]
-    pub fn clear_errno(&self) {
+    pub(super) fn clear_errno(&self) {
         // SAFETY: this is the place of the thread's own `errno`.
         unsafe {
             if self.equipment.errno.read_volatile() != 0 {
@@ -111,25 +113,26 @@ impl Visit {
     }
 
     #[inline(always)]
-    pub fn end(self) {
+    pub(super) fn end(self) {
         self.equipment.presence.process.store(self.outer_process, Release);
     }
 }
 
 #[cold]
 fn equip_anew() -> Result<Equipment, Unwind> {
-    keeping_errno(|| MachineStack::new().map(equip))?;
+    keeping_errno(|| MachineStack::new().map(|stack| equip(stack, false)))?;
     Ok(EQUIPMENT.get().expect("the thread was just equipped"))
 }
 
 /// Prepares this thread for visits, on `stack`.
-pub(super) fn equip(stack: MachineStack) {
+pub(super) fn equip(stack: MachineStack, is_programs_own: bool) {
     let mut presences = lock(&PRESENCES);
     let index = presences.iter().position(|&(_, is_taken)| !is_taken).unwrap_or_else(|| {
         presences.push((Box::leak(Box::default()), false));
         presences.len() - 1
     });
     presences[index].1 = true;
+    presences[index].0.is_programs_own.store(is_programs_own, Relaxed);
     // SAFETY: this only gives an address.
     let errno = unsafe { errno_location() };
     EQUIPMENT.set(Some(Equipment { presence: presences[index].0, errno }));
@@ -186,14 +189,18 @@ pub(crate) fn oldest_other_visit(process: &Process) -> Option<Epoch> {
     visiting.map(|(it, _)| Epoch(it.epoch.load(Relaxed))).min()
 }
 
-/// The ids of the processes that threads are visiting, each once.
-pub(super) fn visited_processes() -> BTreeSet<usize> {
-    lock(&PRESENCES).iter().map(|(it, _)| it.process.load(Acquire)).collect()
+/// The ids of the processes that the host has calls of under way, each once.
+pub(super) fn processes_called_by_host() -> BTreeSet<usize> {
+    let presences = lock(&PRESENCES);
+    let hosts = presences.iter().filter(|(it, _)| !it.is_programs_own.load(Relaxed));
+    hosts.map(|(it, _)| it.process.load(Acquire)).collect()
 }
 
-/// `None` unless this thread visits `process`. Then the addresses of all its frames, if it can tell.
-pub(crate) fn own_frames(process: &Process) -> Option<Option<Range<usize>>> {
-    may_be(own_process(), process).then(|| STACK.get().in_use())
+pub(crate) fn own_frames(process: &Process) -> OwnFrames {
+    match may_be(own_process(), process) {
+        true => STACK.get().in_use().map_or(OwnFrames::Unknown, OwnFrames::Within),
+        false => OwnFrames::None,
+    }
 }
 
 fn may_be(visited: usize, process: &Process) -> bool {
