@@ -8,8 +8,8 @@
 //!                                          call f64 @sqrt(f64 %x) cold      ; It sets `errno`.
 //! ```
 //!
-//! A function is the library's if the module only declares it, with C's signature, and neither as
-//! `weak` nor as `nobuiltin`.
+//! A function is the library's if the module only declares it, as `builtin`, with C's signature and not
+//! as `weak`.
 
 use irtool::ir::Declaration;
 use irtool::prelude::*;
@@ -77,7 +77,7 @@ impl FunctionPass for Libcalls {
 
 fn meaning(callee: &Declaration) -> Option<Meaning> {
     let is_own = callee.is_defined() || callee.alias().is_some();
-    if is_own || callee.linkage() != Linkage::External || callee.is_nobuiltin() {
+    if is_own || callee.linkage() != Linkage::External || !callee.is_builtin() {
         return None;
     }
     let (stem, ty) = match callee.name().strip_suffix('f') {

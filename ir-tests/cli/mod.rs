@@ -79,7 +79,9 @@ fn help_and_version() {
 #[test]
 fn lists_the_passes() {
     let list = squares().run("-print-passes", 0);
-    for pass in irtool::pass::Registry::new().passes() {
+    let registry = irtool::pass::Registry::new();
+    // These tests register one of their own.
+    for pass in registry.passes().filter(|pass| pass.name() != "test-edit") {
         let is_listed =
             |line: &str| line.contains(pass.name()) && line.ends_with(pass.description());
         assert!(list.lines().any(is_listed), "`{}` is not in:\n{list}", pass.name());

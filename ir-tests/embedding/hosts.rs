@@ -157,6 +157,20 @@ fn a_host_function_comes_before_the_c_library() {
 }
 
 #[test]
+fn a_host_function_may_have_a_name_from_the_maths_library() {
+    let source = "
+        extern @fabs(f64) -> f64
+        func @f(%x: f64) -> f64 {\n %y = call f64 @fabs(f64 %x)\n ret f64 %y\n}";
+    let mut module = parse(source);
+    irtool::pass::Pipeline::parse("default<O2>").unwrap().run(&mut module).unwrap();
+    for mut engine in every_engine() {
+        engine.define_host("fabs", |x: f64| Ok(x + 1.0)).unwrap();
+        engine.load(module.clone()).unwrap();
+        assert_eq!(engine.invoke("f", -3.0), Ok(-2.0));
+    }
+}
+
+#[test]
 fn a_declaration_must_fit_the_host_function() {
     for mut engine in every_engine() {
         assert_eq!(message(engine.load(parse(SUM))), "undefined symbol `@term`");

@@ -28,7 +28,7 @@ fn nobuiltin_holds_however_it_is_said_and_linked() {
         );
         for module in [linked([&text, plain]), linked([plain, &text])] {
             let sqrt = module.symbols().find("sqrt").unwrap();
-            assert_eq!(module.symbols()[sqrt].is_nobuiltin(), holds, "{text}");
+            assert_eq!(module.symbols()[sqrt].is_builtin(), !holds, "{text}");
         }
     }
 }

@@ -67,8 +67,8 @@ pub(crate) enum Extension {
     Comdat(String),
     /// C's tentative definition: it overrides a weak one, and merges with its like.
     Common,
-    /// The function is not the C library's of that name.
-    NoBuiltin,
+    /// The function is the C library's of that name.
+    Builtin,
     /// One for each time that a function is a constructor, or a destructor.
     Priorities(Hook, Vec<Priority>),
     /// Neither a pass nor the linker may remove the symbol.
@@ -95,7 +95,7 @@ impl Extension {
         ("common", Importance::Meaning),
         ("constructor_priority", Importance::Meaning),
         ("destructor_priority", Importance::Meaning),
-        ("nobuiltin", Importance::Meaning),
+        ("builtin", Importance::Meaning),
         ("retain", Importance::Meaning),
         ("section", Importance::Meaning),
         ("used", Importance::Meaning),
@@ -110,7 +110,7 @@ impl Extension {
             Self::Align(_) => "align",
             Self::Comdat(_) => "comdat",
             Self::Common => "common",
-            Self::NoBuiltin => "nobuiltin",
+            Self::Builtin => "builtin",
             Self::Priorities(Hook::Constructor, _) => "constructor_priority",
             Self::Priorities(Hook::Destructor, _) => "destructor_priority",
             Self::Retain => "retain",
@@ -135,7 +135,7 @@ impl Extension {
                 vec![Argument::Text(name.clone()), Argument::Number(offset.cast_unsigned())]
             }
             Self::Align(align) => vec![Argument::Number((*align).into())],
-            Self::Common | Self::NoBuiltin | Self::Retain | Self::Used => Vec::new(),
+            Self::Common | Self::Builtin | Self::Retain | Self::Used => Vec::new(),
             Self::Priorities(_, list) => list.iter().filter_map(priority_argument).collect(),
             Self::Visibility(visibility) => vec![Argument::Text(visibility.name().into())],
         }
@@ -159,7 +159,7 @@ impl Extension {
             "destructor_priority" => {
                 (priorities(Hook::Destructor, arguments), "numbers below 2^32")
             }
-            "nobuiltin" => (bare(Self::NoBuiltin), "nothing"),
+            "builtin" => (bare(Self::Builtin), "nothing"),
             "retain" => (bare(Self::Retain), "nothing"),
             "section" => (text().map(Self::Section), "a string"),
             "used" => (bare(Self::Used), "nothing"),

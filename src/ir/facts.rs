@@ -35,9 +35,9 @@ impl Declaration {
         })
     }
 
-    /// Whether nothing may be concluded from the function's name, though the C library has it too.
-    pub fn is_nobuiltin(&self) -> bool {
-        self.has(&Extension::NoBuiltin)
+    /// Whether the function is the C library's of that name, and does what C says of it.
+    pub fn is_builtin(&self) -> bool {
+        self.has(&Extension::Builtin)
     }
 
     /// `None` is the default.
@@ -114,11 +114,11 @@ impl Module {
         marked.chain(symbols.aliases().flat_map(|alias| [alias.symbol, alias.target]))
     }
 
-    /// Gives a function the mark [`nobuiltin`](Declaration::is_nobuiltin), or takes it away.
-    pub fn set_nobuiltin(&mut self, symbol: Symbol, is_nobuiltin: bool) {
-        match is_nobuiltin {
-            true => self.set_fact(symbol, Extension::NoBuiltin),
-            false => self.remove_facts(symbol, |fact| *fact == Extension::NoBuiltin),
+    /// Gives a function the mark [`builtin`](Declaration::is_builtin), or takes it away.
+    pub fn set_builtin(&mut self, symbol: Symbol, is_builtin: bool) {
+        match is_builtin {
+            true => self.set_fact(symbol, Extension::Builtin),
+            false => self.remove_facts(symbol, |fact| *fact == Extension::Builtin),
         }
     }
 

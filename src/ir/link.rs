@@ -188,8 +188,8 @@ impl Module {
         let one_sided = (Attrs::READNONE | Attrs::READONLY).without(other.attrs());
         let declaration = self.declaration_mut(symbol);
         declaration.attrs = declaration.attrs.without(one_sided) | other.attrs().abi();
-        if other.is_nobuiltin() && self.symbols()[symbol].signature().is_some() {
-            self.set_nobuiltin(symbol, true);
+        if !other.is_builtin() && self.symbols()[symbol].is_builtin() {
+            self.set_builtin(symbol, false);
         }
     }
 

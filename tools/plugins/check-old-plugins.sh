@@ -29,7 +29,7 @@ plugin=$old/target/debug/libbuiltin_passes.so
 passes=$("$old_irtool" -load-pass-plugin="$plugin" -print-passes | grep -o 'builtin-passes::[a-z0-9-]*' | grep -v '::print$')
 
 without_hints() {
-    words='!annotation|!weights|align|comdat|common|(con|de)structor_priority|section|visibility'
+    words='!annotation|!weights|align|builtin|comdat|common|(con|de)structor_priority|section|visibility'
     sed -E -e '/^  lifetime_(start|end) /d' -e 's/ ('"$words"')\(("([^"\\]|\\.)*"|[0-9, ])*\)//g' "$1"
 }
 

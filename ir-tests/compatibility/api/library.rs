@@ -5,9 +5,9 @@ use irtool::llvm::{Warning, import_with_warnings};
 
 use super::comparable;
 
-fn nobuiltin(module: &mut Module, symbol: Symbol) {
-    let _: bool = Declaration::is_nobuiltin(&module.symbols()[symbol]);
-    let () = module.set_nobuiltin(symbol, true);
+fn builtin(module: &mut Module, symbol: Symbol) {
+    let _: bool = Declaration::is_builtin(&module.symbols()[symbol]);
+    let () = module.set_builtin(symbol, true);
 }
 
 fn warnings(warning: Warning) {

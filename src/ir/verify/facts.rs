@@ -14,7 +14,7 @@ pub(super) fn check_facts(symbols: &Symbols, declared: &Declaration) -> Result<(
         Extension::Common => require(declared.can_be_common(), || {
             "only a weak variable of zeros, in no section, can be `common`".into()
         }),
-        Extension::NoBuiltin | Extension::Priorities(..) => check_function(declared, fact),
+        Extension::Builtin | Extension::Priorities(..) => check_function(declared, fact),
         Extension::Section(name) => check_name(name, fact).and(check_section(name)),
         _ => Ok(()),
     })

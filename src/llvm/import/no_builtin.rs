@@ -1,13 +1,13 @@
-//! Which declared functions must not be taken for the C library's.
+//! Which declared functions may be taken for the C library's.
 //!
-//! LLVM says so on calls and on callers. We say it on the callee, where it survives inlining and holds
-//! for a call through a pointer that later turns out to be direct.
+//! In LLVM all may, unless a call or a caller says otherwise. We say that one may on the callee, where it
+//! survives inlining and holds for a call through a pointer that later turns out to be direct.
 
 use std::sync::{Mutex, PoisonError};
 
 use rustc_hash::FxHashSet;
 
-use crate::ir::Module;
+use crate::ir::{Module, Signature};
 
 /// The names that were ruled out anywhere in one input.
 #[derive(Default)]
@@ -35,10 +35,18 @@ impl NoBuiltins {
         let is_named = |name| names.contains(ALL) || names.contains(name);
         let marked = module.symbols().iter().filter(|(_, declared)| {
             !declared.is_defined_or_alias()
-                && declared.signature().is_some()
-                && is_named(declared.name())
+                && declared.signature().is_some_and(is_maths)
+                && !is_named(declared.name())
         });
         let marked: Vec<_> = marked.map(|(symbol, _)| symbol).collect();
-        marked.into_iter().for_each(|symbol| module.set_nobuiltin(symbol, true));
+        marked.into_iter().for_each(|symbol| module.set_builtin(symbol, true));
     }
+}
+
+/// No pass knows a function of another kind, so the mark would only be clutter there.
+fn is_maths(signature: &Signature) -> bool {
+    let mut values = signature.params().iter().chain(signature.results());
+    !signature.params().is_empty()
+        && signature.results().len() == 1
+        && values.all(|it| it.ty.is_float())
 }
