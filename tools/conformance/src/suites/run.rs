@@ -18,6 +18,12 @@ const EXPECTS_SIGFPE: &str = "torture/20101011-1";
 /// This one checks itself like the others, but also prints memory that it never wrote.
 const PRINTS_GARBAGE: &str = "torture/941014-2";
 const TRAP_STATUS: i32 = 134;
+
+/// `lli` passes constructors no arguments, and runs destructors in the wrong order of priorities. The
+/// export of a program that has destructors is linked by clang instead.
+fn needs_linker(input: &Path) -> Result<bool> {
+    Ok(std::fs::read_to_string(input)?.contains("@llvm.global_dtors"))
+}
 const PANIC_STATUS: i32 = 101;
 
 pub struct Run {
@@ -81,7 +87,7 @@ impl Run {
         let (code, binary) = (scratch.path().join(file), scratch.path().join("program"));
         command.args(irtool.target_option()).arg("-o").arg(&code);
         let mut steps = vec![(command, "")];
-        if engine == "lli" && toolchain.target.is_none() {
+        if engine == "lli" && toolchain.target.is_none() && !needs_linker(&input)? {
             let mut lli = toolchain.llvm("lli");
             lli.args(peer).arg(&code);
             steps.push((program.with_workload(lli, workload), &expected));
