@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rustc_hash::FxHashSet;
 
-use crate::ir::{Module, Signature};
+use crate::ir::{Attrs, Module, Signature};
 
 /// The names that were ruled out anywhere in one input.
 #[derive(Default)]
@@ -36,6 +36,7 @@ impl NoBuiltins {
         let marked = module.symbols().iter().filter(|(_, declared)| {
             !declared.is_defined_or_alias()
                 && declared.signature().is_some_and(is_maths)
+                && declared.attrs().abi() == Attrs::NONE
                 && !is_named(declared.name())
         });
         let marked: Vec<_> = marked.map(|(symbol, _)| symbol).collect();
