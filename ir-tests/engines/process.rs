@@ -58,6 +58,23 @@ fn each_library_comes_before_what_the_earlier_ones_depend_on() {
 }
 
 #[test]
+fn dlsym_finds_what_a_declaration_would() {
+    for name in ["exit", "hello"] {
+        let program = format!(
+            "extern @dlsym(ptr, ptr) -> ptr
+            extern @{name}()
+            const @name = \"{name}\\00\"
+            func @main() -> i1 {{
+              %found = call ptr @dlsym(ptr null, ptr @name)
+              %is_other = icmp ne ptr %found, @{name}
+              ret i1 %is_other
+            }}"
+        );
+        folder(&program, &[FIRST]).run("main.ir -jit -dlopen=first.so", 0);
+    }
+}
+
+#[test]
 fn a_library_uses_the_program_and_the_other_libraries() {
     let library = "
         extern int base;

@@ -10,7 +10,7 @@ use super::cursor::Cursor;
 use super::header::{GlobalHeader, GlobalKind, skip_clause};
 use super::hooks::Hooks;
 use super::lexer::Token;
-use super::placement::Placement;
+use super::placement::{Placement, Pragmas};
 use super::types::Ty;
 use super::{Unit, refuse};
 use crate::ir::{
@@ -120,7 +120,9 @@ pub(super) fn read(
     ) {
         cursor.expect(Token::End)?;
     }
+    let mut pragmas = Pragmas::default();
     while cursor.token != Token::End {
+        pragmas.note(cursor, &unit.pragmas);
         if matches!(cursor.token, Token::Global | Token::Local) {
             return Err(cursor.expected("the next definition"));
         } else if !placement.read(&mut cursor, &header.name)? {
@@ -136,6 +138,7 @@ pub(super) fn read(
         GlobalKind::Constant => Global::constant(contents.pieces),
         _ => Global::variable(contents.pieces),
     };
+    placement.section = placement.section.or_else(|| pragmas.section_for(&global));
     Ok((global.with_align(align), placement, is_relative))
 }
 

@@ -48,6 +48,7 @@ struct Unit<'t> {
     target: Target,
     types: TypeTable<'t>,
     groups: attributes::Groups,
+    pragmas: FxHashMap<u32, placement::Pragmas>,
     /// What each `@name` stands for: a symbol, and an offset from it if the name is an alias.
     addresses: FxHashMap<Cow<'t, str>, (Symbol, i64)>,
     has_body: IdSet<Symbol>,
@@ -80,6 +81,7 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<(Modu
         types: TypeTable::new(&outline.types, target.wide_align)?,
         target,
         groups: attributes::Groups::default(),
+        pragmas: placement::Pragmas::of_groups(&outline.attribute_groups),
         addresses: FxHashMap::default(),
         has_body: IdSet::new(),
         comdats: std::mem::take(&mut outline.comdats),

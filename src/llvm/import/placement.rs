@@ -1,10 +1,12 @@
 //! Where a linker puts a symbol, and who may see it there.
 
+use rustc_hash::FxHashMap;
+
 use super::cursor::Cursor;
 use super::lexer::Token;
 use super::outline::Comdats;
 use crate::Result;
-use crate::ir::{Extension, HookSection, Linkage, Module, Symbol, Visibility};
+use crate::ir::{Extension, Global, HookSection, Linkage, Module, Symbol, Visibility};
 
 /// What follows a function's parameters or a global's value.
 #[derive(Default)]
@@ -13,6 +15,50 @@ pub(super) struct Placement {
     pub align: Option<u32>,
     /// The key, without its `$`.
     comdat: Option<String>,
+}
+
+/// The sections that `#pragma clang section` has chosen, as in `"data-section"="name"`.
+#[derive(Clone, Default)]
+pub(super) struct Pragmas(Vec<(String, String)>);
+
+impl Pragmas {
+    /// Those of each attribute group that has any, by its number.
+    pub fn of_groups(definitions: &[Cursor]) -> FxHashMap<u32, Self> {
+        let of_group = |definition: &Cursor| {
+            let mut cursor = definition.next();
+            let id = cursor.id()?;
+            let mut pragmas = Self::default();
+            while cursor.token != Token::End {
+                pragmas.note(cursor, &FxHashMap::default());
+                cursor.advance();
+            }
+            (!pragmas.0.is_empty()).then_some((id, pragmas))
+        };
+        definitions.iter().filter_map(of_group).collect()
+    }
+
+    /// Takes note of the attribute or the group at `cursor`.
+    pub fn note(&mut self, cursor: Cursor, groups: &FxHashMap<u32, Self>) {
+        if cursor.token == Token::AttributeGroup {
+            let group = cursor.id().and_then(|id| groups.get(&id));
+            self.0.extend(group.into_iter().flat_map(|group| group.0.iter().cloned()));
+        } else if cursor.token == Token::String && cursor.name().ends_with("-section") {
+            let value = cursor.next().next();
+            if cursor.next().token == Token::Equals && value.token == Token::String {
+                self.0.push((cursor.name().into_owned(), value.name().into_owned()));
+            }
+        }
+    }
+
+    pub fn section_for(self, global: &Global) -> Option<String> {
+        let key = match global.is_constant() {
+            true if global.referenced_symbols().next().is_some() => "relro-section",
+            true => "rodata-section",
+            false if global.is_zero() => "bss-section",
+            false => "data-section",
+        };
+        self.0.into_iter().find(|(known, name)| known == key && !name.is_empty()).map(|it| it.1)
+    }
 }
 
 impl Placement {

@@ -116,7 +116,8 @@ pub(super) fn treatment(kind: Kind, word: &str) -> Option<Treatment> {
             _ => return None,
         },
         Kind::StringAttribute => match word {
-            "no-builtins" | "probe-stack" => Kept,
+            "no-builtins" | "probe-stack" | "bss-section" | "data-section" | "rodata-section"
+            | "relro-section" => Kept,
             _ if word.starts_with("no-builtin-") => Kept,
             "target-cpu" | "target-features" | "tune-cpu" | "target-abi" | "fmv-features"
             | "min-legal-vector-width" | "prefer-vector-width" | "vector-function-abi-variant"
@@ -139,8 +140,7 @@ pub(super) fn treatment(kind: Kind, word: &str) -> Option<Treatment> {
             | "instrument-function-exit-inlined" | "sign-return-address" | "branch-target-enforcement"
             | "branch-protection-pauth-lr" | "guarded-control-stack" | "ptrauth-calls"
             | "ptrauth-returns" | "ptrauth-auth-traps" | "ptrauth-indirect-gotos"
-            | "implicit-section-name" | "bss-section" | "data-section" | "rodata-section"
-            | "relro-section" => Lost,
+            | "implicit-section-name" => Lost,
             "no_caller_saved_registers" => Preserving,
             "no_callee_saved_registers" | "use-soft-float" => Private,
             // The program would miss the calls of its own hooks.

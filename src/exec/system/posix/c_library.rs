@@ -1,6 +1,6 @@
 //! Finding the host's C functions, and standing in for those that leave or outlive a program's frames.
 
-use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -122,6 +122,7 @@ fn stand_in(name: &str) -> Option<usize> {
         "setjmp" => return Some(Setjmp::Bsd.address()),
         "sigsetjmp" | "__sigsetjmp" => return Some(Setjmp::WithSignals.address()),
         "longjmp" | "_longjmp" | "siglongjmp" | "__longjmp_chk" => longjmp as *const (),
+        "dlsym" => dlsym as *const (),
         "exit" => exit::exit as *const (),
         "atexit" => exit::atexit as *const (),
         "__cxa_atexit" => exit::atexit_with as *const (),
@@ -149,6 +150,17 @@ fn stand_in(name: &str) -> Option<usize> {
         _ => return None,
     };
     Some(function.expose_provenance())
+}
+
+/// A function that is looked up in the whole process must be the one that a declaration would get.
+unsafe extern "C" fn dlsym(handle: *mut c_void, name: *const c_char) -> *mut c_void {
+    let is_everywhere = [libc::RTLD_DEFAULT, libc::RTLD_NEXT].contains(&handle);
+    // SAFETY: the arguments are the program's own.
+    unsafe {
+        let text = CStr::from_ptr(name).to_str().ok().filter(|_| is_everywhere);
+        let ours = text.and_then(stand_in);
+        ours.map_or_else(|| libc::dlsym(handle, name), |address| address as *mut c_void)
+    }
 }
 
 pub(crate) fn flush_c_streams() {

@@ -53,7 +53,7 @@ pub(crate) fn open_for_program(
     let path = format!("/proc/self/fd/{}", file.as_raw_fd());
     let mut hook: Linked = (Path::new(&path), &mut linked);
     LINKED.set((&raw mut hook).cast());
-    let opened = open_with(Path::new(&path), libc::RTLD_NOW | order);
+    let opened = open_with(Path::new(&path), libc::RTLD_NOW | libc::RTLD_GLOBAL | order);
     LINKED.set(std::ptr::null_mut());
     // The program's handlers must come before those that the constructors have registered.
     exit::watch_for_exit();
