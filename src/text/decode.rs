@@ -20,10 +20,14 @@ pub fn decode(bytes: Vec<u8>) -> Result<String> {
         let error = Error::new("the file starts like UTF-16, but is damaged");
         return Err(error.with_help("save it as UTF-8"));
     }
-    Ok(match memchr::memchr(b'\r', text.as_bytes()) {
-        Some(_) => text.replace("\r\n", "\n").replace('\r', "\n"),
-        None => text.into_owned(),
-    })
+    if memchr::memchr(b'\r', text.as_bytes()).is_some() {
+        return Ok(text.replace("\r\n", "\n").replace('\r', "\n"));
+    }
+    // A copy of a large file would take a tenth of the memory that reading it does.
+    if std::ptr::eq(text.as_bytes(), &bytes[..]) {
+        return Ok(String::from_utf8(bytes).expect("the decoder has left it as it is"));
+    }
+    Ok(text.into_owned())
 }
 
 /// `fs::read_to_string` leaves a byte-order mark in the text.

@@ -29,15 +29,15 @@ impl<'t> Tokens<'t> {
             return Ok(false);
         }
         self.taken = 0;
-        self.rest = match split_plain(text, &mut self.line) {
-            Some(rest) => rest,
-            None => {
-                let rest = split_any(self.source, text, &mut self.line)?;
-                let first_hint = self.line.iter().position(|token| token.starts_with('!'));
-                self.hints = self.line.split_off(first_hint.unwrap_or(self.line.len()));
-                rest
-            }
+        let may_have_hints;
+        (self.rest, may_have_hints) = match split_plain(text, &mut self.line) {
+            Some(split) => split,
+            None => (split_any(self.source, text, &mut self.line)?, true),
         };
+        if may_have_hints {
+            let first_hint = self.line.iter().position(|token| token.starts_with('!'));
+            self.hints = self.line.split_off(first_hint.unwrap_or(self.line.len()));
+        }
         Ok(true)
     }
 
@@ -118,9 +118,11 @@ fn split_any<'t>(source: Source<'t>, text: &'t str, tokens: &mut Vec<&'t str>) -
     Ok(rest)
 }
 
-/// The same, many times faster, for a line without quotes, hints, exponents, line breaks or faults.
-fn split_plain<'t>(text: &'t str, tokens: &mut Vec<&'t str>) -> Option<&'t str> {
+/// The same, many times faster, for a line without quotes, exponents, line breaks or faults. Also says
+/// whether it has a hint.
+fn split_plain<'t>(text: &'t str, tokens: &mut Vec<&'t str>) -> Option<(&'t str, bool)> {
     let (bytes, mut at) = (text.as_bytes(), 0);
+    let mut has_hint = false;
     tokens.clear();
     loop {
         let (start, first) = (at, *bytes.get(at)?);
@@ -130,13 +132,14 @@ fn split_plain<'t>(text: &'t str, tokens: &mut Vec<&'t str>) -> Option<&'t str> 
             b'=' | b':' | b'[' | b']' | b'(' | b')' | b',' | b'+' | b'*' => {}
             b'\n' | b';' => {
                 let goes_on = matches!(*tokens.last()?, "," | "(");
-                return (!goes_on).then_some(&text[start..]);
+                return (!goes_on).then_some((&text[start..], has_hint));
             }
-            _ if matches!(first, b'%' | b'@' | b'-') || is_name_byte(first) => {
+            _ if matches!(first, b'%' | b'@' | b'-' | b'!') || is_name_byte(first) => {
+                has_hint |= first == b'!';
                 while is_name_byte(*bytes.get(at)?) {
                     at += 1;
                 }
-                if matches!(bytes[at], b'+' | b'-') || matches!(bytes[at - 1], b'%' | b'@') {
+                if matches!(bytes[at], b'+' | b'-') || matches!(bytes[at - 1], b'%' | b'@' | b'!') {
                     return None;
                 }
             }
@@ -159,7 +162,8 @@ mod tests {
             let line: String = (0..7).filter_map(|_| random.choice(&pieces).copied()).collect();
             let text = &format!("{}\n}}", line.trim_start());
             let (mut quick, mut slow) = (Vec::new(), Vec::new());
-            if let Some(rest) = split_plain(text, &mut quick) {
+            if let Some((rest, has_hint)) = split_plain(text, &mut quick) {
+                assert_eq!(has_hint, quick.iter().any(|token| token.starts_with('!')));
                 let judged = split_any(Source { file: "", text }, text, &mut slow);
                 assert_eq!((Ok(rest), quick), (judged, slow), "{text:?}");
                 plain += 1;
