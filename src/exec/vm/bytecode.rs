@@ -89,6 +89,8 @@ pub(crate) struct Abi {
     pub plan: CallPlan,
     /// Whether the VM could make the call by itself.
     pub is_plain: bool,
+    /// The last address called from here that it could not.
+    pub foreign: Cell<usize>,
     /// The slots for the results, of which the `Call` instruction holds only two.
     pub results: [u32; Signature::MAX_RESULTS],
 }
@@ -140,7 +142,10 @@ impl Bytecode {
 
     /// Forgets what it has learnt about other functions, and has its loops count from the start.
     pub fn forget_others(&self, countdown: u32) {
-        self.calls.iter().for_each(|site| site.known.set(None));
+        for site in &self.calls {
+            site.known.set(None);
+            site.abi.foreign.set(0);
+        }
         for site in self.loops.iter().filter(|site| site.state.take().is_some()) {
             site.countdown.set(countdown);
         }

@@ -65,16 +65,20 @@ impl Machine<'_> {
         // SAFETY: see `At`.
         let operand = unsafe { at.read(site.callee) } as usize;
         let address = site.named.map_or(operand, |it| at.code().body.unit.entry(it).callee());
-        let Abi { signature, plan, is_plain, results: slots } = &*site.abi;
+        let Abi { signature, plan, is_plain, foreign, results: slots } = &*site.abi;
         let fits =
             |it: &Rc<Bytecode>| site.named.is_some() || it.body.can_enter_directly(signature);
-        if *is_plain && let Some(callee) = tiers.callee(address)?.filter(fits) {
+        if *is_plain
+            && foreign.get() != address
+            && let Some(callee) = tiers.callee(address)?.filter(fits)
+        {
             // An engine that compiles hot functions must count each call.
             let is_final = !program.options.kind.compiles_functions();
             site.known.set(is_final.then_some((operand, Rc::as_ptr(&callee))));
             let entry = self.push_frame(&callee, site, at);
             return entry.ok_or_else(|| callee.origin.trap(Trap::StackOverflow, None));
         }
+        foreign.set(address);
         // SAFETY: see `At`. The program promises a function of this signature, or a `jmp_buf`.
         unsafe {
             let mut args = site.args.iter().map(|&arg| at.read(arg));

@@ -196,6 +196,7 @@ impl Translator<'_> {
             args,
             abi: Box::new(Abi {
                 is_plain: CallPlan::is_plain(&signature),
+                foreign: Cell::new(0),
                 signature,
                 plan,
                 results: std::array::from_fn(|it| self.result(it)),
