@@ -33,6 +33,10 @@ struct Details {
     location: Option<(String, u32, u32)>,
     source_line: Option<String>,
     help: Vec<String>,
+    /// The notes and further errors that are shown after this one.
+    sequel: Vec<String>,
+    /// Whether the input is valid, and uses a construct that is not supported.
+    is_refusal: bool,
 }
 
 impl Error {
@@ -44,6 +48,8 @@ impl Error {
             location: None,
             source_line: None,
             help: Vec::new(),
+            sequel: Vec::new(),
+            is_refusal: false,
         }))
     }
 
@@ -137,6 +143,31 @@ impl Error {
     }
 }
 
+#[cfg(feature = "llvm")]
+impl Error {
+    /// An error about valid input that is not supported.
+    pub(crate) fn refusal(message: impl Into<String>) -> Self {
+        let mut error = Self::new(message);
+        error.0.is_refusal = true;
+        error
+    }
+
+    pub(crate) fn is_refusal(&self) -> bool {
+        self.0.is_refusal
+    }
+
+    pub(crate) fn with_source_line(mut self, line: Option<&str>) -> Self {
+        self.0.source_line = line.map(str::to_owned);
+        self
+    }
+
+    /// Adds text that is shown last, on lines of its own.
+    pub(crate) fn followed_by(mut self, text: String) -> Self {
+        self.0.sequel.push(text);
+        self
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         if let Some((file, line, column)) = self.location() {
@@ -146,7 +177,8 @@ impl fmt::Display for Error {
         if let (Some(line), Some((.., column))) = (&self.0.source_line, self.location()) {
             write_excerpt(out, line, column.saturating_sub(1) as usize)?;
         }
-        self.0.help.iter().try_for_each(|help| write!(out, "\nhelp: {help}"))
+        self.0.help.iter().try_for_each(|help| write!(out, "\nhelp: {help}"))?;
+        self.0.sequel.iter().try_for_each(|text| write!(out, "\n{text}"))
     }
 }
 

@@ -12,6 +12,8 @@ pub use crate::exec::codegen::{Convention, Location};
 pub use crate::exec::engine::add_with_libraries;
 #[cfg(feature = "exec")]
 pub use crate::exec::program::fault::{Culprit, culprit};
+#[cfg(feature = "llvm")]
+pub use crate::llvm::import::{Draft, Purpose};
 pub use crate::parallel::map as map_in_parallel;
 pub use crate::pass::observer::{Observer, Subject};
 pub use crate::pass::plugin::library::with_running_plugin;
@@ -19,15 +21,20 @@ pub use crate::pass::plugin::{from_wire, to_wire, to_wire_at};
 pub use crate::pass::runner::run_observed;
 pub use crate::signals::without_signals;
 
-/// Like [`import_with_warnings`](crate::llvm::import_with_warnings), where text that names no machine is for `target`.
+/// Imports LLVM IR, but refuses nothing yet that may turn out to be unused. Text that names no machine is
+/// for `target`, or else for the host.
 #[cfg(all(feature = "exec", feature = "llvm"))]
-pub fn import_for(
+pub fn import_draft(
     text: &str,
     file: &str,
-    target: crate::exec::Architecture,
-) -> crate::Result<(crate::ir::Module, Vec<crate::llvm::Warning>)> {
-    let options = crate::exec::CodeOptions { target: Some(target), ..Default::default() };
-    crate::llvm::import_for(text, file, options.machine()?.convention().attribute())
+    target: Option<crate::exec::Architecture>,
+) -> crate::Result<(Draft, Vec<crate::llvm::Warning>)> {
+    let options = crate::exec::CodeOptions { target, ..Default::default() };
+    let abi = match target {
+        Some(_) => options.machine()?.convention().attribute(),
+        None => crate::ir::Attrs::HOST_ABI,
+    };
+    crate::llvm::draft(text, file, abi)
 }
 
 /// Whether `symbol` has a section, a visibility or another fact.

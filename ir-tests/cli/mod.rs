@@ -1,5 +1,7 @@
 //! The main command, used as a user would.
 
+#[cfg(unix)]
+mod bitcode;
 mod output;
 mod pipeline;
 #[cfg(unix)]

@@ -47,7 +47,7 @@ fn definitions() {
         ("@a = global ptr @b\n@b\u{a0}= global i8 0", "only looks like a space"),
         ("@a = global i8 0 \u{1b}[0m", "colour codes"),
         ("define void @größe() { ret void }", "in quotes"),
-        ("declare win64cc void @f()", "`win64cc`"),
+        ("@used = global ptr @f\ndeclare win64cc void @f()", "`win64cc`"),
         ("@x = global i32 ptrtoint (ptr @x to i32)", "neither a number nor an address"),
         ("@x = global i8 0\n@x = global i8 1", "`@x` is defined twice"),
         ("@count = global ptr @cont", "did you mean `@count`?"),
@@ -106,4 +106,39 @@ fn instructions() {
         );
         check(&text, 2, wanted);
     }
+}
+
+#[test]
+fn what_nothing_names_may_still_be_reached() {
+    let refused = "define internal void @f() { call void @llvm.odd() ret void }";
+    for user in [
+        "@llvm.used = appending global [1 x ptr] [ptr @f]",
+        "@llvm.global_dtors = appending global [1 x { i32, ptr, ptr }] \
+         [{ i32, ptr, ptr } { i32 1, ptr @f, ptr null }]",
+        "@member = internal global ptr @f, section \"handlers\"",
+        "@other = alias void (), ptr @f",
+        "@instance = weak_odr global ptr @f",
+    ] {
+        check(&format!("{user}\n{refused}"), 0, "`llvm.odd`");
+    }
+    check(
+        "@member = internal global i32 ptrtoint (ptr @member to i32), section \"s\"",
+        0,
+        "neither",
+    );
+}
+
+#[test]
+fn malformed_input_is_an_error_though_nothing_reaches_it() {
+    check("define internal void @f() { call void @llvm.odd()\n  stroe i8 0 }", 0, "`store`?");
+}
+
+#[test]
+fn a_long_list_of_refusals_is_cut_short() {
+    let kinds: String = (0..103).map(|number| format!("call void @llvm.odd{number}()\n")).collect();
+    let text = format!("define void @f() {{\n{}ret void }}", kinds.repeat(25));
+    let shown = import(&text, "bad.ll").unwrap_err().to_string();
+    assert_eq!(shown.matches(": error: ").count(), 100);
+    assert_eq!(shown.matches("note: and in 5 more places").count(), 100);
+    assert!(shown.ends_with("note: and 3 more kinds"));
 }

@@ -140,11 +140,10 @@ fn a_typo_that_looks_like_c_is_located() {
 
 #[test]
 fn wrong_files_are_named_for_what_they_are() {
-    let files: [(&str, &[u8]); 14] = [
+    let files: [(&str, &[u8]); 13] = [
         ("hello.c", b"/* Greets. */\nstatic char *greeting;\n"),
         ("hello.cpp", b"#include <iostream>\n"),
         ("hello.txt", b"int main(void) { return 0; }\n"),
-        ("hello.bc", b"BC\xc0\xde\x35\x14\0\0"),
         ("hello.o", b"\x7fELF\x02\x01\x01\0"),
         ("libpass.so", b"\x7fELF\x02\x01\x01\0"),
         ("hello.ir.gz", b"\x1f\x8b\x08\0"),

@@ -45,7 +45,7 @@ mod types;
 mod verify;
 pub(crate) mod weights;
 #[cfg(any(feature = "exec", feature = "llvm"))]
-mod whole_program;
+pub(crate) mod whole_program;
 
 pub use builder::{Builder, IntoValue};
 pub use cond::{FloatCond, IntCond};

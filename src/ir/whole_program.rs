@@ -10,7 +10,8 @@ pub(super) fn is_whole_program(module: &Module) -> bool {
     module.find_function("main").is_some() && outside.all(|(_, it)| is_standard(it.name()))
 }
 
-fn is_standard(name: &str) -> bool {
+/// Whether `name` is one of the common names of the C or C++ library.
+pub(crate) fn is_standard(name: &str) -> bool {
     let is_in = |list: &str, name| list.split(' ').any(|known| known == name);
     PREFIXES.split(' ').any(|prefix| name.starts_with(prefix))
         || is_in(NAMES, name.trim_start_matches('_').trim_end_matches("64"))

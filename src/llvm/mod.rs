@@ -14,9 +14,10 @@
 //! ```
 
 mod export;
-mod import;
+pub(crate) mod import;
 
 pub use import::Warning;
+use import::{Draft, Purpose};
 
 use crate::Result;
 use crate::ir::{Attrs, Module, foreign};
@@ -24,7 +25,8 @@ use crate::transform::block_functions::BlockFunctions;
 
 /// Lowers LLVM IR text to a verified module. Errors and traps will name `file` as its source.
 ///
-/// What has no lowering, such as exceptions or `long double`, is an error that says so.
+/// A construct that has no lowering is an error if it can be reached from a visible symbol, and the error
+/// shows all such constructs. Otherwise its function or global is left out.
 pub fn import(text: &str, file: &str) -> Result<Module> {
     import_with_warnings(text, file).map(|(module, _)| module)
 }
@@ -37,11 +39,14 @@ pub fn import(text: &str, file: &str) -> Result<Module> {
 /// # Ok::<(), irtool::Error>(())
 /// ```
 pub fn import_with_warnings(text: &str, file: &str) -> Result<(Module, Vec<Warning>)> {
-    import_for(text, file, Attrs::HOST_ABI)
+    let (draft, mut warnings) = draft(text, file, Attrs::HOST_ABI)?;
+    let (module, left_out) = draft.finish(Purpose::default())?;
+    warnings.extend(left_out);
+    Ok((module, warnings))
 }
 
-/// The same, where text that names no machine is for the C ABI that has the attribute `assumed`.
-pub(crate) fn import_for(text: &str, file: &str, assumed: Attrs) -> Result<(Module, Vec<Warning>)> {
+/// The first half of that. Text that names no machine is for the C ABI that has the attribute `assumed`.
+pub(crate) fn draft(text: &str, file: &str, assumed: Attrs) -> Result<(Draft, Vec<Warning>)> {
     import::import(text, file, assumed).map_err(|error| error.with_source(file, text))
 }
 

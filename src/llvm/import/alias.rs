@@ -75,7 +75,10 @@ impl Aliases {
         module: &mut Module,
     ) -> Result<()> {
         let name = unit.fresh_name(alias.name)?;
-        let (named, more) = value(alias, unit, module.symbols())?;
+        let (named, more) = match value(alias, unit, module.symbols()) {
+            Ok(value) => value,
+            Err(error) => return unit.refuse_header(alias.name, error, module),
+        };
         let (target, offset) = self.targets.get(&named).copied().unwrap_or((named, 0));
         let offset = offset.wrapping_add(more);
         let is_private = alias.linkage == Linkage::Internal;

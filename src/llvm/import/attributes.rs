@@ -48,8 +48,8 @@ impl Departure {
     }
 }
 
-/// The `attributes #0 = { … }` of a module.
-pub(super) type Groups = FxHashMap<u32, Facts>;
+/// The `attributes #0 = { … }` of a module. One that is refused is an error where it is used.
+pub(super) type Groups = FxHashMap<u32, Result<Facts>>;
 
 pub(super) fn groups(definitions: &[Cursor], unit: &Unit) -> Result<Groups> {
     let mut groups = Groups::default();
@@ -58,14 +58,20 @@ pub(super) fn groups(definitions: &[Cursor], unit: &Unit) -> Result<Groups> {
         let id = cursor.take(Token::AttributeGroup)?.id();
         cursor.expect(Token::Equals)?;
         cursor.expect(Token::OpenBrace)?;
-        let mut facts = Facts::default();
-        while !cursor.eat(Token::CloseBrace) {
-            facts.read(&mut cursor, unit)?;
+        match group(cursor, unit) {
+            Err(error) if !error.is_refusal() => return Err(error),
+            facts => groups.extend(id.map(|id| (id, facts))),
         }
-        cursor.expect(Token::End)?;
-        groups.extend(id.map(|id| (id, facts)));
     }
     Ok(groups)
+}
+
+fn group(mut cursor: Cursor, unit: &Unit) -> Result<Facts> {
+    let mut facts = Facts::default();
+    while !cursor.eat(Token::CloseBrace) {
+        facts.read(&mut cursor, unit)?;
+    }
+    cursor.expect(Token::End).map(|()| facts)
 }
 
 impl Facts {
@@ -75,7 +81,7 @@ impl Facts {
             Token::AttributeGroup => {
                 // Like LLVM, take a group that is not defined as empty.
                 let group = cursor.id().and_then(|id| unit.groups.get(&id));
-                self.add(group.copied().unwrap_or_default());
+                self.add(group.cloned().transpose()?.unwrap_or_default());
             }
             Token::String => {
                 self.convention.add(string_attribute(cursor, unit)?);

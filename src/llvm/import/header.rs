@@ -197,7 +197,7 @@ impl<'t> GlobalHeader<'t> {
     }
 }
 
-fn linkage(word: &str) -> Option<Linkage> {
+pub(super) fn linkage(word: &str) -> Option<Linkage> {
     match word {
         "private" | "internal" => Some(Linkage::Internal),
         "weak" | "weak_odr" | "linkonce" | "linkonce_odr" | "common" | "extern_weak" => {

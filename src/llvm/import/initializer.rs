@@ -11,6 +11,7 @@ use super::header::{GlobalHeader, GlobalKind, skip_clause};
 use super::hooks::Hooks;
 use super::lexer::Token;
 use super::placement::{Placement, Pragmas};
+use super::stand_in::Refused;
 use super::types::Ty;
 use super::{Unit, refuse};
 use crate::ir::{
@@ -28,9 +29,9 @@ pub(super) enum Known {
     Distance(Symbol, i64, Symbol),
 }
 
-pub(super) fn define_globals(
-    globals: &[GlobalHeader],
-    unit: &mut Unit,
+pub(super) fn define_globals<'t>(
+    globals: &[GlobalHeader<'t>],
+    unit: &mut Unit<'t>,
     module: &mut Module,
 ) -> Result<()> {
     let mut hooks = Hooks::default();
@@ -42,9 +43,15 @@ pub(super) fn define_globals(
             read_list(header, unit, module, &mut hooks).map_err(|it| header.name.locate(it))?;
             continue;
         }
-        let (global, placement, is_relative) =
-            read(header, unit, module.symbols()).map_err(|error| header.name.locate(error))?;
         let (symbol, _) = unit.address(&header.name)?;
+        let contents = read(header, unit, module.symbols());
+        let (global, placement, is_relative) = match contents.map_err(|it| header.name.locate(it)) {
+            Err(error) if error.is_refusal() => {
+                unit.refused.push(Refused::new(symbol, header.name, vec![error]));
+                continue;
+            }
+            contents => contents?,
+        };
         let section = placement.section.as_deref().unwrap_or_default();
         if let Some(kind) = HookSection::from_name(section) {
             hooks.add_global(section, kind, &global);

@@ -2,7 +2,8 @@
 //!
 //! A quick [`outline`] finds the definitions. Types, attributes and headers are read next, and make
 //! the [`Unit`]. With that fixed, each [`body`] goes from tokens straight to instructions, on all
-//! cores. Whatever is not one of our scalars is split up by [`emit`].
+//! cores. Whatever is not one of our scalars is split up by [`emit`]. Whatever has no lowering gets a
+//! [`stand_in`], and the [`Draft`] decides whether that is an error.
 
 mod abi;
 mod alias;
@@ -11,6 +12,7 @@ mod attributes;
 mod body;
 mod cursor;
 mod debug_info;
+mod draft;
 mod emit;
 mod header;
 mod hooks;
@@ -23,6 +25,7 @@ mod outline;
 mod placement;
 mod refuse;
 mod rust;
+mod stand_in;
 mod target;
 mod type_table;
 mod types;
@@ -31,14 +34,16 @@ mod warnings;
 
 use std::borrow::Cow;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{Attrs, Extension, IdSet, Linkage, Module, Position, Signature, Symbol};
-use crate::{Error, Result, parallel};
+use crate::{Result, parallel};
 use body::Lowered;
 use cursor::Cursor;
+pub use draft::{Draft, Purpose};
 use header::{FunctionHeader, GlobalHeader, GlobalKind};
 use lexer::Token;
+use stand_in::Refused;
 use target::Target;
 use type_table::TypeTable;
 pub use warnings::Warning;
@@ -66,9 +71,13 @@ struct Unit<'t> {
     file: u32,
     no_builtins: no_builtin::NoBuiltins,
     warnings: warnings::Warnings,
+    /// The globals and headers that have no lowering.
+    refused: Vec<Refused<'t>>,
+    /// See [`Draft`].
+    discardable: FxHashSet<String>,
 }
 
-pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<(Module, Vec<Warning>)> {
+pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<(Draft, Vec<Warning>)> {
     let start = Cursor::new(text, file);
     if is_bitcode(text) {
         return Err(start.locate(refuse::bitcode()));
@@ -79,6 +88,8 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<(Modu
     let mut unit = Unit {
         file: module.add_file(file),
         types: TypeTable::new(&outline.types, target.wide_align)?,
+        refused: Vec::new(),
+        discardable: stand_in::discardable(&outline.symbols, &target),
         target,
         groups: attributes::Groups::default(),
         pragmas: placement::Pragmas::of_groups(&outline.attribute_groups),
@@ -101,7 +112,7 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<(Modu
     let (mut globals, mut functions) = (Vec::new(), Vec::new());
     for &cursor in &outline.symbols {
         match cursor.token {
-            Token::Global => globals.push(declare_global(cursor, &mut unit, &mut module)?),
+            Token::Global => globals.extend(declare_global(cursor, &mut unit, &mut module)?),
             _ => functions.extend(declare_function(cursor, &mut unit, &mut module)?),
         }
     }
@@ -111,17 +122,19 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<(Modu
     let aliases = alias::resolve(&globals, &mut unit, &mut module)?;
     initializer::define_globals(&globals, &mut unit, &mut module)?;
     annotations::annotate_symbols(&globals, &unit, &mut module);
-    let refused = define_functions(&functions, &unit, &mut module)?;
+    let mut refused = define_functions(&functions, &unit, &mut module)?;
+    refused.append(&mut unit.refused);
+    let refusals = stand_in::define(refused, &unit, text, &mut module)?;
     aliases.finish(&mut module);
-    if !refused.is_empty() {
-        rust::remove_unused(&mut module, refused)?;
-    }
     let copies = functions.iter().filter(|(_, header)| header.is_copy).map(|&(symbol, _)| symbol);
     inline_copy::use_external_addresses(&copies.collect(), &mut module)?;
     annotations::remove_spent_globals(&unit, &mut module);
     unit.no_builtins.mark(&mut module);
-    module.verify_declarations()?;
-    Ok((module, unit.warnings.finish(file)))
+    // A stand-in need not be valid, so what has one is verified when that is gone.
+    if refusals.is_empty() {
+        module.verify_declarations()?;
+    }
+    Ok((Draft { module, refusals, discardable: unit.discardable }, unit.warnings.finish(file)))
 }
 
 pub(super) fn recognizes(text: &str) -> bool {
@@ -137,12 +150,15 @@ fn declare_global<'t>(
     cursor: Cursor<'t>,
     unit: &mut Unit<'t>,
     module: &mut Module,
-) -> Result<GlobalHeader<'t>> {
-    let header = GlobalHeader::parse(cursor, unit)?;
+) -> Result<Option<GlobalHeader<'t>>> {
+    let header = match GlobalHeader::parse(cursor, unit) {
+        Ok(header) => header,
+        Err(error) => return unit.refuse_header(cursor, error, module).map(|()| None),
+    };
     if header.kind != GlobalKind::Alias && !header.name.name().starts_with("llvm.") {
         unit.declare(module, header.name, None, header.linkage, &header.symbol_facts)?;
     }
-    Ok(header)
+    Ok(Some(header))
 }
 
 /// Gives the header if there is a body to lower.
@@ -151,7 +167,10 @@ fn declare_function<'t>(
     unit: &mut Unit<'t>,
     module: &mut Module,
 ) -> Result<Option<(Symbol, FunctionHeader<'t>)>> {
-    let header = FunctionHeader::parse(cursor, unit)?;
+    let header = match FunctionHeader::parse(cursor, unit) {
+        Ok(header) => header,
+        Err(error) => return unit.refuse_header(cursor, error, module).map(|()| None),
+    };
     if header.name.name().starts_with("llvm.") {
         return Ok(None);
     }
@@ -173,12 +192,12 @@ fn declare_function<'t>(
     Ok(header.body.is_some().then_some((symbol, header)))
 }
 
-/// Gives the errors that count only if their functions can run.
-fn define_functions(
-    functions: &[(Symbol, FunctionHeader)],
+/// Gives those that have no lowering.
+fn define_functions<'t>(
+    functions: &[(Symbol, FunctionHeader<'t>)],
     unit: &Unit,
     module: &mut Module,
-) -> Result<Vec<(Symbol, Error)>> {
+) -> Result<Vec<Refused<'t>>> {
     let mut pending: Vec<_> = functions.iter().collect();
     let mut refused = Vec::new();
     while !pending.is_empty() {
@@ -188,6 +207,7 @@ fn define_functions(
         let results = parallel::map(pending.clone(), |(_, header)| header.estimated_size(), lower);
         let mut missing = Vec::new();
         for (function, result) in std::mem::take(&mut pending).into_iter().zip(results) {
+            let (symbol, name) = (function.0, function.1.name);
             match result {
                 Ok(Lowered::Done(func, marks)) => {
                     module.define_function(*func)?;
@@ -197,7 +217,10 @@ fn define_functions(
                     missing.extend(functions);
                     pending.push(function);
                 }
-                Err(error) if unit.is_whole_rust => refused.push((function.0, error)),
+                Ok(Lowered::Refused(errors)) => refused.push(Refused::new(symbol, name, errors)),
+                Err(error) if error.is_refusal() => {
+                    refused.push(Refused::new(symbol, name, vec![name.locate(error)]))
+                }
                 Err(error) => return Err(error),
             }
         }

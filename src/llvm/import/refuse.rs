@@ -1,9 +1,11 @@
 //! The errors for valid LLVM IR that has no lowering, each with the way around it.
+//!
+//! Such an error in a function or a global counts only if that [can be reached](super::draft).
 
 use crate::Error;
 
 pub(super) fn unsupported(what: impl std::fmt::Display) -> Error {
-    Error::new(format!("{what} is not supported"))
+    Error::refusal(format!("{what} is not supported"))
 }
 
 pub(super) fn exceptions(opcode: &str) -> Error {

@@ -29,6 +29,8 @@ static OTHER_FLOATS: [OtherFloat; 5] = [
 
 pub(super) struct TypeTable<'t> {
     named: FxHashMap<Cow<'t, str>, Ty>,
+    /// The named types that are an error where they are used.
+    refused: FxHashMap<Cow<'t, str>, Error>,
     /// The alignment of integers over 64 bits, which LLVM 18 raised from 8 to 16.
     wide_align: u64,
 }
@@ -36,7 +38,8 @@ pub(super) struct TypeTable<'t> {
 impl<'t> TypeTable<'t> {
     /// Reads the `%name = type …` definitions, which may refer to later ones.
     pub fn new(definitions: &[Cursor<'t>], wide_align: u64) -> Result<Self> {
-        let mut table = Self { named: FxHashMap::default(), wide_align };
+        let mut table =
+            Self { named: FxHashMap::default(), refused: FxHashMap::default(), wide_align };
         let mut unread = FxHashMap::default();
         for &cursor in definitions {
             let opaque = Ty::Opaque(Arc::new(cursor.spelling().to_owned()));
@@ -50,7 +53,14 @@ impl<'t> TypeTable<'t> {
             if unread.remove(cursor.spelling()).is_none() && !is_retry {
                 continue;
             }
-            let ty = table.definition(cursor)?;
+            let ty = match table.definition(cursor) {
+                Err(error) if error.is_refusal() => {
+                    table.named.remove(&cursor.name());
+                    table.refused.insert(cursor.name(), error);
+                    continue;
+                }
+                ty => ty?,
+            };
             let unread_part = |ty: &Ty| match ty {
                 Ty::Opaque(name) => unread.get(&name[..]).map(|&part| (part, false)),
                 _ => None,
@@ -118,9 +128,17 @@ impl<'t> TypeTable<'t> {
             Token::Ptr => Ok(Ty::Ptr),
             Token::IntType => match cursor.id() {
                 Some(bits @ 1..=MAX_INT_BITS) => Ok(Ty::Int(bits)),
-                _ => Err(cursor.error(format!("an integer has 1 to {MAX_INT_BITS} bits"))),
+                Some(0) | None => {
+                    Err(cursor.error(format!("an integer has 1 to {MAX_INT_BITS} bits")))
+                }
+                Some(_) => {
+                    Err(refuse::unsupported(format!("an integer of over {MAX_INT_BITS} bits")))
+                }
             },
             Token::Local => self.named.get(&*cursor.name()).cloned().ok_or_else(|| {
+                if let Some(refusal) = self.refused.get(&*cursor.name()) {
+                    return refusal.clone();
+                }
                 let names = self.named.keys().map(|name| format!("%{name}"));
                 cursor.expected("a type").with_suggestion(cursor.spelling(), names)
             }),
@@ -147,7 +165,12 @@ impl<'t> TypeTable<'t> {
             }
             let (count, lane) = self.sequence(cursor, depth)?;
             let bits = u64::from(lane.bits()).saturating_mul(count);
-            if lane.compound().is_some() || !(1..=MAX_VECTOR_BITS).contains(&bits) {
+            if bits > MAX_VECTOR_BITS {
+                return Err(refuse::unsupported(format!(
+                    "a vector of over {MAX_VECTOR_BITS} bits"
+                )));
+            }
+            if lane.compound().is_some() || bits == 0 {
                 return Err(Error::new(format!(
                     "a vector has 1 to {MAX_VECTOR_BITS} bits of scalars"
                 )));

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use super::cursor::Cursor;
 use super::refuse;
 use super::vocabulary::{Kind, Treatment, treatment};
-use crate::Result;
+use crate::{Error, Result};
 
 /// Something in LLVM IR that the importer has dropped, and that may matter. It displays as
 /// `file:line:col: warning: …`.
@@ -20,6 +20,12 @@ pub struct Warning {
 }
 
 impl Warning {
+    /// A warning at the place of `error`.
+    pub(super) fn at(error: &Error, message: String) -> Self {
+        let (file, line, column) = error.location().unwrap_or_default();
+        Self { file: file.to_owned(), line, column, message }
+    }
+
     /// The message alone. It names the word, and is the same wherever that stands.
     pub fn message(&self) -> &str {
         &self.message

@@ -6,31 +6,31 @@ use std::path::{Path, PathBuf};
 
 use irtool::exec::Architecture;
 use irtool::ir::Module;
+use irtool::unstable::{Draft, Purpose};
 use irtool::{Error, llvm, text};
 
-use super::{Format, mistaken, remark};
+use super::{Format, bitcode, mistaken, remark};
 use crate::failure::Failure;
 use crate::source;
 
 const STANDARD_INPUT: &str = "-";
 
-/// Reads and links all inputs. Also gives the language of the first.
-pub fn read(paths: &[PathBuf]) -> Result<(Module, Format), Failure> {
-    read_for(paths, None)
-}
-
-/// The same, where LLVM IR that names no machine is for `target`.
-pub fn read_for(
+/// Reads and links all inputs. LLVM IR that names no machine is for `target`. Also gives the language of
+/// the first.
+pub fn read(
     paths: &[PathBuf],
     target: Option<Architecture>,
+    purpose: Purpose,
 ) -> Result<(Module, Format), Failure> {
     let mut warned = HashSet::new();
-    let (mut module, language) = read_one(first(paths), target, &mut warned)?;
+    let (mut draft, language) = read_one(first(paths), target, &mut warned)?;
     for path in paths.iter().skip(1) {
-        module
+        draft
             .link(read_one(path, target, &mut warned)?.0)
             .map_err(|error| show_line(error, paths))?;
     }
+    let (module, left_out) = draft.finish(purpose).map_err(|error| show_line(error, paths))?;
+    left_out.inspect(|warning| remark(&format!("{warning}\n")));
     // Files that are each within the limits may not be so together.
     if paths.len() > 1 {
         module.verify().map_err(|error| show_line(error, paths))?;
@@ -47,7 +47,8 @@ pub fn first_name(paths: &[PathBuf]) -> Cow<'_, str> {
 pub fn show_line(error: Error, paths: &[PathBuf]) -> Error {
     let is_meant = |path: &&PathBuf| error.location().is_some_and(|(file, ..)| file == name(path));
     let path = paths.iter().find(is_meant).filter(|path| path.is_file());
-    match path.and_then(|path| Some((path, text::decode(std::fs::read(path).ok()?).ok()?))) {
+    let read = |path| std::fs::read(path).ok().filter(|bytes| !bitcode::is_bitcode(bytes));
+    match path.and_then(|path| Some((path, text::decode(read(path)?).ok()?))) {
         Some((path, text)) => error.with_source(&name(path), &text),
         None => error,
     }
@@ -57,26 +58,29 @@ fn read_one(
     path: &Path,
     target: Option<Architecture>,
     warned: &mut HashSet<String>,
-) -> Result<(Module, Format), Failure> {
+) -> Result<(Draft, Format), Failure> {
     let file = name(path);
     let shown = Path::new(&*file);
-    let bytes = source::read_bytes((path != Path::new(STANDARD_INPUT)).then_some(path))?;
+    let mut bytes = source::read_bytes((path != Path::new(STANDARD_INPUT)).then_some(path))?;
     let refuse = |error: Error| Failure::Failed(format!("{file}: {error}\n"));
+    if bitcode::is_bitcode(&bytes) {
+        bytes = bitcode::disassemble(&bytes, &file).map_err(refuse)?;
+    }
     if let Some(error) = mistaken::by_magic_number(&bytes, &file) {
         return Err(refuse(error));
     }
     let text = source::decode(shown, bytes)?;
     let language = language_of(&text);
-    let module = match language {
-        Format::Json => text::parse_json(&text, &file),
+    let draft = match language {
+        Format::Json => text::parse_json(&text, &file).map(Draft::from),
         Format::Llvm => import(&text, &file, target, warned),
-        _ => text::parse(&text, &file),
+        _ => text::parse(&text, &file).map(Draft::from),
     };
     let explain = |error: Error| match mistaken::by_content(&text, &file) {
         Some(wrong_file) => refuse(wrong_file),
         None => mistaken::with_guess(error, &text, &file).into(),
     };
-    Ok((module.map_err(explain)?, language))
+    Ok((draft.map_err(explain)?, language))
 }
 
 /// Prints each warning whose message is not among those `warned` of before.
@@ -85,15 +89,12 @@ fn import(
     file: &str,
     target: Option<Architecture>,
     warned: &mut HashSet<String>,
-) -> irtool::Result<Module> {
-    let (module, warnings) = match target {
-        Some(target) => irtool::unstable::import_for(text, file, target)?,
-        None => llvm::import_with_warnings(text, file)?,
-    };
+) -> irtool::Result<Draft> {
+    let (draft, warnings) = irtool::unstable::import_draft(text, file, target)?;
     for warning in warnings.iter().filter(|it| warned.insert(it.message().to_owned())) {
         remark(&format!("{warning}\n"));
     }
-    Ok(module)
+    Ok(draft)
 }
 
 fn language_of(text: &str) -> Format {

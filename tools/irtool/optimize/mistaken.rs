@@ -15,7 +15,7 @@ pub fn by_name(word: &str, is_argument: bool) -> Option<String> {
             format!("a subcommand comes first: `irtool {word} ...`")
         }
         "help" | "version" | "run" | "jit" if !is_argument => format!("did you mean `-{word}`?"),
-        _ if is_argument && !matches!(extension(word), "ir" | "ll" | "json") => {
+        _ if is_argument && !matches!(extension(word), "ir" | "ll" | "bc" | "json") => {
             "the program's arguments go after `--`".to_owned()
         }
         _ => return None,
@@ -25,9 +25,6 @@ pub fn by_name(word: &str, is_argument: bool) -> Option<String> {
 /// Recognizes a binary format by its first bytes.
 pub fn by_magic_number(bytes: &[u8], file: &str) -> Option<Error> {
     let (what, help) = match bytes {
-        [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => {
-            ("LLVM bitcode", format!("turn it into text: `llvm-dis {} -o - | irtool`", quote(file)))
-        }
         [0x7f, b'E', b'L', b'F', ..] | [0xce | 0xcf, 0xfa, 0xed, 0xfe, ..] if is_library(file) => (
             "a shared library",
             "load a plugin with `-load-pass-plugin=FILE`, or a program's library with `-dlopen=FILE`"

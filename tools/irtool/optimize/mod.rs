@@ -1,5 +1,6 @@
 //! The main command: read, run the passes, write, and run the program.
 
+mod bitcode;
 mod entry;
 pub mod input;
 mod inspect;
@@ -68,7 +69,8 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
     options.check_side_files()?;
 
     let start = Instant::now();
-    let (module, language) = input::read_for(&options.inputs, options.machine.target)?;
+    let (module, language) =
+        input::read(&options.inputs, options.machine.target, options.purpose())?;
     options.check_forgotten_input(&module)?;
     // The process is about to end, which frees a large module far sooner than dropping it does.
     let mut module = ManuallyDrop::new(module);

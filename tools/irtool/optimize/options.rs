@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use irtool::exec::CodeOptions;
 use irtool::ir::Module;
+use irtool::unstable::Purpose;
 
 use super::inspect::Inspect;
 use super::machine::Machine;
@@ -40,7 +41,7 @@ An option takes one dash or two, and its value follows `=` or a space.";
 #[derive(clap::Parser)]
 #[command(name = "irtool", version, after_help = EPILOGUE, args_override_self = true)]
 pub struct Options {
-    /// IR, JSON or LLVM IR text, told by its content; several are linked; `-` or none is standard input
+    /// IR, JSON, LLVM IR or bitcode, told by its content; several are linked; `-` or none is standard input
     #[arg(value_name = "FILE")]
     pub inputs: Vec<PathBuf>,
 
@@ -84,6 +85,16 @@ impl Options {
     pub fn writes(&self) -> bool {
         let asked = self.output.is_some() || self.emit.is_some();
         !self.disable_output && (asked || !self.run.wanted())
+    }
+
+    /// What the module is read for.
+    pub fn purpose(&self) -> Purpose<'_> {
+        let runs = self.run.wanted() || self.inspect.checks();
+        Purpose {
+            entry: runs.then(|| self.run.entry.as_deref().unwrap_or("main")),
+            is_kept: self.writes(),
+            has_libraries: !self.run.dlopen.is_empty(),
+        }
     }
 
     /// The settings for `-emit=asm` and `-emit=obj`.

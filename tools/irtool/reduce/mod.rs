@@ -33,7 +33,7 @@ Examples:
 #[derive(clap::Parser)]
 #[command(name = "irtool reduce", args_override_self = true, after_help = EXAMPLES)]
 pub struct Options {
-    /// IR, JSON or LLVM IR text; several are linked
+    /// IR, JSON, LLVM IR or bitcode; several are linked
     #[arg(value_name = "FILE", required = true)]
     inputs: Vec<PathBuf>,
     /// Keep whatever makes this shell command succeed; the file replaces `%s`, or comes last
@@ -76,7 +76,12 @@ pub fn run(options: Options) -> Result<(), Failure> {
     if hunt.output.iter().any(|out| options.inputs.iter().any(|input| is_same_file(input, out))) {
         return Err(Failure::usage("`-o` names the input, which would be lost"));
     }
-    let (mut module, _) = input::read(&options.inputs)?;
+    let purpose = irtool::unstable::Purpose {
+        entry: Some(options.entry.as_deref().unwrap_or("main")),
+        is_kept: options.test.is_some(),
+        has_libraries: !options.dlopen.is_empty(),
+    };
+    let (mut module, _) = input::read(&options.inputs, None, purpose)?;
     if options.test.is_none() {
         Entry::expose(&mut module, options.entry.as_deref());
     }

@@ -13,10 +13,12 @@ mod locals;
 mod maths;
 mod memory;
 mod operand;
+mod recover;
 
 use std::borrow::Cow;
 
 pub(super) use expression::is_expression;
+pub(super) use recover::survey;
 
 use super::cursor::Cursor;
 use super::emit::{Emitter, Operand, Parts};
@@ -24,8 +26,8 @@ use super::header::FunctionHeader;
 use super::lexer::Token;
 use super::types::Ty;
 use super::{Unit, refuse};
-use crate::Result;
 use crate::ir::{Attrs, Block, Function, IdMap, Passing, Position, Signature, Symbol, Symbols};
+use crate::{Error, Result};
 use control::PendingPhi;
 use locals::Locals;
 
@@ -34,6 +36,8 @@ pub(super) enum Lowered {
     Done(Box<Function>, Vec<(Symbol, Attrs)>),
     /// The body calls these library functions. Declare them, and lower it again.
     Needs(Vec<(String, Signature)>),
+    /// The body has these constructs, which have no lowering.
+    Refused(Vec<Error>),
 }
 
 struct Body<'a> {
@@ -55,6 +59,9 @@ struct Body<'a> {
     sources: Vec<((u32, u32), Position)>,
     markers: Vec<hints::Marker>,
     lifetimes: lifetime::Lifetimes,
+    refusals: Vec<Error>,
+    /// Whether the parameters and the result are known. See [`survey`].
+    has_header: bool,
 }
 
 /// Lowers and verifies the body of the function `name`.
@@ -64,7 +71,13 @@ pub(super) fn lower<'a>(
     unit: &'a Unit<'a>,
     symbols: &'a Symbols,
 ) -> Result<Lowered> {
-    let convention = header.convention(&unit.target)?;
+    let convention = match header.convention(&unit.target) {
+        Err(error) if error.is_refusal() => {
+            let more = survey(header.body.unwrap_or(header.name), unit, symbols);
+            return Ok(Lowered::Refused([vec![error], more].concat()));
+        }
+        convention => convention?,
+    };
     let mut func = Function::new(name, convention.signature());
     func.reserve(header.estimated_size());
     let mut body = Body::new(func, header.body.unwrap_or(header.name), unit, symbols);
@@ -76,6 +89,9 @@ pub(super) fn lower<'a>(
         body.define_value(param.name.as_ref(), value, 0)?;
     }
     body.blocks()?;
+    if !body.refusals.is_empty() {
+        return Ok(Lowered::Refused(body.refusals));
+    }
     body.fill_phis()?;
     body.resolve_forward_references()?;
     body.resolve_markers();
@@ -138,6 +154,8 @@ impl<'a> Body<'a> {
             sources: Vec::new(),
             markers: Vec::new(),
             lifetimes: Default::default(),
+            refusals: Vec::new(),
+            has_header: true,
         }
     }
 
@@ -151,7 +169,8 @@ impl<'a> Body<'a> {
             let label = Some(self.cursor).filter(|_| self.cursor.eat(Token::Label));
             self.define_block(label.as_ref(), std::mem::take(&mut is_entry))?;
             while self.emit.func.terminator(self.emit.block).is_none() {
-                self.statement()?;
+                let start = self.cursor;
+                self.statement().or_else(|error| self.recover(start, error))?;
             }
             if self.emit.block != self.label {
                 self.last_piece[self.label] = Some(self.emit.block);

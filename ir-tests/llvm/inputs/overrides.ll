@@ -1,0 +1,3 @@
+define i32 @visible() {
+  ret i32 7
+}
