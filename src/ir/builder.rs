@@ -171,17 +171,16 @@ impl Builder<'_> {
         self.func.int(ty, value)
     }
 
-    /// An operation on one operand that keeps its type, such as `fneg` or `copy`.
+    /// An operation on one operand that settles the result's type, such as `fneg`, `copy` or `widen`.
     pub fn unary(&mut self, op: Op, x: Value) -> Value {
-        self.value(op, self.func.ty(x), &[x])
+        self.value(op, op.result_type(self.func.ty(x)), &[x])
     }
 
     /// Arithmetic, a comparison or an overflow test on two operands of one type.
     pub fn binary(&mut self, op: Op, x: Value, y: impl IntoValue) -> Value {
         let ty = self.func.ty(x);
         let y = y.into_value(self.func, if op == Op::Ptradd { Type::I64 } else { ty });
-        let result = op.shape().layout().and_then(|layout| layout.result);
-        self.value(op, result.map_or(ty, |slot| slot.ty(ty)), &[x, y])
+        self.value(op, op.result_type(ty), &[x, y])
     }
 
     /// Compares integers or pointers.
@@ -204,6 +203,33 @@ impl Builder<'_> {
         let ty = self.func.ty(if_true);
         let if_false = if_false.into_value(self.func, ty);
         self.value(Op::Select, ty, &[condition, if_true, if_false])
+    }
+
+    /// The vector of type `ty` with these lanes.
+    pub fn vector(&mut self, ty: Type, lanes: &[Value]) -> Value {
+        self.value(Op::Vector, ty, lanes)
+    }
+
+    /// The vector of type `ty` with `x` in every lane.
+    pub fn splat(&mut self, ty: Type, x: Value) -> Value {
+        self.value(Op::Splat, ty, &[x])
+    }
+
+    /// One lane of a vector.
+    pub fn extract(&mut self, vector: Value, lane: u8) -> Value {
+        self.unary(Op::Extract(lane), vector)
+    }
+
+    /// `vector`, with `x` in one lane.
+    pub fn insert(&mut self, vector: Value, x: Value, lane: u8) -> Value {
+        self.value(Op::Insert(lane), self.func.ty(vector), &[vector, x])
+    }
+
+    /// The lanes that `indices` pick. They count through those of `x`, and then those of `y`.
+    pub fn shuffle(&mut self, x: Value, y: Value, indices: &[u8]) -> Value {
+        let indices = indices.iter().map(|&index| self.func.int(Type::I8, index.into()));
+        let operands: Vec<_> = [x, y].into_iter().chain(indices).collect();
+        self.value(Op::Shuffle, self.func.ty(x), &operands)
     }
 
     /// Copies `value` into an existing register.

@@ -36,7 +36,7 @@ impl fmt::Display for Trap {
 
 impl Op {
     /// The result, of type `ty`, or the trap that this operation gives for `operands`. `None` if it
-    /// is not a function of its operands alone.
+    /// is not a function of its operands alone, or computes with the lanes of a vector.
     ///
     /// ```
     /// # use irtool::prelude::*;
@@ -48,6 +48,8 @@ impl Op {
         Some(Ok(match (self, operands) {
             (Op::Copy, &[x]) => x,
             (Op::Select, &[condition, x, y]) => [y, x][usize::from(condition.bits() != 0)],
+            (Op::Bitcast, &[x]) => bits(x.bits()),
+            (_, &[x, ..]) if ty.is_vector() || x.ty().is_vector() => return None,
             (Op::Ptradd, &[x, y]) => bits(x.bits().wrapping_add(y.bits())),
             (Op::Icmp(cond), &[x, y]) => cond.holds(x, y).into(),
             (Op::Fcmp(cond), &[x, y]) => cond.holds(x, y).into(),
@@ -168,9 +170,7 @@ fn rounded(ty: Type, value: f64) -> Constant {
 fn cast(op: Op, x: Constant, to: Type) -> Option<Constant> {
     let greatest = (to.mask() >> 1) as i64;
     Some(match op {
-        Op::Trunc | Op::Zext | Op::Ptrtoint | Op::Inttoptr | Op::Bitcast => {
-            Constant::from_bits(to, x.bits())
-        }
+        Op::Trunc | Op::Zext | Op::Ptrtoint | Op::Inttoptr => Constant::from_bits(to, x.bits()),
         Op::Sext | Op::Sitofp => Constant::int(to, x.signed()),
         Op::Fptrunc | Op::Fpext => rounded(to, x.float()),
         Op::Fptosi => Constant::int(to, (x.float() as i64).clamp(!greatest, greatest)),

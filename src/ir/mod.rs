@@ -42,6 +42,7 @@ mod shape;
 mod signature;
 mod symbols;
 mod types;
+mod vector;
 mod verify;
 pub(crate) mod weights;
 #[cfg(any(feature = "exec", feature = "llvm"))]
@@ -60,6 +61,7 @@ pub use position::Position;
 pub use signature::{Attrs, Param, Passing, Signature};
 pub use symbols::{Declaration, Linkage, Symbols};
 pub use types::{Constant, Type};
+pub use vector::{Narrowing, Reduction, Widening};
 
 #[cfg(feature = "exec")]
 pub(crate) use alias::Alias;
@@ -69,6 +71,7 @@ pub(crate) use function::DependsOn;
 pub(crate) use hooks::{Hook, HookSection, Priority};
 pub(crate) use id::define_id;
 pub(crate) use shape::{Class, Layout, Shape, Slot};
+pub(crate) use vector::Lanes;
 
 /// Defines an enum whose variants each have one word in the text form.
 macro_rules! words {

@@ -1,7 +1,10 @@
 //! The opcode table. One row gives an operation's name, shape and effects to the parser, the
 //! printer, the verifier and the passes.
 
-use super::{Attrs, FloatCond, Id, IntCond, Shape, SignatureId, Symbol, Type, words};
+use super::{
+    Attrs, FloatCond, Id, IntCond, Narrowing, Reduction, Shape, SignatureId, Symbol, Type,
+    Widening, words,
+};
 
 macro_rules! opcodes {
     ($($(#[$doc:meta])* $variant:ident $(($($field:ty = $blank:expr),*))?
@@ -75,13 +78,13 @@ opcodes! {
     /// `[x, y]`: the high half of the unsigned product.
     Umulh => "umulh", IntBinary, NONE;
     /// `[x, y]`: the signed quotient, rounded to zero. Traps on zero and on overflow.
-    Sdiv => "sdiv", IntBinary, TRAPS;
+    Sdiv => "sdiv", Division, TRAPS;
     /// `[x, y]`: the unsigned quotient. Traps on zero.
-    Udiv => "udiv", IntBinary, TRAPS;
+    Udiv => "udiv", Division, TRAPS;
     /// `[x, y]`: the remainder, with the sign of `x`. Traps where `sdiv` does.
-    Srem => "srem", IntBinary, TRAPS;
+    Srem => "srem", Division, TRAPS;
     /// `[x, y]`: the unsigned remainder. Traps on zero.
-    Urem => "urem", IntBinary, TRAPS;
+    Urem => "urem", Division, TRAPS;
     /// `[x, y]`: bitwise and.
     And => "and", IntBinary, NONE;
     /// `[x, y]`: bitwise or.
@@ -118,7 +121,7 @@ opcodes! {
     SmulOverflow => "smul_overflow", IntTest, NONE;
     /// `[x, y]`: whether the unsigned product overflows.
     UmulOverflow => "umul_overflow", IntTest, NONE;
-    /// `[x, y]`: compares integers or pointers.
+    /// `[x, y]`: compares integers or pointers. Vectors give a mask, whose lanes are -1 or 0.
     Icmp(IntCond = IntCond::Eq) => "icmp", IntCompare, NONE;
 
     /// `[x, y]`: the rounded sum.
@@ -135,7 +138,7 @@ opcodes! {
     Fabs => "fabs", FloatUnary, NONE;
     /// `[x]`: the rounded square root.
     Sqrt => "sqrt", FloatUnary, NONE;
-    /// `[x, y]`: compares floats.
+    /// `[x, y]`: compares floats. Vectors give a mask, as for `icmp`.
     Fcmp(FloatCond = FloatCond::Oeq) => "fcmp", FloatCompare, NONE;
 
     /// `[x]`: to a narrower integer.
@@ -160,7 +163,7 @@ opcodes! {
     Ptrtoint => "ptrtoint", Cast, NONE;
     /// `[x]`: an integer, zero-extended, as an address.
     Inttoptr => "inttoptr", Cast, NONE;
-    /// `[x]`: the same bits, between an integer and a float of one width.
+    /// `[x]`: the same bits, between an integer and a float of one width, or two vectors.
     Bitcast => "bitcast", Cast, NONE;
 
     /// `[x]`: `x` itself.
@@ -238,6 +241,53 @@ opcodes! {
     /// Fused `[x, step, limit]`: gives `x + step`, and branches on comparing that with `limit`.
     /// All operands are read before the result is written.
     BrStep(IntCond = IntCond::Eq) => "br_step", StepBranch, CONTROL;
+
+    /// `[lanes…]`: the vector of these scalars.
+    Vector => "vector", Vector, NONE;
+    /// `[x]`: the vector with `x` in every lane.
+    Splat => "splat", Splat, NONE;
+    /// `[vector]`: this lane of it.
+    Extract(u8 = 0) => "extract", Extract, NONE;
+    /// `[vector, x]`: the vector with `x` in this lane.
+    Insert(u8 = 0) => "insert", Insert, NONE;
+    /// `[x, y, indices…]`: for each lane, the one that a constant `i8` picks. It counts through the
+    /// lanes of `x`, and then those of `y`.
+    Shuffle => "shuffle", Shuffle, NONE;
+    /// `[x, indices]`: for each byte, the one of `x` that its index picks, or zero if that is over 15.
+    Swizzle => "swizzle", Swizzle, NONE;
+    /// `[mask, x, y]`: the bits of `x` where those of the mask are set, and elsewhere those of `y`.
+    Blend => "blend", Blend, NONE;
+    /// `[vector]`: an `i32` of the lanes' top bits, with that of lane 0 lowest.
+    Bitmask => "bitmask", Bitmask, NONE;
+    /// `[vector]`: its integer lanes, combined into one.
+    Reduce(Reduction = Reduction::Add) => "reduce", Reduce, NONE;
+    /// `[x, y]`: in each lane, the signed minimum.
+    Smin => "smin", VectorBinary, NONE;
+    /// `[x, y]`: in each lane, the signed maximum.
+    Smax => "smax", VectorBinary, NONE;
+    /// `[x, y]`: in each lane, the unsigned minimum.
+    Umin => "umin", VectorBinary, NONE;
+    /// `[x, y]`: in each lane, the unsigned maximum.
+    Umax => "umax", VectorBinary, NONE;
+    /// `[x, y]`: in each lane, the signed sum, saturated.
+    SaddSat => "sadd_sat", VectorBinary, NONE;
+    /// `[x, y]`: in each lane, the unsigned sum, saturated.
+    UaddSat => "uadd_sat", VectorBinary, NONE;
+    /// `[x, y]`: in each lane, the signed difference, saturated.
+    SsubSat => "ssub_sat", VectorBinary, NONE;
+    /// `[x, y]`: in each lane, the unsigned difference, saturated.
+    UsubSat => "usub_sat", VectorBinary, NONE;
+    /// `[x, y]`: in each lane, the unsigned average, rounded up.
+    Uavg => "uavg", VectorBinary, NONE;
+    /// `[vector]`: half of its lanes, at twice the width.
+    Widen(Widening = Widening::Slow) => "widen", Widen, NONE;
+    /// `[x, y]`: the lanes of `x` and then those of `y`, at half the width.
+    Narrow(Narrowing = Narrowing::Wrap) => "narrow", Narrow, NONE;
+    /// `[x, y]`: from two `i16x8`, the `i32x4` of the wrapped sums of neighbouring signed products.
+    Dot => "dot", Dot, NONE;
+    /// `[x, y]`: from two `i8x16`, the `i64x2` of the sums of the absolute differences of eight
+    /// unsigned bytes.
+    Sad => "sad", Sad, NONE;
 }
 
 impl Op {
@@ -285,10 +335,18 @@ impl Op {
         match self {
             Add | Mul | Smulh | Umulh | And | Or | Xor | Fadd | Fmul => Some(self),
             SaddOverflow | UaddOverflow | SmulOverflow | UmulOverflow => Some(self),
+            Smin | Smax | Umin | Umax | SaddSat | UaddSat | Uavg | Dot | Sad => Some(self),
             Icmp(cond) => Some(Icmp(cond.swapped())),
             Fcmp(cond) => Some(Fcmp(cond.swapped())),
             _ => None,
         }
+    }
+
+    /// The type of the result, where `written` is the type after the opcode.
+    #[inline]
+    pub(crate) fn result_type(self, written: Type) -> Type {
+        let result = self.shape().layout().and_then(|layout| layout.result);
+        result.map_or(written, |slot| slot.ty(written))
     }
 
     /// A call's attributes; none for any other operation.

@@ -23,6 +23,18 @@ words! {
         F64 = "f64",
         /// A 64-bit address.
         Ptr = "ptr",
+        /// A vector of sixteen `i8`. Lane 0 of a vector is at the lowest address.
+        I8x16 = "i8x16",
+        /// A vector of eight `i16`.
+        I16x8 = "i16x8",
+        /// A vector of four `i32`.
+        I32x4 = "i32x4",
+        /// A vector of two `i64`.
+        I64x2 = "i64x2",
+        /// A vector of four `f32`.
+        F32x4 = "f32x4",
+        /// A vector of two `f64`.
+        F64x2 = "f64x2",
     }
 }
 
@@ -36,6 +48,9 @@ impl Type {
             Type::I16 => 16,
             Type::I32 | Type::F32 => 32,
             Type::I64 | Type::F64 | Type::Ptr => 64,
+            Type::I8x16 | Type::I16x8 | Type::I32x4 | Type::I64x2 | Type::F32x4 | Type::F64x2 => {
+                128
+            }
         }
     }
 
@@ -45,10 +60,16 @@ impl Type {
         self.bits().div_ceil(8)
     }
 
-    /// A word with this type's bits set.
+    /// A word with this type's bits set. A vector fills the word.
     #[inline]
     pub fn mask(self) -> u64 {
-        u64::MAX >> (64 - self.bits())
+        match self {
+            Type::I1 => 1,
+            Type::I8 => u8::MAX.into(),
+            Type::I16 => u16::MAX.into(),
+            Type::I32 | Type::F32 => u32::MAX.into(),
+            _ => u64::MAX,
+        }
     }
 
     /// Whether this is `i1` to `i64`.
@@ -67,9 +88,71 @@ impl Type {
     pub fn int(bits: u32) -> Option<Type> {
         Type::ALL.iter().copied().find(|ty| ty.is_int() && ty.bits() == bits)
     }
+
+    /// Whether this is `i8x16` to `f64x2`.
+    #[inline]
+    pub fn is_vector(self) -> bool {
+        self.bits() == 128
+    }
+
+    /// The type of a vector's lanes. A scalar is its own lane.
+    #[inline]
+    pub fn lane(self) -> Type {
+        match self {
+            Type::I8x16 => Type::I8,
+            Type::I16x8 => Type::I16,
+            Type::I32x4 => Type::I32,
+            Type::I64x2 => Type::I64,
+            Type::F32x4 => Type::F32,
+            Type::F64x2 => Type::F64,
+            scalar => scalar,
+        }
+    }
+
+    /// How many lanes there are: one, for a scalar.
+    #[inline]
+    pub fn lanes(self) -> u32 {
+        self.bits() / self.lane().bits()
+    }
+
+    /// The vector with lanes of this type.
+    pub fn vector(lane: Type) -> Option<Type> {
+        Type::ALL.iter().copied().find(|ty| ty.is_vector() && ty.lane() == lane)
+    }
+
+    /// What a comparison of this type gives: `i1`, or for a vector its mask, the integer vector with
+    /// lanes of the same width.
+    #[inline]
+    pub(crate) fn compared(self) -> Type {
+        match self {
+            Type::F32x4 => Type::I32x4,
+            Type::F64x2 => Type::I64x2,
+            _ if self.is_vector() => self,
+            _ => Type::I1,
+        }
+    }
+
+    /// The vector whose lanes are of the same kind, and twice as wide.
+    pub(crate) fn widened(self) -> Option<Type> {
+        match self {
+            Type::I8x16 => Some(Type::I16x8),
+            Type::I16x8 => Some(Type::I32x4),
+            Type::I32x4 => Some(Type::I64x2),
+            Type::F32x4 => Some(Type::F64x2),
+            _ => None,
+        }
+    }
+
+    /// The inverse of [`widened`](Self::widened).
+    pub(crate) fn narrowed(self) -> Option<Type> {
+        Type::ALL.iter().copied().find(|ty| ty.widened() == Some(self))
+    }
 }
 
 /// A value known in full: a type and its bits. Two constants are equal if their bits are.
+///
+/// A vector constant has the same 64 bits in both of its halves. Any other vector that is known in
+/// full is an [`Op::Vector`](super::Op::Vector) of constants.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Constant {
     ty: Type,
@@ -83,14 +166,41 @@ impl Constant {
         Self { ty, bits: bits & ty.mask() }
     }
 
-    /// `value` as a constant of any type: wrapped to an integer's width, rounded to a float.
+    /// `value` as a constant of any type: wrapped to an integer's width, rounded to a float, or
+    /// put in every lane of a vector.
     #[inline]
     pub fn int(ty: Type, value: i64) -> Self {
         match ty {
             Type::F32 => (value as f32).into(),
             Type::F64 => (value as f64).into(),
+            _ if ty.is_vector() => Self::splat(ty, Self::from_lane_value(ty.lane(), value)),
             _ => Self::from_bits(ty, value as u64),
         }
+    }
+
+    /// Keeps the recursion out of [`int`](Self::int), which must inline.
+    #[cold]
+    #[inline(never)]
+    fn from_lane_value(lane: Type, value: i64) -> Self {
+        Self::int(lane, value)
+    }
+
+    /// The constant of type `ty` with `lane` in every lane.
+    pub fn splat(ty: Type, lane: Constant) -> Self {
+        let mask = ty.lane().mask();
+        Self::from_bits(ty, (lane.bits & mask) * (u64::MAX / mask))
+    }
+
+    /// One lane of a vector. A scalar is its own lane.
+    pub fn lane(self, index: u32) -> Self {
+        let lane = self.ty.lane();
+        let index = index % self.ty.lanes();
+        Self::from_bits(lane, self.bits >> (index * lane.bits() % 64))
+    }
+
+    /// What every lane holds, if they all hold the same.
+    pub(crate) fn as_splat(self) -> Option<Self> {
+        Some(self.lane(0)).filter(|&lane| Self::splat(self.ty, lane) == self)
     }
 
     /// Zero, `+0.0` or the null pointer.
@@ -110,10 +220,10 @@ impl Constant {
         self.bits
     }
 
-    /// The bits, sign-extended: an integer's signed value. For `i1`, true is -1.
+    /// The bits, sign-extended: an integer's signed value. For `i1`, true is -1. Of a vector, lane 0.
     #[inline]
     pub fn signed(self) -> i64 {
-        let spare = 64 - self.ty.bits();
+        let spare = 64 - self.ty.lane().bits();
         (self.bits << spare) as i64 >> spare
     }
 
@@ -127,11 +237,18 @@ impl Constant {
     }
 
     /// Reads a literal as the text form writes it. An integer may be signed or unsigned, but must
-    /// fit. A float written with `0x` gives its bits.
+    /// fit. A float written with `0x` gives its bits. A vector is written as what every lane holds,
+    /// or as `0x` and the sixteen digits of each half.
     pub fn parse(ty: Type, text: &str) -> Option<Self> {
         match (ty, text) {
             (Type::I1, "true" | "false") => Some((text == "true").into()),
             (Type::Ptr, "null") => Some(Self::zero(ty)),
+            _ if ty.is_vector() => match text.strip_prefix("0x") {
+                Some(half) if half.len() == 16 => {
+                    Some(Self::from_bits(ty, u64::from_str_radix(half, 16).ok()?))
+                }
+                _ => Some(Self::splat(ty, Self::parse(ty.lane(), text)?)),
+            },
             (Type::F32 | Type::F64, _) if !text.starts_with("0x") => {
                 let single = || text.parse::<f32>().map(Self::from);
                 let constant =
@@ -184,6 +301,10 @@ impl fmt::Display for Constant {
             Type::F32 | Type::F64 if self.float().is_nan() => write!(out, "{:#x}", self.bits),
             Type::F32 => write!(out, "{:?}", f32::from_bits(self.bits as u32)),
             Type::F64 => write!(out, "{:?}", self.float()),
+            ty if ty.is_vector() => match self.as_splat() {
+                Some(lane) => fmt::Display::fmt(&lane, out),
+                None => write!(out, "{:#018x}", self.bits),
+            },
             _ => self.signed().fmt(out),
         }
     }

@@ -204,6 +204,7 @@ impl<'t> BodyParser<'t, '_> {
             .source
             .error(token, format!("`{token}` has type `{found}`, but `{wanted}` is expected"));
         let cast = match (found, wanted) {
+            _ if found.is_vector() && wanted.is_vector() => "`bitcast`",
             (Type::Ptr, _) if wanted.is_int() => "`ptrtoint`",
             (_, Type::Ptr) if found.is_int() => "`inttoptr`",
             (_, Type::I1) if found.is_int() => "`icmp ne`",

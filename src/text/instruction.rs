@@ -6,8 +6,8 @@ use super::body::BodyParser;
 use super::extension::read_hints;
 use super::items::find_symbol;
 use crate::ir::{
-    Access, Attrs, Class, FloatCond, IntCond, Layout, Op, Param, Passing, Position, Rmw, Shape,
-    Signature, Type, Value,
+    Access, Attrs, Class, FloatCond, IntCond, Layout, Narrowing, Op, Param, Passing, Position,
+    Reduction, Rmw, Shape, Signature, Type, Value, Widening,
 };
 use crate::{Error, Result};
 
@@ -70,8 +70,13 @@ impl<'t> BodyParser<'t, '_> {
     /// Reads all after the opcode, and fills in the blanks of `op`.
     fn arguments(&mut self, op: Op) -> Result<(Op, Results)> {
         let parsed = match (op.shape(), op.shape().layout()) {
+            (Shape::Extract | Shape::Insert, Some(layout)) => self.with_lane(op, layout)?,
+            (Shape::Widen | Shape::Narrow, Some(layout)) => {
+                (self.modifier(op)?, self.resizing(layout)?)
+            }
             (_, Some(layout)) => (self.modifier(op)?, self.plain(layout)?),
             (Shape::Cast, _) => (op, smallvec![self.cast()?]),
+            (Shape::Vector | Shape::Shuffle, _) => (op, smallvec![self.lane_list(op)?]),
             (Shape::Phi, _) => (op, smallvec![self.phi()?]),
             (Shape::Alloca, _) => (self.alloca()?, smallvec![Type::Ptr]),
             (Shape::Call, _) => self.call()?,
@@ -102,6 +107,9 @@ impl<'t> BodyParser<'t, '_> {
             Op::Fcmp(_) => Op::Fcmp(self.one_of(FloatCond::ALL, FloatCond::from_name)?),
             Op::BrFcmp(_) => Op::BrFcmp(self.one_of(FloatCond::ALL, FloatCond::from_name)?),
             Op::AtomicRmw(_) => Op::AtomicRmw(self.one_of(Rmw::ALL, Rmw::from_name)?),
+            Op::Reduce(_) => Op::Reduce(self.one_of(Reduction::ALL, Reduction::from_name)?),
+            Op::Widen(_) => Op::Widen(self.one_of(Widening::ALL, Widening::from_name)?),
+            Op::Narrow(_) => Op::Narrow(self.one_of(Narrowing::ALL, Narrowing::from_name)?),
             _ => op,
         })
     }
@@ -144,6 +152,37 @@ impl<'t> BodyParser<'t, '_> {
         self.typed_operand()?;
         self.tokens.expect("to")?;
         self.ty()
+    }
+
+    /// `i32x4 %v, 3` or `i32x4 %v, %x, 3`
+    fn with_lane(&mut self, op: Op, layout: Layout) -> Result<(Op, Results)> {
+        let results = self.plain(layout)?;
+        self.tokens.expect(",")?;
+        let lane = self.source.number(self.tokens.take())?;
+        Ok((
+            if op.shape() == Shape::Extract { Op::Extract(lane) } else { Op::Insert(lane) },
+            results,
+        ))
+    }
+
+    /// `i16x8 %v to i32x4` or `i32x4 %x, %y to i16x8`
+    fn resizing(&mut self, layout: Layout) -> Result<Results> {
+        self.plain(layout)?;
+        self.tokens.expect("to")?;
+        Ok(smallvec![self.ty()?])
+    }
+
+    /// `i64x2 %a, %b`, or for a shuffle `i64x2 %x, %y, 0, 2`
+    fn lane_list(&mut self, op: Op) -> Result<Type> {
+        let ty = self.ty()?;
+        while self.operands.is_empty() || self.tokens.eat(",") {
+            self.operand(match op {
+                Op::Vector => ty.lane(),
+                _ if self.operands.len() < 2 => ty,
+                _ => Type::I8,
+            })?;
+        }
+        Ok(ty)
     }
 
     /// `i64 [0, entry], [%next, body]`

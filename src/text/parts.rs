@@ -1,7 +1,8 @@
 //! Takes operations and signatures apart, and puts them together, for the forms that store the parts.
 
 use crate::ir::{
-    Access, Extension, FloatCond, Importance, IntCond, Op, Param, Rmw, Signature, Type,
+    Access, Extension, FloatCond, Importance, IntCond, Narrowing, Op, Param, Reduction, Rmw,
+    Signature, Type, Widening,
 };
 use crate::{Error, Result};
 
@@ -12,6 +13,9 @@ pub(crate) fn mode_of(op: Op) -> Option<&'static str> {
         Op::Fcmp(cond) | Op::BrFcmp(cond) => Some(cond.name()),
         Op::Load(access) | Op::Store(access) if access != Access::Plain => Some(access.name()),
         Op::AtomicRmw(rmw) => Some(rmw.name()),
+        Op::Reduce(mode) => Some(mode.name()),
+        Op::Widen(mode) => Some(mode.name()),
+        Op::Narrow(mode) => Some(mode.name()),
         Op::Alloca(_, ty) => ty.map(Type::name),
         _ => None,
     }
@@ -26,6 +30,9 @@ pub(crate) fn with_mode(op: Op, mode: Option<&str>) -> Option<Op> {
         (Op::Fcmp(_), _) => Op::Fcmp(FloatCond::from_name(mode?)?),
         (Op::BrFcmp(_), _) => Op::BrFcmp(FloatCond::from_name(mode?)?),
         (Op::AtomicRmw(_), _) => Op::AtomicRmw(Rmw::from_name(mode?)?),
+        (Op::Reduce(_), _) => Op::Reduce(Reduction::from_name(mode?)?),
+        (Op::Widen(_), _) => Op::Widen(Widening::from_name(mode?)?),
+        (Op::Narrow(_), _) => Op::Narrow(Narrowing::from_name(mode?)?),
         (Op::Load(_), Some(mode)) => Op::Load(Access::from_name(mode)?),
         (Op::Store(_), Some(mode)) => Op::Store(Access::from_name(mode)?),
         (Op::Alloca(align, _), Some(mode)) => Op::Alloca(align, Some(Type::from_name(mode)?)),
@@ -44,6 +51,9 @@ pub(super) fn modes(op: Op) -> Vec<&'static str> {
         Op::Fcmp(_) | Op::BrFcmp(_) => names(FloatCond::ALL, FloatCond::name),
         Op::Load(_) | Op::Store(_) => names(Access::ALL, Access::name),
         Op::AtomicRmw(_) => names(Rmw::ALL, Rmw::name),
+        Op::Reduce(_) => names(Reduction::ALL, Reduction::name),
+        Op::Widen(_) => names(Widening::ALL, Widening::name),
+        Op::Narrow(_) => names(Narrowing::ALL, Narrowing::name),
         Op::Alloca(..) => names(Type::ALL, Type::name),
         _ => Vec::new(),
     }

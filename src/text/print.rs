@@ -225,6 +225,10 @@ impl Printer<'_> {
             (_, &[x], &[result]) if op.is_cast() => {
                 self.text(" ").typed(x).text(" to").word(func.ty(result).name())
             }
+            (Op::Extract(lane) | Op::Insert(lane), ..) => self.plain(inst).text(", ").show(lane),
+            (Op::Widen(_) | Op::Narrow(_), _, &[result]) => {
+                self.plain(inst).text(" to").word(func.ty(result).name())
+            }
             _ => self.plain(inst),
         };
         write_extensions(&mut self.out, func.extensions(inst));

@@ -91,7 +91,7 @@ impl<'t> Source<'t> {
     pub fn ty(&self, word: &str) -> Result<Type> {
         Type::from_name(word).ok_or_else(|| {
             self.error(word, format!("expected a type, found {}", found(self.rest(word))))
-                .with_help("the types are i1, i8, i16, i32, i64, f32, f64 and ptr")
+                .with_help("the types are i1, i8, i16, i32, i64, f32, f64 and ptr, and vectors such as i32x4")
         })
     }
 

@@ -22,6 +22,7 @@ mod duplicate;
 mod expand;
 mod induction;
 mod preheader;
+pub(crate) mod scalarize;
 pub(crate) mod setjmp;
 #[cfg(any(feature = "exec", feature = "llvm"))]
 mod slots;
@@ -32,6 +33,8 @@ pub use duplicate::{duplicate_block, duplication_cost};
 pub use expand::expand_fused;
 pub use induction::{Induction, add_induction_variable, induction_variables, is_loop_invariant};
 pub use preheader::{insert_preheaders, preheader};
+pub use scalarize::scalarize;
+pub(crate) use scalarize::scalarize_where;
 #[cfg(any(feature = "exec", feature = "llvm"))]
 pub(crate) use slots::share_slots;
 pub use ssa::{repair_ssa, to_ssa};

@@ -75,6 +75,7 @@ impl Size {
             Type::I16 => Size::Word,
             Type::I32 | Type::F32 => Size::Dword,
             Type::I64 | Type::F64 | Type::Ptr => Size::Qword,
+            _ => unreachable!("`prepare` scalarizes `{ty}`"),
         }
     }
 
@@ -108,6 +109,7 @@ impl Bank {
         match ty {
             Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::Ptr => Bank::Int,
             Type::F32 | Type::F64 => Bank::Float,
+            _ => unreachable!("`prepare` scalarizes `{ty}`"),
         }
     }
 

@@ -13,6 +13,7 @@ pub(super) fn prepare(func: &mut Function, convention: Convention) {
     transform::expand_fused(func);
     transform::remove_unreachable_blocks(func);
     transform::to_ssa(func);
+    transform::scalarize(func);
     transform::share_slots(func);
     for inst in func.inst_list() {
         match func.op(inst) {

@@ -337,10 +337,13 @@ impl Function {
         self.positions[inst.index()]
     }
 
-    /// The type written after the opcode of a well-formed instruction with a fixed layout.
+    /// The type written after the opcode of a well-formed instruction with a plain list of operands.
     #[inline]
     pub(crate) fn written_type(&self, inst: Inst) -> Option<Type> {
-        let layout = self.op(inst).shape().layout()?;
+        let Some(layout) = self.op(inst).shape().layout() else {
+            let is_list = matches!(self.op(inst), Op::Vector | Op::Shuffle);
+            return self.results(inst).first().filter(|_| is_list).map(|&result| self.ty(result));
+        };
         let value = match layout.operands.iter().position(|&slot| slot == Slot::Written) {
             Some(index) => self.operands(inst).get(index),
             None => self.results(inst).first().filter(|_| layout.result == Some(Slot::Written)),

@@ -101,7 +101,8 @@ impl Function {
     /// The signed value of an integer or pointer constant. For `i1`, true is -1.
     #[inline]
     pub fn as_int(&self, value: Value) -> Option<i64> {
-        self.as_constant(value).filter(|constant| !constant.ty().is_float()).map(Constant::signed)
+        let is_whole = |it: &Constant| it.ty().is_int() || it.ty() == Type::Ptr;
+        self.as_constant(value).filter(is_whole).map(Constant::signed)
     }
 
     /// The symbol whose address `value` is.

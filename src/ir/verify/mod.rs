@@ -140,10 +140,12 @@ fn check_declaration(symbols: &Symbols, declared: &Declaration, data: &mut u64) 
 
 fn check_signature(signature: &Signature) -> Result<()> {
     let results = signature.results();
-    let is_like_first = |result: &Param| result.ty.is_float() && result.ty == results[0].ty;
+    let is_like_first = |result: &Param| {
+        (result.ty.is_float() || result.ty.is_vector()) && result.ty == results[0].ty
+    };
     let most = if results.iter().all(is_like_first) { Signature::MAX_RESULTS } else { 2 };
     require(results.len() <= most, || {
-        "a function has at most two results, or four of one float type".into()
+        "a function has at most two results, or four of one float or vector type".into()
     })?;
     let mut by_value = 0;
     for (index, param) in signature.params().iter().enumerate() {

@@ -1,7 +1,7 @@
 //! Checks each instruction alone: the number and types of its operands, results and targets.
 
 use super::{Verifier, check_align, check_signature, declaration, facts, require};
-use crate::ir::{Attrs, IdSet, Inst, Layout, Op, Param, Passing, Type, Value};
+use crate::ir::{Access, Attrs, IdSet, Inst, Layout, Narrowing, Op, Param, Passing, Type, Value};
 use crate::{Error, Result};
 
 impl Verifier<'_> {
@@ -33,11 +33,14 @@ impl Verifier<'_> {
         )?;
         let written = self.func.written_type(inst).unwrap_or(Type::Ptr);
         require(layout.class.admits(written), || {
-            format!("`{}` needs {}, not `{written}`", op.name(), layout.class.describe())
+            format!("`{}` needs {}, not `{written}`", op.name(), layout.class.describe(written))
         })?;
         require(written != Type::I1 || !matches!(op, Op::AtomicRmw(_) | Op::Cmpxchg), || {
             format!("`{}` needs whole bytes, not `i1`", op.name())
         })?;
+        if written.is_vector() {
+            check_vector_mode(op, written)?;
+        }
         self.expect_all(self.func.operands(inst), layout.operands.iter().map(|s| s.ty(written)))?;
         self.expect_all(self.func.results(inst), layout.result.map(|slot| slot.ty(written)))
     }
@@ -71,12 +74,15 @@ impl Verifier<'_> {
             Op::Trap(_) => self.expect_counts(inst, 0, 0, 0),
             Op::LoadAt(scale, _) => {
                 self.expect_counts(inst, count.clamp(1, 2), 1, 0)?;
+                check_fused_access(op, func.ty(func.result(inst)))?;
                 self.check_address(operands, scale)
             }
             Op::StoreAt(scale, _) => {
                 self.expect_counts(inst, count.clamp(2, 3), 0, 0)?;
+                check_fused_access(op, func.ty(operands[0]))?;
                 self.check_address(&operands[1..], scale)
             }
+            Op::Vector | Op::Shuffle => self.check_lane_list(inst),
             _ => {
                 self.expect_counts(inst, 1, 1, 0)?;
                 let (from, to) = (func.ty(operands[0]), func.ty(func.result(inst)));
@@ -142,6 +148,30 @@ impl Verifier<'_> {
         })
     }
 
+    /// Checks a `vector` or a `shuffle`, which have an operand for each lane.
+    fn check_lane_list(&self, inst: Inst) -> Result<()> {
+        let (op, operands) = self.func.view(inst);
+        self.expect_counts(inst, operands.len(), 1, 0)?;
+        let ty = self.func.ty(self.func.result(inst));
+        require(ty.is_vector(), || format!("`{}` needs a vector, not `{ty}`", op.name()))?;
+        if op == Op::Vector {
+            self.expect_counts(inst, ty.lanes() as usize, 1, 0)?;
+            return self.expect_all(operands, std::iter::repeat(ty.lane()));
+        }
+        self.expect_counts(inst, 2 + ty.lanes() as usize, 1, 0)?;
+        self.expect_all(operands, [ty, ty].into_iter().chain(std::iter::repeat(Type::I8)))?;
+        let limit = 2 * i64::from(ty.lanes());
+        operands[2..].iter().try_for_each(|&index| {
+            require(self.func.as_int(index).is_some_and(|it| (0..limit).contains(&it)), || {
+                format!(
+                    "the index {} is not a constant from 0 to {}",
+                    self.describe(index),
+                    limit - 1
+                )
+            })
+        })
+    }
+
     fn check_address(&self, parts: &[Value], scale: u8) -> Result<()> {
         self.expect_all(parts, [Type::Ptr, Type::I64])?;
         require(matches!(scale, 1 | 2 | 4 | 8), || {
@@ -190,7 +220,37 @@ fn miscounted(op: Op, found: [usize; 3], wanted: [usize; 3]) -> Error {
     Error::new(format!("`{}` needs {wanted}, not {}", op.name(), found[at]))
 }
 
+/// Checks that what `op` holds suits the vector type `ty`.
+fn check_vector_mode(op: Op, ty: Type) -> Result<()> {
+    let suits = |mode: &str, is_for_floats: bool| {
+        require(is_for_floats == ty.lane().is_float(), || {
+            format!("`{} {mode}` does not apply to `{ty}`", op.name())
+        })
+    };
+    match op {
+        Op::Extract(lane) | Op::Insert(lane) => require(u32::from(lane) < ty.lanes(), || {
+            format!("`{ty}` has the lanes 0 to {}, not {lane}", ty.lanes() - 1)
+        }),
+        Op::Widen(mode) => suits(mode.name(), mode.cast() == Op::Fpext),
+        Op::Narrow(mode) => suits(mode.name(), mode == Narrowing::Float),
+        Op::Load(Access::Atomic) | Op::Store(Access::Atomic) => {
+            Err(Error::new(format!("an atomic `{}` needs a scalar, not `{ty}`", op.name())))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_fused_access(op: Op, ty: Type) -> Result<()> {
+    require(!ty.is_vector(), || format!("`{}` needs a scalar, not `{ty}`", op.name()))
+}
+
 fn can_cast(op: Op, from: Type, to: Type) -> bool {
+    if from.is_vector() && to.is_vector() {
+        return match op {
+            Op::Bitcast => from != to,
+            _ => from.lanes() == to.lanes() && can_cast(op, from.lane(), to.lane()),
+        };
+    }
     let ints = from.is_int() && to.is_int();
     match op {
         Op::Trunc => ints && from.bits() > to.bits(),

@@ -304,8 +304,9 @@ pub(super) fn param(param: &json::Param) -> Result<Param> {
 pub(super) fn ty(name: Option<&str>) -> Result<Type> {
     let name = name.ok_or_else(|| Error::new("`type` is missing"))?;
     Type::from_name(name).ok_or_else(|| {
-        Error::new(format!("unknown type `{name}`"))
-            .with_help("the types are i1, i8, i16, i32, i64, f32, f64 and ptr")
+        Error::new(format!("unknown type `{name}`")).with_help(
+            "the types are i1, i8, i16, i32, i64, f32, f64 and ptr, and vectors such as i32x4",
+        )
     })
 }
 

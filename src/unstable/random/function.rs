@@ -92,8 +92,8 @@ impl<'a> Generator<'a> {
             self.variables.push(Variable { ty: self.func.ty(home), home, in_memory: false });
         }
         let extra = self.rng.pick(&[0, 4, 8, 40]).min(self.budget);
-        let mut types = Type::ALL.to_vec();
-        types.extend((0..extra).map(|_| self.rng.pick(Type::ALL)));
+        let mut types = Type::ALL[..8].to_vec();
+        types.extend((0..extra).map(|_| self.rng.pick(&Type::ALL[..8])));
         let slot_odds = self.rng.pick(&[1, 3, 100]);
         for ty in types {
             let in_memory = self.rng.one_in(slot_odds);
@@ -226,7 +226,7 @@ impl<'a> Generator<'a> {
     }
 
     pub fn any_type(&mut self) -> Type {
-        if self.rng.one_in(2) { self.rng.pick(&INTS) } else { self.rng.pick(Type::ALL) }
+        if self.rng.one_in(2) { self.rng.pick(&INTS) } else { self.rng.pick(&Type::ALL[..8]) }
     }
 
     pub fn number_type(&mut self) -> Type {

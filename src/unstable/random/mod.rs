@@ -144,7 +144,7 @@ fn random_signature(rng: &mut Rng) -> Signature {
 }
 
 fn random_param(rng: &mut Rng) -> Param {
-    match rng.pick(Type::ALL) {
+    match rng.pick(&Type::ALL[..8]) {
         ty if ty.bits() < 32 => {
             Param::new(ty, rng.pick(&[Passing::Direct, Passing::SignExt, Passing::ZeroExt]))
         }

@@ -98,6 +98,29 @@ where
             Op::Trap(code) => return self.selector.emit(Inst::Trap(Trap::Code(code)), []),
             Op::Unreachable => return self.selector.emit(Inst::Trap(Trap::Unreachable), []),
 
+            Op::Vector
+            | Op::Splat
+            | Op::Extract(_)
+            | Op::Insert(_)
+            | Op::Shuffle
+            | Op::Swizzle
+            | Op::Blend
+            | Op::Bitmask
+            | Op::Reduce(_)
+            | Op::Smin
+            | Op::Smax
+            | Op::Umin
+            | Op::Umax
+            | Op::SaddSat
+            | Op::UaddSat
+            | Op::SsubSat
+            | Op::UsubSat
+            | Op::Uavg
+            | Op::Widen(_)
+            | Op::Narrow(_)
+            | Op::Dot
+            | Op::Sad => unreachable!("`prepare` scalarizes `{}`", op.name()),
+
             Op::MulAdd
             | Op::LoadAt(..)
             | Op::StoreAt(..)

@@ -277,7 +277,7 @@ impl Lower<'_> {
             (Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::Ptr, rm) => {
                 self.unary(Opcode::zero_extend(Size::of(ty)), rm)
             }
-            (Type::F32 | Type::F64, _) => unreachable!("a float is not extended by zeros"),
+            _ => unreachable!("`{ty}` is not extended by zeros"),
         }
     }
 }
