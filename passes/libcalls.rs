@@ -29,16 +29,19 @@ enum Meaning {
 }
 
 /// Each function of `double`s, with the number of its parameters. With an `f` added it takes `float`s.
-const LIBRARY: [(&str, usize, Meaning); 9] = [
+const LIBRARY: [(&str, usize, Meaning); 12] = [
     ("sqrt", 1, Meaning::SetsErrno(Op::Sqrt)),
     ("fabs", 1, Meaning::Instruction(Op::Fabs)),
-    ("floor", 1, Meaning::Pure),
-    ("ceil", 1, Meaning::Pure),
-    ("trunc", 1, Meaning::Pure),
+    ("floor", 1, Meaning::Instruction(Op::Floor)),
+    ("ceil", 1, Meaning::Instruction(Op::Ceil)),
+    ("trunc", 1, Meaning::Instruction(Op::Ftrunc)),
+    ("rint", 1, Meaning::Instruction(Op::Rint)),
+    ("nearbyint", 1, Meaning::Instruction(Op::Rint)),
+    ("fma", 3, Meaning::Instruction(Op::Fma)),
+    ("fmin", 2, Meaning::Instruction(Op::Fmin)),
+    ("fmax", 2, Meaning::Instruction(Op::Fmax)),
     ("round", 1, Meaning::Pure),
     ("copysign", 2, Meaning::Pure),
-    ("fmin", 2, Meaning::Pure),
-    ("fmax", 2, Meaning::Pure),
 ];
 
 impl FunctionPass for Libcalls {

@@ -1,8 +1,10 @@
 //! Instruction selection and encoding, judged by the interpreter and by the system's assembler.
 
+mod cases;
 mod far;
 #[cfg(target_os = "linux")]
 mod guard;
+mod operations;
 mod setjmp;
 mod targets;
 mod trees;

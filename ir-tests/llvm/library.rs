@@ -81,6 +81,7 @@ fn a_rounding_function_may_be_its_own_intrinsic() {
         ("ceil", f64::ceil),
         ("trunc", f64::trunc),
         ("round", f64::round),
+        ("roundeven", f64::round_ties_even),
         ("rint", f64::round_ties_even),
     ] {
         let cases: Vec<_> = sizes.iter().flat_map(|&x| [x, -x]).map(|x| (x, judge(x))).collect();

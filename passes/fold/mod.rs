@@ -151,6 +151,9 @@ impl<'a> Folder<'a> {
         match *operands {
             [x] => op.eval(ty, &[constant(x)?])?.ok(),
             [x, y] => op.eval(ty, &[constant(x)?, constant(y)?])?.ok(),
+            [x, y, z] if op == Op::Fma => {
+                op.eval(ty, &[constant(x)?, constant(y)?, constant(z)?])?.ok()
+            }
             _ => None,
         }
     }

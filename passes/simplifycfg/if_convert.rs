@@ -25,7 +25,7 @@ pub fn if_convert(func: &mut Function, top: Block) -> bool {
     let targets = func.block_operands(branch);
     let [(left, join), (right, other_join)] = [way(targets[0]), way(targets[1])];
     let arms = || [left, right].into_iter().filter(|&arm| arm != top);
-    if join != other_join || left == right || !is_cheap(func, arms(), join, [left, right]) {
+    if join != other_join || left == right || !is_cheap(func, branch, arms(), join, [left, right]) {
         return false;
     }
 
@@ -51,6 +51,7 @@ pub fn if_convert(func: &mut Function, top: Block) -> bool {
 
 fn is_cheap(
     func: &Function,
+    branch: Inst,
     arms: impl Iterator<Item = Block>,
     join: Block,
     [left, right]: [Block; 2],
@@ -61,11 +62,25 @@ fn is_cheap(
         op if op.is_division() || !func.is_speculatable(inst) => BUDGET + 1,
         _ => 1,
     });
-    // Machines have no conditional move for floats.
+    let is_extreme = |phi| {
+        let inputs = [left, right].map(|from| func.phi_input(phi, from));
+        let [Some(x), Some(y)] = inputs else { return false };
+        picks_extreme(func, func.operands(branch)[0], [x, y])
+    };
+    // Machines have no conditional move for floats, but they do have a minimum and a maximum.
     let selects = func.phis(join).map(|phi| match func.ty(func.result(phi)) {
         _ if func.phi_input(phi, left) == func.phi_input(phi, right) => 0,
-        ty if ty.is_float() => BUDGET + 1,
+        ty if ty.is_float() && !is_extreme(phi) => BUDGET + 1,
         _ => 1,
     });
     work.chain(selects).try_fold(BUDGET, usize::checked_sub).is_some()
+}
+
+/// Whether `condition` orders just the two floats that it chooses between, as in `x < y ? x : y`.
+fn picks_extreme(func: &Function, condition: Value, [x, y]: [Value; 2]) -> bool {
+    use FloatCond::{Ogt, Olt, Uge, Ule};
+    let Some((Op::Fcmp(Olt | Ogt | Uge | Ule), compared)) = func.def_view(condition) else {
+        return false;
+    };
+    compared == [x, y] || compared == [y, x]
 }

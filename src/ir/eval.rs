@@ -59,6 +59,7 @@ impl Op {
             (Op::MulAdd, &[x, y, z]) => {
                 bits(x.bits().wrapping_mul(y.bits()).wrapping_add(z.bits()))
             }
+            (Op::Fma, &[x, y, z]) => fused_multiply_add(x, y, z),
             (_, &[x, y]) if self.is_division() => return Some(divide(self, x, y)),
             (_, &[x, y]) => match self.shape() {
                 Shape::IntBinary => bits(int_binary(self, x, y)?),
@@ -142,6 +143,10 @@ fn unary(op: Op, x: Constant) -> Option<u64> {
         Op::Fneg => bits ^ sign,
         Op::Fabs => bits & !sign,
         Op::Sqrt => rounded(ty, x.float().sqrt()).bits(),
+        Op::Floor => rounded(ty, x.float().floor()).bits(),
+        Op::Ceil => rounded(ty, x.float().ceil()).bits(),
+        Op::Ftrunc => rounded(ty, x.float().trunc()).bits(),
+        Op::Rint => rounded(ty, nearest_integer(x.float())).bits(),
         _ => return None,
     })
 }
@@ -156,9 +161,33 @@ fn float_binary(op: Op, x: Constant, y: Constant) -> Option<Constant> {
         Op::Fsub => a - b,
         Op::Fmul => a * b,
         Op::Fdiv => a / b,
+        // Equal numbers differ at most in the sign of a zero.
+        Op::Fmin if a == b => f64::from_bits(a.to_bits() | b.to_bits()),
+        Op::Fmax if a == b => f64::from_bits(a.to_bits() & b.to_bits()),
+        Op::Fmin if a < b || b.is_nan() => a,
+        Op::Fmax if a > b || b.is_nan() => a,
+        Op::Fmin | Op::Fmax => b,
         _ => return None,
     };
     Some(rounded(x.ty(), result))
+}
+
+/// Rounds by an addition, so that it follows a program's rounding mode as `fadd` does.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn nearest_integer(x: f64) -> f64 {
+    /// From here on, every float is an integer.
+    const LIMIT: f64 = (1u64 << 52) as f64;
+    let shift = LIMIT.copysign(x);
+    if x.abs() < LIMIT { (x + shift - shift).copysign(x) } else { x }
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn fused_multiply_add(x: Constant, y: Constant, z: Constant) -> Constant {
+    let single = |it: Constant| f32::from_bits(it.bits() as u32);
+    match x.ty() {
+        Type::F32 => single(x).mul_add(single(y), single(z)).into(),
+        _ => x.float().mul_add(y.float(), z.float()).into(),
+    }
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]

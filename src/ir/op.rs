@@ -138,6 +138,20 @@ opcodes! {
     Fabs => "fabs", FloatUnary, NONE;
     /// `[x]`: the rounded square root.
     Sqrt => "sqrt", FloatUnary, NONE;
+    /// `[x]`: rounded down to an integer.
+    Floor => "floor", FloatUnary, NONE;
+    /// `[x]`: rounded up to an integer.
+    Ceil => "ceil", FloatUnary, NONE;
+    /// `[x]`: rounded towards zero to an integer.
+    Ftrunc => "ftrunc", FloatUnary, NONE;
+    /// `[x]`: rounded to the nearest integer, and on a tie to the even one.
+    Rint => "rint", FloatUnary, NONE;
+    /// `[x, y, z]`: `x * y + z`, rounded once.
+    Fma => "fma", FloatTernary, NONE;
+    /// `[x, y]`: the lesser. A NaN loses to a number, and `-0.0` is less than `0.0`.
+    Fmin => "fmin", FloatBinary, NONE;
+    /// `[x, y]`: the greater, likewise.
+    Fmax => "fmax", FloatBinary, NONE;
     /// `[x, y]`: compares floats. Vectors give a mask, as for `icmp`.
     Fcmp(FloatCond = FloatCond::Oeq) => "fcmp", FloatCompare, NONE;
 
@@ -333,7 +347,7 @@ impl Op {
     pub fn swapped(self) -> Option<Op> {
         use Op::*;
         match self {
-            Add | Mul | Smulh | Umulh | And | Or | Xor | Fadd | Fmul => Some(self),
+            Add | Mul | Smulh | Umulh | And | Or | Xor | Fadd | Fmul | Fmin | Fmax => Some(self),
             SaddOverflow | UaddOverflow | SmulOverflow | UmulOverflow => Some(self),
             Smin | Smax | Umin | Umax | SaddSat | UaddSat | Uavg | Dot | Sad => Some(self),
             Icmp(cond) => Some(Icmp(cond.swapped())),

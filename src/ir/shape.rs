@@ -98,6 +98,7 @@ shapes! {
     IntCompare:   NotFloat,   [T, T],            Some(TRUTH),    0;
     FloatUnary:   FloatLanes, [T],               Some(T),        0;
     FloatBinary:  FloatLanes, [T, T],            Some(T),        0;
+    FloatTernary: FloatLanes, [T, T, T],         Some(T),        0;
     FloatCompare: FloatLanes, [T, T],            Some(TRUTH),    0;
     Copy:         Any,        [T],               Some(T),        0;
     Select:       Any,        [BOOL, T, T],      Some(T),        0;

@@ -2,7 +2,8 @@
 //!
 //! A shell runs the command, with the module on its standard input, and what it prints replaces the
 //! module. Its standard error is ours. A command need not know extensions, so they are hidden from it
-//! and put back afterwards, but for the passes `…-with-hints`.
+//! and put back afterwards, but for the passes `…-with-hints`. Only those, too, get `floor` and its like
+//! as they are.
 
 use std::io::{self, Write};
 use std::process::{Command, Stdio};
@@ -10,6 +11,7 @@ use std::process::{Command, Stdio};
 use super::restore::{Anchor, Channel, Restorer};
 use super::{ModuleContext, ModulePass, Params};
 use crate::ir::{Extensions, Module};
+use crate::transform::floats;
 use crate::{Error, Result, register_pass, text};
 
 struct Exec {
@@ -79,6 +81,9 @@ impl Exec {
 
 impl ModulePass for Exec {
     fn run(&self, module: &mut Module, _: &mut ModuleContext) -> Result<()> {
+        if !self.shows_extensions {
+            module.functions_mut().1.for_each(|(_, func)| floats::expand_where(func, |_, _| true));
+        }
         let has_extensions = module
             .functions()
             .any(|(_, func)| func.may_have_hints() || func.has_lifetime_markers())

@@ -20,6 +20,7 @@ pub(crate) mod block_functions;
 mod cfg;
 mod duplicate;
 mod expand;
+pub(crate) mod floats;
 mod induction;
 mod preheader;
 pub(crate) mod scalarize;

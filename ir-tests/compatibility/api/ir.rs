@@ -85,6 +85,7 @@ fn operations(op: Op, symbol: Symbol, signature: SignatureId, effects: Effects) 
     _ = [Shl, Lshr, Ashr, Rotl, Rotr, Ctpop, Ctlz, Cttz, Bswap, Icmp(IntCond::Eq)];
     _ = [SaddOverflow, UaddOverflow, SsubOverflow, UsubOverflow, SmulOverflow, UmulOverflow];
     _ = [Fadd, Fsub, Fmul, Fdiv, Fneg, Fabs, Sqrt, Fcmp(FloatCond::Oeq)];
+    _ = [Floor, Ceil, Ftrunc, Rint, Fma, Fmin, Fmax];
     _ = [Trunc, Zext, Sext, Fptrunc, Fpext, Fptosi, Fptoui, Sitofp, Uitofp];
     _ = [Ptrtoint, Inttoptr, Bitcast, Copy, Select, Phi];
     _ = [Ptradd, Alloca(1u32, Some(Type::I8)), StackSave, StackRestore, VaStart];

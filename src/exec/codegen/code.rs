@@ -46,10 +46,13 @@ pub(crate) enum Helper {
     CheckStack,
     Memmove,
     Memset,
+    Fma,
+    Fmaf,
 }
 
 impl Helper {
-    pub const ALL: [Self; 4] = [Self::Trap, Self::CheckStack, Self::Memmove, Self::Memset];
+    pub const ALL: [Self; 6] =
+        [Self::Trap, Self::CheckStack, Self::Memmove, Self::Memset, Self::Fma, Self::Fmaf];
 
     /// Its name in the C library, unless it is part of an engine.
     pub fn c_name(self) -> Option<&'static str> {
@@ -57,6 +60,8 @@ impl Helper {
             Self::Trap | Self::CheckStack => None,
             Self::Memmove => Some("memmove"),
             Self::Memset => Some("memset"),
+            Self::Fma => Some("fma"),
+            Self::Fmaf => Some("fmaf"),
         }
     }
 }

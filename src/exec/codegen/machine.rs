@@ -2,6 +2,7 @@
 
 use super::target::{Elf, Target};
 use super::{A64, Code, Convention, Reference, Relocation, X64, listing};
+use crate::ir::{Function, Inst, Symbols};
 
 /// What code is made for: a target, with its calling convention and the extensions that it may use.
 #[derive(Clone, Copy)]
@@ -46,6 +47,14 @@ impl Machine {
         match self {
             Self::X64(target) => target.convention(),
             Self::A64(target) => target.convention(),
+        }
+    }
+
+    /// See [`Target::supports`].
+    pub(super) fn supports(self, func: &Function, inst: Inst, symbols: &Symbols) -> bool {
+        match self {
+            Self::X64(target) => target.supports(func, inst, symbols),
+            Self::A64(target) => target.supports(func, inst, symbols),
         }
     }
 

@@ -74,7 +74,7 @@ impl Options {
 
 /// Compiles a valid function in any form.
 pub(super) fn compile(mut func: Function, symbols: &Symbols, options: Options) -> Result<Code> {
-    prepare::prepare(&mut func, options.machine.convention());
+    prepare::prepare(&mut func, symbols, options.machine);
     let layout = Layout::new(&func);
     spill::spill_prepared(&mut func, &layout.order);
     let outcome = match options.machine {

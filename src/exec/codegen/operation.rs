@@ -51,6 +51,8 @@ pub(crate) enum FloatBinary {
     Sub,
     Mul,
     Div,
+    Min,
+    Max,
 }
 
 #[derive(Clone, Copy)]
@@ -58,6 +60,17 @@ pub(crate) enum FloatUnary {
     Neg,
     Abs,
     Sqrt,
+    Round(Rounding),
+}
+
+/// Which integer a float is rounded to.
+#[derive(Clone, Copy)]
+pub(crate) enum Rounding {
+    Down,
+    Up,
+    TowardsZero,
+    /// As the rounding mode says.
+    Current,
 }
 
 /// A cast from or to a float.

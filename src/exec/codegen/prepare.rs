@@ -1,15 +1,16 @@
 //! Brings a function into the narrow form that instruction selection takes: plain SSA, all reachable,
 //! every switch a jump table, no critical edges, and no register live across a `setjmp`.
 
-use super::Convention;
 use super::switch::lower_switches;
-use crate::ir::{Function, Inst, Op, Passing, Type};
-use crate::transform;
+use super::{Convention, Machine};
+use crate::ir::{Function, Inst, Op, Passing, Symbols, Type};
+use crate::transform::{self, floats};
 
 /// The alignment that the stack has, and so the most that a slot gets for free.
 pub(super) const STACK_ALIGN: u32 = 16;
 
-pub(super) fn prepare(func: &mut Function, convention: Convention) {
+pub(super) fn prepare(func: &mut Function, symbols: &Symbols, machine: Machine) {
+    let convention = machine.convention();
     transform::expand_fused(func);
     transform::remove_unreachable_blocks(func);
     transform::to_ssa(func);
@@ -21,6 +22,9 @@ pub(super) fn prepare(func: &mut Function, convention: Convention) {
             Op::Br => settle_branch(func, inst),
             Op::Jump => sink_steps(func, inst),
             Op::Ret if convention == Convention::SystemV => return_result_pointer(func, inst),
+            _ if floats::is_expandable(func, inst) && !machine.supports(func, inst, symbols) => {
+                floats::expand(func, inst)
+            }
             _ => {}
         }
     }

@@ -151,7 +151,7 @@ macro_rules! with_rows {
         binary { $($binary:ident $binary_imm:ident = $op:expr, $ty:ident;)* }
         compare { $($set:ident $set_imm:ident $br:ident $br_imm:ident = $test:expr, $t:ident;)* }
         step { $($step:ident $step_imm:ident = $cond:ident, $s:ident;)* }
-        muladd { $($muladd:ident $muladd_imm:ident = $m:ident;)* }
+        muladd { $($muladd:ident $muladd_imm:ident = $muladd_op:expr, $m:ident;)* }
         unary { $($unary:ident = $unary_op:expr, $from:ident, $to:ident;)* }
         load { $($load:ident $load_at:ident = $read:ty, $kept:ty;)* }
         store { $($store:ident $store_at:ident $store_imm:ident = $written:ty;)* }
@@ -172,8 +172,8 @@ macro_rules! with_rows {
                 $step_imm => $at.step_and_branch(IntCond::$cond, immediate(Type::$s, $at.b)),
             )*
             $(
-                $muladd => $at.put(eval!(Op::MulAdd, $m, $at.slot(Type::$m, $at.a), $at.slot(Type::$m, $at.b), $at.slot(Type::$m, $at.c))),
-                $muladd_imm => $at.put(eval!(Op::MulAdd, $m, $at.slot(Type::$m, $at.a), immediate(Type::$m, $at.b), $at.slot(Type::$m, $at.c))),
+                $muladd => $at.put(eval!($muladd_op, $m, $at.slot(Type::$m, $at.a), $at.slot(Type::$m, $at.b), $at.slot(Type::$m, $at.c))),
+                $muladd_imm => $at.put(eval!($muladd_op, $m, $at.slot(Type::$m, $at.a), immediate(Type::$m, $at.b), $at.slot(Type::$m, $at.c))),
             )*
             $($unary => $at.put(eval!($unary_op, $to, $at.slot(Type::$from, $at.a))),)*
             $(

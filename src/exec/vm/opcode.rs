@@ -54,6 +54,8 @@ macro_rules! with_opcode_table {
             Fsub32 Fsub32Imm = Op::Fsub, F32;   Fsub64 Fsub64Imm = Op::Fsub, F64;
             Fmul32 Fmul32Imm = Op::Fmul, F32;   Fmul64 Fmul64Imm = Op::Fmul, F64;
             Fdiv32 Fdiv32Imm = Op::Fdiv, F32;   Fdiv64 Fdiv64Imm = Op::Fdiv, F64;
+            Fmin32 Fmin32Imm = Op::Fmin, F32;   Fmin64 Fmin64Imm = Op::Fmin, F64;
+            Fmax32 Fmax32Imm = Op::Fmax, F32;   Fmax64 Fmax64Imm = Op::Fmax, F64;
         }
         // d = a cond b; if a cond b, go to d
         compare {
@@ -112,8 +114,9 @@ macro_rules! with_opcode_table {
         }
         // d = a * b + c
         muladd {
-            MulAdd32 MulAdd32Imm = I32;     MulAdd64 MulAdd64Imm = I64;
-            FmulAdd32 FmulAdd32Imm = F32;   FmulAdd64 FmulAdd64Imm = F64;
+            MulAdd32 MulAdd32Imm = Op::MulAdd, I32;     MulAdd64 MulAdd64Imm = Op::MulAdd, I64;
+            FmulAdd32 FmulAdd32Imm = Op::MulAdd, F32;   FmulAdd64 FmulAdd64Imm = Op::MulAdd, F64;
+            Fma32 Fma32Imm = Op::Fma, F32;              Fma64 Fma64Imm = Op::Fma, F64;
         }
         // d = op a
         unary {
@@ -127,6 +130,10 @@ macro_rules! with_opcode_table {
             Fneg32 = Op::Fneg, F32, F32;            Fneg64 = Op::Fneg, F64, F64;
             Fabs32 = Op::Fabs, F32, F32;            Fabs64 = Op::Fabs, F64, F64;
             Sqrt32 = Op::Sqrt, F32, F32;            Sqrt64 = Op::Sqrt, F64, F64;
+            Floor32 = Op::Floor, F32, F32;          Floor64 = Op::Floor, F64, F64;
+            Ceil32 = Op::Ceil, F32, F32;            Ceil64 = Op::Ceil, F64, F64;
+            Ftrunc32 = Op::Ftrunc, F32, F32;        Ftrunc64 = Op::Ftrunc, F64, F64;
+            Rint32 = Op::Rint, F32, F32;            Rint64 = Op::Rint, F64, F64;
             Fpext = Op::Fpext, F32, F64;            Fptrunc = Op::Fptrunc, F64, F32;
             Int32ToF32 = Op::Sitofp, I32, F32;      Int32ToF64 = Op::Sitofp, I32, F64;
             Int64ToF64 = Op::Sitofp, I64, F64;      Uint64ToF64 = Op::Uitofp, I64, F64;
@@ -154,7 +161,7 @@ macro_rules! define {
         binary { $($binary:ident $binary_imm:ident = $binary_op:expr, $binary_ty:ident;)* }
         compare { $($set:ident $set_imm:ident $br:ident $br_imm:ident = $test:expr, $test_ty:ident;)* }
         step { $($step:ident $step_imm:ident = $step_cond:ident, $step_ty:ident;)* }
-        muladd { $($muladd:ident $muladd_imm:ident = $muladd_ty:ident;)* }
+        muladd { $($muladd:ident $muladd_imm:ident = $muladd_op:expr, $muladd_ty:ident;)* }
         unary { $($unary:ident = $unary_op:expr, $from:ident, $to:ident;)* }
         load { $($load:ident $load_at:ident = $read:ty, $kept:ty;)* }
         store { $($store:ident $store_at:ident $store_imm:ident = $written:ty;)* }
@@ -195,7 +202,7 @@ macro_rules! define {
             pub(super) fn binary(op: Op, ty: Type) -> Option<[Self; 2]> {
                 $(if (op, ty) == ($binary_op, Type::$binary_ty) { return Some([Self::$binary, Self::$binary_imm]); })*
                 $(if (op, ty) == ($test, Type::$test_ty) { return Some([Self::$set, Self::$set_imm]); })*
-                $(if (op, ty) == (Op::MulAdd, Type::$muladd_ty) { return Some([Self::$muladd, Self::$muladd_imm]); })*
+                $(if (op, ty) == ($muladd_op, Type::$muladd_ty) { return Some([Self::$muladd, Self::$muladd_imm]); })*
                 None
             }
 

@@ -39,7 +39,7 @@ pub(super) fn define(
     symbols: &Symbols,
     names: &SymbolNames,
 ) -> (String, BTreeSet<String>) {
-    let func = &prepared(func);
+    let func = &prepared(func, symbols);
     let mut writer = Writer::new(func, symbols, names);
     let declared = &symbols[symbol];
     let param_name = |index: usize| writer.registers[func.params()[index]].as_str();
@@ -74,9 +74,14 @@ pub(super) fn define(
 
 /// The function in SSA form, with nothing fused, no division that can trap, and no register live across
 /// a `setjmp`.
-fn prepared(func: &Function) -> Function {
+fn prepared(func: &Function, symbols: &Symbols) -> Function {
     let mut func = func.clone();
     transform::expand_fused(&mut func);
+    // LLVM's `minnum` and `maxnum` leave open the order of zeros, and what a signalling NaN gives.
+    transform::floats::expand_where(&mut func, |func, inst| {
+        matches!(func.op(inst), Op::Fmin | Op::Fmax)
+            || transform::floats::is_shadowed(func, inst, symbols)
+    });
     transform::remove_unreachable_blocks(&mut func);
     transform::to_ssa(&mut func);
     transform::share_slots(&mut func);

@@ -52,9 +52,11 @@ impl Writer<'_> {
             Op::Copy | Op::Bswap if op == Op::Copy || from.bytes() == 1 => {
                 format!("bitcast {ty} {x} to {ty}")
             }
-            Op::Ctpop | Op::Bswap | Op::Fabs | Op::Sqrt => {
+            Op::Ctpop | Op::Bswap | Op::Fabs | Op::Sqrt | Op::Floor | Op::Ceil | Op::Rint => {
                 self.intrinsic(ty, &format!("{name}.{from}"), &one)
             }
+            Op::Ftrunc => self.intrinsic(ty, &format!("trunc.{from}"), &one),
+            Op::Fma => self.intrinsic(ty, &format!("fma.{from}"), &[two[0], two[1], (from, &z)]),
             Op::Ctlz | Op::Cttz => {
                 self.intrinsic(ty, &format!("{name}.{from}"), &[one[0], (Type::I1, "false")])
             }

@@ -2,6 +2,7 @@
 
 use super::wire::{self, Argument, Fault, Version};
 use crate::ir::{Extension, Op};
+use crate::transform::floats;
 
 /// The extension of `Described` that lists the extensions which the plugin knows.
 const KNOWS: &str = "knows";
@@ -15,8 +16,8 @@ pub struct Dialect {
 impl Dialect {
     /// All that this release can say in `version`.
     pub fn ours(version: Version) -> Self {
-        let words =
-            Extension::WORDS.iter().map(|&(word, _)| word).chain([Op::LifetimeStart.name()]);
+        let ops = [Op::LifetimeStart].into_iter().chain(floats::EXPANDABLE).map(Op::name);
+        let words = Extension::WORDS.iter().map(|&(word, _)| word).chain(ops);
         let words = words.filter(|_| version.has_extensions());
         Self { version, words: words.map(str::to_owned).collect() }
     }
@@ -46,7 +47,12 @@ impl Dialect {
     }
 
     pub fn knows_lifetime_markers(&self) -> bool {
-        self.words.iter().any(|word| word == Op::LifetimeStart.name())
+        self.knows_op(Op::LifetimeStart)
+    }
+
+    /// Only for the operations that a plugin lists: those that can be hidden from it.
+    pub fn knows_op(&self, op: Op) -> bool {
+        self.words.iter().any(|word| word == op.name())
     }
 
     pub fn knows(&self, extension: &Extension) -> bool {

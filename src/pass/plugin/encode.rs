@@ -10,6 +10,7 @@ use crate::ir::{
     Module, Op, Param, Passing, Position, Signature, Symbol, Symbols, Value, ValueKind,
 };
 use crate::text::mode_of;
+use crate::transform::floats;
 
 /// Stands for a block or value that is not in the function.
 const MISSING: u32 = u32::MAX;
@@ -103,6 +104,14 @@ pub fn function(func: &Function, dialect: &Dialect) -> Vec<u8> {
     if func.has_lifetime_markers() && !dialect.knows_lifetime_markers() {
         let mut plain = func.clone();
         plain.remove_lifetime_markers();
+        return function(&plain, dialect);
+    }
+    let is_unknown = |func: &Function, inst| !dialect.knows_op(func.op(inst));
+    if !floats::EXPANDABLE.into_iter().all(|op| dialect.knows_op(op))
+        && func.insts().any(|inst| floats::is_expandable(func, inst) && is_unknown(func, inst))
+    {
+        let mut plain = func.clone();
+        floats::expand_where(&mut plain, is_unknown);
         return function(&plain, dialect);
     }
     let mut hints = Vec::new();

@@ -138,12 +138,19 @@ impl Generator<'_> {
     }
 
     fn float_operation(&mut self, ty: Type, depth: u32) -> Value {
-        let (op, from) = match self.rng.below(10) {
+        let (op, from) = match self.rng.below(12) {
             0 => (self.rng.pick(&[Op::Fneg, Op::Fabs, Op::Sqrt]), ty),
             1 if ty == Type::F32 => (Op::Fptrunc, Type::F64),
             1 => (Op::Fpext, Type::F32),
             2 | 3 => (self.rng.pick(&[Op::Sitofp, Op::Uitofp]), self.rng.pick(&INTS)),
             4 if self.rng.one_in(2) => (Op::Bitcast, int_like(ty)),
+            5 => (self.rng.pick(&[Op::Floor, Op::Ceil, Op::Ftrunc, Op::Rint]), ty),
+            6 => {
+                let op = self.rng.pick(&[Op::Fmin, Op::Fmax, Op::Fma]);
+                let mut operands = self.pair(ty, depth).to_vec();
+                operands.extend((op == Op::Fma).then(|| self.operand(ty)));
+                return self.build().value(op, ty, &operands);
+            }
             _ => {
                 let op = self.rng.pick(&[Op::Fadd, Op::Fsub, Op::Fmul, Op::Fdiv]);
                 let [x, y] = self.pair(ty, depth);

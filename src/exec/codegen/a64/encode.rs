@@ -8,7 +8,7 @@ use super::operand::{
     Addend, Bits, Compared, Condition, Extension, Flags, Indexing, Offset, Shifted, Transfer, Width,
 };
 use crate::exec::codegen::inst::Size;
-use crate::exec::codegen::operation::{FloatBinary, FloatUnary, Shift};
+use crate::exec::codegen::operation::{FloatBinary, FloatUnary, Rounding, Shift};
 
 macro_rules! word {
     ($($instruction:tt)*) => {{
@@ -62,6 +62,9 @@ impl Inst<u8> {
             Inst::FloatUnary { op, size, rd, rn } => float_unary(op).precise(size).rd(rd).rn(rn),
             Inst::FloatBinary { op, size, rd, rn, rm } => {
                 float_binary(op).precise(size).rd(rd).rn(rn).rm(rm)
+            }
+            Inst::FloatMultiplyAdd { size, rd, rn, rm, ra } => {
+                word!(fmadd s0, s0, s0, s0).precise(size).rd(rd).rn(rn).rm(rm).ra(ra)
             }
             Inst::FloatResize { to, rd, rn } if to.is_wide() => word!(fcvt d0, s0).rd(rd).rn(rn),
             Inst::FloatResize { rd, rn, .. } => word!(fcvt s0, d0).rd(rd).rn(rn),
@@ -218,6 +221,10 @@ fn float_unary(op: FloatUnary) -> Word {
         FloatUnary::Neg => word!(fneg s0, s0),
         FloatUnary::Abs => word!(fabs s0, s0),
         FloatUnary::Sqrt => word!(fsqrt s0, s0),
+        FloatUnary::Round(Rounding::Down) => word!(frintm s0, s0),
+        FloatUnary::Round(Rounding::Up) => word!(frintp s0, s0),
+        FloatUnary::Round(Rounding::TowardsZero) => word!(frintz s0, s0),
+        FloatUnary::Round(Rounding::Current) => word!(frinti s0, s0),
     }
 }
 
@@ -227,6 +234,8 @@ fn float_binary(op: FloatBinary) -> Word {
         FloatBinary::Sub => word!(fsub s0, s0, s0),
         FloatBinary::Mul => word!(fmul s0, s0, s0),
         FloatBinary::Div => word!(fdiv s0, s0, s0),
+        FloatBinary::Min => word!(fminnm s0, s0, s0),
+        FloatBinary::Max => word!(fmaxnm s0, s0, s0),
     }
 }
 

@@ -29,6 +29,8 @@ pub(crate) enum Inst<R> {
 
     FloatUnary { op: FloatUnary, size: Size, rd: R, rn: R },
     FloatBinary { op: FloatBinary, size: Size, rd: R, rn: R, rm: R },
+    /// `fmadd`: `ra + rn * rm`, rounded once.
+    FloatMultiplyAdd { size: Size, rd: R, rn: R, rm: R, ra: R },
     /// `fcvt`, from the other size.
     FloatResize { to: Size, rd: R, rn: R },
     Convert { op: Conversion, int: Size, float: Size, rd: R, rn: R },
@@ -206,6 +208,13 @@ impl<R> Inst<R> {
             FloatBinary { op, size, rd, rn, rm } => {
                 FloatBinary { op, size, rd: to(rd, Def), rn: to(rn, Use), rm: to(rm, Use) }
             }
+            FloatMultiplyAdd { size, rd, rn, rm, ra } => FloatMultiplyAdd {
+                size,
+                rd: to(rd, Def),
+                rn: to(rn, Use),
+                rm: to(rm, Use),
+                ra: to(ra, Use),
+            },
             FloatResize { to: size, rd, rn } => {
                 FloatResize { to: size, rd: to(rd, Def), rn: to(rn, Use) }
             }

@@ -18,7 +18,7 @@ use super::frame::Needs;
 use super::listing::Labels;
 use super::target::{Elf, Registers, Target};
 use super::{Convention, Layout, Reference, Relocation};
-use crate::ir::Function;
+use crate::ir::{self, Function, Symbols};
 
 type Lower<'f> = super::lower::Lower<'f, A64>;
 type Emitter<'a> = super::emit::Emitter<'a, A64>;
@@ -49,6 +49,10 @@ impl Target for A64 {
 
     fn convention(self) -> Convention {
         self.0
+    }
+
+    fn supports(self, _: &Function, _: ir::Inst, _: &Symbols) -> bool {
+        true
     }
 
     fn select_state(func: &Function, layout: &Layout) -> Self::SelectState {

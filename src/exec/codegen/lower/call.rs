@@ -183,6 +183,22 @@ where
         self.call_helper(helper, args);
     }
 
+    /// For a helper that takes floats and gives one.
+    pub fn call_float_helper(&mut self, helper: Helper, args: [Value; 3]) -> VReg {
+        let float = |number| PReg::new(number, RegClass::Float);
+        let result = self.selector.temp(RegClass::Float);
+        let mut operands = Operands::new();
+        for (number, value) in args.into_iter().enumerate() {
+            operands.push(Operand::reg_fixed_use(self.reg(value), float(number)));
+        }
+        operands.push(Operand::reg_fixed_def(result, float(0)));
+        let results = std::array::from_fn(|index| (index == 0).then(|| float(0)));
+        self.needs.calls = true;
+        self.selector
+            .emit(Inst::Call(Callee::Through(Reference::Helper(helper)), results), operands);
+        result
+    }
+
     pub(super) fn call_helper(&mut self, helper: Helper, args: [VReg; 3]) {
         self.needs.calls = true;
         let operands = args

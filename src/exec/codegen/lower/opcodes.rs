@@ -5,7 +5,7 @@ use regalloc2::VReg;
 use super::Lower;
 use crate::exec::codegen::inst::{Bank, Inst, Size};
 use crate::exec::codegen::operation::{
-    FloatBinary, FloatCast, FloatUnary, IntBinary, IntUnary, Logic, Rotation, Shift, Test,
+    FloatBinary, FloatCast, FloatUnary, IntBinary, IntUnary, Logic, Rotation, Rounding, Shift, Test,
 };
 use crate::exec::codegen::target::*;
 use crate::ir::{self, Op, Trap, Type, Value};
@@ -59,6 +59,13 @@ where
             Op::Fneg => self.float_unary(FloatUnary::Neg, x()),
             Op::Fabs => self.float_unary(FloatUnary::Abs, x()),
             Op::Sqrt => self.float_unary(FloatUnary::Sqrt, x()),
+            Op::Floor => self.float_unary(FloatUnary::Round(Rounding::Down), x()),
+            Op::Ceil => self.float_unary(FloatUnary::Round(Rounding::Up), x()),
+            Op::Ftrunc => self.float_unary(FloatUnary::Round(Rounding::TowardsZero), x()),
+            Op::Rint => self.float_unary(FloatUnary::Round(Rounding::Current), x()),
+            Op::Fma => self.fused_multiply_add(x(), y(), z()),
+            Op::Fmin => self.float_binary(FloatBinary::Min, x(), y()),
+            Op::Fmax => self.float_binary(FloatBinary::Max, x(), y()),
 
             Op::Trunc | Op::Zext | Op::Ptrtoint | Op::Inttoptr => self.resize(x(), ty()),
             Op::Sext => self.resize_signed(x(), ty()),

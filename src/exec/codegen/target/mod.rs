@@ -15,7 +15,7 @@ use super::frame::Needs;
 use super::inst::Area;
 use super::listing::Labels;
 use super::{Convention, Layout, Reference, Relocation};
-use crate::ir::Function;
+use crate::ir::{self, Function, Symbols};
 
 /// An instruction set. A value of it holds the calling convention and the extensions to use.
 pub(crate) trait Target: Copy + 'static {
@@ -40,6 +40,9 @@ pub(crate) trait Target: Copy + 'static {
     const COMMENT: &str;
 
     fn convention(self) -> Convention;
+
+    /// Whether it selects `inst`, which has an expansion for where it does not.
+    fn supports(self, func: &Function, inst: ir::Inst, symbols: &Symbols) -> bool;
 
     fn select_state(func: &Function, layout: &Layout) -> Self::SelectState;
 

@@ -55,6 +55,8 @@ pub(crate) trait SelectFloat {
 
     fn float_unary(&mut self, op: FloatUnary, x: Value) -> VReg;
 
+    fn fused_multiply_add(&mut self, x: Value, y: Value, z: Value) -> VReg;
+
     fn float_cast(&mut self, cast: FloatCast, value: Value, to: Type) -> VReg;
 }
 

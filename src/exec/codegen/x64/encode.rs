@@ -85,6 +85,8 @@ impl Opcode {
     pub const MOVD: Self = opcode(0x66, 1, 0x6e);
     pub const MOVD_TO: Self = opcode(0x66, 1, 0x7e);
     pub const ANDPS: Self = opcode(0, 1, 0x54);
+    pub const ANDNPS: Self = opcode(0, 1, 0x55);
+    pub const ORPS: Self = opcode(0, 1, 0x56);
     pub const XORPS: Self = opcode(0, 1, 0x57);
 
     pub const fn alu(op: Alu) -> Self {
@@ -144,6 +146,16 @@ impl Opcode {
             }
         };
         opcode(if size.is_wide() { double } else { single }, 1, op as u8)
+    }
+
+    /// `roundss` or `roundsd`.
+    pub const fn round(size: Size) -> Self {
+        opcode(0x66, 3, 0x0a + size.is_wide() as u8)
+    }
+
+    /// `vfmadd…ss` or `vfmadd…sd`.
+    pub const fn multiply_add(order: FmaOrder, size: Size) -> Self {
+        opcode(0x66, 2, order as u8 + 1).sized(size).vex()
     }
 
     /// The form for operands of `size`, from the one for 32 bits.
@@ -206,6 +218,15 @@ pub(crate) enum Sse {
     Div = 0x5e,
     Max = 0x5f,
     Cmp = 0xc2,
+}
+
+/// Which operand a fused multiply-add overwrites, by opcode.
+#[derive(Clone, Copy)]
+pub(crate) enum FmaOrder {
+    /// `213`. The addend may be in memory.
+    OverFactor = 0xa8,
+    /// `231`. A factor may be in memory.
+    OverAddend = 0xb8,
 }
 
 #[derive(Clone, Copy)]

@@ -16,7 +16,8 @@ use super::frame::Needs;
 use super::listing::Labels;
 use super::target::{Elf, Registers, Target};
 use super::{Convention, Layout, Reference, Relocation};
-use crate::ir::Function;
+use crate::ir::{self, Function, Op, Symbols};
+use crate::transform::floats;
 
 type Lower<'f> = super::lower::Lower<'f, X64>;
 type Emitter<'a> = super::emit::Emitter<'a, X64>;
@@ -25,23 +26,28 @@ type Emitter<'a> = super::emit::Emitter<'a, X64>;
 #[derive(Clone, Copy)]
 pub(crate) struct X64 {
     popcnt: bool,
+    /// SSE3, SSSE3, SSE4.1 and SSE4.2.
+    sse4: bool,
     avx: bool,
+    fma: bool,
     /// BMI1, BMI2 and `lzcnt`, which came together.
     bmi: bool,
 }
 
 impl X64 {
     /// The levels of the System V ABI: `x86-64`, `x86-64-v2` and `x86-64-v3`.
-    pub const BASELINE: Self = Self { popcnt: false, avx: false, bmi: false };
-    pub const V2: Self = Self { popcnt: true, ..Self::BASELINE };
-    pub const V3: Self = Self { avx: true, bmi: true, ..Self::V2 };
+    pub const BASELINE: Self =
+        Self { popcnt: false, sse4: false, avx: false, fma: false, bmi: false };
+    pub const V2: Self = Self { popcnt: true, sse4: true, ..Self::BASELINE };
+    pub const V3: Self = Self { avx: true, fma: true, bmi: true, ..Self::V2 };
 
     /// Those of this machine's CPU.
     #[cfg(target_arch = "x86_64")]
     pub fn detect() -> Self {
         use std::is_x86_feature_detected as has;
         let bmi = has!("bmi1") && has!("bmi2") && has!("lzcnt");
-        Self { popcnt: has!("popcnt"), avx: has!("avx"), bmi }
+        let sse4 = has!("sse3") && has!("ssse3") && has!("sse4.1") && has!("sse4.2");
+        Self { popcnt: has!("popcnt"), sse4, avx: has!("avx"), fma: has!("fma"), bmi }
     }
 
     #[cfg(not(target_arch = "x86_64"))]
@@ -67,6 +73,14 @@ impl Target for X64 {
 
     fn convention(self) -> Convention {
         Convention::SystemV
+    }
+
+    fn supports(self, func: &Function, inst: ir::Inst, symbols: &Symbols) -> bool {
+        let op = func.op(inst);
+        if op == Op::Fma {
+            return self.fma || !floats::is_shadowed(func, inst, symbols);
+        }
+        self.sse4 || !matches!(op, Op::Floor | Op::Ceil | Op::Ftrunc | Op::Rint)
     }
 
     fn select_state(_: &Function, _: &Layout) {}

@@ -90,8 +90,18 @@ pub(super) fn helper_address(helper: Helper) -> usize {
         Helper::CheckStack => glue::check_stack as *const (),
         Helper::Memmove => libc::memmove as *const (),
         Helper::Memset => libc::memset as *const (),
+        Helper::Fma => fma as *const (),
+        Helper::Fmaf => fmaf as *const (),
     };
     function.expose_provenance()
+}
+
+extern "C" fn fma(x: f64, y: f64, z: f64) -> f64 {
+    x.mul_add(y, z)
+}
+
+extern "C" fn fmaf(x: f32, y: f32, z: f32) -> f32 {
+    x.mul_add(y, z)
 }
 
 /// Where a trap in machine code leads.

@@ -29,7 +29,7 @@ impl Translator<'_> {
             }
             (Op::Select, &[x, y, z]) => self.ternary(Opcode::Select, [x, y, z]),
             (Op::Memcpy, &[x, y, z]) => self.ternary(Opcode::Memcpy, [x, y, z]),
-            (Op::MulAdd, &[x, y, z]) => match Opcode::binary(op, func.ty(x)) {
+            (Op::MulAdd | Op::Fma, &[x, y, z]) => match Opcode::binary(op, func.ty(x)) {
                 Some(forms) => {
                     let (a, (opcode, b), c) = (self.slot(x), self.second(forms, y), self.slot(z));
                     self.emit(opcode, d, [a, b, c]);

@@ -1,40 +1,18 @@
 //! The intrinsics that compute: on integers, on floats, and across the lanes of a vector.
 
 use super::super::emit::{Emitter, Operand};
-use super::super::refuse;
 use super::super::types::Ty;
 use super::Body;
 use crate::Result;
 use crate::ir::{IntCond, Op};
 
 /// The intrinsics that are functions of C's maths library, by how many operands they take.
-const LIBRARY: [&[&str]; 3] = [
+const LIBRARY: [&[&str]; 2] = [
     &[
-        "floor",
-        "ceil",
-        "trunc",
-        "round",
-        "roundeven",
-        "rint",
-        "nearbyint",
-        "sin",
-        "cos",
-        "tan",
-        "asin",
-        "acos",
-        "atan",
-        "sinh",
-        "cosh",
-        "tanh",
-        "exp",
-        "exp2",
-        "exp10",
-        "log",
-        "log2",
-        "log10",
+        "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "exp", "exp2",
+        "exp10", "log", "log2", "log10",
     ],
     &["pow", "atan2"],
-    &["fma"],
 ];
 
 impl Body<'_> {
@@ -203,6 +181,16 @@ fn float(emit: &mut Emitter, name: &str, args: &[Operand], result: &Ty) -> Resul
     Ok(Some(match (name, args) {
         ("fabs", [x]) => same(emit.build().unary(Op::Fabs, x.value())),
         ("sqrt", [x]) => same(emit.build().unary(Op::Sqrt, x.value())),
+        ("floor", [x]) => same(emit.build().unary(Op::Floor, x.value())),
+        ("ceil", [x]) => same(emit.build().unary(Op::Ceil, x.value())),
+        ("trunc", [x]) => same(emit.build().unary(Op::Ftrunc, x.value())),
+        ("rint" | "nearbyint", [x]) => same(emit.build().unary(Op::Rint, x.value())),
+        ("round", [x]) => same(emit.round_ties_away(x.value())),
+        ("roundeven", [x]) => same(emit.round_ties_even(x.value())),
+        ("fma", [x, y, z]) => {
+            let ty = emit.func.ty(x.value());
+            same(emit.build().value(Op::Fma, ty, &[x.value(), y.value(), z.value()]))
+        }
         // LLVM may round once or twice. Twice is what `-ffp-contract=off` gives on any target.
         ("fmuladd", [x, y, z]) => {
             let product = emit.build().binary(Op::Fmul, x.value(), y.value());
@@ -210,17 +198,15 @@ fn float(emit: &mut Emitter, name: &str, args: &[Operand], result: &Ty) -> Resul
         }
         ("canonicalize", [x]) => emit.quieted(x)?,
         ("copysign", [x, y]) => emit.copy_sign(x, y)?,
-        ("minnum" | "maxnum" | "minimum" | "maximum" | "minimumnum" | "maximumnum", [x, y]) => {
-            emit.float_extreme(name.starts_with("max"), name.ends_with("num"), [x, y])?
-        }
+        ("minnum" | "minimumnum", [x, y]) => same(emit.op(Op::Fmin, x.value(), y.value())),
+        ("maxnum" | "maximumnum", [x, y]) => same(emit.op(Op::Fmax, x.value(), y.value())),
+        ("minimum", [x, y]) => same(emit.extreme_or_nan(Op::Fmin, x.value(), y.value())),
+        ("maximum", [x, y]) => same(emit.extreme_or_nan(Op::Fmax, x.value(), y.value())),
         ("fptosi.sat", [x]) => emit.saturating_cast(Op::Fptosi, x, result)?,
         ("fptoui.sat", [x]) => emit.saturating_cast(Op::Fptoui, x, result)?,
         ("lrint" | "llrint", [x]) if emit.is_maths(name, ty) => {
-            let rounded = emit.rounded("rint", x)?;
+            let rounded = same(emit.build().unary(Op::Rint, x.value()));
             emit.cast(Op::Fptosi, &rounded, result)?
-        }
-        ("fma", _) if emit.is_maths(name, ty) => {
-            return Err(refuse::unsupported("`llvm.fma` in the function that it would call"));
         }
         ("lround" | "llround" | "lrint" | "llrint", [_]) if matches!(result, Ty::Int(_)) => {
             let rounded = emit.call_maths(name, args, &Ty::I64)?;
@@ -234,11 +220,6 @@ fn float(emit: &mut Emitter, name: &str, args: &[Operand], result: &Ty) -> Resul
         ("sincos", [_]) => {
             let pair = [emit.call_maths("sin", args, ty)?, emit.call_maths("cos", args, ty)?];
             emit.record(&pair)?
-        }
-        ("floor" | "ceil" | "trunc" | "round" | "roundeven" | "rint" | "nearbyint", [x])
-            if emit.is_maths(name, ty) =>
-        {
-            emit.rounded(name, x)?
         }
         _ if LIBRARY.get(args.len() - 1).is_some_and(|names| names.contains(&name)) => {
             emit.call_maths(name, args, ty)?

@@ -79,8 +79,8 @@ impl Body<'_> {
             "umin" => Update::Extreme(IntCond::Ult),
             "fadd" => Update::Float(Op::Fadd),
             "fsub" => Update::Float(Op::Fsub),
-            "fmax" => Update::FloatExtreme { is_max: true },
-            "fmin" => Update::FloatExtreme { is_max: false },
+            "fmax" => Update::Float(Op::Fmax),
+            "fmin" => Update::Float(Op::Fmin),
             _ => Update::Native(
                 Rmw::from_name(word)
                     .ok_or_else(|| refuse::unsupported(format!("`atomicrmw {word}`")))?,

@@ -3,7 +3,7 @@
 use super::super::types::Ty;
 use super::{Emitter, Operand};
 use crate::Result;
-use crate::ir::{Constant, FloatCond, IntCond, Op, Type, Value};
+use crate::ir::{FloatCond, IntCond, Op, Type, Value};
 
 impl Emitter<'_> {
     /// Calls the function of C's maths library that suits the type of the first operand.
@@ -16,42 +16,33 @@ impl Emitter<'_> {
         self.func.name() == maths_name(name, ty)
     }
 
-    /// What C's rounding function `name` gives, without a call.
-    pub fn rounded(&mut self, name: &str, x: &Operand) -> Result<Operand> {
-        let is_single = x.bits() == 32;
-        let ty = self.func.ty(x.value());
-        let number = |value: f64| -> Constant {
-            if is_single { (value as f32).into() } else { value.into() }
-        };
-        // From here on, every float is an integer.
-        let limit = number(2f64.powi(if is_single { 23 } else { 52 }));
-        let size = self.build().unary(Op::Fabs, x.value());
-        let whole = if matches!(name, "rint" | "nearbyint" | "roundeven") {
-            // The sum has no room for a fraction. It takes the sign of `x`, for the rounding mode's sake.
-            let limit = Operand::new(x.ty.clone(), self.func.constant(limit));
-            let shift = self.copy_sign(&limit, x)?.value();
-            let shifted = self.op(Op::Fadd, x.value(), shift);
-            self.op(Op::Fsub, shifted, shift)
-        } else {
-            let integer = self.folded(Op::Fptosi, Type::I64, &[size]);
-            let below = self.folded(Op::Sitofp, ty, &[integer]);
-            let fraction = self.op(Op::Fsub, size, below);
-            let goes_up = match name {
-                "trunc" => self.func.constant(false),
-                "round" => self.op(Op::Fcmp(FloatCond::Oge), fraction, number(0.5)),
-                _ => {
-                    let side = if name == "ceil" { FloatCond::Ogt } else { FloatCond::Olt };
-                    let is_outward = self.op(Op::Fcmp(side), x.value(), number(0.0));
-                    let is_inexact = self.op(Op::Fcmp(FloatCond::Ogt), fraction, number(0.0));
-                    self.op(Op::And, is_outward, is_inexact)
-                }
-            };
-            let above = self.op(Op::Fadd, below, number(1.0));
-            self.pick(goes_up, above, below)
-        };
-        let whole = self.copy_sign(&Operand::new(x.ty.clone(), whole), x)?;
-        let has_fraction = self.op(Op::Fcmp(FloatCond::Olt), size, limit);
-        Ok(self.select(has_fraction, &whole, x))
+    /// The nearest integer, and on a tie the one further from zero.
+    pub fn round_ties_away(&mut self, x: Value) -> Value {
+        let (whole, step) = self.whole_and_halves(x);
+        let step = self.build().unary(Op::Ftrunc, step);
+        let outer = self.op(Op::Fadd, whole, step);
+        // A sum would lose the sign of a zero, and the step from an infinity is a NaN.
+        let moves = self.op(Op::Fcmp(FloatCond::One), step, 0);
+        self.pick(moves, outer, whole)
+    }
+
+    /// The same, but on a tie the even one. Unlike `rint`, it does not follow the rounding mode.
+    pub fn round_ties_even(&mut self, x: Value) -> Value {
+        let outer = self.round_ties_away(x);
+        let half = self.op(Op::Fdiv, outer, 2);
+        let half = self.build().unary(Op::Ftrunc, half);
+        let even = self.op(Op::Fadd, half, half);
+        let (_, halves) = self.whole_and_halves(x);
+        let halves = self.build().unary(Op::Fabs, halves);
+        let is_tie = self.op(Op::Fcmp(FloatCond::Oeq), halves, 1);
+        self.pick(is_tie, even, outer)
+    }
+
+    /// The whole part of `x`, and twice the rest. Both are exact.
+    fn whole_and_halves(&mut self, x: Value) -> (Value, Value) {
+        let whole = self.build().unary(Op::Ftrunc, x);
+        let fraction = self.op(Op::Fsub, x, whole);
+        (whole, self.op(Op::Fadd, fraction, fraction))
     }
 
     /// `x`, but that a signalling NaN becomes a quiet one.
@@ -86,29 +77,12 @@ impl Emitter<'_> {
         self.unpack(&bits, &sign.ty)
     }
 
-    /// IEEE 754's minimum or maximum, for which `-0.0` is less than `0.0`. If one operand is a NaN,
-    /// the result is a NaN, or with `prefer_number` the other operand.
-    pub fn float_extreme(
-        &mut self,
-        is_max: bool,
-        prefer_number: bool,
-        [x, y]: [&Operand; 2],
-    ) -> Result<Operand> {
-        let [x_bits, y_bits] = [x, y].map(|operand| self.pack(operand));
-        let merged = self.bitwise(if is_max { Op::And } else { Op::Or }, &x_bits, &y_bits);
-        let merged = self.unpack(&merged, &x.ty)?;
-        let wins = if is_max { FloatCond::Ogt } else { FloatCond::Olt };
-        let (if_x_nan, if_y_nan) = if prefer_number { (y, x) } else { (x, y) };
-        let cases = [
-            (wins, x, y, x),
-            (FloatCond::Oeq, x, y, &merged),
-            (FloatCond::Uno, x, x, if_x_nan),
-            (FloatCond::Uno, y, y, if_y_nan),
-        ];
-        Ok(cases.into_iter().fold(y.clone(), |otherwise, (cond, left, right, then)| {
-            let holds = self.op(Op::Fcmp(cond), left.value(), right.value());
-            self.select(holds, then, &otherwise)
-        }))
+    /// `fmin` or `fmax`, but that a NaN wins.
+    pub fn extreme_or_nan(&mut self, op: Op, x: Value, y: Value) -> Value {
+        let extreme = self.op(op, x, y);
+        let nan = self.op(Op::Fadd, x, y);
+        let has_nan = self.op(Op::Fcmp(FloatCond::Uno), x, y);
+        self.pick(has_nan, nan, extreme)
     }
 
     /// Whether `x` is in one of the classes that the mask of `llvm.is.fpclass` names.

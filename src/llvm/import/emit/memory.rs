@@ -15,7 +15,6 @@ pub(in super::super) enum Update {
     Nand,
     Extreme(IntCond),
     Float(Op),
-    FloatExtreme { is_max: bool },
 }
 
 impl Emitter<'_> {
@@ -163,7 +162,6 @@ impl Emitter<'_> {
                 }
                 Update::Extreme(cond) => this.extreme(cond, &old, x),
                 Update::Float(op) => scalar(this.op(op, old.value(), x.value())),
-                Update::FloatExtreme { is_max } => this.float_extreme(is_max, true, [&old, x])?,
             };
             let new = this.pack(&new);
             let (found, stored) = this.compare_exchange(address, &expected, &new)?;

@@ -1,4 +1,4 @@
-//! Floating-point arithmetic and conversions. The fused multiply-add rounds once, so it is not used.
+//! Floating-point arithmetic and conversions. A product and a sum are each rounded, so they are not fused.
 
 use regalloc2::VReg;
 
@@ -8,13 +8,23 @@ use crate::exec::codegen::a64::operand::{Addend, Flags};
 use crate::exec::codegen::inst::{Bank, Size};
 use crate::exec::codegen::operation::{FloatBinary, FloatCast, FloatUnary};
 use crate::exec::codegen::target::*;
-use crate::ir::{Type, Value};
+use crate::ir::{Op, Type, Value};
 
 impl SelectFloat for Lower<'_> {
     fn float_binary(&mut self, op: FloatBinary, x: Value, y: Value) -> VReg {
+        let operands = [x, y].map(|value| match op {
+            FloatBinary::Min | FloatBinary::Max => self.quieted(value),
+            FloatBinary::Add | FloatBinary::Sub | FloatBinary::Mul | FloatBinary::Div => {
+                self.reg(value)
+            }
+        });
+        self.combine_floats(op, self.func.ty(x), operands)
+    }
+
+    fn fused_multiply_add(&mut self, x: Value, y: Value, z: Value) -> VReg {
         let size = self.size(x);
-        let [rn, rm] = [x, y].map(|value| self.reg(value));
-        self.define(Bank::Float, |rd| Inst::FloatBinary { op, size, rd, rn, rm })
+        let [rn, rm, ra] = [x, y, z].map(|value| self.reg(value));
+        self.define(Bank::Float, |rd| Inst::FloatMultiplyAdd { size, rd, rn, rm, ra })
     }
 
     fn float_unary(&mut self, op: FloatUnary, x: Value) -> VReg {
@@ -49,6 +59,25 @@ impl SelectFloat for Lower<'_> {
 }
 
 impl Lower<'_> {
+    fn combine_floats(&mut self, op: FloatBinary, ty: Type, [rn, rm]: [VReg; 2]) -> VReg {
+        self.define(Bank::Float, |rd| Inst::FloatBinary { op, size: Size::of(ty), rd, rn, rm })
+    }
+
+    /// `value`, but never a signalling NaN, which `fminnm` and `fmaxnm` would prefer to a number.
+    fn quieted(&mut self, value: Value) -> VReg {
+        use Op::*;
+        let x = self.reg(value);
+        let is_quiet = match self.func.def_view(value) {
+            Some((op, _)) => matches!(op, Fadd | Fsub | Fmul | Fdiv | Fma | Fmin | Fmax | Sqrt),
+            None => self.func.as_constant(value).is_some_and(|it| !it.float().is_nan()),
+        };
+        if is_quiet {
+            x
+        } else {
+            self.combine_floats(FloatBinary::Min, self.func.ty(value), [x, x])
+        }
+    }
+
     /// The hardware saturates just as the IR does, but only to 32 or 64 bits.
     fn saturate(&mut self, x: VReg, signed: bool, to: Type) -> VReg {
         let greatest = to.mask() >> u32::from(signed);

@@ -2,12 +2,13 @@
 
 use regalloc2::{Operand, RegClass, VReg};
 
-use super::build::{Address, Rm, Source};
+use super::build::{Address, Field, Rm, Source};
+use crate::exec::codegen::Helper;
 use crate::exec::codegen::inst::Size;
-use crate::exec::codegen::operation::{FloatBinary, FloatCast, FloatUnary};
+use crate::exec::codegen::operation::{FloatBinary, FloatCast, FloatUnary, Rounding, Test};
 use crate::exec::codegen::target::*;
 use crate::exec::codegen::x64::Lower;
-use crate::exec::codegen::x64::encode::{Alu, Immediate, Opcode, Shift, Sse};
+use crate::exec::codegen::x64::encode::{Alu, FmaOrder, Immediate, Opcode, Shift, Sse};
 use crate::exec::codegen::x64::inst::{Base, Condition, Inst};
 use crate::ir::{Constant, FloatCond, Op, Type, Value};
 
@@ -18,6 +19,8 @@ impl SelectFloat for Lower<'_> {
             FloatBinary::Mul => (Sse::Mul, self.commuted(x, y)),
             FloatBinary::Sub => (Sse::Sub, (x, y)),
             FloatBinary::Div => (Sse::Div, (x, y)),
+            FloatBinary::Min => return self.float_extreme(Sse::Min, x, y),
+            FloatBinary::Max => return self.float_extreme(Sse::Max, x, y),
         };
         self.sse_on_values(sse, x, y)
     }
@@ -28,11 +31,38 @@ impl SelectFloat for Lower<'_> {
         let sign = 1 << (ty.bits() - 1);
         let (opcode, mask) = match op {
             FloatUnary::Sqrt => return self.sse(Opcode::scalar(Sse::Sqrt, Size::of(ty)), x, x),
+            FloatUnary::Round(rounding) => {
+                return self.sse_with(
+                    Opcode::round(Size::of(ty)),
+                    x,
+                    x,
+                    rounding_control(rounding),
+                );
+            }
             FloatUnary::Neg => (Opcode::XORPS, sign),
             FloatUnary::Abs => (Opcode::ANDPS, !sign),
         };
         let mask = self.float_constant(Constant::from_bits(ty, mask));
         self.sse(opcode, x, mask)
+    }
+
+    fn fused_multiply_add(&mut self, x: Value, y: Value, z: Value) -> VReg {
+        let size = self.size(x);
+        if !self.target.fma {
+            let helper = if size.is_wide() { Helper::Fma } else { Helper::Fmaf };
+            return self.call_float_helper(helper, [x, y, z]);
+        }
+        let (x, y) = self.commuted(x, y);
+        let (order, [overwritten, factor, last]) = match self.is_foldable(z) {
+            true => (FmaOrder::OverFactor, [x, y, z]),
+            false => (FmaOrder::OverAddend, [z, x, y]),
+        };
+        let inputs = [factor, overwritten].map(|value| Operand::reg_use(self.reg(value)));
+        let last = self.rm(last, size);
+        let result = self.selector.temp(RegClass::Float);
+        let def = Field::Reg(Operand::reg_reuse_def(result, 1));
+        self.plain(Opcode::multiply_add(order, size), &inputs, def, last, Immediate::NONE);
+        result
     }
 
     fn float_cast(&mut self, cast: FloatCast, value: Value, to: Type) -> VReg {
@@ -68,25 +98,98 @@ impl Lower<'_> {
         self.sse(Opcode::scalar(op, size), x, y)
     }
 
-    fn sse(&mut self, opcode: Opcode, x: VReg, y: impl Into<Rm>) -> VReg {
-        self.binary(if self.target.avx { opcode.vex() } else { opcode }, x, y)
+    pub fn sse(&mut self, opcode: Opcode, x: VReg, y: impl Into<Rm>) -> VReg {
+        self.sse_with(opcode, x, y, Immediate::NONE)
+    }
+
+    pub fn sse_with(
+        &mut self,
+        opcode: Opcode,
+        x: VReg,
+        y: impl Into<Rm>,
+        immediate: Immediate,
+    ) -> VReg {
+        self.binary_with(
+            if self.target.avx { opcode.vex() } else { opcode },
+            x,
+            y.into(),
+            immediate,
+        )
+    }
+
+    /// `mins` and `maxs` give their second operand for a NaN, and for two zeros.
+    fn float_extreme(&mut self, op: Sse, x: Value, y: Value) -> VReg {
+        let ty = self.func.ty(x);
+        let losing_zero = if op == Sse::Min { float(ty, 0.0) } else { float(ty, -0.0) };
+        let may_be_second = |value| {
+            self.func.as_constant(value).is_some_and(|it| !it.float().is_nan() && it != losing_zero)
+        };
+        match (may_be_second(x), may_be_second(y)) {
+            (_, true) => return self.sse_on_values(op, x, y),
+            (true, false) => return self.sse_on_values(op, y, x),
+            (false, false) => {}
+        }
+        let [x, y] = [x, y].map(|value| self.reg(value));
+        let y_is_nan = self.float_mask(ty, UNORDERED, y, y);
+        let y = self.blend_bits(y_is_nan, x, y);
+        // With a number second, this is the result, unless `x` is the zero that should win.
+        let opcode = Opcode::scalar(op, Size::of(ty));
+        let first = self.sse(opcode, x, y);
+        let are_equal = self.float_mask(ty, EQUAL, x, y);
+        if op == Sse::Min {
+            let signs = self.sse(Opcode::ANDPS, are_equal, x);
+            return self.sse(Opcode::ORPS, first, signs);
+        }
+        let cleared = self.sse(Opcode::ANDNPS, x, are_equal);
+        self.sse(Opcode::ANDNPS, cleared, first)
+    }
+
+    fn float_mask(&mut self, ty: Type, predicate: i32, x: VReg, y: VReg) -> VReg {
+        self.sse_with(Opcode::scalar(Sse::Cmp, Size::of(ty)), x, y, Immediate::byte(predicate))
+    }
+
+    /// The bits of `x` where `mask` has ones, and else those of `y`.
+    pub fn blend_bits(&mut self, mask: VReg, x: VReg, y: VReg) -> VReg {
+        let from_x = self.sse(Opcode::ANDPS, x, mask);
+        let from_y = self.sse(Opcode::ANDNPS, mask, y);
+        self.sse(Opcode::ORPS, from_x, from_y)
+    }
+
+    /// The `mins` or `maxs` that does the work of a choice, and its operands. They are exactly
+    /// `x < y ? x : y` and `x > y ? x : y`, zeros and NaNs included.
+    fn extreme_of(&self, condition: Value, [x, y]: [Value; 2]) -> Option<(Sse, Value, Value)> {
+        let (Op::Fcmp(cond), compared) = self.func.def_view(condition)? else { return None };
+        let cond = if compared == [x, y] { cond } else { cond.swapped() };
+        if compared != [x, y] && compared != [y, x] {
+            return None;
+        }
+        // Unless they are zeros, it does not matter which of two equal numbers is chosen.
+        let is_not_zero = |value| self.func.as_constant(value).is_some_and(|it| it.float() != 0.0);
+        let ignores_ties = is_not_zero(x) || is_not_zero(y);
+        match (cond, ignores_ties) {
+            (FloatCond::Olt, _) | (FloatCond::Ole, true) => Some((Sse::Min, x, y)),
+            (FloatCond::Ogt, _) | (FloatCond::Oge, true) => Some((Sse::Max, x, y)),
+            (FloatCond::Ule, _) | (FloatCond::Ult, true) => Some((Sse::Min, y, x)),
+            (FloatCond::Uge, _) | (FloatCond::Ugt, true) => Some((Sse::Max, y, x)),
+            _ => None,
+        }
     }
 
     pub fn select_float(&mut self, condition: Value, if_true: Value, if_false: Value) -> VReg {
-        // `mins` is exactly `x < y ? x : y`, zeros and NaNs included, and `maxs` likewise.
-        if let Some((Op::Fcmp(cond), &[a, b])) = self.func.def_view(condition) {
-            let cond = if (a, b) == (if_true, if_false) {
-                Some(cond)
-            } else {
-                ((b, a) == (if_true, if_false)).then(|| cond.swapped())
-            };
-            match cond {
-                Some(FloatCond::Olt) => return self.sse_on_values(Sse::Min, if_true, if_false),
-                Some(FloatCond::Ogt) => return self.sse_on_values(Sse::Max, if_true, if_false),
-                _ => {}
-            }
+        if let Some((op, x, y)) = self.extreme_of(condition, [if_true, if_false]) {
+            return self.sse_on_values(op, x, y);
         }
         let [x, y] = [if_true, if_false].map(|value| self.reg(value));
+        // A comparison of floats as wide as these gives a mask for them.
+        if let Some(Test::Float(cond, a, b)) = self.selector.test_of(condition)
+            && self.size(a) >= self.size(if_true)
+            && let Some((predicate, [a, b])) = predicate(cond, [a, b])
+        {
+            let ty = self.func.ty(a);
+            let [a, b] = [a, b].map(|value| self.reg(value));
+            let mask = self.float_mask(ty, predicate, a, b);
+            return self.blend_bits(mask, x, y);
+        }
         let holds = self.flags(condition);
         self.cmov_float(holds, x, y)
     }
@@ -171,6 +274,28 @@ impl Lower<'_> {
         self.no_result(Opcode::scalar(Sse::Ucomi, Size::of(bound.ty())), x, bound_at);
         self.cmov(condition, bits, result)
     }
+}
+
+const EQUAL: i32 = 0;
+const UNORDERED: i32 = 3;
+
+/// The immediate of the `cmps` that tests `cond`, if there is one before AVX, and its operands.
+fn predicate(cond: FloatCond, [x, y]: [Value; 2]) -> Option<(i32, [Value; 2])> {
+    use FloatCond::*;
+    let number = |cond| [Oeq, Olt, Ole, Uno, Une, Uge, Ugt, Ord].iter().position(|&it| it == cond);
+    let straight = number(cond).map(|number| (number as i32, [x, y]));
+    straight.or_else(|| Some((number(cond.swapped())? as i32, [y, x])))
+}
+
+/// The immediate of `rounds`, with the bit that keeps it from raising the flag "inexact".
+fn rounding_control(rounding: Rounding) -> Immediate {
+    let mode = match rounding {
+        Rounding::Down => 1,
+        Rounding::Up => 2,
+        Rounding::TowardsZero => 3,
+        Rounding::Current => 4,
+    };
+    Immediate::byte(8 | mode)
 }
 
 fn float(ty: Type, value: f64) -> Constant {
