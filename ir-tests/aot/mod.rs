@@ -1,5 +1,7 @@
 //! `-emit=obj` and `-emit=asm`, judged by the system's linker and assembler.
 
+mod shared;
+
 use std::process::{Command, Output};
 
 use irtool::exec::EngineKind;

@@ -69,6 +69,22 @@ fn a_plugin_gets_lifetime_markers_only_if_it_knows_them() {
 }
 
 #[test]
+fn inlined_calls_survive_a_plugin_of_any_version() {
+    let module = irtool::llvm::import(include_str!("../debug/inlined.ll"), "inlined.ll").unwrap();
+    let export = |registry: &Registry, passes| {
+        irtool::llvm::export(&after(registry, passes, &module)).unwrap()
+    };
+    let expected = export(&Registry::new(), "inline,simplifycfg,globaldce");
+    assert_contains(&expected, "inlinedAt");
+    let [old, new] = [1, 2].map(|version| registry_of(&relay("builtin-passes", version, NO_EDIT)));
+    assert_eq!(
+        export(&old, "inline,builtin-passes::simplifycfg,builtin-passes::globaldce"),
+        expected
+    );
+    assert_eq!(export(&new, "builtin-passes::inline,simplifycfg,globaldce"), expected);
+}
+
+#[test]
 fn hints_survive_a_plugin_that_knows_only_some() {
     // This is how the plugin lists what it knows.
     let edit = [r"annotation\x01\x07weights", r"annotation\x01\x07unknown"];

@@ -1,6 +1,6 @@
 //! Copies a callee's body into the place of a call.
 
-use irtool::ir::Passing;
+use irtool::ir::{Inlining, Passing};
 use irtool::prelude::*;
 
 /// A slot larger than this is worth sharing. The others mostly become registers.
@@ -23,7 +23,8 @@ pub fn splice(caller: &mut Function, call: Inst, callee: &Function) {
     // The callee's entry has no predecessors, so it can go on where the caller's block left off.
     caller.remove(caller.terminator(head).expect("a split block jumps to its other half"));
 
-    let mut copier = Copier { caller, callee, values, blocks, operands: Vec::new() };
+    let inlining = caller.note_inlining(call, callee);
+    let mut copier = Copier { caller, callee, inlining, values, blocks, operands: Vec::new() };
     for slot in unmarked_slots(callee) {
         let slot = copier.value(slot);
         copier.caller.append(head).effect(Op::LifetimeStart, &[slot]);
@@ -85,6 +86,7 @@ fn argument(caller: &mut Function, call: Inst, callee: &Function, index: usize) 
 struct Copier<'a> {
     caller: &'a mut Function,
     callee: &'a Function,
+    inlining: Inlining,
     values: IdMap<Value, Option<Value>>,
     blocks: IdMap<Block, Block>,
     /// The operands of the latest instruction.
@@ -114,7 +116,7 @@ impl Copier<'_> {
             Op::Alloca(..) => self.caller.prepend(self.caller.entry()),
             _ => self.caller.append(self.blocks[callee.block_of(inst)]),
         };
-        build.with_position(callee.position(inst));
+        build.with_position(self.inlining.position(callee.position(inst)));
         let copy = build.inst(op, &self.operands, &blocks, &results);
         self.caller.set_hints(copy, callee.hints(inst));
     }

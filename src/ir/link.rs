@@ -30,13 +30,11 @@ impl Module {
         self.detach_weak_targets(|name| other.defines(name));
         other.detach_weak_targets(|name| self.defines(name));
         self.separate_internals(&mut other)?;
-        let files: Vec<u32> =
-            other.symbols().files().iter().map(|file| self.add_file(file)).collect();
-        let moved = |position: Option<Position>| {
-            position.and_then(|at| {
-                Position::new(*files.get(at.file() as usize)?, at.line(), at.column())
-            })
-        };
+        let their_files = other.symbols().file_table();
+        let add_file =
+            |(file, name): (u32, &String)| self.add_file_in(their_files.directory(file), name);
+        let files: Vec<u32> = (0..).zip(their_files.names()).map(add_file).collect();
+        let moved = |at: Position| Some(at.in_file(*files.get(at.file() as usize)?));
 
         let mut renamed = IdMap::<Symbol, Option<Symbol>>::new();
         // The signatures that each side's calls were written for, where another has won.
@@ -50,7 +48,8 @@ impl Module {
                 None => self.declare(declared.name(), declared.signature().cloned())?,
             };
             renamed[theirs] = Some(ours);
-            let incoming = Declaration { position: moved(declared.position()), ..declared.clone() };
+            let incoming =
+                Declaration { position: declared.position().and_then(moved), ..declared.clone() };
             let wins = known.is_none() || overrides(declared, &self.symbols()[ours]);
             let loser = self.merge(ours, incoming, wins);
             let old = if wins { &mut our_old } else { &mut their_old };
@@ -69,9 +68,7 @@ impl Module {
             if let Some(mut func) = other.take_function(theirs) {
                 func.map_symbols(rename);
                 call_by_address(&mut func, &their_old);
-                for inst in func.inst_list() {
-                    func.set_position(inst, moved(func.position(inst)));
-                }
+                func.map_positions(moved);
                 self.define_function(func)?;
             }
         }

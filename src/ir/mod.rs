@@ -25,9 +25,11 @@
 mod alias;
 mod builder;
 mod cond;
+mod debug_info;
 mod eval;
 mod extension;
 mod facts;
+mod files;
 #[cfg(any(feature = "exec", feature = "llvm"))]
 pub(crate) mod foreign;
 mod function;
@@ -50,6 +52,7 @@ pub(crate) mod whole_program;
 
 pub use builder::{Builder, IntoValue};
 pub use cond::{FloatCond, IntCond};
+pub use debug_info::Inlining;
 pub use eval::Trap;
 pub use extension::Annotation;
 pub use function::{Form, Function, Hints, Labels, ValueKind};
@@ -65,8 +68,12 @@ pub use vector::{Narrowing, Reduction, Widening};
 
 #[cfg(feature = "exec")]
 pub(crate) use alias::Alias;
+#[cfg(any(feature = "exec", feature = "llvm"))]
+pub(crate) use debug_info::SubprogramKey;
+pub(crate) use debug_info::{DebugInfo, InlinedCall, Subprogram};
 pub(crate) use extension::{Argument, Extension, Extensions, Importance};
 pub(crate) use facts::Visibility;
+pub(crate) use files::{Files, path_in};
 pub(crate) use function::DependsOn;
 pub(crate) use hooks::{Hook, HookSection, Priority};
 pub(crate) use id::define_id;

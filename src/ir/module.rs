@@ -1,12 +1,12 @@
 //! A module: symbols, and the bodies of the functions among them.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Annotation, Attrs, Declaration, Extension, Extensions, Function, Global, Id, IdMap, Linkage,
-    Position, Signature, Symbol, Symbols,
+    Position, Signature, Symbol, Symbols, path_in,
 };
 use crate::{Error, Result};
 
@@ -41,7 +41,6 @@ impl Module {
     #[cfg(feature = "exec")]
     pub(crate) fn into_parts(mut self) -> (Symbols, Vec<Option<Box<Function>>>) {
         self.symbols.entries.shrink_to_fit();
-        self.symbols.files.shrink_to_fit();
         (self.symbols, self.bodies)
     }
 
@@ -143,10 +142,26 @@ impl Module {
 
     /// The number by which [`Position`]s refer to the source file `name`.
     pub fn add_file(&mut self, name: &str) -> u32 {
-        *self.file_numbers.entry(name.to_owned()).or_insert_with(|| {
-            self.symbols.files.push(name.to_owned());
-            self.symbols.files.len() as u32 - 1
-        })
+        let add = || Arc::make_mut(&mut self.symbols.files).add(name);
+        *self.file_numbers.entry(name.to_owned()).or_insert_with(add)
+    }
+
+    /// The same for a file that may have a directory. If a file elsewhere has its name, it goes by its path.
+    pub(crate) fn add_file_in(&mut self, directory: Option<&str>, name: &str) -> u32 {
+        let mut file = self.add_file(name);
+        let Some(directory) = directory else { return file };
+        if self.symbols.files.directory(file).is_some_and(|known| known != directory) {
+            file = self.add_file(&path_in(directory, name));
+        }
+        if self.symbols.files.directory(file).is_none() {
+            Arc::make_mut(&mut self.symbols.files).set_directory(file, directory);
+        }
+        file
+    }
+
+    #[cfg(feature = "passes")]
+    pub(crate) fn forget_directories(&mut self) {
+        Arc::make_mut(&mut self.symbols.files).directories.clear();
     }
 
     /// Gives `symbol` a name that no other symbol has.

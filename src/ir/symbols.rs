@@ -1,10 +1,11 @@
 //! The symbol table: all of a module but the bodies of its functions.
 
 use std::ops::Index;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Annotation, Attrs, Extensions, Global, Id, Position, Signature, Symbol, words};
+use super::{Annotation, Attrs, Extensions, Files, Global, Id, Position, Signature, Symbol, words};
 
 /// Every function and global of a module, by [`Symbol`]. Function passes share it, read-only.
 #[derive(Clone, Debug, Default)]
@@ -12,7 +13,7 @@ pub struct Symbols {
     /// `None` where a symbol was removed, so that the others keep their ids.
     pub(super) entries: Vec<Option<Declaration>>,
     pub(super) by_name: FxHashMap<String, Symbol>,
-    pub(super) files: Vec<String>,
+    pub(super) files: Arc<Files>,
 }
 
 /// What is known about a symbol from outside its body.
@@ -66,14 +67,18 @@ impl Symbols {
 
     /// The source files that [`Position`]s refer to.
     pub fn files(&self) -> &[String] {
+        self.files.names()
+    }
+
+    /// The same with their directories. Machine code keeps this, and not the symbols.
+    pub(crate) fn file_table(&self) -> &Arc<Files> {
         &self.files
     }
 
     /// Locates `error` at `position`, if that is known.
     pub fn locate(&self, error: crate::Error, position: Option<Position>) -> crate::Error {
-        let file = position.and_then(|position| self.files.get(position.file() as usize));
-        match file.zip(position) {
-            Some((file, position)) => error.at(file, position.line(), position.column()),
+        match position.and_then(|position| self.files.location(position)) {
+            Some((file, line, column)) => error.at(file, line, column),
             None => error,
         }
     }

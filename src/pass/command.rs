@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 
 use super::restore::{Anchor, Channel, Restorer};
 use super::{ModuleContext, ModulePass, Params};
-use crate::ir::{Extensions, Module};
+use crate::ir::{DebugInfo, Extensions, Function, Module};
 use crate::transform::floats;
 use crate::{Error, Result, register_pass, text};
 
@@ -84,9 +84,11 @@ impl ModulePass for Exec {
         if !self.shows_extensions {
             module.functions_mut().1.for_each(|(_, func)| floats::expand_where(func, |_, _| true));
         }
-        let has_extensions = module
-            .functions()
-            .any(|(_, func)| func.may_have_hints() || func.has_lifetime_markers())
+        let has_hints = |func: &Function| {
+            func.may_have_hints() || func.has_lifetime_markers() || !func.debug_info().is_empty()
+        };
+        let has_extensions = module.functions().any(|(_, func)| has_hints(func))
+            || module.symbols().file_table().directories().next().is_some()
             || module.symbols().iter().any(|(_, declared)| !declared.extensions().is_empty());
         if self.shows_extensions || !has_extensions {
             *module = self.filter(module)?;
@@ -104,9 +106,11 @@ impl ModulePass for Exec {
 
 fn without_extensions(module: &Module) -> Module {
     let mut plain = module.clone();
+    plain.forget_directories();
     module.symbols().iter().for_each(|(symbol, _)| plain.set_extensions(symbol, Extensions::NONE));
     for (_, func) in plain.functions_mut().1 {
         func.remove_lifetime_markers();
+        func.set_debug_info(DebugInfo::NONE);
         func.hinted_insts().into_iter().for_each(|it| func.set_extensions(it, Extensions::NONE));
     }
     plain

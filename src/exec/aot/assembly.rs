@@ -10,6 +10,7 @@ use crate::Result;
 use crate::exec::codegen::{Machine, Reference};
 use crate::ir::{
     Alias, Datum, Declaration, Function, Global, Id, IdSet, Linkage, Module, Symbols, Visibility,
+    path_in,
 };
 use crate::transform::block_functions::BlockFunctions;
 
@@ -24,6 +25,7 @@ pub fn assembly(module: &Module, options: &CodeOptions) -> Result<String> {
     let sections = Sections::of(module);
     let section_of = |symbol| &sections.list[sections.index[symbol]];
     let mut out = String::from("\t.text\n");
+    declare_files(&mut out, module);
     let mut is_in_text = true;
     for (symbol, code) in listings {
         let section = section_of(symbol);
@@ -76,6 +78,17 @@ fn listing(
         Reference::Address(to) | Reference::Slot(to) | Reference::Callee(to) => name(&symbols[to]),
         Reference::Helper(helper) => helper.c_name().expect("the others need an engine").into(),
     }))
+}
+
+/// Numbers the source files for `.loc`, from one.
+fn declare_files(out: &mut String, module: &Module) {
+    if module.functions().any(|(_, func)| func.debug_info().subprogram.is_some()) {
+        let files = module.symbols().file_table();
+        for (file, name) in (0..).zip(files.names()) {
+            let path = path_in(&files.base(file), name).replace('\0', "$0$");
+            _ = writeln!(out, "\t.file {} \"{}\"", file + 1, escaped(path.as_bytes()));
+        }
+    }
 }
 
 /// Says what is special about the symbols from outside. An unused one must ask for nothing.

@@ -3,6 +3,8 @@
 //! Such code needs no engine. It runs on the system's stack, and a trap is an illegal instruction.
 
 mod assembly;
+mod debug_sections;
+mod dwarf;
 mod elf_file;
 mod object;
 mod options;
@@ -39,8 +41,10 @@ fn compile(
     machine: Machine,
     notes: bool,
 ) -> Result<Code> {
-    let options = codegen::Options { machine, standalone: true, notes };
+    let lines = func.debug_info().subprogram.is_some();
+    let options = codegen::Options { machine, standalone: true, notes, lines };
     let mut code = codegen::compile(func.clone(), symbols, options)?;
+    code.lines = codegen::line_table(&code.lines, func.debug_info(), symbols.file_table());
     for relocation in &mut code.relocations {
         relocation.reference = match (relocation.reference, own) {
             (Reference::Helper(Helper::Memmove), Some(own)) => Reference::Callee(own.copy),

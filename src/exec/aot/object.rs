@@ -3,17 +3,20 @@
 use std::collections::BTreeMap;
 use std::io;
 
+use gimli::write::Address;
 use object::elf;
 use object::write::StreamingBuffer;
 
+use super::dwarf::Described;
 use super::elf_file::{self, File, Group, Place, Relocation};
 use super::sections::{Section, Sections, hook_sections};
 use super::{CodeOptions, alignment, compile, each_function, link_name, with_block_functions};
 use crate::exec::codegen::{Code, Machine, Reference};
-use crate::ir::{Datum, Declaration, Global, IdMap, Linkage, Module, Symbol, Visibility};
+use crate::ir::{Datum, Declaration, Function, Global, IdMap, Linkage, Module, Symbol, Visibility};
 use crate::{Error, Result};
 
-/// Compiles a module to an ELF object for the target of `options`, which `cc` links into an executable.
+/// Compiles a module to an ELF object for the target of `options`, which `cc` links into an executable or a
+/// shared library.
 pub fn object(module: &Module, options: &CodeOptions) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let written = ObjectFile::new(module, options)?.0.write(&mut bytes);
@@ -76,6 +79,7 @@ impl Builder<'_> {
         hook_sections(self.module).iter().for_each(|section| self.add_hooks(section));
         self.add_commons();
         self.add_aliases();
+        self.add_debug_info();
         // Without this section, the linker makes the stack executable.
         let name = ".note.GNU-stack".into();
         let note = elf_file::Section { name, kind: elf::SHT_PROGBITS, ..Default::default() };
@@ -161,6 +165,23 @@ impl Builder<'_> {
             }
             self.define(alias.symbol, place, size.saturating_sub(alias.offset.cast_unsigned()));
         }
+    }
+
+    fn add_debug_info(&mut self) {
+        let describe = |(symbol, func): (Symbol, _)| {
+            let code = self.code[symbol].filter(|code| !code.lines.is_empty())?;
+            let defined = &self.file.symbols[self.ids[symbol]?];
+            let Place::Within { section, offset } = defined.place else { return None };
+            Some(Described {
+                info: Function::debug_info(func),
+                is_external: defined.binding != elf::STB_LOCAL,
+                start: Address::Symbol { symbol: section, addend: offset as i64 },
+                size: defined.size,
+                lines: &code.lines,
+            })
+        };
+        let functions: Vec<_> = self.module.functions().filter_map(describe).collect();
+        self.file.add_debug_sections(&functions, self.module.symbols().file_table(), self.machine);
     }
 
     fn add_group(&mut self, key: &str, sections: Vec<usize>) {

@@ -8,7 +8,7 @@ use std::borrow::Borrow;
 use dynasmrt::{AssemblyOffset, DynasmApi};
 
 use super::target::{LabelUse, Target};
-use super::{Code, Note, Reference, Relocation, TrapSite};
+use super::{Code, Line, Note, Reference, Relocation, TrapSite};
 use crate::ir::{Position, Trap};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,6 +43,8 @@ pub(crate) enum Mark<Reach> {
     },
     /// The call that returns here reports a trap.
     Trap(Trap, Option<Position>),
+    /// The code from here on was made for this position.
+    Line(Position),
     Note,
 }
 
@@ -71,7 +73,7 @@ impl<T: Target> Assembler<T> {
 
     /// The last four bytes, unless something refers to them or to their end.
     pub fn last_word(&mut self) -> Option<&mut [u8; 4]> {
-        let last = self.marks.iter().rfind(|(_, mark)| !matches!(mark, Mark::Note));
+        let last = self.marks.iter().rfind(|(_, mark)| !matches!(mark, Mark::Note | Mark::Line(_)));
         self.bytes.0[last.map_or(0, |&(at, _)| at as usize)..].last_chunk_mut()
     }
 
@@ -148,6 +150,7 @@ fn size(mark: Mark<impl LabelUse>, offset: u32) -> u32 {
         }
         Mark::Reach { reach, is_short, .. } => reach.size(is_short),
         Mark::Label(_) | Mark::Outside(..) | Mark::Entry { .. } | Mark::Trap(..) | Mark::Note => 0,
+        Mark::Line(_) => 0,
     }
 }
 
@@ -156,6 +159,7 @@ fn write_mark<T: Target>(code: &mut Code, mark: Mark<T::Reach>, offset_of: impl 
     let len = size(mark, here as u32);
     match mark {
         Mark::Label(_) | Mark::Note => {}
+        Mark::Line(position) => code.lines.push(Line { offset: here as u32, position }),
         Mark::Align(..) => T::pad(&mut code.bytes, len as usize),
         Mark::Reach { reach, target, is_short } => {
             let from_end = offset_of(target) - (here as i32 + len as i32);

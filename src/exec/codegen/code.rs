@@ -1,5 +1,6 @@
 //! What the backend produces.
 
+use super::Line;
 use crate::ir::{Position, Symbol, Trap};
 
 /// The machine code of one function, with its constants and jump tables. It starts at offset zero.
@@ -10,6 +11,8 @@ pub(crate) struct Code {
     pub traps: Vec<TrapSite>,
     /// What starts at each offset, in order. Empty unless [`Options::notes`](super::Options) is set.
     pub notes: Vec<(u32, Note)>,
+    /// In order. Empty unless [`Options::lines`](super::Options) is set.
+    pub lines: Vec<Line>,
 }
 
 pub(crate) enum Note {
@@ -31,7 +34,7 @@ pub(crate) struct Relocation {
 pub(crate) enum Reference {
     /// A symbol that the module defines.
     Address(Symbol),
-    /// A word that holds the address of a symbol from elsewhere.
+    /// A word that holds the address of a symbol that may be elsewhere.
     Slot(Symbol),
     /// A word through which a function is called. Whoever links the call may make it direct.
     Callee(Symbol),

@@ -20,12 +20,18 @@ pub(super) fn listing<T: Target>(
 
     let mut out = String::new();
     let mut notes = code.notes.iter().peekable();
+    let mut lines = code.lines.iter().enumerate().peekable();
     for (offset, text) in insts {
         if labels.used.contains(&offset) {
             _ = writeln!(out, "{}:", labels.at(offset));
         }
         while let Some((_, Note::Source(ir))) = notes.next_if(|it| u64::from(it.0) <= offset) {
             ir.lines().for_each(|line| _ = writeln!(out, "\t\t\t\t\t\t{} {line}", T::COMMENT));
+        }
+        while let Some((index, line)) = lines.next_if(|(_, it)| u64::from(it.offset) <= offset) {
+            let (file, line, column) = line.position.place();
+            let flag = if index == 1 { " prologue_end" } else { "" };
+            _ = writeln!(out, "\t.loc {} {line} {column}{flag}", u64::from(file) + 1);
         }
         _ = writeln!(out, "\t{text}");
     }

@@ -21,6 +21,7 @@ mod frame;
 mod inst;
 #[allow(clippy::wildcard_enum_match_arm, reason = "it chooses no instruction")]
 mod layout;
+mod lines;
 mod listing;
 mod lower;
 mod machine;
@@ -44,6 +45,7 @@ pub(super) use call_plan::CallPlan;
 pub use call_plan::{Convention, Location};
 pub(super) use code::{Code, Helper, Note, Reference, Relocation, TrapSite};
 pub(super) use layout::Layout;
+pub(super) use lines::{Line, line_table};
 pub(super) use machine::Machine;
 #[cfg_attr(not(backend), allow(unused_imports, reason = "no code is installed"))]
 pub(super) use machine::{HOST_CODE_ALIGN, relocate};
@@ -63,12 +65,14 @@ pub(crate) struct Options {
     pub standalone: bool,
     /// Whether to fill [`Code::notes`], for a listing.
     pub notes: bool,
+    /// Whether to fill [`Code::lines`], for a debugger.
+    pub lines: bool,
 }
 
 impl Options {
     /// For code that an engine runs in this process.
     pub fn for_engine(baseline_cpu: bool) -> Self {
-        Self { machine: Machine::host(baseline_cpu), standalone: false, notes: false }
+        Self { machine: Machine::host(baseline_cpu), standalone: false, notes: false, lines: false }
     }
 }
 

@@ -30,6 +30,8 @@ impl Function {
         }
         std::mem::swap(&mut new.names, &mut self.names);
         std::mem::swap(&mut new.call_signatures, &mut self.call_signatures);
+        new.debug_info = self.debug_info.take();
+        new.forget_empty_calls();
         *self = Self { form: self.form, revision: self.revision, ..new };
     }
 

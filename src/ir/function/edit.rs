@@ -125,7 +125,7 @@ impl Function {
     }
 
     pub(crate) fn rename(&mut self, name: &str) {
-        name.clone_into(&mut self.name);
+        self.name = name.into();
     }
 
     /// Makes an instruction and puts it in `block`, before `next` or at the end.

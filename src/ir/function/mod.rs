@@ -7,11 +7,13 @@ mod edges;
 mod edit;
 mod effects;
 mod hints;
+mod inlining;
 mod names;
 mod pool;
 mod values;
 
 use std::iter::successors;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -20,7 +22,7 @@ pub use hints::Hints;
 pub use names::Labels;
 pub use values::ValueKind;
 
-use super::{Block, Id, Inst, Op, Position, Signature, Slot, Type, Value};
+use super::{Block, DebugInfo, Id, Inst, Op, Position, Signature, Slot, Type, Value};
 use names::{Name, Names};
 use pool::{Pool, Span};
 use values::ValueData;
@@ -35,7 +37,7 @@ use values::ValueData;
 /// function, or one that has been removed.
 #[derive(Clone, Debug)]
 pub struct Function {
-    name: String,
+    name: Arc<str>,
     signature: Signature,
     form: Form,
     params: Vec<Value>,
@@ -44,6 +46,7 @@ pub struct Function {
     interned: FxHashMap<ValueKind, Value>,
     insts: Vec<InstData>,
     positions: Vec<Option<Position>>,
+    debug_info: Option<Arc<DebugInfo>>,
     hints: hints::Table,
     blocks: Vec<BlockData>,
     last_block: Block,
@@ -123,7 +126,7 @@ impl Function {
     /// A function in SSA form, with its parameters and an empty entry block.
     pub fn new(name: &str, signature: Signature) -> Self {
         let mut func = Self {
-            name: name.to_owned(),
+            name: name.into(),
             signature: Signature::default(),
             form: Form::Ssa,
             params: Vec::new(),
@@ -131,6 +134,7 @@ impl Function {
             interned: FxHashMap::default(),
             insts: Vec::new(),
             positions: Vec::new(),
+            debug_info: None,
             hints: None,
             blocks: vec![BlockData::default()],
             last_block: Block::from_index(0),

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::{Arguments, Write};
 
+use super::debug_info::Locations;
 use super::spelling::{self, Namer, join, type_name};
 use super::{SymbolNames, facts, hints, memory};
 use crate::ir::{
@@ -38,6 +39,7 @@ pub(super) fn define(
     func: &Function,
     symbols: &Symbols,
     names: &SymbolNames,
+    locations: Option<&Locations>,
 ) -> (String, BTreeSet<String>) {
     let func = &prepared(func, symbols);
     let mut writer = Writer::new(func, symbols, names);
@@ -46,8 +48,9 @@ pub(super) fn define(
     let head = spelling::head(&names[symbol], func.signature(), declared.attrs(), param_name);
     let placement = facts::placement(declared, " ");
     let probes = if may_need_probes(func, symbols) { r#" "probe-stack"="inline-asm""# } else { "" };
+    let subprogram = locations.map(Locations::of_function).unwrap_or_default();
     writer.text = format!(
-        "\ndefine {}{head} {NO_ASSUMPTIONS}{probes}{placement} {{\n",
+        "\ndefine {}{head} {NO_ASSUMPTIONS}{probes}{placement}{subprogram} {{\n",
         facts::linkage(declared)
     );
     let mut edge_counts = IdMap::new();
@@ -58,6 +61,7 @@ pub(super) fn define(
         }
         func.predecessors(block).for_each(|from| edge_counts[from] += 1);
         for inst in func.block_insts(block) {
+            let start = writer.text.len();
             match func.op(inst) {
                 Op::Phi => writer.phi(inst, &edge_counts),
                 _ => writer.instruction(inst),
@@ -66,6 +70,7 @@ pub(super) fn define(
             if matches!(func.op(inst), Op::Alloca(..)) {
                 writer.fill_slot(inst);
             }
+            locations.inspect(|it| it.attach(func, inst, &mut writer.text, start));
         }
         func.predecessors(block).for_each(|from| edge_counts[from] = 0);
     }

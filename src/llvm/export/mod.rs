@@ -4,6 +4,7 @@
 //! conversions saturate, and no access claims an alignment. LLVM may assume nothing of a function by its
 //! name, and [`memory`] deals with what it assumes of slots and addresses.
 
+mod debug_info;
 mod facts;
 mod function;
 mod hints;
@@ -40,7 +41,10 @@ pub(super) fn export(module: &Module) -> String {
     text += &hints::symbol_annotations(symbols, &names, &mut namer);
 
     let functions: Vec<_> = module.functions().collect();
-    let define = |(symbol, func): (Symbol, _)| function::define(symbol, func, symbols, &names);
+    let (locations, debug_nodes) = debug_info::nodes(module);
+    let define = |(symbol, func): (Symbol, _)| {
+        function::define(symbol, func, symbols, &names, locations[symbol].as_ref())
+    };
     let mut intrinsics = BTreeSet::new();
     for (body, used) in crate::parallel::map(functions, |(_, func)| func.value_bound(), define) {
         text += &body;
@@ -54,7 +58,7 @@ pub(super) fn export(module: &Module) -> String {
         }
     }
     text.extend(intrinsics);
-    text
+    text + &debug_nodes
 }
 
 /// Names the target if the module was made for another than the host, which LLVM would take.

@@ -1,42 +1,192 @@
-//! Source positions from `-g`. Nothing else of the debug information is read.
+//! Source positions from `-g`, with their functions and inlined calls. Variables and types are not read.
+//!
+//! A node of another shape than expected is dropped, as a hint may be.
 
 use rustc_hash::FxHashMap;
 
 use super::cursor::Cursor;
 use super::lexer::Token;
-use crate::ir::{Module, Position};
+use crate::ir::{DebugInfo, Function, Module, Position, Subprogram};
 
-/// The position that each `!DILocation` stands for.
-pub(super) type Locations = FxHashMap<u32, Position>;
+/// Each table is by the number of the node.
+#[derive(Default)]
+pub(super) struct Locations {
+    locations: FxHashMap<u32, Location>,
+    subprograms: FxHashMap<u32, Subprogram>,
+}
+
+#[derive(Clone, Copy)]
+struct Location {
+    /// `None` for line zero, which LLVM gives to code that it has merged.
+    position: Option<Position>,
+    subprogram: u32,
+    inlined_at: Option<u32>,
+}
+
+/// The line and column of an instruction in the `.ll` file, and the number of its `!dbg`.
+pub(super) type Attachment = ((u32, u32), u32);
 
 /// Reads `nodes`, and adds the source files that they name to `module`.
 pub(super) fn locations(nodes: &[(u32, &str)], module: &mut Module) -> Locations {
-    let is_scope =
-        |node: &str| node.starts_with("!DISubprogram(") || node.starts_with("!DILexical");
-    let named = nodes.iter().filter(|(_, node)| is_scope(node) || node.starts_with("!DIFile("));
-    let named: FxHashMap<u32, &str> = named.copied().collect();
-    let mut files = FxHashMap::default();
-    let mut position = |node: &str| {
-        let node = node.strip_prefix("!DILocation")?;
-        let scope = field(node, "scope:")?.id()?;
-        let file = *files.entry(scope).or_insert_with(|| {
-            let file = field(named.get(&scope)?, "file:")?.id()?;
-            Some(module.add_file(&field(named.get(&file)?, "filename:")?.name()))
-        });
-        let column = field(node, "column:").and_then(|mut column| column.number().ok());
-        Position::new(file?, field(node, "line:")?.number().ok()?, column.unwrap_or(1))
+    let is_named = |node: &str| {
+        ["!DISubprogram(", "!DILexical", "!DIFile("].iter().any(|it| node.starts_with(it))
     };
-    nodes.iter().filter_map(|&(id, node)| Some((id, position(node)?))).collect()
+    let mut reader = Reader {
+        module,
+        named: nodes.iter().copied().filter(|(_, node)| is_named(node)).collect(),
+        files: FxHashMap::default(),
+        scopes: FxHashMap::default(),
+        subprograms: FxHashMap::default(),
+    };
+    let locations = nodes.iter().filter_map(|&(id, node)| Some((id, reader.location(node)?)));
+    Locations { locations: locations.collect(), subprograms: reader.subprograms }
 }
 
-/// The value after `label` in a node.
-fn field<'t>(node: &'t str, label: &str) -> Option<Cursor<'t>> {
-    let mut cursor = Cursor::new(node, "");
-    while cursor.token != Token::End {
-        if cursor.token == Token::Label && cursor.spelling() == label {
-            return Some(cursor.next());
-        }
-        cursor.advance();
+struct Reader<'t, 'm> {
+    module: &'m mut Module,
+    /// The text of the scopes and files.
+    named: FxHashMap<u32, &'t str>,
+    files: FxHashMap<u32, u32>,
+    scopes: FxHashMap<u32, Option<Scope>>,
+    subprograms: FxHashMap<u32, Subprogram>,
+}
+
+#[derive(Clone, Copy)]
+struct Scope {
+    file: Option<u32>,
+    subprogram: u32,
+}
+
+impl Reader<'_, '_> {
+    fn location(&mut self, node: &str) -> Option<Location> {
+        let labels = ["line:", "column:", "scope:", "inlinedAt:"];
+        let [line, column, scope, inlined_at] = fields(node.strip_prefix("!DILocation")?, labels);
+        let Scope { file, subprogram } = self.scope(scope?.id()?)?;
+        let position =
+            file.and_then(|it| Position::new(it, number(line)?, number(column).unwrap_or(1)));
+        Some(Location { position, subprogram, inlined_at: inlined_at.and_then(|it| it.id()) })
     }
-    None
+
+    /// Follows the lexical blocks outwards, up to one that is known or to their function.
+    fn scope(&mut self, innermost: u32) -> Option<Scope> {
+        let mut blocks = Vec::new();
+        let mut id = innermost;
+        while !self.scopes.contains_key(&id) {
+            // This stays if the nodes form a cycle.
+            self.scopes.insert(id, None);
+            let node = *self.named.get(&id)?;
+            let [outer, file] = fields(node, ["scope:", "file:"]);
+            let file = file.and_then(|it| self.file(it.id()?));
+            if node.starts_with("!DISubprogram(") {
+                self.subprograms.insert(id, subprogram(node, file));
+                self.scopes.insert(id, Some(Scope { file, subprogram: id }));
+            } else {
+                blocks.push((id, file));
+                id = outer?.id()?;
+            }
+        }
+        let mut scope = self.scopes[&id]?;
+        for (block, file) in blocks.into_iter().rev() {
+            scope.file = file.or(scope.file);
+            self.scopes.insert(block, Some(scope));
+        }
+        Some(scope)
+    }
+
+    fn file(&mut self, id: u32) -> Option<u32> {
+        if let Some(&known) = self.files.get(&id) {
+            return Some(known);
+        }
+        let [name, directory] = fields(self.named.get(&id)?, ["filename:", "directory:"]);
+        let directory = directory.map(|it| it.name()).unwrap_or_default();
+        let file = self.module.add_file_in(Some(&directory), &name?.name());
+        self.files.insert(id, file);
+        Some(file)
+    }
+}
+
+fn subprogram(node: &str, file: Option<u32>) -> Subprogram {
+    let [name, symbol, line] = fields(node, ["name:", "linkageName:", "line:"]);
+    let [name, symbol] = [name, symbol].map(|field| field.map(|it| it.name()));
+    Subprogram {
+        symbol: symbol.as_deref().or(name.as_deref()).unwrap_or_default().into(),
+        name: name.as_deref().filter(|&name| symbol.is_some_and(|it| it != name)).map(Into::into),
+        // What the compiler has made up has a file, but no line.
+        position: file.and_then(|file| Position::new(file, number(line).unwrap_or(0).max(1), 1)),
+    }
+}
+
+/// The value after each of the `labels` in a node.
+fn fields<'t, const N: usize>(node: &'t str, labels: [&str; N]) -> [Option<Cursor<'t>>; N] {
+    let mut values = [None; N];
+    let mut cursor = Cursor::new(node, "");
+    while cursor.token != Token::End && values.iter().any(Option::is_none) {
+        let label = (cursor.token == Token::Label).then(|| cursor.spelling());
+        cursor.advance();
+        if let Some(index) = label.and_then(|label| labels.iter().position(|&it| it == label)) {
+            values[index].get_or_insert(cursor);
+        }
+    }
+    values
+}
+
+fn number(field: Option<Cursor>) -> Option<u32> {
+    field?.number().ok()
+}
+
+impl Locations {
+    /// Moves the instructions of `func` from the `.ll` file to where their `attachments`, in order, say.
+    pub fn apply(&self, func: &mut Function, attachments: &[Attachment]) {
+        let mut calls = Calls { nodes: self, info: DebugInfo::NONE, known: FxHashMap::default() };
+        for inst in func.inst_list() {
+            let Some(written) = func.position(inst) else { continue };
+            let place = (written.line(), written.column());
+            let found = attachments.binary_search_by_key(&place, |&(place, _)| place);
+            if let Some(&location) =
+                found.ok().and_then(|at| self.locations.get(&attachments[at].1))
+            {
+                let call = calls.around(location, written);
+                func.set_position(inst, Some(location.position.unwrap_or(written).within(call)));
+            }
+        }
+        func.set_debug_info(calls.info);
+    }
+}
+
+/// The inlined calls of one function.
+struct Calls<'a> {
+    nodes: &'a Locations,
+    info: DebugInfo,
+    /// The index of each, by the nodes of its location and of its callee.
+    known: FxHashMap<(u32, u32), Option<usize>>,
+}
+
+impl Calls<'_> {
+    /// The call that `location` is within. One that has no line gets the place `written`.
+    fn around(&mut self, mut location: Location, written: Position) -> Option<usize> {
+        let mut missing = Vec::new();
+        let mut call = loop {
+            let site =
+                location.inlined_at.and_then(|id| Some((id, *self.nodes.locations.get(&id)?)));
+            let Some((id, site)) = site else {
+                let outermost = &self.nodes.subprograms[&location.subprogram];
+                self.info.subprogram.get_or_insert_with(|| outermost.clone());
+                break None;
+            };
+            let key = (id, location.subprogram);
+            if let Some(&known) = self.known.get(&key) {
+                break known;
+            }
+            // This ends a cycle of nodes.
+            self.known.insert(key, None);
+            missing.push((key, site.position.unwrap_or(written)));
+            location = site;
+        };
+        for (key @ (_, callee), position) in missing.into_iter().rev() {
+            let callee = self.nodes.subprograms[&callee].clone();
+            call = Some(self.info.add_call(callee, Some(position.within(call))));
+            self.known.insert(key, call);
+        }
+        call
+    }
 }

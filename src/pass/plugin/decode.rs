@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 
 use super::bits::Bits;
+use super::debug_info;
 use super::wire::{self, Fault, Version};
 use crate::ir::{
     Argument, Attrs, Block, Constant, Datum, Extension, Extensions, Form, Function, Global, Id,
@@ -33,8 +34,9 @@ pub fn module(
 /// A module with these symbols, whose functions have empty bodies.
 pub fn symbols(sent: &wire::Symbols, extensions: &[wire::Extension]) -> Result<Module> {
     let mut module = Module::new();
-    for file in &sent.files {
-        module.add_file(file);
+    let directories = debug_info::decode_directories(sent.files.len(), extensions)?;
+    for (file, directory) in sent.files.iter().zip(directories) {
+        module.add_file_in(directory.as_deref(), file);
     }
     for (index, entry) in sent.entries.iter().enumerate() {
         let symbol = match entry {
@@ -126,6 +128,7 @@ pub fn function(version: Version, bytes: &[u8]) -> Result<Function> {
     let (sent, extensions) = wire::from_extended(version, bytes)?;
     let hints = extensions_on(wire::INST, &extensions)?;
     let mut func = body(&sent)?;
+    debug_info::decode(&mut func, &extensions)?;
     let insts = if extensions.is_empty() { Vec::new() } else { func.inst_list() };
     for (index, hints) in hints {
         func.set_extensions(*insts.get(index as usize).ok_or(STRAY_EXTENSION)?, hints);

@@ -1,5 +1,6 @@
 //! What one plugin understands.
 
+use super::debug_info;
 use super::wire::{self, Argument, Fault, Version};
 use crate::ir::{Extension, Op};
 use crate::transform::floats;
@@ -18,6 +19,7 @@ impl Dialect {
     pub fn ours(version: Version) -> Self {
         let ops = [Op::LifetimeStart].into_iter().chain(floats::EXPANDABLE).map(Op::name);
         let words = Extension::WORDS.iter().map(|&(word, _)| word).chain(ops);
+        let words = words.chain([debug_info::WORD]);
         let words = words.filter(|_| version.has_extensions());
         Self { version, words: words.map(str::to_owned).collect() }
     }
@@ -53,6 +55,10 @@ impl Dialect {
     /// Only for the operations that a plugin lists: those that can be hidden from it.
     pub fn knows_op(&self, op: Op) -> bool {
         self.words.iter().any(|word| word == op.name())
+    }
+
+    pub fn knows_debug_info(&self) -> bool {
+        self.words.iter().any(|word| word == debug_info::WORD)
     }
 
     pub fn knows(&self, extension: &Extension) -> bool {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::bits::Bits;
 use super::dialect::Dialect;
-use super::wire;
+use super::{debug_info, wire};
 use crate::ir::{
     Argument, Block, Datum, Declaration, Extension, Extensions, Form, Function, Id, IdMap, IdSet,
     Module, Op, Param, Passing, Position, Signature, Symbol, Symbols, Value, ValueKind,
@@ -33,7 +33,7 @@ pub fn symbols(symbols: &Symbols) -> wire::Symbols<'_> {
             name: declared.name(),
             linkage: declared.linkage().name(),
             attrs: declared.attrs().names().collect(),
-            position: declared.position().map(position),
+            position: declared.position().map(Position::place),
             kind: symbol_kind(declared),
         }));
     }
@@ -42,7 +42,7 @@ pub fn symbols(symbols: &Symbols) -> wire::Symbols<'_> {
 
 /// The extensions that go with [`symbols`] or [`module`].
 pub fn symbol_extensions(symbols: &Symbols, dialect: &Dialect) -> Vec<wire::Extension<'static>> {
-    let mut list = Vec::new();
+    let mut list = debug_info::encode_directories(symbols, dialect);
     for (symbol, declared) in symbols.iter() {
         list.extend(extensions(declared.extensions(), wire::SYMBOL, number(symbol), dialect));
     }
@@ -114,7 +114,7 @@ pub fn function(func: &Function, dialect: &Dialect) -> Vec<u8> {
         floats::expand_where(&mut plain, is_unknown);
         return function(&plain, dialect);
     }
-    let mut hints = Vec::new();
+    let mut hints = debug_info::encode(func, dialect);
     if func.may_have_hints() {
         for (inst, index) in func.insts().zip(0..) {
             hints.extend(extensions(func.extensions(inst), wire::INST, index, dialect));
@@ -141,7 +141,7 @@ fn body(func: &Function) -> wire::Function<'_> {
         operands: func.operands(inst).iter().map(|&value| value_numbers[value]).collect(),
         blocks: func.block_operands(inst).iter().map(|&block| block_numbers[block]).collect(),
         results: func.results(inst).iter().map(|&value| value_numbers[value]).collect(),
-        position: func.position(inst).map(position),
+        position: func.position(inst).map(Position::place),
     };
     let code = |block| (block_numbers[block], func.block_insts(block).map(&mut encode).collect());
     wire::Function {
@@ -207,10 +207,6 @@ fn param(param: &Param) -> wire::Param<'static> {
         Passing::Sret => wire::Passing::Sret,
     };
     wire::Param { ty: param.ty.name(), passing }
-}
-
-fn position(position: Position) -> wire::Position {
-    (position.file(), position.line(), position.column())
 }
 
 fn number(symbol: Symbol) -> u32 {

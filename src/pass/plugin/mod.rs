@@ -4,6 +4,7 @@
 //! crosses the boundary but bytes: the [`host`] sends a request, and the [`guest`] one reply.
 
 mod bits;
+pub(super) mod debug_info;
 mod decode;
 mod dialect;
 mod encode;

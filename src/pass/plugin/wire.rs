@@ -228,6 +228,10 @@ pub struct Extension<'a> {
 pub const MESSAGE: &str = "message";
 pub const SYMBOL: &str = "symbol";
 pub const INST: &str = "inst";
+pub const FILE: &str = "file";
+pub const FUNCTION: &str = "function";
+pub const INLINED_CALL: &str = "inlined_call";
+pub const POSITIONS: &str = "positions";
 
 /// The payload of each extension in this release is a list of these.
 #[derive(Serialize, Deserialize)]

@@ -6,6 +6,7 @@
 
 mod anchor;
 mod clues;
+mod debug_info;
 mod instructions;
 mod lifetimes;
 mod symbols;
@@ -39,7 +40,10 @@ impl Restorer<'_> {
     /// Both modules are valid. Only the bodies in `new` that are `is_new` lack their hints.
     pub fn module(&self, old: &Module, new: &mut Module, is_new: impl Fn(Symbol) -> bool) {
         let symbols = old.symbols();
+        let restores_debug_info =
+            self.hides_debug_info() && debug_info::restore_directories(old, new);
         let has_hidden = symbols.iter().any(|(_, it)| self.hides(it.extensions()))
+            || restores_debug_info && old.functions().any(|(_, it)| !it.debug_info().is_empty())
             || old.functions().any(|(_, func)| self.hides_in(func) || self.hides_markers(func));
         if !has_hidden {
             return;
@@ -65,6 +69,9 @@ impl Restorer<'_> {
                 let markers = self.markers((before, symbols), (func, new.symbols()));
                 let func = new.function_mut(after).expect("it was just read");
                 set_all(func, hints);
+                if restores_debug_info {
+                    debug_info::restore(before, func);
+                }
                 lifetimes::insert(func, markers);
             }
         }
@@ -75,6 +82,9 @@ impl Restorer<'_> {
     /// Both functions are valid.
     pub fn function(&self, old: &Function, new: &mut Function, symbols: &Symbols) {
         set_all(new, self.hints((old, symbols), (new, symbols)));
+        if self.hides_debug_info() {
+            debug_info::restore(old, new);
+        }
         lifetimes::insert(new, self.markers((old, symbols), (new, symbols)));
     }
 
@@ -89,6 +99,12 @@ impl Restorer<'_> {
         }
         let [old, new] = Clues::of_both(old, new, self.channel);
         lifetimes::find(&old, &new).unwrap_or_default()
+    }
+
+    /// Text keeps no positions, and so nothing could be put back.
+    fn hides_debug_info(&self) -> bool {
+        let is_shown = self.shown.iter().any(|it| it == super::plugin::debug_info::WORD);
+        !is_shown && self.channel != Channel::Text
     }
 
     fn hides_markers(&self, func: &Function) -> bool {

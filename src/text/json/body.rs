@@ -4,8 +4,8 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
-use super::Text;
 use super::read::{Places, Raw, attrs, constant, convert, find_symbol, param, ty};
+use super::{Text, debug_info};
 use crate::ir::{Block, Function, Importance, Op, Position, Signature, Symbols, Type, Value};
 use crate::text::parts::modes;
 use crate::text::syntax::Source;
@@ -40,6 +40,8 @@ pub(super) fn read_body<'t>(
         for &raw in &block.insts {
             convert(source, raw, |inst: json::Inst<'t>| {
                 let position = places.of(source, raw, inst.at)?;
+                let call = inst.within.filter(|_| matches!(places, Places::Stated(_)));
+                let position = debug_info::within(position, call, reader.func.debug_info())?;
                 reader.inst(id, inst, position)
             })?;
         }

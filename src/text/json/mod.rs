@@ -4,6 +4,7 @@
 //! and one that was read knows its place in the file, which locates errors.
 
 mod body;
+mod debug_info;
 mod extension;
 mod read;
 mod write;
@@ -28,6 +29,8 @@ type Place = (u32, u32, u32);
 struct Document<'t, S, R> {
     irtool: u32,
     files: Option<Vec<Text<'t>>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    directories: Vec<Option<Text<'t>>>,
     #[serde(bound(deserialize = "S: Deserialize<'de>"))]
     symbols: Vec<S>,
     #[serde(default)]
@@ -72,6 +75,10 @@ struct Function<'t, R> {
     facts: Vec<R>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     hints: Vec<R>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<R>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    inlined: Vec<R>,
     #[serde(skip_serializing_if = "Option::is_none")]
     blocks: Option<Vec<Block<R>>>,
 }
@@ -154,6 +161,19 @@ sparse!(Inst<'t>, "an instruction" {
     attrs: Vec<Text<'t>>,
     hints: Vec<extension::Entry>,
     at: Place,
+    within: usize,
+});
+
+sparse!(Subprogram<'t>, "a function of the source" {
+    symbol: Text<'t>,
+    name: Text<'t>,
+    at: Place,
+});
+
+sparse!(InlinedCall<'t>, "an inlined call" {
+    callee: Subprogram<'t>,
+    at: Place,
+    within: usize,
 });
 
 sparse!(Signature<'t>, "a signature" {

@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use super::body::{Unread, read_body};
 use super::extension::Entry;
-use super::{Kind, Literal, Place, Text, VERSION};
+use super::{Kind, Literal, Place, Text, VERSION, debug_info};
 use crate::ir::{
     Attrs, Constant, Datum, Form, Function, Global, Importance, Linkage, Module, Param, Passing,
     Position, Signature, Symbol, Symbols, Type,
@@ -88,8 +88,10 @@ fn read_module<'t>(
     files: Option<&[Text]>,
 ) -> Result<Module> {
     let mut module = Module::new();
-    let files =
-        files.map(|names| names.iter().map(|name| module.add_file(name)).collect::<Vec<_>>());
+    let add_file = |(index, name): (usize, &Text)| {
+        module.add_file_in(document.directories.get(index).and_then(Option::as_deref), name)
+    };
+    let files = files.map(|names| names.iter().enumerate().map(add_file).collect::<Vec<_>>());
     let mut places = match &files {
         Some(files) => Places::Stated(files),
         None => Places::Here(module.add_file(source.file), LineCounter::START),
@@ -141,16 +143,12 @@ pub(super) enum Places<'f> {
 impl Places<'_> {
     /// The position of `raw`, which stands after all that was asked about before.
     pub fn of(&mut self, source: Source, raw: Raw, at: Option<Place>) -> Result<Option<Position>> {
-        match (self, at) {
-            (Places::Here(file, lines), _) => {
+        match self {
+            Places::Here(file, lines) => {
                 let (line, column) = lines.advance(&source, raw.get());
                 Ok(Position::new(*file, line, column))
             }
-            (Places::Stated(files), Some((file, line, column))) => match files.get(file as usize) {
-                Some(&file) => Ok(Position::new(file, line, column)),
-                None => Err(Error::new(format!("`at` names file {file}, which `files` lacks"))),
-            },
-            (Places::Stated(_), None) => Ok(None),
+            Places::Stated(files) => debug_info::stated(at, files),
         }
     }
 }
@@ -193,6 +191,12 @@ impl<'t, 'f> Declarer<'_, 't, 'f> {
         }
         let mut func = Function::new(&entry.name, signature);
         func.set_form(if entry.nonssa { Form::NonSsa } else { Form::Ssa });
+        func.set_debug_info(debug_info::read(
+            self.source,
+            *self.places,
+            entry.source,
+            &entry.inlined,
+        )?);
         Ok(Some(Unread { func, params, blocks, places: *self.places }))
     }
 

@@ -5,11 +5,13 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
+use super::debug_info::{write_call, write_subprogram};
 use super::extension::entries;
 use super::{Kind, Literal, Place, Text, VERSION};
 use crate::ir::{
-    Attrs, Constant, Datum, Declaration, Form, Function, Global, Importance, Inst, Labels, Module,
-    Op, Param, Passing, Position, Signature, Symbol, Symbols, Type, Value, ValueKind,
+    Attrs, Constant, Datum, DebugInfo, Declaration, Form, Function, Global, Importance, Inst,
+    Labels, Module, Op, Param, Passing, Position, Signature, Symbol, Symbols, Type, Value,
+    ValueKind,
 };
 use crate::parallel;
 use crate::text::print::assigned;
@@ -31,6 +33,7 @@ pub fn write_json(module: &Module, out: &mut dyn Write) -> io::Result<()> {
     let text = serde_json::to_string_pretty(&json::Document {
         irtool: VERSION,
         files: Some(symbols.files().iter().map(Text::from).collect()),
+        directories: directories(symbols),
         symbols: parallel::map(symbols.iter().collect(), size, entry),
         constructors: names(module.constructors()),
         destructors: names(module.destructors()),
@@ -40,6 +43,13 @@ pub fn write_json(module: &Module, out: &mut dyn Write) -> io::Result<()> {
         write!(out, "{}{part}", if index == 0 { "" } else { "\\ufffd" })?;
     }
     writeln!(out)
+}
+
+/// One for each file, unless no file has any.
+fn directories(symbols: &Symbols) -> Vec<Option<Text<'_>>> {
+    let files = symbols.file_table();
+    let count = files.directories().next().map_or(0, |_| files.names().len() as u32);
+    (0..count).map(|file| files.directory(file).map(Text::from)).collect()
 }
 
 fn function<'m>(
@@ -53,6 +63,8 @@ fn function<'m>(
         let reg = body.as_ref().map(|body| body.labels.value(body.func.params()[index]).into());
         raw(&json::Param { reg, ..param(each) })
     };
+    let none = DebugInfo::NONE;
+    let debug_info = func.map_or(&none, Function::debug_info);
     json::Function {
         kind: Kind::Function,
         name: declared.name().into(),
@@ -65,6 +77,8 @@ fn function<'m>(
         nonssa: func.is_some_and(|func| func.form() == Form::NonSsa),
         facts: extensions(declared, Importance::Meaning),
         hints: extensions(declared, Importance::Hint),
+        source: debug_info.subprogram.as_ref().map(|it| raw(&write_subprogram(it, symbols))),
+        inlined: debug_info.calls.iter().map(|it| raw(&write_call(it, symbols))).collect(),
         blocks: body.as_ref().map(Body::blocks),
     }
 }
@@ -134,6 +148,7 @@ impl Body<'_> {
             blocks: unless_empty(blocks.collect()),
             hints: unless_empty(entries(func.extensions(inst), Importance::Hint)),
             at: place(func.position(inst), self.symbols),
+            within: func.position(inst).and_then(|it| func.debug_info().call_of(it)),
             ..json::Inst::default()
         };
         let mut implied = Attrs::NONE;
@@ -200,9 +215,8 @@ fn ty(ty: Type) -> Option<Text<'static>> {
 }
 
 /// A pass may make up a position in a file that the module lacks, which is as good as none.
-fn place(position: Option<Position>, symbols: &Symbols) -> Option<Place> {
-    let position = position.filter(|it| (it.file() as usize) < symbols.files().len())?;
-    Some((position.file(), position.line(), position.column()))
+pub(super) fn place(position: Option<Position>, symbols: &Symbols) -> Option<Place> {
+    position.filter(|it| (it.file() as usize) < symbols.files().len()).map(Position::place)
 }
 
 fn unless_empty<T>(list: Vec<T>) -> Option<Vec<T>> {

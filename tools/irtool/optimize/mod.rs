@@ -74,6 +74,9 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
     options.check_forgotten_input(&module)?;
     // The process is about to end, which frees a large module far sooner than dropping it does.
     let mut module = ManuallyDrop::new(module);
+    if options.debug {
+        module.add_debug_info();
+    }
     let mut phases = vec![("reading", start.elapsed())];
     for warning in options.watch.warnings(&pipeline, &module) {
         remark(&format!("warning: {warning}\n"));

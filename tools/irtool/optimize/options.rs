@@ -69,6 +69,9 @@ pub struct Options {
     /// Write nothing
     #[arg(long, help_heading = "Output")]
     disable_output: bool,
+    /// Give input without debug information the lines of its own file
+    #[arg(short = 'g', help_heading = "Output")]
+    pub debug: bool,
     #[command(flatten)]
     pub machine: Machine,
 

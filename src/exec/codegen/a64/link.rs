@@ -7,8 +7,12 @@ use crate::exec::codegen::inst::Size;
 use crate::exec::codegen::target::Elf;
 use crate::exec::codegen::{Reference, Relocation};
 
-pub(super) const ELF: Elf =
-    Elf { machine: elf::EM_AARCH64, absolute: elf::R_AARCH64_ABS64, in_code: elf_kind };
+pub(super) const ELF: Elf = Elf {
+    machine: elf::EM_AARCH64,
+    absolute: elf::R_AARCH64_ABS64,
+    absolute_32: elf::R_AARCH64_ABS32,
+    in_code: elf_kind,
+};
 
 fn elf_kind(code: &[u8], relocation: &Relocation) -> u32 {
     let is_slot = matches!(relocation.reference, Reference::Slot(_));

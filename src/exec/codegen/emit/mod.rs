@@ -35,6 +35,7 @@ where
     let mut emitter = Emitter {
         func,
         source: options.notes.then(|| Source::new(func, symbols)),
+        marks_lines: options.lines,
         standalone: options.standalone,
         code,
         allocation,
@@ -60,6 +61,7 @@ pub(crate) struct Emitter<'a, T: Target> {
     func: &'a Function,
     /// Only there if notes are wanted.
     source: Option<Source<'a>>,
+    marks_lines: bool,
     pub standalone: bool,
     code: &'a VCode<T>,
     allocation: &'a Output,
@@ -117,6 +119,7 @@ where
         }
         for (label, trap, position) in std::mem::take(&mut self.traps) {
             self.asm.mark(Mark::Label(label));
+            self.mark_line(|| position);
             self.trap(trap, position);
         }
         self.data();
@@ -170,6 +173,12 @@ where
         }
     }
 
+    fn mark_line(&mut self, position: impl FnOnce() -> Option<Position>) {
+        if let Some(position) = self.marks_lines.then(position).flatten() {
+            self.asm.mark(Mark::Line(position));
+        }
+    }
+
     fn block(&mut self, block: Block) {
         for &step in self.steps.of(block) {
             match step {
@@ -189,6 +198,7 @@ where
         let func = self.func;
         let position = || func.position(origin?);
         let reg = |index: usize| register(operands[index]);
+        self.mark_line(position);
         match *inst {
             Inst::Machine(ref inst) => self.machine_inst(inst, operands),
             Inst::Copy if operands[0] == operands[1] => {}

@@ -24,7 +24,7 @@ use super::layout::Layout;
 use super::select::Selector;
 use super::target::*;
 use super::vcode::VCode;
-use crate::ir::{self, Block, Function, Op, Symbols, Type, Value};
+use crate::ir::{self, Block, Function, Op, Symbol, Symbols, Type, Value};
 
 pub(super) fn lower<T: Target>(
     target: T,
@@ -46,6 +46,7 @@ where
         selector,
         needs: Needs { moves_stack, ..Needs::default() },
         checks_stack: !options.standalone,
+        may_be_in_library: options.standalone,
         target,
         state: T::select_state(func, layout),
     };
@@ -61,6 +62,7 @@ pub(crate) struct Lower<'f, T: Target> {
     pub target: T,
     pub state: T::SelectState,
     checks_stack: bool,
+    may_be_in_library: bool,
 }
 
 impl<T: Target> Lower<'_, T>
@@ -166,6 +168,15 @@ where
             }
             _ => self.low(count),
         }
+    }
+
+    /// Whether `symbol` is sure to stand for the module's own definition, at a fixed distance from the code.
+    ///
+    /// What a shared library exports may be overridden, or be moved into the executable by a copy
+    /// relocation. So its address comes from the global offset table, which a linker may optimize away.
+    pub fn is_at_fixed_distance(&self, symbol: Symbol) -> bool {
+        let declared = &self.symbols[symbol];
+        declared.is_defined() && !(self.may_be_in_library && declared.is_exported())
     }
 
     /// Whether `value` is `number`, or is not known.

@@ -85,6 +85,8 @@ pub(crate) struct Elf {
     pub machine: u16,
     /// The relocation for an address in data.
     pub absolute: u32,
+    /// The same in 32 bits, for an offset into a section that is not loaded.
+    pub absolute_32: u32,
     /// The relocation for a reference in this code. A slot is an entry of the global offset table.
     pub in_code: fn(&[u8], &Relocation) -> u32,
 }

@@ -5,14 +5,18 @@ use object::elf;
 use crate::exec::codegen::target::Elf;
 use crate::exec::codegen::{Reference, Relocation};
 
-pub(super) const ELF: Elf =
-    Elf { machine: elf::EM_X86_64, absolute: elf::R_X86_64_64, in_code: elf_kind };
+pub(super) const ELF: Elf = Elf {
+    machine: elf::EM_X86_64,
+    absolute: elf::R_X86_64_64,
+    absolute_32: elf::R_X86_64_32,
+    in_code: elf_kind,
+};
 
 fn elf_kind(_code: &[u8], relocation: &Relocation) -> u32 {
     match relocation.reference {
         Reference::Address(_) => elf::R_X86_64_PC32,
-        Reference::Slot(_) => elf::R_X86_64_GOTPCREL,
-        // This kind lets the linker make the call direct.
+        // These kinds let the linker turn the load into a `lea`, and make the call direct.
+        Reference::Slot(_) => elf::R_X86_64_REX_GOTPCRELX,
         Reference::Callee(_) | Reference::Helper(_) => elf::R_X86_64_GOTPCRELX,
     }
 }

@@ -25,8 +25,8 @@ use super::emit::{Emitter, Operand, Parts};
 use super::header::FunctionHeader;
 use super::lexer::Token;
 use super::types::Ty;
-use super::{Unit, refuse};
-use crate::ir::{Attrs, Block, Function, IdMap, Passing, Position, Signature, Symbol, Symbols};
+use super::{Unit, debug_info, refuse};
+use crate::ir::{Attrs, Block, Function, IdMap, Passing, Signature, Symbol, Symbols};
 use crate::{Error, Result};
 use control::PendingPhi;
 use locals::Locals;
@@ -55,8 +55,7 @@ struct Body<'a> {
     last_piece: IdMap<Block, Option<Block>>,
     /// How many constants enclose the cursor.
     depth: u32,
-    /// The line and column of each instruction that has a position from `-g`, with that position.
-    sources: Vec<((u32, u32), Position)>,
+    sources: Vec<debug_info::Attachment>,
     markers: Vec<hints::Marker>,
     lifetimes: lifetime::Lifetimes,
     refusals: Vec<Error>,
@@ -104,18 +103,9 @@ pub(super) fn lower<'a>(
     // Up to here positions are in the `.ll` file, which is where a fault in it should be shown.
     func.verify(symbols)?;
     if !body.sources.is_empty() {
-        move_to_sources(&mut func, &body.sources);
+        unit.locations.apply(&mut func, &body.sources);
     }
     Ok(Lowered::Done(Box::new(func), marks))
-}
-
-fn move_to_sources(func: &mut Function, sources: &[((u32, u32), Position)]) {
-    for inst in func.inst_list() {
-        let place = func.position(inst).map(|position| (position.line(), position.column()));
-        if let Ok(index) = sources.binary_search_by_key(&place, |&(place, _)| Some(place)) {
-            func.set_position(inst, Some(sources[index].1));
-        }
-    }
 }
 
 /// Reads a constant scalar or vector. Gives the code that computes it, and its parts in memory.
@@ -206,8 +196,8 @@ impl<'a> Body<'a> {
             let kind = self.unit.warnings.check_metadata(&self.cursor)?;
             self.cursor.advance();
             if kind == "dbg" {
-                let source = self.cursor.id().and_then(|id| self.unit.locations.get(&id));
-                self.sources.extend(source.map(|&source| ((start.line(), start.column()), source)));
+                self.sources
+                    .extend(self.cursor.id().map(|id| ((start.line(), start.column()), id)));
             } else if kind == "prof" && matches!(opcode.word(), "br" | "switch") {
                 self.attach_weights();
             } else if kind == crate::llvm::ANNOTATIONS {

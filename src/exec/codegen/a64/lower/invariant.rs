@@ -120,7 +120,7 @@ impl Lower<'_> {
             Invariant::Float(constant) => self.make_float(constant),
             Invariant::Slot(offset) => self.frame_address(Area::Slots, offset),
             Invariant::Page(symbol, offset) => self.page(Reference::Address(symbol), offset),
-            Invariant::Address(symbol, offset) if self.symbols[symbol].is_defined() => {
+            Invariant::Address(symbol, offset) if self.is_at_fixed_distance(symbol) => {
                 self.own_address(Reference::Address(symbol), offset)
             }
             Invariant::Address(symbol, offset) => {

@@ -161,7 +161,8 @@ impl Lower<'_> {
             }
             // The place within the page is scaled like any offset.
             (Base::Symbol(symbol), None)
-                if self.symbols[symbol].global().is_some_and(|it| it.align() >= bytes)
+                if self.is_at_fixed_distance(symbol)
+                    && self.symbols[symbol].global().is_some_and(|it| it.align() >= bytes)
                     && parts.offset % bytes as i32 == 0 =>
             {
                 let page = self.invariant(Invariant::Page(symbol, parts.offset));

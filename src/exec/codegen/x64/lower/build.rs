@@ -145,9 +145,8 @@ impl Lower<'_> {
             select::Base::Value(value) => Address::at(self.reg(value)),
             select::Base::Slot(start) => Address::in_frame(Area::Slots, start as i32),
             select::Base::Symbol(symbol) => {
-                let declared = &self.symbols[symbol];
                 let direct = Address::fixed(Base::Outside(Reference::Address(symbol)), 0);
-                if !declared.is_defined() {
+                if !self.is_at_fixed_distance(symbol) {
                     let slot = Address::fixed(Base::Outside(Reference::Slot(symbol)), 0);
                     Address::at(self.unary(Opcode::MOV.sized(Size::Qword), slot))
                 } else if index.is_some() {
