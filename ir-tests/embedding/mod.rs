@@ -9,6 +9,7 @@ mod live;
 #[cfg(target_os = "linux")]
 mod memory;
 mod own_passes;
+mod thread_locals;
 
 use irtool::exec::{Engine, EngineKind, EngineOptions};
 use irtool::pass::Pipeline;

@@ -14,7 +14,6 @@ fn check(text: &str, lines_after: usize, wanted: &str) {
 #[test]
 fn definitions() {
     for (text, wanted) in [
-        ("@x = thread_local(initialexec) global i32 0", "thread-local storage is not supported"),
         ("@x = global x86_fp80 0xK3FFF8000000000000000", "-mlong-double-64"),
         ("define void @f(fp128) { ret void }", "`long double` (`fp128`)"),
         ("define void @f(fp128) { ret void }", "`-Xclang -mlong-double-64`"),

@@ -39,6 +39,12 @@ fn hooks() {
     check(&[include_str!("hooks.ll")]);
 }
 
+#[cfg(target_env = "gnu")]
+#[test]
+fn thread_locals() {
+    check(&[include_str!("thread-locals.ll")]);
+}
+
 #[test]
 fn linking() {
     check(&[include_str!("linking.ll"), include_str!("inputs/other.ll")]);

@@ -43,6 +43,7 @@ impl Location {
                     continue;
                 }
                 Some((Op::Alloca(..), _)) => Object::Slot(root),
+                Some((Op::ThreadAddress, &[symbol])) => Object::Global(symbol),
                 None if func.as_symbol(root).is_some() => Object::Global(root),
                 None if func.is_param(root) => Object::Older,
                 _ => Object::Escaped,

@@ -74,6 +74,8 @@ pub(crate) enum Extension {
     /// Neither a pass nor the linker may remove the symbol.
     Retain,
     Section(String),
+    /// Each thread has its own copy of the global.
+    ThreadLocal,
     /// No pass may remove the symbol.
     Used,
     Visibility(Visibility),
@@ -98,6 +100,7 @@ impl Extension {
         ("builtin", Importance::Meaning),
         ("retain", Importance::Meaning),
         ("section", Importance::Meaning),
+        ("thread_local", Importance::Meaning),
         ("used", Importance::Meaning),
         ("visibility", Importance::Meaning),
     ];
@@ -115,6 +118,7 @@ impl Extension {
             Self::Priorities(Hook::Destructor, _) => "destructor_priority",
             Self::Retain => "retain",
             Self::Section(_) => "section",
+            Self::ThreadLocal => "thread_local",
             Self::Used => "used",
             Self::Visibility(_) => "visibility",
         }
@@ -135,7 +139,9 @@ impl Extension {
                 vec![Argument::Text(name.clone()), Argument::Number(offset.cast_unsigned())]
             }
             Self::Align(align) => vec![Argument::Number((*align).into())],
-            Self::Common | Self::Builtin | Self::Retain | Self::Used => Vec::new(),
+            Self::Common | Self::Builtin | Self::Retain | Self::ThreadLocal | Self::Used => {
+                Vec::new()
+            }
             Self::Priorities(_, list) => list.iter().filter_map(priority_argument).collect(),
             Self::Visibility(visibility) => vec![Argument::Text(visibility.name().into())],
         }
@@ -162,6 +168,7 @@ impl Extension {
             "builtin" => (bare(Self::Builtin), "nothing"),
             "retain" => (bare(Self::Retain), "nothing"),
             "section" => (text().map(Self::Section), "a string"),
+            "thread_local" => (bare(Self::ThreadLocal), "nothing"),
             "used" => (bare(Self::Used), "nothing"),
             "visibility" => {
                 let visibility = text().and_then(|name| Visibility::from_name(&name));

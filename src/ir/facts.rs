@@ -40,6 +40,13 @@ impl Declaration {
         self.has(&Extension::Builtin)
     }
 
+    /// Whether each thread has its own copy of the global. Only [`Op::ThreadAddress`](super::Op) may
+    /// name such a symbol.
+    #[inline]
+    pub fn is_thread_local(&self) -> bool {
+        !self.extensions.is_empty() && self.has(&Extension::ThreadLocal)
+    }
+
     /// `None` is the default.
     pub(crate) fn visibility(&self) -> Option<Visibility> {
         self.extensions.iter().find_map(|extension| match *extension {
@@ -95,6 +102,7 @@ impl Declaration {
         self.linkage == Linkage::Weak
             && self.global().is_some_and(is_blank)
             && self.section().is_none()
+            && !self.is_thread_local()
     }
 }
 
@@ -119,6 +127,14 @@ impl Module {
         match is_builtin {
             true => self.set_fact(symbol, Extension::Builtin),
             false => self.remove_facts(symbol, |fact| *fact == Extension::Builtin),
+        }
+    }
+
+    /// Makes a global [thread-local](Declaration::is_thread_local), or shared again.
+    pub fn set_thread_local(&mut self, symbol: Symbol, is_thread_local: bool) {
+        match is_thread_local {
+            true => self.set_fact(symbol, Extension::ThreadLocal),
+            false => self.remove_facts(symbol, |fact| *fact == Extension::ThreadLocal),
         }
     }
 

@@ -26,6 +26,7 @@ impl Module {
     pub fn link(&mut self, mut other: Module) -> Result<()> {
         self.check_link(&other)?;
         self.check_abis(&other)?;
+        self.check_thread_locals(&other)?;
         let hooks = Hook::ALL.map(|hook| (hook, self.hooks(hook), other.hooks(hook)));
         self.detach_weak_targets(|name| other.defines(name));
         other.detach_weak_targets(|name| self.defines(name));
@@ -129,6 +130,20 @@ impl Module {
             if let Some(old) = old.filter(|&old| old != new) {
                 let error = Error::new(format!("`@{name}` is `{new}` here, but `{old}` before"))
                     .with_help("compile all inputs for the same target");
+                return Err(other.symbols().locate(error, theirs.position()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Two modules must agree on whether a symbol that they share is thread-local.
+    fn check_thread_locals(&self, other: &Module) -> Result<()> {
+        let is_visible = |it: &&Declaration| it.linkage() != Linkage::Internal;
+        for theirs in other.symbols().iter().map(|(_, declared)| declared).filter(is_visible) {
+            let name = theirs.name();
+            let ours = self.symbols().find(name).map(|it| &self.symbols()[it]).filter(is_visible);
+            if ours.is_some_and(|ours| ours.is_thread_local() != theirs.is_thread_local()) {
+                let error = Error::new(format!("`@{name}` is thread-local in only one module"));
                 return Err(other.symbols().locate(error, theirs.position()));
             }
         }

@@ -189,6 +189,8 @@ opcodes! {
 
     /// `[base, offset]`: an address plus an `i64` count of bytes.
     Ptradd => "ptradd", Ptradd, NONE;
+    /// `[symbol]`: the address of this thread's copy of a thread-local global.
+    ThreadAddress => "thread_address", Address, NONE;
     /// `[size]`: fresh stack memory, until the function returns. Holds the alignment, and the type
     /// if it was written with one.
     Alloca(u32 = 1, Option<Type> = None) => "alloca", Alloca, PINNED;

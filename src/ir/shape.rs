@@ -104,6 +104,7 @@ shapes! {
     Select:       Any,        [BOOL, T, T],      Some(T),        0;
     MulAdd:       Number,     [T, T, T],         Some(T),        0;
     Ptradd:       Untyped,    [PTR, SIZE],       Some(PTR),      0;
+    Address:      Untyped,    [PTR],             Some(PTR),      0;
     Load:         Any,        [PTR],             Some(T),        0;
     Store:        Any,        [T, PTR],          None,           0;
     Memcpy:       Untyped,    [PTR, PTR, SIZE],  None,           0;

@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 
 use super::restore::{Anchor, Channel, Restorer};
 use super::{ModuleContext, ModulePass, Params};
-use crate::ir::{DebugInfo, Extensions, Function, Module};
+use crate::ir::{DebugInfo, Extension, Extensions, Function, Module};
 use crate::transform::floats;
 use crate::{Error, Result, register_pass, text};
 
@@ -107,7 +107,10 @@ impl ModulePass for Exec {
 fn without_extensions(module: &Module) -> Module {
     let mut plain = module.clone();
     plain.forget_directories();
-    module.symbols().iter().for_each(|(symbol, _)| plain.set_extensions(symbol, Extensions::NONE));
+    for (symbol, _) in module.symbols().iter() {
+        // Without this fact, a `thread_address` would not be valid.
+        plain.remove_facts(symbol, |fact| *fact != Extension::ThreadLocal);
+    }
     for (_, func) in plain.functions_mut().1 {
         func.remove_lifetime_markers();
         func.set_debug_info(DebugInfo::NONE);

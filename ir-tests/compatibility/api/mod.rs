@@ -5,6 +5,7 @@
 #![expect(dead_code, reason = "none of this has to run")]
 
 mod analysis;
+mod calls;
 mod debug;
 mod exec;
 mod facts;

@@ -75,7 +75,10 @@ fn listing(
     let code = compile(func, symbols, own, machine, true)?;
     let number = symbols.find(func.name()).map_or(0, Id::index);
     Ok(machine.listing(&code, &format!(".L{number}_"), |reference| match reference {
-        Reference::Address(to) | Reference::Slot(to) | Reference::Callee(to) => name(&symbols[to]),
+        Reference::Address(to)
+        | Reference::Slot(to)
+        | Reference::Callee(to)
+        | Reference::ThreadLocal(to) => name(&symbols[to]),
         Reference::Helper(helper) => helper.c_name().expect("the others need an engine").into(),
     }))
 }
@@ -140,11 +143,12 @@ fn define_alias(out: &mut String, Alias { symbol, target, offset }: Alias, symbo
 }
 
 fn enter(out: &mut String, section: &Section) {
-    const LETTERS: [(u32, char); 5] = [
+    const LETTERS: [(u32, char); 6] = [
         (elf::SHF_ALLOC, 'a'),
         (elf::SHF_WRITE, 'w'),
         (elf::SHF_EXECINSTR, 'x'),
         (elf::SHF_GROUP, 'G'),
+        (elf::SHF_TLS, 'T'),
         (elf::SHF_GNU_RETAIN, 'R'),
     ];
     let flags = LETTERS.iter().filter(|(flag, _)| section.flags & flag != 0);

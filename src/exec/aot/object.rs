@@ -107,7 +107,10 @@ impl Builder<'_> {
         out.contents.put(start, &code.bytes);
         for relocation in &code.relocations {
             let symbol = match relocation.reference {
-                Reference::Address(to) | Reference::Slot(to) | Reference::Callee(to) => self.id(to),
+                Reference::Address(to)
+                | Reference::Slot(to)
+                | Reference::Callee(to)
+                | Reference::ThreadLocal(to) => self.id(to),
                 Reference::Helper(helper) => {
                     self.library_function(helper.c_name().expect("the others need an engine"))
                 }
@@ -229,6 +232,7 @@ fn empty(section: &Section) -> elf_file::Section {
 
 fn elf_symbol(declared: &Declaration) -> elf_file::Symbol {
     let kind = match declared.signature() {
+        _ if declared.is_thread_local() => elf::STT_TLS,
         _ if !declared.is_defined_or_alias() => elf::STT_NOTYPE,
         Some(_) => elf::STT_FUNC,
         None => elf::STT_OBJECT,

@@ -5,6 +5,8 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::{Declaration, Extension, Global, Hook, IdMap, Module, Priority, Symbol};
 
+const THREAD_LOCAL: u32 = elf::SHF_WRITE | elf::SHF_TLS;
+
 pub(super) struct Section<'a> {
     pub name: String,
     /// The key of its group.
@@ -57,6 +59,8 @@ impl<'a> Section<'a> {
             _ if is(".text") => (elf::SHT_PROGBITS, elf::SHF_EXECINSTR),
             _ if is(".data") => (elf::SHT_PROGBITS, elf::SHF_WRITE),
             _ if is(".bss") => (elf::SHT_NOBITS, elf::SHF_WRITE),
+            _ if is(".tdata") => (elf::SHT_PROGBITS, THREAD_LOCAL),
+            _ if is(".tbss") => (elf::SHT_NOBITS, THREAD_LOCAL),
             _ if is(".note") => (elf::SHT_NOTE, 0),
             _ => (elf::SHT_PROGBITS, 0),
         };
@@ -68,6 +72,10 @@ impl<'a> Section<'a> {
 fn name_and_flags(declared: &Declaration) -> (&str, u32) {
     let (usual, retained, flags) = match declared.global() {
         None => (".text", ".text.retained", elf::SHF_EXECINSTR),
+        Some(global) if declared.is_thread_local() => match global.is_zero() {
+            true => (".tbss", ".tbss.retained", THREAD_LOCAL),
+            false => (".tdata", ".tdata.retained", THREAD_LOCAL),
+        },
         Some(global) => match global.is_constant() {
             // This is read-only once the loader has filled in the addresses.
             true if global.referenced_symbols().next().is_some() => {

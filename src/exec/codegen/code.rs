@@ -38,6 +38,8 @@ pub(crate) enum Reference {
     Slot(Symbol),
     /// A word through which a function is called. Whoever links the call may make it direct.
     Callee(Symbol),
+    /// What the dynamic loader finds a thread-local symbol by. Only standalone code has this.
+    ThreadLocal(Symbol),
     /// A word that holds the address of a helper.
     Helper(Helper),
 }
@@ -51,11 +53,20 @@ pub(crate) enum Helper {
     Memset,
     Fma,
     Fmaf,
+    /// Gives the address of this thread's copy of a global.
+    ThreadAddress,
 }
 
 impl Helper {
-    pub const ALL: [Self; 6] =
-        [Self::Trap, Self::CheckStack, Self::Memmove, Self::Memset, Self::Fma, Self::Fmaf];
+    pub const ALL: [Self; 7] = [
+        Self::Trap,
+        Self::CheckStack,
+        Self::Memmove,
+        Self::Memset,
+        Self::Fma,
+        Self::Fmaf,
+        Self::ThreadAddress,
+    ];
 
     /// Its name in the C library, unless it is part of an engine.
     pub fn c_name(self) -> Option<&'static str> {
@@ -65,6 +76,7 @@ impl Helper {
             Self::Memset => Some("memset"),
             Self::Fma => Some("fma"),
             Self::Fmaf => Some("fmaf"),
+            Self::ThreadAddress => Some("__tls_get_addr"),
         }
     }
 }

@@ -4,7 +4,7 @@ use regalloc2::{Block, PReg, PRegSet, RegClass};
 
 use super::Reference;
 use super::target::Target;
-use crate::ir::{Signature, Trap, Type};
+use crate::ir::{Signature, Symbol, Trap, Type};
 
 /// What the allocator and the emitter have to know about, and all the rest as [`Inst::Machine`].
 pub(crate) enum Inst<T: Target> {
@@ -42,6 +42,8 @@ pub(crate) enum Callee {
     Register,
     /// The function being compiled.
     Itself,
+    /// What gives the address of this thread's copy of a global, in standalone code.
+    ThreadLocal(Symbol),
 }
 
 /// The parts of the frame that an address can start from.

@@ -188,7 +188,7 @@ impl Engine {
     }
 
     /// The one address of a function or a global, which is also what the program sees. It is null for a
-    /// weak symbol without a definition.
+    /// weak symbol without a definition. Of a thread-local global, it is that of this thread's copy.
     ///
     /// C or Rust may call a function there, from any thread. A trap in such a call ends the process,
     /// unless the call is made within [`enter`](Self::enter). Since nobody can tell when such a call is
@@ -338,6 +338,7 @@ impl Drop for Engine {
         // A thread of the program may use its code to the very end, after all that the engine can see.
         if self.runtime.program.process.has_threads() {
             std::mem::forget(self.runtime.clone());
+            system::forget_thread_destructors(&self.runtime.program.process);
         }
     }
 }

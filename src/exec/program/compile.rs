@@ -78,6 +78,7 @@ fn resolve(unit: &Unit, reference: Reference) -> usize {
         Reference::Address(symbol) => unit.address(symbol),
         Reference::Slot(symbol) => unit.entry(symbol).address_word(),
         Reference::Callee(symbol) => unit.entry(symbol).stub.target().as_ptr().expose_provenance(),
+        Reference::ThreadLocal(_) => unreachable!("only standalone code has it"),
         Reference::Helper(_) => unreachable!("a helper is no symbol"),
     }
 }

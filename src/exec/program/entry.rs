@@ -22,6 +22,7 @@ pub(crate) struct Entry {
     pub name: Arc<str>,
     /// `None` for a global.
     pub signature: Option<Signature>,
+    pub(super) is_thread_local: bool,
     /// What its first declaration and all its definitions have promised.
     promises: Mutex<Attrs>,
     pub stub: Stub,
@@ -69,6 +70,7 @@ impl Entry {
         Arc::new_cyclic(|this: &Weak<Self>| Self {
             name: declared.name().into(),
             signature: declared.signature().cloned(),
+            is_thread_local: declared.is_thread_local(),
             promises: Mutex::new(declared.attrs()),
             stub: stub.give_to(this.clone()),
             plan: OnceLock::new(),

@@ -43,7 +43,8 @@ pub(super) fn place_globals(
 ) -> Result<Vec<Incoming>> {
     let unplaced = |(symbol, resolution)| Incoming { symbol, resolution, place: None };
     let mut incoming: Vec<_> = resolutions.into_iter().map(unplaced).collect();
-    let has_contents = |it: &&mut Incoming| it.is_own() && symbols[it.symbol].global().is_some();
+    let is_shared = |it: &Declaration| it.global().is_some() && !it.is_thread_local();
+    let has_contents = |it: &&mut Incoming| it.is_own() && is_shared(&symbols[it.symbol]);
     let mut own: Vec<_> = incoming.iter_mut().filter(has_contents).collect();
     own.sort_by_key(|it| symbols[it.symbol].section());
     let shape = |it: &&mut Incoming| {

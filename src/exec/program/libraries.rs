@@ -25,8 +25,11 @@ impl Program {
         module.verify()?;
         let imports = Imports::weaken(&mut module);
         let declarations = module.symbols().iter().map(|(_, declared)| declared);
-        let exports: Vec<_> =
-            declarations.filter(|it| it.is_exported()).map(|it| it.name().to_owned()).collect();
+        // The dynamic loader cannot be told of our threads' copies.
+        let exports: Vec<_> = declarations
+            .filter(|it| it.is_exported() && !it.is_thread_local())
+            .map(|it| it.name().to_owned())
+            .collect();
         {
             let mut tables = lock(&self.tables);
             tables.habits.may_fork = true;
@@ -56,6 +59,12 @@ impl Program {
                 let Some(entry) = tables.names.find(declared.name()).cloned() else { continue };
                 let is_import = matches!(entry.definition(), None | Some(Definition::Address(_)));
                 match tables.libraries.find(declared.name()).filter(|_| is_import) {
+                    // One that has an image by now is an earlier module's, or has been found.
+                    Some(_) if entry.is_thread_local && entry.address() != 0 => {}
+                    Some(_) if entry.is_thread_local => {
+                        let image = self.import_thread_local(tables, declared)?;
+                        self.redefine(tables, entry, Definition::Address(image));
+                    }
                     Some(address) => self.redefine(tables, entry, Definition::Address(address)),
                     None if entry.address() == 0 && declared.linkage() != Linkage::Weak => {
                         missing.push(declared)

@@ -52,6 +52,7 @@ impl Program {
             let mut habits = tables.habits;
             imports.for_each(|declared| habits.note(declared.name()));
             let mut incoming = place_globals(&mut tables.globals, module.symbols(), resolutions)?;
+            self.place_thread_locals(tables, module.symbols(), &mut incoming)?;
             let stubs = reserve_stubs(module.symbols(), &incoming)?;
 
             self.is_native.fetch_or(is_native, Ordering::Relaxed);
@@ -196,6 +197,11 @@ impl Program {
         }
         self.change(|tables| {
             match tables.names.find(name).cloned() {
+                Some(known) if known.is_thread_local => {
+                    return Err(Error::new(format!(
+                        "`@{name}` is thread-local, so it has no one address"
+                    )));
+                }
                 Some(known) if known.signature.is_none() && known.address() != 0 => {
                     return Err(Error::new(format!(
                         "the global `@{name}` is in the engine already"

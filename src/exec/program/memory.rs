@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Seq
 use smallvec::SmallVec;
 
 use super::stack::DataStack;
-use crate::exec::system::VaList;
+use crate::exec::system::{VaList, thread_address};
 use crate::ir::{Access, Constant, Op, Rmw, Trap, Type};
 
 /// Performs any operation that neither calls nor branches, and gives its result if it has one. `ty` is
@@ -37,6 +37,7 @@ pub(crate) unsafe fn perform(
             (Op::Alloca(align, _), &[size]) => {
                 stack.allocate(size, align as usize).ok_or(Trap::StackOverflow)? as u64
             }
+            (Op::ThreadAddress, &[image]) => thread_address(image as usize) as u64,
             (Op::StackSave, _) => stack.top() as u64,
             (Op::StackRestore, &[mark]) => {
                 stack.reset(mark as usize);

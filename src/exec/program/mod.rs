@@ -25,6 +25,7 @@ mod resolve;
 mod retire;
 mod stack;
 mod startup;
+mod thread_locals;
 mod unit;
 
 use std::any::Any;
@@ -42,7 +43,7 @@ pub(super) use origin::Origin;
 pub(super) use stack::DataStack;
 pub(super) use unit::Unit;
 
-use super::system::{self, Libraries, Process, Stub, lock};
+use super::system::{self, Libraries, Process, Stub, ThreadVariable, lock};
 use super::{EngineKind, EngineOptions, Stats, TraceLog};
 use crate::Result;
 use globals::Globals;
@@ -70,6 +71,7 @@ struct Tables {
     names: Names,
     libraries: Libraries,
     globals: Globals,
+    thread_locals: Vec<Arc<ThreadVariable>>,
     retired: Retired,
     /// The last table that [`Program::run_passes`] made for a user's pass.
     scope: Option<Arc<passes::Scope>>,
@@ -125,7 +127,11 @@ impl Program {
         let names = &mut lock(&self.tables).names;
         let entry = names.symbol(name)?.clone();
         names.expose([entry.clone()]);
-        Ok(entry.address())
+        Ok(match entry.is_thread_local {
+            // SAFETY: the address of such an entry is that of its image.
+            true => unsafe { system::thread_address(entry.address()) },
+            false => entry.address(),
+        })
     }
 
     /// The body of the function at `address`, if that is one of this program's, in IR.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::unit::Link;
-use super::{Program, Unit};
+use super::{Entry, Program, Unit};
 use crate::exec::system::lock;
 use crate::ir::{Function, Id, Module, Symbol, Symbols};
 use crate::pass::Pipeline;
@@ -57,7 +57,8 @@ impl Program {
         }
         let mut module = Module::declaring(symbols.clone());
         let mut links = unit.links().to_vec();
-        for entry in tables.names.visible().filter(|it| symbols.find(&it.name).is_none()) {
+        let is_addable = |it: &&Arc<Entry>| symbols.find(&it.name).is_none() && !it.is_thread_local;
+        for entry in tables.names.visible().filter(is_addable) {
             let symbol = match &entry.signature {
                 Some(signature) => module.declare_function(&entry.name, signature.clone())?,
                 None => module.declare_global(&entry.name)?,

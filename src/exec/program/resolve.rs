@@ -74,6 +74,9 @@ impl Tables {
                         .map_err(|error| symbols.locate(error, declared.position()))?
                 }
                 None if declared.is_defined_or_alias() => Resolution::Defines,
+                None if uses.used.contains(symbol) && declared.is_thread_local() => {
+                    Resolution::Imports(self.libraries.find(declared.name()))
+                }
                 None if uses.used.contains(symbol) => {
                     Resolution::Imports(self.find(declared.name()))
                 }
@@ -130,6 +133,9 @@ fn meet(known: &Arc<Entry>, new: &Declaration) -> Result<Resolution> {
             |it: Option<&Signature>| it.map_or("a global".into(), |it| format!("`{it}`"));
         let (old, new) = (describe(known.signature.as_ref()), describe(new.signature()));
         return Err(Error::new(format!("`@{name}` is {new} here, but {old} in the engine")));
+    }
+    if known.is_thread_local != new.is_thread_local() {
+        return Err(Error::new(format!("`@{name}` is thread-local in only one module")));
     }
     let promises = [Attrs::NORETURN, Attrs::READONLY, Attrs::READNONE].into_iter();
     let broken = promises.filter(|&it| known.promises().contains(it) && !new.attrs().contains(it));

@@ -15,6 +15,7 @@ mod process;
 #[cfg_attr(target_arch = "aarch64", path = "registers/a64.rs")]
 #[cfg_attr(not(target_arch = "aarch64"), path = "registers/x64.rs")]
 mod registers;
+mod thread_storage;
 mod unwind;
 
 pub(super) use aside::{aside, is_aside, lock};
@@ -23,4 +24,5 @@ pub(super) use host::*;
 pub(super) use place::{CodeInfo, Place};
 pub(super) use process::{OwnFrames, Process, call_handler};
 pub(super) use registers::{Registers, VaList};
+pub(super) use thread_storage::{Storage, ThreadVariable, thread_address};
 pub(super) use unwind::{Unwind, stack_overflow};

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, Weak};
 
-use super::host::{flush_c_streams, unregister};
+use super::host::{flush_c_streams, forget_thread_destructors, run_thread_destructors, unregister};
 use super::{Unwind, call_by_plan, lock};
 use crate::exec::codegen::CallPlan;
 use crate::ir::{Signature, Type};
@@ -78,14 +78,16 @@ impl Process {
         lock(&self.handlers).destructors.extend(addresses);
     }
 
-    /// Runs the exit handlers and the destructors, and flushes C's streams.
+    /// Runs this thread's destructors, the exit handlers and the program's destructors, and flushes C's streams.
     pub fn finish(&self, status: i32) -> Result<(), Unwind> {
+        run_thread_destructors(self)?;
         // A handler may add handlers, or call `exit` itself.
         while let Some(ExitHandler { address, argument, takes_status }) = self.next_handler() {
             let first = if takes_status { status as u64 } else { argument };
             // SAFETY: the program registered a function that takes these arguments, or fewer.
             unsafe { call_handler(address, [first, argument]) }?;
         }
+        forget_thread_destructors(self);
         flush_c_streams();
         Ok(())
     }

@@ -13,9 +13,10 @@ use smallvec::SmallVec;
 use super::record::is_traceable;
 use super::region::{FrameId, Region};
 use crate::exec::program::{Program, Unit};
+use crate::exec::system::thread_address;
 use crate::exec::vm::{Bytecode, Header};
 use crate::ir::{
-    Access, Block, Builder, Form, Function, Id, IdMap, IdSet, Inst, IntCond, Op, Position,
+    Access, Attrs, Block, Builder, Form, Function, Id, IdMap, IdSet, Inst, IntCond, Op, Position,
     Signature, Symbol, Type, Value, ValueKind,
 };
 
@@ -107,6 +108,12 @@ impl<'a> TraceBuilder<'a> {
             let address;
             (op, address) = unit.call_by_address(&mut self.built.func, callee, attrs);
             operands.insert(0, address);
+        } else if op == Op::ThreadAddress && self.other_unit(frame).is_some() {
+            // The operand is a number here, and no symbol.
+            let func = &mut self.built.func;
+            let signature = func.add_signature(&Signature::new(&[Type::Ptr], &[Type::Ptr]));
+            op = Op::CallIndirect(signature, Attrs::READNONE);
+            operands.insert(0, func.int(Type::Ptr, thread_address as *const () as i64));
         } else if let Some(offset) = code.allocas[inst] {
             let (base, offset) = self.place(frame, offset);
             (op, operands) =

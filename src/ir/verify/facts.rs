@@ -2,7 +2,7 @@
 
 use super::{check_align, declaration, require};
 use crate::ir::{
-    Declaration, Extension, HookSection, Module, Param, Passing, Symbol, Symbols, Type,
+    Declaration, Extension, HookSection, Linkage, Module, Param, Passing, Symbol, Symbols, Type,
 };
 use crate::{Error, Result};
 
@@ -16,6 +16,9 @@ pub(super) fn check_facts(symbols: &Symbols, declared: &Declaration) -> Result<(
         }),
         Extension::Builtin | Extension::Priorities(..) => check_function(declared, fact),
         Extension::Section(name) => check_name(name, fact).and(check_section(name)),
+        Extension::ThreadLocal => {
+            require(declared.signature().is_none(), || "a function cannot be thread-local".into())
+        }
         _ => Ok(()),
     })
 }
@@ -43,6 +46,12 @@ fn check_alias(symbols: &Symbols, alias: &Declaration, name: &str, offset: i64) 
         let fault = format!("its target `@{name}` must be defined in the module, and not `common`");
         return Err(Error::new(fault));
     };
+    if alias.is_thread_local() || target.is_thread_local() {
+        let is_plain = |it: &Declaration| it.is_thread_local() && it.linkage() != Linkage::Weak;
+        return require(is_plain(alias) && is_plain(target) && offset == 0, || {
+            format!("it and `@{name}` must both be thread-local, with neither weak and no offset")
+        });
+    }
     let is_same_function = alias.signature() == target.signature() && offset == 0;
     require(alias.signature().is_none() || is_same_function, || {
         format!("an alias with a signature must have that of `@{name}`, and no offset")
@@ -53,6 +62,28 @@ fn check_alias(symbols: &Symbols, alias: &Declaration, name: &str, offset: i64) 
 #[inline]
 pub(super) fn check_named(symbols: &Symbols, symbol: Symbol) -> Result<()> {
     let declared = declaration(symbols, symbol)?;
+    check_shared(declared)?;
+    check_no_data_alias(declared)
+}
+
+/// Checks the operand of a `thread_address`, if that is a symbol.
+pub(super) fn check_thread_local(symbols: &Symbols, symbol: Option<Symbol>) -> Result<()> {
+    match symbol.map(|it| declaration(symbols, it)).transpose()? {
+        Some(declared) if declared.is_thread_local() => check_no_data_alias(declared),
+        _ => Err(Error::new("`thread_address` needs a global that is `thread_local()`")),
+    }
+}
+
+/// Checks that a symbol has one address for all threads.
+#[inline]
+pub(super) fn check_shared(declared: &Declaration) -> Result<()> {
+    require(!declared.is_thread_local(), || {
+        format!("`@{}` is thread-local, so only `thread_address` can name it", declared.name())
+    })
+}
+
+#[inline]
+fn check_no_data_alias(declared: &Declaration) -> Result<()> {
     require(!declared.is_data_alias(), || {
         let name = declared.name();
         format!("only a variable can hold `@{name}`, which is an alias of data: name its target")

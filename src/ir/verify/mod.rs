@@ -131,7 +131,7 @@ fn check_declaration(symbols: &Symbols, declared: &Declaration, data: &mut u64) 
         for symbol in global.referenced_symbols() {
             match global.is_constant() {
                 true => facts::check_named(symbols, symbol)?,
-                false => _ = declaration(symbols, symbol)?,
+                false => facts::check_shared(declaration(symbols, symbol)?)?,
             }
         }
     }

@@ -9,8 +9,10 @@ impl Verifier<'_> {
     pub(super) fn check_types(&self, inst: Inst) -> Result<()> {
         let func = self.func;
         let (op, operands) = func.view(inst);
-        for symbol in operands.iter().filter_map(|&operand| func.as_symbol(operand)) {
-            facts::check_named(self.symbols, symbol)?;
+        let mut named = operands.iter().filter_map(|&operand| func.as_symbol(operand));
+        match op {
+            Op::ThreadAddress => facts::check_thread_local(self.symbols, named.next())?,
+            _ => named.try_for_each(|symbol| facts::check_named(self.symbols, symbol))?,
         }
         if let Some(&result) = func.results(inst).iter().find(|&&result| !func.is_register(result))
         {

@@ -6,7 +6,7 @@ use super::SymbolNames;
 use super::spelling::{join, quoted};
 use crate::ir::{Declaration, Extension, Linkage, Symbols};
 
-/// The linkage and the visibility, each with a space after it.
+/// The linkage, the visibility and any `thread_local`, each with a space after it.
 pub(super) fn linkage(declared: &Declaration) -> String {
     let linkage = match (declared.linkage(), declared.is_defined_or_alias()) {
         (Linkage::Internal, _) => "internal ",
@@ -16,7 +16,9 @@ pub(super) fn linkage(declared: &Declaration) -> String {
         (Linkage::External, false) if declared.signature().is_none() => "external ",
         (Linkage::External, _) => "",
     };
-    declared.visibility().map_or(linkage.into(), |it| format!("{linkage}{} ", it.name()))
+    let visibility = declared.visibility().map_or(String::new(), |it| format!("{} ", it.name()));
+    let storage = if declared.is_thread_local() { "thread_local " } else { "" };
+    format!("{linkage}{visibility}{storage}")
 }
 
 /// Where a definition goes. Each clause follows a `separator`.

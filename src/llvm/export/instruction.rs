@@ -87,6 +87,7 @@ impl Writer<'_> {
                 }
                 _ => format!("alloca i8, i64 {x}, align {align}"),
             },
+            Op::ThreadAddress => self.intrinsic("ptr", "threadlocal.address.p0", &one),
             Op::StackSave => self.intrinsic("ptr", "stacksave", &[]),
             Op::Load(access) => {
                 let (kind, suffix) = access_words(access, to);

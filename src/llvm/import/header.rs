@@ -168,7 +168,13 @@ impl<'t> GlobalHeader<'t> {
                 "global" => break GlobalKind::Variable,
                 "constant" => break GlobalKind::Constant,
                 "alias" => break GlobalKind::Alias,
-                "thread_local" => return Err(cursor.locate(refuse::thread_local())),
+                "thread_local" => {
+                    cursor.advance();
+                    // A model only permits a shorter sequence.
+                    if cursor.token == Token::OpenParen {
+                        cursor.skip()?;
+                    }
+                }
                 "ifunc" => return Err(cursor.locate(refuse::unsupported("an `ifunc`"))),
                 "addrspace" => address_space(&mut cursor)?,
                 word if word.is_empty() || keyword_type(word).is_some() => {

@@ -266,6 +266,8 @@ fn apply(op: Op, ty: Type, operands: &[Known]) -> Option<Known> {
     use Known::*;
     Some(match (op, operands) {
         (Op::Ptrtoint | Op::Inttoptr, &[address @ Address(..)]) if ty.bits() == 64 => address,
+        // For an alias. The verifier keeps such an address out of a global.
+        (Op::ThreadAddress, &[address]) => address,
         (Op::Ptradd | Op::Add, &[Address(symbol, offset), Number(more)])
         | (Op::Ptradd | Op::Add, &[Number(more), Address(symbol, offset)]) => {
             Address(symbol, offset.wrapping_add(more.signed()))

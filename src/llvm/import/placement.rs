@@ -109,13 +109,15 @@ impl Placement {
     }
 }
 
-/// The facts among the first words of a symbol, which are its linkage, preemption and visibility.
+/// The facts among the first words of a symbol, which are its linkage, preemption, visibility and
+/// storage.
 pub(super) fn leading_facts(mut cursor: Cursor) -> Vec<Extension> {
     let mut facts = Vec::new();
-    for _ in 0..3 {
+    for _ in 0..5 {
         match cursor.word() {
             "" => break,
             "common" => facts.push(Extension::Common),
+            "thread_local" => facts.push(Extension::ThreadLocal),
             word => facts.extend(Visibility::from_name(word).map(Extension::Visibility)),
         }
         cursor.advance();

@@ -36,11 +36,6 @@ pub(super) fn inline_assembly() -> Error {
     unsupported("inline assembly").with_help("only an empty `asm` statement can be imported")
 }
 
-pub(super) fn thread_local() -> Error {
-    unsupported("thread-local storage")
-        .with_help("if the program has one thread, compile with `-D_Thread_local= -D__thread=`")
-}
-
 pub(super) fn pointer_size(bits: &str) -> Error {
     unsupported(format!("a pointer size of {bits} bits"))
         .with_help("compile for a 64-bit target, with `-m64`")
@@ -60,7 +55,6 @@ pub(super) fn intrinsic(name: &str) -> Error {
         ["eh", "sjlj"] => unsupported(format!("`__builtin_setjmp` (`llvm.{name}`)"))
             .with_help("use `setjmp` and `longjmp` from the C library"),
         ["eh", ..] => exceptions(&format!("llvm.{name}")),
-        ["threadlocal", ..] => thread_local(),
         ["experimental", "constrained"] => {
             unsupported(format!("a changing floating-point environment (`llvm.{name}`)"))
                 .with_help("compile without `-frounding-math` and `-ffp-model=strict`")

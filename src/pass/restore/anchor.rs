@@ -26,7 +26,9 @@ impl Anchor {
     }
 
     fn add(module: &mut Module) -> Option<Self> {
-        let pinned: Vec<_> = module.pinned_by_facts().map(|it| Datum::Address(it, 0)).collect();
+        // No variable can hold the address of a thread-local global.
+        let shared = module.pinned_by_facts().filter(|&it| !module.symbols()[it].is_thread_local());
+        let pinned: Vec<_> = shared.map(|it| Datum::Address(it, 0)).collect();
         if pinned.is_empty() {
             return None;
         }

@@ -1,7 +1,7 @@
 //! Random facts about symbols. None changes what the program computes.
 
 use super::Rng;
-use crate::ir::{Extension, Module, Symbol, Visibility};
+use crate::ir::{Extension, Module, Op, Symbol, Visibility};
 
 pub fn add_facts(module: &mut Module, rng: &mut Rng) {
     for symbol in module.symbols().iter().map(|(symbol, _)| symbol).collect::<Vec<_>>() {
@@ -14,6 +14,19 @@ pub fn add_facts(module: &mut Module, rng: &mut Rng) {
             4 if is_function => module.set_fact(symbol, Extension::Align(rng.pick(&[2, 64, 512]))),
             5 if module.symbols()[symbol].name() != "main" => add_alias(module, symbol),
             _ => {}
+        }
+    }
+}
+
+/// No global may hold the address of `global`, and it must have no alias.
+pub fn make_thread_local(module: &mut Module, global: Symbol) {
+    module.set_thread_local(global, true);
+    for (_, func) in module.functions_mut().1 {
+        let shared = func.address(global);
+        for user in Vec::from_iter(func.users(shared)) {
+            let own = func.before(user).unary(Op::ThreadAddress, shared);
+            let index = func.operands(user).iter().position(|&it| it == shared);
+            func.set_operand(user, index.expect("it is a user"), own);
         }
     }
 }

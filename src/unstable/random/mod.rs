@@ -46,6 +46,8 @@ pub fn random_module(seed: u64) -> Module {
     }
     if rng.one_in(4) {
         facts::add_facts(&mut program.module, &mut rng);
+    } else if rng.one_in(4) {
+        facts::make_thread_local(&mut program.module, program.checksum);
     }
     program.module
 }

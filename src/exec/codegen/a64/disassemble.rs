@@ -63,11 +63,16 @@ fn linked(
         0 => name(relocation.reference),
         addend => format!("{}{addend:+}", name(relocation.reference)),
     };
-    let is_slot = matches!(relocation.reference, Reference::Slot(_));
-    let low = if is_slot { ":got_lo12:" } else { ":lo12:" };
+    let is_descriptor = matches!(relocation.reference, Reference::ThreadLocal(_));
+    let (page, low) = match relocation.reference {
+        Reference::Slot(_) => (":got:", ":got_lo12:"),
+        Reference::ThreadLocal(_) => (":tlsdesc:", ":tlsdesc_lo12:"),
+        Reference::Address(_) | Reference::Callee(_) | Reference::Helper(_) => ("", ":lo12:"),
+    };
     match part {
-        Part::Page if is_slot => with_last(inst, &format!(":got:{address}")),
-        Part::Call | Part::Page => with_last(inst, &address),
+        Part::Call if is_descriptor => format!(".tlsdesccall {address}\n\t{inst}"),
+        Part::Call => with_last(inst, &address),
+        Part::Page => with_last(inst, &format!("{page}{address}")),
         Part::InPage(None) => {
             format!("add {}, {}, {low}{address}", inst.operands[0], inst.operands[1])
         }

@@ -16,7 +16,7 @@ use crate::exec::codegen::assembler::{Label, Mark};
 use crate::exec::codegen::inst::{Bank, Size};
 use crate::exec::codegen::target::*;
 use crate::exec::codegen::vcode::{number, register};
-use crate::ir::Rmw;
+use crate::ir::{Rmw, Symbol};
 
 impl EmitInst<A64> for Emitter<'_> {
     fn machine_inst(&mut self, inst: &Selected<VReg>, operands: &[Allocation]) {
@@ -85,6 +85,18 @@ impl EmitInst<A64> for Emitter<'_> {
 
     fn call_register(&mut self, callee: u8) {
         self.put(Inst::CallRegister { rn: callee });
+    }
+
+    /// Calls the symbol's descriptor, which gives its distance from the thread pointer.
+    fn find_thread_local(&mut self, symbol: Symbol) {
+        let reference = Reference::ThreadLocal(symbol);
+        self.linked(Inst::Page { rd: 0 }, reference, 0);
+        let function = Address::InPage { page: 0, reference, addend: 0 };
+        self.access(Transfer::Load(Width::Int(Size::Qword)), 1, function);
+        self.linked(arithmetic(Arithmetic::Add, 0, 0, Addend::Immediate(0)), reference, 0);
+        self.linked(Inst::CallRegister { rn: 1 }, reference, 0);
+        self.put(Inst::ThreadPointer { rd: 1 });
+        self.put(arithmetic(Arithmetic::Add, 0, 0, Addend::register(1)));
     }
 
     fn jump_through(&mut self, table: Label, [index, base, entry]: [u8; 3]) {

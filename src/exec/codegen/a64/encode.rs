@@ -27,6 +27,8 @@ const TBZ: Word = Word(0x3600_0000);
 const ADR: Word = Word(0x1000_0000);
 const ADRP: Word = Word(0x9000_0000);
 const LDR_LITERAL: Word = Word(0x1c00_0000);
+/// Nor does it know the names of system registers.
+const MRS_TPIDR_EL0: Word = Word(0xd53b_d040);
 
 impl Inst<u8> {
     pub(super) fn encode(self) -> u32 {
@@ -116,6 +118,7 @@ impl Inst<u8> {
             Inst::Address { rd, distance } => ADR.rd(rd).split(distance),
             Inst::Page { rd } => ADRP.rd(rd),
 
+            Inst::ThreadPointer { rd } => MRS_TPIDR_EL0.rd(rd),
             Inst::Jump { distance } => B.signed(distance >> 2, 26, 0),
             Inst::Call { distance } => BL.signed(distance >> 2, 26, 0),
             Inst::Branch { condition, distance } => {
@@ -314,7 +317,8 @@ pub(super) enum Part {
 impl Part {
     /// The part that `word` holds. It is an instruction that was left for linking.
     pub fn of(word: u32) -> Self {
-        if word & 0xfc00_0000 == BL.0 {
+        // A `blr` takes no part, but is marked as the call of a thread-local symbol's descriptor.
+        if word & 0xfc00_0000 == BL.0 || word & 0xffff_fc1f == word!(blr x0).0 {
             Part::Call
         } else if word & 0x9f00_0000 == ADRP.0 {
             Part::Page

@@ -55,6 +55,8 @@ pub(crate) enum Inst<R> {
     Address { rd: R, distance: i32 },
     /// `adrp`. Linking fills in the page.
     Page { rd: R },
+    /// `mrs rd, tpidr_el0`
+    ThreadPointer { rd: R },
 
     Jump { distance: i32 },
     Call { distance: i32 },
@@ -250,6 +252,7 @@ impl<R> Inst<R> {
             | StoreExclusive { .. }
             | LoadLiteral { .. }
             | Address { .. }
+            | ThreadPointer { .. }
             | Jump { .. }
             | Call { .. }
             | Branch { .. }

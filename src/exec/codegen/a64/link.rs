@@ -16,7 +16,12 @@ pub(super) const ELF: Elf = Elf {
 
 fn elf_kind(code: &[u8], relocation: &Relocation) -> u32 {
     let is_slot = matches!(relocation.reference, Reference::Slot(_));
+    let is_descriptor = matches!(relocation.reference, Reference::ThreadLocal(_));
     match Part::of(word_at(code, relocation.offset as usize)) {
+        Part::Call if is_descriptor => elf::R_AARCH64_TLSDESC_CALL,
+        Part::Page if is_descriptor => elf::R_AARCH64_TLSDESC_ADR_PAGE21,
+        Part::InPage(None) if is_descriptor => elf::R_AARCH64_TLSDESC_ADD_LO12,
+        Part::InPage(_) if is_descriptor => elf::R_AARCH64_TLSDESC_LD64_LO12,
         Part::Call => elf::R_AARCH64_CALL26,
         Part::Page if is_slot => elf::R_AARCH64_ADR_GOT_PAGE,
         Part::Page => elf::R_AARCH64_ADR_PREL_PG_HI21,

@@ -215,6 +215,7 @@ where
             Inst::Call(Callee::Through(slot), _) => self.call_through(slot),
             Inst::Call(Callee::Register, _) => self.call_register(reg(0)),
             Inst::Call(Callee::Itself, _) => self.asm.reach(T::Reach::CALL, self.start),
+            Inst::Call(Callee::ThreadLocal(symbol), _) => self.find_thread_local(symbol),
             Inst::TrapIf(condition, trap) => {
                 let label = self.asm.new_label();
                 self.asm.reach(condition.on(operands), label);

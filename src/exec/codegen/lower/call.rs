@@ -178,6 +178,25 @@ where
         }
     }
 
+    /// An engine has a helper for this. An object has its ABI's sequence, which is a call too.
+    pub(super) fn thread_address(&mut self, global: Value) -> VReg {
+        let (address, from) = (self.selector.temp(RegClass::Int), T::REGISTERS.int_results[0]);
+        let mut operands = Operands::new();
+        let callee = match self.func.as_symbol(global) {
+            Some(symbol) if self.standalone => Callee::ThreadLocal(symbol),
+            _ => {
+                operands.push(Operand::reg_fixed_use(self.reg(global), T::REGISTERS.int_args[0]));
+                Callee::Through(Reference::Helper(Helper::ThreadAddress))
+            }
+        };
+        operands.push(Operand::reg_fixed_def(address, from));
+        let mut results = [None; Signature::MAX_RESULTS];
+        results[0] = Some(from);
+        self.needs.calls = true;
+        self.selector.emit(Inst::Call(callee, results), operands);
+        address
+    }
+
     pub(super) fn call_helper_on(&mut self, helper: Helper, args: [Value; 3]) {
         let args = args.map(|value| self.reg(value));
         self.call_helper(helper, args);

@@ -17,7 +17,7 @@ where
 {
     pub(super) fn alloca(&mut self, size: Value) -> VReg {
         let size = self.reg(size);
-        if self.checks_stack {
+        if !self.standalone {
             let size = Operand::reg_fixed_use(size, T::REGISTERS.checked_size);
             self.selector.emit(Inst::CheckStack, [size]);
         }

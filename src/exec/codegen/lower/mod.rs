@@ -45,8 +45,7 @@ where
         symbols,
         selector,
         needs: Needs { moves_stack, ..Needs::default() },
-        checks_stack: !options.standalone,
-        may_be_in_library: options.standalone,
+        standalone: options.standalone,
         target,
         state: T::select_state(func, layout),
     };
@@ -61,8 +60,7 @@ pub(crate) struct Lower<'f, T: Target> {
     pub needs: Needs,
     pub target: T,
     pub state: T::SelectState,
-    checks_stack: bool,
-    may_be_in_library: bool,
+    standalone: bool,
 }
 
 impl<T: Target> Lower<'_, T>
@@ -176,7 +174,7 @@ where
     /// relocation. So its address comes from the global offset table, which a linker may optimize away.
     pub fn is_at_fixed_distance(&self, symbol: Symbol) -> bool {
         let declared = &self.symbols[symbol];
-        declared.is_defined() && !(self.may_be_in_library && declared.is_exported())
+        declared.is_defined() && !(self.standalone && declared.is_exported())
     }
 
     /// Whether `value` is `number`, or is not known.

@@ -83,6 +83,7 @@ where
             Op::Copy | Op::Phi => self.reg(x()),
             Op::Select => self.select_value(x(), y(), z()),
 
+            Op::ThreadAddress => self.thread_address(x()),
             Op::Alloca(..) => self.alloca(x()),
             Op::StackSave => self.save_stack(),
             Op::StackRestore => return self.restore_stack(x()),

@@ -5,6 +5,7 @@ use regalloc2::Allocation;
 use super::Target;
 use crate::exec::codegen::Reference;
 use crate::exec::codegen::assembler::Label;
+use crate::ir::Symbol;
 
 pub(crate) trait Emit<T: Target>: EmitInst<T> + EmitFrame<T> {}
 
@@ -19,6 +20,10 @@ pub(crate) trait EmitInst<T: Target> {
     fn call_through(&mut self, slot: Reference);
 
     fn call_register(&mut self, callee: u8);
+
+    /// Leaves the address of this thread's copy of `symbol` in the first register for results. The
+    /// sequence suits a shared library, and the linker shortens it in an executable.
+    fn find_thread_local(&mut self, symbol: Symbol);
 
     /// Jumps by a table of 32-bit distances from its own start. Takes the index and two scratch registers.
     fn jump_through(&mut self, table: Label, registers: [u8; 3]);

@@ -8,7 +8,7 @@ use iced_x86::{
 };
 
 use crate::exec::codegen::listing::Labels;
-use crate::exec::codegen::{Reference, Relocation};
+use crate::exec::codegen::{Helper, Reference, Relocation};
 
 pub(super) fn disassemble(
     bytes: &[u8],
@@ -21,10 +21,26 @@ pub(super) fn disassemble(
     let mut formatter = formatter(Operands(insts.iter().filter_map(operand).collect()));
     let line = |inst: &Instruction| {
         let mut text = String::new();
+        text += idle_prefixes(inst, relocations);
         formatter.format(inst, &mut text);
         (inst.ip(), text)
     };
     insts.iter().map(line).collect()
+}
+
+/// The formatter drops the prefixes that change nothing, but a linker looks for those around a
+/// reference to a thread-local symbol.
+fn idle_prefixes(inst: &Instruction, relocations: &[Relocation]) -> &'static str {
+    match relocation_in(inst, relocations).map(|it| it.reference) {
+        Some(Reference::ThreadLocal(_)) => ".byte   0x66\n\t",
+        Some(Reference::Helper(Helper::ThreadAddress)) => ".byte   0x66, 0x48\n\t",
+        _ => "",
+    }
+}
+
+fn relocation_in<'a>(inst: &Instruction, relocations: &'a [Relocation]) -> Option<&'a Relocation> {
+    let next = relocations.partition_point(|it| u64::from(it.offset) < inst.ip());
+    relocations.get(next).filter(|it| u64::from(it.offset) < inst.next_ip())
 }
 
 /// The text for the address that `inst` holds, if it holds one.
@@ -34,14 +50,14 @@ fn target(
     labels: &mut Labels,
     name: impl Fn(Reference) -> String,
 ) -> Option<String> {
-    let next = relocations.partition_point(|it| u64::from(it.offset) < inst.ip());
-    match relocations.get(next).filter(|it| u64::from(it.offset) < inst.next_ip()) {
+    match relocation_in(inst, relocations) {
         Some(relocation) => {
             let name = name(relocation.reference);
             let offset = relocation.addend + (inst.next_ip32() - relocation.offset) as i32;
             Some(match relocation.reference {
                 Reference::Address(_) if offset == 0 => name,
                 Reference::Address(_) => format!("{name}{offset:+}"),
+                Reference::ThreadLocal(_) => format!("{name}@TLSGD"),
                 Reference::Slot(_) | Reference::Callee(_) | Reference::Helper(_) => {
                     format!("{name}@GOTPCREL")
                 }

@@ -9,11 +9,12 @@ use super::encode::{Alu, Immediate, Opcode, Place, alu_immediate, encode, extens
 use super::inst::{Base, Condition, Inst, Memory};
 use super::jump::Reach;
 use super::{Emitter, X64};
-use crate::exec::codegen::Reference;
 use crate::exec::codegen::assembler::{Label, Mark};
 use crate::exec::codegen::inst::{Bank, Size};
 use crate::exec::codegen::target::*;
 use crate::exec::codegen::vcode::{number, register};
+use crate::exec::codegen::{Helper, Reference};
+use crate::ir::Symbol;
 
 impl EmitInst<X64> for Emitter<'_> {
     fn machine_inst(&mut self, inst: &Inst, operands: &[Allocation]) {
@@ -68,6 +69,17 @@ impl EmitInst<X64> for Emitter<'_> {
 
     fn call_register(&mut self, callee: u8) {
         self.simple(Opcode::INDIRECT, extension::CALL, Place::Register(callee))
+    }
+
+    /// The general dynamic model. The prefixes make room for what the linker puts in its place.
+    fn find_thread_local(&mut self, symbol: Symbol) {
+        const DATA16: u8 = 0x66;
+        const REX_W: u8 = 0x48;
+        self.asm.bytes.push(DATA16);
+        dynasm!(self.asm.bytes ; .arch x64 ; lea rdi, [rip]);
+        self.asm.mark(Mark::Outside(4, Reference::ThreadLocal(symbol), -4));
+        self.asm.bytes.extend([DATA16, REX_W]);
+        self.call_through(Reference::Helper(Helper::ThreadAddress));
     }
 
     fn jump_through(&mut self, table: Label, [index, base, entry]: [u8; 3]) {

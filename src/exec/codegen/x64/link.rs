@@ -15,6 +15,7 @@ pub(super) const ELF: Elf = Elf {
 fn elf_kind(_code: &[u8], relocation: &Relocation) -> u32 {
     match relocation.reference {
         Reference::Address(_) => elf::R_X86_64_PC32,
+        Reference::ThreadLocal(_) => elf::R_X86_64_TLSGD,
         // These kinds let the linker turn the load into a `lea`, and make the call direct.
         Reference::Slot(_) => elf::R_X86_64_REX_GOTPCRELX,
         Reference::Callee(_) | Reference::Helper(_) => elf::R_X86_64_GOTPCRELX,

@@ -7,6 +7,7 @@ use std::thread;
 
 use super::Stub;
 use crate::Error;
+use crate::exec::system::thread_storage::Table;
 use crate::exec::system::unwind::without_panic;
 use crate::exec::system::{Process, Registers, Unwind, stack_overflow};
 
@@ -77,7 +78,9 @@ pub(crate) unsafe fn call(mut address: usize, registers: &mut Registers) -> Resu
     if !outer.is_stack_borrowed || outer.stack_used() <= BORROWED {
         return within(outer, answer);
     }
+    let table = Table::current();
     let moved = on_large_stack(|| {
+        Table::borrow(table);
         let activity = Activity { stack_start: stack_pointer(), is_stack_borrowed: false, ..outer };
         within(activity, &mut answer)
     });

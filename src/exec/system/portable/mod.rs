@@ -17,7 +17,8 @@ pub(crate) use call::{
 pub(crate) use memory::Pages;
 pub(crate) use stub::{Stub, Unowned};
 
-use super::{CodeInfo, OwnFrames, Process};
+use super::thread_storage::Table;
+use super::{CodeInfo, OwnFrames, Process, Unwind};
 use crate::exec::codegen::{self, Reference};
 use crate::{Error, Result};
 
@@ -34,6 +35,24 @@ pub(crate) fn rough_time() -> u64 {
 pub(crate) unsafe fn register(_: &Process) {}
 
 pub(crate) fn unregister(_: &Process) {}
+
+/// Only a C function could register one.
+pub(super) fn run_thread_destructors(_: &Process) -> Result<(), Unwind> {
+    Ok(())
+}
+
+pub(crate) fn forget_thread_destructors(_: &Process) {}
+
+pub(super) fn release_table_at_thread_end() {
+    struct AtEnd;
+    impl Drop for AtEnd {
+        fn drop(&mut self) {
+            Table::release();
+        }
+    }
+    thread_local!(static AT_END: AtEnd = const { AtEnd });
+    _ = AT_END.try_with(|_| ());
+}
 
 /// The error for `what`, which cannot be had here.
 pub(crate) fn no_backend(what: impl std::fmt::Display) -> Error {
@@ -91,7 +110,7 @@ pub(crate) fn environment() -> Option<u64> {
     None
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Libraries(());
 
 impl Libraries {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashSet;
 
 use super::long_jump::{Setjmp, longjmp};
-use super::{exit, keys, threads};
+use super::{exit, keys, thread_end, threads};
 use crate::{Error, Result};
 
 pub(super) const MATHS_LIBRARY: &str =
@@ -16,7 +16,7 @@ pub(super) const MATHS_LIBRARY: &str =
 static DSO_HANDLE: usize = 0;
 
 /// The shared libraries in which declarations are looked up. They are never unloaded.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Libraries {
     handles: Vec<usize>,
     /// A handle that has all the libraries of a link line in their order, C's too.
@@ -128,6 +128,9 @@ fn stand_in(name: &str) -> Option<usize> {
         "__cxa_atexit" => exit::atexit_with as *const (),
         // C++ only passes its address to the function above.
         "__dso_handle" => std::ptr::from_ref(&DSO_HANDLE).cast(),
+        "__cxa_thread_atexit" | "__cxa_thread_atexit_impl" | "_tlv_atexit" => {
+            thread_end::thread_atexit as *const ()
+        }
         #[cfg(target_env = "gnu")]
         "on_exit" => exit::on_exit as *const (),
         #[cfg(target_os = "linux")]

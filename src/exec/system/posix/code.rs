@@ -10,7 +10,7 @@ use std::sync::Mutex;
 use super::arena::Arena;
 use super::{glue, landing, visit};
 use crate::exec::codegen::{self, Helper, Reference};
-use crate::exec::system::{CodeInfo, lock};
+use crate::exec::system::{CodeInfo, lock, thread_address};
 use crate::{Error, Result};
 
 pub(super) static ARENA: Mutex<Arena> = Mutex::new(Arena::new());
@@ -92,6 +92,7 @@ pub(super) fn helper_address(helper: Helper) -> usize {
         Helper::Memset => libc::memset as *const (),
         Helper::Fma => fma as *const (),
         Helper::Fmaf => fmaf as *const (),
+        Helper::ThreadAddress => thread_address as *const (),
     };
     function.expose_provenance()
 }

@@ -8,6 +8,9 @@ use std::ffi::{c_int, c_void};
 use super::{landing, processes};
 use crate::exec::system::{Process, Unwind, call_handler, lock};
 
+/// `PTHREAD_DESTRUCTOR_ITERATIONS`: a destructor may set a value again.
+pub(super) const ITERATIONS: usize = 4;
+
 type Destructor = Option<unsafe extern "C" fn(*mut c_void)>;
 
 pub(super) unsafe extern "C" fn create(
@@ -49,8 +52,6 @@ pub(super) fn delete_all(process: &Process) {
 
 /// Does what the C library does at the end of this thread.
 pub(super) fn run_destructors(process: &Process) -> Result<(), Unwind> {
-    /// `PTHREAD_DESTRUCTOR_ITERATIONS`: a destructor may set a value again.
-    const ITERATIONS: usize = 4;
     let key_at = |index: usize| lock(&process.handlers).keys.get(index).copied();
     let keys = || (0..).map_while(key_at).map(|(key, it)| (key as libc::pthread_key_t, it));
     landing::enter(process, || {

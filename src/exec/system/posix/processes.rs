@@ -57,6 +57,11 @@ pub(super) fn current() -> Option<Held> {
     hold(id, owner)
 }
 
+/// The program with this id, unless it has been dropped.
+pub(super) fn with_id(id: usize) -> Option<Held> {
+    hold(id, lock(&OWNERS).get(&id)?)
+}
+
 fn hold(id: usize, owner: &Weak<dyn Send + Sync>) -> Option<Held> {
     let owner = owner.upgrade()?;
     // SAFETY: the id is the address of the process, which is within that owner.

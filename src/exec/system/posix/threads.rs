@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use super::processes::{self, Held};
 use super::stack::MachineStack;
-use super::{keys, landing, visit};
+use super::{keys, landing, thread_end, visit};
 use crate::Error;
 use crate::exec::system::process::FirstThread;
 use crate::exec::system::{Process, Unwind, lock};
@@ -94,9 +94,7 @@ extern "C" fn run_thread(start: *mut c_void) -> *mut c_void {
     lock(&process.handlers).first_thread.take_if(|first| first.id == own_thread());
     visit::equip(stack, true);
     let outcome = match landing::enter(&process, || Ok(routine(argument))) {
-        Ok(result) | Err(Unwind::ThreadExit(result)) => {
-            keys::run_destructors(&process).map(|()| result)
-        }
+        Ok(result) | Err(Unwind::ThreadExit(result)) => destroy_values(&process).map(|()| result),
         Err(other) => Err(other),
     };
     let result = outcome.unwrap_or_else(|unwind| landing::fatal(&unwind.into_error()));
@@ -107,6 +105,14 @@ extern "C" fn run_thread(start: *mut c_void) -> *mut c_void {
         _ = landing::enter(&process, || process.finish(0));
     }
     result as *mut c_void
+}
+
+/// Runs the destructors of a thread of the program, while the program still counts it.
+fn destroy_values(process: &Process) -> Result<(), Unwind> {
+    landing::enter(process, || thread_end::run_thread_destructors(process))?;
+    keys::run_destructors(process)?;
+    thread_end::forget_thread_destructors(process);
+    Ok(())
 }
 
 pub(super) extern "C" fn pthread_exit(result: usize) {

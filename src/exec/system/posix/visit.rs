@@ -142,6 +142,11 @@ pub(super) fn equip(stack: MachineStack, is_programs_own: bool) {
     _ = OWNER.try_with(|owner| owner.0.replace(stack.take()));
 }
 
+/// Has any equipment of this thread outlast the thread-local values that are first used from now on.
+pub(super) fn keep_equipment_longer() {
+    _ = OWNER.try_with(|_| ());
+}
+
 impl Drop for Owner {
     fn drop(&mut self) {
         if is_visiting() {

@@ -84,6 +84,8 @@ impl Body<'_> {
                 ));
             }
             ("stackrestore", [mark]) => _ = self.emit.build().effect(Op::StackRestore, &mark.parts),
+            // Reading the operand has taken this thread's address.
+            ("threadlocal.address", [address]) => return Ok(address.clone()),
             ("debugtrap", []) => self.debug_trap()?,
             // The check that this guards is made.
             ("allow.runtime.check" | "allow.ubsan.check", _) => return Ok(self.emit.int(1, 1)),

@@ -8,7 +8,7 @@ use super::super::type_table::check_depth;
 use super::super::types::Ty;
 use super::{Body, is_expression, literal};
 use crate::Result;
-use crate::ir::{Constant, Type, Value};
+use crate::ir::{Constant, Op, Type, Value};
 
 impl Body<'_> {
     #[inline]
@@ -101,7 +101,10 @@ impl Body<'_> {
                 "reading a table of distances other than by `llvm.load.relative`",
             ));
         }
-        let address = self.emit.func.address(symbol);
+        let mut address = self.emit.func.address(symbol);
+        if self.emit.symbols[symbol].is_thread_local() {
+            address = self.emit.build().unary(Op::ThreadAddress, address);
+        }
         Ok(self.emit.offset(address, offset))
     }
 
