@@ -8,6 +8,7 @@ cd "$(dirname "$0")/../.."
 
 here=tools/browser-test
 [ -d $here/node_modules ] || npm ci --prefix $here --no-audit --no-fund
-$here/node_modules/.bin/eslint --config $here/eslint.config.js tools/irtool/report/page $here/*.js
+$here/node_modules/.bin/eslint --config $here/eslint.config.js tools/irtool/report/page $here/*.js \
+    tools/conformance/programs/libraries/duktape
 $here/node_modules/.bin/tsc --project $here
 node --test $here/report.test.js

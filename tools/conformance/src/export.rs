@@ -39,7 +39,7 @@ pub fn export(
         )?;
         fs::write(folder.join("arguments"), program.arguments(workload).join(" ") + "\n")?;
         fs::write(folder.join("expected"), program.output(toolchain, workload)?)?;
-        for script in &program.scripts {
+        for script in program.scripts.iter().filter(|_| !program.name.starts_with("try/")) {
             fs::write(folder.join(script), fs::read(program.folder.join(script))?)?;
         }
         anyhow::Ok(())

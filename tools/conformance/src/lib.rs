@@ -7,6 +7,7 @@ mod cache;
 pub mod catalog;
 pub mod process;
 pub mod program;
+mod rust;
 pub mod toolchain;
 
 use std::io::Write;

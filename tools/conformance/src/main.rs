@@ -7,7 +7,7 @@ mod suites;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::{Parser, ValueEnum};
 use conformance::process;
 use conformance::program::{Flavour, Workload};
@@ -22,8 +22,18 @@ const ENGINES: [&str; 8] = ["interp", "vm", "trace", "native", "auto", "lli", "o
 #[derive(Parser)]
 #[command(name = "conformance", after_help = EXAMPLES)]
 struct Options {
-    /// The suites to run [default: all]
-    suites: Vec<Suite>,
+    /// The suites to run [default: all]; with -try, source files
+    #[arg(value_name = "SUITE", long_help = suites::help())]
+    words: Vec<String>,
+    /// Check the program that the named C or C++ files make, as the suite `libraries` would
+    #[arg(long = "try", requires = "words")]
+    tries: bool,
+    /// What else clang needs for them, split as a shell would
+    #[arg(long, value_name = "FLAGS", requires = "tries", allow_hyphen_values = true)]
+    cflags: Option<String>,
+    /// That program's arguments
+    #[arg(last = true, requires = "tries")]
+    arguments: Vec<String>,
     /// Run only the cases whose name, PROGRAM/FLAVOUR/PIPELINE/ENGINE, matches
     #[arg(long, value_name = "REGEX")]
     filter: Option<Regex>,
@@ -73,11 +83,24 @@ Examples:
   conformance programs -filter=zlib/raw -engine=native
   conformance csmith -seeds=100 -load-pass-plugin=libmine.so -passes='default<O2>,mine'
   conformance programs -flavour=raw -export=corpus
+  conformance -try driver.c lib/*.c -cflags='-Ilib -DFAST' -- input.txt
 
 What clang builds is cached in target/programs, or in $IRTOOL_PROGRAMS.
 IRTOOL_LLVM=16 picks another LLVM than 22.";
 
 impl Options {
+    fn suites(&self) -> Result<Vec<Suite>> {
+        let parse = |word: &String| {
+            Suite::from_str(word, false)
+                .map_err(|_| anyhow!("`{word}` is no suite\n{}", suites::help()))
+        };
+        match &self.words[..] {
+            _ if self.tries => Ok(vec![Suite::Libraries]),
+            [] => Ok(Suite::value_variants().into()),
+            words => words.iter().map(parse).collect(),
+        }
+    }
+
     fn selects(&self, name: &str) -> bool {
         self.filter.as_ref().is_none_or(|filter| filter.is_match(name))
     }
@@ -94,8 +117,8 @@ fn main() -> ExitCode {
 fn run(options: Options) -> Result<bool> {
     rayon::ThreadPoolBuilder::new().num_threads(options.threads.unwrap_or(0)).build_global()?;
     let toolchain = Toolchain::find()?.for_target(options.target.as_deref());
-    let suites = if options.suites.is_empty() { Suite::value_variants() } else { &options.suites };
-    let plan = || Plan::new(suites, &toolchain, &options);
+    let suites = options.suites()?;
+    let plan = || Plan::new(&suites, &toolchain, &options);
     if options.prepare {
         return export::prepare(&plan()?, &toolchain).map(|()| true);
     }

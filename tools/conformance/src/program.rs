@@ -1,5 +1,6 @@
-//! A C program, and all that clang makes of it: IR, a reference binary and the expected output.
+//! A program, and all that its compiler makes of it: IR, a reference binary and the expected output.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -8,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use crate::toolchain::{Irtool, Toolchain};
-use crate::{cache, process};
+use crate::{cache, process, rust};
 
 /// How far clang has taken the IR.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -52,10 +53,35 @@ pub enum Workload {
     Small,
 }
 
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Language {
+    #[default]
+    C,
+    Cxx,
+    Rust,
+}
+
+impl Language {
+    /// C++ if clang takes any of the `sources` for that, and else C.
+    pub(crate) fn of(sources: &[PathBuf]) -> Self {
+        let is_cxx = |source: &PathBuf| {
+            source
+                .extension()
+                .is_some_and(|it| ["cpp", "cc", "cxx", "C"].map(OsStr::new).contains(&it))
+        };
+        if sources.iter().any(is_cxx) { Self::Cxx } else { Self::C }
+    }
+
+    /// What a binary is linked with, beyond clang's choice for C.
+    fn libraries(self) -> &'static [&'static str] {
+        if self == Self::Cxx { &["-lstdc++", "-lm"] } else { &["-lm"] }
+    }
+}
+
 /// Where a program's right output comes from.
 #[derive(Clone, Copy, Default)]
 pub enum Judge {
-    /// Its `clang -O2` binary.
+    /// Its binary from `clang -O2` or `cargo build --release`.
     #[default]
     Clang,
     /// That binary, if it ends within a second of processor time.
@@ -63,18 +89,23 @@ pub enum Judge {
     /// `lli`, if the program compiles at `-O0` and passes there. For another target, the binary
     /// from that IR.
     Lli,
+    /// The binary that clang makes with no flags but the program's own, if it compiles and passes.
+    ClangAsWritten,
 }
 
-/// How to build and run a program. Its commands run in `folder`.
-#[derive(Default)]
+/// How to build and run a program. All that is made of it goes into `folder`.
+#[derive(Clone, Default)]
 pub struct Program {
     pub name: String,
     pub folder: PathBuf,
+    /// Where its commands run, if not in `folder`.
+    pub(crate) home: Option<PathBuf>,
+    pub language: Language,
     pub(crate) sources: Vec<PathBuf>,
     pub(crate) flags: Vec<String>,
     /// The first argument, by workload.
     pub(crate) sizes: Option<[u32; 2]>,
-    /// Files in `folder` that it reads, which are its other arguments.
+    /// Its other arguments. Unless it has a `home`, they are files in `folder`.
     pub scripts: Vec<String>,
     pub(crate) judge: Judge,
     /// With `-DPEER`, its source is that of a library which it calls, and which only clang builds.
@@ -89,7 +120,7 @@ impl Program {
 
     /// Makes `command` run the workload, by adding its arguments.
     pub fn with_workload(&self, mut command: Command, workload: Workload) -> Command {
-        command.args(self.arguments(workload)).current_dir(&self.folder);
+        command.args(self.arguments(workload)).current_dir(self.home());
         command
     }
 
@@ -102,9 +133,12 @@ impl Program {
     /// The whole program as one file of LLVM IR.
     pub fn llvm_ir(&self, toolchain: &Toolchain, flavour: Flavour) -> Result<PathBuf> {
         cache::file(&self.folder, &format!("{}.ll", flavour.name()), |path| {
+            if self.language == Language::Rust {
+                return rust::build(toolchain, self, flavour, "llvm-ir", path);
+            }
             let compile = |source: &Path, output: &Path| {
-                let mut clang = self.clang(toolchain);
-                clang.args(flavour.flags()).args(["-S", "-emit-llvm"]).arg(source);
+                let mut clang = self.clang_at(toolchain, flavour.flags());
+                clang.args(["-S", "-emit-llvm"]).arg(source);
                 process::output(clang.arg("-o").arg(output)).map(drop)
             };
             if let [source] = &self.sources[..] {
@@ -132,18 +166,22 @@ impl Program {
         process::output(command.arg("-emit=ir").arg("-o").arg(to)).map(drop)
     }
 
-    /// The binary from `clang -O2`.
+    /// The binary from `clang -O2` or `cargo build --release`.
     pub fn reference(&self, toolchain: &Toolchain) -> Result<PathBuf> {
         cache::file(&self.folder, "reference", |path| {
-            let mut clang = self.clang(toolchain);
+            if self.language == Language::Rust {
+                return rust::build(toolchain, self, Flavour::O2, "link", path);
+            }
+            let level = if matches!(self.judge, Judge::ClangAsWritten) { "-O0" } else { "-O2" };
+            let mut clang = self.clang_at(toolchain, &[level]);
             // irtool never contracts, so on a host with fused multiply-add clang must not either.
-            clang.args(["-O2", "-ffp-contract=off"]).args(&self.sources);
+            clang.arg("-ffp-contract=off").args(&self.sources);
             // Nor does it drop an endless loop, as C allows, and some random programs have one.
             if matches!(self.judge, Judge::PromptClang) {
                 clang.arg("-fno-finite-loops");
             }
-            process::output(clang.args(self.peer(toolchain)?).args(["-lm", "-o"]).arg(path))
-                .map(drop)
+            clang.args(self.peer(toolchain)?).args(self.language.libraries());
+            process::output(clang.arg("-o").arg(path)).map(drop)
         })
     }
 
@@ -152,7 +190,7 @@ impl Program {
         let build = |path: &Path| {
             let mut clang = self.clang(toolchain);
             clang.args(["-O1", "-DPEER", "-shared", "-fPIC"]).args(&self.sources);
-            process::output(clang.arg("-o").arg(path)).map(drop)
+            process::output(clang.args(self.language.libraries()).arg("-o").arg(path)).map(drop)
         };
         self.has_peer.then(|| cache::file(&self.folder, "libpeer.so", build)).transpose()
     }
@@ -161,17 +199,13 @@ impl Program {
     pub fn link(&self, toolchain: &Toolchain, code: &Path, binary: &Path) -> Result<Command> {
         let mut clang = toolchain.clang();
         clang.args(["-Wno-override-module", "-ffp-contract=off"]).arg(code);
-        clang.args(self.peer(toolchain)?).args(["-lm", "-o"]).arg(binary);
+        clang.args(self.peer(toolchain)?).args(self.language.libraries()).arg("-o").arg(binary);
         Ok(clang)
     }
 
     /// What it should print, or `None` if its judge rules it out.
     pub fn expected(&self, toolchain: &Toolchain, workload: Workload) -> Result<Option<String>> {
-        let name = format!(
-            "expected{}.json",
-            self.arguments(workload).first().map_or("".into(), |size| format!("-{size}"))
-        );
-        let path = cache::file(&self.folder, &name, |path| {
+        let path = cache::file(&self.folder, &self.expected_name(workload), |path| {
             Ok(fs::write(path, serde_json::to_string(&self.ask_judge(toolchain, workload)?)?)?)
         })?;
         Ok(serde_json::from_slice(&fs::read(path)?)?)
@@ -180,6 +214,16 @@ impl Program {
     /// What it should print, for a program that no judge rules out.
     pub fn output(&self, toolchain: &Toolchain, workload: Workload) -> Result<String> {
         self.expected(toolchain, workload)?.context("the program has no expected output")
+    }
+
+    /// Makes the judge be asked again.
+    pub(crate) fn forget_expected(&self) {
+        _ = fs::remove_file(self.folder.join(self.expected_name(Workload::Full)));
+    }
+
+    fn expected_name(&self, workload: Workload) -> String {
+        let size = self.sizes.map(|sizes| format!("-{}", sizes[workload as usize]));
+        format!("expected{}.json", size.unwrap_or_default())
     }
 
     fn ask_judge(&self, toolchain: &Toolchain, workload: Workload) -> Result<Option<String>> {
@@ -196,6 +240,11 @@ impl Program {
                 let binary = toolchain.start(&self.reference(toolchain)?);
                 shell.arg(binary.get_program()).args(binary.get_args());
                 self.with_workload(shell, workload)
+            }
+            Judge::ClangAsWritten => {
+                process::output(toolchain.llvm("clang").arg("--version"))?;
+                let Ok(binary) = self.reference(toolchain) else { return Ok(None) };
+                self.with_workload(toolchain.start(&binary), workload)
             }
             Judge::Lli => {
                 process::output(toolchain.llvm("clang").arg("--version"))?;
@@ -216,9 +265,18 @@ impl Program {
         Ok(finished.status.success().then_some(finished.output))
     }
 
-    fn clang(&self, toolchain: &Toolchain) -> Command {
+    pub(crate) fn clang(&self, toolchain: &Toolchain) -> Command {
+        self.clang_at(toolchain, &[])
+    }
+
+    /// The program's own flags come after the `level`, which they may override.
+    fn clang_at(&self, toolchain: &Toolchain, level: &[&str]) -> Command {
         let mut clang = toolchain.clang();
-        clang.args(&self.flags).current_dir(&self.folder);
+        clang.args(level).args(&self.flags).current_dir(self.home());
         clang
+    }
+
+    fn home(&self) -> &Path {
+        self.home.as_ref().unwrap_or(&self.folder)
     }
 }

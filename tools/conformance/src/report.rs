@@ -9,10 +9,16 @@ use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
 use crate::Options;
-use crate::suites::{Case, Plan, Verdict};
+use crate::suites::{Plan, Verdict};
 
-/// Of the torture programs that pass under `lli`, at most this many may be refused.
-const TORTURE_REFUSALS: usize = 20;
+/// How many of the programs of a line of the summary may be refused.
+fn allowed_refusals(group: &str, programs: usize) -> usize {
+    match group.split('/').next() {
+        Some("torture") => 4,
+        Some("eh") => programs / 20,
+        _ => 0,
+    }
+}
 
 pub fn run(plan: &Plan, toolchain: &Toolchain, irtool: &Irtool, options: &Options) -> Result<bool> {
     ensure!(!plan.cases.is_empty(), "no case matches; names look like zlib/raw/O2/native");
@@ -37,7 +43,7 @@ pub fn run(plan: &Plan, toolchain: &Toolchain, irtool: &Irtool, options: &Option
     }
     let (mut passed, mut failed) = (0, 0);
     for (group, counts) in groups {
-        let allowance = if group.starts_with(Case::TORTURE) { TORTURE_REFUSALS } else { 0 };
+        let allowance = allowed_refusals(&group, counts.values().sum());
         for (&verdict, &count) in &counts {
             match verdict {
                 Verdict::Passed => passed += count,

@@ -49,6 +49,11 @@ impl Toolchain {
         self.target.as_ref().map_or(self.cache.clone(), |triple| self.cache.join(triple))
     }
 
+    /// The target's architecture, such as `x86_64`.
+    pub fn machine(&self) -> &str {
+        self.target.as_deref().map_or(env::consts::ARCH, machine)
+    }
+
     /// clang, set to the target.
     pub fn clang(&self) -> Command {
         let mut clang = self.llvm("clang");

@@ -8,7 +8,8 @@ mod size;
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use clap::ValueEnum;
 use conformance::catalog;
 use conformance::program::{Flavour, Program};
 use conformance::toolchain::{Irtool, Toolchain};
@@ -18,15 +19,21 @@ use crate::{ENGINES, Options};
 use run::{Run, Setting};
 
 const CROSS_TARGET: &str = "aarch64-linux-gnu";
+/// Those that are quick to compile.
+const QUICK_LIBRARIES: [&str; 3] = ["xxhash", "stb", "workers"];
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Suite {
     /// zlib, Lua, SQLite and the kernels, against clang's binaries
     Programs,
+    /// Libraries of C, C++ and Rust as their makers build them, against clang's and rustc's binaries
+    Libraries,
     /// Small programs with all that the importer lowers, against clang's binaries
     Constructs,
     /// GCC's torture tests, against lli
     Torture,
+    /// GCC's tests of C++ exceptions, against clang's binaries
+    Eh,
     /// Random programs, against clang's binaries
     Csmith,
     /// The slots, phis and copies that going through SSA leaves in zlib, against opt
@@ -39,6 +46,18 @@ pub enum Suite {
     Cross,
     /// The size of the code for zlib, Lua and SQLite, against clang's
     Size,
+}
+
+/// What the command's words may be.
+pub fn help() -> String {
+    let line = |suite: clap::builder::PossibleValue| {
+        format!("\n  {:<11}{}", suite.get_name(), suite.get_help().cloned().unwrap_or_default())
+    };
+    let suites = Suite::value_variants().iter().filter_map(Suite::to_possible_value);
+    format!(
+        "With -try, source files. Else suites [default: all]:{}",
+        suites.map(line).collect::<String>()
+    )
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,8 +93,6 @@ pub enum Case {
 }
 
 impl Case {
-    pub const TORTURE: &str = "torture";
-
     pub fn judge(
         &self,
         toolchain: &Toolchain,
@@ -99,7 +116,9 @@ impl Case {
     pub fn group(&self) -> String {
         match self {
             Self::Run(Run { program, setting }) => match program.name.split_once('/') {
-                Some(("constructs", _)) => format!("constructs/{}", setting.engine),
+                Some((suite @ ("constructs" | "libraries"), _)) => {
+                    format!("{suite}/{}", setting.engine)
+                }
                 Some((suite, _)) => setting.name(suite),
                 None => format!("programs/{}", setting.engine),
             },
@@ -131,6 +150,7 @@ impl Plan {
                         Matrix::new(toolchain, options, flavours, &["none", "O2"], &ENGINES[..6]);
                     cases.extend(matrix.cases(matrix.programs()?));
                 }
+                Suite::Libraries => cases.extend(library_cases(toolchain, options)?),
                 Suite::Constructs => {
                     let all = [Flavour::O0, Flavour::Debug, Flavour::Raw, Flavour::O2];
                     let flavours = if options.quick { &all[..2] } else { &all };
@@ -142,6 +162,11 @@ impl Plan {
                     let matrix =
                         Matrix::new(toolchain, options, &[Flavour::O0], &["O2"], &ENGINES[..5]);
                     cases.extend(matrix.cases(matrix.torture()?));
+                }
+                Suite::Eh => {
+                    let engines = ["interp", "vm", "auto", "obj", "lli"];
+                    let matrix = Matrix::new(toolchain, options, &[Flavour::O0], &["O2"], &engines);
+                    cases.extend(matrix.cases(matrix.exception_tests()?));
                 }
                 Suite::Csmith => {
                     let matrix = Matrix::new(
@@ -173,6 +198,14 @@ impl Plan {
         cases.retain(|(name, _)| options.selects(name));
         Ok(Self { cases })
     }
+}
+
+fn library_cases(toolchain: &Toolchain, options: &Options) -> Result<Vec<(String, Case)>> {
+    let all = [Flavour::O0, Flavour::Raw, Flavour::O2];
+    let flavours = if options.quick { &all[1..2] } else { &all };
+    let matrix = Matrix::new(toolchain, options, flavours, &["O2"], &["auto", "obj", "lli"]);
+    let programs = if options.tries { matrix.own()? } else { matrix.libraries()? };
+    Ok(matrix.cases(programs).collect())
 }
 
 /// These cases write an object or assembly text, whatever engines the options name.
@@ -252,6 +285,34 @@ impl<'a> Matrix<'a> {
     fn programs(&self) -> Result<Vec<Program>> {
         let names: Vec<_> = catalog::names().filter(|name| self.wants(name)).collect();
         self.judged(&names, |name| catalog::program(self.toolchain, name))
+    }
+
+    fn libraries(&self) -> Result<Vec<Program>> {
+        let all = if self.options.quick { &QUICK_LIBRARIES[..] } else { &catalog::LIBRARIES };
+        let names: Vec<_> =
+            all.iter().filter(|it| self.wants(&format!("libraries/{it}"))).collect();
+        self.judged(&names, |name| catalog::library(self.toolchain, name))
+    }
+
+    /// The program that `-try` names.
+    fn own(&self) -> Result<Vec<Program>> {
+        let Options { words, cflags, arguments, .. } = self.options;
+        let sources: Vec<_> = words.iter().map(Into::into).collect();
+        let flags = shlex::split(cflags.as_deref().unwrap_or_default());
+        let flags = flags.context("`-cflags` has a quotation that is not closed")?;
+        self.judged(&[()], |()| catalog::own(self.toolchain, &sources, flags.clone(), arguments))
+    }
+
+    fn exception_tests(&self) -> Result<Vec<Program>> {
+        let mut programs = Vec::new();
+        for test in catalog::exception_tests(self.toolchain)? {
+            if self.wants(&format!("eh/{}", test.0)) {
+                programs.extend(catalog::exception_test(self.toolchain, &test)?);
+            }
+        }
+        let step = if self.options.quick { 4 } else { 1 };
+        let programs: Vec<_> = programs.into_iter().step_by(step).collect();
+        self.judged(&programs, |program| Ok(program.clone()))
     }
 
     fn constructs(&self) -> Result<Vec<Program>> {

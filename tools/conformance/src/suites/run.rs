@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use conformance::process::{self, Finished};
-use conformance::program::{Flavour, Program, Workload};
+use conformance::program::{Flavour, Language, Program, Workload};
 use conformance::toolchain::{Irtool, Toolchain};
 
 use super::{Finding, Verdict};
@@ -18,13 +18,9 @@ const EXPECTS_SIGFPE: &str = "torture/20101011-1";
 /// This one checks itself like the others, but also prints memory that it never wrote.
 const PRINTS_GARBAGE: &str = "torture/941014-2";
 const TRAP_STATUS: i32 = 134;
-
-/// `lli` passes constructors no arguments, and runs destructors in the wrong order of priorities. The
-/// export of a program that has destructors is linked by clang instead.
-fn needs_linker(input: &Path) -> Result<bool> {
-    Ok(std::fs::read_to_string(input)?.contains("@llvm.global_dtors"))
-}
 const PANIC_STATUS: i32 = 101;
+/// How the message ends when the importer refuses a construct, and when an engine does.
+const REFUSALS: [&str; 2] = [" is not supported", "` cannot"];
 
 pub struct Run {
     pub program: Arc<Program>,
@@ -64,7 +60,7 @@ impl Run {
             {
                 return anyhow::Ok((Verdict::Passed, String::new()));
             }
-            Ok(match self.refusal(&finished, irtool, &input, limit)? {
+            Ok(match self.refusal(&finished, &input) {
                 Some(reason) => (Verdict::Refused, reason),
                 None => (verdict, format!("{detail}\n$ {}", process::show(&command))),
             })
@@ -87,7 +83,7 @@ impl Run {
         let (code, binary) = (scratch.path().join(file), scratch.path().join("program"));
         command.args(irtool.target_option()).arg("-o").arg(&code);
         let mut steps = vec![(command, "")];
-        if engine == "lli" && toolchain.target.is_none() && !needs_linker(&input)? {
+        if engine == "lli" && toolchain.target.is_none() && !self.needs_linker(&input)? {
             let mut lli = toolchain.llvm("lli");
             lli.args(peer).arg(&code);
             steps.push((program.with_workload(lli, workload), &expected));
@@ -106,28 +102,30 @@ impl Run {
         Ok((Verdict::Passed, String::new()))
     }
 
-    /// The reason, if the run failed because irtool does not take the program at all.
-    fn refusal(
-        &self,
-        finished: &Finished,
-        irtool: &Irtool,
-        input: &Path,
-        limit: Duration,
-    ) -> Result<Option<String>> {
-        let first_line = |finished: &Finished| finished.errors.lines().next().map(String::from);
-        match finished.status.code() {
-            Some(TRAP_STATUS) if self.program.name == EXPECTS_SIGFPE => {
-                Ok(first_line(finished).filter(|line| line.contains("zero")))
+    /// `lli` passes constructors no arguments, runs destructors in the wrong order of priorities, and is
+    /// no full host for thread-local storage or C++. The export of such a program is linked by clang.
+    fn needs_linker(&self, input: &Path) -> Result<bool> {
+        let has_any = |text: String| {
+            ["@llvm.global_dtors", "thread_local"].iter().any(|it| text.contains(it))
+        };
+        Ok(self.program.language != Language::C || has_any(std::fs::read_to_string(input)?))
+    }
+
+    /// The reasons, if the run failed because irtool or the engine does not take the program at all.
+    fn refusal(&self, finished: &Finished, input: &Path) -> Option<String> {
+        let mut lines = finished.errors.lines();
+        match finished.status.code()? {
+            TRAP_STATUS if self.program.name == EXPECTS_SIGFPE => {
+                lines.next().filter(|line| line.contains("zero")).map(String::from)
             }
-            // A pass that leaves invalid IR also exits with 1, so ask the importer alone.
-            Some(1) => {
-                let import =
-                    process::run(irtool.command(input, "none").arg("-disable-output"), limit)?;
+            1 => {
                 let place = format!("{}:", input.display());
-                let reason = first_line(&import).filter(|_| import.status.code() == Some(1));
-                Ok(reason.and_then(|line| Some(format!("line {}", line.strip_prefix(&place)?))))
+                let is_refusal = |line: &&str| REFUSALS.iter().any(|end| line.ends_with(end));
+                let reasons = lines.filter_map(|line| line.strip_prefix(&place)).filter(is_refusal);
+                let reasons: Vec<_> = reasons.map(|reason| format!("line {reason}")).collect();
+                (!reasons.is_empty()).then(|| reasons.join("\n"))
             }
-            _ => Ok(None),
+            _ => None,
         }
     }
 }

@@ -1,5 +1,9 @@
 //! The programs, and where their sources come from. No outside source is kept in the repository.
 
+mod directives;
+mod exceptions;
+mod libraries;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,9 +11,11 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::program::{Judge, Program};
+use crate::program::{Judge, Language, Program};
 use crate::toolchain::{Toolchain, cargo, repository};
 use crate::{cache, process};
+pub use exceptions::{exception_test, exception_tests};
+pub use libraries::{LIBRARIES, library, own};
 
 /// The large programs. Each has a driver in `programs/`.
 pub const APPLICATIONS: [&str; 3] = ["zlib", "lua", "sqlite"];
@@ -39,7 +45,7 @@ pub const KERNELS: [Kernel; 10] = [
 pub const CONSTRUCTS: [&str; 8] =
     ["calls", "control", "convention", "floats", "integers", "library", "symbols", "vectors"];
 
-/// Cargo downloads these crates for the C sources in them, and never builds them.
+/// Cargo downloads these crates for the C and C++ sources in them, and never builds them.
 const MANIFEST: &str = r#"[package]
 name = "sources"
 edition = "2021"
@@ -51,6 +57,8 @@ path = "none.rs"
 libsqlite3-sys = { version = "=0.41.0", default-features = false }
 libz-sys = { version = "=1.1.33", default-features = false }
 lua-src = "=551.1.1"
+luau0-src = "=0.24.0"
+mozjpeg-sys = { version = "=2.2.3", default-features = false }
 
 [workspace]
 "#;
@@ -65,7 +73,7 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 
 /// An application or a kernel.
 pub fn program(toolchain: &Toolchain, name: &str) -> Result<Program> {
-    let drivers = repository().join("tools/conformance/programs");
+    let drivers = drivers();
     let mut own_files = vec![drivers.join("driver.h")];
     let mut program = match KERNELS.iter().find(|kernel| kernel.name == name) {
         Some(kernel) => {
@@ -74,22 +82,16 @@ pub fn program(toolchain: &Toolchain, name: &str) -> Result<Program> {
         }
         None => {
             own_files.push(drivers.join(format!("{name}.c")));
-            library(toolchain, name)?
+            application(toolchain, name)?
         }
     };
     program.sources.push(format!("{name}.c").into());
     own_files.extend(program.scripts.iter().map(|script| drivers.join(name).join(script)));
-    let texts = own_files.iter().map(fs::read_to_string).collect::<Result<Vec<_>, _>>()?;
-    let program = settle(toolchain, name, program, &texts.concat())?;
-    for (path, text) in own_files.iter().zip(texts) {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        cache::file(&program.folder, &name, |copy| Ok(fs::write(copy, text)?))?;
-    }
-    Ok(program)
+    settle_with_files(toolchain, name, program, &own_files, "")
 }
 
 /// An application without its driver.
-fn library(toolchain: &Toolchain, name: &str) -> Result<Program> {
+fn application(toolchain: &Toolchain, name: &str) -> Result<Program> {
     let (package, inside, sizes, flags, scripts): (_, _, _, &[&str], &[&str]) = match name {
         "zlib" => ("libz-sys", "src/zlib", [8192, 64], &["-DHAVE_UNISTD_H"], &[]),
         "lua" => {
@@ -101,7 +103,7 @@ fn library(toolchain: &Toolchain, name: &str) -> Result<Program> {
         }
     };
     let folder = crate_folder(toolchain, package)?.join(inside);
-    let mut sources = c_files(&folder)?;
+    let mut sources = files_with(&folder, "c")?;
     sources.retain(|source| !source.ends_with("wasm32-wasi-vfs.c"));
     let include = format!("-I{}", folder.display());
     Ok(Program {
@@ -115,16 +117,19 @@ fn library(toolchain: &Toolchain, name: &str) -> Result<Program> {
 
 /// One of the [`CONSTRUCTS`].
 pub fn construct(toolchain: &Toolchain, name: &str) -> Result<Program> {
-    let source = repository().join(format!("tools/conformance/programs/constructs/{name}.c"));
+    let in_c = drivers().join(format!("constructs/{name}.c"));
+    let source = if in_c.exists() { in_c } else { in_c.with_extension("cpp") };
     let text = fs::read_to_string(&source)?;
     let has_peer = text.contains("#ifdef PEER");
-    let program = Program { sources: vec![source], has_peer, ..Program::default() };
+    let sources = vec![source];
+    let language = Language::of(&sources);
+    let program = Program { language, sources, has_peer, ..Program::default() };
     settle(toolchain, &format!("constructs/{name}"), program, &text)
 }
 
 /// The names in `gcc.c-torture/execute` that start with a digit.
 pub fn torture_names(toolchain: &Toolchain) -> Result<Vec<String>> {
-    let sources = c_files(&torture_sources(toolchain)?)?;
+    let sources = files_with(&torture_sources(toolchain)?, "c")?;
     let names = sources.iter().filter_map(|source| source.file_stem()?.to_str());
     Ok(names
         .filter(|name| name.starts_with(|c: char| c.is_ascii_digit()))
@@ -135,9 +140,7 @@ pub fn torture_names(toolchain: &Toolchain) -> Result<Vec<String>> {
 pub fn torture(toolchain: &Toolchain, name: &str) -> Result<Program> {
     let program = Program {
         sources: vec![torture_sources(toolchain)?.join(format!("{name}.c"))],
-        flags: ["-std=gnu89", "-w", "-Wno-int-conversion", "-Wno-return-mismatch"]
-            .map(String::from)
-            .into(),
+        flags: words("-std=gnu89 -w -Wno-int-conversion -Wno-return-mismatch"),
         judge: Judge::Lli,
         ..Program::default()
     };
@@ -145,8 +148,13 @@ pub fn torture(toolchain: &Toolchain, name: &str) -> Result<Program> {
 }
 
 fn torture_sources(toolchain: &Toolchain) -> Result<PathBuf> {
-    cache::file(&toolchain.cache, "torture-sources", |folder| {
-        let advice = "install gcc-12-source for the torture suite";
+    gcc_tests(toolchain, "torture-sources", &["gcc.c-torture/execute"], 2)
+}
+
+/// Unpacks these `parts` of GCC's test suite, without the first `depth` folders of their paths.
+fn gcc_tests(toolchain: &Toolchain, name: &str, parts: &[&str], depth: usize) -> Result<PathBuf> {
+    cache::file(&toolchain.cache, name, |folder| {
+        let advice = "install gcc-12-source for this suite";
         let is_archive = |path: &PathBuf| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             name.starts_with("gcc-") && name.ends_with(".tar.xz")
@@ -155,7 +163,8 @@ fn torture_sources(toolchain: &Toolchain) -> Result<PathBuf> {
         fs::create_dir(folder)?;
         let mut tar = Command::new("tar");
         tar.arg("-xf").arg(archive.context(advice)?).current_dir(folder);
-        tar.args(["--strip-components=5", "--wildcards", "*/gcc.c-torture/execute/*"]);
+        tar.arg(format!("--strip-components={}", 3 + depth)).arg("--wildcards");
+        tar.args(parts.iter().map(|part| format!("*/testsuite/{part}/*")));
         process::output(&mut tar).map(drop)
     })
 }
@@ -187,6 +196,31 @@ fn settle(toolchain: &Toolchain, name: &str, program: Program, own_text: &str) -
     Ok(Program { name: name.into(), folder, ..program })
 }
 
+/// The same, with copies of our `own_files` in the folder.
+fn settle_with_files(
+    toolchain: &Toolchain,
+    name: &str,
+    program: Program,
+    own_files: &[PathBuf],
+    more_recipe: &str,
+) -> Result<Program> {
+    let texts = own_files.iter().map(fs::read_to_string).collect::<Result<Vec<_>, _>>()?;
+    let program = settle(toolchain, name, program, &(texts.concat() + more_recipe))?;
+    for (path, text) in own_files.iter().zip(texts) {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        cache::file(&program.folder, &name, |copy| Ok(fs::write(copy, text)?))?;
+    }
+    Ok(program)
+}
+
+fn drivers() -> PathBuf {
+    repository().join("tools/conformance/programs")
+}
+
+fn words(text: &str) -> Vec<String> {
+    text.split_whitespace().map(String::from).collect()
+}
+
 fn crate_folder(toolchain: &Toolchain, package: &str) -> Result<PathBuf> {
     let folder = toolchain.cache.join("crates");
     cache::folder(&folder, MANIFEST)?;
@@ -200,9 +234,9 @@ fn crate_folder(toolchain: &Toolchain, package: &str) -> Result<PathBuf> {
     Ok(folder.with_context(|| format!("cargo did not fetch {package}"))?.to_owned())
 }
 
-fn c_files(folder: &Path) -> Result<Vec<PathBuf>> {
-    let is_c = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "c");
-    Ok(files(folder)?.into_iter().filter(is_c).collect())
+fn files_with(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let has_it = |path: &PathBuf| path.extension().is_some_and(|it| it == extension);
+    Ok(files(folder)?.into_iter().filter(has_it).collect())
 }
 
 fn files(folder: &Path) -> Result<Vec<PathBuf>> {

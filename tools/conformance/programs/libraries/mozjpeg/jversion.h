@@ -1,0 +1,3 @@
+#define JVERSION "4"
+#define JCOPYRIGHT "see mozjpeg's licence"
+#define JCOPYRIGHT_SHORT JCOPYRIGHT
