@@ -200,7 +200,7 @@ fn can_be_inlined(func: &Function, declared: &Declaration) -> bool {
     let needs_own_frame = |inst| match func.op(inst) {
         Op::Alloca(..) => func.static_alloca(inst).is_none(),
         Op::VaStart | Op::StackSave | Op::StackRestore => true,
-        op => op.attrs().contains(Attrs::RETURNS_TWICE),
+        op => op.describes_frame() || op.attrs().contains(Attrs::RETURNS_TWICE),
     };
     let is_barred = declared.linkage() == Linkage::Weak
         || declared.attrs().contains(Attrs::NOINLINE)

@@ -198,6 +198,12 @@ opcodes! {
     StackSave => "stacksave", StackSave, PINNED;
     /// `[mark]`: frees what `alloca` gave out since the mark was taken.
     StackRestore => "stackrestore", Pointer, MEMORY;
+    /// `[]`: where the function's frame record is, or would be. The return address is in its second word.
+    FrameAddress => "frame_address", StackSave, PINNED;
+    /// `[]`: where the function will return to.
+    ReturnAddress => "return_address", StackSave, PINNED;
+    /// `[]`: the stack pointer that the caller had before the call.
+    CallerStack => "caller_stack", StackSave, PINNED;
     /// `[slot]`: a hint that the result of an `alloca` is in use from here on. It counts as a write
     /// of unspecified bytes to the whole slot.
     LifetimeStart => "lifetime_start", Pointer, WRITES;
@@ -335,6 +341,12 @@ impl Op {
     #[inline]
     pub fn is_lifetime_marker(self) -> bool {
         matches!(self, Op::LifetimeStart | Op::LifetimeEnd)
+    }
+
+    /// Whether this is `frame_address`, `return_address` or `caller_stack`.
+    #[inline]
+    pub fn describes_frame(self) -> bool {
+        matches!(self, Op::FrameAddress | Op::ReturnAddress | Op::CallerStack)
     }
 
     /// Whether this stands for a sequence of plainer operations.

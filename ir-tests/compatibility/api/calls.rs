@@ -7,3 +7,8 @@ fn thread_locals(module: &mut Module, declared: &Declaration, symbol: Symbol) {
     let _: () = module.set_thread_local(symbol, true);
     let _: Op = Op::ThreadAddress;
 }
+
+fn frames(op: Op) {
+    let _: bool = op.describes_frame();
+    _ = [Op::FrameAddress, Op::ReturnAddress, Op::CallerStack];
+}

@@ -34,6 +34,8 @@ pub(crate) struct Frame {
     base: PReg,
     stack_pointer: PReg,
     slots_start: u32,
+    /// How far above the slots the frame record is.
+    record: i32,
     /// The bytes that the return address and the saved registers take, and those of the rest.
     pushed: u32,
     pub size: u32,
@@ -61,7 +63,16 @@ impl Frame {
             0 if !needs.calls && !needs.moves_stack => 0,
             size => (size + pushed).next_multiple_of(STACK_ALIGN) - pushed,
         };
-        Self { needs, saved, base, stack_pointer, slots_start, pushed, size }
+        Self {
+            needs,
+            saved,
+            base,
+            stack_pointer,
+            slots_start,
+            record: T::record_offset(pushed),
+            pushed,
+            size,
+        }
     }
 
     /// The alignment of the stack pointer at a call.
@@ -74,6 +85,7 @@ impl Frame {
         match area {
             Area::Slots => (number(self.base), self.slots_start as i32),
             Area::Incoming => (number(self.base), (self.size + self.pushed) as i32),
+            Area::Record => (number(self.base), self.size as i32 + self.record),
             Area::Outgoing => (number(self.stack_pointer), 0),
         }
     }

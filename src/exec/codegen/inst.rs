@@ -54,6 +54,8 @@ pub(crate) enum Area {
     /// The stack arguments that this function got, and those that it passes.
     Incoming,
     Outgoing,
+    /// The frame record, of which x86-64 has only the second word: the return address.
+    Record,
 }
 
 /// The width of an operation: 1, 2, 4 or 8 bytes.

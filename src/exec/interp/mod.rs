@@ -113,6 +113,7 @@ impl Interpreter<'_> {
                 match op {
                     Op::Ret => return Ok(self.ret(&operands)),
                     _ if op.is_call() => self.call(&operands)?,
+                    _ if op.describes_frame() => self.describe_frame(op),
                     _ if op.is_terminator() => self.terminate(op, &operands)?,
                     _ => {
                         let result = self.compute(op, &operands)?;
@@ -144,6 +145,14 @@ impl Interpreter<'_> {
             unsafe { (result as *mut u8).write_bytes(0, size.bits() as usize) };
         }
         Ok(result)
+    }
+
+    fn describe_frame(&mut self, op: Op) {
+        // No address has these upper bits, so each call has a number of its own.
+        let number =
+            |caller: &Frame| Arc::as_ptr(&caller.ir).addr() ^ caller.inst.index().reverse_bits();
+        let call = self.callers.last().map(number);
+        self.complete(&[self.stack.describe_frame(op, self.frame.stack_mark, call)]);
     }
 
     fn terminate(&mut self, op: Op, operands: &[Constant]) -> Result<(), Unwind> {

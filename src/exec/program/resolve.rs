@@ -161,6 +161,10 @@ pub(super) fn needs_native<'a>(
     module: &Module,
     imports: impl Iterator<Item = &'a Declaration>,
 ) -> Result<bool> {
+    // The addresses of frames in different tiers cannot be compared.
+    if kind == EngineKind::Auto && module.functions().any(|(_, func)| func.looks_at_frame()) {
+        return Ok(true);
+    }
     for declared in imports {
         let name = declared.name();
         match (kind, needs_machine_code(name)) {

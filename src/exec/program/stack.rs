@@ -5,6 +5,7 @@ use std::rc::{Rc, Weak};
 
 use crate::Result;
 use crate::exec::system::Pages;
+use crate::ir::Op;
 
 thread_local! {
     static CURRENT: RefCell<Weak<DataStack>> = const { RefCell::new(Weak::new()) };
@@ -48,6 +49,21 @@ impl DataStack {
     #[inline]
     pub fn reset(&self, top: usize) {
         self.top.set(top);
+    }
+
+    /// What an instruction that [describes the frame](Op::describes_frame) at `start` gives. `call` is
+    /// some number for the instruction that called the function, if that is interpreted too.
+    ///
+    /// Programs expect a deeper frame at a lower address, so this stack is mirrored.
+    pub fn describe_frame(&self, op: Op, start: usize, call: Option<usize>) -> u64 {
+        const RECORD: usize = 16;
+        let caller_stack = self.pages.start() + Self::SIZE - RECORD - (start - self.pages.start());
+        let address = match op {
+            Op::ReturnAddress => call.unwrap_or(self.pages.start()),
+            Op::FrameAddress => caller_stack - RECORD,
+            _ => caller_stack,
+        };
+        address as u64
     }
 
     /// The address of `size` fresh bytes, unless the stack is used up.

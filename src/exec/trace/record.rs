@@ -125,6 +125,6 @@ pub(super) fn is_traceable(code: &Bytecode, inst: Inst) -> bool {
     match code.func.op(inst) {
         Op::Alloca(..) => code.allocas[inst].is_some(),
         Op::StackSave | Op::StackRestore | Op::VaStart | Op::Trap(_) | Op::Unreachable => false,
-        _ => true,
+        op => !op.describes_frame(),
     }
 }

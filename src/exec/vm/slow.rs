@@ -46,6 +46,11 @@ impl Machine<'_> {
         let Generic { op, ty, ref operands } = at.code().generics[at.a as usize];
         // SAFETY: see `At`.
         unsafe {
+            if op.describes_frame() {
+                let call = Some(at.header().call.addr()).filter(|&call| call != 0);
+                at.set(at.d, self.context.stack.describe_frame(op, at.frame.addr(), call));
+                return true;
+            }
             let constant = |&(ty, it): &(Type, Argument)| Constant::from_bits(ty, at.read(it));
             let operands: SmallVec<[Constant; 4]> = operands.iter().map(constant).collect();
             let outcome = memory::perform(op, ty, &operands, self.context.stack, &self.va_list);

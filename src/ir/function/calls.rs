@@ -38,6 +38,12 @@ impl Function {
         self.census.returning_twice > 0
     }
 
+    /// Whether any instruction [describes the frame](Op::describes_frame).
+    #[cfg(feature = "exec")]
+    pub(crate) fn looks_at_frame(&self) -> bool {
+        self.census.describing_frame > 0
+    }
+
     /// The id by which an indirect call in this function names `signature`.
     pub fn add_signature(&mut self, signature: &Signature) -> SignatureId {
         // Only the latest are searched: an id need not be unique, and a search must stay short.

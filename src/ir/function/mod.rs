@@ -111,12 +111,14 @@ struct Census {
     fused: i32,
     returning_twice: i32,
     lifetime_markers: i32,
+    describing_frame: i32,
 }
 
 impl Census {
     fn count(&mut self, op: Op, change: i32) {
         self.fused += change * i32::from(op.is_fused());
         self.lifetime_markers += change * i32::from(op.is_lifetime_marker());
+        self.describing_frame += change * i32::from(op.describes_frame());
         self.returning_twice +=
             change * i32::from(op.attrs().contains(super::Attrs::RETURNS_TWICE));
     }

@@ -88,6 +88,9 @@ impl Writer<'_> {
                 _ => format!("alloca i8, i64 {x}, align {align}"),
             },
             Op::ThreadAddress => self.intrinsic("ptr", "threadlocal.address.p0", &one),
+            Op::FrameAddress => self.intrinsic("ptr", "frameaddress.p0", &[(Type::I32, "0")]),
+            Op::ReturnAddress => self.intrinsic("ptr", "returnaddress", &[(Type::I32, "0")]),
+            Op::CallerStack => self.intrinsic("ptr", "eh.dwarf.cfa", &[(Type::I32, "0")]),
             Op::StackSave => self.intrinsic("ptr", "stacksave", &[]),
             Op::Load(access) => {
                 let (kind, suffix) = access_words(access, to);

@@ -49,11 +49,6 @@ pub(super) fn bitcode() -> Error {
 pub(super) fn intrinsic(name: &str) -> Error {
     let family = name.split('.').take(2).collect::<Vec<_>>();
     match family[..] {
-        ["frameaddress" | "returnaddress" | "addressofreturnaddress" | "sponentry", ..] => {
-            unsupported(format!("taking a frame or return address (`llvm.{name}`)"))
-        }
-        ["eh", "sjlj"] => unsupported(format!("`__builtin_setjmp` (`llvm.{name}`)"))
-            .with_help("use `setjmp` and `longjmp` from the C library"),
         ["eh", ..] => exceptions(&format!("llvm.{name}")),
         ["experimental", "constrained"] => {
             unsupported(format!("a changing floating-point environment (`llvm.{name}`)"))

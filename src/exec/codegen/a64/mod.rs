@@ -63,6 +63,10 @@ impl Target for A64 {
         frame::pushed_bytes(saved, needs)
     }
 
+    fn record_offset(_: u32) -> i32 {
+        0
+    }
+
     fn pad(bytes: &mut Vec<u8>, len: usize) {
         bytes.extend(inst::Inst::Nop.encode().to_le_bytes().repeat(len / 4));
     }

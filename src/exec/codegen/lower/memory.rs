@@ -4,7 +4,7 @@ use regalloc2::{Operand, RegClass, VReg};
 
 use super::Lower;
 use crate::exec::codegen::Helper;
-use crate::exec::codegen::inst::{Inst, Size};
+use crate::exec::codegen::inst::{Area, Inst, Size};
 use crate::exec::codegen::target::*;
 use crate::ir::{Type, Value};
 
@@ -35,6 +35,22 @@ where
     pub(super) fn restore_stack(&mut self, mark: Value) {
         let mark = Operand::reg_use(self.reg(mark));
         self.selector.emit(Inst::StackRestore, [mark]);
+    }
+
+    pub(super) fn frame_record(&mut self) -> VReg {
+        let record = self.record();
+        self.address_in_register(record)
+    }
+
+    pub(super) fn return_address(&mut self) -> VReg {
+        let record = self.record();
+        self.load(Type::Ptr, record.plus(8))
+    }
+
+    fn record(&mut self) -> T::Address {
+        // A function that calls nothing need not have one.
+        self.needs.calls = true;
+        T::Address::in_frame(Area::Record, 0)
     }
 
     pub(super) fn memcpy(&mut self, to: Value, from: Value, count: Value) {

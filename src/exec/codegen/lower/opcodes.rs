@@ -3,7 +3,7 @@
 use regalloc2::VReg;
 
 use super::Lower;
-use crate::exec::codegen::inst::{Bank, Inst, Size};
+use crate::exec::codegen::inst::{Area, Bank, Inst, Size};
 use crate::exec::codegen::operation::{
     FloatBinary, FloatCast, FloatUnary, IntBinary, IntUnary, Logic, Rotation, Rounding, Shift, Test,
 };
@@ -85,6 +85,9 @@ where
 
             Op::ThreadAddress => self.thread_address(x()),
             Op::Alloca(..) => self.alloca(x()),
+            Op::FrameAddress => self.frame_record(),
+            Op::ReturnAddress => self.return_address(),
+            Op::CallerStack => self.address_in_register(T::Address::in_frame(Area::Incoming, 0)),
             Op::StackSave => self.save_stack(),
             Op::StackRestore => return self.restore_stack(x()),
             Op::Load(access) => self.load_value(access, ty(), x()),

@@ -49,6 +49,9 @@ pub(crate) trait Target: Copy + 'static {
     /// How many bytes the return address and the saved registers take.
     fn pushed_bytes(saved: &[PReg], needs: &Needs) -> u32;
 
+    /// Where among so many of those bytes the frame record starts.
+    fn record_offset(pushed: u32) -> i32;
+
     /// Appends `len` bytes of instructions that do nothing.
     fn pad(bytes: &mut Vec<u8>, len: usize);
 

@@ -89,6 +89,10 @@ impl Target for X64 {
         8 * (saved.len() as u32 + 1)
     }
 
+    fn record_offset(pushed: u32) -> i32 {
+        pushed as i32 - 16
+    }
+
     fn pad(bytes: &mut Vec<u8>, len: usize) {
         jump::pad(bytes, len);
     }

@@ -145,6 +145,10 @@ fn stand_in(name: &str) -> Option<usize> {
         "thrd_create" if cfg!(target_os = "linux") => threads::thrd_create as *const (),
         "pthread_exit" | "thrd_exit" => threads::pthread_exit as *const (),
         "pthread_cancel" | "__pthread_register_cancel" => threads::refuse_cancellation as *const (),
+        #[cfg(all(target_arch = "x86_64", target_env = "gnu"))]
+        "__cpu_model" | "__cpu_indicator_init" => super::cpu_model::in_libgcc(name)?,
+        #[cfg(all(target_arch = "x86_64", target_env = "gnu"))]
+        "__cpu_features2" => super::cpu_model::more_features(),
         // A child that shared our stack would overwrite the engine's frames.
         "vfork" => libc::fork as *const (),
         // SAFETY: this only gives the address, which macOS does not promise to `dlsym`.

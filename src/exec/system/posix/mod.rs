@@ -3,6 +3,8 @@
 mod arena;
 mod c_library;
 mod code;
+#[cfg(all(target_arch = "x86_64", target_env = "gnu"))]
+mod cpu_model;
 mod exit;
 #[cfg(target_env = "gnu")]
 mod exports;

@@ -134,6 +134,9 @@ impl Body<'_> {
                 }
             }
             (family, _) => {
+                if let Some(value) = self.frame_intrinsic(family, args)? {
+                    return Ok(value);
+                }
                 return self.compute(family, args, result)?.ok_or_else(|| refuse::intrinsic(name));
             }
         }

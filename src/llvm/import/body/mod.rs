@@ -5,6 +5,7 @@ mod call;
 mod control;
 mod expect;
 mod expression;
+mod frame;
 mod hints;
 mod intrinsic;
 mod lifetime;
