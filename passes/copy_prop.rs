@@ -23,6 +23,10 @@ impl FunctionPass for CopyProp {
         Needs::Ssa
     }
 
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         // Dead code may hold a copy of itself, or feed a phi a value that never arrives.
         transform::remove_unreachable_blocks(func);

@@ -13,6 +13,8 @@
 //! operand. Each write starts a new state, and so does a join that a write can reach on the way from
 //! its dominator.
 
+use std::collections::HashMap;
+
 use irtool::analysis::{Cfg, ScopedMap, Visit};
 use irtool::prelude::*;
 
@@ -28,6 +30,9 @@ struct Expression {
     memory: Option<Memory>,
 }
 
+/// A long list of operands is named after the first value that was made from it.
+type Lists = HashMap<Vec<Value>, Value>;
+
 /// A state of memory, named after the place where it began.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Memory {
@@ -36,12 +41,17 @@ enum Memory {
 }
 
 impl FunctionPass for Cse {
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         let writes =
             |block: &Block| func.block_insts(*block).any(|inst| changes_memory(func, inst));
         let writers: IdSet<Block> = func.blocks().filter(writes).collect();
         let mut memory_at_bottom = IdMap::filled(Memory::AtTopOf(func.entry()));
         let mut known = ScopedMap::new();
+        let mut lists = Lists::new();
         let tree = func.dom_tree();
         let cfg = func.cfg();
         for visit in tree.walk() {
@@ -58,7 +68,9 @@ impl FunctionPass for Cse {
                 if changes_memory(func, inst) {
                     memory = Memory::After(inst);
                 }
-                let Some((expression, value)) = provides(func, inst, memory) else { continue };
+                let Some((expression, value)) = provides(func, inst, memory, &mut lists) else {
+                    continue;
+                };
                 match known.get(&expression) {
                     Some(&earlier) => {
                         func.replace_with_value(inst, earlier);
@@ -82,7 +94,12 @@ fn changes_memory(func: &Function, inst: Inst) -> bool {
 }
 
 /// The expression whose value is at hand after `inst`, and that value.
-fn provides(func: &Function, inst: Inst, memory: Memory) -> Option<(Expression, Value)> {
+fn provides(
+    func: &Function,
+    inst: Inst,
+    memory: Memory,
+    lists: &mut Lists,
+) -> Option<(Expression, Value)> {
     let effects = func.effects(inst);
     let (op, operands, value) = match (func.view(inst), func.results(inst)) {
         // A store provides the load that would read it back, in the same type.
@@ -100,6 +117,9 @@ fn provides(func: &Function, inst: Inst, memory: Memory) -> Option<(Expression, 
     };
     let (op, operands) = match (op.swapped(), operands) {
         (Some(swapped), &[x, y]) if x > y => (swapped, [Some(y), Some(x), None]),
+        _ if matches!(op, Op::Vector | Op::Shuffle) => {
+            (op, [Some(*lists.entry(operands.to_vec()).or_insert(value)), None, None])
+        }
         (_, [_, _, _, _, ..]) => return None,
         _ => (op, [0, 1, 2].map(|index| operands.get(index).copied())),
     };

@@ -20,6 +20,10 @@ impl FunctionPass for Dce {
         Needs::Ssa
     }
 
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         cx.count("blocks removed", transform::remove_unreachable_blocks(func));
 

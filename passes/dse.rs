@@ -30,6 +30,10 @@ struct Ahead {
 }
 
 impl FunctionPass for Dse {
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         // Any call could go back to where that one returned, and read the slots.
         if func.calls_returns_twice() {

@@ -14,6 +14,10 @@ impl ModulePass for GlobalDce {
         Needs::Any
     }
 
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> Result<()> {
         let symbols = module.symbols();
         let visible =

@@ -49,6 +49,10 @@ impl FunctionPass for Libcalls {
         Needs::Ssa
     }
 
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         let library_call = |inst| match func.op(inst) {
             Op::Call(callee, _) => Some((inst, callee, meaning(&cx.symbols()[callee])?)),

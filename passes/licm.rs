@@ -23,6 +23,10 @@ struct Licm;
 register_pass!(function "licm", "Hoists loop-invariant arithmetic and loads", Licm);
 
 impl FunctionPass for Licm {
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         if func.loops().iter().next().is_none() {
             return Ok(());

@@ -21,6 +21,10 @@ struct LoadElim;
 register_pass!(function "load-elim", "Removes loads whose value is known, past other writes and joins", LoadElim);
 
 impl FunctionPass for LoadElim {
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         transform::remove_unreachable_blocks(func);
         let (cfg, aliases) = (func.cfg(), func.aliases());

@@ -22,6 +22,10 @@ register_pass!(
 );
 
 impl FunctionPass for LoopRotate {
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         let loops = func.loops();
         if !loops.iter().any(|id| self.should_rotate(func, &loops, id)) {

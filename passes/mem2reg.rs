@@ -23,6 +23,10 @@ struct Mem2Reg;
 register_pass!(function "mem2reg", "Promotes stack slots and reassigned registers to SSA", Mem2Reg);
 
 impl FunctionPass for Mem2Reg {
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         promote(func, cx);
         Ok(())
@@ -61,7 +65,8 @@ pub(super) fn promote(func: &mut Function, cx: &mut Context) -> Vec<Inst> {
     slots
 }
 
-/// The one type in which the slot is loaded and stored, if nothing else is done with its address.
+/// The one type in which the slot is loaded and stored, if nothing else is done with its address. All
+/// vectors count as one type.
 fn accessed_type(func: &Function, alloca: Inst) -> Option<Type> {
     let slot = func.result(alloca);
     let size = func.as_constant(func.operands(alloca)[0])?.bits();
@@ -72,7 +77,9 @@ fn accessed_type(func: &Function, alloca: Inst) -> Option<Type> {
         _ => None,
     });
     let Some(first) = types.next() else { return Some(Type::I8) };
-    first.filter(|ty| u64::from(ty.bytes()) <= size && types.all(|other| other == first))
+    let first = first.filter(|ty| u64::from(ty.bytes()) <= size)?;
+    let is_like_first = |ty: Type| ty == first || ty.is_vector() && first.is_vector();
+    types.all(|other| other.is_some_and(is_like_first)).then_some(first)
 }
 
 /// Replaces a slot by a register, and its loads and stores by copies. Adds what they write to
@@ -83,10 +90,13 @@ fn turn_into_register(func: &mut Function, alloca: Inst, ty: Type, variables: &m
     variables.insert(variable);
     while let Some(user) = { func.users(slot).next() } {
         if let (Op::Store(_), &[value, _]) = func.view(user) {
-            func.before(user).assign(variable, value);
+            let op = if func.ty(value) == ty { Op::Copy } else { Op::Bitcast };
+            func.before(user).inst(op, &[value], &[], &[variable]);
             func.remove(user);
         } else if func.op(user).is_lifetime_marker() {
             func.remove(user);
+        } else if func.ty(func.result(user)) != ty {
+            func.rewrite(user, Op::Bitcast, &[variable]);
         } else {
             func.rewrite(user, Op::Copy, &[variable]);
             variables.insert(func.result(user));

@@ -40,6 +40,10 @@ struct Counted {
 }
 
 impl FunctionPass for PartialUnroll {
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         let is_small = |&block: &Block| {
             func.successors(block).contains(&block)

@@ -24,6 +24,10 @@ struct Pre;
 register_pass!(function "pre", "Removes computations that are redundant on some paths", Pre);
 
 impl FunctionPass for Pre {
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         transform::remove_unreachable_blocks(func);
         let cfg = func.cfg();

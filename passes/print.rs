@@ -44,6 +44,10 @@ impl FunctionPass for Print {
         Needs::Any
     }
 
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         let Some((title, describe)) = self.0 else {
             cx.print(irtool::text::print_function(func, cx.symbols()).trim_end());

@@ -27,6 +27,10 @@ enum Fact {
 }
 
 impl FunctionPass for Sccp {
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         let Solver { facts, taken, reached, .. } = Solver::solve(func);
         for block in func.block_list().into_iter().filter(|&block| reached.contains(block)) {

@@ -36,6 +36,10 @@ struct Plan {
 }
 
 impl FunctionPass for Unroll {
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         for _ in 0..MAX_DEPTH {
             let loops = func.loops();

@@ -11,6 +11,10 @@ impl FunctionPass for Verify {
         Needs::Any
     }
 
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         func.verify(cx.symbols())
     }

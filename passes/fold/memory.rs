@@ -41,11 +41,25 @@ impl Folder<'_> {
         // Another module may replace a weak definition.
         let declared = &self.symbols[self.func.as_symbol(base)?];
         let global = declared.global().filter(|_| declared.linkage() != Linkage::Weak)?;
-        match global.is_constant().then(|| global.read(offset, ty))?? {
+        global.is_constant().then_some(())?;
+        if ty.is_vector() {
+            return self.load_lanes(global, offset, ty);
+        }
+        match global.read(offset, ty)? {
             Datum::Scalar(constant) => Some(self.func.constant(constant)),
             Datum::Address(symbol, offset) => Some(self.emit(|build| build.ptradd(symbol, offset))),
             _ => None,
         }
+    }
+
+    fn load_lanes(&mut self, global: &Global, offset: u64, ty: Type) -> Option<Value> {
+        let lane =
+            |index| match global.read(offset + u64::from(index * ty.lane().bytes()), ty.lane())? {
+                Datum::Scalar(constant) => Some(constant),
+                _ => None,
+            };
+        let lanes: Vec<_> = (0..ty.lanes()).map(lane).collect::<Option<_>>()?;
+        Some(self.known_vector(ty, &lanes))
     }
 
     /// Folds an instruction that is there for its effect.

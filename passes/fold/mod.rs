@@ -28,6 +28,8 @@ mod division;
 mod known_bits;
 mod memory;
 mod select;
+mod shuffle;
+mod vector;
 
 use std::collections::VecDeque;
 
@@ -39,6 +41,10 @@ struct Fold;
 register_pass!(function "fold", "Folds constants, identities and constant branches", Fold);
 
 impl FunctionPass for Fold {
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         fold(func, cx);
         Ok(())
@@ -115,6 +121,7 @@ impl<'a> Folder<'a> {
             (Copy, &[x]) => Some(x),
             (Load(Access::Plain), &[address]) => self.load(ty, address),
             (Select, &[condition, x, y]) => self.select(condition, x, y),
+            (_, &[x, ..]) if ty.is_vector() || self.func.ty(x).is_vector() => self.vector(inst, ty),
             (_, &[x]) if op.is_cast() => self.conversion(op, x, ty),
             (Fneg | Fabs | Bswap, &[x]) => self.unary(op, x),
             (_, &[x, y]) if !self.func.is_register(x) && self.func.is_register(y) => {

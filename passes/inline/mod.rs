@@ -69,6 +69,10 @@ struct Call {
 type Round = Vec<(Symbol, Vec<Call>)>;
 
 impl ModulePass for Inline {
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> Result<()> {
         let functions: Vec<_> = module.functions().map(|(symbol, _)| symbol).collect();
         let mut facts = IdMap::<Symbol, Facts>::new();

@@ -37,6 +37,10 @@ impl FunctionPass for OutOfSsa {
         Needs::Ssa
     }
 
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         transform::remove_unreachable_blocks(func);
         loop_phis::shorten_lives(func);

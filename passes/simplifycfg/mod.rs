@@ -31,6 +31,10 @@ register_pass!(
 );
 
 impl FunctionPass for SimplifyCfg {
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         cx.count("blocks removed", transform::remove_unreachable_blocks(func));
         tidy(func, cx, self.selects && !self.threads);

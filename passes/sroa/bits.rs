@@ -18,8 +18,9 @@ pub fn extract(build: &mut Builder, mut whole: Value, offset: u64, ty: Type) -> 
 
 /// The value of type `ty` made of `parts`, each with its offset in bytes.
 pub fn join(build: &mut Builder, parts: &[(u64, Value)], ty: Type) -> Value {
-    let (mut whole, int) = (parts[0].1, int_type(ty.bytes()));
+    let mut whole = parts[0].1;
     for &(offset, part) in &parts[1..] {
+        let int = int_type(ty.bytes());
         let [low, high] = [whole, part].map(|value| convert(build, value, int));
         let shifted = build.binary(Op::Shl, high, 8 * offset as i64);
         whole = build.binary(Op::Or, low, shifted);
@@ -33,13 +34,17 @@ pub fn repeat(build: &mut Builder, byte: Value, ty: Type) -> Value {
     if let Some(byte) = build.func().as_constant(byte) {
         return build.func().constant(Constant::from_bits(ty, byte.bits() * ONES));
     }
+    if ty.is_vector() {
+        let bytes = build.splat(Type::I8x16, byte);
+        return convert(build, bytes, ty);
+    }
     let wide = convert(build, byte, int_type(ty.bytes()));
     let bits = build.binary(Op::Mul, wide, ONES as i64);
     convert(build, bits, ty)
 }
 
 /// The same bits in another type, cut off or filled with zeros.
-fn convert(build: &mut Builder, value: Value, to: Type) -> Value {
+pub fn convert(build: &mut Builder, value: Value, to: Type) -> Value {
     let from = build.func().ty(value);
     let (op, next) = match (from, to) {
         _ if from == to => return value,

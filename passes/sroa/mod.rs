@@ -8,15 +8,18 @@
 //! ```
 //!
 //! If every access to a slot is at a constant offset, the slot is cut wherever one begins or ends. Then
-//! each access covers whole pieces, and becomes accesses to those.
+//! each access covers whole pieces, and becomes accesses to those. But a vector is never cut: a scalar
+//! within it is one of its lanes.
 
 mod bits;
+mod vectors;
 
 use std::ops::Range;
 
 use irtool::prelude::*;
 
 use super::mem2reg::promote;
+use vectors::Vectors;
 
 /// The most pieces that a block copy or fill may turn into.
 const MAX_PIECES: usize = 12;
@@ -42,6 +45,10 @@ struct Piece {
 }
 
 impl FunctionPass for Sroa {
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         split_and_promote(func, cx);
         Ok(())
@@ -51,9 +58,10 @@ impl FunctionPass for Sroa {
 pub(super) fn split_and_promote(func: &mut Function, cx: &mut Context) {
     // A slot's address may be kept in another slot, so each step can make work for the other.
     let mut slots = promote(func, cx);
+    let has_vectors = !slots.is_empty() && func.has_vectors();
     loop {
         let before = slots.len();
-        slots.retain(|&slot| func.has_inst(slot) && split(func, slot).is_none());
+        slots.retain(|&slot| func.has_inst(slot) && split(func, slot, has_vectors).is_none());
         if slots.len() == before {
             return;
         }
@@ -62,16 +70,21 @@ pub(super) fn split_and_promote(func: &mut Function, cx: &mut Context) {
     }
 }
 
-fn split(func: &mut Function, alloca: Inst) -> Option<()> {
-    let (uses, others) = find_uses(func, alloca)?;
-    let layout = cut(&uses);
+fn split(func: &mut Function, alloca: Inst, has_vectors: bool) -> Option<()> {
+    let (mut uses, others) = find_uses(func, alloca)?;
+    let vectors =
+        if has_vectors { Vectors::find(func, alloca, &uses)? } else { Vectors::default() };
+    let lanes: Vec<Use> = uses.extract_if(.., |used| vectors.has_lane(used)).collect();
+    let layout = cut(&uses, &vectors);
     let covered = |used: &Use| {
         let place = |offset| layout.partition_point(|&(start, _)| start < offset);
         place(used.bytes.start)..place(used.bytes.end)
     };
     // Such a slot is a scalar already, and stays in memory for a reason of `mem2reg`'s.
     let is_scalar = |used: &Use| layout.len() == 1 && used.ty == Some(layout[0].1);
-    if others.iter().all(|&inst| func.op(inst).is_lifetime_marker()) && uses.iter().all(is_scalar)
+    let is_whole =
+        lanes.is_empty() && others.iter().all(|&inst| func.op(inst).is_lifetime_marker());
+    if is_whole && uses.iter().all(is_scalar)
         || uses.iter().any(|used| covered(used).len() > MAX_PIECES)
     {
         return None;
@@ -85,6 +98,10 @@ fn split(func: &mut Function, alloca: Inst) -> Option<()> {
     let pieces: Vec<Piece> = layout.iter().map(piece).collect();
     for used in &uses {
         rewrite(func, used, &pieces[covered(used)]);
+    }
+    for used in &lanes {
+        let after = pieces.partition_point(|piece| piece.offset <= used.bytes.start);
+        vectors::rewrite_lane(func, used, &pieces[after - 1]);
     }
     others.into_iter().chain([alloca]).for_each(|inst| func.remove(inst));
     Some(())
@@ -113,7 +130,7 @@ fn find_uses(func: &Function, alloca: Inst) -> Option<(Vec<Use>, Vec<Inst>)> {
                 (Op::Store(Access::Plain), &[value, _]) if value != address => (1, scalar(value)),
                 (Op::Memcpy | Op::Memset, &[to, _, count]) => {
                     let length = func.as_constant(count)?.bits();
-                    (length <= 8 * MAX_PIECES as u64).then_some(())?;
+                    (length <= 16 * MAX_PIECES as u64).then_some(())?;
                     (usize::from(to != address), (length, None))
                 }
                 _ => return None,
@@ -128,7 +145,7 @@ fn find_uses(func: &Function, alloca: Inst) -> Option<(Vec<Use>, Vec<Inst>)> {
 }
 
 /// The offset and type of each piece, in order. Bytes that nothing touches get none.
-fn cut(uses: &[Use]) -> Vec<(u64, Type)> {
+fn cut(uses: &[Use], vectors: &Vectors) -> Vec<(u64, Type)> {
     // Each boundary, with the change there in how many accesses are under way.
     let mut boundaries: Vec<(u64, isize)> =
         uses.iter().flat_map(|used| [(used.bytes.start, 1), (used.bytes.end, -1)]).collect();
@@ -138,9 +155,10 @@ fn cut(uses: &[Use]) -> Vec<(u64, Type)> {
         open += pair[0].1;
         let (mut offset, end) = (pair[0].0, pair[1].0);
         while open > 0 && offset < end {
-            let bytes = 1 << (end - offset).min(8).ilog2();
-            layout.push((offset, bits::int_type(bytes)));
-            offset += u64::from(bytes);
+            let int = || bits::int_type(1 << (end - offset).min(8).ilog2());
+            let ty = vectors.starting(offset..end).unwrap_or_else(int);
+            layout.push((offset, ty));
+            offset += u64::from(ty.bytes());
         }
     }
     // A piece that is ever accessed as a float or a pointer is one, and needs no conversion there.

@@ -28,6 +28,10 @@ impl FunctionPass for Superinst {
         Needs::Plain
     }
 
+    fn knows_vectors(&self) -> bool {
+        true
+    }
+
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         // After a `longjmp`, a part's operands may have changed on a path that no edge shows.
         if func.calls_returns_twice() {
@@ -37,6 +41,7 @@ impl FunctionPass for Superinst {
         for &block in func.cfg().reverse_postorder() {
             for inst in func.block_inst_list(block) {
                 let fused = match func.op(inst) {
+                    _ if is_on_vectors(func, inst) => None,
                     Op::Add | Op::Fadd => fuse_multiply_add(func, &mut parts, inst),
                     Op::Load(Access::Plain) => fuse_address(func, &mut parts, inst, 0),
                     Op::Store(Access::Plain) => fuse_address(func, &mut parts, inst, 1),
@@ -52,6 +57,12 @@ impl FunctionPass for Superinst {
         }
         Ok(())
     }
+}
+
+/// No fused instruction takes or gives a vector.
+fn is_on_vectors(func: &Function, inst: Inst) -> bool {
+    let value = func.results(inst).first().or(func.operands(inst).first());
+    value.is_some_and(|&value| func.ty(value).is_vector())
 }
 
 fn fuse_multiply_add(func: &mut Function, parts: &mut Parts, add: Inst) -> Option<Inst> {

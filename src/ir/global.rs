@@ -18,7 +18,7 @@ pub struct Global {
 pub enum Datum {
     /// These bytes.
     Bytes(Vec<u8>),
-    /// A number, least significant byte first.
+    /// A number, least significant byte first. A [`Global`] keeps a vector as its two `i64` halves.
     Scalar(Constant),
     /// This many zero bytes.
     Zero(u64),
@@ -44,13 +44,23 @@ impl Global {
 
     /// A global that the program may write.
     pub fn variable(pieces: impl IntoIterator<Item = Datum>) -> Self {
+        let data = pieces.into_iter();
+        let mut pieces = Vec::with_capacity(data.size_hint().0);
         let mut size = 0u64;
-        let place = |datum: Datum| {
+        let mut place = |datum: Datum| {
             let offset = size;
             size = size.saturating_add(datum.size());
-            (offset, datum)
+            pieces.push((offset, datum));
         };
-        let pieces = pieces.into_iter().map(place).collect();
+        for datum in data {
+            match datum {
+                Datum::Scalar(vector) if vector.ty().is_vector() => {
+                    let half = Constant::from_bits(Type::I64, vector.bits());
+                    [half; 2].into_iter().map(Datum::Scalar).for_each(&mut place);
+                }
+                _ => place(datum),
+            }
+        }
         Self { pieces, size, align: Self::DEFAULT_ALIGN, read_only: false }
     }
 
@@ -107,8 +117,13 @@ impl Global {
     }
 
     /// What a load of `ty` at `offset` first finds: a [`Datum::Scalar`] or a [`Datum::Address`].
-    /// `None` if that is out of bounds or only part of an address.
+    /// `None` if that is out of bounds or only part of an address, and for a vector whose halves differ.
     pub fn read(&self, offset: u64, ty: Type) -> Option<Datum> {
+        if ty.is_vector() {
+            let Datum::Scalar(low) = self.read(offset, Type::I64)? else { return None };
+            let is_constant = self.read(offset + 8, Type::I64)? == Datum::Scalar(low);
+            return is_constant.then(|| Datum::Scalar(Constant::from_bits(ty, low.bits())));
+        }
         if let (0, address @ Datum::Address(..)) = self.piece_at(offset)? {
             return (ty == Type::Ptr).then(|| address.clone());
         }

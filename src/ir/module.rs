@@ -103,6 +103,13 @@ impl Module {
         Ok(symbol)
     }
 
+    /// Changes how a function is declared. Its body and its calls must be changed to match.
+    pub(crate) fn redeclare(&mut self, symbol: Symbol, signature: Signature, attrs: Attrs) {
+        let declaration = self.declaration_mut(symbol);
+        declaration.signature = Some(signature);
+        declaration.attrs = attrs;
+    }
+
     pub(super) fn declaration_mut(&mut self, symbol: Symbol) -> &mut Declaration {
         self.verified.take();
         self.symbols.entries[symbol.index()].as_mut().expect("the symbol is not in this module")

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Constant, Function, Id, Inst, Op, Signature, Value, words};
+use super::{Constant, Function, Id, Inst, Op, Signature, Type, Value, words};
 
 /// Something for each lane of a vector.
 pub(crate) type Lanes<T = Value> = SmallVec<[T; 16]>;
@@ -92,16 +92,38 @@ impl Widening {
     }
 }
 
+impl Narrowing {
+    /// The least and the greatest value that a lane of type `to` gets, if it is saturated.
+    pub(crate) fn range(self, to: Type) -> Option<[i64; 2]> {
+        let greatest = (to.mask() >> 1) as i64;
+        match self {
+            Self::Ssat => Some([!greatest, greatest]),
+            Self::Usat => Some([0, to.mask() as i64]),
+            Self::Wrap | Self::Float => None,
+        }
+    }
+}
+
 impl Signature {
     /// Whether a parameter or a result is a vector.
     pub(crate) fn has_vectors(&self) -> bool {
         self.params().iter().chain(self.results()).any(|param| param.ty.is_vector())
     }
+
+    /// The host's values are [`Constant`]s, which cannot hold every vector.
+    #[cfg(feature = "exec")]
+    pub(crate) fn refuse_vectors(&self, name: &str) -> crate::Result<()> {
+        if !self.has_vectors() {
+            return Ok(());
+        }
+        let fault = format!("`@{name}` is `{self}`, but only IR and C can pass a vector");
+        Err(crate::Error::new(fault).with_help("pass its lanes, or a pointer to it"))
+    }
 }
 
 impl Function {
     /// Whether the signature or any instruction has a vector.
-    pub(crate) fn has_vectors(&self) -> bool {
+    pub fn has_vectors(&self) -> bool {
         // The table of values is far quicker to search, but it holds the removed ones too.
         let mut values = (0..self.value_bound()).map(Value::from_index);
         self.signature().has_vectors()

@@ -2,8 +2,8 @@
 //!
 //! A shell runs the command, with the module on its standard input, and what it prints replaces the
 //! module. Its standard error is ours. A command need not know extensions, so they are hidden from it
-//! and put back afterwards, but for the passes `…-with-hints`. Only those, too, get `floor` and its like
-//! as they are.
+//! and put back afterwards, but for the passes `…-with-hints`. Only those, too, get vectors, and `floor`
+//! and its like, as they are.
 
 use std::io::{self, Write};
 use std::process::{Command, Stdio};
@@ -12,6 +12,7 @@ use super::restore::{Anchor, Channel, Restorer};
 use super::{ModuleContext, ModulePass, Params};
 use crate::ir::{DebugInfo, Extension, Extensions, Function, Module};
 use crate::transform::floats;
+use crate::transform::scalarize::without_vectors;
 use crate::{Error, Result, register_pass, text};
 
 struct Exec {
@@ -80,7 +81,20 @@ impl Exec {
 }
 
 impl ModulePass for Exec {
+    fn knows_vectors(&self) -> bool {
+        self.shows_extensions
+    }
+
     fn run(&self, module: &mut Module, _: &mut ModuleContext) -> Result<()> {
+        match self.shows_extensions {
+            true => self.replace(module),
+            false => without_vectors(module, |module| self.replace(module)),
+        }
+    }
+}
+
+impl Exec {
+    fn replace(&self, module: &mut Module) -> Result<()> {
         if !self.shows_extensions {
             module.functions_mut().1.for_each(|(_, func)| floats::expand_where(func, |_, _| true));
         }

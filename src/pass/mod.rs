@@ -62,6 +62,12 @@ pub trait FunctionPass: Send + Sync {
         Needs::PlainSsa
     }
 
+    /// Whether the pass is right on vector instructions. If not, the runner
+    /// [scalarizes](crate::transform::scalarize) the function first.
+    fn knows_vectors(&self) -> bool {
+        false
+    }
+
     /// Transforms `func`, and leaves it valid. The runner notices by itself whether it changed.
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()>;
 }
@@ -71,6 +77,12 @@ pub trait ModulePass: Send + Sync {
     /// The form that every function must be in. The runner converts those that are not.
     fn needs(&self) -> Needs {
         Needs::PlainSsa
+    }
+
+    /// Whether the pass is right on vector instructions. If not, the runner
+    /// [scalarizes](crate::transform::scalarize) every function first.
+    fn knows_vectors(&self) -> bool {
+        false
     }
 
     /// Transforms `module`, and leaves it valid.

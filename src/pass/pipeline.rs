@@ -44,6 +44,14 @@ impl Step {
             Step::Fixpoint(steps) => steps.iter().all(Step::is_local),
         }
     }
+
+    /// Whether this runs a plugin that cannot read a vector type.
+    pub fn is_older_than_vectors(&self) -> bool {
+        match self {
+            Step::Pass(instance) => instance.info.is_older_than_vectors(),
+            Step::Fixpoint(steps) => steps.iter().any(Step::is_older_than_vectors),
+        }
+    }
 }
 
 impl Pipeline {

@@ -32,6 +32,7 @@ pub(super) fn lookalike(name: &str) -> Option<(&'static str, Likeness)> {
         "early-cse" => ("cse", Alias),
         "instsimplify" => ("fold", Alias),
         "adce" => ("dce", Alias),
+        "scalarizer" => ("scalarize", Alias),
         "gvn" | "newgvn" => ("cse", Nearest),
         "instcombine" => ("fold", Nearest),
         "folding" | "const-fold" | "constfold" | "constant-folding" | "constprop" => {

@@ -33,6 +33,13 @@ impl Pass {
             Pass::Module(pass) => pass.needs(),
         }
     }
+
+    pub(super) fn knows_vectors(&self) -> bool {
+        match self {
+            Pass::Function(pass) => pass.knows_vectors(),
+            Pass::Module(pass) => pass.knows_vectors(),
+        }
+    }
 }
 
 type Make = fn(&mut Params) -> Result<Pass>;
@@ -239,6 +246,11 @@ impl PassInfo {
     /// Whether it is a [`ModulePass`].
     pub fn is_module_pass(&self) -> bool {
         self.is_module_pass
+    }
+
+    /// Whether it is in a plugin that cannot read a vector type.
+    pub(super) fn is_older_than_vectors(&self) -> bool {
+        self.loaded_from().is_some_and(|plugin| !plugin.reads_vectors())
     }
 
     fn loaded_from(&self) -> Option<&Plugin> {

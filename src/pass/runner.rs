@@ -12,6 +12,7 @@ use super::pipeline::{Instance, Step};
 use super::segment::{MAX_ROUNDS, Segment, conversions};
 use super::{ModuleContext, ModulePass, Pass, Pipeline, Report, RunOptions};
 use crate::ir::{Function, Module, Symbol, Symbols};
+use crate::transform::scalarize::without_vectors;
 use crate::{Error, Result, parallel};
 
 impl Pipeline {
@@ -99,19 +100,26 @@ impl Runner<'_> {
                 [step @ Step::Fixpoint(inner)] if !step.is_local() => {
                     self.fixpoint(inner, module)?
                 }
-                _ => self.each_function(module, |segment, func, journal| {
-                    segment.run(row, func, journal)?;
-                    // While it is in the cache, and so that the next function can have the memory.
-                    if is_last {
-                        func.forget_analyses()
-                    } else {
-                        func.compact()
-                    }
-                    Ok(())
-                })?,
+                _ if row.iter().any(Step::is_older_than_vectors) => {
+                    without_vectors(module, |module| self.segment(row, module, is_last))?
+                }
+                _ => self.segment(row, module, is_last)?,
             }
         }
         Ok(())
+    }
+
+    fn segment(&mut self, steps: &[Step], module: &mut Module, is_last: bool) -> Result<()> {
+        self.each_function(module, |segment, func, journal| {
+            segment.run(steps, func, journal)?;
+            // While it is in the cache, and so that the next function can have the memory.
+            if is_last {
+                func.forget_analyses()
+            } else {
+                func.compact()
+            }
+            Ok(())
+        })
     }
 
     fn fixpoint(&mut self, steps: &[Step], module: &mut Module) -> Result<()> {
@@ -132,10 +140,9 @@ impl Runner<'_> {
         pass: &dyn ModulePass,
         module: &mut Module,
     ) -> Result<()> {
-        let needs = pass.needs();
-        if module.functions().any(|(_, func)| conversions(func, needs).next().is_some()) {
+        if module.functions().any(|(_, func)| conversions(func, &instance.pass).next().is_some()) {
             self.each_function(module, |segment, func, journal| {
-                segment.convert(needs, func, journal)
+                segment.convert(&instance.pass, func, journal)
             })?;
         }
         let mut journal = Journal::default();

@@ -4,7 +4,7 @@ use super::context::Output;
 use super::instruments::{Instruments, Journal, Stage};
 use super::pipeline::{Instance, Step};
 use super::plugin::host::Declared;
-use super::{Context, Needs, Pass};
+use super::{Context, Pass};
 use crate::ir::{Form, Function, Symbols};
 use crate::{Result, transform};
 
@@ -43,7 +43,7 @@ impl<'a> Segment<'a> {
 
     fn pass(&self, instance: &Instance, func: &mut Function, journal: &mut Journal) -> Result<()> {
         let Pass::Function(pass) = &instance.pass else { unreachable!("a segment is local") };
-        self.convert(pass.needs(), func, journal)?;
+        self.convert(&instance.pass, func, journal)?;
         self.stage(instance.stage(), func, journal, |func| {
             let mut cx = Context::new(self.symbols, &self.declared);
             pass.run(func, &mut cx).map(|()| cx.output)
@@ -52,8 +52,8 @@ impl<'a> Segment<'a> {
 
     /// Brings `func` into the form that a pass needs. Once bisection skips a conversion, it skips
     /// all that follows, so no pass sees the wrong form.
-    pub fn convert(&self, needs: Needs, func: &mut Function, journal: &mut Journal) -> Result<()> {
-        conversions(func, needs).try_for_each(|(name, conversion)| {
+    pub fn convert(&self, pass: &Pass, func: &mut Function, journal: &mut Journal) -> Result<()> {
+        conversions(func, pass).try_for_each(|(name, conversion)| {
             self.stage(Stage { name, label: name }, func, journal, |func| {
                 conversion(func);
                 Ok(Output::default())
@@ -78,12 +78,21 @@ type Conversion = (&'static str, fn(&mut Function));
 /// What it takes to bring `func` into the form that a pass needs.
 pub(super) fn conversions(
     func: &Function,
-    needs: Needs,
+    pass: &Pass,
 ) -> impl Iterator<Item = Conversion> + use<> {
     let expand: Conversion = ("expand-fused", transform::expand_fused);
     let rebuild: Conversion = ("to-ssa", transform::to_ssa);
+    let scalarize: Conversion = ("scalarize", transform::scalarize);
+    let needs = pass.needs();
     let must_expand = needs.plain() && func.has_fused();
     let must_rebuild =
         needs.ssa() && (func.form() != Form::Ssa || transform::setjmp::has_changing(func));
-    must_expand.then_some(expand).into_iter().chain(must_rebuild.then_some(rebuild))
+    let must_scalarize = !pass.knows_vectors() && transform::scalarize::mentions_vectors(func);
+    [
+        must_expand.then_some(expand),
+        must_rebuild.then_some(rebuild),
+        must_scalarize.then_some(scalarize),
+    ]
+    .into_iter()
+    .flatten()
 }

@@ -34,8 +34,8 @@ pub use duplicate::{duplicate_block, duplication_cost};
 pub use expand::expand_fused;
 pub use induction::{Induction, add_induction_variable, induction_variables, is_loop_invariant};
 pub use preheader::{insert_preheaders, preheader};
-pub use scalarize::scalarize;
 pub(crate) use scalarize::scalarize_where;
+pub use scalarize::{evaluate_lanes, scalarize};
 #[cfg(any(feature = "exec", feature = "llvm"))]
 pub(crate) use slots::share_slots;
 pub use ssa::{repair_ssa, to_ssa};

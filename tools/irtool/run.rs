@@ -185,6 +185,11 @@ pub fn parse_arguments(
     name: &str,
     words: &[OsString],
 ) -> Result<Vec<Constant>, Failure> {
+    if signature.params().iter().any(|param| param.ty.is_vector()) {
+        let fault =
+            format!("`@{name}` is `{signature}`, but an argument after `--` cannot be a vector");
+        return Err(Failure::usage(fault));
+    }
     let count = signature.params().len();
     if words.len() != count {
         return Err(Failure::usage(format!(

@@ -64,6 +64,7 @@ impl Callee {
     pub fn find(runtime: &Runtime, name: &str) -> Result<Self> {
         let entry = runtime.program.function(name)?;
         let signature = entry.function_signature();
+        signature.refuse_vectors(name)?;
         // Nobody has vouched for this pointer, and the call itself would read through it.
         let copies =
             signature.params().iter().any(|it| matches!(it.passing, Passing::ByVal { .. }));

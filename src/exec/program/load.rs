@@ -165,6 +165,7 @@ impl Program {
         signature: Signature,
         call: Box<dyn HostCall>,
     ) -> Result<()> {
+        signature.refuse_vectors(name)?;
         let mut alone = Module::new();
         let only = alone.declare_function(name, signature)?;
         alone.verify()?;

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{BlockData, Function, ValueData, ValueKind};
-use crate::ir::{Block, Id, IdMap, IdSet, Value};
+use crate::ir::{Block, Id, IdMap, IdSet, Signature, Value};
 
 impl Function {
     /// Numbers what is left afresh, if much has gone. Every table by id is smaller from then on.
@@ -12,12 +12,21 @@ impl Function {
     pub(crate) fn compact(&mut self) {
         self.forget_analyses();
         let live = self.insts.iter().filter(|inst| inst.block.is_some()).count();
-        if 4 * live > 3 * self.insts.len() {
-            return;
+        if 4 * live <= 3 * self.insts.len() {
+            self.renumber(self.signature.clone(), &self.params.clone(), live);
         }
-        let mut new = Self::new(&self.name, self.signature.clone());
-        new.reserve(live);
-        let (values, blocks) = (self.copy_values(&mut new), self.copy_blocks(&mut new));
+    }
+
+    /// Gives the function another signature, with these registers as its parameters. All ids change.
+    pub(crate) fn set_signature(&mut self, signature: Signature, params: &[Value]) {
+        self.renumber(signature, params, self.insts.len());
+        self.revision += 1;
+    }
+
+    fn renumber(&mut self, signature: Signature, params: &[Value], room: usize) {
+        let mut new = Self::new(&self.name, signature);
+        new.reserve(room);
+        let (values, blocks) = (self.copy_values(&mut new, params), self.copy_blocks(&mut new));
         for inst in self.insts() {
             let [operands, results] = [self.operands(inst), self.results(inst)]
                 .map(|list| list.iter().map(|&it| values[it]).collect::<SmallVec<[_; 4]>>());
@@ -43,23 +52,22 @@ impl Function {
         if self.insts.len() <= SMALL { self.clone() } else { self }
     }
 
-    fn copy_values(&self, new: &mut Self) -> IdMap<Value, Value> {
+    fn copy_values(&self, new: &mut Self, params: &[Value]) -> IdMap<Value, Value> {
         let results: IdSet<_> = self.insts().flat_map(|inst| self.results(inst)).copied().collect();
         let mut values = IdMap::filled(Value::from_index(0));
         new.values.clear();
-        for (index, &data) in self.values.iter().enumerate() {
-            let old = Value::from_index(index);
-            if self.is_param(old) || self.use_count(old) > 0 || results.contains(old) {
-                values[old] = Value::from_index(new.values.len());
-                new.values.push(match data {
-                    ValueData::Register { ty, name, .. } => {
-                        ValueData::Register { ty, name, def: None }
-                    }
-                    fixed => fixed,
-                });
-                if self.kind(old) != ValueKind::Register {
-                    new.interned.insert(self.kind(old), values[old]);
-                }
+        let is_param: IdSet<_> = params.iter().copied().collect();
+        let others =
+            (0..self.values.len()).map(Value::from_index).filter(|&it| !is_param.contains(it));
+        let is_kept = |&value: &Value| self.use_count(value) > 0 || results.contains(value);
+        for old in params.iter().copied().chain(others.filter(is_kept)) {
+            values[old] = Value::from_index(new.values.len());
+            new.values.push(match self.values[old.index()] {
+                ValueData::Register { ty, name, .. } => ValueData::Register { ty, name, def: None },
+                fixed => fixed,
+            });
+            if self.kind(old) != ValueKind::Register {
+                new.interned.insert(self.kind(old), values[old]);
             }
         }
         values

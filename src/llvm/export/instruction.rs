@@ -23,42 +23,54 @@ impl Writer<'_> {
 
     /// Writes any steps, and gives the code for the result, whose type is `to`.
     fn computation(&mut self, op: Op, operands: &[Value], to: Type) -> String {
+        if let Some(code) = self.vector_computation(op, operands, to) {
+            return code;
+        }
         let from = operands.first().map_or(to, |&x| self.func.ty(x));
+        let (suffix, width) = (spelling::suffix(from), from.lane().bits());
         let [x, y, z] =
             [0, 1, 2].map(|at| operands.get(at).map(|&it| self.value(it)).unwrap_or_default());
         let (name, ty, result) = (op.name(), type_name(from), type_name(to));
         let (one, two) = ([(from, &*x)], [(from, &*x), (from, &*y)]);
         match op {
             Op::Shl | Op::Lshr | Op::Ashr => {
-                let mask = from.bits() - 1;
+                let mask = i64::from(width - 1);
                 let count = match self.func.as_int(operands[1]) {
-                    Some(count) => (count & i64::from(mask)).to_string(),
-                    None => self.step(&format!("and {ty} {y}, {mask}")),
+                    Some(count) => (count & mask).to_string(),
+                    None => self.step(&format!("and {ty} {y}, {}", spelling::int(from, mask))),
                 };
                 format!("{name} {ty} {x}, {count}")
             }
             Op::Rotl | Op::Rotr => {
-                let name = format!("fsh{}.{from}", &name[3..]);
+                let name = format!("fsh{}.{suffix}", &name[3..]);
                 self.intrinsic(ty, &name, &[one[0], two[0], two[1]])
             }
             Op::Smulh | Op::Umulh => {
-                let (wide, sign) = (2 * from.bits(), if op == Op::Smulh { 's' } else { 'z' });
+                let wide = spelling::int_like(from, 2 * width);
+                let sign = if op == Op::Smulh { 's' } else { 'z' };
                 let [x, y] =
-                    [x, y].map(|half| self.step(&format!("{sign}ext {ty} {half} to i{wide}")));
-                let product = self.step(&format!("mul i{wide} {x}, {y}"));
-                let high = self.step(&format!("lshr i{wide} {product}, {}", from.bits()));
-                format!("trunc i{wide} {high} to {ty}")
+                    [x, y].map(|half| self.step(&format!("{sign}ext {ty} {half} to {wide}")));
+                let product = self.step(&format!("mul {wide} {x}, {y}"));
+                let count = match from.is_vector() {
+                    true => format!(
+                        "<{}>",
+                        join((0..from.lanes()).map(|_| format!("i{} {width}", 2 * width)))
+                    ),
+                    false => width.to_string(),
+                };
+                let high = self.step(&format!("lshr {wide} {product}, {count}"));
+                format!("trunc {wide} {high} to {ty}")
             }
-            Op::Copy | Op::Bswap if op == Op::Copy || from.bytes() == 1 => {
+            Op::Copy | Op::Bswap if op == Op::Copy || width <= 8 => {
                 format!("bitcast {ty} {x} to {ty}")
             }
             Op::Ctpop | Op::Bswap | Op::Fabs | Op::Sqrt | Op::Floor | Op::Ceil | Op::Rint => {
-                self.intrinsic(ty, &format!("{name}.{from}"), &one)
+                self.intrinsic(ty, &format!("{name}.{suffix}"), &one)
             }
-            Op::Ftrunc => self.intrinsic(ty, &format!("trunc.{from}"), &one),
-            Op::Fma => self.intrinsic(ty, &format!("fma.{from}"), &[two[0], two[1], (from, &z)]),
+            Op::Ftrunc => self.intrinsic(ty, &format!("trunc.{suffix}"), &one),
+            Op::Fma => self.intrinsic(ty, &format!("fma.{suffix}"), &[two[0], two[1], (from, &z)]),
             Op::Ctlz | Op::Cttz => {
-                self.intrinsic(ty, &format!("{name}.{from}"), &[one[0], (Type::I1, "false")])
+                self.intrinsic(ty, &format!("{name}.{suffix}"), &[one[0], (Type::I1, "false")])
             }
             Op::SaddOverflow
             | Op::UaddOverflow
@@ -68,15 +80,17 @@ impl Writer<'_> {
             | Op::UmulOverflow => {
                 let pair = format!("{{ {ty}, i1 }}");
                 let call =
-                    self.intrinsic(&pair, &format!("{}.with.overflow.{from}", &name[..4]), &two);
+                    self.intrinsic(&pair, &format!("{}.with.overflow.{suffix}", &name[..4]), &two);
                 format!("extractvalue {pair} {}, 1", self.step(&call))
             }
             Op::Icmp(cond) => format!("icmp {cond} {ty} {x}, {y}"),
             Op::Fcmp(cond) => format!("fcmp {cond} {ty} {x}, {y}"),
             Op::Fneg => format!("fneg {ty} {x}"),
-            Op::Fptosi | Op::Fptoui => {
-                self.intrinsic(result, &format!("{name}.sat.{to}.{from}"), &one)
-            }
+            Op::Fptosi | Op::Fptoui => self.intrinsic(
+                result,
+                &format!("{name}.sat.{}.{suffix}", spelling::suffix(to)),
+                &one,
+            ),
             _ if op.is_cast() => format!("{name} {ty} {x} to {result}"),
             Op::Select => format!("select i1 {x}, {result} {y}, {result} {z}"),
             Op::Ptradd => self.ptradd(operands[0], operands[1]),

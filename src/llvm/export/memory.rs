@@ -72,7 +72,7 @@ pub(super) fn address_integers(func: &Function) -> IdSet<Value> {
     let mut pending: Vec<_> = func.insts().filter(|&inst| func.op(inst) == Op::Ptrtoint).collect();
     while let Some(inst) = pending.pop() {
         if let &[result] = func.results(inst)
-            && func.ty(result).is_int()
+            && func.ty(result).lane().is_int()
             && func.ty(result) != Type::I1
             && found.insert(result)
         {

@@ -12,6 +12,7 @@ mod hooks;
 mod instruction;
 mod memory;
 mod spelling;
+mod vector;
 
 use std::collections::BTreeSet;
 

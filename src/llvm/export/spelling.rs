@@ -55,8 +55,33 @@ pub(super) fn type_name(ty: Type) -> &'static str {
     match ty {
         Type::F32 => "float",
         Type::F64 => "double",
+        Type::I8x16 => "<16 x i8>",
+        Type::I16x8 => "<8 x i16>",
+        Type::I32x4 => "<4 x i32>",
+        Type::I64x2 => "<2 x i64>",
+        Type::F32x4 => "<4 x float>",
+        Type::F64x2 => "<2 x double>",
         _ => ty.name(),
     }
+}
+
+/// The type as the name of an intrinsic has it.
+pub(super) fn suffix(ty: Type) -> String {
+    if ty.is_vector() { format!("v{}{}", ty.lanes(), ty.lane()) } else { ty.to_string() }
+}
+
+/// An integer of so many bits, or a vector of those with as many lanes as `model`.
+pub(super) fn int_like(model: Type, bits: u32) -> String {
+    if model.is_vector() { format!("<{} x i{bits}>", model.lanes()) } else { format!("i{bits}") }
+}
+
+pub(super) fn int(ty: Type, value: i64) -> String {
+    constant(Constant::int(ty, value))
+}
+
+pub(super) fn vector(lanes: impl IntoIterator<Item = Constant>) -> String {
+    let typed = |lane: Constant| format!("{} {}", type_name(lane.ty()), constant(lane));
+    format!("<{}>", join(lanes.into_iter().map(typed)))
 }
 
 pub(super) fn constant(constant: Constant) -> String {
@@ -69,6 +94,7 @@ pub(super) fn constant(constant: Constant) -> String {
         }
         // Both widths are written as the bits of a `double`.
         Type::F32 | Type::F64 => format!("0x{:016X}", constant.float().to_bits()),
+        ty if ty.is_vector() => vector((0..ty.lanes()).map(|index| constant.lane(index))),
         _ => constant.to_string(),
     }
 }

@@ -195,6 +195,9 @@ fn op(func: &mut Function, sent: &wire::Op) -> Result<Op> {
     Ok(match (op, &sent.detail) {
         (Op::Alloca(_, ty), &Detail::Align(align)) => Op::Alloca(align, ty),
         (Op::Trap(_), &Detail::Code(code)) => Op::Trap(code),
+        (Op::Extract(_), &Detail::Code(lane @ ..=0xff)) => Op::Extract(lane as u8),
+        (Op::Insert(_), &Detail::Code(lane @ ..=0xff)) => Op::Insert(lane as u8),
+        (Op::Extract(_) | Op::Insert(_), _) => return Err(Fault::Malformed("a lane is missing")),
         (Op::LoadAt(..), &Detail::Address { scale, offset }) => Op::LoadAt(scale, offset),
         (Op::StoreAt(..), &Detail::Address { scale, offset }) => Op::StoreAt(scale, offset),
         (Op::Call(..), &Detail::Callee(number)) => Op::Call(symbol(number)?, attrs),

@@ -14,10 +14,35 @@ pub struct Dialect {
     pub words: Vec<String>,
 }
 
+/// The extension of `Created` for a pass that is right on vector instructions.
+const KNOWS_VECTORS: &str = "knows_vectors";
+
+/// The extensions of a `Created`.
+pub fn pass_statement(knows_vectors: bool) -> Option<wire::Extension<'static>> {
+    knows_vectors.then(|| remark(KNOWS_VECTORS, &[]))
+}
+
+/// The inverse of [`pass_statement`].
+pub fn states_vectors(extensions: &[wire::Extension]) -> bool {
+    extensions.iter().any(|extension| extension.word == KNOWS_VECTORS)
+}
+
+/// An extension of a whole message, which its reader may skip.
+fn remark(word: &'static str, arguments: &[Argument]) -> wire::Extension<'static> {
+    wire::Extension {
+        word,
+        is_required: false,
+        record: wire::MESSAGE,
+        path: wire::Indexes::new(),
+        payload: wire::to_bytes(&arguments),
+    }
+}
+
 impl Dialect {
     /// All that this release can say in `version`.
     pub fn ours(version: Version) -> Self {
-        let ops = [Op::LifetimeStart].into_iter().chain(floats::EXPANDABLE).map(Op::name);
+        let ops =
+            [Op::LifetimeStart, Op::Vector].into_iter().chain(floats::EXPANDABLE).map(Op::name);
         let words = Extension::WORDS.iter().map(|&(word, _)| word).chain(ops);
         let words = words.chain([debug_info::WORD]);
         let words = words.filter(|_| version.has_extensions());
@@ -39,13 +64,7 @@ impl Dialect {
     /// The inverse of [`stated`](Self::stated).
     pub fn statement(&self) -> wire::Extension<'static> {
         let words: Vec<_> = self.words.iter().map(|word| Argument::Text(word)).collect();
-        wire::Extension {
-            word: KNOWS,
-            is_required: false,
-            record: wire::MESSAGE,
-            path: wire::Indexes::new(),
-            payload: wire::to_bytes(&words),
-        }
+        remark(KNOWS, &words)
     }
 
     pub fn knows_lifetime_markers(&self) -> bool {

@@ -11,6 +11,7 @@ use crate::ir::{
 };
 use crate::text::mode_of;
 use crate::transform::floats;
+use crate::transform::scalarize::split_signature;
 
 /// Stands for a block or value that is not in the function.
 const MISSING: u32 = u32::MAX;
@@ -38,6 +39,18 @@ pub fn symbols(symbols: &Symbols) -> wire::Symbols<'_> {
         }));
     }
     wire::Symbols { files: symbols.files().iter().map(String::as_str).collect(), entries }
+}
+
+/// Shows signatures with their lanes for vectors, so that an old plugin can read all the others.
+pub fn hide_vectors(sent: &mut wire::Symbols, symbols: &Symbols) {
+    for (symbol, declared) in symbols.iter() {
+        if let Some(split) = declared.signature().and_then(split_signature)
+            && let Some(entry) = &mut sent.entries[symbol.index()]
+        {
+            let has_body = declared.is_defined();
+            entry.kind = wire::SymbolKind::Function { signature: signature(&split), has_body };
+        }
+    }
 }
 
 /// The extensions that go with [`symbols`] or [`module`].
@@ -178,6 +191,7 @@ fn op(func: &Function, op: Op) -> wire::Op<'static> {
     let detail = match op {
         Op::Alloca(align, _) => wire::Detail::Align(align),
         Op::Trap(code) => wire::Detail::Code(code),
+        Op::Extract(lane) | Op::Insert(lane) => wire::Detail::Code(lane.into()),
         Op::LoadAt(scale, offset) | Op::StoreAt(scale, offset) => {
             wire::Detail::Address { scale, offset }
         }

@@ -6,7 +6,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
-use super::dialect::Dialect;
+use super::dialect::{Dialect, pass_statement};
 use super::wire::{self, Fault, Handle, Reply, Request, Version};
 use super::{decode, encode};
 use crate::Error;
@@ -85,8 +85,9 @@ impl Guest<'_> {
         let pass =
             registry.find(name)?.ok_or(Fault::Malformed("there is no such pass"))?.make(params)?;
         let (needs_ssa, needs_plain) = (pass.needs().ssa(), pass.needs().plain());
+        let statement = pass_statement(pass.knows_vectors());
         let created = Reply::Created { pass: hold(Held::Pass(pass)), needs_ssa, needs_plain };
-        Ok(self.message(&created, &[]))
+        Ok(self.message(&created, statement.as_slice()))
     }
 
     fn run_on_function(&self, pass: Handle, symbols: Handle, sent: &[u8]) -> Result<Vec<u8>> {

@@ -2,14 +2,15 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::dialect::Dialect;
+use super::dialect::{Dialect, states_vectors};
 use super::library::Library;
 use super::wire::{self, Extended, Fault, Reply, Request, Version};
 use super::{decode, encode};
-use crate::ir::{Function, Id, IdSet, Module, Symbol, Symbols};
+use crate::ir::{Function, Id, IdSet, Module, Op, Symbol, Symbols};
 use crate::pass::context::Output;
 use crate::pass::restore::{Anchor, Channel, Restorer};
 use crate::pass::{Context, FunctionPass, ModuleContext, ModulePass, Needs, Pass};
+use crate::transform::scalarize::without_vectors;
 use crate::{Error, Result, parallel};
 
 /// A loaded plugin.
@@ -50,12 +51,20 @@ impl Plugin {
     pub fn make(self: &Arc<Self>, name: &str, is_module_pass: bool, params: &str) -> Result<Pass> {
         let title = format!("pass `{}::{name}`", self.name);
         let bytes = self.library.call(&Request::Create { pass: name, params }, &[], &title);
-        let Reply::Created { pass, needs_ssa, needs_plain } = self.reply(&bytes)? else {
+        let (Reply::Created { pass, needs_ssa, needs_plain }, extensions) =
+            reply(self.dialect.version, &bytes)?
+        else {
             return Err(unasked());
         };
         let held = Held { plugin: self.clone(), handle: pass };
-        let proxy = Proxy { held, title, needs: Needs::new(needs_ssa, needs_plain) };
+        let knows_vectors = self.reads_vectors() && states_vectors(&extensions);
+        let proxy = Proxy { held, title, needs: Needs::new(needs_ssa, needs_plain), knows_vectors };
         Ok(if is_module_pass { Pass::module(proxy) } else { Pass::function(proxy) })
+    }
+
+    /// Whether it can read vector types, even if its passes want no vector instructions.
+    pub fn reads_vectors(&self) -> bool {
+        self.dialect.knows_op(Op::Vector)
     }
 
     fn reply<'a>(&self, bytes: &'a [u8]) -> Result<Reply<'a>> {
@@ -97,7 +106,12 @@ impl Declared {
         if let Some(held) = sent.iter().find(|held| Arc::ptr_eq(&held.plugin, plugin)) {
             return Ok(Ok(held.handle));
         }
-        let request = Request::Declare(encode::symbols(symbols));
+        let mut table = encode::symbols(symbols);
+        // Only where one function is all that the runner has, as in an engine, are any left by now.
+        if !plugin.reads_vectors() {
+            encode::hide_vectors(&mut table, symbols);
+        }
+        let request = Request::Declare(table);
         let extensions = encode::symbol_extensions(symbols, &plugin.dialect);
         match plugin.reply(&plugin.library.call(&request, &extensions, &plugin.title()))? {
             Reply::Declared(handle) => {
@@ -115,6 +129,7 @@ struct Proxy {
     held: Held,
     title: String,
     needs: Needs,
+    knows_vectors: bool,
 }
 
 impl Proxy {
@@ -176,6 +191,10 @@ impl FunctionPass for Proxy {
         self.needs
     }
 
+    fn knows_vectors(&self) -> bool {
+        self.knows_vectors
+    }
+
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         if let Err(word) = self.run_on_function(func, cx)? {
             let (pass, name) = (&self.title, func.name());
@@ -190,9 +209,16 @@ impl ModulePass for Proxy {
         self.needs
     }
 
+    fn knows_vectors(&self) -> bool {
+        self.knows_vectors
+    }
+
     fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> Result<()> {
-        let shown = &self.held.plugin.dialect.words;
-        Anchor::around(module, shown, |module| self.run_on_module(module, cx))
+        let plugin = &self.held.plugin;
+        let mut run = |module: &mut Module| {
+            Anchor::around(module, &plugin.dialect.words, |module| self.run_on_module(module, cx))
+        };
+        if plugin.reads_vectors() { run(module) } else { without_vectors(module, run) }
     }
 }
 

@@ -118,6 +118,8 @@ impl<'t> BodyReader<'t, '_> {
                 Op::Alloca(inst.align.take().or(ty.map(Type::bytes)).ok_or(needs("align"))?, ty)
             }
             Op::Trap(_) => Op::Trap(inst.code.take().ok_or(needs("code"))?),
+            Op::Extract(_) => Op::Extract(inst.lane.take().ok_or(needs("lane"))?),
+            Op::Insert(_) => Op::Insert(inst.lane.take().ok_or(needs("lane"))?),
             Op::LoadAt(..) | Op::StoreAt(..) => match (op, address()) {
                 (Op::LoadAt(..), (scale, offset)) => Op::LoadAt(scale, offset),
                 (_, (scale, offset)) => Op::StoreAt(scale, offset),
@@ -128,6 +130,7 @@ impl<'t> BodyReader<'t, '_> {
         let left_over = [
             ("align", inst.align.is_some()),
             ("code", inst.code.is_some()),
+            ("lane", inst.lane.is_some()),
             ("scale", inst.scale.is_some()),
             ("offset", inst.offset.is_some()),
             ("callee", inst.callee.is_some()),

@@ -157,6 +157,7 @@ sparse!(Inst<'t>, "an instruction" {
     scale: u8,
     offset: i32,
     code: u32,
+    lane: u8,
     signature: Signature<'t>,
     attrs: Vec<Text<'t>>,
     hints: Vec<extension::Entry>,

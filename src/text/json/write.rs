@@ -155,6 +155,7 @@ impl Body<'_> {
         match op {
             Op::Alloca(align, _) => out.align = Some(align),
             Op::Trap(code) => out.code = Some(code),
+            Op::Extract(lane) | Op::Insert(lane) => out.lane = Some(lane),
             Op::LoadAt(scale, offset) | Op::StoreAt(scale, offset) => {
                 (out.scale, out.offset) = (Some(scale), Some(offset));
             }
@@ -203,6 +204,9 @@ fn param(param: &Param) -> json::Param<'static> {
 fn literal(constant: Constant) -> Literal {
     match constant.ty() {
         Type::I1 => raw(&(constant.bits() == 1)),
+        ty if ty.is_vector() => {
+            constant.as_splat().map_or_else(|| raw(&constant.to_string()), literal)
+        }
         ty if ty.is_float() || constant.signed().unsigned_abs() >= 1 << f64::MANTISSA_DIGITS => {
             raw(&constant.to_string())
         }

@@ -27,6 +27,7 @@ impl Scalars<'_> {
         let (lane, count) = (ty.lane(), ty.lanes() as usize);
         match (op, operands) {
             (Op::Copy, [x]) => x.clone(),
+            (Op::Vector, _) => operands.iter().map(|lane| lane[0]).collect(),
             (Op::Splat, [x]) => smallvec![x[0]; count],
             (Op::Extract(index), [x]) => smallvec![x[usize::from(index)]],
             (Op::Insert(index), [x, new]) => {
@@ -151,12 +152,8 @@ impl Scalars<'_> {
     }
 
     fn narrow(&mut self, how: Narrowing, x: Value, to: Type) -> Value {
-        let greatest = (to.mask() >> 1) as i64;
-        let range = match how {
-            Narrowing::Float => return self.cast(Op::Fptrunc, x, to),
-            Narrowing::Wrap => return self.cast(Op::Trunc, x, to),
-            Narrowing::Ssat => [!greatest, greatest],
-            Narrowing::Usat => [0, to.mask() as i64],
+        let Some(range) = how.range(to) else {
+            return self.cast(if to.is_float() { Op::Fptrunc } else { Op::Trunc }, x, to);
         };
         let from = self.ty(x);
         let [low, high] = range.map(|bound| self.0.int(from, bound));

@@ -13,8 +13,10 @@
 
 mod lanes;
 mod registers;
+mod signatures;
 
 use lanes::Scalars;
+pub(crate) use signatures::{split_signature, without_vectors};
 
 use crate::ir::{Constant, Form, Function, Inst, Lanes, Op, Value};
 
@@ -23,13 +25,41 @@ use crate::ir::{Constant, Form, Function, Inst, Lanes, Op, Value};
 /// Vectors remain only where they cross a call: a `vector` makes each argument or returned value,
 /// and `extract` reads each parameter or result of a call.
 pub fn scalarize(func: &mut Function) {
-    if !func.has_vectors() {
+    if !mentions_vectors(func) {
         return;
     }
     scalarize_where(func, |_, _| true);
     if func.form() != Form::Ssa {
         registers::split_registers(func);
     }
+    for inst in func.inst_list() {
+        if let Some(align) = vector_slot(func.op(inst)) {
+            func.set_op(inst, Op::Alloca(align, None));
+        }
+    }
+}
+
+/// Whether a vector type is written anywhere in `func`.
+pub(crate) fn mentions_vectors(func: &Function) -> bool {
+    func.has_vectors() || func.insts().any(|inst| vector_slot(func.op(inst)).is_some())
+}
+
+/// The alignment of an `alloca` that is written with a vector type.
+fn vector_slot(op: Op) -> Option<u32> {
+    match op {
+        Op::Alloca(align, Some(ty)) if ty.is_vector() => Some(align),
+        _ => None,
+    }
+}
+
+/// The lanes that a vector instruction gives, or its one scalar, if it is pure and all lanes of its
+/// operands are constants. It does for vectors what [`Op::eval`] does for scalars.
+pub fn evaluate_lanes(func: &mut Function, inst: Inst) -> Option<Vec<Constant>> {
+    let is_known =
+        |&it: &Value| func.as_constant(it).is_some() || func.constant_lanes(it).is_some();
+    let is_fixed = func.is_speculatable(inst) && func.operands(inst).iter().all(is_known);
+    let lanes = (is_fixed && func.is_vector_inst(inst)).then(|| compute_lanes(func, inst))?;
+    lanes.into_iter().map(|lane| func.as_constant(lane)).collect()
 }
 
 /// Replaces the vector instructions that `is_chosen` by `extract`s, scalar code and a `vector`.
@@ -84,7 +114,7 @@ fn expand(func: &mut Function, inst: Inst) {
 
 /// Inserts the scalar code for `inst` before it, and gives the lanes of its result. Operands that
 /// are constant give constants, and no code.
-pub(crate) fn compute_lanes(func: &mut Function, inst: Inst) -> Lanes {
+fn compute_lanes(func: &mut Function, inst: Inst) -> Lanes {
     let (op, operands) = (func.op(inst), func.operands(inst).to_vec());
     let result = func.results(inst).first().map(|&result| func.ty(result));
     let mut scalars = Scalars(func.before(inst));

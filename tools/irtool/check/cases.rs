@@ -27,6 +27,8 @@ pub fn calls(func: &Function, symbols: &Symbols) -> Result<Vec<Case>, &'static s
         return Err("it is variadic");
     } else if signature.results().iter().any(|result| result.ty == Type::Ptr) {
         return Err("it gives a pointer");
+    } else if signature.params().iter().chain(signature.results()).any(|it| it.ty.is_vector()) {
+        return Err("it takes or gives a vector");
     }
     let mut rng = fastrand::Rng::with_seed(1);
     let mut inputs: Vec<Vec<Constant>> = Vec::new();
