@@ -1,4 +1,4 @@
-//! `globaldce`: removes the internal functions and globals, and the declarations, that nothing reaches.
+//! `globaldce`: removes the internal and `linkonce` definitions, and the declarations, that nothing reaches.
 //!
 //! It marks from what other modules can see and from what the module pins, such as constructors, so
 //! functions that only call each other go too.
@@ -20,8 +20,7 @@ impl ModulePass for GlobalDce {
 
     fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> Result<()> {
         let symbols = module.symbols();
-        let visible =
-            symbols.iter().filter(|(_, it)| it.is_defined() && it.linkage() != Linkage::Internal);
+        let visible = symbols.iter().filter(|(_, it)| it.is_defined() && !it.is_discardable());
         let mut pending: Vec<Symbol> = visible.map(|(symbol, _)| symbol).collect();
         pending.extend(module.pinned_symbols());
         let mut references = IdMap::<Symbol, Vec<Symbol>>::new();

@@ -16,6 +16,7 @@ mod out_of_ssa;
 mod partial_unroll;
 mod pre;
 mod print;
+mod prune_eh;
 mod scalarize;
 mod sccp;
 mod simplifycfg;

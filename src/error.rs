@@ -24,6 +24,8 @@ pub enum ErrorKind {
     Exit(i32),
     /// A host function returned an error or panicked.
     Host,
+    /// The running program threw an exception, and did not catch it.
+    Exception,
 }
 
 #[derive(Clone, PartialEq, Eq)]

@@ -9,7 +9,7 @@ pub use crate::exec::aot::{ObjectFile, check_code_options, function_assembly};
 #[cfg(feature = "exec")]
 pub use crate::exec::codegen::{Convention, Location};
 #[cfg(feature = "exec")]
-pub use crate::exec::engine::add_with_libraries;
+pub use crate::exec::engine::{add_with_libraries, leave_exceptions_uncaught};
 #[cfg(feature = "exec")]
 pub use crate::exec::program::fault::{Culprit, culprit};
 #[cfg(feature = "llvm")]

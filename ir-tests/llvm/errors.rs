@@ -73,7 +73,7 @@ fn definitions() {
 #[test]
 fn instructions() {
     for (code, wanted) in [
-        ("invoke void @f() to label %a unwind label %b", "-fno-exceptions"),
+        ("cleanupret from none unwind to caller", "-fno-exceptions"),
         ("%x = landingpad { ptr, i32 } cleanup", "exception handling (`landingpad`)"),
         ("%x = load x86_fp80, ptr %pointer", "`long double`"),
         ("%x = fpext double 1.0 to x86_fp80", "`long double`"),

@@ -31,7 +31,7 @@ impl Folder<'_> {
         let (op, &[x, ref cases @ ..]) = self.func.view(inst) else { return None };
         let targets = self.func.block_operands(inst);
         match (op, self.func.as_int(x)) {
-            (Op::Ret, _) => return None,
+            _ if targets.is_empty() => return None,
             _ if targets.iter().all(|&target| target == targets[0]) => self.jump(targets[0]),
             (Op::Br, Some(known)) => self.jump(targets[usize::from(known == 0)]),
             (Op::Br, None) => {

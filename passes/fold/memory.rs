@@ -1,6 +1,7 @@
 //! Addresses, loads from constants, block operations and calls.
 
 use irtool::prelude::*;
+use irtool::transform;
 
 use super::Folder;
 
@@ -38,9 +39,8 @@ impl Folder<'_> {
             Some((Op::Ptradd, base, offset)) => (base, offset.try_into().ok()?),
             _ => (address, 0),
         };
-        // Another module may replace a weak definition.
         let declared = &self.symbols[self.func.as_symbol(base)?];
-        let global = declared.global().filter(|_| declared.linkage() != Linkage::Weak)?;
+        let global = declared.global().filter(|_| !declared.is_interposable())?;
         global.is_constant().then_some(())?;
         if ty.is_vector() {
             return self.load_lanes(global, offset, ty);
@@ -79,6 +79,9 @@ impl Folder<'_> {
                     self.func.before(inst).store(value, to);
                 }
                 self.remove(inst);
+            }
+            (Op::Invoke(..), _) if !transform::may_unwind(self.func, inst, self.symbols) => {
+                transform::remove_handlers(self.func, inst, self.symbols);
             }
             (Op::CallIndirect(id, attrs), &[callee, ref args @ ..]) => {
                 let symbol = self.func.as_symbol(callee)?;

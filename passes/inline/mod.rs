@@ -12,10 +12,12 @@
 //! rises only where the call is likely to be hot or the copy likely to shrink.
 
 mod splice;
+mod unwind;
 
 use irtool::analysis::strongly_connected;
 use irtool::ir::{Declaration, Passing};
 use irtool::prelude::*;
+use irtool::transform::isolate_invokes;
 
 /// The most instructions that inlining lets a function grow to.
 const MAX_CALLER: usize = 5_000;
@@ -43,6 +45,8 @@ struct Summary {
     /// All instructions, also those that cost nothing but the time to compile them.
     insts: usize,
     frame: u64,
+    personality: Option<ValueKind>,
+    has_filter: bool,
 }
 
 /// What is known about a function before anything is inlined into it.
@@ -63,6 +67,7 @@ struct Call {
     /// How many times the threshold a copy may add here.
     worth: usize,
     is_forced: bool,
+    has_filter: bool,
 }
 
 /// For each function, the calls to inline. Their callees are all in earlier rounds.
@@ -75,8 +80,9 @@ impl ModulePass for Inline {
 
     fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> Result<()> {
         let functions: Vec<_> = module.functions().map(|(symbol, _)| symbol).collect();
+        module.functions_mut().1.for_each(|(_, func)| isolate_invokes(func));
         let mut facts = IdMap::<Symbol, Facts>::new();
-        let study = |(symbol, func)| (symbol, study(func, &module.symbols()[symbol]));
+        let study = |(symbol, func)| (symbol, study(func, symbol, module.symbols()));
         for (symbol, found) in cx.in_parallel(module.functions().collect(), study) {
             facts[symbol] = found;
         }
@@ -89,11 +95,8 @@ impl ModulePass for Inline {
                 // Last first, so that splitting a block never moves an instruction twice.
                 for call in calls.into_iter().rev() {
                     let body = module.function(call.callee).or(own.as_ref());
-                    splice::splice(
-                        &mut caller,
-                        call.inst,
-                        body.expect("no other is of this round"),
-                    );
+                    let body = body.expect("no other is of this round");
+                    splice::splice(&mut caller, call.inst, body, module.symbols());
                 }
                 caller
             };
@@ -114,9 +117,8 @@ impl Inline {
     ) -> Vec<Round> {
         let mut mentions = IdMap::<Symbol, usize>::new();
         functions.iter().flat_map(|&it| &facts[it].references).for_each(|&it| mentions[it] += 1);
-        let has_one_caller = |callee: Symbol| {
-            mentions[callee] == 1 && symbols[callee].linkage() == Linkage::Internal
-        };
+        let has_one_caller =
+            |callee: Symbol| mentions[callee] == 1 && symbols[callee].is_discardable();
 
         let (mut rounds, mut ready_in) = (Vec::<Round>::new(), IdMap::<Symbol, usize>::new());
         let mut summaries = IdMap::<Symbol, Option<Summary>>::new();
@@ -152,9 +154,9 @@ impl Inline {
         let (mut chosen, mut total) = (Vec::new(), caller.own);
         for &call in &caller.calls {
             let own = (call.callee == symbol && caller.can_be_inlined).then_some(caller.own);
-            let Some(Summary { size, insts, frame }) = own.or(summaries[call.callee]) else {
-                continue;
-            };
+            let callee =
+                own.or(summaries[call.callee]).filter(|it| handlers_fit(&total, &call, it));
+            let Some(callee @ Summary { size, insts, frame, .. }) = callee else { continue };
             let worth = match own {
                 Some(_) => 2,
                 None => call.worth * if has_one_caller(call.callee) { 8 } else { 1 },
@@ -167,8 +169,13 @@ impl Inline {
                 growth <= self.threshold.saturating_mul(worth) && has_room && frame <= max_frame;
             let is_forced = call.is_forced && grown <= MAX_FORCED;
             if (is_worth_it || is_forced) && frame_fits {
-                let size = total.size + size - call.cost;
-                total = Summary { size, insts: total.insts + insts, frame: total.frame + frame };
+                total = Summary {
+                    size: total.size + size - call.cost,
+                    insts: total.insts + insts,
+                    frame: total.frame + frame,
+                    personality: total.personality.or(callee.personality),
+                    has_filter: total.has_filter || callee.has_filter,
+                };
                 chosen.push(call);
             }
         }
@@ -176,10 +183,22 @@ impl Inline {
     }
 }
 
-fn study(func: &Function, declared: &Declaration) -> Facts {
+/// A function has one personality, and a selector does not tell two filters apart.
+fn handlers_fit(caller: &Summary, call: &Call, callee: &Summary) -> bool {
+    let personalities = caller.personality.zip(callee.personality);
+    personalities.is_none_or(|(ours, theirs)| ours == theirs)
+        && !(call.has_filter && callee.has_filter)
+}
+
+fn has_filter(func: &Function, inst: Inst) -> bool {
+    func.handlers(inst).is_some_and(|handlers| handlers.has_filter())
+}
+
+fn study(func: &Function, symbol: Symbol, symbols: &Symbols) -> Facts {
     let (loops, cfg) = (func.loops(), func.cfg());
     let call = |inst| {
-        let (Op::Call(callee, attrs), args) = func.view(inst) else { return None };
+        let callee = func.callee(inst, symbols)?;
+        let (attrs, args) = (func.op(inst).attrs(), func.call_args(inst));
         let block = func.block_of(inst);
         let is_cold = attrs.contains(Attrs::COLD)
             || func.terminator(block).is_some_and(|end| func.op(end) == Op::Unreachable);
@@ -188,12 +207,13 @@ fn study(func: &Function, declared: &Declaration) -> Facts {
         worth *= if attrs.contains(Attrs::INLINE) { 3 } else { 1 };
         let (worth, is_forced) =
             (if is_cold { 0 } else { worth }, attrs.contains(Attrs::ALWAYS_INLINE));
-        let call = Call { inst, callee, cost: args.len() + 2, worth, is_forced };
+        let has_filter = has_filter(func, inst);
+        let call = Call { inst, callee, cost: args.len() + 2, worth, is_forced, has_filter };
         (cfg.is_reachable(block) && !attrs.contains(Attrs::NOINLINE)).then_some(call)
     };
     Facts {
         own: measure(func),
-        can_be_inlined: can_be_inlined(func, declared),
+        can_be_inlined: can_be_inlined(func, &symbols[symbol]),
         references: func.referenced_symbols().collect(),
         calls: func.insts().filter_map(call).collect(),
     }
@@ -206,7 +226,7 @@ fn can_be_inlined(func: &Function, declared: &Declaration) -> bool {
         Op::VaStart | Op::StackSave | Op::StackRestore => true,
         op => op.describes_frame() || op.attrs().contains(Attrs::RETURNS_TWICE),
     };
-    let is_barred = declared.linkage() == Linkage::Weak
+    let is_barred = declared.is_interposable()
         || declared.attrs().contains(Attrs::NOINLINE)
         || declared.attrs().contains(Attrs::RETURNS_TWICE);
     !is_barred && !func.insts().any(needs_own_frame)
@@ -214,7 +234,11 @@ fn can_be_inlined(func: &Function, declared: &Declaration) -> bool {
 
 /// Counts about one for each machine instruction.
 fn measure(func: &Function) -> Summary {
-    let mut total = Summary::default();
+    let mut total = Summary {
+        personality: func.personality().map(|it| func.kind(it)),
+        has_filter: func.invokes().any(|invoke| has_filter(func, invoke)),
+        ..Summary::default()
+    };
     for param in func.signature().params() {
         if let Passing::ByVal { size, .. } = param.passing {
             total.frame += u64::from(size);
@@ -228,7 +252,9 @@ fn measure(func: &Function) -> Summary {
             (Op::Ptradd, &[_, offset]) if !func.is_register(offset) => 0,
             (Op::Jump | Op::Ret | Op::Phi | Op::Alloca(..), _) => 0,
             (Op::LifetimeStart | Op::LifetimeEnd, _) => 0,
-            (op, operands) if op.is_call() => operands.len() + 2,
+            (op, _) if op.is_call() => {
+                func.operands(inst).len().min(func.call_args(inst).len() + 1) + 2
+            }
             (Op::Switch, operands) => operands.len(),
             _ => 1,
         };

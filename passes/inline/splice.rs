@@ -3,10 +3,13 @@
 use irtool::ir::{Inlining, Passing};
 use irtool::prelude::*;
 
+use super::unwind::Outer;
+
 /// A slot larger than this is worth sharing. The others mostly become registers.
 const SMALL_SLOT: u64 = 8;
 
-pub fn splice(caller: &mut Function, call: Inst, callee: &Function) {
+pub fn splice(caller: &mut Function, call: Inst, callee: &Function, symbols: &Symbols) {
+    let outer = Outer::detach(caller, call);
     let mut values = IdMap::<Value, Option<Value>>::new();
     for (index, &param) in callee.params().iter().enumerate() {
         values[param] = Some(argument(caller, call, callee, index));
@@ -30,10 +33,11 @@ pub fn splice(caller: &mut Function, call: Inst, callee: &Function) {
         copier.caller.append(head).effect(Op::LifetimeStart, &[slot]);
         copier.caller.after(call).effect(Op::LifetimeEnd, &[slot]);
     }
-    let mut returns = Vec::new();
+    let (mut returns, mut copies) = (Vec::new(), Vec::new());
     for block in callee.blocks().filter(|&block| cfg.is_reachable(block)) {
         for inst in callee.block_insts(block) {
-            copier.copy(inst, |from| cfg.is_reachable(from));
+            let copy = copier.copy(inst, |from| cfg.is_reachable(from));
+            copies.extend(copy.filter(|_| outer.is_some()));
             if callee.op(inst) == Op::Ret {
                 copier.caller.append(copier.blocks[block]).jump(tail);
                 returns.push((copier.blocks[block], copier.operands.clone()));
@@ -41,7 +45,8 @@ pub fn splice(caller: &mut Function, call: Inst, callee: &Function) {
         }
     }
 
-    for (index, result) in caller.results(call).to_vec().into_iter().enumerate() {
+    let results = caller.results(call)[..callee.signature().results().len()].to_vec();
+    for (index, result) in results.into_iter().enumerate() {
         let inputs: Vec<_> = returns.iter().map(|(from, values)| (*from, values[index])).collect();
         let ty = caller.ty(result);
         let value = match inputs[..] {
@@ -57,6 +62,9 @@ pub fn splice(caller: &mut Function, call: Inst, callee: &Function) {
         caller.replace_all_uses(result, value);
     }
     caller.remove(call);
+    if let Some(outer) = outer {
+        outer.attach(caller, &copies, symbols);
+    }
 }
 
 /// The large slots that live as long as the call, which the caller must be told.
@@ -68,7 +76,7 @@ fn unmarked_slots(callee: &Function) -> impl Iterator<Item = Value> {
 
 /// What the callee finds in a parameter: the argument, or a copy of the bytes that it points to.
 fn argument(caller: &mut Function, call: Inst, callee: &Function, index: usize) -> Value {
-    let arg = caller.operands(call)[index];
+    let arg = caller.call_args(call)[index];
     let Passing::ByVal { size, align } = callee.signature().params()[index].passing else {
         return arg;
     };
@@ -95,9 +103,9 @@ struct Copier<'a> {
 
 impl Copier<'_> {
     /// Copies any instruction but `ret`, of which it only translates the operands.
-    fn copy(&mut self, inst: Inst, is_reachable: impl Fn(Block) -> bool) {
+    fn copy(&mut self, inst: Inst, is_reachable: impl Fn(Block) -> bool) -> Option<Inst> {
         let callee = self.callee;
-        let (mut op, blocks) = (callee.op(inst), callee.block_operands(inst));
+        let (op, blocks) = (callee.op(inst), callee.block_operands(inst));
         self.operands.clear();
         for (index, &operand) in callee.operands(inst).iter().enumerate() {
             if op != Op::Phi || is_reachable(blocks[index]) {
@@ -108,17 +116,16 @@ impl Copier<'_> {
         let blocks: Vec<_> =
             blocks.iter().filter(|&&b| is_reachable(b)).map(|&b| self.blocks[b]).collect();
         let results: Vec<_> = callee.results(inst).iter().map(|&v| self.value(v)).collect();
-        if let Op::CallIndirect(id, _) = &mut op {
-            *id = self.caller.add_signature(callee.signature_of(*id));
-        }
+        let op = self.caller.import_op(op, callee);
         let mut build = match op {
-            Op::Ret => return,
+            Op::Ret => return None,
             Op::Alloca(..) => self.caller.prepend(self.caller.entry()),
             _ => self.caller.append(self.blocks[callee.block_of(inst)]),
         };
         build.with_position(self.inlining.position(callee.position(inst)));
         let copy = build.inst(op, &self.operands, &blocks, &results);
         self.caller.set_hints(copy, callee.hints(inst));
+        Some(copy)
     }
 
     fn value(&mut self, value: Value) -> Value {

@@ -69,6 +69,10 @@ pub(crate) enum Extension {
     Common,
     /// The function is the C library's of that name.
     Builtin,
+    /// Each module that uses the weak symbol defines it, so one that does not use it may drop it.
+    Linkonce,
+    /// All definitions of the weak symbol do the same: C++'s one-definition rule.
+    Odr,
     /// One for each time that a function is a constructor, or a destructor.
     Priorities(Hook, Vec<Priority>),
     /// Neither a pass nor the linker may remove the symbol.
@@ -98,6 +102,8 @@ impl Extension {
         ("constructor_priority", Importance::Meaning),
         ("destructor_priority", Importance::Meaning),
         ("builtin", Importance::Meaning),
+        ("linkonce", Importance::Meaning),
+        ("odr", Importance::Meaning),
         ("retain", Importance::Meaning),
         ("section", Importance::Meaning),
         ("thread_local", Importance::Meaning),
@@ -116,6 +122,8 @@ impl Extension {
             Self::Builtin => "builtin",
             Self::Priorities(Hook::Constructor, _) => "constructor_priority",
             Self::Priorities(Hook::Destructor, _) => "destructor_priority",
+            Self::Linkonce => "linkonce",
+            Self::Odr => "odr",
             Self::Retain => "retain",
             Self::Section(_) => "section",
             Self::ThreadLocal => "thread_local",
@@ -142,6 +150,7 @@ impl Extension {
             Self::Common | Self::Builtin | Self::Retain | Self::ThreadLocal | Self::Used => {
                 Vec::new()
             }
+            Self::Linkonce | Self::Odr => Vec::new(),
             Self::Priorities(_, list) => list.iter().filter_map(priority_argument).collect(),
             Self::Visibility(visibility) => vec![Argument::Text(visibility.name().into())],
         }
@@ -166,6 +175,8 @@ impl Extension {
                 (priorities(Hook::Destructor, arguments), "numbers below 2^32")
             }
             "builtin" => (bare(Self::Builtin), "nothing"),
+            "linkonce" => (bare(Self::Linkonce), "nothing"),
+            "odr" => (bare(Self::Odr), "nothing"),
             "retain" => (bare(Self::Retain), "nothing"),
             "section" => (text().map(Self::Section), "a string"),
             "thread_local" => (bare(Self::ThreadLocal), "nothing"),

@@ -47,6 +47,18 @@ impl Declaration {
         !self.extensions.is_empty() && self.has(&Extension::ThreadLocal)
     }
 
+    /// Whether another module may replace the definition by one that does something else.
+    pub fn is_interposable(&self) -> bool {
+        self.linkage == Linkage::Weak && !self.has(&Extension::Odr)
+    }
+
+    /// Whether the definition may be removed if its own module does not use it.
+    pub fn is_discardable(&self) -> bool {
+        // A program may reach all the members of a section from its start.
+        let is_linkonce = self.has(&Extension::Linkonce) && self.section().is_none();
+        self.linkage == Linkage::Internal || self.linkage == Linkage::Weak && is_linkonce
+    }
+
     /// `None` is the default.
     pub(crate) fn visibility(&self) -> Option<Visibility> {
         self.extensions.iter().find_map(|extension| match *extension {

@@ -117,7 +117,7 @@ fn check_pointers(module: &Module, ours: Attrs, differs: impl Fn(Attrs) -> bool)
     for (_, func) in module.functions() {
         for inst in func.insts() {
             let (op, operands) = func.view(inst);
-            let is_indirect = matches!(op, Op::CallIndirect(..));
+            let is_indirect = op.signature().is_some();
             if is_indirect && differs(op.attrs()) && func.as_symbol(operands[0]).is_none() {
                 let what = "this call may lead outside the module";
                 return Err(mismatch(module, ours, what, op.attrs(), func.position(inst)));

@@ -190,6 +190,12 @@ impl Module {
         if !both_define && !incoming.extensions().is_empty() {
             self.add_new_annotations(symbol, &incoming);
         }
+        if both_define {
+            // Each of these is a promise about all the definitions.
+            let is_promise =
+                |fact: &Extension| matches!(fact, Extension::Linkonce | Extension::Odr);
+            self.remove_facts(symbol, |fact| is_promise(fact) && !incoming.has(fact));
+        }
         self.merge_facts(symbol, &incoming);
         incoming
     }
@@ -237,9 +243,11 @@ impl Module {
         let (symbols, functions) = self.functions_mut();
         for (_, func) in functions {
             for inst in func.inst_list() {
-                if let Op::Call(callee, attrs) = func.op(inst) {
-                    func.set_op(inst, Op::Call(callee, attrs | symbols[callee].attrs()));
-                }
+                let Some(callee) = func.callee(inst, symbols) else { continue };
+                let op = func.op(inst);
+                let attrs = op.attrs() | symbols[callee].attrs();
+                let indirect = op.signature().map(|id| op.with_signature(id, attrs));
+                func.set_op(inst, indirect.unwrap_or(Op::Call(callee, attrs)));
             }
         }
     }

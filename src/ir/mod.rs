@@ -55,7 +55,7 @@ pub use cond::{FloatCond, IntCond};
 pub use debug_info::Inlining;
 pub use eval::Trap;
 pub use extension::Annotation;
-pub use function::{Form, Function, Hints, Labels, ValueKind};
+pub use function::{Clause, Form, Function, Handlers, Hints, Labels, ValueKind};
 pub use global::{Datum, Global};
 pub use id::{Block, Id, IdMap, IdSet, Inst, SignatureId, Symbol, Value};
 pub use module::Module;

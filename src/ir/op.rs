@@ -235,6 +235,10 @@ opcodes! {
     /// `[callee, arguments…]`.
     CallIndirect(SignatureId = SignatureId::from_index(0), Attrs = Attrs::NONE)
         => "call", Call, ANY;
+    /// `[callee, arguments…, handlers…]`: a call that catches exceptions. After the callee's results it
+    /// gives the exception, null if there is none, and the selector. See
+    /// [`Function::handlers`](super::Function::handlers).
+    Invoke(SignatureId = SignatureId::from_index(0), Attrs = Attrs::NONE) => "invoke", Call, ANY;
 
     /// `[]`, with one target.
     Jump => "jump", Jump, CONTROL;
@@ -244,6 +248,8 @@ opcodes! {
     Switch => "switch", Switch, CONTROL;
     /// `[results…]`.
     Ret => "ret", Ret, CONTROL;
+    /// `[exception]`: leaves the function with an exception that it has caught only to clean up.
+    Resume => "resume", Pointer, CONTROL;
     /// `[]`: stops the program with this code.
     Trap(u32 = 0) => "trap", Trap, CONTROL;
     /// `[]`: traps.
@@ -319,7 +325,7 @@ impl Op {
         self.effects() == Effects::CONTROL
     }
 
-    /// Whether this is a direct or an indirect call.
+    /// Whether this is a direct or an indirect call, or an `invoke`.
     #[inline]
     pub fn is_call(self) -> bool {
         self.shape() == Shape::Call
@@ -381,9 +387,32 @@ impl Op {
     #[inline]
     pub fn attrs(self) -> Attrs {
         match self {
-            Op::Call(_, attrs) | Op::CallIndirect(_, attrs) => attrs,
+            Op::Call(_, attrs) | Op::CallIndirect(_, attrs) | Op::Invoke(_, attrs) => attrs,
             _ => Attrs::NONE,
         }
+    }
+
+    /// The signature of a call whose callee is its first operand.
+    #[inline]
+    pub fn signature(self) -> Option<SignatureId> {
+        match self {
+            Op::CallIndirect(id, _) | Op::Invoke(id, _) => Some(id),
+            _ => None,
+        }
+    }
+
+    /// The same kind of call with another signature and attributes.
+    pub(crate) fn with_signature(self, id: SignatureId, attrs: Attrs) -> Op {
+        match self {
+            Op::Invoke(..) => Op::Invoke(id, attrs),
+            _ => Op::CallIndirect(id, attrs),
+        }
+    }
+
+    /// Whether this calls its first operand directly, if that is a function's symbol.
+    #[inline]
+    pub(crate) fn may_name_callee(self) -> bool {
+        matches!(self, Op::Invoke(..))
     }
 }
 

@@ -95,6 +95,16 @@ impl Signature {
         &self.results
     }
 
+    /// Whether a function declared so can be called with the signature `call`, which lists the variadic
+    /// arguments too.
+    pub(crate) fn admits(&self, call: &Signature) -> bool {
+        let is_plain = |param: &Param| param.passing == Passing::Direct;
+        let extra = call.params.strip_prefix(&self.params[..]);
+        extra.is_some_and(|it| {
+            it.is_empty() || self.variadic_from.is_some() && it.iter().all(is_plain)
+        }) && (&self.results, self.variadic_from) == (&call.results, call.variadic_from)
+    }
+
     /// How many parameters stand before the `...`, if there is one.
     pub fn variadic_from(&self) -> Option<usize> {
         self.variadic_from
@@ -160,6 +170,8 @@ impl Attrs {
     pub const ABI_AARCH64: Self = Self(512);
     /// Was made for Apple's variant of that.
     pub const ABI_APPLE: Self = Self(1024);
+    /// No exception leaves it.
+    pub const NOUNWIND: Self = Self(2048);
 
     /// All three together: the function follows a convention that no C ABI has.
     pub(crate) const ABI_PRIVATE: Self =
@@ -174,9 +186,10 @@ impl Attrs {
             (true, true) => Self::ABI_APPLE,
         };
 
-    pub(crate) const WORDS: [(&str, Self); 11] = [
+    pub(crate) const WORDS: [(&str, Self); 12] = [
         ("returns_twice", Self::RETURNS_TWICE),
         ("noreturn", Self::NORETURN),
+        ("nounwind", Self::NOUNWIND),
         ("noinline", Self::NOINLINE),
         ("inline", Self::INLINE),
         ("always_inline", Self::ALWAYS_INLINE),
@@ -197,6 +210,12 @@ impl Attrs {
     /// The set less `other`.
     pub fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
+    }
+
+    /// Whether an exception may leave a function or call that has these attributes.
+    #[inline]
+    pub fn may_unwind(self) -> bool {
+        self.0 & (Self::NOUNWIND.0 | Self::READONLY.0 | Self::READNONE.0) == 0
     }
 
     /// The members that name a C ABI.

@@ -7,7 +7,7 @@ pub(super) fn default_pipeline(level: &str) -> Option<&'static str> {
         "O1" => Some("sroa,fold,libcalls,simplifycfg<no-thread>,cse,dce"),
         "O2" | "O3" | "Os" | "Oz" => Some(concat!(
             // With `-run`, this part is done for every function, and the rest only for those that run.
-            "sroa,fold,libcalls,simplifycfg<no-thread;no-select>,inline,globaldce,",
+            "prune-eh,sroa,fold,libcalls,simplifycfg<no-thread;no-select>,inline,globaldce,",
             "sroa,fold,cse,simplifycfg,loop-rotate,unroll,licm,load-elim,copy-prop,partial-unroll,",
             "fold,cse,dse,dce,simplifycfg<no-thread>"
         )),

@@ -6,8 +6,8 @@ use super::body::BodyParser;
 use super::extension::read_hints;
 use super::items::find_symbol;
 use crate::ir::{
-    Access, Attrs, Class, FloatCond, IntCond, Layout, Narrowing, Op, Param, Passing, Position,
-    Reduction, Rmw, Shape, Signature, Type, Value, Widening,
+    Access, Attrs, Class, Clause, FloatCond, Handlers, IntCond, Layout, Narrowing, Op, Param,
+    Passing, Position, Reduction, Rmw, Shape, Signature, Type, Value, Widening,
 };
 use crate::{Error, Result};
 
@@ -79,7 +79,7 @@ impl<'t> BodyParser<'t, '_> {
             (Shape::Vector | Shape::Shuffle, _) => (op, smallvec![self.lane_list(op)?]),
             (Shape::Phi, _) => (op, smallvec![self.phi()?]),
             (Shape::Alloca, _) => (self.alloca()?, smallvec![Type::Ptr]),
-            (Shape::Call, _) => self.call()?,
+            (Shape::Call, _) => self.call(op)?,
             (Shape::LoadAt | Shape::StoreAt, _) => self.addressed(op)?,
             (Shape::Switch, _) => (op, self.switch().map(|()| smallvec![])?),
             (Shape::Trap, _) => (Op::Trap(self.source.number(self.tokens.take())?), smallvec![]),
@@ -280,35 +280,82 @@ impl<'t> BodyParser<'t, '_> {
         })
     }
 
-    /// `[indirect] i32 @callee(ptr %x, ..., i64 %y) attributes`
-    fn call(&mut self) -> Result<(Op, Results)> {
+    /// `[indirect] i32 @callee(ptr %x, ..., i64 %y) attributes`, and then an `invoke`'s handlers
+    fn call(&mut self, blank: Op) -> Result<(Op, Results)> {
         let indirect = self.tokens.eat("indirect");
         let mut signature = self.call_results()?;
         let token = self.tokens.peek();
-        let callee = if token.starts_with('@') && !indirect {
-            Some(find_symbol(&self.source, self.symbols, self.tokens.take())?)
-        } else {
-            self.operand(Type::Ptr).map(|()| None)?
+        let callee = match token.starts_with('@') && !indirect {
+            true => Some(find_symbol(&self.source, self.symbols, token)?),
+            false => None,
         };
+        let is_operand = callee.is_none() || blank.may_name_callee();
+        match is_operand {
+            true => self.operand(Type::Ptr)?,
+            false => _ = self.tokens.take(),
+        }
         signature = self.call_arguments(signature)?;
-        let mut attrs = Attrs::NONE;
-        while !self.tokens.at_end() {
+        let declared = callee.map(|callee| &self.symbols[callee]);
+        let mut attrs = declared.map_or(Attrs::NONE, |declared| declared.attrs());
+        let catches = matches!(blank, Op::Invoke(..));
+        while !(self.tokens.at_end() || catches && self.tokens.peek() == "personality") {
             attrs = attrs | self.source.attribute(self.tokens.take())?;
         }
-        let results = signature.results().iter().map(|result| result.ty).collect();
-        let Some(callee) = callee else {
-            return Ok((Op::CallIndirect(self.func.add_signature(&signature), attrs), results));
-        };
-        let declared = &self.symbols[callee];
-        if let Some(declared) =
-            declared.signature().filter(|declared| !agrees(&signature, declared))
-        {
-            return Err(self.source.error(
-                token,
-                format!("`{token}` is declared as `{declared}`, not `{signature}`"),
-            ));
+        if catches {
+            let operands = self.handlers()?.to_operands(&mut self.func);
+            self.operands.extend(operands);
         }
-        Ok((Op::Call(callee, attrs | declared.attrs()), results))
+        let results = signature.results().iter().map(|result| result.ty);
+        let results = results.chain(blank.extra_results().iter().copied()).collect();
+        if let Some(declared) = declared.and_then(|declared| declared.signature()) {
+            if !agrees(&signature, declared) {
+                let fault = format!("`{token}` is declared as `{declared}`, not `{signature}`");
+                return Err(self.source.error(token, fault));
+            }
+            if is_operand {
+                let extra = signature.params()[declared.params().len()..].iter().copied();
+                signature = extra.fold(declared.clone(), Signature::with_param);
+            }
+        }
+        Ok(match callee.filter(|_| !is_operand) {
+            Some(callee) => (Op::Call(callee, attrs), results),
+            None => (blank.with_signature(self.func.add_signature(&signature), attrs), results),
+        })
+    }
+
+    /// `personality @p, catch @type, filter(@one, @other), cleanup`
+    fn handlers(&mut self) -> Result<Handlers> {
+        self.tokens.expect("personality")?;
+        let mut handlers = Handlers::new(self.address()?);
+        while self.tokens.eat(",") {
+            if self.tokens.eat("catch") {
+                handlers.clauses.push(Clause::Catch(self.address()?));
+            } else if self.tokens.eat("filter") {
+                handlers.clauses.push(Clause::Filter(self.addresses()?));
+            } else if self.tokens.eat("cleanup") {
+                handlers.cleanup = true;
+            } else {
+                return Err(self.tokens.expected("`catch`, `filter` or `cleanup`"));
+            }
+        }
+        Ok(handlers)
+    }
+
+    /// `(@one, @other)`
+    fn addresses(&mut self) -> Result<Vec<Value>> {
+        let mut list = Vec::new();
+        self.tokens.expect("(")?;
+        while !self.tokens.eat(")") {
+            if !list.is_empty() {
+                self.tokens.expect(",")?;
+            }
+            list.push(self.address()?);
+        }
+        Ok(list)
+    }
+
+    fn address(&mut self) -> Result<Value> {
+        self.operand(Type::Ptr).map(|()| self.operands.pop().expect("it was just read"))
     }
 
     /// Nothing, `void`, `i32` or `(i64, f64)`

@@ -7,8 +7,8 @@ use super::escape::{write_name, write_string};
 use super::extension::write_extensions;
 use super::mode_of;
 use crate::ir::{
-    Attrs, Block, Datum, Declaration, Form, Function, Global, Inst, Labels, Linkage, Module, Op,
-    Param, Passing, Signature, Symbol, Symbols, Type, Value, ValueKind,
+    Attrs, Block, Clause, Datum, Declaration, Form, Function, Global, Handlers, Inst, Labels,
+    Linkage, Module, Op, Param, Passing, Signature, Symbol, Symbols, Type, Value, ValueKind,
 };
 use crate::parallel;
 
@@ -196,7 +196,9 @@ impl Printer<'_> {
         }
         self.text(op.name());
         match (op, operands, results) {
-            (Op::Call(..), ..) | (Op::CallIndirect(..), [_, ..], _) => self.call(inst),
+            (Op::Call(..), ..) | (Op::CallIndirect(..) | Op::Invoke(..), [_, ..], _) => {
+                self.call(inst)
+            }
             (Op::Phi, _, &[result]) => {
                 self.word(func.ty(result).name()).text(if blocks.is_empty() { "" } else { " " });
                 self.list(operands.iter().zip(blocks), Self::value_and_block)
@@ -255,27 +257,40 @@ impl Printer<'_> {
         let func = self.func;
         let (op, args) = (func.op(inst), func.call_args(inst));
         let mut attrs = op.attrs();
-        match op {
-            Op::CallIndirect(id, _) if func.has_signature(id) => {
-                let (callee, signature) = (func.operands(inst)[0], func.signature_of(id));
-                self.text(if func.is_register(callee) { " " } else { " indirect " });
-                self.results(signature.results()).text(" ").value(callee);
-                self.params(signature, |this, index, param| {
-                    this.show(param).text(" ").list(args.get(index), |this, &arg| this.value(arg));
-                });
-            }
-            Op::Call(callee, _) => {
-                let results = func.results(inst).iter().map(|&result| func.ty(result).into());
-                self.text(" ").results(&results.collect::<smallvec::SmallVec<[_; 2]>>()).text(" ");
-                write_symbol(&mut self.out, self.symbols, callee);
-                self.text("(").list(args, |this, &arg| this.typed(arg)).text(")");
-                attrs =
-                    attrs.without(self.symbols.get(callee).map_or(Attrs::NONE, Declaration::attrs));
-            }
-            _ => {}
+        if let Some(callee) = func.callee(inst, self.symbols) {
+            let results = func.results(inst);
+            let own = &results[..results.len().saturating_sub(op.extra_results().len())];
+            let types = own.iter().map(|&result| func.ty(result).into());
+            self.text(" ").results(&types.collect::<smallvec::SmallVec<[_; 2]>>()).text(" ");
+            write_symbol(&mut self.out, self.symbols, callee);
+            self.text("(").list(args, |this, &arg| this.typed(arg)).text(")");
+            attrs = attrs.without(self.symbols.get(callee).map_or(Attrs::NONE, Declaration::attrs));
+        } else if let Some(id) = op.signature().filter(|&id| func.has_signature(id)) {
+            let (callee, signature) = (func.operands(inst)[0], func.signature_of(id));
+            self.text(if func.is_register(callee) { " " } else { " indirect " });
+            self.results(signature.results()).text(" ").value(callee);
+            self.params(signature, |this, index, param| {
+                this.show(param).text(" ").list(args.get(index), |this, &arg| this.value(arg));
+            });
         }
         write_attrs(&mut self.out, attrs);
-        self
+        match func.handlers(inst) {
+            Some(handlers) => self.handlers(&handlers),
+            None => self,
+        }
+    }
+
+    fn handlers(&mut self, handlers: &Handlers) -> &mut Self {
+        self.text(" personality ").value(handlers.personality);
+        for clause in &handlers.clauses {
+            match clause {
+                Clause::Catch(ty) => self.text(", catch ").value(*ty),
+                Clause::Filter(types) => {
+                    self.text(", filter(").list(types, |this, &ty| this.value(ty)).text(")")
+                }
+            };
+        }
+        self.text(if handlers.cleanup { ", cleanup" } else { "" })
     }
 
     /// The parameters in parentheses, with `...` where it stands.

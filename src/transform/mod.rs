@@ -21,6 +21,7 @@ mod cfg;
 mod duplicate;
 mod expand;
 pub(crate) mod floats;
+mod handlers;
 mod induction;
 mod preheader;
 pub(crate) mod scalarize;
@@ -32,6 +33,9 @@ mod ssa;
 pub use cfg::{remove_unreachable_blocks, split_critical_edges};
 pub use duplicate::{duplicate_block, duplication_cost};
 pub use expand::expand_fused;
+#[cfg(any(feature = "exec", feature = "llvm"))]
+pub(crate) use handlers::add_landing_pads;
+pub use handlers::{invoke_targets, isolate_invokes, may_unwind, remove_handlers, set_handlers};
 pub use induction::{Induction, add_induction_variable, induction_variables, is_loop_invariant};
 pub use preheader::{insert_preheaders, preheader};
 pub(crate) use scalarize::scalarize_where;

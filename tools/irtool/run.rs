@@ -164,6 +164,7 @@ pub fn run(job: Job, options: &Options) -> Result<ExitCode, Failure> {
         None => {
             let no_main = |error: Error| error.with_help("name the function to run with `-entry`");
             engine.signature("main").map_err(no_main)?;
+            irtool::unstable::leave_exceptions_uncaught(&engine);
             engine.run_main(&[&[name.into()], options.args.as_slice()].concat())
         }
     };

@@ -7,6 +7,7 @@
 mod analysis;
 mod calls;
 mod debug;
+mod exceptions;
 mod exec;
 mod facts;
 mod function;

@@ -131,7 +131,11 @@ fn introduce(out: &mut String, declared: &Declaration) -> String {
 fn define(out: &mut String, declared: &Declaration, machine: Machine, body: &str) {
     let name = introduce(out, declared);
     _ = writeln!(out, "\t.balign {}", alignment(declared, machine));
-    _ = writeln!(out, "{name}:\n{body}\t.size {name},.-{name}");
+    let [start, end] = match declared.signature() {
+        Some(_) => ["\t.cfi_startproc\n", "\t.cfi_endproc\n"],
+        None => ["", ""],
+    };
+    _ = write!(out, "{start}{name}:\n{body}\t.size {name},.-{name}\n{end}");
 }
 
 fn define_alias(out: &mut String, Alias { symbol, target, offset }: Alias, symbols: &Symbols) {

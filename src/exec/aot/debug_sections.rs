@@ -43,7 +43,8 @@ impl File {
         }
     }
 
-    fn add_start_of(&mut self, section: usize) -> usize {
+    /// Adds a symbol for the start of a section.
+    pub fn add_start_of(&mut self, section: usize) -> usize {
         self.symbols.push(Symbol {
             binding: elf::STB_LOCAL,
             kind: elf::STT_SECTION,

@@ -9,6 +9,7 @@ mod elf_file;
 mod object;
 mod options;
 mod sections;
+mod unwind;
 
 pub use assembly::{assembly, function_assembly};
 pub use object::{ObjectFile, object};

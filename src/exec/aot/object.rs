@@ -10,6 +10,7 @@ use object::write::StreamingBuffer;
 use super::dwarf::Described;
 use super::elf_file::{self, File, Group, Place, Relocation};
 use super::sections::{Section, Sections, hook_sections};
+use super::unwind::{self, Placed};
 use super::{CodeOptions, alignment, compile, each_function, link_name, with_block_functions};
 use crate::exec::codegen::{Code, Machine, Reference};
 use crate::ir::{Datum, Declaration, Function, Global, IdMap, Linkage, Module, Symbol, Visibility};
@@ -77,6 +78,7 @@ impl Builder<'_> {
         }
         groups.into_iter().for_each(|(key, sections)| self.add_group(key, sections));
         hook_sections(self.module).iter().for_each(|section| self.add_hooks(section));
+        self.add_unwind_tables();
         self.add_commons();
         self.add_aliases();
         self.add_debug_info();
@@ -150,6 +152,22 @@ impl Builder<'_> {
             self.put_address(&mut out, offset, function, 0);
         }
         self.file.sections.push(out);
+    }
+
+    fn add_unwind_tables(&mut self) {
+        let mut functions = Vec::new();
+        for (symbol, _) in self.module.functions() {
+            let id = self.id(symbol);
+            if let (Some(code), Place::Within { section, offset }) =
+                (self.code[symbol], self.file.symbols[id].place)
+            {
+                let named = code.handlers.iter().flat_map(|table| table.addresses());
+                named.for_each(|(_, symbol)| _ = self.id(symbol));
+                functions.push(Placed { code, section, offset });
+            }
+        }
+        let id = |symbol| self.ids[symbol].expect("it was just added");
+        unwind::add_tables(&mut self.file, self.machine, &functions, id);
     }
 
     fn add_commons(&mut self) {

@@ -7,9 +7,11 @@ use std::borrow::Borrow;
 
 use dynasmrt::{AssemblyOffset, DynasmApi};
 
+use super::cfi::Row;
+use super::handlers::CallSite;
 use super::target::{LabelUse, Target};
 use super::{Code, Line, Note, Reference, Relocation, TrapSite};
-use crate::ir::{Position, Trap};
+use crate::ir::{Inst, Position, Trap};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Label(u32);
@@ -45,6 +47,11 @@ pub(crate) enum Mark<Reach> {
     Trap(Trap, Option<Position>),
     /// The code from here on was made for this position.
     Line(Position),
+    /// The frame is like this from here on.
+    Frame(Row),
+    /// These enclose the call of an `invoke`, whose pad is at the label.
+    CallStart(Inst, Label),
+    CallEnd,
     Note,
 }
 
@@ -93,10 +100,12 @@ impl<T: Target> Assembler<T> {
         }
     }
 
-    pub fn finish(mut self) -> Code {
+    /// Also gives where each `invoke` has ended up.
+    pub(super) fn finish(mut self) -> (Code, Vec<CallSite>) {
         let labels = self.relax();
         let Bytes(bytes) = self.bytes;
         let mut code = Code::default();
+        let mut sites = Vec::new();
         let mut copied = 0;
         let mut notes = self.notes.into_iter();
         for (at, mark) in self.marks {
@@ -105,10 +114,10 @@ impl<T: Target> Assembler<T> {
             if let Mark::Note = mark {
                 code.notes.extend(notes.next().map(|it| (code.bytes.len() as u32, it)));
             }
-            write_mark::<T>(&mut code, mark, |label| labels[label.0 as usize] as i32);
+            write_mark::<T>(&mut code, &mut sites, mark, |label| labels[label.0 as usize] as i32);
         }
         code.bytes.extend(&bytes[copied..]);
-        code
+        (code, sites)
     }
 
     /// Lengthens the jumps that do not reach, until all do. Gives the offset of each label.
@@ -151,10 +160,16 @@ fn size(mark: Mark<impl LabelUse>, offset: u32) -> u32 {
         Mark::Reach { reach, is_short, .. } => reach.size(is_short),
         Mark::Label(_) | Mark::Outside(..) | Mark::Entry { .. } | Mark::Trap(..) | Mark::Note => 0,
         Mark::Line(_) => 0,
+        Mark::Frame(_) | Mark::CallStart(..) | Mark::CallEnd => 0,
     }
 }
 
-fn write_mark<T: Target>(code: &mut Code, mark: Mark<T::Reach>, offset_of: impl Fn(Label) -> i32) {
+fn write_mark<T: Target>(
+    code: &mut Code,
+    sites: &mut Vec<CallSite>,
+    mark: Mark<T::Reach>,
+    offset_of: impl Fn(Label) -> i32,
+) {
     let here = code.bytes.len();
     let len = size(mark, here as u32);
     match mark {
@@ -173,6 +188,15 @@ fn write_mark<T: Target>(code: &mut Code, mark: Mark<T::Reach>, offset_of: impl 
             let distance = offset_of(target) - offset_of(table);
             code.bytes[here - 4..].copy_from_slice(&distance.to_le_bytes());
         }
+        Mark::Frame(row) => {
+            code.cfi.rows.pop_if(|&mut (at, _)| at == here as u32);
+            code.cfi.rows.push((here as u32, row));
+        }
+        Mark::CallStart(invoke, pad) => {
+            let (start, pad) = (here as u32, offset_of(pad) as u32);
+            sites.push(CallSite { invoke, start, end: start, pad });
+        }
+        Mark::CallEnd => sites.last_mut().expect("the call has started").end = here as u32,
         Mark::Trap(trap, position) => {
             code.traps.push(TrapSite { offset: here as u32, trap, position })
         }

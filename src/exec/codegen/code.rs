@@ -1,6 +1,6 @@
 //! What the backend produces.
 
-use super::Line;
+use super::{Cfi, HandlerTable, Line};
 use crate::ir::{Position, Symbol, Trap};
 
 /// The machine code of one function, with its constants and jump tables. It starts at offset zero.
@@ -9,6 +9,9 @@ pub(crate) struct Code {
     pub bytes: Vec<u8>,
     pub relocations: Vec<Relocation>,
     pub traps: Vec<TrapSite>,
+    pub cfi: Cfi,
+    /// Only there if the function catches exceptions.
+    pub handlers: Option<HandlerTable>,
     /// What starts at each offset, in order. Empty unless [`Options::notes`](super::Options) is set.
     pub notes: Vec<(u32, Note)>,
     /// In order. Empty unless [`Options::lines`](super::Options) is set.
@@ -55,10 +58,11 @@ pub(crate) enum Helper {
     Fmaf,
     /// Gives the address of this thread's copy of a global.
     ThreadAddress,
+    Resume,
 }
 
 impl Helper {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Trap,
         Self::CheckStack,
         Self::Memmove,
@@ -66,6 +70,7 @@ impl Helper {
         Self::Fma,
         Self::Fmaf,
         Self::ThreadAddress,
+        Self::Resume,
     ];
 
     /// Its name in the C library, unless it is part of an engine.
@@ -77,6 +82,7 @@ impl Helper {
             Self::Fma => Some("fma"),
             Self::Fmaf => Some("fmaf"),
             Self::ThreadAddress => Some("__tls_get_addr"),
+            Self::Resume => Some("_Unwind_Resume"),
         }
     }
 }

@@ -75,6 +75,11 @@ impl Frame {
         }
     }
 
+    /// The bytes between the base and the caller's stack pointer.
+    pub fn total(&self) -> u32 {
+        self.pushed + self.size
+    }
+
     /// The alignment of the stack pointer at a call.
     pub fn align(&self) -> u32 {
         self.needs.align.max(STACK_ALIGN)
@@ -84,7 +89,7 @@ impl Frame {
     pub fn start(&self, area: Area) -> (u8, i32) {
         match area {
             Area::Slots => (number(self.base), self.slots_start as i32),
-            Area::Incoming => (number(self.base), (self.size + self.pushed) as i32),
+            Area::Incoming => (number(self.base), self.total() as i32),
             Area::Record => (number(self.base), self.size as i32 + self.record),
             Area::Outgoing => (number(self.stack_pointer), 0),
         }

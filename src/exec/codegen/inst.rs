@@ -28,10 +28,20 @@ pub(crate) enum Inst<T: Target> {
 
     Jump(Block),
     Branch(T::Condition, Block, Block),
+    Invoke(Box<Invoke>),
     /// `[index, scratch, scratch]`
     Table(Box<[Block]>),
     Return,
     Trap(Trap),
+}
+
+/// A call that ends its block, since no move may stand between it and its pad.
+pub(crate) struct Invoke {
+    pub callee: Callee,
+    /// The registers that it defines, on either edge.
+    pub results: PRegSet,
+    pub pad: Block,
+    pub next: Block,
 }
 
 #[derive(Clone, Copy)]
@@ -137,7 +147,7 @@ impl Bank {
 impl<T: Target> Inst<T> {
     /// Whether it ends a block and has successors.
     pub fn is_branch(&self) -> bool {
-        matches!(self, Inst::Jump(_) | Inst::Branch(..) | Inst::Table(_))
+        matches!(self, Inst::Jump(_) | Inst::Branch(..) | Inst::Invoke(_) | Inst::Table(_))
     }
 
     /// Whether it ends a block and has none.
@@ -150,6 +160,9 @@ impl<T: Target> Inst<T> {
         if let Inst::Call(_, results) = self {
             results.iter().flatten().for_each(|&result| clobbers.remove(result));
             return clobbers;
+        }
+        if let Inst::Invoke(invoke) = self {
+            return clobbers & invoke.results.invert();
         }
         if matches!(self, Inst::CheckStack) { clobbers } else { PRegSet::empty() }
     }

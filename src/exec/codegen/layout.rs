@@ -78,7 +78,7 @@ impl Layout {
 /// that only they and rare edges lead to.
 fn cold_blocks(func: &Function, cfg: &Cfg, loops: &Loops) -> IdSet<Block> {
     let is_cold = |inst: Inst| match func.op(inst) {
-        Op::Trap(_) | Op::Unreachable => true,
+        Op::Trap(_) | Op::Unreachable | Op::Resume => true,
         op => op.attrs().contains(Attrs::COLD) || op.attrs().contains(Attrs::NORETURN),
     };
     let all_in = |set: &IdSet<Block>, blocks: &[Block]| {
@@ -105,9 +105,14 @@ fn cold_blocks(func: &Function, cfg: &Cfg, loops: &Loops) -> IdSet<Block> {
     cold
 }
 
-/// A loop's exit is never one, since however seldom it is taken, what follows runs once for each entry.
+/// The edges to landing pads, and those of little weight. A loop's exit is not one of the latter, since however seldom it is taken, what follows runs once for each entry.
 fn rare_edges(func: &Function, loops: &Loops) -> FxHashSet<(Block, Block)> {
     let mut rare = FxHashSet::default();
+    rare.extend(
+        func.invokes()
+            .map(|invoke| func.block_of(invoke))
+            .filter_map(|from| func.successors(from).first().map(|&pad| (from, pad))),
+    );
     for from in func.blocks().take_while(|_| func.may_have_hints()) {
         let Some(weights) = edge_weights(func, from) else { continue };
         let total: u64 = weights.values().sum();

@@ -1,5 +1,6 @@
 //! A target as a value, and the one that this process runs on.
 
+use super::cfi::Dwarf;
 use super::target::{Elf, Target};
 use super::{A64, Code, Convention, Reference, Relocation, X64, listing};
 use crate::ir::{Function, Inst, Symbols};
@@ -70,6 +71,13 @@ impl Machine {
         match self {
             Self::X64(_) => X64::ELF,
             Self::A64(_) => A64::ELF,
+        }
+    }
+
+    pub fn dwarf(self) -> Dwarf {
+        match self {
+            Self::X64(_) => X64::DWARF,
+            Self::A64(_) => A64::DWARF,
         }
     }
 

@@ -15,9 +15,11 @@
 mod a64;
 mod assembler;
 mod call_plan;
+mod cfi;
 mod code;
 mod emit;
 mod frame;
+mod handlers;
 mod inst;
 #[allow(clippy::wildcard_enum_match_arm, reason = "it chooses no instruction")]
 mod layout;
@@ -43,7 +45,9 @@ mod x64;
 pub(super) use a64::A64;
 pub(super) use call_plan::CallPlan;
 pub use call_plan::{Convention, Location};
+pub(super) use cfi::{Cfi, Described, EhFrame};
 pub(super) use code::{Code, Helper, Note, Reference, Relocation, TrapSite};
+pub(super) use handlers::HandlerTable;
 pub(super) use layout::Layout;
 pub(super) use lines::{Line, line_table};
 pub(super) use machine::Machine;

@@ -1,5 +1,5 @@
 //! Brings a function into the narrow form that instruction selection takes: plain SSA, all reachable,
-//! every switch a jump table, no critical edges, and no register live across a `setjmp`.
+//! every switch a jump table, no critical edges, a landing pad for each `invoke`, and no register live across a `setjmp`.
 
 use super::switch::lower_switches;
 use super::{Convention, Machine};
@@ -28,6 +28,7 @@ pub(super) fn prepare(func: &mut Function, symbols: &Symbols, machine: Machine) 
             _ => {}
         }
     }
+    super::handlers::prepare(func, symbols);
     lower_switches(func);
     transform::setjmp::save_all(func);
     transform::split_critical_edges(func);

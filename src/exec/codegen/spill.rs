@@ -106,6 +106,8 @@ fn spans(func: &Function, order: &[Block]) -> IdMap<Value, usize> {
 /// The address of a slot or a symbol is made anew for each use, also with a constant offset.
 fn takes_register(func: &Function, value: Value) -> bool {
     let base = match func.def_view(value) {
+        // The results of an `invoke` are copied at once, on its edges.
+        Some((Op::Invoke(..), _)) => return false,
         Some((Op::Ptradd, &[base, offset])) if !func.is_register(offset) => base,
         _ => value,
     };

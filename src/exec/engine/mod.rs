@@ -198,7 +198,8 @@ impl Engine {
     }
 
     /// Runs `work` as a call into the engine, so that a function that it calls by its
-    /// [address](Self::address) fails just as under [`invoke`](Self::invoke).
+    /// [address](Self::address) fails just as under [`invoke`](Self::invoke). Only an exception that it
+    /// does not catch still ends the process.
     ///
     /// # Safety
     ///
@@ -357,13 +358,20 @@ pub unsafe fn add_with_libraries(
     // SAFETY: the caller vouches for all of them.
     unsafe {
         #[cfg(all(backend, target_env = "gnu"))]
-        if !libraries.is_empty() {
+        if !libraries.is_empty()
+            || super::program::replaces_operator_new(module.symbols()).is_some()
+        {
             let runtime = &engine.runtime;
             return runtime.after_loading(runtime.program.load_with_libraries(module, libraries)?);
         }
         libraries.iter().try_for_each(|path| engine.load_library(path))?;
         engine.add(module)
     }
+}
+
+/// Has the program's runtime end the process if an exception is not caught, as `std::terminate` does.
+pub fn leave_exceptions_uncaught(engine: &Engine) {
+    engine.runtime.program.process.host_catches.store(false, std::sync::atomic::Ordering::Relaxed);
 }
 
 fn types_of<T: Scalars>(_: &T) -> &'static [Type] {

@@ -12,7 +12,7 @@ pub(super) use counts::Counts;
 use super::codegen::CallPlan;
 use super::program::{Body, DataStack, Ir, Program, Whereabouts, memory};
 use super::system::long_jump::{JumpBuffer, Setjmp};
-use super::system::{Incoming, Results, Unwind, VaList, call_by_plan};
+use super::system::{Incoming, Results, Unwind, VaList, call_by_plan, invoke_by_plan};
 use crate::ir::{Constant, Function, Id, Inst, Op, Trap, Type, Value, ValueKind};
 
 type Operands = SmallVec<[Constant; 4]>;
@@ -112,6 +112,8 @@ impl Interpreter<'_> {
                     operands.iter().map(|&operand| self.read(operand)).collect();
                 match op {
                     Op::Ret => return Ok(self.ret(&operands)),
+                    Op::Resume => return Err(Unwind::Exception(operands[0].bits() as usize)),
+                    Op::Invoke(..) => self.invoke(&operands)?,
                     _ if op.is_call() => self.call(&operands)?,
                     _ if op.describes_frame() => self.describe_frame(op),
                     _ if op.is_terminator() => self.terminate(op, &operands)?,
@@ -217,6 +219,22 @@ impl Interpreter<'_> {
             let results = unsafe { call_by_plan(&CallPlan::new(&signature), address, args) }?;
             self.complete(&results);
         }
+        Ok(())
+    }
+
+    /// Always calls by the C ABI, so that the unwinder finds a frame with the handlers.
+    fn invoke(&mut self, operands: &[Constant]) -> Result<(), Unwind> {
+        let (func, inst) = self.frame.at();
+        let (unit, symbols) = (&self.frame.body.unit, &self.frame.ir.origin.symbols);
+        let named = func.callee(inst, symbols).map(|callee| unit.entry(callee).callee());
+        let address = named.unwrap_or(operands[0].bits() as usize);
+        let plan = CallPlan::new(&func.call_signature(inst, symbols));
+        let catcher = self.program.catcher(unit, func, inst)?;
+        let args = operands[1..].iter().map(|arg| arg.bits());
+        // SAFETY: the program promises a function of this signature.
+        let (results, caught) = unsafe { invoke_by_plan(catcher, &plan, address, args) }?;
+        let own = func.invoke_results(inst).0.len();
+        self.complete(&[&results[..own], &caught].concat());
         Ok(())
     }
 

@@ -27,6 +27,12 @@ pub(super) fn needs_machine_code(name: &str) -> Option<&'static str> {
     }
 }
 
+/// Whether the function `name` may throw or walk the stack, or lead to code that does.
+pub(super) fn unwinds(name: &str) -> bool {
+    ["_Unwind_", "unw_", "_Z"].iter().any(|start| name.starts_with(start))
+        || matches!(name, "__cxa_throw" | "__cxa_rethrow" | "backtrace" | "dlopen")
+}
+
 pub(super) fn calls_anywhere(name: &str) -> bool {
     matches!(name, "sigaction" | "sigset" | "makecontext" | "signal" | "ssignal")
         || matches!(name, "__sysv_signal" | "sysv_signal" | "bsd_signal")

@@ -65,15 +65,15 @@ impl Whereabouts {
 /// What this thread was doing when it faulted at the address `pc`, if that is certain. This takes no
 /// lock that it would wait for, and allocates nothing.
 ///
-/// If `pc` is not the program's, `caller` is asked for the first return address on the stack that no
-/// unwind table covers. Neither compiled functions nor the engine's glue have one.
+/// If `pc` is not the program's, `caller` is asked for the first return address on the stack that
+/// passes a test.
 ///
 /// # Safety
 ///
 /// The result must not be kept after the handler.
 pub unsafe fn culprit<'r>(
     pc: usize,
-    caller: impl FnOnce() -> Option<usize>,
+    caller: impl FnOnce(fn(usize) -> bool) -> Option<usize>,
 ) -> Option<Culprit<'r>> {
     if system::is_aside() {
         return Some(Culprit::Compiler);
@@ -92,11 +92,16 @@ pub unsafe fn culprit<'r>(
             blame_compiled(unsafe { &*std::ptr::from_ref(info) }, is_in_call)
         })
     };
-    compiled(pc, false).or_else(|| interpreted(0)).or_else(|| match caller()? {
+    compiled(pc, false).or_else(|| interpreted(0)).or_else(|| match caller(is_of_program)? {
         address if system::returns_from_call(address) => interpreted(1),
         // A call may be the last instruction of its function.
         address => compiled(address.wrapping_sub(1), true),
     })
+}
+
+fn is_of_program(return_address: usize) -> bool {
+    system::returns_from_call(return_address)
+        || system::with_code_at(return_address.wrapping_sub(1), |_| ()).is_some()
 }
 
 fn blame_interpreted(origin: &Origin, exact: Option<Position>, is_in_call: bool) -> Culprit<'_> {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use super::load::Loaded;
 use super::resolve::{Uses, undefined_symbols};
-use super::{Definition, Program, c_names};
+use super::{Definition, Program, c_names, cpp};
 use crate::exec::system::{self, lock};
 use crate::ir::{Declaration, Global, Linkage, Module, Symbol, Symbols};
 use crate::{Error, Result};
@@ -23,6 +23,9 @@ impl Program {
         paths: &[PathBuf],
     ) -> Result<Loaded> {
         module.verify()?;
+        system::aside(system::enable_unwinding);
+        let cpp = cpp::library(module.symbols());
+        let paths = &[paths, cpp.map(|library| library.name().into()).as_slice()].concat();
         let imports = Imports::weaken(&mut module);
         let declarations = module.symbols().iter().map(|(_, declared)| declared);
         // The dynamic loader cannot be told of our threads' copies.

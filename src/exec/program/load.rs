@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::body::Internals;
+use super::c_names::unwinds;
 use super::layout::{Incoming, place_aliases, place_globals, reserve_stubs};
 use super::resolve::{Resolution, Uses, check_shared_definitions, needs_native};
 use super::retire::Garbage;
 use super::unit::Link;
-use super::{Body, Definition, Entry, Host, HostCall, Origin, Program, Tables, Unit};
+use super::{Body, Definition, Entry, Host, HostCall, Origin, Program, Tables, Unit, cpp};
 use crate::exec::system::{self, Stub, Unowned, lock};
 use crate::ir::{Declaration, Function, Id, Linkage, Module, Signature, Symbol, Symbols};
 use crate::{Error, Result};
@@ -44,12 +45,19 @@ impl Program {
         // SAFETY: a program is only ever used where its dispatcher keeps it.
         unsafe { system::register(&self.process) };
         self.change(|tables| {
+            if let Some(library) = cpp::library(module.symbols()) {
+                tables.libraries.add_cpp(library);
+            }
             let resolutions = tables.resolve(&module, &uses)?;
             let is_import = |it: &&(_, Resolution)| matches!(it.1, Resolution::Imports(Some(_)));
             let imports = resolutions.iter().filter(is_import).map(|it| &module.symbols()[it.0]);
             let is_native = needs_native(self.kind(), &module, imports.clone())?;
-            check_shared_definitions(&module, imports.clone(), !tables.libraries.is_empty())?;
+            check_shared_definitions(&module, imports.clone(), &tables.libraries)?;
             let mut habits = tables.habits;
+            let catches = module.functions().any(|(_, func)| func.personality().is_some());
+            if catches || imports.clone().any(|declared| unwinds(declared.name())) {
+                system::enable_unwinding();
+            }
             imports.for_each(|declared| habits.note(declared.name()));
             let mut incoming = place_globals(&mut tables.globals, module.symbols(), resolutions)?;
             self.place_thread_locals(tables, module.symbols(), &mut incoming)?;

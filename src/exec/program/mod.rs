@@ -9,7 +9,10 @@
 
 mod body;
 mod c_names;
+#[cfg(backend)]
+mod catcher;
 mod compile;
+mod cpp;
 mod entry;
 pub(crate) mod fault;
 mod globals;
@@ -36,6 +39,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
 
 pub(super) use body::{Body, Ir};
+pub(super) use cpp::replaces_operator_new;
 pub(super) use entry::{Definition, Dispatch, Entry, Host, HostCall};
 pub(super) use fault::Whereabouts;
 pub(super) use load::Loaded;
@@ -60,6 +64,8 @@ pub(super) struct Program {
     /// Counts the changes after which what was derived from the program may be out of date.
     generation: AtomicU64,
     tables: Mutex<Tables>,
+    #[cfg(backend)]
+    catchers: Mutex<catcher::Catchers>,
     stats: Mutex<Stats>,
     pub traces: Mutex<Vec<TraceLog>>,
     dispatcher: Weak<dyn Dispatch>,
@@ -91,6 +97,8 @@ impl Program {
             is_native: AtomicBool::new(false),
             generation: AtomicU64::new(0),
             tables: Mutex::default(),
+            #[cfg(backend)]
+            catchers: Mutex::default(),
             stats: Mutex::default(),
             traces: Mutex::default(),
             dispatcher,
@@ -146,7 +154,14 @@ impl Program {
         lock(&self.tables).names.bodies()
     }
 
+    /// Nothing can throw here, so an `invoke` needs no code.
+    #[cfg(not(backend))]
+    pub fn catcher(&self, _: &Unit, _: &crate::ir::Function, _: crate::ir::Inst) -> Result<usize> {
+        Ok(0)
+    }
+
     pub fn load_library(&self, path: &Path) -> Result<()> {
+        system::aside(system::enable_unwinding);
         let mut tables = lock(&self.tables);
         tables.libraries.add(path).map(|()| tables.habits.may_fork = true)
     }

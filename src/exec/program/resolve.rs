@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::c_names::{calls_anywhere, needs_machine_code, users_in_the_library};
-use super::{Entry, Tables};
+use super::{Entry, Tables, replaces_operator_new};
 use crate::exec::EngineKind;
 use crate::exec::system::Libraries;
 use crate::ir::{
@@ -137,7 +137,7 @@ fn meet(known: &Arc<Entry>, new: &Declaration) -> Result<Resolution> {
     if known.is_thread_local != new.is_thread_local() {
         return Err(Error::new(format!("`@{name}` is thread-local in only one module")));
     }
-    let promises = [Attrs::NORETURN, Attrs::READONLY, Attrs::READNONE].into_iter();
+    let promises = [Attrs::NORETURN, Attrs::NOUNWIND, Attrs::READONLY, Attrs::READNONE].into_iter();
     let broken = promises.filter(|&it| known.promises().contains(it) && !new.attrs().contains(it));
     if let Some(attr) = broken.flat_map(Attrs::names).next().filter(|_| new.is_defined_or_alias()) {
         return Err(Error::new(format!(
@@ -186,9 +186,20 @@ pub(super) fn needs_native<'a>(
 pub(super) fn check_shared_definitions<'a>(
     module: &Module,
     imports: impl Iterator<Item = &'a Declaration> + Clone,
-    has_libraries: bool,
+    libraries: &Libraries,
 ) -> Result<()> {
-    let symbols = module.symbols();
+    let (symbols, has_libraries) = (module.symbols(), !libraries.is_empty());
+    let refuse = |declared: &Declaration, user: &str| {
+        let fault = format!(
+            "the program defines `@{}`, which {user} cannot use in an engine",
+            declared.name()
+        );
+        let error = Error::new(fault).with_help("compile the program with `-emit=obj`");
+        Err(symbols.locate(error, declared.position()))
+    };
+    if let Some(own) = replaces_operator_new(symbols).filter(|_| !libraries.expects_link_line()) {
+        return refuse(own, "the C++ library");
+    }
     for (_, declared) in symbols.iter().filter(|(_, it)| it.is_exported()) {
         let name = declared.name();
         let Some(users) = users_in_the_library(name) else { continue };
@@ -196,10 +207,7 @@ pub(super) fn check_shared_definitions<'a>(
         let user = user.map(|user| format!("the C library's `@{}`", user.name()));
         let is_allocator = declared.signature().is_some();
         if let Some(user) = user.or((has_libraries && is_allocator).then(|| "a library".into())) {
-            let fault =
-                format!("the program defines `@{name}`, which {user} cannot use in an engine");
-            let error = Error::new(fault).with_help("compile the program with `-emit=obj`");
-            return Err(symbols.locate(error, declared.position()));
+            return refuse(declared, &user);
         }
     }
     Ok(())

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::{Body, Entry};
-use crate::ir::{Attrs, Constant, Function, Id, Op, Symbol, Type, Value};
+use crate::ir::{Attrs, Constant, Function, Id, Inst, Op, Symbol, Type, Value};
 
 pub(crate) struct Unit {
     /// By symbol.
@@ -60,6 +60,11 @@ impl Unit {
         self.links[symbol.index()].entry().expect("a symbol in use is linked")
     }
 
+    /// The body of `symbol`, if that is a function in IR.
+    pub fn body(&self, symbol: Symbol) -> Option<Arc<Body>> {
+        self.links[symbol.index()].entry()?.body()
+    }
+
     /// The one address of a function or global.
     #[inline]
     pub fn address(&self, symbol: Symbol) -> usize {
@@ -90,12 +95,14 @@ impl Unit {
     /// Makes `func` refer to the chosen symbols by their addresses, so that it needs no table for them.
     pub(super) fn detach(&self, func: &mut Function, is_chosen: impl Fn(Symbol) -> bool) {
         for inst in func.inst_list() {
-            if let Op::Call(callee, attrs) = func.op(inst)
-                && is_chosen(callee)
-            {
-                let (op, address) = self.call_by_address(func, callee, attrs);
-                let operands = [&[address], func.operands(inst)].concat();
-                func.rewrite(inst, op, &operands);
+            match func.view(inst) {
+                (Op::Call(callee, attrs), _) if is_chosen(callee) => {
+                    let (op, address) = self.call_by_address(func, callee, attrs);
+                    let operands = [&[address], func.operands(inst)].concat();
+                    func.rewrite(inst, op, &operands);
+                }
+                (op, _) if op.may_name_callee() => self.detach_operands(func, inst, &is_chosen),
+                _ => {}
             }
         }
         let taken: Vec<_> = func.taken_addresses().filter(|&symbol| is_chosen(symbol)).collect();
@@ -110,6 +117,19 @@ impl Unit {
             };
             let named = func.address(symbol);
             func.replace_all_uses(named, address);
+        }
+    }
+
+    /// The callee must be called through its stub, and the handlers must stay constants.
+    fn detach_operands(&self, func: &mut Function, call: Inst, is_chosen: impl Fn(Symbol) -> bool) {
+        let count = func.operands(call).len();
+        for index in [0].into_iter().chain(count - func.handler_operands(call).len()..count) {
+            let named = func.as_symbol(func.operands(call)[index]).filter(|&it| is_chosen(it));
+            let Some(symbol) = named else { continue };
+            let entry = self.links[symbol.index()].entry().filter(|it| it.signature.is_some());
+            let stub = entry.filter(|_| index == 0).map(|entry| entry.stub.start());
+            let address = func.constant(pointer(stub.unwrap_or(self.address(symbol))));
+            func.set_operand(call, index, address);
         }
     }
 }

@@ -21,6 +21,39 @@ pub(crate) unsafe fn call_by_plan(
     address: usize,
     args: impl Iterator<Item = u64>,
 ) -> Result<Results, Unwind> {
+    // SAFETY: the caller vouches for the function and the arguments.
+    unsafe { with_registers(plan, args, |registers| host::call(address, registers)) }
+}
+
+/// The same by way of `catcher`. Also gives the exception and the selector. After an exception, the
+/// results are zero.
+///
+/// # Safety
+/// As for [`call_by_plan`] and [`host::call_catching`].
+pub(crate) unsafe fn invoke_by_plan(
+    catcher: usize,
+    plan: &CallPlan,
+    address: usize,
+    args: impl Iterator<Item = u64>,
+) -> Result<(Results, [u64; 2]), Unwind> {
+    let mut caught = [0; 2];
+    // SAFETY: the caller vouches for the functions and the arguments.
+    let results = unsafe {
+        with_registers(plan, args, |registers| {
+            host::call_catching(catcher, address, registers).map(|words| caught = words)
+        })
+    }?;
+    let [exception, selector] = caught;
+    let results = if exception == 0 { results } else { Results::default() };
+    Ok((results, [exception, (selector as u32).into()]))
+}
+
+#[inline]
+unsafe fn with_registers(
+    plan: &CallPlan,
+    args: impl Iterator<Item = u64>,
+    call: impl FnOnce(&mut Registers) -> Result<(), Unwind>,
+) -> Result<Results, Unwind> {
     let size = u64::from(plan.stack_size);
     if size > 0 && !host::has_room(size + u64::from(plan.stack_align)) {
         return Err(stack_overflow("passing arguments"));
@@ -33,8 +66,7 @@ pub(crate) unsafe fn call_by_plan(
         // SAFETY: `stack` has the plan's size, and a by-value argument points to its bytes.
         unsafe { put(&mut registers, param, location, bits) };
     }
-    // SAFETY: the caller vouches for the function.
-    unsafe { host::call(address, &mut registers) }?;
+    call(&mut registers)?;
     let mut results = Results::default();
     for (result, &(param, location)) in results.iter_mut().zip(&plan.results) {
         // SAFETY: results are in registers.

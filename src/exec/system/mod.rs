@@ -6,6 +6,7 @@
 
 mod aside;
 mod call;
+mod cpp_library;
 #[cfg_attr(backend, path = "posix/mod.rs")]
 #[cfg_attr(not(backend), path = "portable/mod.rs")]
 mod host;
@@ -19,7 +20,8 @@ mod thread_storage;
 mod unwind;
 
 pub(super) use aside::{aside, is_aside, lock};
-pub(super) use call::{Answer, Incoming, Results, call_by_plan};
+pub(super) use call::{Answer, Incoming, Results, call_by_plan, invoke_by_plan};
+pub(super) use cpp_library::CppLibrary;
 pub(super) use host::*;
 pub(super) use place::{CodeInfo, Place};
 pub(super) use process::{OwnFrames, Process, call_handler};

@@ -1,7 +1,7 @@
 //! What C believes belongs to the process, and each engine has for itself.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, Weak};
 
 use super::host::{flush_c_streams, forget_thread_destructors, run_thread_destructors, unregister};
@@ -15,6 +15,9 @@ pub(crate) struct Process {
     /// How many of those threads are running.
     pub(super) threads: AtomicUsize,
     pub(super) handlers: Mutex<Handlers>,
+    /// Whether an exception that the program does not catch is an error for the host. If not, the
+    /// program's runtime ends the process, as `std::terminate` does.
+    pub host_catches: AtomicBool,
 }
 
 /// What the program has asked to be called at certain moments, by address.
@@ -59,7 +62,12 @@ pub(super) struct ExitHandler {
 
 impl Process {
     pub fn new(owner: Weak<dyn Send + Sync>) -> Self {
-        Self { owner, threads: AtomicUsize::new(0), handlers: Mutex::default() }
+        Self {
+            owner,
+            threads: AtomicUsize::new(0),
+            handlers: Mutex::default(),
+            host_catches: AtomicBool::new(true),
+        }
     }
 
     /// Tells it from the others that exist.

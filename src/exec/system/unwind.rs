@@ -15,6 +15,8 @@ pub(crate) enum Unwind {
     LongJump(*const JumpBuffer, i32),
     /// A `pthread_exit`, with the thread's result.
     ThreadExit(usize),
+    /// An exception, whose cleanups are being run. The system's unwinder goes on with it.
+    Exception(usize),
 }
 
 impl From<Error> for Unwind {
@@ -31,6 +33,9 @@ impl Unwind {
         match self {
             Unwind::Error(error) => error,
             Unwind::LongJump(..) => Error::new("`longjmp` to a function that has returned"),
+            Unwind::Exception(_) => {
+                Error::new("uncaught exception").with_kind(ErrorKind::Exception)
+            }
             Unwind::ThreadExit(_) => Error::new("the thread exited").with_kind(ErrorKind::Exit(0)),
         }
     }

@@ -113,6 +113,7 @@ impl Ahead {
     pub fn wish_for_callees(&self, work: Work, body: &Body, func: &Function) {
         let callee = |inst| match func.op(inst) {
             Op::Call(callee, _) => body.unit.entry(callee).body(),
+            op if op.may_name_callee() => body.unit.body(func.as_symbol(func.operands(inst)[0])?),
             _ => None,
         };
         self.wish(work, func.insts().filter_map(callee));

@@ -213,5 +213,5 @@ fn cannot_leave_the_vm(func: &Function) -> bool {
         Op::Alloca(..) | Op::VaStart => func.block_of(inst) != func.entry(),
         op => matches!(op, Op::StackSave | Op::StackRestore),
     };
-    func.calls_returns_twice() || func.insts().any(moves_stack)
+    func.calls_returns_twice() || func.personality().is_some() || func.insts().any(moves_stack)
 }

@@ -9,13 +9,11 @@ use super::build::{Built, Resume, build};
 use super::region::{FrameId, Region};
 use crate::Result;
 use crate::exec::program::Program;
-use crate::exec::system::{Code, Unwind, catch, lock};
+use crate::exec::system::{Code, Unwind, call_with_words, lock};
 use crate::exec::vm::{At, Machine};
 use crate::exec::{ExitLog, TraceLog};
 use crate::ir::Position;
 use crate::text::print_function;
-
-type Entry = unsafe extern "C" fn(frame: *mut u64, stack: usize) -> u32;
 
 pub(super) struct Trace {
     pub region: Rc<Region>,
@@ -105,11 +103,11 @@ impl Trace {
     pub fn run(&self, machine: &mut Machine) -> Result<Option<&Exit>, Unwind> {
         let stack = machine.context.stack;
         let Some(base) = stack.allocate(self.stack_size.into(), 1) else { return Ok(None) };
-        let (frame, mut number) = (machine.at.frame, 0);
-        // SAFETY: the code has this signature. It was made for this frame's function, and has its room.
-        catch(|| unsafe {
-            number = std::mem::transmute::<usize, Entry>(self.code.addresses().start)(frame, base)
-        })?;
+        let frame = machine.at.frame;
+        let args = [frame.expose_provenance(), base];
+        // SAFETY: the code takes these, and gives an `i32`. It was made for this frame's function, and has its room.
+        let number =
+            unsafe { call_with_words(self.code.addresses().start, args)?[0].assume_init() as u32 };
         let exit = &self.exits[number as usize];
         // Only this thread counts it.
         exit.taken.store(exit.taken() + 1, Ordering::Relaxed);

@@ -29,6 +29,8 @@ pub(super) enum GiveUp {
     Setjmp,
     /// A dynamic `alloca` or the like, which only the VM's own frames can serve.
     MovesStack,
+    /// An `invoke`. A trace could join functions with different personalities.
+    Catches,
     /// The thread has made all the traces that it has room for.
     CodeFull,
 }
@@ -43,6 +45,7 @@ impl GiveUp {
             GiveUp::TooLong => "too long",
             GiveUp::Setjmp => "setjmp",
             GiveUp::MovesStack => "moves the stack",
+            GiveUp::Catches => "catches exceptions",
             GiveUp::CodeFull => "code limit",
         }
     }
@@ -84,6 +87,9 @@ pub(super) fn record(
         let caller = region.frame(frame).call.map(|(caller, _)| caller);
         match instr.opcode {
             _ if region.size > MAX_REGION_SIZE => return Ok(Err(GiveUp::TooLong)),
+            _ if matches!(code.func.op(source.inst), Op::Invoke(..)) => {
+                return Ok(Err(GiveUp::Catches));
+            }
             _ if !is_traceable(code, source.inst) && !code.func.op(source.inst).is_terminator() => {
                 return Ok(Err(GiveUp::MovesStack));
             }
@@ -125,6 +131,7 @@ pub(super) fn is_traceable(code: &Bytecode, inst: Inst) -> bool {
     match code.func.op(inst) {
         Op::Alloca(..) => code.allocas[inst].is_some(),
         Op::StackSave | Op::StackRestore | Op::VaStart | Op::Trap(_) | Op::Unreachable => false,
+        Op::Invoke(..) | Op::Resume => false,
         op => !op.describes_frame(),
     }
 }

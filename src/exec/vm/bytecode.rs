@@ -93,6 +93,16 @@ pub(crate) struct Abi {
     pub foreign: Cell<usize>,
     /// The slots for the results, of which the `Call` instruction holds only two.
     pub results: [u32; Signature::MAX_RESULTS],
+    pub catch: Option<Catch>,
+}
+
+/// What an `invoke` has beyond a call.
+pub(crate) struct Catch {
+    pub invoke: Inst,
+    /// Those for the exception and the selector.
+    pub slots: [u32; 2],
+    /// Its address, after the first call.
+    pub catcher: Cell<Option<usize>>,
 }
 
 /// Distances are in bytes, from the `Switch` instruction.

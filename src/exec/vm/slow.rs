@@ -8,13 +8,13 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use super::Context;
-use super::bytecode::{Abi, Argument, Bytecode, CallSite, Generic};
+use super::bytecode::{Abi, Argument, Bytecode, CallSite, Catch, Generic};
 use super::machine::{At, Machine};
 use super::opcode::Instr;
 use crate::exec::program::memory;
 use crate::exec::system::long_jump::{JumpBuffer, Setjmp};
-use crate::exec::system::{Unwind, call_by_plan};
-use crate::ir::{Constant, Trap, Type};
+use crate::exec::system::{Unwind, call_by_plan, invoke_by_plan};
+use crate::ir::{Constant, Op, Trap, Type};
 
 pub(super) unsafe fn switch(at: At, machine: &mut Machine, fuel: u32) {
     // SAFETY: see `At`.
@@ -53,6 +53,10 @@ impl Machine<'_> {
             }
             let constant = |&(ty, it): &(Type, Argument)| Constant::from_bits(ty, at.read(it));
             let operands: SmallVec<[Constant; 4]> = operands.iter().map(constant).collect();
+            if op == Op::Resume {
+                self.stop(at, Err(Unwind::Exception(operands[0].bits() as usize)));
+                return false;
+            }
             let outcome = memory::perform(op, ty, &operands, self.context.stack, &self.va_list);
             outcome.map(|bits| at.set(at.d, bits)).map_err(|trap| self.trap(at, trap)).is_ok()
         }
@@ -70,7 +74,10 @@ impl Machine<'_> {
         // SAFETY: see `At`.
         let operand = unsafe { at.read(site.callee) } as usize;
         let address = site.named.map_or(operand, |it| at.code().body.unit.entry(it).callee());
-        let Abi { signature, plan, is_plain, foreign, results: slots } = &*site.abi;
+        let Abi { signature, plan, is_plain, foreign, results: slots, catch } = &*site.abi;
+        if let Some(catch) = catch {
+            return self.invoke(site, catch, address, at);
+        }
         let fits =
             |it: &Rc<Bytecode>| site.named.is_some() || it.body.can_enter_directly(signature);
         if *is_plain
@@ -102,6 +109,24 @@ impl Machine<'_> {
             );
             Ok(at.complete_call([0; 2]))
         }
+    }
+
+    /// Always calls by the C ABI, so that the unwinder finds a frame with the handlers.
+    fn invoke(&self, site: &CallSite, catch: &Catch, address: usize, at: At) -> Result<At, Unwind> {
+        let Context { program, tiers, .. } = self.context;
+        let make = || program.catcher(&at.code().body.unit, &at.code().func, catch.invoke);
+        let catcher = catch.catcher.get().map_or_else(make, Ok)?;
+        catch.catcher.set(Some(catcher));
+        // SAFETY: see `At`. The program promises a function of this signature.
+        unsafe {
+            let args = site.args.iter().map(|&arg| at.read(arg));
+            let (results, caught) = invoke_by_plan(catcher, &site.abi.plan, address, args)?;
+            tiers.catch_up();
+            let results =
+                site.abi.results.iter().zip(results).chain(catch.slots.iter().zip(caught));
+            results.for_each(|(&slot, bits)| at.set(slot, bits));
+        }
+        Ok(at.next())
     }
 
     /// Goes on after the `setjmp` if `unwind` is a `longjmp` to one of our frames.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::Function;
-use crate::ir::{Id, Inst, Op, Signature, SignatureId, Symbols, Value};
+use crate::ir::{Id, Inst, Op, Signature, SignatureId, Symbol, Symbols, Value};
 
 impl Function {
     /// The signature that an indirect call names.
@@ -11,9 +11,27 @@ impl Function {
         &self.call_signatures[id.index()]
     }
 
-    /// The arguments of a call, without an indirect call's callee.
+    /// The function that `inst` calls directly: by its name, and with its declared signature.
+    #[inline]
+    pub fn callee(&self, inst: Inst, symbols: &Symbols) -> Option<Symbol> {
+        match self.op(inst) {
+            Op::Call(callee, _) => Some(callee),
+            op if op.may_name_callee() => {
+                let callee = self.as_symbol(*self.operands(inst).first()?)?;
+                let own = self.call_signatures.get(op.signature()?.index())?;
+                symbols.get(callee)?.signature()?.admits(own).then_some(callee)
+            }
+            _ => None,
+        }
+    }
+
+    /// The arguments of a call, without an indirect call's callee, and without handlers.
     pub fn call_args(&self, call: Inst) -> &[Value] {
         match self.view(call) {
+            (Op::Invoke(id, _), [_, rest @ ..]) => {
+                let count = self.call_signatures.get(id.index()).map_or(0, |it| it.params().len());
+                &rest[..count.min(rest.len())]
+            }
             (Op::CallIndirect(..), [_, args @ ..]) | (_, args) => args,
         }
     }
@@ -22,8 +40,7 @@ impl Function {
     pub fn call_signature<'a>(&'a self, call: Inst, symbols: &'a Symbols) -> Cow<'a, Signature> {
         let declared = match self.op(call) {
             Op::Call(callee, _) => symbols[callee].signature().expect("the callee is a function"),
-            Op::CallIndirect(id, _) => self.signature_of(id),
-            op => panic!("`{}` is not a call", op.name()),
+            op => self.signature_of(op.signature().expect("the instruction is a call")),
         };
         match &self.call_args(call)[declared.params().len()..] {
             [] => Cow::Borrowed(declared),
@@ -54,6 +71,14 @@ impl Function {
                 self.call_signatures.len() - 1
             });
         SignatureId::from_index(index)
+    }
+
+    /// `op`, which is an instruction's of `from`, for a copy of that instruction in this function.
+    pub fn import_op(&mut self, op: Op, from: &Function) -> Op {
+        match op.signature() {
+            Some(id) => op.with_signature(self.add_signature(from.signature_of(id)), op.attrs()),
+            None => op,
+        }
     }
 
     pub(crate) fn has_signature(&self, id: SignatureId) -> bool {

@@ -6,6 +6,7 @@ mod compact;
 mod edges;
 mod edit;
 mod effects;
+mod handlers;
 mod hints;
 mod inlining;
 mod names;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub(crate) use cache::DependsOn;
+pub use handlers::{Clause, Handlers};
 pub use hints::Hints;
 pub use names::Labels;
 pub use values::ValueKind;
@@ -112,6 +114,7 @@ struct Census {
     returning_twice: i32,
     lifetime_markers: i32,
     describing_frame: i32,
+    invokes: i32,
 }
 
 impl Census {
@@ -119,6 +122,7 @@ impl Census {
         self.fused += change * i32::from(op.is_fused());
         self.lifetime_markers += change * i32::from(op.is_lifetime_marker());
         self.describing_frame += change * i32::from(op.describes_frame());
+        self.invokes += change * i32::from(matches!(op, Op::Invoke(..)));
         self.returning_twice +=
             change * i32::from(op.attrs().contains(super::Attrs::RETURNS_TWICE));
     }

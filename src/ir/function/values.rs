@@ -148,13 +148,21 @@ impl Function {
             Op::Call(callee, _) if inst.block.is_some() => Some(callee),
             _ => None,
         });
-        self.taken_addresses().chain(callees)
+        self.symbol_operands().map(|(_, symbol)| symbol).chain(callees)
     }
 
     /// The symbols that are operands, and not just callees.
     pub(crate) fn taken_addresses(&self) -> impl Iterator<Item = Symbol> + '_ {
+        let takes = |user: Inst, value: Value| {
+            !self.op(user).may_name_callee() || self.operands(user)[1..].contains(&value)
+        };
+        let is_taken = move |value: Value| self.users(value).any(|user| takes(user, value));
+        self.symbol_operands().filter(move |&(value, _)| is_taken(value)).map(|(_, symbol)| symbol)
+    }
+
+    fn symbol_operands(&self) -> impl Iterator<Item = (Value, Symbol)> + '_ {
         let values = (0..self.values.len()).map(Value::from_index);
-        values.filter_map(|v| self.as_symbol(v).filter(|_| self.use_count(v) > 0))
+        values.filter_map(|v| Some((v, self.as_symbol(v).filter(|_| self.use_count(v) > 0)?)))
     }
 
     /// Replaces each symbol that the function refers to by `map` of it, as moving to another module

@@ -57,6 +57,7 @@ impl Function {
     pub fn verify(&self, symbols: &Symbols) -> Result<()> {
         let verifier = Verifier { func: self, symbols };
         verifier.check_blocks()?;
+        verifier.check_personalities()?;
         verifier.check_hints()?;
         verifier.check_flow()
     }

@@ -64,6 +64,7 @@ impl Verifier<'_> {
                 require(ty.is_none_or(fits), || "the size of the slot is not its type's".into())
             }
             Op::Call(..) | Op::CallIndirect(..) => self.check_call(inst),
+            Op::Invoke(..) => self.check_call(inst).and_then(|()| self.check_handlers(inst)),
             Op::Switch => self.check_switch(inst),
             Op::Ret => {
                 let results = func.signature().results();
@@ -111,7 +112,9 @@ impl Verifier<'_> {
                     signature.ok_or_else(|| Error::new(format!("`@{name}` is not a function")))?;
                 (signature, signature.variadic_from().is_some())
             }
-            (Op::CallIndirect(id, _), &[callee, ..]) if func.has_signature(id) => {
+            (Op::CallIndirect(id, _) | Op::Invoke(id, _), &[callee, ..])
+                if func.has_signature(id) =>
+            {
                 self.expect_all(&[callee], [Type::Ptr])?;
                 check_signature(func.signature_of(id))?;
                 (func.signature_of(id), false)
@@ -128,11 +131,39 @@ impl Verifier<'_> {
             require(args.len() == wanted || takes_more && args.len() > wanted, || {
                 format!("the callee takes {}, not {}", plural(wanted, "argument"), args.len())
             })?;
-            self.expect_counts(inst, func.operands(inst).len(), signature.results().len(), 0)?;
+            let caught = func.op(inst).extra_results();
+            let results = signature.results().len() + caught.len();
+            self.expect_counts(inst, func.operands(inst).len(), results, 0)?;
             self.expect_all(args, types(signature.params()))?;
-            self.expect_all(func.results(inst), types(signature.results()))
+            self.expect_all(
+                func.results(inst),
+                types(signature.results()).chain(caught.iter().copied()),
+            )
         };
         check().map_err(|error| error.with_help(format!("its signature is `{signature}`")))
+    }
+
+    fn check_handlers(&self, inst: Inst) -> Result<()> {
+        require(self.func.handlers(inst).is_some(), || {
+            "`invoke` needs a personality and clauses, whose operands are symbols or constants"
+                .into()
+        })?;
+        let callee = self.func.callee(inst, self.symbols);
+        let declared = callee.map_or(Attrs::NONE, |callee| self.symbols[callee].attrs());
+        require(!(self.func.op(inst).attrs() | declared).contains(Attrs::RETURNS_TWICE), || {
+            "a function that returns twice needs `call`, not `invoke`".into()
+        })
+    }
+
+    pub(super) fn check_personalities(&self) -> Result<()> {
+        let func = self.func;
+        let first = func.personality();
+        match func.invokes().find(|&it| func.handler_operands(it).first() != first.as_ref()) {
+            Some(other) => {
+                Err(self.locate(Error::new("a function can have only one personality"), other))
+            }
+            None => Ok(()),
+        }
     }
 
     fn check_switch(&self, inst: Inst) -> Result<()> {

@@ -11,7 +11,12 @@ pub(super) fn linkage(declared: &Declaration) -> String {
     let linkage = match (declared.linkage(), declared.is_defined_or_alias()) {
         (Linkage::Internal, _) => "internal ",
         (Linkage::Weak, true) if declared.is_common() => "common ",
-        (Linkage::Weak, true) => "weak ",
+        (Linkage::Weak, true) => match (declared.is_discardable(), declared.is_interposable()) {
+            (true, true) => "linkonce ",
+            (true, false) => "linkonce_odr ",
+            (false, true) => "weak ",
+            (false, false) => "weak_odr ",
+        },
         (Linkage::Weak, false) => "extern_weak ",
         (Linkage::External, false) if declared.signature().is_none() => "external ",
         (Linkage::External, _) => "",

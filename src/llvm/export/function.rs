@@ -5,7 +5,7 @@ use std::fmt::{Arguments, Write};
 
 use super::debug_info::Locations;
 use super::spelling::{self, Namer, join, type_name};
-use super::{SymbolNames, facts, hints, memory};
+use super::{SymbolNames, exceptions, facts, hints, memory};
 use crate::ir::{
     Block, Function, IdMap, IdSet, Inst, IntCond, Op, Param, Passing, Symbol, Symbols, Type, Value,
     ValueKind,
@@ -30,6 +30,9 @@ pub(super) struct Writer<'a> {
     pub addresses: IdSet<Value>,
     /// The `declare` lines that the body needs.
     pub intrinsics: BTreeSet<String>,
+    /// See [`exceptions`]. The second is the selector in the current landing pad.
+    pub selector_slot: Option<Value>,
+    pub selector: String,
     text: String,
 }
 
@@ -41,8 +44,11 @@ pub(super) fn define(
     names: &SymbolNames,
     locations: Option<&Locations>,
 ) -> (String, BTreeSet<String>) {
-    let func = &prepared(func, symbols);
-    let mut writer = Writer::new(func, symbols, names);
+    let mut func = prepared(func, symbols);
+    let selector_slot = exceptions::prepare(&mut func, symbols);
+    let func = &func;
+    let mut writer = Writer { selector_slot, ..Writer::new(func, symbols, names) };
+    let personality = writer.personality();
     let declared = &symbols[symbol];
     let param_name = |index: usize| writer.registers[func.params()[index]].as_str();
     let head = spelling::head(&names[symbol], func.signature(), declared.attrs(), param_name);
@@ -50,7 +56,7 @@ pub(super) fn define(
     let probes = if may_need_probes(func, symbols) { r#" "probe-stack"="inline-asm""# } else { "" };
     let subprogram = locations.map(Locations::of_function).unwrap_or_default();
     writer.text = format!(
-        "\ndefine {}{head} {NO_ASSUMPTIONS}{probes}{placement}{subprogram} {{\n",
+        "\ndefine {}{head} {NO_ASSUMPTIONS}{probes}{placement}{personality}{subprogram} {{\n",
         facts::linkage(declared)
     );
     let mut edge_counts = IdMap::new();
@@ -59,6 +65,7 @@ pub(super) fn define(
         if block == func.entry() {
             writer.expose_arguments();
         }
+        writer.receive(block);
         func.predecessors(block).for_each(|from| edge_counts[from] += 1);
         for inst in func.block_insts(block) {
             let start = writer.text.len();
@@ -71,6 +78,10 @@ pub(super) fn define(
                 writer.fill_slot(inst);
             }
             locations.inspect(|it| it.attach(func, inst, &mut writer.text, start));
+            // It does the work of the test and the branch after it.
+            if matches!(func.op(inst), Op::Invoke(..)) {
+                break;
+            }
         }
         func.predecessors(block).for_each(|from| edge_counts[from] = 0);
     }
@@ -167,9 +178,21 @@ impl<'a> Writer<'a> {
             registers[register] = name(labels.value(register));
         }
         func.blocks().for_each(|block| blocks[block] = name(labels.block(block)));
-        let (intrinsics, text) = Default::default();
+        let (intrinsics, selector_slot, selector, text) = Default::default();
         let addresses = memory::address_integers(func);
-        Self { func, symbols, names, registers, blocks, steps: 0, addresses, intrinsics, text }
+        Self {
+            func,
+            symbols,
+            names,
+            registers,
+            blocks,
+            steps: 0,
+            addresses,
+            intrinsics,
+            selector_slot,
+            selector,
+            text,
+        }
     }
 
     /// LLVM wants an input for each edge, and we have one for each predecessor.

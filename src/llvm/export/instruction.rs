@@ -11,7 +11,9 @@ impl Writer<'_> {
             _ if op.is_call() => self.call(inst),
             _ if op.is_terminator() => self.terminator(inst),
             &[result] => {
-                let code = self.computation(op, operands, self.func.ty(result));
+                let selector = self.copied_selector(inst);
+                let code = selector
+                    .unwrap_or_else(|| self.computation(op, operands, self.func.ty(result)));
                 self.assign(result, &code);
             }
             _ => {
@@ -171,8 +173,11 @@ impl Writer<'_> {
         let argument =
             |(index, &arg)| format!("{} {}", spelling::param(&signature, index), self.value(arg));
         let args = join(func.call_args(inst).iter().enumerate().map(argument));
-        let code =
-            format!("call {result} {fixed}{callee}({args}){}", spelling::attributes(op.attrs()));
+        let call = format!("{result} {fixed}{callee}({args}){}", spelling::attributes(op.attrs()));
+        if let Op::Invoke(..) = op {
+            return self.invoke(inst, &call);
+        }
+        let code = format!("call {call}");
         match func.results(inst) {
             [] => self.line(format_args!("{code}")),
             &[only] => self.assign(only, &code),
@@ -190,6 +195,9 @@ impl Writer<'_> {
         let values: Vec<_> = operands.iter().map(|&operand| self.typed(operand)).collect();
         let labels: Vec<_> =
             self.func.block_operands(inst).iter().map(|&block| self.label(block)).collect();
+        if let (Op::Resume, Some(slot)) = (op, self.selector_slot) {
+            return self.resume(operands[0], slot);
+        }
         match (op, &values[..]) {
             (Op::Jump | Op::Br, _) => {
                 self.line(format_args!("br {}", join(values.iter().chain(&labels))))

@@ -5,6 +5,7 @@
 //! name, and [`memory`] deals with what it assumes of slots and addresses.
 
 mod debug_info;
+mod exceptions;
 mod facts;
 mod function;
 mod hints;

@@ -119,9 +119,8 @@ impl Facts {
             "alwaysinline" => Attrs::ALWAYS_INLINE,
             "inlinehint" => Attrs::INLINE,
             "memory" => memory_effects(cursor.next()),
-            "returns_twice" | "noreturn" | "noinline" | "cold" | "readonly" | "readnone" => {
-                Attrs::from_name(word).unwrap_or_default()
-            }
+            "returns_twice" | "noreturn" | "nounwind" | "noinline" | "cold" | "readonly"
+            | "readnone" => Attrs::from_name(word).unwrap_or_default(),
             _ => Attrs::NONE,
         };
         self.attrs = self.attrs | attrs;
@@ -131,8 +130,12 @@ impl Facts {
         Ok(())
     }
 
-    pub fn attrs(self) -> Attrs {
+    pub fn attrs(self, unit: &Unit) -> Attrs {
         let mut attrs = self.attrs;
+        // clang puts it on every function of C, where it would only be noise.
+        if !unit.has_personality {
+            attrs = attrs.without(Attrs::NOUNWIND);
+        }
         // Ours also promise that the call returns.
         if !self.will_return {
             attrs = attrs.without(Attrs::READNONE | Attrs::READONLY);

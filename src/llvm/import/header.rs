@@ -25,6 +25,8 @@ pub(super) struct FunctionHeader<'t> {
     pub params: Vec<Parameter<'t>>,
     pub result: (Ty, Passing),
     is_variadic: bool,
+    /// At its type.
+    pub personality: Option<Cursor<'t>>,
     /// At the opening brace.
     pub body: Option<Cursor<'t>>,
 }
@@ -52,7 +54,11 @@ impl<'t> FunctionHeader<'t> {
         let mut facts = Facts::default();
         let end = if is_definition { Token::OpenBrace } else { Token::End };
         let mut placement = Placement::default();
+        let mut personality = None;
         while cursor.token != end {
+            if cursor.word() == "personality" {
+                personality = Some(cursor.next());
+            }
             if placement.read(&mut cursor, &name)? {
                 continue;
             }
@@ -76,7 +82,8 @@ impl<'t> FunctionHeader<'t> {
         if facts.no_builtin {
             unit.no_builtins.add(&name.name());
         }
-        let attrs = facts.attrs() | facts.convention.max(result_manner.convention).mark(has_body);
+        let attrs =
+            facts.attrs(unit) | facts.convention.max(result_manner.convention).mark(has_body);
         let body = has_body.then_some(cursor);
         let is_copy = has_body && linkage_word == "available_externally";
         Ok(Self {
@@ -89,6 +96,7 @@ impl<'t> FunctionHeader<'t> {
             params,
             result,
             is_variadic,
+            personality,
             body,
         })
     }

@@ -2,7 +2,7 @@
 //! function itself may exist nowhere. Its address is still that of the definition elsewhere.
 
 use crate::Result;
-use crate::ir::{Function, Global, IdMap, IdSet, IntCond, Linkage, Module, Op, Symbol};
+use crate::ir::{Function, Global, IdMap, IdSet, IntCond, Linkage, Module, Symbol};
 
 /// Declares the external function for each of the `copies` whose address is taken.
 pub(super) fn use_external_addresses(copies: &IdSet<Symbol>, module: &mut Module) -> Result<()> {
@@ -40,7 +40,7 @@ fn escaping(func: &Function, copies: &IdSet<Symbol>) -> Vec<Symbol> {
     let mut found = Vec::new();
     for inst in func.insts() {
         let (op, operands) = func.view(inst);
-        let values = &operands[usize::from(matches!(op, Op::CallIndirect(..)))..];
+        let values = &operands[usize::from(op.signature().is_some())..];
         let symbols = values.iter().filter_map(|&value| func.as_symbol(value));
         found.extend(symbols.filter(|&symbol| copies.contains(symbol)));
     }
@@ -73,7 +73,7 @@ fn prefer(external: Symbol, copy: Symbol, func: &mut Function) {
     let address = build.select(exists, outside, own);
     for user in users {
         let (op, operands) = func.view(user);
-        let callees = usize::from(matches!(op, Op::CallIndirect(..)));
+        let callees = usize::from(op.signature().is_some());
         for index in callees..operands.len() {
             if func.operands(user)[index] == own {
                 func.set_operand(user, index, address);

@@ -60,6 +60,8 @@ struct Unit<'t> {
     comdats: outline::Comdats<'t>,
     /// See [`rust`].
     is_whole_rust: bool,
+    /// Whether some function may handle exceptions.
+    has_personality: bool,
     block_numbers: outline::BlockNumbers<'t>,
     /// The tables of 32-bit distances that were turned into tables of addresses.
     relative_tables: IdSet<Symbol>,
@@ -97,6 +99,7 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<(Draf
         has_body: IdSet::new(),
         comdats: std::mem::take(&mut outline.comdats),
         is_whole_rust: false,
+        has_personality: memchr::memmem::find(text.as_bytes(), b"personality ").is_some(),
         block_numbers: outline::number_blocks(text),
         relative_tables: IdSet::new(),
         locations: debug_info::locations(&outline.debug_nodes, &mut module),

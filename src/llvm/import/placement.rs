@@ -117,6 +117,9 @@ pub(super) fn leading_facts(mut cursor: Cursor) -> Vec<Extension> {
         match cursor.word() {
             "" => break,
             "common" => facts.push(Extension::Common),
+            "linkonce" => facts.push(Extension::Linkonce),
+            "linkonce_odr" => facts.extend([Extension::Linkonce, Extension::Odr]),
+            "weak_odr" => facts.push(Extension::Odr),
             "thread_local" => facts.push(Extension::ThreadLocal),
             word => facts.extend(Visibility::from_name(word).map(Extension::Visibility)),
         }

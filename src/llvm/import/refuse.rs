@@ -9,8 +9,8 @@ pub(super) fn unsupported(what: impl std::fmt::Display) -> Error {
 }
 
 pub(super) fn exceptions(opcode: &str) -> Error {
-    unsupported(format!("exception handling (`{opcode}`)"))
-        .with_help("compile with `-fno-exceptions`, or Rust with `-C panic=abort`")
+    unsupported(format!("exception handling for Windows or WebAssembly (`{opcode}`)"))
+        .with_help("compile with `--target=x86_64-linux-gnu`, or with `-fno-exceptions`")
 }
 
 pub(super) fn float_type(name: &str) -> Error {
@@ -49,7 +49,6 @@ pub(super) fn bitcode() -> Error {
 pub(super) fn intrinsic(name: &str) -> Error {
     let family = name.split('.').take(2).collect::<Vec<_>>();
     match family[..] {
-        ["eh", ..] => exceptions(&format!("llvm.{name}")),
         ["experimental", "constrained"] => {
             unsupported(format!("a changing floating-point environment (`llvm.{name}`)"))
                 .with_help("compile without `-frounding-math` and `-ffp-model=strict`")

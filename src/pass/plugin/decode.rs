@@ -201,13 +201,13 @@ fn op(func: &mut Function, sent: &wire::Op) -> Result<Op> {
         (Op::LoadAt(..), &Detail::Address { scale, offset }) => Op::LoadAt(scale, offset),
         (Op::StoreAt(..), &Detail::Address { scale, offset }) => Op::StoreAt(scale, offset),
         (Op::Call(..), &Detail::Callee(number)) => Op::Call(symbol(number)?, attrs),
-        (Op::Call(..), Detail::Signature(sent)) => {
-            Op::CallIndirect(func.add_signature(&signature(sent)?), attrs)
+        (_, Detail::Signature(sent)) if op.is_call() || op.signature().is_some() => {
+            op.with_signature(func.add_signature(&signature(sent)?), attrs)
         }
         (Op::Alloca(..) | Op::Trap(_) | Op::LoadAt(..) | Op::StoreAt(..) | Op::Call(..), _) => {
             return Err(Fault::Malformed("an operation lacks its detail"));
         }
-        (_, Detail::None) => op,
+        (_, Detail::None) if op.signature().is_none() => op,
         _ => return Err(Fault::Malformed("an operation has another's detail")),
     })
 }

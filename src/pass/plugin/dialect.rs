@@ -2,7 +2,7 @@
 
 use super::debug_info;
 use super::wire::{self, Argument, Fault, Version};
-use crate::ir::{Extension, Op};
+use crate::ir::{Attrs, Extension, Op};
 use crate::transform::floats;
 
 /// The extension of `Described` that lists the extensions which the plugin knows.
@@ -78,6 +78,11 @@ impl Dialect {
 
     pub fn knows_debug_info(&self) -> bool {
         self.words.iter().any(|word| word == debug_info::WORD)
+    }
+
+    /// Release 0.1 lacks `nounwind`, and it is always right to drop.
+    pub fn shown(&self, attrs: Attrs) -> Attrs {
+        if self.version.has_extensions() { attrs } else { attrs.without(Attrs::NOUNWIND) }
     }
 
     pub fn knows(&self, extension: &Extension) -> bool {

@@ -17,23 +17,27 @@ use crate::transform::scalarize::split_signature;
 const MISSING: u32 = u32::MAX;
 
 /// `bodies` are encoded already.
-pub fn module<'a>(module: &'a Module, bodies: &'a [(Symbol, Vec<u8>)]) -> wire::Module<'a> {
+pub fn module<'a>(
+    module: &'a Module,
+    bodies: &'a [(Symbol, Vec<u8>)],
+    dialect: &Dialect,
+) -> wire::Module<'a> {
     wire::Module {
-        symbols: symbols(module.symbols()),
+        symbols: symbols(module.symbols(), dialect),
         bodies: bodies.iter().map(|(symbol, bytes)| (number(*symbol), &**bytes)).collect(),
         constructors: module.constructors().iter().copied().map(number).collect(),
         destructors: module.destructors().iter().copied().map(number).collect(),
     }
 }
 
-pub fn symbols(symbols: &Symbols) -> wire::Symbols<'_> {
+pub fn symbols<'a>(symbols: &'a Symbols, dialect: &Dialect) -> wire::Symbols<'a> {
     let mut entries = Vec::new();
     for (symbol, declared) in symbols.iter() {
         entries.resize_with(symbol.index(), || None);
         entries.push(Some(wire::Symbol {
             name: declared.name(),
             linkage: declared.linkage().name(),
-            attrs: declared.attrs().names().collect(),
+            attrs: dialect.shown(declared.attrs()).names().collect(),
             position: declared.position().map(Position::place),
             kind: symbol_kind(declared),
         }));
@@ -133,10 +137,10 @@ pub fn function(func: &Function, dialect: &Dialect) -> Vec<u8> {
             hints.extend(extensions(func.extensions(inst), wire::INST, index, dialect));
         }
     }
-    wire::to_extended(dialect.version, &body(func), &hints)
+    wire::to_extended(dialect.version, &body(func, dialect), &hints)
 }
 
-fn body(func: &Function) -> wire::Function<'_> {
+fn body<'a>(func: &'a Function, dialect: &Dialect) -> wire::Function<'a> {
     let mut live: IdSet<Value> = func.params().iter().copied().collect();
     for inst in func.insts() {
         let values = func.operands(inst).iter().chain(func.results(inst));
@@ -148,7 +152,7 @@ fn body(func: &Function) -> wire::Function<'_> {
     let (mut ops, mut op_numbers) = (Vec::new(), FxHashMap::default());
     let mut encode = |inst| wire::Inst {
         op: *op_numbers.entry(func.op(inst)).or_insert_with(|| {
-            ops.push(op(func, func.op(inst)));
+            ops.push(op(func, func.op(inst), dialect));
             ops.len() as u32 - 1
         }),
         operands: func.operands(inst).iter().map(|&value| value_numbers[value]).collect(),
@@ -187,7 +191,7 @@ fn value(func: &Function, value: Value) -> wire::Value<'_> {
     }
 }
 
-fn op(func: &Function, op: Op) -> wire::Op<'static> {
+fn op(func: &Function, op: Op, dialect: &Dialect) -> wire::Op<'static> {
     let detail = match op {
         Op::Alloca(align, _) => wire::Detail::Align(align),
         Op::Trap(code) => wire::Detail::Code(code),
@@ -196,12 +200,13 @@ fn op(func: &Function, op: Op) -> wire::Op<'static> {
             wire::Detail::Address { scale, offset }
         }
         Op::Call(callee, _) => wire::Detail::Callee(number(callee)),
-        Op::CallIndirect(id, _) if func.has_signature(id) => {
-            wire::Detail::Signature(signature(func.signature_of(id)))
-        }
-        _ => wire::Detail::None,
+        _ => match op.signature().filter(|&id| func.has_signature(id)) {
+            Some(id) => wire::Detail::Signature(signature(func.signature_of(id))),
+            None => wire::Detail::None,
+        },
     };
-    wire::Op { name: op.name(), mode: mode_of(op), attrs: op.attrs().names().collect(), detail }
+    let attrs = dialect.shown(op.attrs()).names().collect();
+    wire::Op { name: op.name(), mode: mode_of(op), attrs, detail }
 }
 
 fn signature(signature: &Signature) -> wire::Signature<'static> {

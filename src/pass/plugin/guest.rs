@@ -125,7 +125,10 @@ impl Guest<'_> {
         let encode = |(symbol, func)| (symbol, encode::function(func, &self.dialect));
         let after = module.functions().map(encode);
         let changed: Vec<_> = after.filter(|(symbol, bytes)| before[*symbol] != bytes).collect();
-        let ran = Reply::RanOnModule(output(&cx.output), encode::module(&module, &changed));
+        let ran = Reply::RanOnModule(
+            output(&cx.output),
+            encode::module(&module, &changed, &self.dialect),
+        );
         Ok(self.message(&ran, &encode::symbol_extensions(module.symbols(), &self.dialect)))
     }
 

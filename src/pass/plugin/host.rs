@@ -106,7 +106,7 @@ impl Declared {
         if let Some(held) = sent.iter().find(|held| Arc::ptr_eq(&held.plugin, plugin)) {
             return Ok(Ok(held.handle));
         }
-        let mut table = encode::symbols(symbols);
+        let mut table = encode::symbols(symbols, &plugin.dialect);
         // Only where one function is all that the runner has, as in an engine, are any left by now.
         if !plugin.reads_vectors() {
             encode::hide_vectors(&mut table, symbols);
@@ -171,7 +171,7 @@ impl Proxy {
         let size = |(_, func): &(Symbol, &Function)| func.value_bound();
         let encode = |(symbol, func)| (symbol, encode::function(func, &plugin.dialect));
         let bodies = parallel::map(module.functions().collect(), size, encode);
-        let sent = encode::module(module, &bodies);
+        let sent = encode::module(module, &bodies, &plugin.dialect);
         let request = Request::RunOnModule { pass: self.held.handle, module: sent };
         let extensions = encode::symbol_extensions(module.symbols(), &plugin.dialect);
         let bytes = self.call(&request, &extensions, "the module");

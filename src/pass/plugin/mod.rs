@@ -82,7 +82,7 @@ pub fn to_wire_at(module: &Module, version: u32) -> Vec<u8> {
         module.functions().map(|(symbol, func)| (symbol, encode::function(func, &dialect)));
     let bodies = Vec::from_iter(bodies);
     let extensions = encode::symbol_extensions(module.symbols(), &dialect);
-    wire::to_extended(dialect.version, &encode::module(module, &bodies), &extensions)
+    wire::to_extended(dialect.version, &encode::module(module, &bodies, &dialect), &extensions)
 }
 
 /// Decodes and verifies a module of any version, as the host does with one that a plugin sends.

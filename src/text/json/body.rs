@@ -125,6 +125,11 @@ impl<'t> BodyReader<'t, '_> {
                 (_, (scale, offset)) => Op::StoreAt(scale, offset),
             },
             Op::Call(..) => self.call(inst)?,
+            _ if op.signature().is_some() => {
+                let stated = signature(inst.signature.take().ok_or(needs("signature"))?)?;
+                let attrs = attrs(&inst.attrs.take().unwrap_or_default())?;
+                op.with_signature(self.func.add_signature(&stated), attrs)
+            }
             _ => op,
         };
         let left_over = [
@@ -161,11 +166,12 @@ impl<'t> BodyReader<'t, '_> {
     fn ignored_results(&mut self, op: Op) -> Vec<Value> {
         let signature = match op {
             Op::Call(callee, _) => self.symbols[callee].signature(),
-            Op::CallIndirect(id, _) => Some(self.func.signature_of(id)),
-            _ => None,
+            _ => op.signature().map(|id| self.func.signature_of(id)),
         };
         let results = signature.map_or(Vec::new(), |signature| signature.results().to_vec());
-        results.iter().map(|result| self.func.add_register(result.ty)).collect()
+        let types =
+            results.iter().map(|result| result.ty).chain(op.extra_results().iter().copied());
+        types.map(|ty| self.func.add_register(ty)).collect()
     }
 
     fn operand(&mut self, operand: json::Operand<'t>) -> Result<Value> {

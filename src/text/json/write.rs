@@ -163,8 +163,7 @@ impl Body<'_> {
                 out.callee = Some(self.symbols[callee].name().into());
                 implied = self.symbols[callee].attrs();
             }
-            Op::CallIndirect(id, _) => out.signature = Some(signature(func.signature_of(id))),
-            _ => {}
+            _ => out.signature = op.signature().map(|id| signature(func.signature_of(id))),
         }
         out.attrs = unless_empty(op.attrs().without(implied).names().map(Text::from).collect());
         out

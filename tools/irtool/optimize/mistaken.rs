@@ -50,7 +50,7 @@ pub fn by_content(text: &str, file: &str) -> Option<Error> {
         _ if first_lines(text).any(|line| line.contains('\0')) => {
             ("not text", WHAT_WE_READ.to_owned())
         }
-        "cc" | "cpp" | "cxx" | "hpp" => ("C++ source", compile("clang++ -fno-exceptions", file)),
+        "cc" | "cpp" | "cxx" | "hpp" => ("C++ source", compile("clang++", file)),
         "c" | "h" => ("C source", compile("clang", file)),
         _ => return None,
     };

@@ -11,16 +11,20 @@ pub unsafe fn pc(context: *mut c_void) -> usize {
     unsafe { registers(context).0 }
 }
 
-/// The first return address that no unwind table covers. `address` is the one that was bad.
-pub unsafe fn caller(context: *mut c_void, address: Option<usize>) -> Option<usize> {
+/// The first return address that `is_wanted`. `address` is the one that was bad.
+pub unsafe fn caller(
+    context: *mut c_void,
+    address: Option<usize>,
+    is_wanted: fn(usize) -> bool,
+) -> Option<usize> {
     // SAFETY: see the top of the file.
     let (pc, link) = unsafe { registers(context) };
     if address == Some(pc) {
         // SAFETY: as above.
         unsafe { return_address(pc, link) }
     } else {
-        // The instruction itself comes last if no table covers even that.
-        last_unwound().filter(|&last| last != pc)
+        // The instruction itself is among them.
+        first_unwound(is_wanted).filter(|&first| first != pc)
     }
 }
 
@@ -54,13 +58,14 @@ unsafe fn return_address(pc: usize, link: usize) -> Option<usize> {
 }
 
 /// Walks up the stack, from the handler on, with the unwinder that Rust's panics use.
-fn last_unwound() -> Option<usize> {
+fn first_unwound(is_wanted: fn(usize) -> bool) -> Option<usize> {
     /// A damaged stack may lead round in a circle.
     const MAX_FRAMES: usize = 1 << 22;
     const GO_ON: c_int = 0;
     const STOP: c_int = 4;
     struct Walk {
-        last: usize,
+        is_wanted: fn(usize) -> bool,
+        found: Option<usize>,
         frames: usize,
     }
     type Visit = extern "C" fn(frame: *mut c_void, walk: *mut c_void) -> c_int;
@@ -71,11 +76,12 @@ fn last_unwound() -> Option<usize> {
     extern "C" fn visit(frame: *mut c_void, walk: *mut c_void) -> c_int {
         // SAFETY: the unwinder gives its own frame, and our `Walk`.
         let (walk, address) = unsafe { (&mut *walk.cast::<Walk>(), _Unwind_GetIP(frame)) };
-        *walk = Walk { last: address, frames: walk.frames + 1 };
-        if walk.frames < MAX_FRAMES { GO_ON } else { STOP }
+        walk.found = (walk.is_wanted)(address).then_some(address);
+        walk.frames += 1;
+        if walk.found.is_none() && walk.frames < MAX_FRAMES { GO_ON } else { STOP }
     }
-    let mut walk = Walk { last: 0, frames: 0 };
+    let mut walk = Walk { is_wanted, found: None, frames: 0 };
     // SAFETY: `visit` takes a `Walk`.
     unsafe { _Unwind_Backtrace(visit, (&raw mut walk).cast()) };
-    (walk.frames < MAX_FRAMES).then_some(walk.last)
+    walk.found
 }

@@ -6,6 +6,10 @@ pub unsafe fn pc(_context: *mut c_void) -> usize {
     0
 }
 
-pub unsafe fn caller(_context: *mut c_void, _address: Option<usize>) -> Option<usize> {
+pub unsafe fn caller(
+    _context: *mut c_void,
+    _address: Option<usize>,
+    _is_wanted: fn(usize) -> bool,
+) -> Option<usize> {
     None
 }

@@ -60,7 +60,9 @@ extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut 
     take_last_word();
     FIRST.set(Some(fault));
     // SAFETY: this is the handler's context, and the handler never returns.
-    fault.report(unsafe { culprit(frames::pc(context), || frames::caller(context, fault.address)) })
+    fault.report(unsafe {
+        culprit(frames::pc(context), |test| frames::caller(context, fault.address, test))
+    })
 }
 
 /// Whether a handler has its last two arguments. It does not if `signal` was used to put ours back.

@@ -8,7 +8,9 @@ use regalloc2::PReg;
 use super::emit::{arithmetic, logical};
 use super::inst::{Arithmetic, Inst, Logical};
 use super::operand::{Addend, Bits, Condition, Flags, Indexing, Offset, Transfer, Width};
-use super::registers::{FRAME_POINTER, LINK, REGISTERS, SCRATCH, SECOND_SCRATCH, SP, ZR};
+use super::registers::{
+    FRAME_POINTER, FRAME_RECORD, LINK, REGISTERS, SCRATCH, SECOND_SCRATCH, SP, ZR,
+};
 use super::{A64, Emitter};
 use crate::exec::codegen::frame::Needs;
 use crate::exec::codegen::inst::{Area, Bank, Size};
@@ -40,11 +42,16 @@ impl EmitFrame<A64> for Emitter<'_> {
             self.push_record(self.pushed());
         } else {
             self.move_stack(-self.pushed());
+            self.describe_pushed(&[]);
         }
         self.transfer_saved(Transfer::Store);
+        let depths = (1..=self.pushed() as u32 - record_bytes(&needs)).rev().step_by(8);
+        self.describe_pushed(&Vec::from_iter(self.frame.saved.iter().copied().zip(depths)));
         self.allocate_frame();
+        self.describe_frame(REGISTERS.stack_pointer, self.frame.total(), &[]);
         if needs.moves_stack {
             self.save_stack(number(REGISTERS.frame_base));
+            self.describe_frame(REGISTERS.frame_base, self.frame.total(), &[]);
             self.align_frame();
         }
         if let Some(area) = needs.save_area {
@@ -64,11 +71,13 @@ impl EmitFrame<A64> for Emitter<'_> {
             true => self.add(SP, number(REGISTERS.frame_base), self.frame.size as i32),
             false => self.move_stack(self.frame.size as i32),
         }
+        self.describe_pushed(&[]);
         self.transfer_saved(Transfer::Load);
         if record_bytes(&self.frame.needs) > 0 {
             self.pop_record(self.pushed());
         } else {
             self.move_stack(self.pushed());
+            self.describe_no_frame();
         }
         self.put(Inst::Return);
     }
@@ -145,11 +154,19 @@ impl Emitter<'_> {
 
     fn push_record(&mut self, bytes: i32) {
         self.put(record(Transfer::Store(WHOLE_INT), -bytes, Indexing::Before));
+        let ([frame_pointer, link], depth) = (FRAME_RECORD, bytes as u32);
+        let saved = [(frame_pointer, depth), (link, depth - 8)];
+        self.describe_frame(REGISTERS.stack_pointer, depth, &saved);
         self.save_stack(FRAME_POINTER);
     }
 
     fn pop_record(&mut self, bytes: i32) {
         self.put(record(Transfer::Load(WHOLE_INT), bytes, Indexing::After));
+        self.describe_no_frame();
+    }
+
+    fn describe_pushed(&mut self, saved: &[(PReg, u32)]) {
+        self.describe_frame(REGISTERS.stack_pointer, self.pushed() as u32, saved);
     }
 
     fn transfer_saved(&mut self, direction: fn(Width) -> Transfer) {

@@ -11,6 +11,7 @@ pub(super) const ELF: Elf = Elf {
     machine: elf::EM_AARCH64,
     absolute: elf::R_AARCH64_ABS64,
     absolute_32: elf::R_AARCH64_ABS32,
+    relative: elf::R_AARCH64_PREL32,
     in_code: elf_kind,
 };
 

@@ -14,6 +14,7 @@ mod selected;
 
 use regalloc2::PReg;
 
+use super::cfi::Dwarf;
 use super::frame::Needs;
 use super::listing::Labels;
 use super::target::{Elf, Registers, Target};
@@ -42,6 +43,7 @@ impl Target for A64 {
 
     const REGISTERS: Registers = registers::REGISTERS;
     const ELF: Elf = link::ELF;
+    const DWARF: Dwarf = registers::DWARF;
     const CODE_ALIGN: usize = 16;
     const LOOP_PADDING: u32 = 4;
     const MAX_CODE: usize = 128 << 20;

@@ -5,6 +5,7 @@
 
 use regalloc2::{PReg, RegClass, VReg};
 
+use crate::exec::codegen::cfi::{Dwarf, Row};
 use crate::exec::codegen::target::Registers;
 use crate::exec::codegen::vcode::set_of;
 
@@ -43,4 +44,12 @@ pub(super) const REGISTERS: Registers = Registers {
     ],
     // `x0` to `x15`, `v0` to `v7` and `v16` to `v31`.
     caller_saved: set_of(0xffff, 0xffff_00ff),
+};
+
+pub(super) const FRAME_RECORD: [PReg; 2] = [x(FRAME_POINTER as usize), x(LINK as usize)];
+
+pub(super) const DWARF: Dwarf = Dwarf {
+    number: |register| register.hw_enc() as u8 + 64 * u8::from(register.class() == RegClass::Float),
+    return_address: LINK,
+    entry: Row { base: SP, offset: 0, saves: (0, 0) },
 };

@@ -2,6 +2,7 @@
 //!
 //! A target writes the instructions, by implementing [`Emit`] for its [`Emitter`].
 
+mod cfi;
 mod control;
 mod probe;
 
@@ -10,13 +11,14 @@ use regalloc2::{Allocation, Block, Function as _, Output};
 use rustc_hash::FxHashMap;
 
 use super::assembler::{Assembler, Label, Mark};
+use super::cfi::{Row, Save};
 use super::frame::{Frame, Needs};
 use super::inst::{Callee, Inst};
 use super::source::Source;
 use super::steps::{Step, Steps};
 use super::target::*;
 use super::vcode::{VCode, register};
-use super::{Code, Helper, Note, Options, Reference, stack};
+use super::{Code, HandlerTable, Helper, Note, Options, Reference, stack};
 use crate::ir::{self, Function, Position, Symbols, Trap};
 
 pub(super) fn emit<T: Target>(
@@ -50,11 +52,16 @@ where
         tables: Vec::new(),
         table_labels: FxHashMap::default(),
         constants: FxHashMap::default(),
+        row: T::DWARF.entry,
+        saves: Vec::new(),
         asm,
         state: T::EmitState::default(),
     };
     emitter.function();
-    emitter.asm.finish()
+    let (mut code, call_sites) = emitter.asm.finish();
+    code.cfi.saves = emitter.saves;
+    code.handlers = HandlerTable::new(func, &call_sites);
+    code
 }
 
 pub(crate) struct Emitter<'a, T: Target> {
@@ -68,6 +75,9 @@ pub(crate) struct Emitter<'a, T: Target> {
     pub asm: Assembler<T>,
     pub state: T::EmitState,
     pub frame: Frame,
+    /// How far the frame is made, and each register that some row says is saved.
+    row: Row,
+    saves: Vec<Save>,
     start: Label,
     labels: Vec<Label>,
     steps: &'a Steps,
@@ -113,9 +123,12 @@ where
         }
 
         if let Some((alarm, resume)) = alarm {
-            self.asm.mark(Mark::Label(alarm));
-            self.check_stack_exactly();
-            self.asm.reach(T::Reach::JUMP, resume);
+            self.keeping_frame(|this| {
+                this.describe_no_frame();
+                this.asm.mark(Mark::Label(alarm));
+                this.check_stack_exactly();
+                this.asm.reach(T::Reach::JUMP, resume);
+            });
         }
         for (label, trap, position) in std::mem::take(&mut self.traps) {
             self.asm.mark(Mark::Label(label));
@@ -212,10 +225,14 @@ where
                 self.asm.mark(Mark::Trap(Trap::StackOverflow, position()));
             }
             Inst::Arguments => {}
-            Inst::Call(Callee::Through(slot), _) => self.call_through(slot),
-            Inst::Call(Callee::Register, _) => self.call_register(reg(0)),
-            Inst::Call(Callee::Itself, _) => self.asm.reach(T::Reach::CALL, self.start),
-            Inst::Call(Callee::ThreadLocal(symbol), _) => self.find_thread_local(symbol),
+            Inst::Call(callee, _) => self.call(callee, operands),
+            Inst::Invoke(ref invoke) => {
+                let site = origin.expect("it was selected for an `invoke`");
+                self.asm.mark(Mark::CallStart(site, self.label(invoke.pad)));
+                self.call(invoke.callee, operands);
+                self.asm.mark(Mark::CallEnd);
+                self.jump(invoke.next);
+            }
             Inst::TrapIf(condition, trap) => {
                 let label = self.asm.new_label();
                 self.asm.reach(condition.on(operands), label);
@@ -229,8 +246,17 @@ where
                 let table = self.table(targets);
                 self.jump_through(table, [0, 1, 2].map(reg));
             }
-            Inst::Return => self.leave_frame(),
+            Inst::Return => self.keeping_frame(Self::leave_frame),
             Inst::Trap(trap) => self.trap(trap, position()),
+        }
+    }
+
+    fn call(&mut self, callee: Callee, operands: &[Allocation]) {
+        match callee {
+            Callee::Through(slot) => self.call_through(slot),
+            Callee::Register => self.call_register(register(operands[0])),
+            Callee::Itself => self.asm.reach(T::Reach::CALL, self.start),
+            Callee::ThreadLocal(symbol) => self.find_thread_local(symbol),
         }
     }
 

@@ -8,10 +8,10 @@ use crate::exec::codegen::inst::{Area, Bank, Callee, Inst, Size};
 use crate::exec::codegen::prepare::STACK_ALIGN;
 use crate::exec::codegen::select::class_of;
 use crate::exec::codegen::target::*;
-use crate::exec::codegen::{Convention, Helper, Location, Reference};
+use crate::exec::codegen::{CallPlan, Convention, Helper, Location, Reference};
 use crate::ir::{self, Linkage, Op, Param, Passing, Signature, Symbol, Value};
 
-type Operands = SmallVec<[Operand; 8]>;
+pub(super) type Operands = SmallVec<[Operand; 8]>;
 
 impl<T: Target> Lower<'_, T>
 where
@@ -44,7 +44,7 @@ where
     }
 
     /// C leaves the bits above a narrow integer undefined, so they are cleared unless nothing reads them.
-    fn receive(&mut self, value: Value, arrival: VReg) -> VReg {
+    pub(super) fn receive(&mut self, value: Value, arrival: VReg) -> VReg {
         use Op::*;
         let func = self.func;
         let ty = func.ty(value);
@@ -105,8 +105,12 @@ where
         self.selector.emit(Inst::Return, operands);
     }
 
-    /// Without a `symbol`, the callee is the first operand.
-    pub(super) fn call(&mut self, inst: ir::Inst, symbol: Option<Symbol>) {
+    /// Puts the arguments of a call in their places. Without a `symbol`, the callee is the first operand.
+    pub(super) fn start_call(
+        &mut self,
+        inst: ir::Inst,
+        symbol: Option<Symbol>,
+    ) -> (Callee, Operands, CallPlan) {
         let func = self.func;
         let signature = func.call_signature(inst, self.symbols);
         let plan = self.target.convention().plan(&signature);
@@ -143,7 +147,13 @@ where
                 T::REGISTERS.int_results[0],
             ));
         }
+        self.needs.calls = true;
+        (callee, operands, plan)
+    }
 
+    pub(super) fn call(&mut self, inst: ir::Inst, symbol: Option<Symbol>) {
+        let func = self.func;
+        let (callee, mut operands, plan) = self.start_call(inst, symbol);
         let mut results = [None; Signature::MAX_RESULTS];
         let mut arrivals = SmallVec::<[_; 2]>::new();
         for ((&value, &(_, location)), result) in
@@ -157,7 +167,6 @@ where
                 arrivals.push((value, arrival));
             }
         }
-        self.needs.calls = true;
         self.selector.emit(Inst::Call(callee, results), operands);
         for (value, arrival) in arrivals {
             let received = self.receive(value, arrival);
@@ -218,7 +227,7 @@ where
         result
     }
 
-    pub(super) fn call_helper(&mut self, helper: Helper, args: [VReg; 3]) {
+    pub(super) fn call_helper<const N: usize>(&mut self, helper: Helper, args: [VReg; N]) {
         self.needs.calls = true;
         let operands = args
             .into_iter()
@@ -231,7 +240,7 @@ where
     }
 }
 
-fn register(location: Location, ints: &[PReg]) -> Option<PReg> {
+pub(super) fn register(location: Location, ints: &[PReg]) -> Option<PReg> {
     match location {
         Location::Int(index) => Some(ints[usize::from(index)]),
         Location::Float(index) => Some(PReg::new(index.into(), RegClass::Float)),

@@ -11,6 +11,7 @@
 //! A target chooses the instructions, by implementing [`Select`] for its [`Lower`].
 
 mod call;
+mod invoke;
 mod memory;
 mod opcodes;
 

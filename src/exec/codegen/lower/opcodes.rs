@@ -80,6 +80,9 @@ where
             },
 
             Op::Phi if self.selector.has_params(func.block_of(inst)) => return,
+            Op::Copy if self.is_from_invoke(x()) => {
+                self.receive_from_invoke(func.result(inst), x())
+            }
             Op::Copy | Op::Phi => self.reg(x()),
             Op::Select => self.select_value(x(), y(), z()),
 
@@ -102,6 +105,9 @@ where
 
             Op::Call(callee, _) => return self.call(inst, Some(callee)),
             Op::CallIndirect(..) => return self.call(inst, None),
+            Op::Invoke(..) => return self.invoke(inst),
+            Op::Resume => return self.resume(x()),
+            Op::Br if self.follows_invoke(inst) => return,
             Op::Jump => return self.jump(inst, args),
             Op::Br => return self.branch(x(), func.block_operands(inst)),
             Op::Switch => return self.jump_table(x(), func.block_operands(inst)),

@@ -11,6 +11,7 @@ pub(crate) use emit::*;
 use regalloc2::{Allocation, PReg, PRegSet};
 pub(crate) use select::*;
 
+use super::cfi::Dwarf;
 use super::frame::Needs;
 use super::inst::Area;
 use super::listing::Labels;
@@ -30,6 +31,7 @@ pub(crate) trait Target: Copy + 'static {
 
     const REGISTERS: Registers;
     const ELF: Elf;
+    const DWARF: Dwarf;
     /// The alignment of each function: the size of the pieces in which code is fetched.
     const CODE_ALIGN: usize;
     /// The most bytes that are spent on aligning a loop.
@@ -90,6 +92,8 @@ pub(crate) struct Elf {
     pub absolute: u32,
     /// The same in 32 bits, for an offset into a section that is not loaded.
     pub absolute_32: u32,
+    /// That for a distance of 32 bits in data.
+    pub relative: u32,
     /// The relocation for a reference in this code. A slot is an entry of the global offset table.
     pub in_code: fn(&[u8], &Relocation) -> u32,
 }

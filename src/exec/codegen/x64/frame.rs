@@ -23,10 +23,16 @@ impl EmitFrame<X64> for Emitter<'_> {
 
     fn enter_frame(&mut self) {
         const PUSH: u8 = 0x50;
-        self.asm.bytes.extend(self.frame.saved.iter().flat_map(|&it| push_or_pop(PUSH, it)));
+        for index in 0..self.frame.saved.len() {
+            let (register, depth) = (self.frame.saved[index], 8 * (index as u32 + 2));
+            self.asm.bytes.extend(push_or_pop(PUSH, register));
+            self.describe_frame(REGISTERS.stack_pointer, depth, &[(register, depth)]);
+        }
         self.allocate_frame();
+        self.describe_frame(REGISTERS.stack_pointer, self.frame.total(), &[]);
         if self.frame.needs.moves_stack {
             dynasm!(self.asm.bytes ; .arch x64 ; mov rbp, rsp);
+            self.describe_frame(REGISTERS.frame_base, self.frame.total(), &[]);
             self.align_frame();
         }
         if let Some(area) = self.frame.needs.save_area {
@@ -47,7 +53,12 @@ impl EmitFrame<X64> for Emitter<'_> {
             dynasm!(self.asm.bytes ; .arch x64 ; mov rsp, rbp);
         }
         self.adjust(Alu::Add, self.frame.size as i32);
-        self.asm.bytes.extend(self.frame.saved.iter().rev().flat_map(|&it| push_or_pop(POP, it)));
+        // What has been popped is still there, in the red zone.
+        for index in (0..self.frame.saved.len()).rev() {
+            self.describe_frame(REGISTERS.stack_pointer, 8 * (index as u32 + 2), &[]);
+            self.asm.bytes.extend(push_or_pop(POP, self.frame.saved[index]));
+        }
+        self.describe_frame(REGISTERS.stack_pointer, 8, &[]);
         dynasm!(self.asm.bytes ; .arch x64 ; ret);
     }
 

@@ -9,6 +9,7 @@ pub(super) const ELF: Elf = Elf {
     machine: elf::EM_X86_64,
     absolute: elf::R_X86_64_64,
     absolute_32: elf::R_X86_64_32,
+    relative: elf::R_X86_64_PC32,
     in_code: elf_kind,
 };
 

@@ -12,6 +12,7 @@ mod registers;
 
 use regalloc2::PReg;
 
+use super::cfi::Dwarf;
 use super::frame::Needs;
 use super::listing::Labels;
 use super::target::{Elf, Registers, Target};
@@ -66,6 +67,7 @@ impl Target for X64 {
 
     const REGISTERS: Registers = registers::REGISTERS;
     const ELF: Elf = link::ELF;
+    const DWARF: Dwarf = registers::DWARF;
     const CODE_ALIGN: usize = 32;
     const LOOP_PADDING: u32 = 9;
     const MAX_CODE: usize = 1 << 30;

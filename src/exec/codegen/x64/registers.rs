@@ -2,6 +2,7 @@
 
 use regalloc2::{PReg, RegClass};
 
+use crate::exec::codegen::cfi::{Dwarf, Row};
 use crate::exec::codegen::target::Registers;
 use crate::exec::codegen::vcode::set_of;
 
@@ -23,4 +24,11 @@ pub(super) const REGISTERS: Registers = Registers {
     callee_saved: &[int(3), RBP, int(12), int(13), int(14), int(15)],
     // `rax`, `rcx`, `rdx`, `rsi`, `rdi`, `r8` to `r11`, and every float register.
     caller_saved: set_of(0b1111_1100_0111, 0xffff),
+};
+
+pub(super) const DWARF: Dwarf = Dwarf {
+    // Only integer registers are saved. The first eight are in another order than in machine code.
+    number: |register| [0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15][register.hw_enc()],
+    return_address: 16,
+    entry: Row { base: 7, offset: 8, saves: (0, 0) },
 };

@@ -7,6 +7,7 @@ mod call;
 mod memory;
 mod stub;
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::path::Path;
 
@@ -18,7 +19,7 @@ pub(crate) use memory::Pages;
 pub(crate) use stub::{Stub, Unowned};
 
 use super::thread_storage::Table;
-use super::{CodeInfo, OwnFrames, Process, Unwind};
+use super::{CodeInfo, OwnFrames, Process, Registers, Unwind};
 use crate::exec::codegen::{self, Reference};
 use crate::{Error, Result};
 
@@ -81,6 +82,25 @@ impl Code {
     }
 }
 
+pub(crate) unsafe fn call_with_words<const N: usize>(
+    _address: usize,
+    _args: [usize; N],
+) -> Result<[MaybeUninit<u64>; 2], Unwind> {
+    Err(no_backend("machine code").into())
+}
+
+/// Nothing can throw here.
+pub(super) unsafe fn call_catching(
+    _catcher: usize,
+    address: usize,
+    registers: &mut Registers,
+) -> Result<[u64; 2], Unwind> {
+    // SAFETY: the caller vouches for the function.
+    unsafe { call(address, registers) }.map(|()| [0; 2])
+}
+
+pub(crate) fn enable_unwinding() {}
+
 pub(crate) fn with_code_at<T>(_address: usize, _look: impl FnOnce(&CodeInfo) -> T) -> Option<T> {
     None
 }
@@ -119,6 +139,12 @@ impl Libraries {
 
     pub fn add(&mut self, path: &Path) -> Result<()> {
         Err(no_backend(format!("the library `{}`", path.display())))
+    }
+
+    pub fn add_cpp(&mut self, _: super::CppLibrary) {}
+
+    pub fn expects_link_line(&self) -> bool {
+        false
     }
 
     pub fn is_empty(&self) -> bool {

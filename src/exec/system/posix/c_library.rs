@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::long_jump::{Setjmp, longjmp};
 use super::{exit, keys, thread_end, threads};
+use crate::exec::system::CppLibrary;
 use crate::{Error, Result};
 
 pub(super) const MATHS_LIBRARY: &str =
@@ -23,6 +24,8 @@ pub(crate) struct Libraries {
     link_line: Option<usize>,
     /// While that is expected: the names that must wait for it.
     withheld: Option<FxHashSet<String>>,
+    /// That of the C++ library, which comes after C's.
+    cpp: Option<usize>,
 }
 
 impl Libraries {
@@ -33,6 +36,24 @@ impl Libraries {
         let fail = |why: String| cannot_open(path, &why);
         self.handles.push(open_with(&as_for_dlopen(path), libc::RTLD_NOW).map_err(fail)?);
         Ok(())
+    }
+
+    /// If it cannot be opened, its symbols are reported as undefined.
+    pub fn add_cpp(&mut self, library: CppLibrary) {
+        // A link line has it in its place, where it can use what the program defines.
+        if self.cpp.is_none() && !self.expects_link_line() {
+            self.cpp = open_with(Path::new(library.name()), libc::RTLD_NOW).ok();
+        }
+    }
+
+    pub fn expects_link_line(&self) -> bool {
+        self.withheld.is_some()
+    }
+
+    /// The system's library of this name, if the process has it already.
+    pub(super) fn loaded(name: &str) -> Option<Self> {
+        let handle = open_with(Path::new(name), libc::RTLD_NOW | libc::RTLD_NOLOAD).ok()?;
+        Some(Self { handles: vec![handle], ..Self::default() })
     }
 
     /// Until the link line is there, finds none of these names.
@@ -64,7 +85,8 @@ impl Libraries {
         }
         let in_c = || {
             let maths = || open_with(Path::new(MATHS_LIBRARY), libc::RTLD_NOW).ok();
-            look_from(libc::RTLD_DEFAULT.addr()).or_else(|| look_from(maths()?))
+            let in_cpp = || look_from(self.cpp?);
+            look_from(libc::RTLD_DEFAULT.addr()).or_else(in_cpp).or_else(|| look_from(maths()?))
         };
         stand_in(name).or_else(|| self.link_line.and_then(look_from)).or_else(|| {
             let found: Vec<_> =

@@ -8,14 +8,21 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Mutex;
 
 use super::arena::Arena;
-use super::{glue, landing, visit};
+use super::unwind_table::{self, UnwindTable};
+use super::{exception, glue, landing, visit};
 use crate::exec::codegen::{self, Helper, Reference};
 use crate::exec::system::{CodeInfo, lock, thread_address};
 use crate::{Error, Result};
 
 pub(super) static ARENA: Mutex<Arena> = Mutex::new(Arena::new());
-/// The end and origin of each compiled function, by its start. A trap needs no engine to find its own.
-static ORIGINS: Mutex<BTreeMap<usize, (usize, CodeInfo)>> = Mutex::new(BTreeMap::new());
+/// Each compiled function, by its start. A trap needs no engine to find its own.
+static FUNCTIONS: Mutex<BTreeMap<usize, Installed>> = Mutex::new(BTreeMap::new());
+
+struct Installed {
+    end: usize,
+    info: CodeInfo,
+    table: UnwindTable,
+}
 
 /// Code that any thread may run until this is dropped.
 pub(crate) struct Code(Range<usize>);
@@ -24,10 +31,11 @@ impl Code {
     /// Links and publishes a function, unless a symbol is out of its reach. `resolve` gives the address
     /// behind each reference to a symbol.
     pub fn install(
-        code: codegen::Code,
+        mut code: codegen::Code,
         info: CodeInfo,
         resolve: impl Fn(Reference) -> usize,
     ) -> Result<Option<Self>> {
+        let mut table = UnwindTable::take_from(&mut code, |it| resolve(Reference::Address(it)));
         let codegen::Code { mut bytes, relocations, .. } = code;
         let len = bytes.len().max(1);
         let start = lock(&ARENA).add(len, |start, chunk| {
@@ -41,8 +49,12 @@ impl Code {
             is_linked.then_some(bytes)
         })?;
         Ok(start.map(|start| {
-            lock(&ORIGINS).insert(start, (start + len, info));
-            Self(start..start + len)
+            let (mut functions, end) = (lock(&FUNCTIONS), start + len);
+            if unwind_table::are_wanted() {
+                table.register(start, end);
+            }
+            functions.insert(start, Installed { end, info, table });
+            Self(start..end)
         }))
     }
 
@@ -71,16 +83,24 @@ impl Code {
 
 impl Drop for Code {
     fn drop(&mut self) {
-        lock(&ORIGINS).remove(&self.0.start);
+        lock(&FUNCTIONS).remove(&self.0.start);
         lock(&ARENA).remove(self.addresses());
+    }
+}
+
+/// From now on, exceptions and backtraces pass through all machine code in the process.
+pub(crate) fn enable_unwinding() {
+    let mut functions = lock(&FUNCTIONS);
+    if unwind_table::want_tables() {
+        functions.iter_mut().for_each(|(&start, it)| it.table.register(start, it.end));
     }
 }
 
 /// Looks at the origin of the function that holds `address`. A signal handler may ask.
 pub(crate) fn with_code_at<T>(address: usize, look: impl FnOnce(&CodeInfo) -> T) -> Option<T> {
     // Another thread holds the lock only briefly, but this one would for ever.
-    let origins = (0..1_000_000).find_map(|_| ORIGINS.try_lock().ok())?;
-    let (_, (end, info)) = origins.range(..=address).next_back()?;
+    let functions = (0..1_000_000).find_map(|_| FUNCTIONS.try_lock().ok())?;
+    let (_, Installed { end, info, .. }) = functions.range(..=address).next_back()?;
     (address < *end).then(|| look(info))
 }
 
@@ -93,6 +113,7 @@ pub(super) fn helper_address(helper: Helper) -> usize {
         Helper::Fma => fma as *const (),
         Helper::Fmaf => fmaf as *const (),
         Helper::ThreadAddress => thread_address as *const (),
+        Helper::Resume => exception::_Unwind_Resume as *const (),
     };
     function.expose_provenance()
 }
@@ -108,10 +129,10 @@ extern "C" fn fmaf(x: f32, y: f32, z: f32) -> f32 {
 /// Where a trap in machine code leads.
 pub(super) extern "C" fn on_trap(return_address: usize) {
     landing::from_c(|| {
-        let origins = lock(&ORIGINS);
+        let functions = lock(&FUNCTIONS);
         // The call may be the last instruction of its function.
-        let found = origins.range(..return_address).next_back();
-        let (start, (_, info)) = found.expect("only a compiled function traps");
+        let found = functions.range(..return_address).next_back();
+        let (start, Installed { info, .. }) = found.expect("only a compiled function traps");
         Err(info.trap_before(return_address - start).into())
     })
 }

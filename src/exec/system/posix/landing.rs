@@ -10,6 +10,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::exception::{self, Caller, HOST, NOBODY};
 use super::exit::IS_EXITING;
 use super::glue;
 use super::visit::Visit;
@@ -19,9 +20,13 @@ use crate::exec::system::{Process, Registers, Unwind};
 use crate::ir::{Constant, Type};
 use crate::{Error, ErrorKind};
 
+/// The glue knows where the first two fields are.
+#[repr(C)]
 struct Landing {
     /// Set as the call begins.
     stack_pointer: UnsafeCell<MaybeUninit<usize>>,
+    /// Where an [exception](super::exception) goes on.
+    caller: *const Caller,
     cause: UnsafeCell<MaybeUninit<Unwind>>,
     process: *const Process,
     outer: *const Landing,
@@ -65,14 +70,35 @@ pub(crate) fn depth() -> [usize; 2] {
     [landing_id(), innermost().map_or(0, |landing| landing.outer.addr())]
 }
 
-/// Visits `process`, and runs Rust code on the thread's machine stack.
+/// The caller of the landing at `address`, and whether the host catches its program's exceptions.
+///
+/// # Safety
+/// The landing must be listed.
+pub(super) unsafe fn describe(address: usize) -> (*const Caller, bool) {
+    // SAFETY: the caller vouches for the landing, which its process outlives.
+    unsafe {
+        let landing = &*ptr::with_exposed_provenance::<Landing>(address);
+        (landing.caller, (*landing.process).host_catches.load(Ordering::Relaxed))
+    }
+}
+
+/// Visits `process` for the host, and runs Rust code on the thread's machine stack.
 pub(crate) fn enter<T>(
+    process: &Process,
+    work: impl FnOnce() -> Result<T, Unwind>,
+) -> Result<T, Unwind> {
+    enter_for(&HOST, process, work)
+}
+
+pub(super) fn enter_for<T>(
+    caller: *const Caller,
     process: &Process,
     work: impl FnOnce() -> Result<T, Unwind>,
 ) -> Result<T, Unwind> {
     let visit = Visit::begin(process)?;
     let mut outcome = None;
-    let landed = run(process, visit.new_stack, || outcome = Some(without_panic(work)));
+    let work = || outcome = Some(exception::on_behalf_of(caller, || without_panic(work)));
+    let landed = run(process, visit.new_stack, work);
     visit.end();
     landed.and_then(|()| outcome.expect("the work ran to its end"))
 }
@@ -89,16 +115,30 @@ pub(crate) unsafe fn call_in_registers(
     args: Arguments,
 ) -> Result<Returned, Unwind> {
     visit.clear_errno();
+    let address = target.load(Ordering::Acquire);
     // SAFETY: the caller vouches for the function, which is not freed during the visit.
-    let outcome = unsafe { land(process, target.load(Ordering::Acquire), args, visit.new_stack) };
+    let outcome = unsafe { land(process, &HOST, address, args, visit.new_stack) };
     visit.end();
     outcome
 }
 
 /// Within a visit, runs `work`, which calls machine code or C and must own nothing that needs dropping.
-#[inline]
 pub(crate) fn catch(work: impl FnOnce()) -> Result<(), Unwind> {
     run(running().expect("only a visit calls the program"), 0, work)
+}
+
+/// Within a visit, calls `address` with integers or pointers. Gives its first two results of that kind.
+///
+/// # Safety
+/// A function that takes those arguments must be there.
+#[inline]
+pub(crate) unsafe fn call_with_words<const N: usize>(
+    address: usize,
+    args: [usize; N],
+) -> Result<[MaybeUninit<u64>; 2], Unwind> {
+    let process = running().expect("only a visit calls the program");
+    // SAFETY: the caller vouches for the function.
+    unsafe { land(process, exception::caller(), address, words(args), 0) }.map(|it| it.ints)
 }
 
 /// Calls `address` with the arguments in `registers`, and leaves the results there.
@@ -107,17 +147,36 @@ pub(crate) fn catch(work: impl FnOnce()) -> Result<(), Unwind> {
 /// A function that takes those arguments must be there.
 #[inline]
 pub(crate) unsafe fn call(address: usize, registers: &mut Registers) -> Result<(), Unwind> {
-    let args = words([address, ptr::from_mut(registers).expose_provenance()]);
-    let process = running().expect("only a visit calls the program");
+    let args = [address, ptr::from_mut(registers).expose_provenance()];
     // SAFETY: the glue takes these two, and the caller vouches for the function.
-    unsafe { land(process, glue::call_with_registers as *const () as usize, args, 0) }.map(drop)
+    unsafe { call_with_words(calling_glue(), args) }.map(drop)
+}
+
+/// The same by way of `catcher`. Gives the exception and the selector.
+///
+/// # Safety
+/// As for [`call`]. `catcher` must invoke the [`calling_glue`] with its arguments, and return those two.
+pub(crate) unsafe fn call_catching(
+    catcher: usize,
+    address: usize,
+    registers: &mut Registers,
+) -> Result<[u64; 2], Unwind> {
+    let args = [address, ptr::from_mut(registers).expose_provenance()];
+    // SAFETY: the caller vouches for both functions.
+    unsafe { Ok(call_with_words(catcher, args)?.map(|word| word.assume_init())) }
+}
+
+/// A function that takes an address and a [`Registers`], and does the work of [`call`].
+#[inline]
+pub(crate) fn calling_glue() -> usize {
+    glue::call_with_registers as *const () as usize
 }
 
 /// Whether a function that will return to `address` was entered by [`call`].
 pub(crate) fn returns_from_call(address: usize) -> bool {
     /// The glue makes its call within so many bytes, and nothing after it could.
     const REACH: usize = 256;
-    address.wrapping_sub(glue::call_with_registers as *const () as usize) < REACH
+    address.wrapping_sub(calling_glue()) < REACH
 }
 
 #[inline]
@@ -130,7 +189,7 @@ fn run<F: FnOnce()>(process: &Process, new_stack: usize, work: F) -> Result<(), 
     let mut work = Some(work);
     let args = words([(&raw mut work).expose_provenance()]);
     // SAFETY: `start` takes that argument.
-    unsafe { land(process, start::<F> as *const () as usize, args, new_stack) }.map(drop)
+    unsafe { land(process, &NOBODY, start::<F> as *const () as usize, args, new_stack) }.map(drop)
 }
 
 #[inline(always)]
@@ -145,6 +204,7 @@ fn words<const N: usize>(addresses: [usize; N]) -> Arguments {
 #[inline(always)]
 unsafe fn land(
     process: &Process,
+    caller: *const Caller,
     address: usize,
     args: Arguments,
     new_stack: usize,
@@ -152,11 +212,11 @@ unsafe fn land(
     let outer = INNERMOST.get();
     let cause = UnsafeCell::new(MaybeUninit::uninit());
     let stack_pointer = UnsafeCell::new(MaybeUninit::uninit());
-    let landing = Landing { stack_pointer, cause, process, outer };
+    let landing = Landing { stack_pointer, caller, cause, process, outer };
     INNERMOST.set(&landing);
     // SAFETY: the caller vouches for the call.
     let returned =
-        unsafe { glue::call_guarded(address, args, landing.stack_pointer.get().cast(), new_stack) };
+        unsafe { glue::call_guarded(address, args, (&raw const landing).cast(), new_stack) };
     INNERMOST.set(outer);
     // SAFETY: only `raise` ends the call early, and it has set the cause.
     returned.ok_or_else(|| unsafe { (*landing.cause.get()).assume_init_read() })
@@ -165,7 +225,13 @@ unsafe fn land(
 /// Runs Rust code for a caller that is machine code or C, and raises its error.
 #[inline]
 pub(super) fn from_c<T>(work: impl FnOnce() -> Result<T, Unwind>) -> T {
-    match without_panic(work) {
+    from_caller(&NOBODY, work)
+}
+
+/// The same, where the exceptions of what `work` calls go on to `caller`.
+#[inline]
+pub(super) fn from_caller<T>(caller: *const Caller, work: impl FnOnce() -> Result<T, Unwind>) -> T {
+    match exception::on_behalf_of(caller, || without_panic(work)) {
         Ok(value) => value,
         // SAFETY: this frame owns nothing else, and its caller is no Rust.
         Err(cause) => unsafe { raise(cause) },
@@ -184,7 +250,7 @@ pub(super) unsafe fn raise(cause: Unwind) -> ! {
         if let Unwind::ThreadExit(result) = cause {
             let exit = libc::pthread_exit as *const () as usize;
             // SAFETY: the thread is C's own. The glue ends its unwinding before any frame of Rust's.
-            unsafe { glue::call_guarded(exit, words([result]), &mut 0, 0) };
+            unsafe { glue::call_at_end_of_stack(result, exit) };
         }
         fatal(&cause.into_error())
     };

@@ -5,6 +5,7 @@ mod c_library;
 mod code;
 #[cfg(all(target_arch = "x86_64", target_env = "gnu"))]
 mod cpu_model;
+mod exception;
 mod exit;
 #[cfg(target_env = "gnu")]
 mod exports;
@@ -24,16 +25,20 @@ mod stub;
 mod thread_end;
 mod threads;
 mod thunk;
+mod unwind_table;
 mod visit;
 mod words;
 
 pub(crate) use c_library::{Libraries, environment, flush_c_streams};
-pub(crate) use code::{Code, with_code_at};
+pub(crate) use code::{Code, enable_unwinding, with_code_at};
 #[cfg(target_env = "gnu")]
 pub(crate) use exports::open_for_program;
 pub(super) use fork::NoFork;
-pub(super) use landing::call;
-pub(crate) use landing::{call_in_registers, catch, depth, enter, is_inside, returns_from_call};
+pub(super) use landing::{call, call_catching};
+pub(crate) use landing::{
+    call_in_registers, call_with_words, calling_glue, catch, depth, enter, is_inside,
+    returns_from_call,
+};
 pub(crate) use pages::Pages;
 pub(crate) use processes::{register, unregister};
 pub(super) use state::{ProgramState, keeping_errno};

@@ -7,8 +7,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use super::code::ARENA;
+use super::exception::{_Unwind_Resume, Caller};
 use super::{glue, landing};
-use crate::exec::system::{Answer, Registers, lock};
+use crate::exec::codegen::Location;
+use crate::exec::system::{Answer, Registers, Unwind, lock};
 use crate::{Error, Result};
 
 pub(super) const STUB_SIZE: usize = 32;
@@ -153,9 +155,21 @@ impl Drop for Stub {
 }
 
 /// Where a stub's second half leads, with the argument registers saved.
-pub(super) extern "C" fn on_stub(registers: &mut Registers, record: &Record) -> usize {
-    landing::from_c(|| match (record.stub != 0).then(|| record.owner.upgrade()).flatten() {
-        Some(owner) => owner.answer(registers),
-        None => Err(Error::new("a function was called after its engine was dropped").into()),
+pub(super) extern "C" fn on_stub(
+    registers: &mut Registers,
+    record: &Record,
+    caller: *const Caller,
+) -> usize {
+    landing::from_caller(caller, || {
+        let owner = (record.stub != 0).then(|| record.owner.upgrade()).flatten();
+        let gone = || Error::new("a function was called after its engine was dropped");
+        match owner.ok_or_else(gone)?.answer(registers) {
+            Err(Unwind::Exception(exception)) => {
+                // SAFETY: that is one of the saved registers.
+                unsafe { *registers.place(Location::Int(0)) = exception as u64 };
+                Ok(_Unwind_Resume as *const () as usize)
+            }
+            outcome => outcome,
+        }
     })
 }

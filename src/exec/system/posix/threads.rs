@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use super::processes::{self, Held};
 use super::stack::MachineStack;
-use super::{keys, landing, thread_end, visit};
+use super::{exception, keys, landing, thread_end, unwind_table, visit};
 use crate::Error;
 use crate::exec::system::process::FirstThread;
 use crate::exec::system::{Process, Unwind, lock};
@@ -49,7 +49,7 @@ pub(crate) fn enter_by_address<T>(
     if outer == Role::Host && landing::running().is_none() {
         ROLE.set(Role::Guest);
     }
-    let outcome = landing::enter(process, work);
+    let outcome = landing::enter_for(exception::caller(), process, work);
     ROLE.set(outer);
     outcome
 }
@@ -93,7 +93,12 @@ extern "C" fn run_thread(start: *mut c_void) -> *mut c_void {
     // The host's thread may have ended, and left its id to this one.
     lock(&process.handlers).first_thread.take_if(|first| first.id == own_thread());
     visit::equip(stack, true);
-    let outcome = match landing::enter(&process, || Ok(routine(argument))) {
+    // SAFETY: the program promises a function that takes a word and gives one.
+    let start = || unsafe {
+        let [result, _] = landing::call_with_words(routine as usize, [argument])?;
+        Ok(result.assume_init() as usize)
+    };
+    let outcome = match landing::enter_for(&exception::NOBODY, &process, start) {
         Ok(result) | Err(Unwind::ThreadExit(result)) => destroy_values(&process).map(|()| result),
         Err(other) => Err(other),
     };
@@ -115,7 +120,16 @@ fn destroy_values(process: &Process) -> Result<(), Unwind> {
     Ok(())
 }
 
-pub(super) extern "C" fn pthread_exit(result: usize) {
+/// Runs the destructors and other cleanups of the thread's frames first, as the C library does.
+pub(super) extern "C-unwind" fn pthread_exit(result: usize) {
+    if unwind_table::are_wanted() {
+        // SAFETY: only the program calls this, and `end_thread` never returns.
+        unsafe { exception::unwind_thread(end_thread, result) };
+    }
+    end_thread(result);
+}
+
+extern "C" fn end_thread(result: usize) {
     landing::from_c(|| {
         if let Some(process) = landing::running().filter(|_| ROLE.get() == Role::Host) {
             keys::run_destructors(process)?;

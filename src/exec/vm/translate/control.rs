@@ -23,6 +23,7 @@ impl Translator<'_> {
                     .map(|index| operands.get(index).map_or(self.scratch, |&it| self.slot(it)));
                 self.emit(Opcode::Return, d, [a, b, c]);
             }
+            (Op::Resume, ..) => self.generic(op, self.scratch, operands),
             (_, _, &[if_true, if_false]) => {
                 // One of the two ways costs a second instruction, unless it leads to the next block.
                 let negates = self.next == Some(if_true);

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::Translator;
 use crate::exec::codegen::CallPlan;
-use crate::exec::vm::bytecode::{Abi, Argument, CallSite, Generic};
+use crate::exec::vm::bytecode::{Abi, Argument, CallSite, Catch, Generic};
 use crate::exec::vm::opcode::Opcode;
 use crate::ir::{Access, Op, Type, Value};
 
@@ -14,7 +14,7 @@ impl Translator<'_> {
         let (op, operands) = func.view(inst);
         let d = self.result(0);
         match (op, operands) {
-            (Op::Call(..) | Op::CallIndirect(..), _) => self.call(),
+            _ if op.is_call() => self.call(),
             (Op::Alloca(..), _) => match self.code.allocas[inst] {
                 Some(offset) => _ = self.emit(Opcode::FrameAddress, d, [offset]),
                 None => self.generic(op, d, operands),
@@ -183,10 +183,16 @@ impl Translator<'_> {
     fn call(&mut self) {
         let (func, inst) = (self.func, self.inst);
         let signature = func.call_signature(inst, &self.code.origin.symbols).into_owned();
-        let (callee, named) = match func.op(inst) {
-            Op::Call(callee, _) => (Argument::Constant(0), Some(callee)),
-            _ => (self.argument(func.operands(inst)[0]), None),
+        let (callee, named) = match func.callee(inst, &self.code.origin.symbols) {
+            Some(callee) => (Argument::Constant(0), Some(callee)),
+            None => (self.argument(func.operands(inst)[0]), None),
         };
+        let own = signature.results().len();
+        let catch = matches!(func.op(inst), Op::Invoke(..)).then(|| Catch {
+            invoke: inst,
+            slots: [own, own + 1].map(|index| self.result(index)),
+            catcher: Cell::new(None),
+        });
         let args = func.call_args(inst).iter().map(|&arg| self.argument(arg)).collect();
         self.emit(Opcode::Call, self.result(0), [self.code.calls.len() as u32, 0, self.result(1)]);
         let plan = CallPlan::new(&signature);
@@ -195,7 +201,8 @@ impl Translator<'_> {
             named,
             args,
             abi: Box::new(Abi {
-                is_plain: CallPlan::is_plain(&signature),
+                is_plain: CallPlan::is_plain(&signature) && catch.is_none(),
+                catch,
                 foreign: Cell::new(0),
                 signature,
                 plan,

@@ -36,7 +36,8 @@ impl Body<'_> {
         if let Some(symbol) = self.emit.func.as_symbol(callee).filter(|_| facts.no_builtin) {
             self.unit.no_builtins.add(self.emit.symbols[symbol].name());
         }
-        let attrs = facts.attrs() | facts.convention.max(result_manner.convention).mark(false);
+        let attrs =
+            facts.attrs(self.unit) | facts.convention.max(result_manner.convention).mark(false);
         // Hand-typed IR often leaves out the type of a variadic callee.
         let fixed = fixed.or_else(|| self.emit.declared_signature(callee)?.variadic_from());
         self.emit.call(callee, &args, fixed, (&result, result_manner.passing), attrs)
@@ -61,7 +62,10 @@ impl Body<'_> {
         }
         let operands: SmallVec<[_; 4]> = self.arguments()?.into_iter().map(|(x, _)| x).collect();
         self.call_attributes()?;
-        let value = self.intrinsic(name, &operands, result)?;
+        let value = match &operands[..] {
+            [ty] if name.starts_with("eh.typeid.for") => self.type_id(ty)?,
+            _ => self.intrinsic(name, &operands, result)?,
+        };
         match value.ty == *result {
             true => Ok(value),
             false => {

@@ -66,7 +66,9 @@ impl Body<'_> {
         self.cursor.expect(Token::CloseBracket)?;
         let after = std::mem::replace(&mut self.cursor, value_at);
 
-        self.emit.block = self.last_piece[label].unwrap_or(label);
+        let block = pending.phis.first().map(|&phi| self.emit.func.block_of(phi));
+        let unwinding = block.and_then(|block| self.exceptions.source(label, block));
+        self.emit.block = unwinding.or(self.last_piece[label]).unwrap_or(label);
         let value = self.value(pending.ty.clone())?;
         self.cursor.expect(Token::Comma)?;
         self.cursor = after;
@@ -79,7 +81,7 @@ impl Body<'_> {
 
     /// Reads `label %name`.
     #[inline]
-    fn target(&mut self) -> Result<Block> {
+    pub(super) fn target(&mut self) -> Result<Block> {
         self.cursor.expect_word("label")?;
         self.block()
     }
@@ -152,26 +154,6 @@ impl Body<'_> {
         let number = build.cast(Op::Ptrtoint, address, Type::I64);
         build.switch(number, nowhere, &cases);
         Ok(())
-    }
-
-    /// A call that cannot unwind. The dead edge stays, for the sake of the phis at its end.
-    pub(super) fn invoke(&mut self) -> Result<Operand> {
-        let result = self.call()?;
-        self.cursor.expect_word("to")?;
-        let normal = self.target()?;
-        self.cursor.expect_word("unwind")?;
-        let (unwind, always) = (self.target()?, self.emit.func.constant(true));
-        self.emit.build().br(always, normal, unwind);
-        Ok(result)
-    }
-
-    pub(super) fn landing_pad(&mut self) -> Result<Operand> {
-        let ty = self.ty()?;
-        self.cursor.eat_word("cleanup");
-        while self.cursor.eat_word("catch") || self.cursor.eat_word("filter") {
-            self.typed_value()?;
-        }
-        self.emit.zero(&ty)
     }
 
     pub(super) fn ret(&mut self) -> Result<()> {

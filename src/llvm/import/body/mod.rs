@@ -3,6 +3,7 @@
 mod assembly;
 mod call;
 mod control;
+mod exceptions;
 mod expect;
 mod expression;
 mod frame;
@@ -59,6 +60,7 @@ struct Body<'a> {
     sources: Vec<debug_info::Attachment>,
     markers: Vec<hints::Marker>,
     lifetimes: lifetime::Lifetimes,
+    exceptions: exceptions::Exceptions<'a>,
     refusals: Vec<Error>,
     /// Whether the parameters and the result are known. See [`survey`].
     has_header: bool,
@@ -82,6 +84,7 @@ pub(super) fn lower<'a>(
     func.reserve(header.estimated_size());
     let mut body = Body::new(func, header.body.unwrap_or(header.name), unit, symbols);
     (body.name, body.result) = (header.name.name(), header.result.clone());
+    body.exceptions.personality = header.personality;
     body.locals = Locals::new(body.cursor.rest().len());
     body.emit.position = unit.position(&header.name);
     let values = body.emit.parameters(&convention, header.params.iter().map(|param| &param.ty))?;
@@ -92,6 +95,7 @@ pub(super) fn lower<'a>(
     if !body.refusals.is_empty() {
         return Ok(Lowered::Refused(body.refusals));
     }
+    body.connect_landing_pads()?;
     body.fill_phis()?;
     body.resolve_forward_references()?;
     body.resolve_markers();
@@ -145,6 +149,7 @@ impl<'a> Body<'a> {
             sources: Vec::new(),
             markers: Vec::new(),
             lifetimes: Default::default(),
+            exceptions: Default::default(),
             refusals: Vec::new(),
             has_header: true,
         }
@@ -231,10 +236,9 @@ impl<'a> Body<'a> {
             "switch" => self.switch().map(done),
             "indirectbr" => self.indirect_branch().map(done),
             "unreachable" => self.unreachable().map(done),
-            // No landing pad that can run is accepted, so this cannot run either. `rustc` leaves some.
-            "resume" => self.typed_value().and_then(|_| self.unreachable()).map(done),
-            "invoke" if self.unit.is_whole_rust => self.invoke(),
-            "landingpad" if self.unit.is_whole_rust => self.landing_pad(),
+            "invoke" => self.invoke(),
+            "landingpad" => self.landing_pad(),
+            "resume" => self.resume().map(done),
             "fence" => self.fence().map(done),
             "cmpxchg" => self.compare_exchange(),
             "atomicrmw" => self.atomic_update(),

@@ -59,14 +59,16 @@ impl Emitter<'_> {
         };
         let mut results: Parts =
             convention.direct_results().iter().map(|it| self.func.add_register(it.ty)).collect();
-        self.build().inst(op, &operands, &[], &results);
+        let call = self.build().inst(op, &operands, &[], &results);
         if let Some(memory) = memory {
             for (result, offset) in convention.results.iter().zip((0..).step_by(8)) {
                 let at = self.offset(memory, offset);
                 results.push(self.build().load(result.ty, at));
             }
         }
-        self.incoming(result.0, &mut &results[..])
+        let value = self.incoming(result.0, &mut &results[..]);
+        self.last_call = Some(call);
+        value
     }
 
     /// The signature of the function whose address `callee` is, if that is known.

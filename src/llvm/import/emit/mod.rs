@@ -87,6 +87,8 @@ pub(super) struct Emitter<'a> {
     /// Instructions go at the end of this block, or before its terminator if it has one.
     pub block: Block,
     pub position: Option<Position>,
+    /// The call that was last emitted for one of LLVM's.
+    pub last_call: Option<crate::ir::Inst>,
     /// The library functions that were called though the module does not declare them yet.
     pub missing: Vec<(String, Signature)>,
     /// The ABI marks that functions were found to need, though their signatures do not show it.
@@ -95,8 +97,8 @@ pub(super) struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     pub fn new(func: Function, unit: &'a Unit<'a>, symbols: &'a Symbols) -> Self {
-        let (missing, marks) = Default::default();
-        Self { block: func.entry(), func, unit, symbols, position: None, missing, marks }
+        let (last_call, missing, marks) = Default::default();
+        Self { block: func.entry(), func, unit, symbols, position: None, last_call, missing, marks }
     }
 
     #[inline]

@@ -9,6 +9,7 @@ use dynasmrt::aarch64::Aarch64Relocation;
 use dynasmrt::{DynasmApi, DynasmLabelApi, VecAssembler, dynasm};
 
 use super::code::{on_stack_check, on_trap};
+use super::exception::personality;
 use super::long_jump::{JumpBuffer, finish_setjmp};
 use super::stub::{Record, on_stub};
 use super::words::{Arguments, Returned};
@@ -18,6 +19,12 @@ use crate::exec::system::Registers;
 pub const STUB_FALLBACK: usize = 12;
 /// The registers that `setjmp` saves: `x19` to `x30`, `d8` to `d15` and the stack pointer.
 pub const JUMP_WORDS: usize = 21;
+/// Those that [`ask_owner`] saves: `x29`, `x30`, and `x19` to `x28`.
+pub const CALLER_WORDS: usize = 12;
+/// The DWARF number of `x21`, in which [`guard`] keeps its landing.
+pub const LANDING_REGISTER: i32 = 21;
+/// How an unwind table refers to a personality. Apple's linker wants it to go through a word.
+const PERSONALITY_ENCODING: u8 = if cfg!(target_vendor = "apple") { 0x9b } else { 0x1b };
 
 /// Appends a stub. Its second half passes the record in `x17`.
 pub fn stub(code: &mut Vec<u8>, _start: usize, record: usize) {
@@ -112,19 +119,25 @@ macro_rules! kept_registers {
 #[unsafe(naked)]
 pub unsafe extern "C" fn ask_owner() {
     naked_asm!(
-        "stp x29, x30, [sp, -16]!",
+        "stp x29, x30, [sp, -96]!",
+        "stp x19, x20, [sp, 16]",
+        "stp x21, x22, [sp, 32]",
+        "stp x23, x24, [sp, 48]",
+        "stp x25, x26, [sp, 64]",
+        "stp x27, x28, [sp, 80]",
         "mov x29, sp",
         "sub sp, sp, {size}",
         arguments!("st", "sp"),
-        "add x0, x29, 16",
+        "add x0, x29, 96",
         "str x0, [sp, {stack}]",
         "mov x0, sp",
         "mov x1, x17",
+        "mov x2, x29",
         "bl {on_stub}",
         "mov x16, x0",
         arguments!("ld", "sp"),
         "mov sp, x29",
-        "ldp x29, x30, [sp], 16",
+        "ldp x29, x30, [sp], 96",
         "cbz x16, 2f",
         "br x16",
         "2: ret",
@@ -164,8 +177,12 @@ pub unsafe extern "C" fn trap() {
 #[unsafe(naked)]
 pub unsafe extern "C" fn call_with_registers(address: usize, registers: &mut Registers) {
     naked_asm!(
+        ".cfi_startproc",
         "stp x29, x30, [sp, -32]!",
         "mov x29, sp",
+        ".cfi_def_cfa x29, 32",
+        ".cfi_offset x29, -32",
+        ".cfi_offset x30, -24",
         "str x1, [sp, 16]",
         "mov x16, x0",
         "mov x17, x1",
@@ -189,13 +206,14 @@ pub unsafe extern "C" fn call_with_registers(address: usize, registers: &mut Reg
         "mov sp, x29",
         "ldp x29, x30, [sp], 32",
         "ret",
+        ".cfi_endproc",
         stack = const offset_of!(Registers, stack),
         stack_mask = const offset_of!(Registers, stack_mask),
     )
 }
 
-/// Calls `address`, on `new_stack` unless that is zero. First writes a stack pointer with which
-/// [`return_from_guarded`] makes this call give `None` at once.
+/// Calls `address`, on `new_stack` unless that is zero. First writes to `landing` a stack pointer with
+/// which [`return_from_guarded`] makes this call give `None` at once.
 ///
 /// # Safety
 /// A function that takes these arguments must be there, and nothing else may use the new stack.
@@ -203,7 +221,7 @@ pub unsafe extern "C" fn call_with_registers(address: usize, registers: &mut Reg
 pub unsafe fn call_guarded(
     address: usize,
     Arguments { ints, floats, .. }: Arguments,
-    stack_pointer: *mut usize,
+    landing: *const usize,
     new_stack: usize,
 ) -> Option<Returned> {
     let mut out = Returned::default();
@@ -214,7 +232,7 @@ pub unsafe fn call_guarded(
             "bl {}",
             sym guard,
             inout("x20") address => address_or_zero,
-            inout("x21") stack_pointer => _,
+            inout("x21") landing => _,
             inout("x22") new_stack => _,
             lateout("x23") _, lateout("x24") _, lateout("x25") _,
             lateout("x26") _, lateout("x27") _, lateout("x28") _,
@@ -230,10 +248,27 @@ pub unsafe fn call_guarded(
     (address_or_zero != 0).then_some(out)
 }
 
-/// The part of [`call_guarded`] that moves the stack. It has no unwind table, so a backtrace ends here.
+/// The part of [`call_guarded`] that moves the stack. Its unwind table says that its caller is the one
+/// that the landing names.
 #[unsafe(naked)]
 unsafe extern "C" fn guard() {
     naked_asm!(
+        ".cfi_startproc",
+        ".cfi_personality {encoding}, {personality}",
+        // The frame's address is the landing's second word, plus the size of a `Caller`.
+        ".cfi_escape 0x0f, 5, 0x85, 8, 0x06, 0x23, 96",
+        ".cfi_offset x29, -96",
+        ".cfi_offset x30, -88",
+        ".cfi_offset x19, -80",
+        ".cfi_offset x20, -72",
+        ".cfi_offset x21, -64",
+        ".cfi_offset x22, -56",
+        ".cfi_offset x23, -48",
+        ".cfi_offset x24, -40",
+        ".cfi_offset x25, -32",
+        ".cfi_offset x26, -24",
+        ".cfi_offset x27, -16",
+        ".cfi_offset x28, -8",
         "stp x29, x30, [sp, -32]!",
         "str x19, [sp, 16]",
         "mov x29, sp",
@@ -245,7 +280,16 @@ unsafe extern "C" fn guard() {
         "ldr x19, [sp, 16]",
         "ldp x29, x30, [sp], 32",
         "ret",
+        ".cfi_endproc",
+        encoding = const PERSONALITY_ENCODING,
+        personality = sym personality,
     )
+}
+
+/// Calls `address`, which never returns. This has no unwind table, so unwinding ends here.
+#[unsafe(naked)]
+pub unsafe extern "C" fn call_at_end_of_stack(argument: usize, address: usize) {
+    naked_asm!("blr x1", "udf 0")
 }
 
 #[unsafe(naked)]

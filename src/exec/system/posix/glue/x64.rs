@@ -7,6 +7,7 @@ use dynasmrt::x64::X64Relocation;
 use dynasmrt::{DynasmApi, DynasmLabelApi, VecAssembler, dynasm};
 
 use super::code::{on_stack_check, on_trap};
+use super::exception::personality;
 use super::long_jump::{JumpBuffer, finish_setjmp};
 use super::stub::{Record, STUB_SIZE, on_stub};
 use super::words::{Arguments, Returned};
@@ -16,6 +17,10 @@ use crate::exec::system::Registers;
 pub const STUB_FALLBACK: usize = 6;
 /// The registers that `setjmp` saves: six callee-saved ones, the stack pointer and the return address.
 pub const JUMP_WORDS: usize = 8;
+/// Those that [`ask_owner`] saves: the same, but for the stack pointer.
+pub const CALLER_WORDS: usize = 7;
+/// The DWARF number of `r13`, in which [`guard`] keeps its landing.
+pub const LANDING_REGISTER: i32 = 13;
 
 /// Appends a stub that will stand at `start`. Its second half passes the record in `r11`.
 pub fn stub(code: &mut Vec<u8>, start: usize, record: usize) {
@@ -88,10 +93,11 @@ macro_rules! load_arguments {
 #[unsafe(naked)]
 pub unsafe extern "C" fn ask_owner() {
     naked_asm!(
-        "push rbp; mov rbp, rsp; sub rsp, {size}",
+        "push rbp; mov rbp, rsp; push rbx; push r12; push r13; push r14; push r15",
+        "sub rsp, {size} + 8",
         save_arguments!(),
         "lea rax, [rbp + 16]; mov [rsp + {stack}], rax",
-        "mov rdi, rsp; mov rsi, r11; call {on_stub}",
+        "mov rdi, rsp; mov rsi, r11; lea rdx, [rbp - 40]; call {on_stub}",
         "test rax, rax; jnz 2f",
         "mov rax, [rsp]; mov rdx, [rsp + 8]; movq xmm0, [rsp + 48]; movq xmm1, [rsp + 64]",
         "movq xmm2, [rsp + 80]; movq xmm3, [rsp + 96]; leave; ret",
@@ -131,7 +137,9 @@ pub unsafe extern "C" fn trap() {
 #[unsafe(naked)]
 pub unsafe extern "C" fn call_with_registers(address: usize, registers: &mut Registers) {
     naked_asm!(
-        "push rbp; mov rbp, rsp; push rsi; mov r11, rdi; mov r10, rsi",
+        ".cfi_startproc",
+        "push rbp; mov rbp, rsp; .cfi_def_cfa rbp, 16; .cfi_offset rbp, -16",
+        "push rsi; mov r11, rdi; mov r10, rsi",
         "mov rcx, [r10 + {stack_size}]; sub rsp, rcx; and rsp, [r10 + {stack_mask}]",
         "mov rsi, [r10 + {stack}]; jrcxz 3f",
         "2: mov rax, [rsi + rcx - 8]; mov [rsp + rcx - 8], rax; sub rcx, 8; jnz 2b",
@@ -140,6 +148,7 @@ pub unsafe extern "C" fn call_with_registers(address: usize, registers: &mut Reg
         "call r11; mov r10, [rbp - 8]",
         "mov [r10], rax; mov [r10 + 8], rdx; movq [r10 + 48], xmm0; movq [r10 + 64], xmm1",
         "movq [r10 + 80], xmm2; movq [r10 + 96], xmm3; leave; ret",
+        ".cfi_endproc",
         stack = const offset_of!(Registers, stack),
         stack_size = const offset_of!(Registers, stack_size),
         stack_mask = const offset_of!(Registers, stack_mask),
@@ -147,8 +156,8 @@ pub unsafe extern "C" fn call_with_registers(address: usize, registers: &mut Reg
     )
 }
 
-/// Calls `address`, on `new_stack` unless that is zero. First writes a stack pointer with which
-/// [`return_from_guarded`] makes this call give `None` at once.
+/// Calls `address`, on `new_stack` unless that is zero. First writes to `landing` a stack pointer with
+/// which [`return_from_guarded`] makes this call give `None` at once.
 ///
 /// # Safety
 /// A function that takes these arguments must be there, and nothing else may use the new stack.
@@ -156,7 +165,7 @@ pub unsafe extern "C" fn call_with_registers(address: usize, registers: &mut Reg
 pub unsafe fn call_guarded(
     address: usize,
     Arguments { ints, floats, .. }: Arguments,
-    stack_pointer: *mut usize,
+    landing: *const usize,
     new_stack: usize,
 ) -> Option<Returned> {
     let mut out = Returned::default();
@@ -167,7 +176,7 @@ pub unsafe fn call_guarded(
             "call {}",
             sym guard,
             inout("r12") address => address_or_zero,
-            inout("r13") stack_pointer => _,
+            inout("r13") landing => _,
             inout("r14") new_stack => _,
             lateout("r15") _,
             in("rdi") ints[0], in("rsi") ints[1], in("rdx") ints[2],
@@ -182,15 +191,30 @@ pub unsafe fn call_guarded(
     (address_or_zero != 0).then_some(out)
 }
 
-/// The part of [`call_guarded`] that moves the stack. It has no unwind table, so a backtrace ends here.
+/// The part of [`call_guarded`] that moves the stack. Its unwind table says that its caller is the one
+/// that the landing names.
 #[unsafe(naked)]
 unsafe extern "C" fn guard() {
     naked_asm!(
+        ".cfi_startproc",
+        ".cfi_personality 0x1b, {personality}",
+        // The frame's address is the landing's second word, plus the size of a `Caller`.
+        ".cfi_escape 0x0f, 5, 0x7d, 8, 0x06, 0x23, 56",
+        ".cfi_offset rbp, -16; .cfi_offset rbx, -24; .cfi_offset r12, -32",
+        ".cfi_offset r13, -40; .cfi_offset r14, -48; .cfi_offset r15, -56",
         "push rbp; push rbx",
         "mov [r13], rsp; mov rbx, rsp; test r14, r14; cmovnz rsp, r14; and rsp, -16",
         "call r12",
         "mov rsp, rbx; pop rbx; pop rbp; ret",
+        ".cfi_endproc",
+        personality = sym personality,
     )
+}
+
+/// Calls `address`, which never returns. This has no unwind table, so unwinding ends here.
+#[unsafe(naked)]
+pub unsafe extern "C" fn call_at_end_of_stack(argument: usize, address: usize) {
+    naked_asm!("push rax; call rsi; ud2")
 }
 
 #[unsafe(naked)]
