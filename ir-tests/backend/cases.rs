@@ -13,7 +13,7 @@ pub struct Case {
     code: String,
 }
 
-fn case(input: Type, result: Type, code: impl AsRef<str>) -> Case {
+pub fn case(input: Type, result: Type, code: impl AsRef<str>) -> Case {
     Case { input, result, code: code.as_ref().replace('T', input.name()) }
 }
 
@@ -34,7 +34,7 @@ pub fn floats() -> Vec<Case> {
     cases
 }
 
-fn float_arithmetic(ty: Type) -> Vec<Case> {
+pub fn float_arithmetic(ty: Type) -> Vec<Case> {
     let mut codes = Vec::new();
     for op in ["floor", "ceil", "ftrunc", "rint"] {
         codes.push(format!("%r = {op} T %x"));

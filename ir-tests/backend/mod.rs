@@ -8,6 +8,7 @@ mod operations;
 mod setjmp;
 mod targets;
 mod trees;
+mod vector_cases;
 
 use irtool::exec::EngineKind;
 

@@ -1,6 +1,6 @@
 //! Each operation gives what the interpreter does, at each level of CPU that this machine can run.
 
-use super::cases;
+use super::{cases, vector_cases};
 use crate::support::Folder;
 
 #[test]
@@ -11,6 +11,18 @@ fn float_operations_match_the_interpreter() {
     // A command gets the operations written out.
     #[cfg(unix)]
     assert_same(&folder.run("a.ir -passes=exec<cat> -jit", 0), &expected, "the expansions");
+}
+
+#[test]
+fn arithmetic_on_vectors_matches_the_interpreter() {
+    let program = cases::program(&vector_cases::arithmetic(), 40);
+    check_every_level(&Folder::with(&[("a.ir", &program)]));
+}
+
+#[test]
+fn moves_of_lanes_match_the_interpreter() {
+    let program = cases::program(&vector_cases::moves(), 6) + &vector_cases::callees();
+    check_every_level(&Folder::with(&[("a.ir", &program)]));
 }
 
 /// Gives what the interpreter printed.

@@ -1,6 +1,6 @@
 //! Where the values of a call go. The backend and the interpreters both follow this.
 //!
-//! Only scalars are placed. How C takes a struct apart is a front end's affair.
+//! Only scalars and vectors are placed. How C takes a struct apart is a front end's affair.
 
 use smallvec::SmallVec;
 
@@ -105,8 +105,9 @@ impl Convention {
             Passing::Sret if self != Self::SystemV => return Location::Int(self.int_args()),
             Passing::Sret | Passing::Direct | Passing::SignExt | Passing::ZeroExt => {}
         }
+        let padded = param.ty.bytes().max(8);
         if self == Self::Apple && is_variadic {
-            return plan.take_stack(8, 8);
+            return plan.take_stack(padded, padded);
         }
         match Bank::of(param.ty) {
             Bank::Int if plan.ints < self.int_args() => Location::Int(take(&mut plan.ints)),
@@ -114,7 +115,7 @@ impl Convention {
                 Location::Float(take(&mut plan.floats))
             }
             Bank::Int | Bank::Float => {
-                let size = if self == Self::Apple { param.ty.bytes() } else { 8 };
+                let size = if self == Self::Apple { param.ty.bytes() } else { padded };
                 plan.take_stack(size, size)
             }
         }

@@ -22,6 +22,8 @@ pub(crate) enum Note {
     /// The code for this IR.
     Source(String),
     Constant,
+    /// A constant that must be aligned to its 16 bytes.
+    Vector,
     Table,
 }
 

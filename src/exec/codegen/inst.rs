@@ -78,19 +78,28 @@ pub(crate) enum Size {
 }
 
 impl Size {
+    pub const ALL: [Self; 4] = [Size::Byte, Size::Word, Size::Dword, Size::Qword];
+
     pub fn from_bytes(bytes: u32) -> Self {
-        [Size::Byte, Size::Word, Size::Dword, Size::Qword][bytes.ilog2() as usize]
+        Self::ALL[bytes.ilog2() as usize]
     }
 
-    /// The size of `ty` in memory.
+    /// The size of the scalar `ty` in memory.
     pub fn of(ty: Type) -> Self {
         match ty {
             Type::I1 | Type::I8 => Size::Byte,
             Type::I16 => Size::Word,
             Type::I32 | Type::F32 => Size::Dword,
             Type::I64 | Type::F64 | Type::Ptr => Size::Qword,
-            _ => unreachable!("`prepare` scalarizes `{ty}`"),
+            Type::I8x16 | Type::I16x8 | Type::I32x4 | Type::I64x2 | Type::F32x4 | Type::F64x2 => {
+                unreachable!("`{ty}` is no scalar")
+            }
         }
+    }
+
+    /// The size of a vector's lanes, or of a scalar.
+    pub fn of_lane(ty: Type) -> Self {
+        Self::of(ty.lane())
     }
 
     /// The size in which to compute with `ty`. Narrower operations are slow, where they exist.
@@ -102,6 +111,19 @@ impl Size {
         8 << self as u32
     }
 
+    pub fn bytes(self) -> u8 {
+        1 << self as u8
+    }
+
+    /// How many lanes of this size a vector has.
+    pub fn lanes(self) -> u8 {
+        16 / self.bytes()
+    }
+
+    pub fn half(self) -> Self {
+        Self::ALL[self as usize - 1]
+    }
+
     /// Whether it takes the 64-bit form of an instruction that has two.
     pub const fn is_wide(self) -> bool {
         match self {
@@ -111,7 +133,7 @@ impl Size {
     }
 }
 
-/// The kind of register that holds a value.
+/// The kind of register that holds a value. Vectors share those of floats.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Bank {
     Int,
@@ -123,7 +145,9 @@ impl Bank {
         match ty {
             Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::Ptr => Bank::Int,
             Type::F32 | Type::F64 => Bank::Float,
-            _ => unreachable!("`prepare` scalarizes `{ty}`"),
+            Type::I8x16 | Type::I16x8 | Type::I32x4 | Type::I64x2 | Type::F32x4 | Type::F64x2 => {
+                Bank::Float
+            }
         }
     }
 
@@ -155,8 +179,8 @@ impl<T: Target> Inst<T> {
         matches!(self, Inst::Return | Inst::Trap(_))
     }
 
-    pub fn clobbers(&self) -> PRegSet {
-        let mut clobbers = T::REGISTERS.caller_saved;
+    pub fn clobbers(&self, also: PRegSet) -> PRegSet {
+        let mut clobbers = T::REGISTERS.caller_saved | also;
         if let Inst::Call(_, results) = self {
             results.iter().flatten().for_each(|&result| clobbers.remove(result));
             return clobbers;

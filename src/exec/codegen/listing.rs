@@ -112,7 +112,8 @@ fn data_text(code: &Code, data: &[(usize, &Note)], labels: &mut Labels) -> Strin
     let ends = data.iter().skip(1).map(|&(offset, _)| offset).chain([code.bytes.len()]);
     for (&(start, note), end) in data.iter().zip(ends) {
         let label = labels.at(start as u64);
-        _ = writeln!(out, "\t.balign 4\n{label}:");
+        let align = if matches!(note, Note::Vector) { 16 } else { 4 };
+        _ = writeln!(out, "\t.balign {align}\n{label}:");
         for &word in code.bytes[start..end].as_chunks::<4>().0 {
             _ = match (note, i32::from_le_bytes(word)) {
                 (Note::Table, distance) => {

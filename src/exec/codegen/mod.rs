@@ -1,7 +1,7 @@
 //! The backend: one function's IR to position-independent machine code, for any target on any host.
 //!
 //! ```text
-//! prepare → layout → spill → lower → regalloc2 → steps → emit
+//! prepare → layout → spill → legalize → lower → regalloc2 → steps → emit
 //! ```
 //!
 //! It knows nothing of where the code will live, or whether the function is a trace.
@@ -40,6 +40,7 @@ mod switch;
 mod target;
 pub(super) mod va_list;
 mod vcode;
+mod vector;
 mod x64;
 
 pub(super) use a64::A64;
@@ -85,6 +86,7 @@ pub(super) fn compile(mut func: Function, symbols: &Symbols, options: Options) -
     prepare::prepare(&mut func, symbols, options.machine);
     let layout = Layout::new(&func);
     spill::spill_prepared(&mut func, &layout.order);
+    vector::legalize(&mut func, symbols, options.machine);
     let outcome = match options.machine {
         Machine::X64(target) => compile_prepared(target, &func, &layout, symbols, options),
         Machine::A64(target) => compile_prepared(target, &func, &layout, symbols, options),

@@ -73,6 +73,18 @@ pub(crate) enum Rounding {
     Current,
 }
 
+/// What only vectors of integers have.
+#[derive(Clone, Copy)]
+pub(crate) enum VectorBinary {
+    Min { signed: bool },
+    Max { signed: bool },
+    SaturatingAdd { signed: bool },
+    SaturatingSub { signed: bool },
+    Average,
+    Dot,
+    Sad,
+}
+
 /// A cast from or to a float.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum FloatCast {

@@ -14,7 +14,6 @@ pub(super) fn prepare(func: &mut Function, symbols: &Symbols, machine: Machine) 
     transform::expand_fused(func);
     transform::remove_unreachable_blocks(func);
     transform::to_ssa(func);
-    transform::scalarize(func);
     transform::share_slots(func);
     for inst in func.inst_list() {
         match func.op(inst) {

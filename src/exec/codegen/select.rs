@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use regalloc2::{Operand, RegClass, VReg};
+use rustc_hash::FxHashMap;
 
 use super::inst::Bank;
 use super::layout::Layout;
@@ -19,6 +20,7 @@ const MAX_FRAME: u64 = 256 << 20;
 
 pub(crate) struct Selector<'f, T: Target> {
     pub func: &'f Function,
+    pub has_vectors: bool,
     cfg: Arc<Cfg>,
     loops: Arc<Loops>,
     code: VCode<T>,
@@ -36,6 +38,8 @@ pub(crate) struct Selector<'f, T: Target> {
     /// The instruction being selected.
     pub root: Inst,
     origin: Option<Inst>,
+    /// The place of each vector constant in the code's list.
+    pooled: FxHashMap<u128, u32>,
 }
 
 /// `base + index * scale + offset`
@@ -57,6 +61,7 @@ impl<'f, T: Target> Selector<'f, T> {
     pub fn new(func: &'f Function, layout: &Layout) -> Self {
         let mut this = Self {
             func,
+            has_vectors: func.has_vectors(),
             cfg: func.cfg(),
             loops: func.loops(),
             code: VCode::new(),
@@ -68,6 +73,7 @@ impl<'f, T: Target> Selector<'f, T> {
             slots_size: 0,
             root: Inst::from_index(0),
             origin: None,
+            pooled: FxHashMap::default(),
         };
         let mut epoch = 0;
         for (number, &block) in (0..).zip(&layout.order) {
@@ -96,6 +102,11 @@ impl<'f, T: Target> Selector<'f, T> {
         let offset = self.slots_size.next_multiple_of(align.min(STACK_ALIGN));
         self.slots_size = offset + size.max(1);
         offset
+    }
+
+    /// Keeps a vector constant after the code, and gives its number.
+    pub fn pool_vector(&mut self, bits: u128) -> u32 {
+        *self.pooled.entry(bits).or_insert_with(|| append(&mut self.code.vectors, [bits]).start)
     }
 
     /// Whether `inst` is an `alloca` that moves the stack pointer.
@@ -316,6 +327,9 @@ impl<'f, T: Target> Selector<'f, T> {
     /// Puts the code in order, and numbers the registers that remain densely.
     pub fn finish(&mut self) -> VCode<T> {
         let mut code = std::mem::replace(&mut self.code, VCode::new());
+        if self.has_vectors {
+            code.also_clobbered = T::REGISTERS.half_saved;
+        }
         code.insts.reverse();
         code.blocks.reverse();
         let total = code.insts.len() as u32;

@@ -23,8 +23,6 @@ const MAX_SPANS: usize = if cfg!(test) { 1 } else { 2_000_000 };
 const MAX_SPAN: usize = if cfg!(test) { 1 } else { 64 };
 /// How many of the loops around a use are looked at.
 const MAX_LOOPS: usize = 8;
-/// The bytes for each value.
-const PLACE: i64 = 8;
 
 /// For a function in any form, all of whose blocks are reachable.
 pub(crate) fn spill_long_lived(func: &mut Function) {
@@ -42,9 +40,10 @@ pub(super) fn spill_prepared(func: &mut Function, order: &[Block]) {
     if values.is_empty() {
         return;
     }
-    let area = func.prepend(func.entry()).alloca_bytes(PLACE * values.len() as i64, PLACE as u32);
+    let place = if values.iter().any(|&value| func.ty(value).is_vector()) { 16 } else { 8 };
+    let area = func.prepend(func.entry()).alloca_bytes(place * values.len() as i64, place as u32);
     let mut spiller = Spiller { area, offsets: IdMap::new(), at_hand: IdMap::new() };
-    (0..).zip(&values).for_each(|(index, &value)| spiller.offsets[value] = Some(PLACE * index));
+    (0..).zip(&values).for_each(|(index, &value)| spiller.offsets[value] = Some(place * index));
     order.iter().for_each(|&block| spiller.rewrite_block(func, block));
     for value in values {
         match func.def(value).or(func.def(area)).expect("the area has a definition") {

@@ -21,6 +21,10 @@ pub(crate) struct VCode<T: Target> {
     pub block_lists: Vec<Block>,
     pub vreg_lists: Vec<VReg>,
     pub vreg_count: usize,
+    /// The vector constants that instructions refer to.
+    pub vectors: Vec<u128>,
+    /// What a call changes beside the registers that the caller always saves.
+    pub also_clobbered: PRegSet,
 }
 
 pub(crate) struct VInst<T: Target> {
@@ -41,7 +45,7 @@ pub(crate) struct VBlock {
     pub is_aligned: bool,
 }
 
-/// A spill slot is this many bytes. A float register takes two, as it may hold part of a block copy.
+/// A spill slot is this many bytes. A float register takes two, as it may hold a vector or part of a block copy.
 pub(super) const SPILL_SLOT: u32 = 8;
 
 /// Ion's time is quadratic in the uses of a value. Past this many instructions, several times the largest
@@ -109,6 +113,8 @@ impl<T: Target> VCode<T> {
             block_lists: Vec::new(),
             vreg_lists: Vec::new(),
             vreg_count: 0,
+            vectors: Vec::new(),
+            also_clobbered: PRegSet::empty(),
         }
     }
 
@@ -179,7 +185,7 @@ impl<T: Target> regalloc2::Function for VCode<T> {
     }
 
     fn inst_clobbers(&self, inst: Inst) -> PRegSet {
-        self.insts[inst.index()].inst.clobbers()
+        self.insts[inst.index()].inst.clobbers(self.also_clobbered)
     }
 
     fn num_vregs(&self) -> usize {

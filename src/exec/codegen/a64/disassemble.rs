@@ -1,7 +1,7 @@
 //! Instructions as text.
 
 use yaxpeax_arch::{Decoder, U8Reader};
-use yaxpeax_arm::armv8::a64::{InstDecoder, Instruction, Operand, ShiftStyle};
+use yaxpeax_arm::armv8::a64::{InstDecoder, Instruction, Opcode, Operand, ShiftStyle};
 
 use super::encode::{Part, adds_uxtw};
 use super::link::word_at;
@@ -24,6 +24,8 @@ pub(super) fn disassemble(
             None => labelled(&inst, at as u64, labels),
         };
         let (mnemonic, operands) = text.split_once(' ').unwrap_or((&text, ""));
+        // The decoder calls the `dup` of a lane `mov`, which no assembler takes.
+        let mnemonic = if inst.opcode == Opcode::DUP { "dup" } else { mnemonic };
         (at as u64, format!("{mnemonic:7} {operands}").trim_end().into())
     };
     (0..bytes.len()).step_by(4).map(line).collect()

@@ -34,7 +34,11 @@ impl EmitInst<A64> for Emitter<'_> {
             Selected::Constant { rd, bits } => self.constant(rd, bits),
             Selected::Pooled { size, rd, bits } => {
                 let label = self.pooled(bits);
-                self.asm.reach(Reach::Literal { size, rt: rd }, label);
+                self.asm.reach(Reach::Literal { width: Width::Float(size), rt: rd }, label);
+            }
+            Selected::PooledVector { rd, number } => {
+                let label = self.vectors[number as usize];
+                self.asm.reach(Reach::Literal { width: Width::Vector, rt: rd }, label);
             }
             Selected::AtomicLoop { rmw, size, old, address, value } => {
                 let again = self.load_exclusive(size, old, address);

@@ -1,7 +1,8 @@
 //! The instructions of AArch64. Their registers have the names of Arm's manual: `rd` for the result,
 //! `rn`, `rm` and `ra` for the inputs, and `rt` for what is loaded or stored.
 
-use super::operand::{Addend, Bits, Compared, Condition, Flags, Indexing, Offset, Transfer};
+use super::operand::{Addend, Bits, Compared, Condition, Flags, Indexing, Offset, Transfer, Width};
+use super::simd::Simd;
 use crate::exec::codegen::inst::Size;
 use crate::exec::codegen::operation::{FloatBinary, FloatUnary};
 
@@ -40,6 +41,7 @@ pub(crate) enum Inst<R> {
     FloatCompare { size: Size, rn: R, rm: Option<R> },
     FloatCompareIf { size: Size, rn: R, rm: R, condition: Flags, otherwise: Flags },
     Vector { op: Vector, rd: R, rn: R },
+    Simd(Simd<R>),
 
     Transfer { transfer: Transfer, rt: R, base: R, offset: Offset<R> },
     /// `ldp` or `stp`
@@ -49,8 +51,8 @@ pub(crate) enum Inst<R> {
     LoadExclusive { size: Size, rt: R, base: R },
     /// `status` is zero if it succeeded.
     StoreExclusive { size: Size, status: R, rt: R, base: R },
-    /// Loads a float.
-    LoadLiteral { size: Size, rt: R, distance: i32 },
+    /// Loads a float or a vector.
+    LoadLiteral { width: Width, rt: R, distance: i32 },
     /// `adr`
     Address { rd: R, distance: i32 },
     /// `adrp`. Linking fills in the page.
@@ -150,6 +152,8 @@ pub(crate) enum Vector {
 pub(super) enum Role {
     Use,
     Def,
+    /// The result takes the register of the first input.
+    Overwrite,
     /// These two are for a loop, which reads its inputs again after it has written its result.
     LateUse,
     EarlyDef,
@@ -233,6 +237,7 @@ impl<R> Inst<R> {
                 FloatCompareIf { size, rn: to(rn, Use), rm: to(rm, Use), condition, otherwise }
             }
             Vector { op, rd, rn } => Vector { op, rd: to(rd, Def), rn: to(rn, Use) },
+            Simd(inst) => Simd(inst.map(to)),
             Transfer { transfer, rt, base, offset } => Transfer {
                 transfer,
                 rt: to(rt, transfer.role()),

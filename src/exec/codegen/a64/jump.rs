@@ -17,9 +17,9 @@ pub(crate) enum Reach {
     Address {
         rd: u8,
     },
-    /// Loads a float from there.
+    /// Loads a float or a vector from there.
     Literal {
-        size: Size,
+        width: Width,
         rt: u8,
     },
 }
@@ -66,12 +66,12 @@ impl LabelUse for Reach {
             }
             Reach::Address { rd } if is_short => put(Inst::Address { rd, distance }),
             Reach::Address { rd } => far_address(rd, distance).into_iter().for_each(put),
-            Reach::Literal { size, rt } if is_short => {
-                put(Inst::LoadLiteral { size, rt, distance })
+            Reach::Literal { width, rt } if is_short => {
+                put(Inst::LoadLiteral { width, rt, distance })
             }
-            Reach::Literal { size, rt } => {
+            Reach::Literal { width, rt } => {
                 far_address(SECOND_SCRATCH, distance).into_iter().for_each(&mut put);
-                let transfer = Transfer::Load(Width::Float(size));
+                let transfer = Transfer::Load(width);
                 put(Inst::Transfer {
                     transfer,
                     rt,

@@ -11,6 +11,8 @@ mod lower;
 mod operand;
 mod registers;
 mod selected;
+mod simd;
+mod support;
 
 use regalloc2::PReg;
 
@@ -53,8 +55,8 @@ impl Target for A64 {
         self.0
     }
 
-    fn supports(self, _: &Function, _: ir::Inst, _: &Symbols) -> bool {
-        true
+    fn supports(self, func: &Function, inst: ir::Inst, _: &Symbols) -> bool {
+        support::supports(func, inst)
     }
 
     fn select_state(func: &Function, layout: &Layout) -> Self::SelectState {

@@ -37,13 +37,14 @@ pub(super) const REGISTERS: Registers = Registers {
     // The last takes the `sret` pointer.
     int_args: &[x(0), x(1), x(2), x(3), x(4), x(5), x(6), x(7), x(8)],
     int_results: &[x(0), x(1)],
-    // Of a float register, only the low 64 bits are kept. Nothing wider lives across a call.
     callee_saved: &[
         x(19), x(20), x(21), x(22), x(23), x(24), x(25), x(26), x(27), x(28),
         v(8), v(9), v(10), v(11), v(12), v(13), v(14), v(15),
     ],
     // `x0` to `x15`, `v0` to `v7` and `v16` to `v31`.
     caller_saved: set_of(0xffff, 0xffff_00ff),
+    // Of `v8` to `v15`, only the low 64 bits are kept.
+    half_saved: set_of(0, 0xff00),
 };
 
 pub(super) const FRAME_RECORD: [PReg; 2] = [x(FRAME_POINTER as usize), x(LINK as usize)];

@@ -23,6 +23,8 @@ pub(crate) enum Selected<R> {
     Constant { rd: R, bits: u64 },
     /// A float whose bits are kept after the code.
     Pooled { size: Size, rd: R, bits: u64 },
+    /// The same for the vector constant of this number.
+    PooledVector { rd: R, number: u32 },
     /// Repeats an operation on memory until it went undisturbed.
     AtomicLoop { rmw: Rmw, size: Size, old: R, address: R, value: R },
     CompareExchange { size: Size, old: R, address: R, expected: R, new: R },
@@ -56,6 +58,7 @@ impl<R> Selected<R> {
             FrameAddress { rd, area, offset } => FrameAddress { rd: to(rd, Def), area, offset },
             Constant { rd, bits } => Constant { rd: to(rd, Def), bits },
             Pooled { size, rd, bits } => Pooled { size, rd: to(rd, Def), bits },
+            PooledVector { rd, number } => PooledVector { rd: to(rd, Def), number },
             AtomicLoop { rmw, size, old, address, value } => AtomicLoop {
                 rmw,
                 size,

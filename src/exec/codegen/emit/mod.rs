@@ -54,6 +54,7 @@ where
         constants: FxHashMap::default(),
         row: T::DWARF.entry,
         saves: Vec::new(),
+        vectors: code.vectors.iter().map(|_| asm.new_label()).collect(),
         asm,
         state: T::EmitState::default(),
     };
@@ -90,6 +91,8 @@ pub(crate) struct Emitter<'a, T: Target> {
     tables: Vec<(Label, &'a [Block])>,
     table_labels: FxHashMap<*const Block, Label>,
     constants: FxHashMap<u64, Label>,
+    /// Where each of the code's vector constants will be.
+    pub vectors: Vec<Label>,
 }
 
 impl<'a, T: Target> Emitter<'a, T>
@@ -160,6 +163,14 @@ where
     }
 
     fn data(&mut self) {
+        if !self.vectors.is_empty() {
+            self.asm.mark(Mark::Align(16, 15));
+        }
+        for (label, bits) in std::mem::take(&mut self.vectors).into_iter().zip(&self.code.vectors) {
+            self.asm.mark(Mark::Label(label));
+            self.note(Note::Vector);
+            self.asm.bytes.extend(bits.to_le_bytes());
+        }
         let mut constants: Vec<_> = self.constants.drain().collect();
         constants.sort_unstable_by_key(|&(bits, _)| bits);
         if !constants.is_empty() || !self.tables.is_empty() {

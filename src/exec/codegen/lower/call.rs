@@ -183,7 +183,10 @@ where
             self.copy_block(place, from, size);
         } else {
             let value = self.pass(param, value);
-            self.store(Size::from_bytes(size), value, place);
+            match param.ty.is_vector() {
+                true => self.store_16_bytes(value, place),
+                false => self.store(Size::from_bytes(size), value, place),
+            }
         }
     }
 

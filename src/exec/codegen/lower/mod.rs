@@ -14,6 +14,7 @@ mod call;
 mod invoke;
 mod memory;
 mod opcodes;
+mod vector;
 
 pub(super) use memory::chunks;
 use regalloc2::{Operand, RegClass, VReg};
@@ -25,6 +26,7 @@ use super::layout::Layout;
 use super::select::Selector;
 use super::target::*;
 use super::vcode::VCode;
+use super::vector::known;
 use crate::ir::{self, Block, Function, Op, Symbol, Symbols, Type, Value};
 
 pub(super) fn lower<T: Target>(
@@ -118,6 +120,12 @@ where
     pub fn reg(&mut self, value: Value) -> VReg {
         if let Some(address) = self.selector.fixed_address(value) {
             return self.fixed_address(address);
+        }
+        if self.selector.has_vectors
+            && self.func.ty(value).is_vector()
+            && let Some(bits) = known::bits(self.func, value)
+        {
+            return self.vector_constant(bits);
         }
         let Some(constant) = self.func.as_constant(value) else {
             return self.selector.request(value);

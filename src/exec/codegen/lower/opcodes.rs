@@ -5,7 +5,8 @@ use regalloc2::VReg;
 use super::Lower;
 use crate::exec::codegen::inst::{Area, Bank, Inst, Size};
 use crate::exec::codegen::operation::{
-    FloatBinary, FloatCast, FloatUnary, IntBinary, IntUnary, Logic, Rotation, Rounding, Shift, Test,
+    FloatBinary, FloatCast, FloatUnary, IntBinary, IntUnary, Logic, Rotation, Rounding, Shift,
+    Test, VectorBinary,
 };
 use crate::exec::codegen::target::*;
 use crate::ir::{self, Op, Trap, Type, Value};
@@ -20,7 +21,20 @@ where
         let (op, operands) = func.view(inst);
         let ty = || func.ty(func.result(inst));
         let [x, y, z] = [0, 1, 2].map(|index| move || operands[index]);
-        let binary = |this: &mut Self, op| this.int_binary(op, ty(), x(), y());
+        let binary = |this: &mut Self, op| match ty() {
+            ty if ty.is_vector() => this.lanes_binary(op, x(), y()),
+            ty => this.int_binary(op, ty, x(), y()),
+        };
+        let unary = |this: &mut Self, op| match ty() {
+            ty if ty.is_vector() => this.lanes_unary(op, x()),
+            ty => this.int_unary(op, ty, x()),
+        };
+        let convert = |this: &mut Self, cast| match ty() {
+            ty if ty.is_vector() => this.convert_lanes(cast, x()),
+            ty => this.float_cast(cast, x(), ty),
+        };
+        let vector = |this: &mut Self, op| this.vector_binary(op, x(), y());
+        let test = || Test::of((op, operands)).expect("it is a test");
         let register = match op {
             Op::Add | Op::Ptradd => binary(self, IntBinary::Add),
             Op::Sub => binary(self, IntBinary::Sub),
@@ -39,10 +53,11 @@ where
             Op::Ashr => binary(self, IntBinary::Shift(Shift::Ashr)),
             Op::Rotl => binary(self, IntBinary::Rotate(Rotation::Left)),
             Op::Rotr => binary(self, IntBinary::Rotate(Rotation::Right)),
-            Op::Ctpop => self.int_unary(IntUnary::Ctpop, ty(), x()),
-            Op::Ctlz => self.int_unary(IntUnary::Ctlz, ty(), x()),
-            Op::Cttz => self.int_unary(IntUnary::Cttz, ty(), x()),
-            Op::Bswap => self.int_unary(IntUnary::Bswap, ty(), x()),
+            Op::Ctpop => unary(self, IntUnary::Ctpop),
+            Op::Ctlz => unary(self, IntUnary::Ctlz),
+            Op::Cttz => unary(self, IntUnary::Cttz),
+            Op::Bswap => unary(self, IntUnary::Bswap),
+            Op::Icmp(_) | Op::Fcmp(_) if ty().is_vector() => self.comparison_mask(test()),
             Op::Icmp(_)
             | Op::Fcmp(_)
             | Op::SaddOverflow
@@ -50,7 +65,7 @@ where
             | Op::SsubOverflow
             | Op::UsubOverflow
             | Op::SmulOverflow
-            | Op::UmulOverflow => self.truth_value(Test::of((op, operands)).expect("it is a test")),
+            | Op::UmulOverflow => self.truth_value(test()),
 
             Op::Fadd => self.float_binary(FloatBinary::Add, x(), y()),
             Op::Fsub => self.float_binary(FloatBinary::Sub, x(), y()),
@@ -70,10 +85,11 @@ where
             Op::Trunc | Op::Zext | Op::Ptrtoint | Op::Inttoptr => self.resize(x(), ty()),
             Op::Sext => self.resize_signed(x(), ty()),
             Op::Fptrunc | Op::Fpext => self.float_cast(FloatCast::Resize, x(), ty()),
-            Op::Fptosi => self.float_cast(FloatCast::ToSigned, x(), ty()),
-            Op::Fptoui => self.float_cast(FloatCast::ToUnsigned, x(), ty()),
-            Op::Sitofp => self.float_cast(FloatCast::FromSigned, x(), ty()),
-            Op::Uitofp => self.float_cast(FloatCast::FromUnsigned, x(), ty()),
+            Op::Fptosi => convert(self, FloatCast::ToSigned),
+            Op::Fptoui => convert(self, FloatCast::ToUnsigned),
+            Op::Sitofp => convert(self, FloatCast::FromSigned),
+            Op::Uitofp => convert(self, FloatCast::FromUnsigned),
+            Op::Bitcast if ty().is_vector() => self.reg(x()),
             Op::Bitcast => match Bank::of(ty()) {
                 Bank::Int => self.float_cast(FloatCast::ToBits, x(), ty()),
                 Bank::Float => self.float_cast(FloatCast::FromBits, x(), ty()),
@@ -94,7 +110,7 @@ where
             Op::StackSave => self.save_stack(),
             Op::StackRestore => return self.restore_stack(x()),
             Op::Load(access) => self.load_value(access, ty(), x()),
-            Op::Store(access) => return self.store_value(access, x(), y()),
+            Op::Store(access) => return self.store_any(access, x(), y()),
             Op::Memcpy => return self.memcpy(x(), y(), z()),
             Op::Memset => return self.memset(x(), y(), z()),
             Op::AtomicRmw(rmw) => self.read_modify_write(rmw, ty(), x(), y()),
@@ -115,28 +131,31 @@ where
             Op::Trap(code) => return self.selector.emit(Inst::Trap(Trap::Code(code)), []),
             Op::Unreachable => return self.selector.emit(Inst::Trap(Trap::Unreachable), []),
 
-            Op::Vector
-            | Op::Splat
-            | Op::Extract(_)
-            | Op::Insert(_)
-            | Op::Shuffle
-            | Op::Swizzle
-            | Op::Blend
-            | Op::Bitmask
-            | Op::Reduce(_)
-            | Op::Smin
-            | Op::Smax
-            | Op::Umin
-            | Op::Umax
-            | Op::SaddSat
-            | Op::UaddSat
-            | Op::SsubSat
-            | Op::UsubSat
-            | Op::Uavg
-            | Op::Widen(_)
-            | Op::Narrow(_)
-            | Op::Dot
-            | Op::Sad => unreachable!("`prepare` scalarizes `{}`", op.name()),
+            Op::Vector => self.gather(operands),
+            Op::Splat => self.splat(x()),
+            Op::Extract(lane) => self.extract_lane(x(), lane),
+            Op::Insert(lane) => {
+                let vector = self.reg(x());
+                self.insert(vector, y(), lane)
+            }
+            Op::Shuffle => self.shuffle_values(inst),
+            Op::Swizzle => self.swizzle(x(), y()),
+            Op::Blend => self.blend(x(), y(), z()),
+            Op::Bitmask => self.bitmask(x()),
+            Op::Reduce(how) => self.reduce(how, x()),
+            Op::Smin => vector(self, VectorBinary::Min { signed: true }),
+            Op::Smax => vector(self, VectorBinary::Max { signed: true }),
+            Op::Umin => vector(self, VectorBinary::Min { signed: false }),
+            Op::Umax => vector(self, VectorBinary::Max { signed: false }),
+            Op::SaddSat => vector(self, VectorBinary::SaturatingAdd { signed: true }),
+            Op::UaddSat => vector(self, VectorBinary::SaturatingAdd { signed: false }),
+            Op::SsubSat => vector(self, VectorBinary::SaturatingSub { signed: true }),
+            Op::UsubSat => vector(self, VectorBinary::SaturatingSub { signed: false }),
+            Op::Uavg => vector(self, VectorBinary::Average),
+            Op::Dot => vector(self, VectorBinary::Dot),
+            Op::Sad => vector(self, VectorBinary::Sad),
+            Op::Widen(how) => self.widen(how, x()),
+            Op::Narrow(how) => self.narrow(how, x(), y()),
 
             Op::MulAdd
             | Op::LoadAt(..)

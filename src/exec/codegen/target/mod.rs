@@ -6,10 +6,12 @@
 
 mod emit;
 mod select;
+mod vector;
 
 pub(crate) use emit::*;
 use regalloc2::{Allocation, PReg, PRegSet};
 pub(crate) use select::*;
+pub(crate) use vector::*;
 
 use super::cfi::Dwarf;
 use super::frame::Needs;
@@ -43,7 +45,7 @@ pub(crate) trait Target: Copy + 'static {
 
     fn convention(self) -> Convention;
 
-    /// Whether it selects `inst`, which has an expansion for where it does not.
+    /// Whether it selects `inst`. If not, that is expanded, or scalarized if it is on vectors.
     fn supports(self, func: &Function, inst: ir::Inst, symbols: &Symbols) -> bool;
 
     fn select_state(func: &Function, layout: &Layout) -> Self::SelectState;
@@ -81,6 +83,8 @@ pub(crate) struct Registers {
     /// These two are all that is allocated.
     pub callee_saved: &'static [PReg],
     pub caller_saved: PRegSet,
+    /// Those of `callee_saved` that keep a float across a call, but not a vector.
+    pub half_saved: PRegSet,
 }
 
 /// What an ELF object says about a target.

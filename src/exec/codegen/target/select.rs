@@ -2,7 +2,7 @@
 
 use regalloc2::VReg;
 
-use super::Target;
+use super::{SelectLaneMoves, SelectLanes, Target};
 use crate::exec::codegen::inst::Size;
 use crate::exec::codegen::operation::{
     FloatBinary, FloatCast, FloatUnary, IntBinary, IntUnary, Test,
@@ -12,12 +12,26 @@ use crate::ir::{Access, Block, Constant, Rmw, Type, Value};
 
 /// All of it. Each part is a trait of its own, so that a target can give it a file.
 pub(crate) trait Select<T: Target>:
-    SelectConstant + SelectInt + SelectResize + SelectFloat + SelectFlags<T> + SelectMemory<T>
+    SelectConstant
+    + SelectInt
+    + SelectResize
+    + SelectFloat
+    + SelectFlags<T>
+    + SelectMemory<T>
+    + SelectLanes
+    + SelectLaneMoves
 {
 }
 
 impl<T: Target, L> Select<T> for L where
-    L: SelectConstant + SelectInt + SelectResize + SelectFloat + SelectFlags<T> + SelectMemory<T>
+    L: SelectConstant
+        + SelectInt
+        + SelectResize
+        + SelectFloat
+        + SelectFlags<T>
+        + SelectMemory<T>
+        + SelectLanes
+        + SelectLaneMoves
 {
 }
 
@@ -50,6 +64,7 @@ pub(crate) trait SelectResize {
     fn widen_signed(&mut self, value: Value, to: Size) -> VReg;
 }
 
+/// All but the casts take vectors too.
 pub(crate) trait SelectFloat {
     fn float_binary(&mut self, op: FloatBinary, x: Value, y: Value) -> VReg;
 

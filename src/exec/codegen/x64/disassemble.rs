@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use iced_x86::{
-    Decoder, DecoderOptions, Formatter, GasFormatter, Instruction, OpKind, SymbolResolver,
-    SymbolResult,
+    Decoder, DecoderOptions, Formatter, GasFormatter, Instruction, OpKind, Register,
+    SymbolResolver, SymbolResult,
 };
 
 use crate::exec::codegen::listing::Labels;
@@ -22,6 +22,9 @@ pub(super) fn disassemble(
     let line = |inst: &Instruction| {
         let mut text = String::new();
         text += idle_prefixes(inst, relocations);
+        // The immediate of a shuffle is a list of lanes, not a number.
+        let is_simd = (Register::XMM0..=Register::XMM15).contains(&inst.op0_register());
+        formatter.options_mut().set_signed_immediate_operands(!is_simd);
         formatter.format(inst, &mut text);
         (inst.ip(), text)
     };
@@ -93,6 +96,5 @@ fn formatter(operands: Operands) -> GasFormatter {
     options.set_first_operand_char_index(8);
     options.set_space_after_operand_separator(true);
     options.set_uppercase_hex(false);
-    options.set_signed_immediate_operands(true);
     formatter
 }

@@ -135,6 +135,12 @@ impl Emitter<'_> {
                 let label = self.pooled(bits);
                 return self.asm.reach(Reach::Operand { offset, back }, label);
             }
+            Base::Vector(number) => {
+                encode(&mut self.asm.bytes, opcode, field, third, Place::Relative, immediate);
+                return self
+                    .asm
+                    .reach(Reach::Operand { offset, back }, self.vectors[number as usize]);
+            }
         };
         let index = registers.last().filter(|_| scale != 0).map(|&index| (register(index), scale));
         let offset = start + offset;

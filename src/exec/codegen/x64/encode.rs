@@ -8,6 +8,7 @@ use dynasmrt::DynasmApi;
 
 use super::inst::Condition;
 use crate::exec::codegen::inst::Size;
+use crate::ir::Type;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Opcode {
@@ -46,7 +47,7 @@ pub(crate) enum Shift {
     Sar = 7,
 }
 
-const fn opcode(prefix: u8, map: u8, byte: u8) -> Opcode {
+pub(super) const fn opcode(prefix: u8, map: u8, byte: u8) -> Opcode {
     Opcode { prefix, map, byte, flags: 0 }
 }
 
@@ -148,14 +149,24 @@ impl Opcode {
         opcode(if size.is_wide() { double } else { single }, 1, op as u8)
     }
 
-    /// `roundss` or `roundsd`.
-    pub const fn round(size: Size) -> Self {
-        opcode(0x66, 3, 0x0a + size.is_wide() as u8)
+    /// The form of an arithmetic operation for `ty`: `ss`, `sd`, `ps` or `pd`.
+    pub fn float(op: Sse, ty: Type) -> Self {
+        let size = Size::of_lane(ty);
+        match ty.is_vector() {
+            true => opcode(if size.is_wide() { 0x66 } else { 0 }, 1, op as u8),
+            false => Self::scalar(op, size),
+        }
     }
 
-    /// `vfmadd…ss` or `vfmadd…sd`.
-    pub const fn multiply_add(order: FmaOrder, size: Size) -> Self {
-        opcode(0x66, 2, order as u8 + 1).sized(size).vex()
+    /// `rounds` or `roundp`.
+    pub fn round(ty: Type) -> Self {
+        let single = if ty.is_vector() { 0x08 } else { 0x0a };
+        opcode(0x66, 3, single + u8::from(Size::of_lane(ty).is_wide()))
+    }
+
+    /// `vfmadd`
+    pub fn multiply_add(order: FmaOrder, ty: Type) -> Self {
+        opcode(0x66, 2, order as u8 + u8::from(!ty.is_vector())).sized(Size::of_lane(ty)).vex()
     }
 
     /// The form for operands of `size`, from the one for 32 bits.
@@ -176,6 +187,11 @@ impl Opcode {
     /// The form whose `reg` field holds an extension, which needs no prefix to be told from `ah`.
     pub const fn extended(self) -> Self {
         Self { flags: self.flags & !BYTE_REG, ..self }
+    }
+
+    /// For a SIMD instruction. The later ones have longer escapes.
+    pub fn is_sse2(self) -> bool {
+        self.map == 1
     }
 
     pub fn is_vex(self) -> bool {

@@ -53,6 +53,8 @@ pub(crate) enum Base {
     Outside(Reference),
     /// These bits, kept after the code. Takes no index.
     Constant(u64),
+    /// The same for the vector constant of this number.
+    Vector(u32),
 }
 
 /// A test of the flags, by its number in the opcodes.

@@ -8,7 +8,9 @@ mod inst;
 mod jump;
 mod link;
 mod lower;
+mod packed;
 mod registers;
+mod support;
 
 use regalloc2::PReg;
 
@@ -17,8 +19,7 @@ use super::frame::Needs;
 use super::listing::Labels;
 use super::target::{Elf, Registers, Target};
 use super::{Convention, Layout, Reference, Relocation};
-use crate::ir::{self, Function, Op, Symbols};
-use crate::transform::floats;
+use crate::ir::{self, Function, Symbols};
 
 type Lower<'f> = super::lower::Lower<'f, X64>;
 type Emitter<'a> = super::emit::Emitter<'a, X64>;
@@ -30,6 +31,7 @@ pub(crate) struct X64 {
     /// SSE3, SSSE3, SSE4.1 and SSE4.2.
     sse4: bool,
     avx: bool,
+    avx2: bool,
     fma: bool,
     /// BMI1, BMI2 and `lzcnt`, which came together.
     bmi: bool,
@@ -38,9 +40,9 @@ pub(crate) struct X64 {
 impl X64 {
     /// The levels of the System V ABI: `x86-64`, `x86-64-v2` and `x86-64-v3`.
     pub const BASELINE: Self =
-        Self { popcnt: false, sse4: false, avx: false, fma: false, bmi: false };
+        Self { popcnt: false, sse4: false, avx: false, avx2: false, fma: false, bmi: false };
     pub const V2: Self = Self { popcnt: true, sse4: true, ..Self::BASELINE };
-    pub const V3: Self = Self { avx: true, fma: true, bmi: true, ..Self::V2 };
+    pub const V3: Self = Self { avx: true, avx2: true, fma: true, bmi: true, ..Self::V2 };
 
     /// Those of this machine's CPU.
     #[cfg(target_arch = "x86_64")]
@@ -48,7 +50,14 @@ impl X64 {
         use std::is_x86_feature_detected as has;
         let bmi = has!("bmi1") && has!("bmi2") && has!("lzcnt");
         let sse4 = has!("sse3") && has!("ssse3") && has!("sse4.1") && has!("sse4.2");
-        Self { popcnt: has!("popcnt"), sse4, avx: has!("avx"), fma: has!("fma"), bmi }
+        Self {
+            popcnt: has!("popcnt"),
+            sse4,
+            avx: has!("avx"),
+            avx2: has!("avx2"),
+            fma: has!("fma"),
+            bmi,
+        }
     }
 
     #[cfg(not(target_arch = "x86_64"))]
@@ -78,11 +87,7 @@ impl Target for X64 {
     }
 
     fn supports(self, func: &Function, inst: ir::Inst, symbols: &Symbols) -> bool {
-        let op = func.op(inst);
-        if op == Op::Fma {
-            return self.fma || !floats::is_shadowed(func, inst, symbols);
-        }
-        self.sse4 || !matches!(op, Op::Floor | Op::Ceil | Op::Ftrunc | Op::Rint)
+        support::supports(self, func, inst, symbols)
     }
 
     fn select_state(_: &Function, _: &Layout) {}

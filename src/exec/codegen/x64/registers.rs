@@ -24,6 +24,7 @@ pub(super) const REGISTERS: Registers = Registers {
     callee_saved: &[int(3), RBP, int(12), int(13), int(14), int(15)],
     // `rax`, `rcx`, `rdx`, `rsi`, `rdi`, `r8` to `r11`, and every float register.
     caller_saved: set_of(0b1111_1100_0111, 0xffff),
+    half_saved: set_of(0, 0),
 };
 
 pub(super) const DWARF: Dwarf = Dwarf {

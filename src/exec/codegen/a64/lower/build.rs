@@ -110,6 +110,7 @@ impl Lower<'_> {
             operands.extend((register != ZERO).then(|| match role {
                 Role::Use => Operand::reg_use(register),
                 Role::Def => Operand::reg_def(register),
+                Role::Overwrite => Operand::reg_reuse_def(register, 1),
                 Role::LateUse => Operand::reg_use_at_end(register),
                 Role::EarlyDef => Operand::reg_def_at_start(register),
             }));
@@ -240,7 +241,7 @@ impl SelectResize for Lower<'_> {
     fn widen_signed(&mut self, value: Value, to: Size) -> VReg {
         if let Some(pointer) = self.selector.load_of(value) {
             let from = self.size(value);
-            let address = self.address_for(pointer, from);
+            let address = self.address_for(pointer, from.bytes().into());
             return self.load_by(Transfer::LoadSigned { from, to }, Bank::Int, address);
         }
         let x = self.low(value);

@@ -5,10 +5,11 @@ use regalloc2::VReg;
 use crate::exec::codegen::a64::Lower;
 use crate::exec::codegen::a64::inst::{Choice, Conversion, Inst};
 use crate::exec::codegen::a64::operand::{Addend, Flags};
+use crate::exec::codegen::a64::simd;
 use crate::exec::codegen::inst::{Bank, Size};
 use crate::exec::codegen::operation::{FloatBinary, FloatCast, FloatUnary};
 use crate::exec::codegen::target::*;
-use crate::ir::{Op, Type, Value};
+use crate::ir::{Constant, Op, Type, Value};
 
 impl SelectFloat for Lower<'_> {
     fn float_binary(&mut self, op: FloatBinary, x: Value, y: Value) -> VReg {
@@ -22,14 +23,20 @@ impl SelectFloat for Lower<'_> {
     }
 
     fn fused_multiply_add(&mut self, x: Value, y: Value, z: Value) -> VReg {
-        let size = self.size(x);
+        let size = self.lane_size(x);
         let [rn, rm, ra] = [x, y, z].map(|value| self.reg(value));
+        if self.func.ty(x).is_vector() {
+            return self.simd_update(simd::Update::Fmla, size, [ra, rn, rm]);
+        }
         self.define(Bank::Float, |rd| Inst::FloatMultiplyAdd { size, rd, rn, rm, ra })
     }
 
     fn float_unary(&mut self, op: FloatUnary, x: Value) -> VReg {
-        let size = self.size(x);
+        let size = self.lane_size(x);
         let rn = self.reg(x);
+        if self.func.ty(x).is_vector() {
+            return self.simd_unary(simd::Unary::Float(op), size, rn);
+        }
         self.define(Bank::Float, |rd| Inst::FloatUnary { op, size, rd, rn })
     }
 
@@ -60,7 +67,11 @@ impl SelectFloat for Lower<'_> {
 
 impl Lower<'_> {
     fn combine_floats(&mut self, op: FloatBinary, ty: Type, [rn, rm]: [VReg; 2]) -> VReg {
-        self.define(Bank::Float, |rd| Inst::FloatBinary { op, size: Size::of(ty), rd, rn, rm })
+        let size = Size::of_lane(ty);
+        if ty.is_vector() {
+            return self.simd_binary(simd::Binary::Float(op), size, [rn, rm]);
+        }
+        self.define(Bank::Float, |rd| Inst::FloatBinary { op, size, rd, rn, rm })
     }
 
     /// `value`, but never a signalling NaN, which `fminnm` and `fmaxnm` would prefer to a number.
@@ -69,7 +80,11 @@ impl Lower<'_> {
         let x = self.reg(value);
         let is_quiet = match self.func.def_view(value) {
             Some((op, _)) => matches!(op, Fadd | Fsub | Fmul | Fdiv | Fma | Fmin | Fmax | Sqrt),
-            None => self.func.as_constant(value).is_some_and(|it| !it.float().is_nan()),
+            None => self
+                .func
+                .as_constant(value)
+                .and_then(Constant::as_splat)
+                .is_some_and(|it| !it.float().is_nan()),
         };
         if is_quiet {
             x

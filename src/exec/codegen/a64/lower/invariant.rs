@@ -9,21 +9,26 @@ use crate::exec::codegen::a64::inst::{Arithmetic, Conversion, Inst};
 use crate::exec::codegen::a64::operand::Addend;
 use crate::exec::codegen::a64::registers::ZERO;
 use crate::exec::codegen::a64::selected::{Address, Selected};
+use crate::exec::codegen::a64::simd::Simd;
 use crate::exec::codegen::inst::{Area, Bank, Size};
-use crate::exec::codegen::select::{self, Base, class_of};
+use crate::exec::codegen::select::{self, Base};
 use crate::exec::codegen::target::*;
+use crate::exec::codegen::vector::known;
 use crate::exec::codegen::{Layout, Reference};
 use crate::ir::{Block, Constant, Function, IdMap, IdSet, Op, Symbol, Type};
 use crate::transform::preheader;
 
 /// More than this many would take the registers that a loop's own values need.
 const MAX_AHEAD: usize = 8;
+/// Vectors are counted apart, as they have more registers to spare.
+const MAX_VECTORS_AHEAD: usize = 16;
 
 /// What a register can be filled with from nothing.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Invariant {
     Int(u64),
     Float(Constant),
+    Vector(u128),
     /// This far into the fixed stack slots.
     Slot(i32),
     Address(Symbol, i32),
@@ -98,16 +103,16 @@ impl Lower<'_> {
             return self.make(invariant);
         };
         let ahead = &mut self.state.ahead[preheader];
+        let is_vector = |invariant| matches!(invariant, Invariant::Vector(_));
+        let limit = if is_vector(invariant) { MAX_VECTORS_AHEAD } else { MAX_AHEAD };
+        let alike = ahead.iter().filter(|it| is_vector(it.0) == is_vector(invariant));
         match ahead.iter().find(|it| it.0 == invariant) {
             Some(&(_, register)) => register,
-            None if ahead.len() == MAX_AHEAD => self.make(invariant),
+            None if alike.count() == limit => self.make(invariant),
             None => {
-                let ty = if let Invariant::Float(constant) = invariant {
-                    constant.ty()
-                } else {
-                    Type::I64
-                };
-                let register = self.selector.temp(class_of(ty));
+                let is_float = matches!(invariant, Invariant::Float(_) | Invariant::Vector(_));
+                let bank = if is_float { Bank::Float } else { Bank::Int };
+                let register = self.selector.temp(bank.class());
                 ahead.push((invariant, register));
                 register
             }
@@ -118,6 +123,13 @@ impl Lower<'_> {
         match invariant {
             Invariant::Int(bits) => self.define(Bank::Int, |rd| Selected::Constant { rd, bits }),
             Invariant::Float(constant) => self.make_float(constant),
+            Invariant::Vector(bits) if bits == known::splat(Size::Byte, bits as u64) => {
+                self.simd(|rd| Simd::Bytes { rd, byte: bits as u8 })
+            }
+            Invariant::Vector(bits) => {
+                let number = self.selector.pool_vector(bits);
+                self.define(Bank::Float, |rd| Selected::PooledVector { rd, number })
+            }
             Invariant::Slot(offset) => self.frame_address(Area::Slots, offset),
             Invariant::Page(symbol, offset) => self.page(Reference::Address(symbol), offset),
             Invariant::Address(symbol, offset) if self.is_at_fixed_distance(symbol) => {

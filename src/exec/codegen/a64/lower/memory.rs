@@ -45,7 +45,7 @@ impl SelectMemory<A64> for Lower<'_> {
     fn load_value(&mut self, access: Access, ty: Type, pointer: Value) -> VReg {
         match access {
             Access::Plain | Access::Volatile => {
-                let address = self.address_for(pointer, Size::of(ty));
+                let address = self.address_for(pointer, ty.bytes());
                 self.apart(access, |this| this.load(ty, address))
             }
             Access::Atomic => self.load_atomic(ty, pointer),
@@ -57,7 +57,7 @@ impl SelectMemory<A64> for Lower<'_> {
         match access {
             Access::Plain | Access::Volatile => {
                 let value = if ty == Type::I1 { self.reg(value) } else { self.low_or_zero(value) };
-                let address = self.address_for(pointer, Size::of(ty));
+                let address = self.address_for(pointer, ty.bytes());
                 self.apart(access, |this| this.store(Size::of(ty), value, address));
             }
             Access::Atomic => self.store_atomic(value, pointer),
@@ -65,6 +65,9 @@ impl SelectMemory<A64> for Lower<'_> {
     }
 
     fn load(&mut self, ty: Type, address: Address) -> VReg {
+        if ty.is_vector() {
+            return self.load_16_bytes(address);
+        }
         let bank = Bank::of(ty);
         let loaded = self.load_by(Transfer::Load(Width::new(bank, Size::of(ty))), bank, address);
         if ty == Type::I1 { self.zero_extend(ty, loaded) } else { loaded }
@@ -136,9 +139,8 @@ impl SelectMemory<A64> for Lower<'_> {
 
 impl Lower<'_> {
     /// `pointer` in the best form for one access. None has both an index and an offset.
-    pub(super) fn address_for(&mut self, pointer: Value, size: Size) -> Address {
+    pub(super) fn address_for(&mut self, pointer: Value, bytes: u32) -> Address {
         let parts = self.selector.address(pointer, true);
-        let bytes = size.bits() / 8;
         // Where the sum is needed anyway, or a shift would be left over, an `add` does more.
         let has_fields =
             self.func.users(pointer).take(4).any(|user| self.func.op(user) == Op::Ptradd);
@@ -159,10 +161,11 @@ impl Lower<'_> {
                 let base = self.fixed_address(parts);
                 Address::Indexed { base, index: self.low(index), extension, is_scaled: scale > 1 }
             }
-            // The place within the page is scaled like any offset.
+            // The place within the page is scaled like any offset. Linking knows the sizes of scalars.
             (Base::Symbol(symbol), None)
                 if self.is_at_fixed_distance(symbol)
                     && self.symbols[symbol].global().is_some_and(|it| it.align() >= bytes)
+                    && bytes <= 8
                     && parts.offset % bytes as i32 == 0 =>
             {
                 let page = self.invariant(Invariant::Page(symbol, parts.offset));
@@ -198,7 +201,7 @@ impl Lower<'_> {
     }
 
     /// Keeps a volatile access an instruction of its own.
-    fn apart<T>(&mut self, access: Access, transfer: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn apart<T>(&mut self, access: Access, transfer: impl FnOnce(&mut Self) -> T) -> T {
         let divide = |this: &mut Self| {
             if access != Access::Plain {
                 this.emit(Selected::Divider);

@@ -8,5 +8,6 @@ mod float;
 mod int;
 mod invariant;
 mod memory;
+mod vector;
 
 pub(crate) use invariant::Invariants;

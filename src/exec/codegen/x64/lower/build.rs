@@ -235,7 +235,7 @@ impl Lower<'_> {
         x: VReg,
         immediate: Immediate,
     ) -> VReg {
-        let result = self.selector.temp(RegClass::Int);
+        let result = self.selector.temp(x.class());
         let def = Rm::Reg(Operand::reg_reuse_def(result, 0));
         self.plain(opcode, &[Operand::reg_use(x)], Field::Extension(extension), def, immediate);
         result

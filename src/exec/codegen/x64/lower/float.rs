@@ -7,6 +7,7 @@ use crate::exec::codegen::Helper;
 use crate::exec::codegen::inst::Size;
 use crate::exec::codegen::operation::{FloatBinary, FloatCast, FloatUnary, Rounding, Test};
 use crate::exec::codegen::target::*;
+use crate::exec::codegen::vector::known;
 use crate::exec::codegen::x64::Lower;
 use crate::exec::codegen::x64::encode::{Alu, FmaOrder, Immediate, Opcode, Shift, Sse};
 use crate::exec::codegen::x64::inst::{Base, Condition, Inst};
@@ -28,28 +29,28 @@ impl SelectFloat for Lower<'_> {
     fn float_unary(&mut self, op: FloatUnary, x: Value) -> VReg {
         let ty = self.func.ty(x);
         let x = self.reg(x);
-        let sign = 1 << (ty.bits() - 1);
+        let sign = 1 << (ty.lane().bits() - 1);
         let (opcode, mask) = match op {
-            FloatUnary::Sqrt => return self.sse(Opcode::scalar(Sse::Sqrt, Size::of(ty)), x, x),
+            FloatUnary::Sqrt => {
+                return self.sse_unary(Opcode::float(Sse::Sqrt, ty), ty, x, Immediate::NONE);
+            }
             FloatUnary::Round(rounding) => {
-                return self.sse_with(
-                    Opcode::round(Size::of(ty)),
-                    x,
-                    x,
-                    rounding_control(rounding),
-                );
+                return self.sse_unary(Opcode::round(ty), ty, x, rounding_control(rounding));
             }
             FloatUnary::Neg => (Opcode::XORPS, sign),
             FloatUnary::Abs => (Opcode::ANDPS, !sign),
         };
-        let mask = self.float_constant(Constant::from_bits(ty, mask));
+        let mask: Rm = match ty.is_vector() {
+            true => self.pooled(known::splat(Size::of_lane(ty), mask)).into(),
+            false => self.float_constant(Constant::from_bits(ty, mask)).into(),
+        };
         self.sse(opcode, x, mask)
     }
 
     fn fused_multiply_add(&mut self, x: Value, y: Value, z: Value) -> VReg {
-        let size = self.size(x);
+        let ty = self.func.ty(x);
         if !self.target.fma {
-            let helper = if size.is_wide() { Helper::Fma } else { Helper::Fmaf };
+            let helper = if ty == Type::F64 { Helper::Fma } else { Helper::Fmaf };
             return self.call_float_helper(helper, [x, y, z]);
         }
         let (x, y) = self.commuted(x, y);
@@ -58,10 +59,10 @@ impl SelectFloat for Lower<'_> {
             false => (FmaOrder::OverAddend, [z, x, y]),
         };
         let inputs = [factor, overwritten].map(|value| Operand::reg_use(self.reg(value)));
-        let last = self.rm(last, size);
+        let last = self.float_rm(last);
         let result = self.selector.temp(RegClass::Float);
         let def = Field::Reg(Operand::reg_reuse_def(result, 1));
-        self.plain(Opcode::multiply_add(order, size), &inputs, def, last, Immediate::NONE);
+        self.plain(Opcode::multiply_add(order, ty), &inputs, def, last, Immediate::NONE);
         result
     }
 
@@ -92,10 +93,30 @@ impl Lower<'_> {
         zero
     }
 
-    fn sse_on_values(&mut self, op: Sse, x: Value, y: Value) -> VReg {
-        let size = self.size(x);
-        let (x, y) = (self.reg(x), self.rm(y, size));
-        self.sse(Opcode::scalar(op, size), x, y)
+    fn float_rm(&mut self, value: Value) -> Rm {
+        match self.func.ty(value) {
+            ty if ty.is_vector() => self.vector_rm(value),
+            ty => self.rm(value, Size::of(ty)),
+        }
+    }
+
+    pub fn sse_on_values(&mut self, op: Sse, x: Value, y: Value) -> VReg {
+        let opcode = Opcode::float(op, self.func.ty(x));
+        let (x, y) = (self.reg(x), self.float_rm(y));
+        self.sse(opcode, x, y)
+    }
+
+    /// A scalar instruction keeps the rest of a register, so that had better be the operand's.
+    fn sse_unary(&mut self, opcode: Opcode, ty: Type, x: VReg, immediate: Immediate) -> VReg {
+        match ty.is_vector() {
+            true => self.packed_unary(opcode, x, immediate),
+            false => self.sse_with(opcode, x, x, immediate),
+        }
+    }
+
+    /// What a constant `value` is, or has in every lane.
+    fn constant_lane(&self, value: Value) -> Option<Constant> {
+        self.func.as_constant(value)?.as_splat()
     }
 
     pub fn sse(&mut self, opcode: Opcode, x: VReg, y: impl Into<Rm>) -> VReg {
@@ -120,9 +141,9 @@ impl Lower<'_> {
     /// `mins` and `maxs` give their second operand for a NaN, and for two zeros.
     fn float_extreme(&mut self, op: Sse, x: Value, y: Value) -> VReg {
         let ty = self.func.ty(x);
-        let losing_zero = if op == Sse::Min { float(ty, 0.0) } else { float(ty, -0.0) };
+        let losing_zero = float(ty.lane(), if op == Sse::Min { 0.0 } else { -0.0 });
         let may_be_second = |value| {
-            self.func.as_constant(value).is_some_and(|it| !it.float().is_nan() && it != losing_zero)
+            self.constant_lane(value).is_some_and(|it| !it.float().is_nan() && it != losing_zero)
         };
         match (may_be_second(x), may_be_second(y)) {
             (_, true) => return self.sse_on_values(op, x, y),
@@ -130,12 +151,11 @@ impl Lower<'_> {
             (false, false) => {}
         }
         let [x, y] = [x, y].map(|value| self.reg(value));
-        let y_is_nan = self.float_mask(ty, UNORDERED, y, y);
+        let y_is_nan = self.float_mask(ty, FloatCond::Uno, y, y);
         let y = self.blend_bits(y_is_nan, x, y);
         // With a number second, this is the result, unless `x` is the zero that should win.
-        let opcode = Opcode::scalar(op, Size::of(ty));
-        let first = self.sse(opcode, x, y);
-        let are_equal = self.float_mask(ty, EQUAL, x, y);
+        let first = self.sse(Opcode::float(op, ty), x, y);
+        let are_equal = self.float_mask(ty, FloatCond::Oeq, x, y);
         if op == Sse::Min {
             let signs = self.sse(Opcode::ANDPS, are_equal, x);
             return self.sse(Opcode::ORPS, first, signs);
@@ -144,8 +164,29 @@ impl Lower<'_> {
         self.sse(Opcode::ANDNPS, cleared, first)
     }
 
-    fn float_mask(&mut self, ty: Type, predicate: i32, x: VReg, y: VReg) -> VReg {
-        self.sse_with(Opcode::scalar(Sse::Cmp, Size::of(ty)), x, y, Immediate::byte(predicate))
+    /// Ones in each lane, or in the scalar, where `cond` holds.
+    pub fn float_mask(&mut self, ty: Type, cond: FloatCond, x: VReg, y: VReg) -> VReg {
+        use FloatCond::*;
+        let (predicate, x, y) = match cond {
+            Oeq => (0, x, y),
+            Olt => (1, x, y),
+            Ogt => (1, y, x),
+            Ole => (2, x, y),
+            Oge => (2, y, x),
+            Uno => (3, x, y),
+            Une => (4, x, y),
+            Uge => (5, x, y),
+            Ule => (5, y, x),
+            Ugt => (6, x, y),
+            Ult => (6, y, x),
+            Ord => (7, x, y),
+            One | Ueq => {
+                let parts = if cond == One { [Olt, Ogt] } else { [Uno, Oeq] };
+                let [first, second] = parts.map(|part| self.float_mask(ty, part, x, y));
+                return self.sse(Opcode::ORPS, first, second);
+            }
+        };
+        self.sse_with(Opcode::float(Sse::Cmp, ty), x, y, Immediate::byte(predicate))
     }
 
     /// The bits of `x` where `mask` has ones, and else those of `y`.
@@ -157,14 +198,14 @@ impl Lower<'_> {
 
     /// The `mins` or `maxs` that does the work of a choice, and its operands. They are exactly
     /// `x < y ? x : y` and `x > y ? x : y`, zeros and NaNs included.
-    fn extreme_of(&self, condition: Value, [x, y]: [Value; 2]) -> Option<(Sse, Value, Value)> {
+    pub fn extreme_of(&self, condition: Value, [x, y]: [Value; 2]) -> Option<(Sse, Value, Value)> {
         let (Op::Fcmp(cond), compared) = self.func.def_view(condition)? else { return None };
         let cond = if compared == [x, y] { cond } else { cond.swapped() };
         if compared != [x, y] && compared != [y, x] {
             return None;
         }
         // Unless they are zeros, it does not matter which of two equal numbers is chosen.
-        let is_not_zero = |value| self.func.as_constant(value).is_some_and(|it| it.float() != 0.0);
+        let is_not_zero = |value| self.constant_lane(value).is_some_and(|it| it.float() != 0.0);
         let ignores_ties = is_not_zero(x) || is_not_zero(y);
         match (cond, ignores_ties) {
             (FloatCond::Olt, _) | (FloatCond::Ole, true) => Some((Sse::Min, x, y)),
@@ -183,11 +224,10 @@ impl Lower<'_> {
         // A comparison of floats as wide as these gives a mask for them.
         if let Some(Test::Float(cond, a, b)) = self.selector.test_of(condition)
             && self.size(a) >= self.size(if_true)
-            && let Some((predicate, [a, b])) = predicate(cond, [a, b])
         {
             let ty = self.func.ty(a);
             let [a, b] = [a, b].map(|value| self.reg(value));
-            let mask = self.float_mask(ty, predicate, a, b);
+            let mask = self.float_mask(ty, cond, a, b);
             return self.blend_bits(mask, x, y);
         }
         let holds = self.flags(condition);
@@ -274,17 +314,6 @@ impl Lower<'_> {
         self.no_result(Opcode::scalar(Sse::Ucomi, Size::of(bound.ty())), x, bound_at);
         self.cmov(condition, bits, result)
     }
-}
-
-const EQUAL: i32 = 0;
-const UNORDERED: i32 = 3;
-
-/// The immediate of the `cmps` that tests `cond`, if there is one before AVX, and its operands.
-fn predicate(cond: FloatCond, [x, y]: [Value; 2]) -> Option<(i32, [Value; 2])> {
-    use FloatCond::*;
-    let number = |cond| [Oeq, Olt, Ole, Uno, Une, Uge, Ugt, Ord].iter().position(|&it| it == cond);
-    let straight = number(cond).map(|number| (number as i32, [x, y]));
-    straight.or_else(|| Some((number(cond.swapped())? as i32, [y, x])))
 }
 
 /// The immediate of `rounds`, with the bit that keeps it from raising the flag "inexact".

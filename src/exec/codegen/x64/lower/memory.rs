@@ -46,6 +46,7 @@ impl SelectMemory<X64> for Lower<'_> {
 
     fn load(&mut self, ty: Type, address: Address) -> VReg {
         match Bank::of(ty) {
+            Bank::Float if ty.is_vector() => self.load_16_bytes(address),
             Bank::Float => self.produce(
                 RegClass::Float,
                 Opcode::scalar(Sse::Load, Size::of(ty)),

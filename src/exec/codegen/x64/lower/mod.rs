@@ -8,5 +8,6 @@ mod flags;
 mod float;
 mod int;
 mod memory;
+mod vector;
 
 pub(crate) use build::Address;

@@ -18,6 +18,8 @@ macro_rules! word {
     }};
 }
 
+mod simd;
+
 /// `dynasm!` gives none of these without a label.
 const B: Word = Word(0x1400_0000);
 const BL: Word = Word(0x9400_0000);
@@ -93,6 +95,7 @@ impl Inst<u8> {
             }
             Inst::Vector { op: Vector::CountBits, rd, rn } => word!(cnt v0.b8, v0.b8).rd(rd).rn(rn),
             Inst::Vector { op: Vector::SumBytes, rd, rn } => word!(addv b0, v0.b8).rd(rd).rn(rn),
+            Inst::Simd(inst) => simd::encode(inst),
 
             Inst::Transfer { transfer, rt, base, offset } => {
                 single(transfer, offset).rd(rt).rn(base)
@@ -112,8 +115,9 @@ impl Inst<u8> {
             Inst::StoreExclusive { size, status, rt, base } => {
                 word!(stlxrb w0, w0, [x0]).moving(size).rm(status).rd(rt).rn(base)
             }
-            Inst::LoadLiteral { size, rt, distance } => {
-                LDR_LITERAL.with(size.is_wide(), 30).rd(rt).signed(distance >> 2, 19, 5)
+            Inst::LoadLiteral { width, rt, distance } => {
+                let size = Transfer::Load(width).bytes().ilog2() - 2;
+                LDR_LITERAL.with(size, 30).rd(rt).signed(distance >> 2, 19, 5)
             }
             Inst::Address { rd, distance } => ADR.rd(rd).split(distance),
             Inst::Page { rd } => ADRP.rd(rd),

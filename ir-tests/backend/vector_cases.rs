@@ -1,0 +1,275 @@
+//! Every vector opcode at every type, and the patterns that a target treats specially.
+
+use fastrand::Rng;
+use irtool::ir::{FloatCond, IntCond, Reduction, Type};
+
+use super::cases::{Case, case, float_arithmetic};
+
+const INTS: [Type; 4] = [Type::I8x16, Type::I16x8, Type::I32x4, Type::I64x2];
+const FLOATS: [(Type, Type); 2] = [(Type::F32x4, Type::I32x4), (Type::F64x2, Type::I64x2)];
+
+pub fn arithmetic() -> Vec<Case> {
+    let mut cases = Vec::new();
+    for ty in INTS {
+        let codes = [int_codes(), shift_codes(ty), comparison_codes()].concat();
+        cases.extend(codes.iter().map(|code| case(ty, ty, code)));
+        let reduce = |how| case(ty, ty.lane(), format!("%r = reduce {how} T %x"));
+        cases.extend(Reduction::ALL.iter().map(reduce));
+    }
+    for (ty, mask) in FLOATS {
+        cases.extend(float_arithmetic(ty));
+        cases.extend(float_cases(ty, mask));
+    }
+    for pair in INTS.windows(2) {
+        cases.extend(width_cases(pair[0], pair[1]));
+    }
+    cases.extend(quadword_products());
+    cases.push(case(Type::I16x8, Type::I32x4, "%r = dot T %x, %y"));
+    cases.push(case(Type::I8x16, Type::I64x2, "%r = sad T %x, %y"));
+    cases
+}
+
+fn int_codes() -> Vec<String> {
+    let binary = "add sub mul smulh umulh and or xor smin smax umin umax \
+        sadd_sat uadd_sat ssub_sat usub_sat uavg";
+    let mut codes = Vec::new();
+    for op in binary.split(' ') {
+        codes.extend(["%x, %y", "%x, %x", "%x, 100"].map(|it| format!("%r = {op} T {it}")));
+    }
+    codes.extend(["ctpop", "ctlz", "cttz", "bswap"].map(|op| format!("%r = {op} T %x")));
+    let patterns = [
+        "%r = xor T %x, -1",
+        "%n = xor T %x, -1; %r = and T %n, %y",
+        "%n = xor T %y, -1; %r = and T %x, %n",
+        "%n = sub T 0, %x; %r = smax T %x, %n",
+        "%n = sub T 0, %x; %r = umax T %n, %x",
+        "%m = mul T %x, %y; %r = add T %m, %z",
+        "%r = blend T %x, %y, %z",
+        "%r = blend T %x, %y, 0",
+        "%r = blend T %x, 0, %z",
+        "%r = blend T %x, -1, %z",
+    ];
+    codes.extend(patterns.map(String::from));
+    codes
+}
+
+fn shift_codes(ty: Type) -> Vec<String> {
+    let bits = ty.lane().bits();
+    let ramp = list(ty, |lane| 5 * lane + 3);
+    let mut codes = Vec::new();
+    for op in ["shl", "lshr", "ashr", "rotl", "rotr"] {
+        let counts = [0, 1, 8, 16, bits / 2, bits - 1, bits + 3];
+        codes.extend(counts.map(|count| format!("%r = {op} T %x, {count}")));
+        codes.push(format!("%r = {op} T %x, %y"));
+        codes.push(format!("%c = vector T {ramp}; %r = {op} T %x, %c"));
+        codes.push(format!("%n = extract T %y, 1; %c = splat T %n; %r = {op} T %x, %c"));
+    }
+    codes
+}
+
+fn comparison_codes() -> Vec<String> {
+    let forms = |cond| {
+        [
+            format!("%r = icmp {cond} T %x, %y"),
+            // These differ only in their low bits.
+            format!("%b = and T %y, 3; %w = xor T %x, %b; %r = icmp {cond} T %x, %w"),
+            format!("%c = icmp {cond} T %x, 0; %r = blend T %c, %y, %z"),
+            format!("%c = icmp {cond} T %x, %y; %r = blend T %c, %x, %y"),
+            format!("%c = icmp {cond} T %x, %y; %r = blend T %c, %y, %x"),
+        ]
+    };
+    IntCond::ALL.iter().flat_map(forms).collect()
+}
+
+fn float_cases(ty: Type, mask: Type) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for op in ["fadd", "fsub", "fmul", "fdiv"] {
+        cases.extend(["%x, %y", "0.1, %x"].map(|it| case(ty, ty, format!("%r = {op} T {it}"))));
+    }
+    cases.extend(["fneg", "fabs", "sqrt"].map(|op| case(ty, ty, format!("%r = {op} T %x"))));
+    for cond in FloatCond::ALL {
+        cases.push(case(ty, mask, format!("%r = fcmp {cond} T %x, %y")));
+        for (y, choices) in [("%y", "%x, %y"), ("%y", "%z, 0.0"), ("1.5", "1.5, %x")] {
+            cases.push(case(
+                ty,
+                ty,
+                format!("%c = fcmp {cond} T %x, {y}; %r = blend T %c, {choices}"),
+            ));
+        }
+    }
+    cases
+        .extend(["fptosi", "fptoui"].map(|op| case(ty, mask, format!("%r = {op} T %x to {mask}"))));
+    cases.extend(["sitofp", "uitofp"].map(|op| case(mask, ty, format!("%r = {op} T %x to {ty}"))));
+    if ty == Type::F32x4 {
+        for half in ["low", "high"] {
+            cases.push(case(ty, Type::F64x2, format!("%r = widen f{half} T %x to f64x2")));
+            let code = format!("%w = widen s{half} T %x to i64x2; %r = sitofp i64x2 %w to f64x2");
+            cases.push(case(mask, Type::F64x2, code));
+        }
+    } else {
+        let narrow = |y| case(ty, Type::F32x4, format!("%r = narrow float T %x, {y} to f32x4"));
+        cases.extend(["%y", "%x", "0.0"].map(narrow));
+    }
+    cases
+}
+
+fn width_cases(narrow: Type, wide: Type) -> Vec<Case> {
+    let product = |how: &str, name: &str| {
+        format!(
+            "%{name}x = widen {how} T %x to {wide}; %{name}y = widen {how} T %y to {wide}; \
+             %{name} = mul {wide} %{name}x, %{name}y"
+        )
+    };
+    let mut cases = Vec::new();
+    for how in ["slow", "shigh", "ulow", "uhigh"] {
+        let sum = format!("%a = bitcast T %z to {wide}; %r = add {wide} %a, %m");
+        let codes = [
+            format!("%r = widen {how} T %x to {wide}"),
+            product(how, "r"),
+            format!("{}; {sum}", product(how, "m")),
+        ];
+        cases.extend(codes.map(|code| case(narrow, wide, code)));
+    }
+    for how in ["wrap", "ssat", "usat"] {
+        let code = |y| format!("%r = narrow {how} T %x, {y} to {narrow}");
+        cases.extend(["%y", "%x", "0"].map(|y| case(wide, narrow, code(y))));
+    }
+    for [low, high] in [["slow", "shigh"], ["ulow", "uhigh"], ["slow", "uhigh"]] {
+        let bits = narrow.lane().bits();
+        let code = format!(
+            "{}; {}; %a = lshr {wide} %l, {bits}; %b = lshr {wide} %h, {bits}; \
+             %r = narrow wrap {wide} %a, %b to T",
+            product(low, "l"),
+            product(high, "h"),
+        );
+        cases.push(case(narrow, narrow, code));
+    }
+    cases
+}
+
+/// Products of every two ways in which a factor may fit 32 bits, or just miss.
+fn quadword_products() -> Vec<Case> {
+    let factors = [
+        "%F = copy T %V",
+        "%F = and T %V, 4294967295",
+        "%F = and T %V, 65535",
+        "%F = and T %V, 8589934591",
+        "%F = lshr T %V, 32",
+        "%F = lshr T %V, 31",
+        "%F = ashr T %V, 32",
+        "%F.up = shl T %V, 32; %F = ashr T %F.up, 32",
+        "%F.up = shl T %V, 32; %F = ashr T %F.up, 33",
+    ];
+    let named = |code: &str, name, input| code.replace('F', name).replace('V', input);
+    let mut codes = Vec::new();
+    for first in factors.map(|it| named(it, "a", "x")) {
+        let seconds = factors.map(|it| named(it, "b", "y"));
+        codes.extend(seconds.map(|second| format!("{first}; {second}; %r = mul T %a, %b")));
+        codes.extend(["2654435761", "7", "-7"].map(|it| format!("{first}; %r = mul T %a, {it}")));
+    }
+    codes.iter().map(|code| case(Type::I64x2, Type::I64x2, code)).collect()
+}
+
+pub fn moves() -> Vec<Case> {
+    let rng = &mut Rng::with_seed(0);
+    let mut cases = Vec::new();
+    for ty in INTS.into_iter().chain(FLOATS.map(|it| it.0)) {
+        cases.extend(lane_cases(ty));
+        cases.push(case(ty, Type::I32, "%r = bitmask T %x"));
+    }
+    for ty in INTS {
+        cases.extend([["%y", "7"], ["-1", "%y"]].map(|it| call_case(ty, it)));
+        for indices in shuffles(rng, ty) {
+            let inputs = ["%x, %y", "%x, %x", "%x, 0", "0, %x"];
+            cases.extend(inputs.map(|it| case(ty, ty, format!("%r = shuffle T {it}, {indices}"))));
+        }
+    }
+    let masks = ["-1", "-113", "15", "31"];
+    let swizzle = |mask| format!("%i = and T %y, {mask}; %r = swizzle T %x, %i");
+    cases.extend(masks.map(|mask| case(Type::I8x16, Type::I8x16, swizzle(mask))));
+    cases
+}
+
+fn lane_cases(ty: Type) -> Vec<Case> {
+    let lane = ty.lane();
+    let mut cases = Vec::new();
+    let mut codes = vec![
+        "%t = load i1 %s; %r = select T %t, %x, %y".to_owned(),
+        "%v = load volatile T %q; store volatile T %v, %out; %r = load volatile T %out".to_owned(),
+    ];
+    for scalar in [format!("%a = load {lane} %q"), "%a = extract T %y, 1".to_owned()] {
+        codes.push(format!("{scalar}; %r = splat T %a"));
+        for at in [0, 1, ty.lanes() - 1] {
+            codes.push(format!("{scalar}; %r = insert T %x, %a, {at}"));
+            for other in ["0", "3"] {
+                let lanes = list(ty, |it| if it == at { "%a" } else { other });
+                codes.push(format!("{scalar}; %r = vector T {lanes}"));
+            }
+        }
+    }
+    let parts = (0..ty.lanes()).map(|at| format!("%a{at} = extract T %x, {at}; "));
+    let parts: String = parts.collect();
+    codes.push(format!("{parts}%r = vector T {}", list(ty, |at| format!("%a{}", at ^ 1))));
+    cases.extend(codes.iter().map(|code| case(ty, ty, code)));
+    for at in 0..ty.lanes() {
+        cases.push(case(ty, lane, format!("%r = extract T %x, {at}")));
+        if lane.bits() < 64 && lane.is_int() {
+            let code = format!("%a = extract T %x, {at}; %r = zext {lane} %a to i64");
+            cases.push(case(ty, Type::I64, code));
+        }
+    }
+    cases
+}
+
+/// Two vectors go on the stack, each after a scalar, and `%z` lives across the call.
+fn call_case(ty: Type, on_stack: [&str; 2]) -> Case {
+    let in_registers = "T %x, ".repeat(8);
+    let [first, second] = on_stack;
+    let call = format!("call T @last.T({in_registers}f64 1.0, T {first}, f32 2.0, T {second})");
+    case(ty, ty, format!("%v = {call}; %r = add T %v, %z"))
+}
+
+/// What the cases call.
+pub fn callees() -> String {
+    let callee = |ty| {
+        let params: String = (0..8).map(|index| format!("%v{index}: {ty}, ")).collect();
+        format!(
+            "func @last.{ty}({params}%d: f64, %x: {ty}, %f: f32, %y: {ty}) -> {ty} {{
+               %a = sub {ty} %x, %y
+               %b = mul {ty} %a, %v7
+               %c = add {ty} %b, %v0
+               ret {ty} %c
+             }}\n"
+        )
+    };
+    INTS.map(callee).concat()
+}
+
+/// The indices of the regular shuffles, and of some random ones.
+fn shuffles(rng: &mut Rng, ty: Type) -> Vec<String> {
+    let count = ty.lanes();
+    let mut all = Vec::new();
+    for second in [0, 1] {
+        all.push(list(ty, |at| at / 2 + at % 2 * count + second * count / 2));
+        all.push(list(ty, |at| 2 * at + second));
+        all.push(list(ty, |at| (at & !1) + second + at % 2 * count));
+        all.push(list(ty, |at| if at == second { count } else { at }));
+        all.push(list(ty, |_| second * (count - 1)));
+    }
+    all.extend([1, count / 2, count - 1].map(|start| list(ty, |at| at + start)));
+    all.extend((0..=count.ilog2()).map(|power| list(ty, |at| at ^ ((1 << power) - 1))));
+    for _ in 0..count.min(8) {
+        all.push(list(ty, |_| rng.u32(..2 * count)));
+        all.push(list(ty, |at| at + rng.u32(..2) * count));
+        all.push(list(ty, |at| (at & (count / 2)) + rng.u32(..count / 2)));
+        all.push(list(ty, |at| at / (count / 2) * count + rng.u32(..count)));
+    }
+    all.sort();
+    all.dedup();
+    all
+}
+
+/// An operand for each lane.
+fn list<T: ToString>(ty: Type, mut lane: impl FnMut(u32) -> T) -> String {
+    (0..ty.lanes()).map(|at| lane(at).to_string()).collect::<Vec<_>>().join(", ")
+}

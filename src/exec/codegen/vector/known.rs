@@ -1,0 +1,116 @@
+//! What the definition of a vector tells about it.
+
+use crate::exec::codegen::inst::Size;
+use crate::ir::{Constant, Function, Op, Value, Widening};
+
+/// The vector of which `value` is a `bitcast`, or else itself.
+pub(crate) fn uncast(func: &Function, value: Value) -> Value {
+    let source = |&value: &Value| match func.def_view(value)? {
+        (Op::Bitcast, &[source]) => Some(source),
+        _ => None,
+    };
+    // The limit keeps a long chain from taking quadratic time.
+    std::iter::successors(Some(value), source).take(4).last().unwrap_or(value)
+}
+
+/// All the bits of a vector, if it is constant.
+pub(crate) fn bits(func: &Function, vector: Value) -> Option<u128> {
+    let vector = uncast(func, vector);
+    match func.def_view(vector) {
+        Some((Op::Splat, &[lane])) => {
+            func.as_constant(lane).map(|it| splat(Size::of(it.ty()), it.bits()))
+        }
+        _ => func.constant_lanes(vector).map(joined),
+    }
+}
+
+/// The bits of a vector with these lanes.
+pub(crate) fn joined(lanes: impl IntoIterator<Item = Constant>) -> u128 {
+    let place =
+        |(index, lane): (u32, Constant)| u128::from(lane.bits()) << (index * lane.ty().bits());
+    (0..).zip(lanes).map(place).sum()
+}
+
+/// The bits of a vector with the low bits of `lane` in every lane.
+pub(crate) fn splat(size: Size, lane: u64) -> u128 {
+    let mask = u128::MAX >> (128 - size.bits());
+    (u128::from(lane) & mask) * (u128::MAX / mask)
+}
+
+/// The bits of a vector with the top bit of every lane set.
+pub(crate) fn signs(size: Size) -> u128 {
+    splat(size, 1 << (size.bits() - 1))
+}
+
+/// The counts of a shift.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Count {
+    /// The same in every lane, and less than its width.
+    Constant(u32),
+    /// This scalar in every lane.
+    Splat(Value),
+    Lanes,
+}
+
+impl Count {
+    pub fn of(func: &Function, count: Value) -> Self {
+        let size = Size::of_lane(func.ty(count));
+        let reduced = bits(func, count).map(|bits| bits & splat(size, (size.bits() - 1).into()));
+        match (reduced, func.def_view(count)) {
+            (Some(bits), _) if bits == splat(size, bits as u64) => {
+                Self::Constant((bits as u8).into())
+            }
+            (_, Some((Op::Splat, &[lane]))) => Self::Splat(lane),
+            _ => Self::Lanes,
+        }
+    }
+}
+
+/// If each lane of the `i64x2` `value` extends its own low half: a vector with the same low halves.
+pub(crate) fn low_halves(func: &Function, value: Value, signed: bool) -> Option<Value> {
+    let low = splat(Size::Qword, u32::MAX.into());
+    if let Some(bits) = bits(func, value) {
+        let must_be_clear = if signed { !low | signs(Size::Dword) } else { !low };
+        return (bits & must_be_clear == 0).then_some(value);
+    }
+    let shifts_half = |count| matches!(Count::of(func, count), Count::Constant(32..));
+    match (func.def_view(uncast(func, value))?, signed) {
+        ((Op::And, &[x, y]), false) => {
+            let masked = |x, mask| Some((x, bits(func, mask).filter(|mask| mask & !low == 0)?));
+            let (x, mask) = masked(x, y).or_else(|| masked(y, x))?;
+            Some(if mask == low { x } else { value })
+        }
+        ((Op::Lshr, &[_, count]), false) => shifts_half(count).then_some(value),
+        ((Op::Ashr, &[x, count]), true) if shifts_half(count) => match func.def_view(x) {
+            Some((Op::Shl, &[x, left]))
+                if [left, count].map(|it| Count::of(func, it)) == [Count::Constant(32); 2] =>
+            {
+                Some(x)
+            }
+            _ => Some(value),
+        },
+        ((Op::Widen(how), &[x]), _) if func.ty(x).lanes() == 4 => {
+            (how.cast() == if signed { Op::Sext } else { Op::Zext }).then_some(value)
+        }
+        _ => None,
+    }
+}
+
+/// How both `values` were widened, if that is the same, and from what.
+pub(crate) fn widened_alike(func: &Function, values: [Value; 2]) -> Option<(Widening, [Value; 2])> {
+    match values.map(|value| func.def_view(value)) {
+        [Some((Op::Widen(how), &[x])), Some((Op::Widen(other), &[y]))] if how == other => {
+            Some((how, [x, y]))
+        }
+        _ => None,
+    }
+}
+
+/// The one of `x` and `y` of which the other is the negation. Their `smax` is its absolute value.
+pub(crate) fn negated_pair(func: &Function, x: Value, y: Value) -> Option<Value> {
+    let negates = |negation, value| match func.def_view(negation) {
+        Some((Op::Sub, &[zero, negated])) => negated == value && bits(func, zero) == Some(0),
+        _ => false,
+    };
+    negates(y, x).then_some(x).or_else(|| negates(x, y).then_some(y))
+}

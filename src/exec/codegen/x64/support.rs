@@ -1,0 +1,37 @@
+//! What each level of x86-64 has no good instructions for.
+
+use super::X64;
+use crate::exec::codegen::vector::known::{self, Count};
+use crate::ir::{Function, Inst, Narrowing, Op, Symbols, Widening};
+use crate::transform::floats;
+
+pub(super) fn supports(cpu: X64, func: &Function, inst: Inst, symbols: &Symbols) -> bool {
+    let (op, operands) = func.view(inst);
+    let Some(ty) = operands.first().map(|&first| func.ty(first)) else { return true };
+    match (op, ty.lane().bits()) {
+        (Op::Floor | Op::Ceil | Op::Ftrunc | Op::Rint, _) => cpu.sse4,
+        // A scalar can be left to the C library.
+        (Op::Fma, _) => cpu.fma || !ty.is_vector() && !floats::is_shadowed(func, inst, symbols),
+        _ if !ty.is_vector() => true,
+
+        (Op::Smulh, bits) => bits == 16 || bits == 32 && cpu.sse4,
+        (Op::Umulh, bits) => bits == 16 || bits == 32,
+        (Op::Shl | Op::Lshr | Op::Ashr, bits) => match Count::of(func, operands[1]) {
+            Count::Constant(_) => true,
+            Count::Splat(_) => bits > 8,
+            Count::Lanes => {
+                let is_product = op == Op::Shl && known::bits(func, operands[1]).is_some();
+                is_product || bits >= 32 && cpu.avx2
+            }
+        },
+        (Op::Rotl | Op::Rotr, _) => matches!(Count::of(func, operands[1]), Count::Constant(_)),
+        (Op::Ctpop | Op::Ctlz | Op::Cttz | Op::Reduce(_) | Op::Fptoui, _) => false,
+        (Op::Sitofp, 64) => {
+            matches!(func.def_view(operands[0]), Some((Op::Widen(Widening::Slow), _)))
+        }
+        (Op::Uitofp | Op::Fptosi | Op::Narrow(Narrowing::Ssat | Narrowing::Usat), 64) => false,
+        (Op::SaddSat | Op::UaddSat | Op::SsubSat | Op::UsubSat | Op::Uavg, bits) => bits <= 16,
+        (Op::Swizzle, _) => cpu.sse4,
+        _ => true,
+    }
+}
