@@ -63,6 +63,8 @@ define internal void @unused_group() #0 {
   ret void
 }
 define linkonce_odr void @unused_inline(ppc_fp128 %x) {
+  %y = fadd ppc_fp128 %x, %x
+  %z = fadd ppc_fp128 %x, %y
   ret void
 }
 define internal void @unused_callee() { call void @llvm.unused() ret void }

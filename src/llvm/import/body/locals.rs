@@ -53,6 +53,17 @@ impl<'t> Locals<'t> {
         }
     }
 
+    /// Takes back the entry that was just reserved for `name`.
+    #[cold]
+    fn release(&mut self, name: &Name<'t>) {
+        match *name {
+            Name::Number(number) if (number as usize) < self.number_limit => {
+                self.by_number[number as usize] = 0
+            }
+            _ => _ = self.by_name.remove(name),
+        }
+    }
+
     /// The entry for `name`, or `None` after reserving the next one for it.
     #[inline]
     fn find_or_reserve(&mut self, name: Name<'t>) -> Option<&mut Entry> {
@@ -98,7 +109,9 @@ impl<'a> Body<'a> {
                 return Err(self.cursor.locate(misuse(&self.cursor, entry, &format!("`{ty}`"))));
             }
             None => {
-                let stand_in = self.emit.make(&ty, Function::add_register)?;
+                // Reading goes on after a type that is refused.
+                let stand_in = (self.emit.make(&ty, Function::add_register))
+                    .inspect_err(|_| self.locals.release(&self.cursor.local_name()))?;
                 self.locals
                     .entries
                     .push(Entry { local: Local::Value(stand_in.clone()), is_defined: false });
