@@ -24,6 +24,7 @@ pub fn arithmetic() -> Vec<Case> {
         cases.extend(width_cases(pair[0], pair[1]));
     }
     cases.extend(quadword_products());
+    cases.extend(x86_idioms());
     cases.push(case(Type::I16x8, Type::I32x4, "%r = dot T %x, %y"));
     cases.push(case(Type::I8x16, Type::I64x2, "%r = sad T %x, %y"));
     cases
@@ -168,6 +169,36 @@ fn quadword_products() -> Vec<Case> {
         codes.extend(["2654435761", "7", "-7"].map(|it| format!("{first}; %r = mul T %a, {it}")));
     }
     codes.iter().map(|code| case(Type::I64x2, Type::I64x2, code)).collect()
+}
+
+/// What some intrinsics become, and sequences that are nearly the same.
+fn x86_idioms() -> Vec<Case> {
+    let mut cases = Vec::new();
+    for (rounding, limit) in [("rint", "2147483648.0"), ("copy", "2147483648.0"), ("rint", "8.0")] {
+        let code = format!(
+            "%n = {rounding} T %x; %w = fptosi T %n to i32x4; %c = fcmp olt T %n, {limit}; \
+             %r = blend i32x4 %c, %w, -2147483648"
+        );
+        cases.push(case(Type::F32x4, Type::I32x4, code));
+    }
+    for masked in ["%x", "%z"] {
+        let code = format!(
+            "%a = and T {masked}, 255; %u = shl T %y, 8; %b = ashr T %u, 8; %even = mul T %a, %b; \
+             %c = lshr T %x, 8; %d = ashr T %y, 8; %odd = mul T %c, %d; %r = sadd_sat T %even, %odd"
+        );
+        cases.push(case(Type::I16x8, Type::I16x8, code));
+    }
+    for sign in ['s', 'u'] {
+        let [low, high] = ["low", "high"].map(|half| {
+            "%Hx = widen SH T %x to i32x4; %Hy = widen SH T %y to i32x4; %Hp = mul i32x4 %Hx, %Hy; \
+             %Ht = ashr i32x4 %Hp, 14; %Hh = ashr i32x4 %Ht, 1; %H = sub i32x4 %Ht, %Hh"
+                .replace('H', half)
+                .replace('S', &sign.to_string())
+        });
+        let code = format!("{low}; {high}; %r = narrow wrap i32x4 %low, %high to T");
+        cases.push(case(Type::I16x8, Type::I16x8, code));
+    }
+    cases
 }
 
 pub fn moves() -> Vec<Case> {

@@ -1,7 +1,7 @@
 //! What the definition of a vector tells about it.
 
 use crate::exec::codegen::inst::Size;
-use crate::ir::{Constant, Function, Op, Value, Widening};
+use crate::ir::{Constant, Function, Op, Type, Value, Widening};
 
 /// The vector of which `value` is a `bitcast`, or else itself.
 pub(crate) fn uncast(func: &Function, value: Value) -> Value {
@@ -42,6 +42,11 @@ pub(crate) fn signs(size: Size) -> u128 {
     splat(size, 1 << (size.bits() - 1))
 }
 
+/// The bits of an `f32x4` with `lane` in every lane.
+pub(crate) fn floats(lane: f32) -> u128 {
+    splat(Size::Dword, lane.to_bits().into())
+}
+
 /// The counts of a shift.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Count {
@@ -66,6 +71,14 @@ impl Count {
     }
 }
 
+/// The vector of which `value` is this `shift` by this `count`.
+pub(crate) fn shifted(func: &Function, value: Value, shift: Op, count: u32) -> Option<Value> {
+    match func.def_view(value)? {
+        (op, &[x, by]) if op == shift && Count::of(func, by) == Count::Constant(count) => Some(x),
+        _ => None,
+    }
+}
+
 /// If each lane of the `i64x2` `value` extends its own low half: a vector with the same low halves.
 pub(crate) fn low_halves(func: &Function, value: Value, signed: bool) -> Option<Value> {
     let low = splat(Size::Qword, u32::MAX.into());
@@ -81,14 +94,11 @@ pub(crate) fn low_halves(func: &Function, value: Value, signed: bool) -> Option<
             Some(if mask == low { x } else { value })
         }
         ((Op::Lshr, &[_, count]), false) => shifts_half(count).then_some(value),
-        ((Op::Ashr, &[x, count]), true) if shifts_half(count) => match func.def_view(x) {
-            Some((Op::Shl, &[x, left]))
-                if [left, count].map(|it| Count::of(func, it)) == [Count::Constant(32); 2] =>
-            {
-                Some(x)
-            }
-            _ => Some(value),
-        },
+        ((Op::Ashr, &[_, count]), true) => {
+            let raised = shifted(func, value, Op::Ashr, 32);
+            let source = raised.and_then(|it| shifted(func, it, Op::Shl, 32));
+            source.or(shifts_half(count).then_some(value))
+        }
         ((Op::Widen(how), &[x]), _) if func.ty(x).lanes() == 4 => {
             (how.cast() == if signed { Op::Sext } else { Op::Zext }).then_some(value)
         }
@@ -102,6 +112,19 @@ pub(crate) fn widened_alike(func: &Function, values: [Value; 2]) -> Option<(Wide
         [Some((Op::Widen(how), &[x])), Some((Op::Widen(other), &[y]))] if how == other => {
             Some((how, [x, y]))
         }
+        _ => None,
+    }
+}
+
+/// The two `i16x8` of whose low and high halves these are the `products`, and whether they are signed.
+pub(crate) fn word_factors(func: &Function, products: [Value; 2]) -> Option<(bool, [Value; 2])> {
+    let factors = |product| match func.def_view(product)? {
+        (Op::Mul, &[x, y]) if func.ty(x) == Type::I32x4 => widened_alike(func, [x, y]),
+        _ => None,
+    };
+    match [factors(products[0])?, factors(products[1])?] {
+        [(Widening::Slow, low), (Widening::Shigh, high)] if low == high => Some((true, low)),
+        [(Widening::Ulow, low), (Widening::Uhigh, high)] if low == high => Some((false, low)),
         _ => None,
     }
 }

@@ -81,6 +81,8 @@ pub(super) const PMULLD: Opcode = later(0x40);
 pub(super) const PMULDQ: Opcode = later(0x28);
 pub(super) const PMULUDQ: Opcode = sse2(0xf4);
 pub(super) const PMADDWD: Opcode = sse2(0xf5);
+pub(super) const PMADDUBSW: Opcode = later(0x04);
+pub(super) const PMULHRSW: Opcode = later(0x0b);
 pub(super) const PSADBW: Opcode = sse2(0xf6);
 
 pub(super) const PSHUFB: Opcode = later(0x00);
@@ -98,6 +100,7 @@ pub(super) const MOVMSKPD: Opcode = sse2(0x50);
 
 pub(super) const CVTDQ2PS: Opcode = opcode(0, 1, 0x5b);
 pub(super) const CVTDQ2PD: Opcode = opcode(0xf3, 1, 0xe6);
+pub(super) const CVTPS2DQ: Opcode = sse2(0x5b);
 pub(super) const CVTTPS2DQ: Opcode = opcode(0xf3, 1, 0x5b);
 pub(super) const CVTPS2PD: Opcode = opcode(0, 1, 0x5a);
 pub(super) const CVTPD2PS: Opcode = sse2(0x5a);

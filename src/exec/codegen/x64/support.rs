@@ -9,7 +9,6 @@ pub(super) fn supports(cpu: X64, func: &Function, inst: Inst, symbols: &Symbols)
     let (op, operands) = func.view(inst);
     let Some(ty) = operands.first().map(|&first| func.ty(first)) else { return true };
     match (op, ty.lane().bits()) {
-        (Op::Floor | Op::Ceil | Op::Ftrunc | Op::Rint, _) => cpu.sse4,
         // A scalar can be left to the C library.
         (Op::Fma, _) => cpu.fma || !ty.is_vector() && !floats::is_shadowed(func, inst, symbols),
         _ if !ty.is_vector() => true,

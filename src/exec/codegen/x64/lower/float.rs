@@ -5,7 +5,7 @@ use regalloc2::{Operand, RegClass, VReg};
 use super::build::{Address, Field, Rm, Source};
 use crate::exec::codegen::Helper;
 use crate::exec::codegen::inst::Size;
-use crate::exec::codegen::operation::{FloatBinary, FloatCast, FloatUnary, Rounding, Test};
+use crate::exec::codegen::operation::{FloatBinary, FloatCast, FloatUnary, Test};
 use crate::exec::codegen::target::*;
 use crate::exec::codegen::vector::known;
 use crate::exec::codegen::x64::Lower;
@@ -34,9 +34,7 @@ impl SelectFloat for Lower<'_> {
             FloatUnary::Sqrt => {
                 return self.sse_unary(Opcode::float(Sse::Sqrt, ty), ty, x, Immediate::NONE);
             }
-            FloatUnary::Round(rounding) => {
-                return self.sse_unary(Opcode::round(ty), ty, x, rounding_control(rounding));
-            }
+            FloatUnary::Round(rounding) => return self.round(rounding, ty, x),
             FloatUnary::Neg => (Opcode::XORPS, sign),
             FloatUnary::Abs => (Opcode::ANDPS, !sign),
         };
@@ -107,7 +105,7 @@ impl Lower<'_> {
     }
 
     /// A scalar instruction keeps the rest of a register, so that had better be the operand's.
-    fn sse_unary(&mut self, opcode: Opcode, ty: Type, x: VReg, immediate: Immediate) -> VReg {
+    pub fn sse_unary(&mut self, opcode: Opcode, ty: Type, x: VReg, immediate: Immediate) -> VReg {
         match ty.is_vector() {
             true => self.packed_unary(opcode, x, immediate),
             false => self.sse_with(opcode, x, x, immediate),
@@ -314,17 +312,6 @@ impl Lower<'_> {
         self.no_result(Opcode::scalar(Sse::Ucomi, Size::of(bound.ty())), x, bound_at);
         self.cmov(condition, bits, result)
     }
-}
-
-/// The immediate of `rounds`, with the bit that keeps it from raising the flag "inexact".
-fn rounding_control(rounding: Rounding) -> Immediate {
-    let mode = match rounding {
-        Rounding::Down => 1,
-        Rounding::Up => 2,
-        Rounding::TowardsZero => 3,
-        Rounding::Current => 4,
-    };
-    Immediate::byte(8 | mode)
 }
 
 fn float(ty: Type, value: f64) -> Constant {

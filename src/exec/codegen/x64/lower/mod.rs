@@ -8,6 +8,7 @@ mod flags;
 mod float;
 mod int;
 mod memory;
+mod round;
 mod vector;
 
 pub(crate) use build::Address;

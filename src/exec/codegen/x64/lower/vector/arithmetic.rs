@@ -7,7 +7,7 @@ use crate::exec::codegen::operation::{
     FloatCast, IntBinary, IntUnary, Logic, Shift, Test, VectorBinary,
 };
 use crate::exec::codegen::target::*;
-use crate::exec::codegen::vector::known;
+use crate::exec::codegen::vector::known::{self, floats};
 use crate::exec::codegen::x64::Lower;
 use crate::exec::codegen::x64::encode::{Immediate, Opcode, Sse};
 use crate::exec::codegen::x64::packed::*;
@@ -54,9 +54,10 @@ impl SelectLanes for Lower<'_> {
                 let x = self.reg(x);
                 self.packed_unary(opcode, x, Immediate::NONE)
             }
-            VectorBinary::SaturatingAdd { signed } => {
-                self.packed_commuting(if signed { PADDS } else { PADDUS }.of(size), x, y)
-            }
+            VectorBinary::SaturatingAdd { signed: true } => self
+                .find_byte_products(x, y)
+                .unwrap_or_else(|| self.packed_commuting(PADDS.of(size), x, y)),
+            VectorBinary::SaturatingAdd { .. } => self.packed_commuting(PADDUS.of(size), x, y),
             VectorBinary::SaturatingSub { signed } => {
                 self.packed(if signed { PSUBS } else { PSUBUS }.of(size), x, y)
             }
@@ -81,6 +82,9 @@ impl SelectLanes for Lower<'_> {
     fn blend(&mut self, mask: Value, x: Value, y: Value) -> VReg {
         if let Some((op, x, y)) = self.extreme_of(mask, [x, y]) {
             return self.sse_on_values(op, x, y);
+        }
+        if let Some(converted) = self.find_conversion(mask, [x, y]) {
+            return converted;
         }
         let (mask, [x, y]) = self.mask_for(mask, [x, y]);
         let (opcode, other) = match [x, y].map(|value| known::bits(self.func, value)) {
@@ -155,8 +159,4 @@ impl Lower<'_> {
         let saturated = self.sse(PXOR, whole, is_large);
         self.sse(PAND, saturated, is_number)
     }
-}
-
-fn floats(lane: f32) -> u128 {
-    known::splat(Size::Dword, lane.to_bits().into())
 }

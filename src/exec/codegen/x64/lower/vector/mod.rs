@@ -4,6 +4,7 @@
 
 mod arithmetic;
 mod compare;
+mod idioms;
 mod moves;
 mod multiply;
 mod shift;
@@ -62,7 +63,7 @@ impl Lower<'_> {
         }
     }
 
-    fn with_constant(&mut self, opcode: Opcode, x: VReg, bits: u128) -> VReg {
+    pub fn with_constant(&mut self, opcode: Opcode, x: VReg, bits: u128) -> VReg {
         let constant = self.pooled(bits);
         self.sse(opcode, x, constant)
     }

@@ -172,6 +172,9 @@ impl SelectLaneMoves for Lower<'_> {
         let size = self.lane_size(x);
         let family = match how {
             Narrowing::Wrap => {
+                if let Some(products) = self.find_rounded_products([x, y]) {
+                    return products;
+                }
                 let inputs = [x, y].map(|value| self.reg(value));
                 return self.truncate_lanes(size, inputs);
             }

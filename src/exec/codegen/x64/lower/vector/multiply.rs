@@ -10,15 +10,21 @@ use crate::exec::codegen::vector::shuffle::Shuffle;
 use crate::exec::codegen::x64::Lower;
 use crate::exec::codegen::x64::encode::Opcode;
 use crate::exec::codegen::x64::packed::*;
-use crate::ir::Value;
+use crate::ir::{Op, Value, Widening};
 
 impl Lower<'_> {
     pub(super) fn multiply_lanes(&mut self, x: Value, y: Value) -> VReg {
-        match self.lane_size(x) {
+        let size = self.lane_size(x);
+        if size == Size::Dword
+            && let Some((how, factors)) = known::widened_alike(self.func, [x, y])
+        {
+            return self.widened_words_product(how, factors);
+        }
+        match size {
             Size::Word => self.packed_commuting(PMULLW, x, y),
             Size::Dword if self.target.sse4 => self.packed_commuting(PMULLD, x, y),
             Size::Qword => self.multiply_quadwords(x, y),
-            size @ (Size::Byte | Size::Dword) => {
+            Size::Byte | Size::Dword => {
                 let factors = [x, y].map(|value| self.reg(value));
                 self.multiply_registers(size, factors)
             }
@@ -41,6 +47,14 @@ impl Lower<'_> {
             Size::Dword => self.halves_of_products(PMULUDQ, 0, [x, y]),
             Size::Qword => self.long_multiplication([(x, true), (y, true)]),
         }
+    }
+
+    /// Interleaves the lower and the upper halves of the products.
+    fn widened_words_product(&mut self, how: Widening, factors: [Value; 2]) -> VReg {
+        let [x, y] = factors.map(|value| self.reg(value));
+        let lower = self.sse(PMULLW, x, y);
+        let upper = self.sse(if how.cast() == Op::Sext { PMULHW } else { PMULHUW }, x, y);
+        self.sse(if how.is_high() { PUNPCKH } else { PUNPCKL }.of(Size::Word), lower, upper)
     }
 
     pub(super) fn high_products(&mut self, signed: bool, x: Value, y: Value) -> VReg {
