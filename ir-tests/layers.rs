@@ -14,6 +14,7 @@ const LAYERS: &[&[&str]] = &[
     &["vm"],
     &["program"],
     &["system", "aot"],
+    &["assembler"],
     &["foreign"],
     &["codegen"],
     &["options", "profile", "stats", "trace_log"],

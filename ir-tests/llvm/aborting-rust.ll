@@ -10,10 +10,10 @@ declare i32 @rust_eh_personality(...)
 ; It also keeps functions that nothing calls, which may be of a kind that has no lowering.
 @formatters = private constant [1 x ptr] [ptr @_RNvC4core5debug]
 define internal void @_RNvC4core5debug() {
-  call void @_RNvC4core5print(half 0xH3C00)
+  call void @_RNvC4core5print(ppc_fp128 undef)
   ret void
 }
-define internal void @_RNvC4core5print(half %x) {
+define internal void @_RNvC4core5print(ppc_fp128 %x) {
   ret void
 }
 

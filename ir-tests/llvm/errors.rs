@@ -14,9 +14,8 @@ fn check(text: &str, lines_after: usize, wanted: &str) {
 #[test]
 fn definitions() {
     for (text, wanted) in [
-        ("@x = global x86_fp80 0xK3FFF8000000000000000", "-mlong-double-64"),
-        ("define void @f(fp128) { ret void }", "`long double` (`fp128`)"),
-        ("define void @f(fp128) { ret void }", "`-Xclang -mlong-double-64`"),
+        ("@x = global x86_fp80 0xH3C00", "a value of type `x86_fp80`"),
+        ("define void @f(ppc_fp128) { ret void }", "`long double` (`ppc_fp128`)"),
         (
             "target triple = \"riscv64-linux-gnu\"\n\
              define void @f(ptr %list) { %x = va_arg ptr %list, i32 ret void }",
@@ -29,14 +28,14 @@ fn definitions() {
         ),
         ("target datalayout = \"e-p:32:32\"", "-m64"),
         ("target datalayout = \"E\"", "big-endian"),
-        ("module asm \"nop\"", "inline assembly"),
+        ("target triple = \"arm64-apple-macos\"\nmodule asm \"nop\"", "assembly for this target"),
         ("BC\u{fffd}\u{fffd}5", "llvm-dis"),
         ("@x = addrspace(1) global i8 0", "address space 1"),
         ("@f = ifunc void (), ptr @g", "`ifunc`"),
         (
             "declare void @rust_eh_personality()\n@used = global ptr @f\n\
-             define internal void @f(half) { ret void }",
-            "`half`",
+             define internal void @f(ppc_fp128) { ret void }",
+            "`ppc_fp128`",
         ),
         (
             "declare void @rust_eh_personality()\ndeclare void @_RNvC3std5panic()\n\
@@ -75,9 +74,12 @@ fn instructions() {
     for (code, wanted) in [
         ("cleanupret from none unwind to caller", "-fno-exceptions"),
         ("%x = landingpad { ptr, i32 } cleanup", "exception handling (`landingpad`)"),
-        ("%x = load x86_fp80, ptr %pointer", "`long double`"),
-        ("%x = fpext double 1.0 to x86_fp80", "`long double`"),
-        ("call void asm \"nop\", \"\"()", "inline assembly"),
+        ("%x = load ppc_fp128, ptr %pointer", "`long double`"),
+        ("%x = fpext double 1.0 to ppc_fp128", "`long double`"),
+        ("callbr void asm \"\", \"!i\"() to label %a [label %b]", "`asm goto`"),
+        ("call void asm \"op $0\", \"i\"(ptr %pointer)", "must be a constant"),
+        ("call void asm \"op $1\", \"r\"(i32 0)", "`$1` in this assembly"),
+        ("call void asm \"op\", \"r,r\"(i32 0)", "do not match the arguments"),
         ("%x = call i64 asm \"\", \"={rbp}\"()", "reading the register `{rbp}`"),
         ("call void %pointer() [ \"ptrauth\"(i32 0, i64 0) ]", "the operand bundle `ptrauth`"),
         ("%x = icmp foo i8 0, 0", "expected a condition"),
@@ -85,7 +87,7 @@ fn instructions() {
         ("call void @llvm.never.heard.of()", "the intrinsic `llvm.never.heard.of`"),
         ("call void @external(<4 x i32> zeroinitializer)", "to an external function"),
         ("call void @external([1 x <2 x i64>] zeroinitializer)", "to an external function"),
-        ("%x = load atomic i128, ptr %pointer seq_cst, align 16", "atomic access to `i128`"),
+        ("%x = load atomic i256, ptr %pointer seq_cst, align 32", "atomic access to `i256`"),
         ("%x = load i8, ptr %pointr", "did you mean `%pointer`?"),
         ("%x = add i32 %pointer, 1", "`%pointer` is `ptr`, but `i32` is expected"),
         ("%x = add float 1.0, 2.0", "`add` needs integers"),

@@ -42,6 +42,8 @@ mod system;
 #[forbid(unsafe_code)]
 pub(crate) mod aot;
 #[forbid(unsafe_code)]
+mod assembler;
+#[forbid(unsafe_code)]
 pub(crate) mod codegen;
 mod options;
 mod profile;

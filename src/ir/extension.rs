@@ -63,6 +63,8 @@ pub(crate) enum Extension {
     Alias(String, i64),
     /// Of a function's address.
     Align(u32),
+    /// Text for the system's assembler: a function's body, or else what stands by itself.
+    Assembly(String),
     /// The key of the group of sections that holds a weak symbol.
     Comdat(String),
     /// C's tentative definition: it overrides a weak one, and merges with its like.
@@ -97,6 +99,7 @@ impl Extension {
         ("weights", Importance::Hint),
         ("alias", Importance::Meaning),
         ("align", Importance::Meaning),
+        ("assembly", Importance::Meaning),
         ("comdat", Importance::Meaning),
         ("common", Importance::Meaning),
         ("constructor_priority", Importance::Meaning),
@@ -117,6 +120,7 @@ impl Extension {
             Self::Weights(_) => "weights",
             Self::Alias(..) => "alias",
             Self::Align(_) => "align",
+            Self::Assembly(_) => "assembly",
             Self::Comdat(_) => "comdat",
             Self::Common => "common",
             Self::Builtin => "builtin",
@@ -140,7 +144,10 @@ impl Extension {
             Self::Weights(weights) => {
                 weights.iter().map(|&weight| Argument::Number(weight.into())).collect()
             }
-            Self::Alias(name, 0) | Self::Comdat(name) | Self::Section(name) => {
+            Self::Alias(name, 0)
+            | Self::Assembly(name)
+            | Self::Comdat(name)
+            | Self::Section(name) => {
                 vec![Argument::Text(name.clone())]
             }
             Self::Alias(name, offset) => {
@@ -166,6 +173,7 @@ impl Extension {
             "weights" => (weights(arguments), "numbers below 2^32"),
             "alias" => (alias(arguments), "a symbol's name as a string, and perhaps an offset"),
             "align" => (only.and_then(Argument::small).map(Self::Align), "a number below 2^32"),
+            "assembly" => (text().map(Self::Assembly), "a string"),
             "comdat" => (text().map(Self::Comdat), "a string"),
             "common" => (bare(Self::Common), "nothing"),
             "constructor_priority" => {

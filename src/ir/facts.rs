@@ -129,7 +129,10 @@ impl Module {
 
     pub(crate) fn pinned_by_facts(&self) -> impl Iterator<Item = Symbol> + '_ {
         let symbols = self.symbols();
-        let is_marked = |it: &Declaration| it.has(&Extension::Used) || it.has(&Extension::Retain);
+        let is_marked = |it: &Declaration| {
+            let is_free_text = it.assembly().is_some() && it.signature().is_none();
+            it.has(&Extension::Used) || it.has(&Extension::Retain) || is_free_text
+        };
         let marked = symbols.iter().filter(move |(_, it)| is_marked(it)).map(|(symbol, _)| symbol);
         marked.chain(symbols.aliases().flat_map(|alias| [alias.symbol, alias.target]))
     }
@@ -172,7 +175,7 @@ impl Module {
         let is_defined = declared.is_defined();
         self.remove_facts(symbol, |fact| match fact {
             Extension::Common => !can_be_common,
-            Extension::Alias(..) => is_defined,
+            Extension::Alias(..) | Extension::Assembly(_) => is_defined,
             _ => false,
         });
     }

@@ -20,7 +20,7 @@ pub(crate) fn check_loaded(
     check_lists(module, ours)?;
     check_functions(module, ours, |symbol, declared| {
         let is_outside = !declared.is_defined_or_alias() && is_imported(symbol);
-        (is_outside && is_foreign(declared.attrs(), ours)).then_some(OUTSIDE)
+        (is_outside && is_foreign(declared.attrs(), ours)).then(|| outside(declared))
     })?;
     if has_libraries {
         check_pointers(module, ours, |attrs| is_foreign(attrs, ours) && !is_private(attrs))?;
@@ -44,7 +44,9 @@ pub(crate) fn check_export(module: &Module) -> Result<()> {
     check_linked(module, Attrs::HOST_ABI, "is visible from the module", is_private)
 }
 
-const OUTSIDE: &str = "is defined outside the module";
+fn outside(declared: &Declaration) -> &'static str {
+    if declared.assembly().is_some() { "is in assembly" } else { "is defined outside the module" }
+}
 
 /// No function that `differs` may meet what a linker adds. `visible` words that fault of a definition.
 fn check_linked(
@@ -59,7 +61,8 @@ fn check_linked(
     });
     check_functions(module, ours, |symbol, declared| {
         let is_outside = !declared.is_defined_or_alias();
-        (is_outside && differs(declared.attrs()) && used.contains(symbol)).then_some(OUTSIDE)
+        (is_outside && differs(declared.attrs()) && used.contains(symbol))
+            .then(|| outside(declared))
     })?;
     check_exposed(module, ours, visible, differs)
 }

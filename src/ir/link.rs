@@ -26,6 +26,7 @@ impl Module {
     pub fn link(&mut self, mut other: Module) -> Result<()> {
         self.check_link(&other)?;
         self.check_abis(&other)?;
+        self.check_assembly(&other)?;
         self.check_thread_locals(&other)?;
         let hooks = Hook::ALL.map(|hook| (hook, self.hooks(hook), other.hooks(hook)));
         self.detach_weak_targets(|name| other.defines(name));
@@ -157,12 +158,15 @@ impl Module {
         });
         // Strings are `.str`, `.str.1` and so on in every file, so the count goes on across names.
         let mut numbers = self.symbols().entries.len()..;
-        for (ours, theirs, name) in clashes.collect::<Vec<_>>() {
+        let named = other.names_in_assembly();
+        let clashes =
+            clashes.map(|(ours, theirs, name)| (ours, theirs, named.contains(&*name), name));
+        for (ours, theirs, must_stay, name) in clashes.collect::<Vec<_>>() {
             let is_free =
                 |name: &String| self.symbols().find(name).or(other.symbols().find(name)).is_none();
             let mut fresh =
                 || numbers.by_ref().map(|number| format!("{name}.{number}")).find(is_free);
-            if other.symbols()[theirs].linkage() == Linkage::Internal {
+            if other.symbols()[theirs].linkage() == Linkage::Internal && !must_stay {
                 other.rename(theirs, &fresh().unwrap_or_default())?;
             } else if self.symbols()[ours].linkage() == Linkage::Internal {
                 self.rename(ours, &fresh().unwrap_or_default())?;
@@ -223,6 +227,11 @@ impl Module {
         self.set_extensions(symbol, winner.extensions().clone());
         if let Some(visibility) = visibility {
             self.set_fact(symbol, Extension::Visibility(visibility));
+        }
+        if let Some(text) =
+            loser.assembly().filter(|_| !self.symbols()[symbol].is_defined_or_alias())
+        {
+            self.set_fact(symbol, Extension::Assembly(text.to_owned()));
         }
         if aligned.is_some() {
             self.declaration_mut(symbol).global = aligned;

@@ -23,6 +23,7 @@
 //! ```
 
 mod alias;
+pub(crate) mod assembly;
 mod builder;
 mod cond;
 mod debug_info;
@@ -49,6 +50,7 @@ mod verify;
 pub(crate) mod weights;
 #[cfg(any(feature = "exec", feature = "llvm"))]
 pub(crate) mod whole_program;
+pub(crate) mod x87;
 
 pub use builder::{Builder, IntoValue};
 pub use cond::{FloatCond, IntCond};
@@ -65,6 +67,7 @@ pub use signature::{Attrs, Param, Passing, Signature};
 pub use symbols::{Declaration, Linkage, Symbols};
 pub use types::{Constant, Type};
 pub use vector::{Narrowing, Reduction, Widening};
+pub use x87::X87;
 
 #[cfg(feature = "exec")]
 pub(crate) use alias::Alias;

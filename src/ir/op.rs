@@ -229,6 +229,8 @@ opcodes! {
     Barrier => "barrier", Bare, MEMORY;
     /// `[list]`: fills in a C `va_list` for the function's variadic arguments.
     VaStart => "va_start", Pointer, MEMORY;
+    /// `[address]`: computes with the 80-bit floats there, and stores the result. Only x86-64 has it.
+    X87(super::X87 = super::X87::Add) => "x87", Pointer, MEMORY;
 
     /// `[arguments…]`. The attributes include those of the callee's declaration.
     Call(Symbol = Symbol::from_index(0), Attrs = Attrs::NONE) => "call", Call, ANY;

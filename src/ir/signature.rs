@@ -42,6 +42,8 @@ pub enum Passing {
     },
     /// A pointer to where the callee writes a result too large for registers.
     Sret,
+    /// Part of a result on the x87's stack. An `i64` and an `i16` make one [80-bit float](super::X87).
+    X87,
 }
 
 impl Param {
@@ -120,6 +122,7 @@ impl fmt::Display for Param {
             Passing::ZeroExt => out.write_str(" zeroext"),
             Passing::ByVal { size, align } => write!(out, " byval({size}, {align})"),
             Passing::Sret => out.write_str(" sret"),
+            Passing::X87 => out.write_str(" x87"),
         }
     }
 }

@@ -7,7 +7,8 @@ use super::Module;
 pub(super) fn is_whole_program(module: &Module) -> bool {
     let mut outside =
         module.symbols().iter().filter(|(_, declared)| !declared.is_defined_or_alias());
-    module.find_function("main").is_some() && outside.all(|(_, it)| is_standard(it.name()))
+    module.find_function("main").is_some()
+        && outside.all(|(_, it)| is_standard(it.name()) || it.assembly().is_some())
 }
 
 /// Whether `name` is one of the common names of the C or C++ library.

@@ -7,7 +7,7 @@ use super::extension::read_hints;
 use super::items::find_symbol;
 use crate::ir::{
     Access, Attrs, Class, Clause, FloatCond, Handlers, IntCond, Layout, Narrowing, Op, Param,
-    Passing, Position, Reduction, Rmw, Shape, Signature, Type, Value, Widening,
+    Passing, Position, Reduction, Rmw, Shape, Signature, Type, Value, Widening, X87,
 };
 use crate::{Error, Result};
 
@@ -106,6 +106,7 @@ impl<'t> BodyParser<'t, '_> {
             Op::BrStep(_) => Op::BrStep(self.one_of(IntCond::ALL, IntCond::from_name)?),
             Op::Fcmp(_) => Op::Fcmp(self.one_of(FloatCond::ALL, FloatCond::from_name)?),
             Op::BrFcmp(_) => Op::BrFcmp(self.one_of(FloatCond::ALL, FloatCond::from_name)?),
+            Op::X87(_) => Op::X87(self.one_of(X87::ALL, X87::from_name)?),
             Op::AtomicRmw(_) => Op::AtomicRmw(self.one_of(Rmw::ALL, Rmw::from_name)?),
             Op::Reduce(_) => Op::Reduce(self.one_of(Reduction::ALL, Reduction::from_name)?),
             Op::Widen(_) => Op::Widen(self.one_of(Widening::ALL, Widening::from_name)?),
@@ -402,6 +403,8 @@ impl<'t> BodyParser<'t, '_> {
             Passing::ZeroExt
         } else if self.tokens.eat("sret") {
             Passing::Sret
+        } else if self.tokens.eat("x87") {
+            Passing::X87
         } else if self.tokens.eat("byval") {
             let mut number_after = |mark| {
                 self.tokens.expect(mark)?;

@@ -178,6 +178,7 @@ impl<'t> ItemParser<'t> {
             (_, &[size, align]) => Passing::ByVal { size, align },
             ("signext", _) => Passing::SignExt,
             ("zeroext", _) => Passing::ZeroExt,
+            ("x87", _) => Passing::X87,
             _ => Passing::Sret,
         };
         Ok(Param::new(ty, passing))

@@ -2,7 +2,7 @@
 
 use crate::ir::{
     Access, Extension, FloatCond, Importance, IntCond, Narrowing, Op, Param, Reduction, Rmw,
-    Signature, Type, Widening,
+    Signature, Type, Widening, X87,
 };
 use crate::{Error, Result};
 
@@ -13,6 +13,7 @@ pub(crate) fn mode_of(op: Op) -> Option<&'static str> {
         Op::Fcmp(cond) | Op::BrFcmp(cond) => Some(cond.name()),
         Op::Load(access) | Op::Store(access) if access != Access::Plain => Some(access.name()),
         Op::AtomicRmw(rmw) => Some(rmw.name()),
+        Op::X87(mode) => Some(mode.name()),
         Op::Reduce(mode) => Some(mode.name()),
         Op::Widen(mode) => Some(mode.name()),
         Op::Narrow(mode) => Some(mode.name()),
@@ -33,6 +34,7 @@ pub(crate) fn with_mode(op: Op, mode: Option<&str>) -> Option<Op> {
         (Op::Reduce(_), _) => Op::Reduce(Reduction::from_name(mode?)?),
         (Op::Widen(_), _) => Op::Widen(Widening::from_name(mode?)?),
         (Op::Narrow(_), _) => Op::Narrow(Narrowing::from_name(mode?)?),
+        (Op::X87(_), _) => Op::X87(X87::from_name(mode?)?),
         (Op::Load(_), Some(mode)) => Op::Load(Access::from_name(mode)?),
         (Op::Store(_), Some(mode)) => Op::Store(Access::from_name(mode)?),
         (Op::Alloca(align, _), Some(mode)) => Op::Alloca(align, Some(Type::from_name(mode)?)),
@@ -54,6 +56,7 @@ pub(super) fn modes(op: Op) -> Vec<&'static str> {
         Op::Reduce(_) => names(Reduction::ALL, Reduction::name),
         Op::Widen(_) => names(Widening::ALL, Widening::name),
         Op::Narrow(_) => names(Narrowing::ALL, Narrowing::name),
+        Op::X87(_) => names(X87::ALL, X87::name),
         Op::Alloca(..) => names(Type::ALL, Type::name),
         _ => Vec::new(),
     }

@@ -17,6 +17,7 @@ mod ir;
 mod library;
 mod pass;
 mod targets;
+mod x87;
 
 use std::fmt::{Debug, Display};
 use std::hash::Hash;

@@ -2,6 +2,7 @@
 //!
 //! Such code needs no engine. It runs on the system's stack, and a trap is an illegal instruction.
 
+mod assembled;
 mod assembly;
 mod debug_sections;
 mod dwarf;

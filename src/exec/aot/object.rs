@@ -7,6 +7,7 @@ use gimli::write::Address;
 use object::elf;
 use object::write::StreamingBuffer;
 
+use super::assembled::add_assembly;
 use super::dwarf::Described;
 use super::elf_file::{self, File, Group, Place, Relocation};
 use super::sections::{Section, Sections, hook_sections};
@@ -45,7 +46,10 @@ impl ObjectFile {
             groups: Vec::new(),
         };
         let ids = IdMap::new();
-        Ok(Self(Builder { module, machine, code, file, ids, library: BTreeMap::new() }.build()))
+        let mut file =
+            Builder { module, machine, code, file, ids, library: BTreeMap::new() }.build();
+        add_assembly(&mut file, module, machine)?;
+        Ok(Self(file))
     }
 
     /// Writes the bytes of the file.

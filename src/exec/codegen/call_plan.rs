@@ -26,6 +26,8 @@ pub(crate) struct CallPlan {
     /// How many argument registers of each kind are taken.
     pub ints: u8,
     pub floats: u8,
+    /// How many results are on the x87's stack. Their parts are placed as if in integer registers.
+    pub x87_results: u8,
     /// Where a further, variadic argument on the stack would start, and the aligned size of them all.
     pub stack_end: u32,
     pub stack_size: u32,
@@ -93,6 +95,7 @@ impl Convention {
             Bank::Float => (result, Location::Float(take(&mut floats))),
             Bank::Int => (result, Location::Int(take(&mut ints))),
         };
+        plan.x87_results = signature.x87_results() as u8;
         plan.results = signature.results().iter().map(place).collect();
         plan
     }
@@ -103,7 +106,11 @@ impl Convention {
                 return plan.take_stack(size.next_multiple_of(8), align.max(8));
             }
             Passing::Sret if self != Self::SystemV => return Location::Int(self.int_args()),
-            Passing::Sret | Passing::Direct | Passing::SignExt | Passing::ZeroExt => {}
+            Passing::Sret
+            | Passing::Direct
+            | Passing::SignExt
+            | Passing::ZeroExt
+            | Passing::X87 => {}
         }
         let padded = param.ty.bytes().max(8);
         if self == Self::Apple && is_variadic {

@@ -57,7 +57,7 @@ pub(super) use machine::{HOST_CODE_ALIGN, relocate};
 pub(super) use spill::spill_long_lived;
 pub(super) use x64::X64;
 
-use crate::ir::{Function, Symbols};
+use crate::ir::{Function, Symbols, x87};
 use crate::{Error, Result};
 use emit::Emitter;
 use lower::Lower;
@@ -83,6 +83,9 @@ impl Options {
 
 /// Compiles a valid function in any form.
 pub(super) fn compile(mut func: Function, symbols: &Symbols, options: Options) -> Result<Code> {
+    if let Machine::A64(_) = options.machine {
+        x87::check_unused(&func, symbols)?;
+    }
     prepare::prepare(&mut func, symbols, options.machine);
     let layout = Layout::new(&func);
     spill::spill_prepared(&mut func, &layout.order);

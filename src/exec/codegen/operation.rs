@@ -131,3 +131,22 @@ impl Test {
         })
     }
 }
+
+/// What a number in memory is to the x87.
+#[derive(Clone, Copy)]
+pub(crate) enum X87Format {
+    F32,
+    F64,
+    F80,
+    I64,
+}
+
+/// Replaces its operands on the x87's stack, of which the last is on top, by its result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum X87Operation {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Sqrt,
+}

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use super::assembly::Assembly;
 use super::body::Internals;
 use super::c_names::unwinds;
 use super::layout::{Incoming, place_aliases, place_globals, reserve_stubs};
@@ -40,7 +41,8 @@ impl Program {
         system::aside(|| module.verify())?;
         // This or a later module may meet another definition of any weak symbol.
         module.detach_weak_targets(|_| true);
-        let uses = system::aside(|| Uses::of(&module));
+        let mut uses = system::aside(|| Uses::of(&module));
+        let mut assembly = system::aside(|| Assembly::new(&module, &mut uses))?;
         let size = module.functions().map(|(_, func)| func.value_bound()).sum();
         // SAFETY: a program is only ever used where its dispatcher keeps it.
         unsafe { system::register(&self.process) };
@@ -48,7 +50,8 @@ impl Program {
             if let Some(library) = cpp::library(module.symbols()) {
                 tables.libraries.add_cpp(library);
             }
-            let resolutions = tables.resolve(&module, &uses)?;
+            let resolutions = tables.resolve(&module, &uses, &assembly)?;
+            assembly.resolve(module.symbols(), tables)?;
             let is_import = |it: &&(_, Resolution)| matches!(it.1, Resolution::Imports(Some(_)));
             let imports = resolutions.iter().filter(is_import).map(|it| &module.symbols()[it.0]);
             let is_native = needs_native(self.kind(), &module, imports.clone())?;
@@ -70,7 +73,8 @@ impl Program {
             place_aliases(module.symbols(), &links, &mut incoming);
             tables.units += 1;
             let unit = Unit::new(links, tables.units, is_one_of_many);
-            let constructors = self.install_module(tables, module, &unit, &incoming, &uses);
+            let constructors =
+                self.install_module(tables, module, &unit, &incoming, &uses, assembly)?;
             Ok(Loaded {
                 unit,
                 constructors,
@@ -127,7 +131,8 @@ impl Program {
         unit: &Arc<Unit>,
         incoming: &[Incoming],
         uses: &Uses,
-    ) -> Vec<usize> {
+        assembly: Assembly,
+    ) -> Result<Vec<usize>> {
         let start_of = |&symbol: &Symbol| unit.entry(symbol).stub.start();
         let mut constructors: Vec<_> = module.constructors().iter().map(start_of).collect();
         let destructors: Vec<_> = module.destructors().iter().map(start_of).collect();
@@ -150,6 +155,8 @@ impl Program {
             }
         }
 
+        tables.assembled.extend(assembly.install(unit, &symbols)?);
+
         let taken = uses.taken.iter().filter_map(|symbol| unit.links()[symbol.index()].entry());
         tables.names.expose(taken.cloned());
         if replacements.iter().any(|(entry, _)| entry.is_exposed()) {
@@ -164,7 +171,7 @@ impl Program {
             self.process.add_destructors(destructors);
             self.startup.add(queued, publish);
         }
-        constructors
+        Ok(constructors)
     }
 
     pub fn define_host(

@@ -128,6 +128,7 @@ unsafe fn block_access(op: Op, operands: &[u64]) {
             (Op::Memset, &[to, byte, count]) => {
                 (to as *mut u8).write_bytes(byte as u8, count as usize)
             }
+            (Op::X87(mode), &[address]) => super::x87::perform(mode, address),
             (Op::Fence, _) => std::sync::atomic::fence(SeqCst),
             _ => unreachable!("`{}` is no access to memory", op.name()),
         }

@@ -7,6 +7,7 @@
 //!
 //! It knows nothing of how a function is run: a call that finds no machine code goes to [`Dispatch`].
 
+mod assembly;
 mod body;
 mod c_names;
 #[cfg(backend)]
@@ -24,12 +25,14 @@ pub(super) mod memory;
 mod names;
 mod origin;
 mod passes;
+mod relocate;
 mod resolve;
 mod retire;
 mod stack;
 mod startup;
 mod thread_locals;
 mod unit;
+mod x87;
 
 use std::any::Any;
 use std::ffi::OsStr;
@@ -78,6 +81,8 @@ struct Tables {
     libraries: Libraries,
     globals: Globals,
     thread_locals: Vec<Arc<ThreadVariable>>,
+    /// What was assembled. Its addresses may be stored anywhere, so it stays.
+    assembled: Vec<system::Pages>,
     retired: Retired,
     /// The last table that [`Program::run_passes`] made for a user's pass.
     scope: Option<Arc<passes::Scope>>,

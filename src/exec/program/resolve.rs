@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::assembly::Assembly;
 use super::c_names::{calls_anywhere, needs_machine_code, users_in_the_library};
 use super::{Entry, Tables, replaces_operator_new};
 use crate::exec::EngineKind;
 use crate::exec::system::Libraries;
 use crate::ir::{
     Attrs, Declaration, Function, Global, IdSet, Linkage, Module, Signature, Symbol, Symbols,
-    foreign,
+    foreign, x87,
 };
 use crate::{Error, Result, parallel};
 
@@ -57,10 +58,18 @@ impl Uses {
 
 impl Tables {
     /// What to do with each symbol of `module`, in order.
-    pub fn resolve(&self, module: &Module, uses: &Uses) -> Result<Vec<(Symbol, Resolution)>> {
+    pub fn resolve(
+        &self,
+        module: &Module,
+        uses: &Uses,
+        assembly: &Assembly,
+    ) -> Result<Vec<(Symbol, Resolution)>> {
         let symbols = module.symbols();
         let is_imported = |it| uses.used.contains(it) && self.counterpart(&symbols[it]).is_none();
         foreign::check_loaded(module, is_imported, !self.libraries.is_empty())?;
+        if !cfg!(target_arch = "x86_64") {
+            module.functions().try_for_each(|(_, func)| x87::check_unused(func, symbols))?;
+        }
         let mut resolutions = Vec::new();
         let mut missing = Vec::new();
         let definitions = symbols.iter().map(|(_, it)| it).filter(|it| it.is_defined());
@@ -78,7 +87,8 @@ impl Tables {
                     Resolution::Imports(self.libraries.find(declared.name()))
                 }
                 None if uses.used.contains(symbol) => {
-                    Resolution::Imports(self.find(declared.name()))
+                    let assembled = assembly.find(declared.name(), &self.libraries);
+                    Resolution::Imports(assembled.or_else(|| self.find(declared.name())))
                 }
                 None => Resolution::Unused,
             };
@@ -111,7 +121,7 @@ impl Tables {
         self.names.find(declared.name()).filter(|_| declared.linkage() != Linkage::Internal)
     }
 
-    fn find(&self, name: &str) -> Option<usize> {
+    pub(super) fn find(&self, name: &str) -> Option<usize> {
         self.names.bound.get(name).copied().or_else(|| self.libraries.find(name))
     }
 }

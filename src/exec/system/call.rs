@@ -106,6 +106,10 @@ impl Incoming<'_> {
 
     #[inline]
     pub fn finish(self, results: &[u64]) {
+        #[cfg(not(target_arch = "aarch64"))]
+        {
+            self.registers.x87_results = self.plan.x87_results;
+        }
         // With no results, the first argument stays in place: on x86-64, `sret` needs it back.
         for (&(param, location), &bits) in self.plan.results.iter().zip(results) {
             // SAFETY: results are in registers.

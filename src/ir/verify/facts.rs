@@ -1,6 +1,7 @@
 //! Checks the facts about symbols, and the lists of constructors and destructors.
 
 use super::{check_align, declaration, require};
+use crate::ir::assembly::is_plain_name;
 use crate::ir::{
     Declaration, Extension, HookSection, Linkage, Module, Param, Passing, Symbol, Symbols, Type,
 };
@@ -10,6 +11,7 @@ pub(super) fn check_facts(symbols: &Symbols, declared: &Declaration) -> Result<(
     declared.extensions().iter().try_for_each(|fact| match fact {
         Extension::Alias(target, offset) => check_alias(symbols, declared, target, *offset),
         Extension::Align(align) => check_function(declared, fact).and(check_align(*align)),
+        Extension::Assembly(_) => check_assembly(declared),
         Extension::Comdat(key) => check_name(key, fact),
         Extension::Common => require(declared.can_be_common(), || {
             "only a weak variable of zeros, in no section, can be `common`".into()
@@ -25,6 +27,13 @@ pub(super) fn check_facts(symbols: &Symbols, declared: &Declaration) -> Result<(
 
 fn check_function(declared: &Declaration, fact: &Extension) -> Result<()> {
     require(declared.signature().is_some(), || format!("only a function has `{}(…)`", fact.word()))
+}
+
+fn check_assembly(declared: &Declaration) -> Result<()> {
+    require(!declared.is_defined_or_alias(), || "only an `extern` has `assembly(…)`".into())?;
+    require(is_plain_name(declared.name()), || {
+        "`assembly` needs a name that starts with a letter and takes no quotes".into()
+    })
 }
 
 fn check_name(name: &str, fact: &Extension) -> Result<()> {

@@ -7,7 +7,7 @@ mod types;
 
 use super::{
     Declaration, Function, Inst, Linkage, Module, Param, Passing, Signature, Symbol, Symbols, Type,
-    Value, ValueKind,
+    Value, ValueKind, X87,
 };
 use crate::{Error, Result};
 
@@ -141,11 +141,12 @@ fn check_declaration(symbols: &Symbols, declared: &Declaration, data: &mut u64) 
 
 fn check_signature(signature: &Signature) -> Result<()> {
     let results = signature.results();
+    let is_x87 = results == X87::RESULT || results == [X87::RESULT; 2].as_flattened();
     let is_like_first = |result: &Param| {
         (result.ty.is_float() || result.ty.is_vector()) && result.ty == results[0].ty
     };
     let most = if results.iter().all(is_like_first) { Signature::MAX_RESULTS } else { 2 };
-    require(results.len() <= most, || {
+    require(results.len() <= most || is_x87, || {
         "a function has at most two results, or four of one float or vector type".into()
     })?;
     let mut by_value = 0;
@@ -163,7 +164,7 @@ fn check_signature(signature: &Signature) -> Result<()> {
         }
     }
     check_size(by_value)?;
-    signature.results().iter().try_for_each(|result| {
+    results.iter().filter(|_| !is_x87).try_for_each(|result| {
         check_passing(result)?;
         let in_memory = matches!(result.passing, Passing::ByVal { .. } | Passing::Sret);
         require(!in_memory, || format!("a result cannot be `{result}`"))
@@ -173,6 +174,9 @@ fn check_signature(signature: &Signature) -> Result<()> {
 fn check_passing(param: &Param) -> Result<()> {
     match param.passing {
         Passing::Direct => Ok(()),
+        Passing::X87 => require(false, || {
+            "`x87` is only for the results `(i64 x87, i16 x87)`, once or twice".into()
+        }),
         Passing::SignExt | Passing::ZeroExt => {
             require(param.ty.is_int(), || format!("`{param}`: only an integer can be extended"))
         }

@@ -65,6 +65,8 @@ impl Writer<'_> {
             self.assign(exception, &format!("extractvalue {{ ptr, i32 }} {caught}, 0"));
             let theirs = self.step(&format!("extractvalue {{ ptr, i32 }} {caught}, 1"));
             self.selector = self.our_selector(&handlers, &theirs);
+        } else if func.call_signature(invoke, self.symbols).x87_results() > 0 {
+            self.split_x87_results(&self.value(selector), own);
         } else if own.len() > 1 {
             let ty = super::spelling::result(&func.call_signature(invoke, self.symbols));
             for (index, &result) in own.iter().enumerate() {

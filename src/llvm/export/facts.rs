@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::SymbolNames;
 use super::spelling::{join, quoted};
-use crate::ir::{Declaration, Extension, Linkage, Symbols};
+use crate::ir::{Declaration, Extension, Linkage, Module, Symbols};
 
 /// The linkage, the visibility and any `thread_local`, each with a space after it.
 pub(super) fn linkage(declared: &Declaration) -> String {
@@ -46,6 +46,12 @@ fn comdat(declared: &Declaration) -> Option<String> {
 pub(super) fn comdats(symbols: &Symbols) -> String {
     let keys: BTreeSet<_> = symbols.iter().filter_map(|(_, declared)| comdat(declared)).collect();
     keys.iter().map(|key| format!("{key} = comdat any\n")).collect()
+}
+
+/// A function in assembly is also declared, which LLVM leaves to its assembler to resolve.
+pub(super) fn assembly(module: &Module) -> String {
+    let source: String = module.assembly_in_use().iter().map(|it| it.assembly_source()).collect();
+    source.lines().map(|line| format!("module asm {}\n", quoted(line.as_bytes()))).collect()
 }
 
 pub(super) fn aliases(symbols: &Symbols, names: &SymbolNames) -> String {

@@ -151,6 +151,7 @@ impl Writer<'_> {
             }
             (Op::Memcpy, _) => self.intrinsic("void", "memmove.p0.p0.i64", &plain()),
             (Op::Memset, _) => self.intrinsic("void", "memset.p0.i64", &plain()),
+            (Op::X87(mode), &[(_, address)]) => self.x87(mode, address),
             (Op::Fence, _) => "fence seq_cst".to_owned(),
             (Op::Barrier, _) => r#"call void asm sideeffect "", "~{memory}"()"#.to_owned(),
             // `stackrestore` and `va_start` have our names.
@@ -181,6 +182,10 @@ impl Writer<'_> {
         match func.results(inst) {
             [] => self.line(format_args!("{code}")),
             &[only] => self.assign(only, &code),
+            parts if signature.x87_results() > 0 => {
+                let all = self.step(&code);
+                self.split_x87_results(&all, parts);
+            }
             several => {
                 let all = self.step(&code);
                 for (index, &register) in several.iter().enumerate() {
@@ -211,6 +216,10 @@ impl Writer<'_> {
             }
             (Op::Ret, []) => self.line(format_args!("ret void")),
             (Op::Ret, [only]) => self.line(format_args!("ret {only}")),
+            (Op::Ret, parts) if self.func.signature().x87_results() > 0 => {
+                let all = self.join_x87_results(parts);
+                self.line(format_args!("ret {all}"));
+            }
             (Op::Ret, several) => {
                 let ty = spelling::result(self.func.signature());
                 let all =

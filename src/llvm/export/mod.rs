@@ -14,6 +14,7 @@ mod instruction;
 mod memory;
 mod spelling;
 mod vector;
+mod x87;
 
 use std::collections::BTreeSet;
 
@@ -30,8 +31,11 @@ pub(super) fn export(module: &Module) -> String {
     let mut namer = Namer::default();
     let names = symbol_names(module, &mut namer);
     let mut text = target(symbols) + &facts::comdats(symbols);
+    text += &facts::assembly(module);
     let not_aliases = || symbols.iter().filter(|(_, it)| it.alias().is_none());
-    for (symbol, _) in not_aliases().filter(|(_, it)| it.signature().is_none()) {
+    for (symbol, _) in
+        not_aliases().filter(|(_, it)| it.signature().is_none() && it.assembly().is_none())
+    {
         text += &global(symbol, symbols, &names);
     }
     text += &facts::aliases(symbols, &names);

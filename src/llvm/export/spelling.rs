@@ -129,6 +129,9 @@ pub(super) fn param(signature: &Signature, index: usize) -> String {
 
 /// The type of the results, with its attributes.
 pub(super) fn result(signature: &Signature) -> String {
+    if let Some(ty) = super::x87::result_type(signature) {
+        return ty.to_owned();
+    }
     match signature.results() {
         [only] => {
             format!("{} {}", extension(only.passing), type_name(only.ty)).trim_start().to_owned()

@@ -8,12 +8,14 @@
 mod abi;
 mod alias;
 mod annotations;
+mod assembly;
 mod attributes;
 mod body;
 mod cursor;
 mod debug_info;
 mod draft;
 mod emit;
+mod float_format;
 mod header;
 mod hooks;
 mod initializer;
@@ -73,6 +75,7 @@ struct Unit<'t> {
     file: u32,
     no_builtins: no_builtin::NoBuiltins,
     warnings: warnings::Warnings,
+    assembly: assembly::Requests<'t>,
     /// The globals and headers that have no lowering.
     refused: Vec<Refused<'t>>,
     /// See [`Draft`].
@@ -107,6 +110,7 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<(Draf
         metadata_globals: FxHashMap::default(),
         no_builtins: Default::default(),
         warnings: Default::default(),
+        assembly: assembly::Requests::new(text),
     };
     unit.groups = attributes::groups(&outline.attribute_groups, &unit)?;
     for &name in &outline.named_nodes {
@@ -119,6 +123,7 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<(Draf
             _ => functions.extend(declare_function(cursor, &mut unit, &mut module)?),
         }
     }
+    assembly::declare_module_text(&outline.settings, &unit, &mut module)?;
     drop(outline);
     unit.has_body.extend(functions.iter().map(|&(symbol, _)| symbol));
     unit.is_whole_rust = rust::is_whole_and_aborts(&module, &unit.has_body);
@@ -132,6 +137,7 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<(Draf
     let copies = functions.iter().filter(|(_, header)| header.is_copy).map(|&(symbol, _)| symbol);
     inline_copy::use_external_addresses(&copies.collect(), &mut module)?;
     annotations::remove_spent_globals(&unit, &mut module);
+    unit.assembly.finish(unit.target.binding(), &mut module)?;
     unit.no_builtins.mark(&mut module);
     // A stand-in need not be valid, so what has one is verified when that is gone.
     if refusals.is_empty() {

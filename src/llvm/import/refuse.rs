@@ -13,18 +13,9 @@ pub(super) fn exceptions(opcode: &str) -> Error {
         .with_help("compile with `--target=x86_64-linux-gnu`, or with `-fno-exceptions`")
 }
 
-pub(super) fn float_type(name: &str) -> Error {
-    match name {
-        "half" | "bfloat" => unsupported(format!("the 16-bit float type `{name}`")),
-        _ => {
-            // Only for x86 does clang's driver know the option.
-            let prefix = if name == "x86_fp80" { "" } else { "-Xclang " };
-            unsupported(format!("`long double` (`{name}`)")).with_help(format!(
-                "use `double`, or compile with `{prefix}-mlong-double-64` \
-                 if no `long double` reaches the C library"
-            ))
-        }
-    }
+pub(super) fn double_double() -> Error {
+    unsupported("PowerPC's `long double` (`ppc_fp128`)")
+        .with_help("compile with `--target=x86_64-linux-gnu` or `--target=aarch64-linux-gnu`")
 }
 
 pub(super) fn va_list() -> Error {
@@ -32,8 +23,8 @@ pub(super) fn va_list() -> Error {
         .with_help("compile with `--target=x86_64-linux-gnu` or `--target=aarch64-linux-gnu`")
 }
 
-pub(super) fn inline_assembly() -> Error {
-    unsupported("inline assembly").with_help("only an empty `asm` statement can be imported")
+pub(super) fn assembly_goto() -> Error {
+    unsupported("`asm goto`").with_help("let the statement set an output, and branch on that")
 }
 
 pub(super) fn pointer_size(bits: &str) -> Error {

@@ -19,7 +19,7 @@ pub(super) struct Target {
 }
 
 impl Target {
-    /// Reads the `target` and `module asm` lines. Without them, the machine is the assumed one.
+    /// Reads the `target` lines. Without them, the machine is the assumed one.
     pub fn new(settings: &[Cursor], text: &str, assumed_abi: Abi) -> Result<Self> {
         let mut target = Self {
             wide_align: 16,
@@ -38,7 +38,7 @@ impl Target {
                 _ if value.trim().is_empty() => {}
                 "datalayout" => target.read_layout(&value).map_err(|error| text.locate(error))?,
                 "triple" => target.read_triple(&value).map_err(|error| text.locate(error))?,
-                "asm" => return Err(setting.locate(refuse::inline_assembly())),
+                "asm" => {}
                 _ => return Err(key.expected("`datalayout` or `triple`")),
             }
         }

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::cursor::Cursor;
 use super::lexer::Token;
-use super::refuse;
-use super::types::{Compound, OtherFloat, Ty};
+use super::types::{Compound, Ty};
+use super::{float_format, refuse};
 use crate::ir::Type;
 use crate::{Error, Result};
 
@@ -18,14 +18,6 @@ const MAX_INT_BITS: u32 = 1 << 13;
 const MAX_VECTOR_BITS: u64 = 1 << 14;
 /// Keeps sums of sizes far from overflow.
 const MAX_SIZE: u64 = 1 << 62;
-
-static OTHER_FLOATS: [OtherFloat; 5] = [
-    OtherFloat { name: "half", size: 2 },
-    OtherFloat { name: "bfloat", size: 2 },
-    OtherFloat { name: "x86_fp80", size: 16 },
-    OtherFloat { name: "fp128", size: 16 },
-    OtherFloat { name: "ppc_fp128", size: 16 },
-];
 
 pub(super) struct TypeTable<'t> {
     named: FxHashMap<Cow<'t, str>, Ty>,
@@ -253,7 +245,7 @@ pub(super) fn keyword_type(word: &str) -> Option<Ty> {
         "metadata" | "label" | "token" | "x86_mmx" | "x86_amx" => {
             Some(Ty::Opaque(Arc::new(word.to_owned())))
         }
-        _ => OTHER_FLOATS.iter().find(|float| float.name == word).map(Ty::OtherFloat),
+        _ => float_format::OTHERS.into_iter().find(|float| float.name == word).map(Ty::OtherFloat),
     }
 }
 

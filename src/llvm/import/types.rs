@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::float_format::{DOUBLE_DOUBLE, Format};
 use super::refuse;
 use crate::ir::Type;
 use crate::{Error, Result};
@@ -16,8 +17,8 @@ pub(super) enum Ty {
     Int(u32),
     Float(Type),
     Ptr,
-    /// A float that memory may hold, but no register.
-    OtherFloat(&'static OtherFloat),
+    /// A float that we have no type for. Its parts are those of an integer of its width.
+    OtherFloat(&'static Format),
     Vector(Arc<Compound>),
     Array(Arc<Compound>),
     Struct(Arc<Compound>),
@@ -25,12 +26,6 @@ pub(super) enum Ty {
     Function(Arc<(Ty, Option<usize>)>),
     /// A type without a layout, or one that holds such a type. This is its name.
     Opaque(Arc<String>),
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub(super) struct OtherFloat {
-    pub name: &'static str,
-    pub size: u64,
 }
 
 /// The members of a vector, an array or a struct.
@@ -98,7 +93,7 @@ impl Ty {
             Ty::Int(bits) => *bits,
             Ty::Float(ty) => ty.bits(),
             Ty::Ptr => 64,
-            Ty::OtherFloat(float) => float.size as u32 * 8,
+            Ty::OtherFloat(float) => float.bits,
             Ty::Vector(vector) => self.lane().bits() * vector.count as u32,
             _ => 0,
         }
@@ -121,7 +116,7 @@ impl Ty {
     pub fn part_count(&self) -> u64 {
         match self {
             Ty::Void => 0,
-            Ty::Int(bits) => bits.div_ceil(64).into(),
+            Ty::Int(bits) | Ty::OtherFloat(Format { bits, .. }) => bits.div_ceil(64).into(),
             _ => self.compound().map_or(1, |compound| compound.parts),
         }
     }
@@ -151,8 +146,10 @@ impl Ty {
                         pending.push((offset + within, member));
                     }
                 }
-                Ty::Int(_) | Ty::Float(_) | Ty::Ptr => leaves.push((offset, ty)),
-                Ty::OtherFloat(float) => return Err(refuse::float_type(float.name)),
+                &Ty::OtherFloat(DOUBLE_DOUBLE) => return Err(refuse::double_double()),
+                Ty::Int(_) | Ty::Float(_) | Ty::OtherFloat(_) | Ty::Ptr => {
+                    leaves.push((offset, ty))
+                }
                 _ => return Err(Error::new(format!("no value can have the type `{ty}`"))),
             }
         }

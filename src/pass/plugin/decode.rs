@@ -220,6 +220,9 @@ fn signature(sent: &wire::Signature) -> Result<Signature> {
 }
 
 fn param(sent: &wire::Param) -> Result<Param> {
+    if let Some(ty) = sent.ty.strip_suffix(" x87") {
+        return Ok(Param::new(word(ty, Type::from_name)?, Passing::X87));
+    }
     let passing = match sent.passing {
         wire::Passing::Direct => Passing::Direct,
         wire::Passing::SignExt => Passing::SignExt,

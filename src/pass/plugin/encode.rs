@@ -224,6 +224,11 @@ fn param(param: &Param) -> wire::Param<'static> {
         Passing::ZeroExt => wire::Passing::ZeroExt,
         Passing::ByVal { size, align } => wire::Passing::ByVal { size, align },
         Passing::Sret => wire::Passing::Sret,
+        // The wire's variants are fixed, so this one is part of the word, where an old plugin sees it.
+        Passing::X87 => {
+            let ty = if param.ty.bits() == 64 { "i64 x87" } else { "i16 x87" };
+            return wire::Param { ty, passing: wire::Passing::Direct };
+        }
     };
     wire::Param { ty: param.ty.name(), passing }
 }

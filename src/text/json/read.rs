@@ -295,10 +295,11 @@ pub(super) fn param(param: &json::Param) -> Result<Param> {
         (Some("signext"), None, None) => Passing::SignExt,
         (Some("zeroext"), None, None) => Passing::ZeroExt,
         (Some("sret"), None, None) => Passing::Sret,
+        (Some("x87"), None, None) => Passing::X87,
         (Some("byval"), Some(size), Some(align)) => Passing::ByVal { size, align },
         _ => {
             return Err(Error::new(
-                "`passing` is `signext`, `zeroext`, `sret`, or `byval` with `size` and `align`",
+                "`passing` is `signext`, `zeroext`, `sret`, `x87`, or `byval` with `size` and `align`",
             ));
         }
     };

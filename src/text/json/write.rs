@@ -194,6 +194,7 @@ fn param(param: &Param) -> json::Param<'static> {
         Passing::SignExt => (Some("signext"), None, None),
         Passing::ZeroExt => (Some("zeroext"), None, None),
         Passing::Sret => (Some("sret"), None, None),
+        Passing::X87 => (Some("x87"), None, None),
         Passing::ByVal { size, align } => (Some("byval"), Some(size), Some(align)),
     };
     json::Param { r#type: ty(param.ty), reg: None, passing: passing.map(Text::from), size, align }

@@ -67,7 +67,11 @@ where
         match param.passing {
             Passing::SignExt => self.sign_extend(value, Size::Qword),
             Passing::ZeroExt if param.ty == ir::Type::I32 => self.truncated(value, param.ty),
-            Passing::ZeroExt | Passing::Direct | Passing::Sret | Passing::ByVal { .. } => {
+            Passing::ZeroExt
+            | Passing::Direct
+            | Passing::Sret
+            | Passing::ByVal { .. }
+            | Passing::X87 => {
                 let register =
                     if param.ty == ir::Type::I32 { self.low(value) } else { self.reg(value) };
                 self.set_apart(value, register)
@@ -91,6 +95,10 @@ where
     }
 
     pub(super) fn ret(&mut self, values: &[Value]) {
+        if self.func.signature().x87_results() > 0 {
+            self.push_x87_results(values);
+            return self.selector.emit(Inst::Return, []);
+        }
         // `prepare` may have added the `sret` pointer.
         let results = self.target.convention().plan(self.func.signature()).results;
         let results = results.into_iter().chain([(ir::Type::Ptr.into(), Location::Int(0))]);
@@ -154,10 +162,11 @@ where
     pub(super) fn call(&mut self, inst: ir::Inst, symbol: Option<Symbol>) {
         let func = self.func;
         let (callee, mut operands, plan) = self.start_call(inst, symbol);
+        let (on_x87, in_registers) = func.results(inst).split_at(2 * usize::from(plan.x87_results));
         let mut results = [None; Signature::MAX_RESULTS];
         let mut arrivals = SmallVec::<[_; 2]>::new();
         for ((&value, &(_, location)), result) in
-            func.results(inst).iter().zip(&plan.results).zip(&mut results)
+            in_registers.iter().zip(&plan.results).zip(&mut results)
         {
             *result = register(location, T::REGISTERS.int_results)
                 .filter(|_| self.selector.is_requested(value));
@@ -168,6 +177,9 @@ where
             }
         }
         self.selector.emit(Inst::Call(callee, results), operands);
+        if !on_x87.is_empty() {
+            self.pop_x87_results(on_x87);
+        }
         for (value, arrival) in arrivals {
             let received = self.receive(value, arrival);
             self.selector.define(value, received);

@@ -22,7 +22,8 @@ where
         let func = self.func;
         let (callee, mut operands, plan) = self.start_call(inst, func.callee(inst, self.symbols));
         let ints = T::REGISTERS.int_results;
-        let places = plan.results.iter().map(|&(_, location)| register(location, ints));
+        let in_register = |location| (plan.x87_results == 0).then(|| register(location, ints))?;
+        let places = plan.results.iter().map(|&(_, location)| in_register(location));
         let places = places.chain([Some(ints[0]), Some(ints[1])]);
         // A register may bring a result on one edge, and the exception on the other.
         let mut arrivals = SmallVec::<[(PReg, VReg); 4]>::new();

@@ -15,6 +15,7 @@ mod invoke;
 mod memory;
 mod opcodes;
 mod vector;
+mod x87;
 
 pub(super) use memory::chunks;
 use regalloc2::{Operand, RegClass, VReg};
@@ -49,6 +50,7 @@ where
         selector,
         needs: Needs { moves_stack, ..Needs::default() },
         standalone: options.standalone,
+        x87_slot: None,
         target,
         state: T::select_state(func, layout),
     };
@@ -64,6 +66,8 @@ pub(crate) struct Lower<'f, T: Target> {
     pub target: T,
     pub state: T::SelectState,
     standalone: bool,
+    /// Where floats pass between the x87's stack and integer registers.
+    x87_slot: Option<u32>,
 }
 
 impl<T: Target> Lower<'_, T>
@@ -82,6 +86,7 @@ where
                 self.selector.end(start);
             }
         }
+        self.receive_x87_from_invoke(block);
         if block == func.entry() {
             let start = self.selector.begin(None);
             self.receive_arguments();

@@ -118,6 +118,7 @@ where
             Op::Fence => return self.selector.emit(Inst::Fence, []),
             Op::Barrier | Op::LifetimeStart | Op::LifetimeEnd => return,
             Op::VaStart => return self.va_start(x()),
+            Op::X87(mode) => return self.x87(mode, x()),
 
             Op::Call(callee, _) => return self.call(inst, Some(callee)),
             Op::CallIndirect(..) => return self.call(inst, None),

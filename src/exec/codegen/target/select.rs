@@ -5,7 +5,7 @@ use regalloc2::VReg;
 use super::{SelectLaneMoves, SelectLanes, Target};
 use crate::exec::codegen::inst::Size;
 use crate::exec::codegen::operation::{
-    FloatBinary, FloatCast, FloatUnary, IntBinary, IntUnary, Test,
+    FloatBinary, FloatCast, FloatUnary, IntBinary, IntUnary, Test, X87Format, X87Operation,
 };
 use crate::exec::codegen::select;
 use crate::ir::{Access, Block, Constant, Rmw, Type, Value};
@@ -20,6 +20,7 @@ pub(crate) trait Select<T: Target>:
     + SelectMemory<T>
     + SelectLanes
     + SelectLaneMoves
+    + SelectX87<T>
 {
 }
 
@@ -32,6 +33,7 @@ impl<T: Target, L> Select<T> for L where
         + SelectMemory<T>
         + SelectLanes
         + SelectLaneMoves
+        + SelectX87<T>
 {
 }
 
@@ -113,3 +115,20 @@ pub(crate) trait SelectMemory<T: Target> {
 
     fn va_start(&mut self, list: Value);
 }
+
+/// A target without the x87 implements none of these, and gets no function that needs them.
+pub(crate) trait SelectX87<T: Target> {
+    fn x87_push(&mut self, _: X87Format, _from: T::Address) {
+        unreachable!("{NO_X87}")
+    }
+
+    fn x87_pop(&mut self, _: X87Format, _to: T::Address) {
+        unreachable!("{NO_X87}")
+    }
+
+    fn x87_compute(&mut self, _: X87Operation) {
+        unreachable!("{NO_X87}")
+    }
+}
+
+const NO_X87: &str = "`compile` refuses the function";

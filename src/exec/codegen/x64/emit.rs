@@ -11,6 +11,7 @@ use super::jump::Reach;
 use super::{Emitter, X64};
 use crate::exec::codegen::assembler::{Label, Mark};
 use crate::exec::codegen::inst::{Bank, Size};
+use crate::exec::codegen::operation::X87Operation;
 use crate::exec::codegen::target::*;
 use crate::exec::codegen::vcode::{number, register};
 use crate::exec::codegen::{Helper, Reference};
@@ -44,6 +45,13 @@ impl EmitInst<X64> for Emitter<'_> {
             }
             Inst::Bswap(_) => dynasm!(self.asm.bytes ; .arch x64 ; bswap Rd(reg(1))),
             Inst::AtomicLoop(opcode, size) => self.atomic_loop(opcode, size, [0, 1, 2, 3].map(reg)),
+            Inst::X87(operation) => match operation {
+                X87Operation::Add => dynasm!(self.asm.bytes ; .arch x64 ; faddp st1, st0),
+                X87Operation::Sub => dynasm!(self.asm.bytes ; .arch x64 ; fsubp st1, st0),
+                X87Operation::Mul => dynasm!(self.asm.bytes ; .arch x64 ; fmulp st1, st0),
+                X87Operation::Div => dynasm!(self.asm.bytes ; .arch x64 ; fdivp st1, st0),
+                X87Operation::Sqrt => dynasm!(self.asm.bytes ; .arch x64 ; fsqrt),
+            },
         }
     }
 

@@ -80,6 +80,12 @@ impl Opcode {
     pub const UNARY: Self = opcode(0, 0, 0xf7);
     pub const INDIRECT: Self = opcode(0, 0, 0xff);
 
+    /// The x87's loads and stores, by what is in memory. They take an extension too.
+    pub const X87_F32: Self = opcode(0, 0, 0xd9);
+    pub const X87_F64: Self = opcode(0, 0, 0xdd);
+    pub const X87_F80: Self = opcode(0, 0, 0xdb);
+    pub const X87_I64: Self = opcode(0, 0, 0xdf);
+
     pub const MOVUPS: Self = opcode(0, 1, 0x10);
     pub const MOVUPS_TO: Self = opcode(0, 1, 0x11);
     pub const MOVAPS: Self = opcode(0, 1, 0x28);

@@ -6,6 +6,7 @@ use super::X64;
 use super::encode::{Immediate, Opcode};
 use crate::exec::codegen::Reference;
 use crate::exec::codegen::inst::{self, Area, Size};
+use crate::exec::codegen::operation::X87Operation;
 use crate::exec::codegen::target::BranchCondition;
 
 pub(crate) enum Inst {
@@ -28,6 +29,7 @@ pub(crate) enum Inst {
     Bswap(Size),
     /// `[address, value, old, scratch]`: repeats `cmpxchg` until the operation went undisturbed.
     AtomicLoop(Opcode, Size),
+    X87(X87Operation),
 }
 
 impl From<Inst> for inst::Inst<X64> {

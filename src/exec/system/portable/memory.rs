@@ -11,6 +11,8 @@ pub(crate) struct Pages {
 }
 
 impl Pages {
+    pub const GRANULE: usize = 16;
+
     pub fn zeroed(len: usize) -> Result<Self> {
         let fail = || Error::new(format!("cannot allocate {len} bytes"));
         // With more alignment than `calloc` gives, every page would be touched.
@@ -20,6 +22,10 @@ impl Pages {
             0 => Err(fail()),
             start => Ok(Self { start, layout }),
         }
+    }
+
+    pub fn make_executable(&self, _len: usize) -> Result<()> {
+        Err(super::no_backend("assembly"))
     }
 
     pub fn start(&self) -> usize {

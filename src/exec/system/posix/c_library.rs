@@ -72,8 +72,25 @@ impl Libraries {
         self.handles.is_empty() && self.link_line.is_none() && self.withheld.is_none()
     }
 
+    /// Finds what `.symver` asks for.
+    #[cfg(target_env = "gnu")]
+    fn find_version(&self, name: &str, version: &str) -> Option<usize> {
+        let (name, version) = (CString::new(name).ok()?, CString::new(version).ok()?);
+        let maths = open_with(Path::new(MATHS_LIBRARY), libc::RTLD_NOW).ok();
+        let own = self.link_line.iter().chain(&self.handles).copied();
+        own.chain([libc::RTLD_DEFAULT.addr()]).chain(maths).find_map(|handle| {
+            // SAFETY: the handle is open, and both names end in a zero.
+            let address = unsafe { libc::dlvsym(handle as _, name.as_ptr(), version.as_ptr()) };
+            (!address.is_null()).then(|| address.expose_provenance())
+        })
+    }
+
     /// Looks in the order of a link line: the libraries themselves, C's, and then what they depend on.
     pub fn find(&self, name: &str) -> Option<usize> {
+        #[cfg(target_env = "gnu")]
+        if let Some((name, version)) = name.split_once('@') {
+            return stand_in(name).or_else(|| self.find_version(name, version.trim_matches('@')));
+        }
         let c_name = CString::new(name).ok()?;
         let look_from = |handle: usize| {
             // SAFETY: the handle is open, and the name ends in a zero.
@@ -86,7 +103,10 @@ impl Libraries {
         let in_c = || {
             let maths = || open_with(Path::new(MATHS_LIBRARY), libc::RTLD_NOW).ok();
             let in_cpp = || look_from(self.cpp?);
-            look_from(libc::RTLD_DEFAULT.addr()).or_else(in_cpp).or_else(|| look_from(maths()?))
+            look_from(libc::RTLD_DEFAULT.addr())
+                .or_else(in_cpp)
+                .or_else(|| look_from(maths()?))
+                .or_else(|| look_from(atomics_library(name)?))
         };
         stand_in(name).or_else(|| self.link_line.and_then(look_from)).or_else(|| {
             let found: Vec<_> =
@@ -101,6 +121,12 @@ impl Libraries {
             own.map(|(_, address)| address).or(otherwise)
         })
     }
+}
+
+/// The library with the atomic operations that a compiler does not do in line, if `name` may be one.
+fn atomics_library(name: &str) -> Option<usize> {
+    let open = || open_with(Path::new("libatomic.so.1"), libc::RTLD_NOW).ok();
+    name.starts_with("__atomic_").then(open)?
 }
 
 pub(super) fn cannot_open(path: &Path, why: &str) -> Error {

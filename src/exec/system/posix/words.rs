@@ -74,6 +74,7 @@ impl<const INTS: usize, const FLOATS: usize> Words<INTS, FLOATS> {
 pub(crate) fn fits_in_registers(signature: &Signature) -> bool {
     let is_plain = |passing| matches!(passing, Passing::Direct | Passing::ZeroExt);
     signature.variadic_from().is_none()
+        && signature.x87_results() == 0
         && signature.params().iter().all(|param| is_plain(param.passing))
         && Arguments::holds(signature.params().iter().map(|param| param.ty))
         && Returned::holds(signature.results().iter().map(|result| result.ty))

@@ -16,6 +16,8 @@ pub(crate) struct Registers {
     pub stack_mask: i64,
     /// For `al`, which tells a variadic callee how many float registers are in use.
     pub float_count: u64,
+    /// How many results are on the x87's stack. Each takes the place of two integers.
+    pub x87_results: u8,
 }
 
 impl Registers {
@@ -29,6 +31,7 @@ impl Registers {
             stack_size,
             stack_mask: -i64::from(plan.stack_align),
             float_count,
+            x87_results: plan.x87_results,
         }
     }
 

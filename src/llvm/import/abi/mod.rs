@@ -7,6 +7,7 @@
 mod aarch64;
 mod library;
 mod system_v;
+mod x87;
 
 use smallvec::SmallVec;
 
@@ -165,16 +166,23 @@ impl Convention {
         (result, passing): (&Ty, Passing),
     ) -> Result<Self> {
         let (mut this, abi) = (Self::default(), target.abi());
-        push_params(&mut this.results, abi, result, passing)?;
-        if !abi.returns_in_registers(&this.results) {
+        let on_x87 = x87::results(result);
+        let is_on_x87 = on_x87.is_some();
+        match on_x87 {
+            Some(results) => this.results = results,
+            None => push_params(&mut this.results, abi, result, passing)?,
+        }
+        if !is_on_x87 && !abi.returns_in_registers(&this.results) {
             this.returns_in_memory = true;
             this.params.push(Param::new(Type::Ptr, Passing::Sret));
         }
-        let mut is_bound = !is_portable_result(result, &this.results);
+        let mut is_bound = is_on_x87 || !is_portable_result(result, &this.results);
         let mut is_private = abi.departs_for(result)?
+            || !is_on_x87 && x87::is_inside(result)
             || this.returns_in_memory && !abi.shares_result_memory(result, &this.results);
         let (mut groups, mut half) = (Vec::new(), None);
         for (index, (ty, manner)) in params.enumerate() {
+            let (ty, manner) = x87::parameter(ty, manner);
             let start = this.params.len();
             if fixed == Some(index) {
                 this.variadic_from = Some(start);
@@ -185,7 +193,7 @@ impl Convention {
             push_params(&mut this.params, abi, ty, passing)?;
             is_private |= manner.convention != Departure::None || is_late && abi != Abi::SystemV;
             if ty.native().is_none() {
-                is_private |= abi.departs_for(ty)?;
+                is_private |= abi.departs_for(ty)? || x87::is_inside(ty);
                 groups.extend(abi.group(ty, manner, start, &this.params[start..]));
             }
             // For x86-64, clang splits a struct into two scalars that it does not call `noundef`.
@@ -296,6 +304,13 @@ fn push_params(params: &mut Params, abi: Abi, ty: &Ty, passing: Passing) -> Resu
         }
         Some(native) => params.push(Param::new(native, passing)),
         None if matches!(ty, Ty::Void) => {}
+        None if ty
+            .leaves()?
+            .iter()
+            .any(|it| it.1.lane().is_short_float() || it.1.lane().is_quad()) =>
+        {
+            return Err(super::refuse::unsupported(format!("passing `{ty}`")));
+        }
         None => {
             let passing = if matches!(ty, Ty::Int(..64)) { passing } else { Passing::Direct };
             for (_, leaf) in ty.leaves()? {

@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 
-use super::super::emit::Operand;
+use super::super::emit::{Emitter, Operand};
 use super::super::lexer::Token;
 use super::super::type_table::keyword_type;
 use super::super::types::Ty;
@@ -94,8 +94,11 @@ impl Body<'_> {
             Kind::Negate => {
                 let x = self.typed_value()?;
                 require_float(opcode, &x)?;
-                self.emit.lanewise([&x], |emit, [x]| {
-                    Ok(Operand::new(x.ty.clone(), emit.build().unary(Op::Fneg, x.value())))
+                self.emit.lanewise([&x], |emit, [x]| match x.ty.is_other_float() {
+                    true => Ok(emit.change_sign(Op::Fneg, x)),
+                    false => {
+                        Ok(Operand::new(x.ty.clone(), emit.build().unary(Op::Fneg, x.value())))
+                    }
                 })
             }
             Kind::Select => self.select(),
@@ -168,6 +171,12 @@ impl Body<'_> {
     /// Without an `op`, this is `frem`.
     fn float(&mut self, opcode: &str, op: Option<Op>) -> Result<Operand> {
         let [x, y] = self.pair()?;
+        if x.ty.lane().is_other_float() {
+            return self.emit.lanewise([&x, &y], |emit, [x, y]| match op {
+                Some(op) => emit.float_arithmetic(op, x, y),
+                None => emit.float_remainder(x, y),
+            });
+        }
         require_float(opcode, &x)?;
         self.emit.lanewise([&x, &y], |emit, [x, y]| match op {
             Some(op) => {
@@ -191,6 +200,12 @@ impl Body<'_> {
     /// The condition is one of ours, or else always true or always false.
     fn float_compare(&mut self, cond: Result<FloatCond, bool>) -> Result<Operand> {
         let [x, y] = self.pair()?;
+        if let (Ok(cond), Ty::OtherFloat(_)) = (cond, x.ty.lane()) {
+            let compare = |emit: &mut Emitter, [x, y]: [&Operand; 2]| {
+                Ok(Operand::bool(emit.compare_floats(cond, x, y)))
+            };
+            return self.emit.lanewise([&x, &y], compare);
+        }
         require_float("fcmp", &x)?;
         self.emit.lanewise([&x, &y], |emit, [x, y]| {
             Ok(Operand::bool(match cond {
@@ -302,5 +317,5 @@ pub(super) fn require(holds: bool, opcode: &str, wanted: &str, found: &Operand) 
 }
 
 fn require_float(opcode: &str, x: &Operand) -> Result<()> {
-    require(matches!(x.ty.lane(), Ty::Float(_)), opcode, "floats", x)
+    require(matches!(x.ty.lane(), Ty::Float(_) | Ty::OtherFloat(_)), opcode, "floats", x)
 }

@@ -36,7 +36,7 @@ pub(super) fn only_informs(name: &str) -> bool {
 /// The name of an intrinsic without the types that follow it: `memcpy` for `memcpy.p0.p0.i64`.
 fn family(name: &str) -> &str {
     let is_type = |rest: &str| match rest.as_bytes() {
-        [b'i' | b'f' | b'p' | b'v', digit, ..] => digit.is_ascii_digit(),
+        [b'i' | b'f' | b'p' | b'v', digit, ..] | [b'b', b'f', digit, ..] => digit.is_ascii_digit(),
         _ => false,
     };
     let end = name.match_indices('.').map(|(at, _)| at).find(|&at| is_type(&name[at + 1..]));

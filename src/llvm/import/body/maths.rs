@@ -7,7 +7,7 @@ use crate::Result;
 use crate::ir::{IntCond, Op};
 
 /// The intrinsics that are functions of C's maths library, by how many operands they take.
-const LIBRARY: [&[&str]; 2] = [
+pub(super) const LIBRARY: [&[&str]; 2] = [
     &[
         "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "exp", "exp2",
         "exp10", "log", "log2", "log10",
@@ -114,7 +114,7 @@ impl Body<'_> {
     }
 }
 
-fn scalar(
+pub(super) fn scalar(
     emit: &mut Emitter,
     name: &str,
     args: &[Operand],
@@ -129,6 +129,7 @@ fn scalar(
         Ty::Int(_) if alike => integer(emit, name, args, result),
         Ty::Float(_) if alike => float(emit, name, args, result),
         Ty::Float(_) => float_and_integer(emit, name, args),
+        Ty::OtherFloat(_) => super::other_float::compute(emit, name, args, result),
         _ => Ok(None),
     }
 }

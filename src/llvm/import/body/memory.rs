@@ -88,8 +88,12 @@ impl Body<'_> {
         };
         let address = self.pointer()?;
         let x = self.next_typed_value()?;
-        let (is_float, wants_float) = (matches!(x.ty.lane(), Ty::Float(_)), word.starts_with('f'));
-        require(is_float == wants_float || word == "xchg", word, "another type", &x)?;
+        let suits = match word {
+            "xchg" => true,
+            _ if word.starts_with('f') => matches!(x.ty.lane(), Ty::Float(_) | Ty::OtherFloat(_)),
+            _ => matches!(x.ty, Ty::Int(_) | Ty::Ptr),
+        };
+        require(suits, word, "another type", &x)?;
         self.options()?;
         self.emit.update(update, address, &x)
     }

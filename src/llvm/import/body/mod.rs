@@ -15,6 +15,7 @@ mod locals;
 mod maths;
 mod memory;
 mod operand;
+mod other_float;
 mod recover;
 
 use std::borrow::Cow;
@@ -244,7 +245,7 @@ impl<'a> Body<'a> {
             "atomicrmw" => self.atomic_update(),
             "va_arg" => self.va_arg(),
             "freeze" => self.typed_value(),
-            "callbr" => Err(refuse::inline_assembly()),
+            "callbr" => Err(refuse::assembly_goto()),
             _ if is_expression(opcode) => self.expression(opcode),
             _ if EXCEPTION_OPCODES.contains(&opcode) => Err(refuse::exceptions(opcode)),
             _ => {

@@ -75,6 +75,11 @@ impl Body<'_> {
                 let limbs = literal::limbs(start.spelling(), ty.part_count() as usize);
                 Ok(self.emit.int_from_limbs(bits, &limbs, 0))
             }
+            (Token::Float, _, Ty::OtherFloat(_)) => {
+                let double = literal::scalar(&start, Type::F64);
+                let float = self.emit.other_literal(start.spelling(), double, ty);
+                float.ok_or_else(|| start.expected(&format!("a value of type `{ty}`")))
+            }
             (Token::Bytes, ..) => {
                 let bytes = literal::bytes(&start, ty)?.into_iter();
                 let parts = bytes.map(|byte| self.emit.func.int(Type::I8, byte.into())).collect();

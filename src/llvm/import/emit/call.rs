@@ -42,8 +42,11 @@ impl Emitter<'_> {
         let memory =
             convention.returns_in_memory.then(|| self.scratch(8 * convention.results.len() as u64));
         operands.extend(memory);
-        for (x, manner) in args {
-            operands.extend_from_slice(&self.outgoing(x, manner.passing)?);
+        for (index, (x, manner)) in args.iter().enumerate() {
+            match x.ty.is_x87() {
+                true => operands.push(self.x87_argument(index, x)?),
+                false => operands.extend_from_slice(&self.outgoing(x, manner.passing)?),
+            }
         }
         if let Some(sources) = &convention.sources {
             operands = sources.iter().map(|&source| self.arranged(source, &operands)).collect();
@@ -66,6 +69,7 @@ impl Emitter<'_> {
                 results.push(self.build().load(result.ty, at));
             }
         }
+        self.fit_x87_results(Op::Zext, &convention.results, &mut results);
         let value = self.incoming(result.0, &mut &results[..]);
         self.last_call = Some(call);
         value
@@ -120,7 +124,14 @@ impl Emitter<'_> {
             values = self.scalars(sources, &values);
         }
         let mut rest = &values[usize::from(convention.returns_in_memory)..];
-        types.map(|ty| self.incoming(ty, &mut rest)).collect()
+        let parameter = |ty: &Ty| match ty.is_x87() {
+            true => {
+                let copy = self.incoming(&Ty::Ptr, &mut rest)?;
+                self.load(ty, copy.value(), Access::Plain)
+            }
+            false => self.incoming(ty, &mut rest),
+        };
+        types.map(parameter).collect()
     }
 
     pub fn ret(&mut self, x: &Operand, passing: Passing) -> Result<()> {
@@ -130,6 +141,10 @@ impl Emitter<'_> {
                 let at = self.offset(self.func.params()[0], offset);
                 self.build().effect(Op::Store(Access::Plain), &[result, at]);
             }
+        }
+        if self.func.signature().x87_results() > 0 {
+            let declared = self.func.signature().results().to_vec();
+            self.fit_x87_results(Op::Trunc, &declared, &mut results);
         }
         self.build().ret(&results);
         Ok(())

@@ -1,6 +1,5 @@
 //! Conversions between types.
 
-use super::super::refuse;
 use super::super::types::{Ty, limb_type};
 use super::{Emitter, Operand, Parts};
 use crate::ir::{Constant, FloatCond, Op, Type};
@@ -40,7 +39,9 @@ impl Emitter<'_> {
                 let bits = self.pack(x);
                 self.unpack(&bits, to)
             }
-            _ if wide > 128 => Err(refuse::unsupported(format!("converting `{}` to `{to}`", x.ty))),
+            _ if wide > 128 || x.ty.is_other_float() || to.is_other_float() => {
+                self.convert_other(op, x, to)
+            }
             Op::Sitofp | Op::Uitofp if wide > 64 => {
                 let name = format!("__float{}ti{}", if signed { "" } else { "un" }, float(to));
                 let x = self.resize(x, 128, signed);
@@ -99,6 +100,7 @@ impl Emitter<'_> {
                 }
                 all
             }
+            Ty::OtherFloat(_) => Operand { ty: Ty::Int(bits), parts: x.parts.clone() },
             _ => Operand::new(Ty::Int(bits), self.folded(op, limb_type(bits), &x.parts)),
         }
     }
@@ -125,7 +127,7 @@ impl Emitter<'_> {
                 }
                 Ok(Operand { ty: to.clone(), parts })
             }
-            Ty::OtherFloat(float) => Err(refuse::float_type(float.name)),
+            Ty::OtherFloat(_) => to.leaves().map(|_| Operand { ty: to.clone(), ..bits.clone() }),
             _ => Ok(bits.clone()),
         }
     }
@@ -141,10 +143,16 @@ fn is_valid(op: Op, from: &Ty, to: &Ty) -> bool {
         && match (op, from.lane(), to.lane()) {
             (Op::Trunc, Int(from), Int(to)) => from > to,
             (Op::Zext | Op::Sext, Int(from), Int(to)) => from < to,
-            (Op::Fptrunc, Float(Type::F64), Float(Type::F32))
-            | (Op::Fpext, Float(Type::F32), Float(Type::F64))
-            | (Op::Fptosi | Op::Fptoui, Float(_), Int(_))
-            | (Op::Sitofp | Op::Uitofp, Int(_), Float(_))
+            (
+                Op::Fptrunc,
+                wide @ (Float(_) | OtherFloat(_)),
+                narrow @ (Float(_) | OtherFloat(_)),
+            )
+            | (Op::Fpext, narrow @ (Float(_) | OtherFloat(_)), wide @ (Float(_) | OtherFloat(_))) => {
+                narrow.bits() < wide.bits()
+            }
+            (Op::Fptosi | Op::Fptoui, Float(_) | OtherFloat(_), Int(_))
+            | (Op::Sitofp | Op::Uitofp, Int(_), Float(_) | OtherFloat(_))
             | (Op::Ptrtoint, Ptr, Int(_))
             | (Op::Inttoptr, Int(_), Ptr) => true,
             _ => false,

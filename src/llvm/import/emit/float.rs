@@ -1,5 +1,7 @@
 //! What the floating-point intrinsics compute.
 
+use super::super::abi::Abi;
+use super::super::float_format::Format;
 use super::super::types::Ty;
 use super::{Emitter, Operand};
 use crate::Result;
@@ -8,12 +10,12 @@ use crate::ir::{FloatCond, IntCond, Op, Type, Value};
 impl Emitter<'_> {
     /// Calls the function of C's maths library that suits the type of the first operand.
     pub fn call_maths(&mut self, name: &str, operands: &[Operand], result: &Ty) -> Result<Operand> {
-        self.call_library(&maths_name(name, &operands[0].ty), operands, result)
+        self.call_library(&self.maths_name(name, &operands[0].ty), operands, result)
     }
 
     /// Whether that is the function being lowered, which must not call itself for its own intrinsic.
     pub fn is_maths(&self, name: &str, ty: &Ty) -> bool {
-        self.func.name() == maths_name(name, ty)
+        self.func.name() == self.maths_name(name, ty)
     }
 
     /// The nearest integer, and on a tie the one further from zero.
@@ -47,10 +49,10 @@ impl Emitter<'_> {
 
     /// `x`, but that a signalling NaN becomes a quiet one.
     pub fn quieted(&mut self, x: &Operand) -> Result<Operand> {
-        let quiet_bit = self.int(x.bits(), if x.bits() == 32 { 1 << 22 } else { 1 << 51 });
+        let quiet_bit = self.wide_int(x.bits(), Format::of(&x.ty).quiet_bit());
         let bits = self.pack(x);
         let quiet = self.bitwise(Op::Or, &bits, &quiet_bit);
-        let is_nan = self.op(Op::Fcmp(FloatCond::Uno), x.value(), x.value());
+        let is_nan = self.compare_floats(FloatCond::Uno, x, x);
         let bits = self.select(is_nan, &quiet, &bits);
         self.unpack(&bits, &x.ty)
     }
@@ -62,7 +64,7 @@ impl Emitter<'_> {
         x: &Operand,
         second: &Ty,
     ) -> Result<[Operand; 2]> {
-        let slot = self.scratch(8);
+        let slot = self.scratch(x.bits().max(64).next_power_of_two() as u64 / 8);
         let first = self.call_maths(name, &[x.clone(), Operand::new(Ty::Ptr, slot)], &x.ty)?;
         Ok([first, self.load(second, slot, crate::ir::Access::Plain)?])
     }
@@ -87,27 +89,33 @@ impl Emitter<'_> {
 
     /// Whether `x` is in one of the classes that the mask of `llvm.is.fpclass` names.
     pub fn is_in_class(&mut self, x: &Operand, mask: i64) -> Value {
-        let (fraction, width) = if x.bits() == 32 { (23, 32) } else { (52, 64) };
-        let (sign, normal) = (1u64 << (width - 1), 1u64 << fraction);
-        let (infinity, quiet) = (sign - normal, sign - normal / 2);
+        let format = Format::of(&x.ty);
+        let (sign, normal, infinity) = (format.sign_bit(), format.integer_bit(), format.infinity());
         // As unsigned numbers, each class is a range: zero, subnormal, normal, infinite, two of NaN.
-        let starts = [0, 1, normal, infinity, infinity + 1, quiet, sign];
+        let starts = [0, 1, normal, infinity, infinity + 1, infinity + format.quiet_bit(), sign];
         let mask_bits = [(0, [6, 7, 8, 9, 0, 1]), (sign, [5, 4, 3, 2, 0, 1])];
-        let bits = self.pack(x).value();
+        let bits = self.pack(x);
         let mut found = self.func.constant(false);
         for (sign, classes) in mask_bits {
             for (range, _) in starts.windows(2).zip(classes).filter(|(_, bit)| mask >> bit & 1 == 1)
             {
-                let distance = self.op(Op::Sub, bits, (sign + range[0]) as i64);
-                let within =
-                    self.op(Op::Icmp(IntCond::Ult), distance, (range[1] - range[0]) as i64);
+                let [start, length] =
+                    [sign + range[0], range[1] - range[0]].map(|it| self.wide_int(format.bits, it));
+                let distance = self.add(Op::Sub, &bits, &start);
+                let within = self.compare(IntCond::Ult, &distance, &length);
                 found = self.op(Op::Or, found, within);
             }
         }
         found
     }
-}
 
-fn maths_name(name: &str, ty: &Ty) -> String {
-    format!("{name}{}", if *ty == Ty::Float(Type::F32) { "f" } else { "" })
+    fn maths_name(&self, name: &str, ty: &Ty) -> String {
+        let suffix = match ty {
+            Ty::Float(Type::F32) => "f",
+            Ty::Float(_) => "",
+            _ if ty.is_quad() && self.unit.target.abi() == Abi::SystemV => "f128",
+            _ => "l",
+        };
+        format!("{name}{suffix}")
+    }
 }

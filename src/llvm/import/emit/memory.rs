@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::super::refuse;
 use super::super::types::{Ty, limb_type};
+use super::wide_atomic::atomic_bits;
 use super::{Emitter, Operand, Parts};
 use crate::ir::{Access, IntCond, Op, Rmw, Type, Value};
 use crate::{Error, Result};
@@ -72,8 +72,11 @@ impl Emitter<'_> {
                 self.build().value(Op::Load(access), native, &[address]),
             ));
         }
+        if access == Access::Atomic {
+            return self.atomic_load(ty, address);
+        }
         let mut parts = Parts::new();
-        for (offset, unit) in units(ty, access)? {
+        for (offset, unit) in units(ty)? {
             if unit.native().is_some() {
                 let at = self.offset(address, offset);
                 parts.extend(self.load(unit, at, access)?.parts);
@@ -105,8 +108,11 @@ impl Emitter<'_> {
             self.build().effect(Op::Store(access), &[x.value(), address]);
             return Ok(());
         }
+        if access == Access::Atomic {
+            return self.atomic_store(x, address);
+        }
         let mut rest = &x.parts[..];
-        for (offset, unit) in units(&x.ty, access)? {
+        for (offset, unit) in units(&x.ty)? {
             let parts;
             (parts, rest) = rest.split_at(unit.part_count() as usize);
             let value = Operand { ty: unit.clone(), parts: parts.into() };
@@ -135,7 +141,9 @@ impl Emitter<'_> {
         expected: &Operand,
         new: &Operand,
     ) -> Result<(Operand, Value)> {
-        let ty = atomic_type(&new.ty)?;
+        let Some(ty) = new.ty.native() else {
+            return self.wide_compare_exchange(address, expected, new);
+        };
         let old = self.build().value(Op::Cmpxchg, ty, &[address, expected.value(), new.value()]);
         Ok((
             Operand::new(new.ty.clone(), old),
@@ -145,23 +153,29 @@ impl Emitter<'_> {
 
     /// `atomicrmw`. What our own cannot do is tried until no other thread comes between.
     pub fn update(&mut self, update: Update, address: Value, x: &Operand) -> Result<Operand> {
-        let ty = atomic_type(&x.ty)?;
-        if let (Update::Native(rmw), false) = (update, ty.is_float()) {
+        if let (Update::Native(rmw), Some(ty)) = (update, x.ty.native().filter(|it| !it.is_float()))
+        {
             let old = self.build().value(Op::AtomicRmw(rmw), ty, &[address, x.value()]);
             return Ok(Operand::new(x.ty.clone(), old));
         }
-        let first = self.load(&Ty::Int(x.bits()), address, Access::Atomic)?;
+        let first = self.load(&Ty::Int(atomic_bits(&x.ty)?), address, Access::Atomic)?;
         let [old] = self.repeat([first], |this, [expected]| {
             let old = this.unpack(&expected, &x.ty)?;
-            let scalar = |value| Operand::new(x.ty.clone(), value);
             let new = match update {
-                Update::Native(_) => x.clone(),
+                Update::Native(Rmw::Xchg) => x.clone(),
+                Update::Native(rmw) => {
+                    let op = Op::from_name(rmw.name()).expect("the others are named as opcodes");
+                    this.arithmetic(op, &old, x)?
+                }
                 Update::Nand => {
-                    let both = this.op(Op::And, old.value(), x.value());
-                    scalar(this.op(Op::Xor, both, -1))
+                    let both = this.bitwise(Op::And, &old, x);
+                    let ones = this.int(x.bits(), -1);
+                    this.bitwise(Op::Xor, &both, &ones)
                 }
                 Update::Extreme(cond) => this.extreme(cond, &old, x),
-                Update::Float(op) => scalar(this.op(op, old.value(), x.value())),
+                Update::Float(op) => {
+                    this.lanewise([&old, x], |this, [old, x]| this.float_arithmetic(op, old, x))?
+                }
             };
             let new = this.pack(&new);
             let (found, stored) = this.compare_exchange(address, &expected, &new)?;
@@ -211,7 +225,7 @@ impl Emitter<'_> {
 
 /// The members of `ty` that start on a byte, each with its offset: scalars, and vectors whose lanes
 /// do not.
-fn units(ty: &Ty, access: Access) -> Result<SmallVec<[(i64, &Ty); 4]>> {
+fn units(ty: &Ty) -> Result<SmallVec<[(i64, &Ty); 4]>> {
     let mut units = SmallVec::new();
     for (offset, leaf) in ty.leaves()? {
         let stride = u64::from(leaf.lane().bits() / 8);
@@ -222,7 +236,7 @@ fn units(ty: &Ty, access: Access) -> Result<SmallVec<[(i64, &Ty); 4]>> {
             None => units.push((offset as i64, leaf)),
         }
     }
-    if access == Access::Atomic { atomic_type(ty).map(|_| units) } else { Ok(units) }
+    Ok(units)
 }
 
 /// The accesses that cover the bytes of an integer and no others, each with its offset.
@@ -233,8 +247,4 @@ fn pieces(bits: u32) -> impl Iterator<Item = (i64, Type)> {
         start += piece.bytes();
         Some(((start - piece.bytes()).into(), piece))
     })
-}
-
-fn atomic_type(ty: &Ty) -> Result<Type> {
-    ty.native().ok_or_else(|| refuse::unsupported(format!("atomic access to `{ty}`")))
 }

@@ -5,17 +5,23 @@
 //!
 //! Nothing here reads text. An error has no location; the reader of the instruction adds it.
 
+mod assembly;
 mod bits;
 mod call;
 mod cast;
 mod float;
 mod integer;
 mod memory;
+mod other_float;
+mod soft_float;
 mod va_list;
 mod vector;
+mod wide_atomic;
 
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+pub(super) use assembly::{Binding, bind};
 pub(super) use call::Argument;
 pub(super) use memory::Update;
 
@@ -93,12 +99,23 @@ pub(super) struct Emitter<'a> {
     pub missing: Vec<(String, Signature)>,
     /// The ABI marks that functions were found to need, though their signatures do not show it.
     pub marks: Vec<(Symbol, Attrs)>,
+    x87_slots: FxHashMap<usize, Value>,
 }
 
 impl<'a> Emitter<'a> {
     pub fn new(func: Function, unit: &'a Unit<'a>, symbols: &'a Symbols) -> Self {
-        let (last_call, missing, marks) = Default::default();
-        Self { block: func.entry(), func, unit, symbols, position: None, last_call, missing, marks }
+        let (last_call, missing, marks, x87_slots) = Default::default();
+        Self {
+            block: func.entry(),
+            func,
+            unit,
+            symbols,
+            position: None,
+            last_call,
+            missing,
+            marks,
+            x87_slots,
+        }
     }
 
     #[inline]
@@ -210,6 +227,8 @@ impl<'a> Emitter<'a> {
     /// `size` bytes of the frame.
     pub fn scratch(&mut self, size: u64) -> Value {
         let entry = self.func.entry();
-        self.func.prepend(entry).with_position(self.position).alloca_bytes(size as i64, 8)
+        // C may store a `long double` there.
+        let align = if size == 16 { 16 } else { 8 };
+        self.func.prepend(entry).with_position(self.position).alloca_bytes(size as i64, align)
     }
 }

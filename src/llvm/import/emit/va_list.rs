@@ -39,6 +39,10 @@ impl Emitter<'_> {
 
     /// The `va_arg` instruction. Except for Apple, clang spells it out instead.
     pub fn next_argument(&mut self, list: Value, ty: &Ty) -> Result<Operand> {
+        if ty.is_x87() && self.va_list_abi()? == Abi::SystemV {
+            let stack = self.offset(list, 8);
+            return self.next_on_stack(stack, ty);
+        }
         let ints_end = 8 * INT_REGISTERS as i64;
         let floats_end = ints_end + 16 * FLOAT_REGISTERS as i64;
         let (offset, base, stack, step, end) = match (self.va_list_abi()?, ty) {

@@ -42,8 +42,19 @@ pub const KERNELS: [Kernel; 10] = [
 ];
 
 /// The files in `programs/constructs/`, which between them use all that the importer lowers.
-pub const CONSTRUCTS: [&str; 8] =
-    ["calls", "control", "convention", "floats", "integers", "library", "symbols", "vectors"];
+pub const CONSTRUCTS: [&str; 11] = [
+    "assembly",
+    "calls",
+    "control",
+    "convention",
+    "floats",
+    "integers",
+    "library",
+    "long-double",
+    "symbols",
+    "vectors",
+    "wide-atomics",
+];
 
 /// Cargo downloads these crates for the C and C++ sources in them, and never builds them.
 const MANIFEST: &str = r#"[package]

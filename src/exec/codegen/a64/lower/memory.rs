@@ -18,6 +18,8 @@ use crate::ir::{Access, Op, Rmw, Type, Value};
 
 type Address = selected::Address<VReg>;
 
+impl SelectX87<A64> for Lower<'_> {}
+
 impl SelectMemory<A64> for Lower<'_> {
     fn address(&mut self, pointer: Value) -> Address {
         let parts = self.selector.address(pointer, false);

@@ -10,5 +10,6 @@ mod int;
 mod memory;
 mod round;
 mod vector;
+mod x87;
 
 pub(crate) use build::Address;

@@ -23,6 +23,9 @@ pub(crate) struct Pages {
 }
 
 impl Pages {
+    /// Parts that start at multiples of this can have different rights.
+    pub const GRANULE: usize = LARGEST_PAGE;
+
     /// Reserves addresses that cannot be read, written or run yet.
     pub fn reserve(len: usize) -> Result<Self> {
         Self::map(0, len, libc::PROT_NONE, PRIVATE)
@@ -46,6 +49,15 @@ impl Pages {
     /// Lets the pages that hold `len` bytes at `address` be read and written.
     pub fn make_writable(&self, address: usize, len: usize) -> Result<()> {
         self.protect(address, len, libc::PROT_READ | libc::PROT_WRITE)
+    }
+
+    /// Lets the first `len` bytes, which nothing has run yet, be run and no longer written.
+    pub fn make_executable(&self, len: usize) -> Result<()> {
+        self.protect(self.start, len, libc::PROT_READ | libc::PROT_EXEC)?;
+        // SAFETY: these bytes can be read.
+        let code = unsafe { std::slice::from_raw_parts(self.start as *const u8, len) };
+        dynasmrt::cache_control::synchronize_icache(code);
+        Ok(())
     }
 
     /// Gives back the addresses outside `kept`, whose ends are page boundaries.
