@@ -70,6 +70,7 @@ fn is_cheap(
     // Machines have no conditional move for floats, but they do have a minimum and a maximum.
     let selects = func.phis(join).map(|phi| match func.ty(func.result(phi)) {
         _ if func.phi_input(phi, left) == func.phi_input(phi, right) => 0,
+        ty if ty.is_vector() => BUDGET + 1,
         ty if ty.is_float() && !is_extreme(phi) => BUDGET + 1,
         _ => 1,
     });

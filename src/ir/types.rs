@@ -115,6 +115,13 @@ impl Type {
         self.bits() / self.lane().bits()
     }
 
+    /// How many words of 64 bits an interpreter keeps it in.
+    #[cfg(feature = "exec")]
+    #[inline]
+    pub(crate) fn words(self) -> u32 {
+        1 + u32::from(self.is_vector())
+    }
+
     /// The vector with lanes of this type.
     pub fn vector(lane: Type) -> Option<Type> {
         Type::ALL.iter().copied().find(|ty| ty.is_vector() && ty.lane() == lane)

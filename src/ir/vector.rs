@@ -110,6 +110,12 @@ impl Signature {
         self.params().iter().chain(self.results()).any(|param| param.ty.is_vector())
     }
 
+    /// How many [words](Type::words) the results are.
+    #[cfg(feature = "exec")]
+    pub(crate) fn result_words(&self) -> usize {
+        self.results().iter().map(|result| result.ty.words() as usize).sum()
+    }
+
     /// The host's values are [`Constant`]s, which cannot hold every vector.
     #[cfg(feature = "exec")]
     pub(crate) fn refuse_vectors(&self, name: &str) -> crate::Result<()> {

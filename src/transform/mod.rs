@@ -38,6 +38,7 @@ pub(crate) use handlers::add_landing_pads;
 pub use handlers::{invoke_targets, isolate_invokes, may_unwind, remove_handlers, set_handlers};
 pub use induction::{Induction, add_induction_variable, induction_variables, is_loop_invariant};
 pub use preheader::{insert_preheaders, preheader};
+#[cfg(any(feature = "exec", feature = "llvm"))]
 pub(crate) use scalarize::scalarize_where;
 pub use scalarize::{evaluate_lanes, scalarize};
 #[cfg(any(feature = "exec", feature = "llvm"))]

@@ -136,12 +136,12 @@ impl CallPlan {
     }
 
     /// Whether an interpreter can make the call by itself: it has no `...`, no memory by value, and at
-    /// most two results.
+    /// most two words of results.
     pub fn is_plain(signature: &Signature) -> bool {
         let by_value = |param: &Param| matches!(param.passing, Passing::ByVal { .. });
         signature.variadic_from().is_none()
             && !signature.params().iter().any(by_value)
-            && signature.results().len() <= 2
+            && signature.result_words() <= 2
     }
 
     fn take_stack(&mut self, size: u32, align: u32) -> Location {

@@ -1,13 +1,15 @@
 //! The reference interpreter. It runs the IR in any form, as plainly as possible, and is the judge of
-//! the passes and of the other engines.
+//! the passes and of the other engines. Vector code it runs as `scalarize` defines it.
 
 mod counts;
+mod registers;
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 pub(super) use counts::Counts;
+use registers::Registers;
 
 use super::codegen::CallPlan;
 use super::program::{Body, DataStack, Ir, Program, Whereabouts, memory};
@@ -51,8 +53,7 @@ struct Interpreter<'r> {
 struct Frame {
     body: Arc<Body>,
     ir: Arc<Ir>,
-    /// By value, zero-extended.
-    registers: Vec<u64>,
+    registers: Registers,
     /// The instruction being executed; in a caller, the call.
     inst: Inst,
     stack_mark: usize,
@@ -73,8 +74,8 @@ impl Frame {
         // The registers are on the heap, but count against the stack, so that recursion has an end.
         let size = size_of::<Self>() + 8 * func.value_bound();
         stack.allocate(size as u64, 1).ok_or_else(|| ir.origin.trap(Trap::StackOverflow, None))?;
-        let mut registers = vec![0; func.value_bound()];
-        func.params().iter().zip(args).for_each(|(param, bits)| registers[param.index()] = bits);
+        let mut registers = Registers::new(func);
+        registers.write(func, func.params(), args);
         let inst = func.first_inst(func.entry()).expect("a block ends with a terminator");
         Ok(Self { body, ir, registers, inst, stack_mark, floor: stack_mark })
     }
@@ -108,9 +109,12 @@ impl Interpreter<'_> {
                 self.branch(case.map_or(0, |index| index + 1));
             }
             (op, operands) => {
-                let operands: Operands =
-                    operands.iter().map(|&operand| self.read(operand)).collect();
+                let operands = self.read_words(operands);
                 match op {
+                    Op::Extract(half) => self.complete(&[operands[usize::from(half)].bits()]),
+                    Op::Vector | Op::Bitcast if operands.len() == 2 => {
+                        self.complete(&[operands[0].bits(), operands[1].bits()])
+                    }
                     Op::Ret => return Ok(self.ret(&operands)),
                     Op::Resume => return Err(Unwind::Exception(operands[0].bits() as usize)),
                     Op::Invoke(..) => self.invoke(&operands)?,
@@ -165,8 +169,8 @@ impl Interpreter<'_> {
             (Op::BrFcmp(cond), &[x, y]) => cond.holds(x, y),
             (Op::BrStep(cond), &[x, step, limit]) => {
                 let next = Constant::from_bits(x.ty(), x.bits().wrapping_add(step.bits()));
-                self.frame.registers[self.frame.ir.func.result(self.frame.inst).index()] =
-                    next.bits();
+                let Frame { ref ir, ref mut registers, inst, .. } = self.frame;
+                registers.write(&ir.func, ir.func.results(inst), [next.bits()]);
                 cond.holds(next, limit)
             }
             // What is left only traps.
@@ -228,12 +232,13 @@ impl Interpreter<'_> {
         let (unit, symbols) = (&self.frame.body.unit, &self.frame.ir.origin.symbols);
         let named = func.callee(inst, symbols).map(|callee| unit.entry(callee).callee());
         let address = named.unwrap_or(operands[0].bits() as usize);
-        let plan = CallPlan::new(&func.call_signature(inst, symbols));
+        let signature = func.call_signature(inst, symbols);
+        let plan = CallPlan::new(&signature);
         let catcher = self.program.catcher(unit, func, inst)?;
         let args = operands[1..].iter().map(|arg| arg.bits());
         // SAFETY: the program promises a function of this signature.
         let (results, caught) = unsafe { invoke_by_plan(catcher, &plan, address, args) }?;
-        let own = func.invoke_results(inst).0.len();
+        let own = signature.result_words();
         self.complete(&[&results[..own], &caught].concat());
         Ok(())
     }
@@ -271,17 +276,28 @@ impl Interpreter<'_> {
     fn complete(&mut self, results: &[u64]) {
         let Frame { ref ir, inst, .. } = self.frame;
         let func = &ir.func;
-        for (&register, bits) in func.results(inst).iter().zip(results) {
-            self.frame.registers[register.index()] = bits & func.ty(register).mask();
-        }
+        self.frame.registers.write(func, func.results(inst), results.iter().copied());
         self.frame.inst = func.next_inst(inst).expect("a block ends with a terminator");
+    }
+
+    /// Gives a vector as two operands, one for each half.
+    fn read_words(&self, values: &[Value]) -> Operands {
+        let mut operands = Operands::new();
+        for &value in values {
+            let low = self.read(value);
+            operands.push(low);
+            if low.ty().is_vector() {
+                operands.push(Constant::from_bits(low.ty(), self.frame.registers.high_half(value)));
+            }
+        }
+        operands
     }
 
     fn read(&self, value: Value) -> Constant {
         let func = &self.frame.ir.func;
         match func.kind(value) {
             ValueKind::Register => {
-                Constant::from_bits(func.ty(value), self.frame.registers[value.index()])
+                Constant::from_bits(func.ty(value), self.frame.registers.word(value))
             }
             ValueKind::Constant(constant) => constant,
             ValueKind::Symbol(symbol) => {

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::{Entry, Origin, Program, Unit};
+use crate::exec::EngineKind;
 use crate::exec::codegen::CallPlan;
 use crate::exec::system::{Code, aside, lock};
 use crate::ir::{Function, Id, Linkage, Signature, Symbol, Symbols};
@@ -138,6 +139,9 @@ impl Program {
                     self.run_passes(&self.options.passes, &mut func, &body.unit, &origin.symbols);
                 let finish = |()| {
                     crate::transform::share_slots(&mut func);
+                    if self.kind() == EngineKind::Interp {
+                        crate::transform::scalarize::to_words(&mut func);
+                    }
                     Arc::new(Ir { func: func.into_smallest(), origin })
                 };
                 *stage = Stage::Optimized(outcome.map(finish));

@@ -8,10 +8,12 @@ use super::{Registers, Unwind, VaList, host, stack_overflow};
 use crate::exec::codegen::{CallPlan, Location};
 use crate::ir::{Constant, Param, Passing};
 
-/// The results of a call, each zero-extended. Those that the signature lacks are zero.
-pub(crate) type Results = [u64; crate::ir::Signature::MAX_RESULTS];
+/// The words of a call's results: a scalar zero-extended, and a vector as its halves. The rest are zero.
+pub(crate) type Results = [u64; MAX_RESULT_WORDS];
 
-/// Calls `address` with one argument for each parameter.
+pub(crate) const MAX_RESULT_WORDS: usize = 2 * crate::ir::Signature::MAX_RESULTS;
+
+/// Calls `address` with the words of its arguments.
 ///
 /// # Safety
 /// A function with the plan's signature must be at `address`, and the arguments must suit it.
@@ -62,16 +64,13 @@ unsafe fn with_registers(
     let words = plan.stack_size as usize / 8 + usize::from(size > 0);
     let mut stack = SmallVec::<[u64; 8]>::from_elem(0, words);
     let mut registers = Registers::new(stack.as_mut_ptr().cast(), plan);
-    for (&(param, location), bits) in plan.params.iter().zip(args) {
-        // SAFETY: `stack` has the plan's size, and a by-value argument points to its bytes.
-        unsafe { put(&mut registers, param, location, bits) };
-    }
+    // SAFETY: `stack` has the plan's size, and a by-value argument points to its bytes.
+    unsafe { put_all(&mut registers, &plan.params, args) };
     call(&mut registers)?;
     let mut results = Results::default();
-    for (result, &(param, location)) in results.iter_mut().zip(&plan.results) {
-        // SAFETY: results are in registers.
-        *result = unsafe { get(&mut registers, param, location) };
-    }
+    // SAFETY: results are in registers.
+    let words = unsafe { get_all(&mut registers, &plan.results) };
+    words.zip(&mut results).for_each(|(word, result)| *result = word);
     Ok(results)
 }
 
@@ -89,14 +88,11 @@ pub(crate) struct Incoming<'a> {
 }
 
 impl Incoming<'_> {
-    /// The arguments, each zero-extended.
+    /// The words of the arguments.
     #[inline]
     pub fn args(&mut self) -> impl Iterator<Item = u64> {
         // SAFETY: the caller followed the plan, so its stack arguments are where that says.
-        self.plan
-            .params
-            .iter()
-            .map(|&(param, location)| unsafe { get(self.registers, param, location) })
+        unsafe { get_all(self.registers, &self.plan.params) }
     }
 
     /// The contents for a `va_list`. They hold until this call returns.
@@ -111,11 +107,47 @@ impl Incoming<'_> {
             self.registers.x87_results = self.plan.x87_results;
         }
         // With no results, the first argument stays in place: on x86-64, `sret` needs it back.
-        for (&(param, location), &bits) in self.plan.results.iter().zip(results) {
-            // SAFETY: results are in registers.
-            unsafe { put(self.registers, param, location, bits) };
+        // SAFETY: results are in registers.
+        unsafe { put_all(self.registers, &self.plan.results, results.iter().copied()) };
+    }
+}
+
+#[inline]
+unsafe fn put_all(
+    registers: &mut Registers,
+    places: &[(Param, Location)],
+    mut words: impl Iterator<Item = u64>,
+) {
+    for &(param, location) in places {
+        let Some(bits) = words.next() else { return };
+        // SAFETY: the caller vouches for the location, which for a vector has two words.
+        unsafe {
+            put(registers, param, location, bits);
+            if param.ty.is_vector() {
+                registers.place(location).add(1).write_unaligned(words.next().unwrap_or(0));
+            }
         }
     }
+}
+
+#[inline]
+unsafe fn get_all(
+    registers: &mut Registers,
+    places: &[(Param, Location)],
+) -> impl Iterator<Item = u64> {
+    let mut places = places.iter();
+    let mut high_half = None;
+    std::iter::from_fn(move || {
+        high_half.take().or_else(|| {
+            let &(param, location) = places.next()?;
+            // SAFETY: as in `put_all`.
+            unsafe {
+                high_half =
+                    param.ty.is_vector().then(|| registers.place(location).add(1).read_unaligned());
+                Some(get(registers, param, location))
+            }
+        })
+    })
 }
 
 #[inline]

@@ -20,7 +20,7 @@ mod thread_storage;
 mod unwind;
 
 pub(super) use aside::{aside, is_aside, lock};
-pub(super) use call::{Answer, Incoming, Results, call_by_plan, invoke_by_plan};
+pub(super) use call::{Answer, Incoming, MAX_RESULT_WORDS, Results, call_by_plan, invoke_by_plan};
 pub(super) use cpp_library::CppLibrary;
 pub(super) use host::*;
 pub(super) use place::{CodeInfo, Place};

@@ -197,7 +197,9 @@ fn make(runtime: &Runtime, body: &Arc<Body>) -> Result<Option<Rc<Bytecode>>> {
     let program = &runtime.program;
     let wish = |func: &Function| runtime.ahead.wish_for_callees(Work::Optimize, body, func);
     let Some(ir) = program.optimized(body, wish)? else { return Ok(None) };
-    if program.options.kind.compiles_functions() && cannot_leave_the_vm(&ir.func) {
+    // The VM, and so a trace, would take vectors apart.
+    let needs_machine_code = || cannot_leave_the_vm(&ir.func) || ir.func.has_vectors();
+    if program.options.kind.compiles_functions() && needs_machine_code() {
         return Ok(None);
     }
     program.timed(|| {

@@ -9,9 +9,11 @@ use smallvec::SmallVec;
 use super::opcode::Instr;
 use crate::exec::codegen::CallPlan;
 use crate::exec::program::{Body, DataStack, Origin};
+use crate::exec::system::MAX_RESULT_WORDS;
 use crate::ir::{Block, Function, IdMap, Inst, Op, Signature, Symbol, Type, Value};
 
-/// A frame is a [`Header`] and then slots of 64 bits, each holding a value zero-extended:
+/// A frame is a [`Header`] and then slots of 64 bits, each holding a scalar zero-extended or half of a
+/// vector:
 ///
 /// ```text
 /// | header | parameters | other registers | scratch | memory for allocas | constants |
@@ -91,8 +93,8 @@ pub(crate) struct Abi {
     pub is_plain: bool,
     /// The last address called from here that it could not.
     pub foreign: Cell<usize>,
-    /// The slots for the results, of which the `Call` instruction holds only two.
-    pub results: [u32; Signature::MAX_RESULTS],
+    /// The slots for the words of the results, of which the `Call` instruction holds only two.
+    pub results: [u32; MAX_RESULT_WORDS],
     pub catch: Option<Catch>,
 }
 

@@ -174,8 +174,13 @@ impl At {
     /// What the `Return` here gives.
     #[inline]
     pub(super) unsafe fn results(self) -> Results {
-        // SAFETY: all fields of a `Return` are slots.
-        [self.a, self.b, self.c, self.d].map(|slot| unsafe { self.get(slot) })
+        let fields = [self.a, self.b, self.c, self.d];
+        let slot = |word: usize| match self.shift {
+            0 => fields.get(word).copied(),
+            _ => Some(fields[word / 2] + word as u32 % 2),
+        };
+        // SAFETY: all fields of a `Return` are slots or, with a `shift`, the first of two.
+        std::array::from_fn(|word| slot(word).map_or(0, |slot| unsafe { self.get(slot) }))
     }
 
     /// Puts the results where the `Call` here wants them, and gives the instruction after it.

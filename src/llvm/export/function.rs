@@ -10,7 +10,7 @@ use crate::ir::{
     Block, Function, IdMap, IdSet, Inst, IntCond, Op, Param, Passing, Symbol, Symbols, Type, Value,
     ValueKind,
 };
-use crate::transform;
+use crate::transform::{self, floats};
 
 /// LLVM cuts local names at 1024 bytes, which could make two the same.
 const MAX_NAME_CHARS: usize = 200;
@@ -94,10 +94,12 @@ fn prepared(func: &Function, symbols: &Symbols) -> Function {
     let mut func = func.clone();
     transform::expand_fused(&mut func);
     // LLVM's `minnum` and `maxnum` leave open the order of zeros, and what a signalling NaN gives.
-    transform::floats::expand_where(&mut func, |func, inst| {
-        matches!(func.op(inst), Op::Fmin | Op::Fmax)
-            || transform::floats::is_shadowed(func, inst, symbols)
-    });
+    let is_ours = |func: &Function, inst| match func.op(inst) {
+        Op::Fmin | Op::Fmax => true,
+        op => floats::EXPANDABLE.contains(&op) && floats::is_shadowed(func, inst, symbols),
+    };
+    transform::scalarize_where(&mut func, is_ours);
+    floats::expand_where(&mut func, is_ours);
     transform::remove_unreachable_blocks(&mut func);
     transform::to_ssa(&mut func);
     transform::share_slots(&mut func);

@@ -20,7 +20,7 @@ pub(crate) fn is_expandable(func: &Function, inst: Inst) -> bool {
 #[cfg(any(feature = "exec", feature = "llvm"))]
 pub(crate) fn is_shadowed(func: &Function, inst: Inst, symbols: &crate::ir::Symbols) -> bool {
     let stem = if func.op(inst) == Op::Ftrunc { "trunc" } else { func.op(inst).name() };
-    let suffix = if func.ty(func.result(inst)) == Type::F32 { "f" } else { "" };
+    let suffix = if func.ty(func.result(inst)).lane() == Type::F32 { "f" } else { "" };
     symbols.find(&format!("{stem}{suffix}")).is_some_and(|it| symbols[it].is_defined_or_alias())
 }
 

@@ -100,6 +100,18 @@ impl Scalars<'_> {
         result.iter().map(|&lane| self.cast(Op::Bitcast, lane, to)).collect()
     }
 
+    /// One lane, cut out of the half of `vector` that holds it.
+    #[cfg(feature = "exec")]
+    pub fn lane_by_words(&mut self, vector: Value, index: u8) -> Value {
+        let lane = self.ty(vector).lane();
+        let start = u32::from(index) * lane.bits();
+        let words = self.0.cast(Op::Bitcast, vector, Type::I64x2);
+        let word = self.0.extract(words, (start / 64) as u8);
+        let shifted = self.shifted(Op::Lshr, word, start % 64);
+        let bits = self.cast(Op::Trunc, shifted, int_like(lane));
+        self.cast(Op::Bitcast, bits, lane)
+    }
+
     /// An operation whose lanes have nothing to do with each other.
     fn one_lane(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
         match (op, operands) {

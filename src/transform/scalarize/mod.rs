@@ -14,9 +14,13 @@
 mod lanes;
 mod registers;
 mod signatures;
+#[cfg(feature = "exec")]
+mod words;
 
 use lanes::Scalars;
 pub(crate) use signatures::{split_signature, without_vectors};
+#[cfg(feature = "exec")]
+pub(crate) use words::to_words;
 
 use crate::ir::{Constant, Form, Function, Inst, Lanes, Op, Value};
 
@@ -27,6 +31,10 @@ use crate::ir::{Constant, Form, Function, Inst, Lanes, Op, Value};
 pub fn scalarize(func: &mut Function) {
     if !mentions_vectors(func) {
         return;
+    }
+    if func.form() == Form::Ssa {
+        // Only then is it safe to read a lane in place of its vector.
+        super::setjmp::save_changing(func);
     }
     scalarize_where(func, |_, _| true);
     if func.form() != Form::Ssa {

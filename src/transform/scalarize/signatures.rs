@@ -80,12 +80,12 @@ fn possible(module: &Module, changes: Vec<(String, Change)>) -> Changes {
 
 /// Changes functions with their direct calls. `indirect` gives the change for any other call.
 fn apply(module: &mut Module, changes: &Changes, indirect: fn(&Signature) -> Option<Change>) {
-    for (symbol, func) in module.functions_mut().1 {
+    let (symbols, functions) = module.functions_mut();
+    for (symbol, func) in functions {
         for inst in func.inst_list() {
-            let change = match func.op(inst) {
-                Op::Call(callee, _) => changes[callee].clone(),
-                Op::CallIndirect(id, _) => indirect(func.signature_of(id)),
-                _ => None,
+            let change = match func.callee(inst, symbols) {
+                Some(callee) => changes[callee].clone(),
+                None => func.op(inst).signature().and_then(|id| indirect(func.signature_of(id))),
             };
             change.inspect(|change| change.adapt_call(func, inst));
         }
@@ -186,7 +186,12 @@ impl Change {
         let attrs = self.attrs(func.op(call).attrs());
         let (op, (callee, rest)) = match func.op(call) {
             Op::Call(callee, _) => (Op::Call(callee, attrs), operands.split_at(0)),
-            _ => (Op::CallIndirect(func.add_signature(&to.signature), attrs), operands.split_at(1)),
+            op => {
+                let own = func.signature_of(op.signature().expect("the instruction is a call"));
+                let variadic = own.params()[from.signature.params().len()..].iter().copied();
+                let signature = variadic.fold(to.signature.clone(), Signature::with_param);
+                (op.with_signature(func.add_signature(&signature), attrs), operands.split_at(1))
+            }
         };
         let (args, more_operands) = rest.split_at(from.signature.params().len());
         let (old_results, more_results) = old_results.split_at(from.signature.results().len());

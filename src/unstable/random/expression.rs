@@ -22,6 +22,10 @@ impl Generator<'_> {
             }
             (Type::Ptr, _) => self.pointer(),
             (_, 1) => self.load(ty),
+            _ if ty.is_vector() => self.vector_operation(ty, depth - 1),
+            (_, 3) if self.program.has_vectors && ty != Type::I1 => {
+                self.scalar_of_vector(ty, depth - 1)
+            }
             (Type::I1, 4..) => self.comparison(depth - 1),
             (_, 2) if self.fuses => {
                 let ([x, y], z) = (self.pair(ty, depth - 1), self.operand(ty));

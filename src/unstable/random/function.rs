@@ -1,9 +1,7 @@
 //! One random function: its variables, its checksum, and the statements that do not branch.
 
 use super::{Callees, INTS, Program, REACH, REGION, Rng, Variable};
-use crate::ir::{
-    Block, Builder, Constant, FloatCond, Form, Function, IntCond, Op, Symbol, Type, Value,
-};
+use crate::ir::{Block, Builder, FloatCond, Form, Function, IntCond, Op, Symbol, Type, Value};
 use crate::transform;
 
 /// Builds a function in `nonssa` form, from top to bottom.
@@ -92,8 +90,8 @@ impl<'a> Generator<'a> {
             self.variables.push(Variable { ty: self.func.ty(home), home, in_memory: false });
         }
         let extra = self.rng.pick(&[0, 4, 8, 40]).min(self.budget);
-        let mut types = Type::ALL[..8].to_vec();
-        types.extend((0..extra).map(|_| self.rng.pick(&Type::ALL[..8])));
+        let mut types = self.program.types.clone();
+        types.extend((0..extra).map(|_| self.rng.pick(&self.program.types)));
         let slot_odds = self.rng.pick(&[1, 3, 100]);
         for ty in types {
             let in_memory = self.rng.one_in(slot_odds);
@@ -178,6 +176,9 @@ impl<'a> Generator<'a> {
 
     /// Mixes a number into the checksum.
     pub fn observe(&mut self, value: Value) {
+        if self.func.ty(value).is_vector() {
+            return self.halves(value).into_iter().for_each(|half| self.observe(half));
+        }
         let (hash, mut bits) = (self.hash, self.bits_of(value));
         if self.func.ty(bits) != Type::I64 {
             let extend = self.rng.pick(&[Op::Zext, Op::Sext]);
@@ -202,9 +203,14 @@ impl<'a> Generator<'a> {
     }
 
     pub fn without_nan(&mut self, value: Value) -> Value {
-        let stand_in = Constant::int(self.func.ty(value), 77);
+        let ty = self.func.ty(value);
+        if !ty.lane().is_float() {
+            return value;
+        }
+        let stand_in = self.func.int(ty, 77);
         let is_number = self.build().fcmp(FloatCond::Ord, value, value);
-        self.build().select(is_number, value, stand_in)
+        let choose = if ty.is_vector() { Op::Blend } else { Op::Select };
+        self.build().value(choose, ty, &[is_number, value, stand_in])
     }
 
     pub fn plain_statement(&mut self) {
@@ -226,7 +232,7 @@ impl<'a> Generator<'a> {
     }
 
     pub fn any_type(&mut self) -> Type {
-        if self.rng.one_in(2) { self.rng.pick(&INTS) } else { self.rng.pick(&Type::ALL[..8]) }
+        if self.rng.one_in(2) { self.rng.pick(&INTS) } else { self.rng.pick(&self.program.types) }
     }
 
     pub fn number_type(&mut self) -> Type {

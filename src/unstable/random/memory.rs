@@ -41,34 +41,34 @@ impl Generator<'_> {
     pub fn load(&mut self, ty: Type) -> Value {
         let constants = self.func.address(self.program.constants);
         let base = if self.rng.one_in(4) { constants } else { self.base() };
-        let (op, parts) = self.address(base, Op::Load, Op::LoadAt);
+        let (op, parts) = self.address(base, ty, Op::Load, Op::LoadAt);
         self.build().value(op, ty, &parts)
     }
 
     fn store(&mut self, base: Value) {
         // What a stored `i1` leaves in the rest of its byte is not for a program to know.
         let ty = Some(self.number_type()).filter(|&ty| ty != Type::I1).unwrap_or(Type::I8);
-        let mut value = self.expression(ty, 2);
-        if ty.is_float() {
-            value = self.without_nan(value);
-        }
-        let (op, mut operands) = self.address(base, Op::Store, Op::StoreAt);
+        let value = self.expression(ty, 2);
+        let value = self.without_nan(value);
+        let (op, mut operands) = self.address(base, ty, Op::Store, Op::StoreAt);
         operands.insert(0, value);
         self.build().effect(op, &operands);
     }
 
-    /// An access to up to eight bytes within the reach of `base`, and the parts of its address.
+    /// An access to a `ty` within the reach of `base`, and the parts of its address.
     fn address(
         &mut self,
         base: Value,
+        ty: Type,
         plain: fn(Access) -> Op,
         fused: fn(u8, i32) -> Op,
     ) -> (Op, Vec<Value>) {
         // Few offsets, so that accesses often meet or overlap.
-        let offset = self.rng.pick(&[0, 0, 0, 1, 4, 8, 8, 16, 30]);
+        let offset =
+            self.rng.pick(&[0, 0, 0, 1, 4, 8, 8, 16, if ty.is_vector() { 24 } else { 30 }]);
         let scale = self.rng.pick(&[1, 2, 4, 8]);
         let index = self.rng.one_in(3).then(|| self.index(Type::I64, 3));
-        if self.fuses {
+        if self.fuses && !ty.is_vector() {
             let parts = [base].into_iter().chain(index).collect();
             return (fused(if index.is_some() { scale } else { 1 }, offset), parts);
         }
@@ -159,7 +159,7 @@ impl Generator<'_> {
         let slot = build.alloca_bytes(size, align);
         build.effect(Op::Memset, &[slot, byte, size]);
         self.store(slot);
-        let (op, parts) = self.address(slot, Op::Load, Op::LoadAt);
+        let (op, parts) = self.address(slot, Type::I64, Op::Load, Op::LoadAt);
         let word = self.build().value(op, Type::I64, &parts);
         self.build().effect(Op::StackRestore, &[mark]);
         self.observe(word);
@@ -169,8 +169,8 @@ impl Generator<'_> {
     fn use_record(&mut self) {
         let size = self.rng.pick(&[8, 12, 16, 24]);
         let length = self.func.int(Type::I64, size);
-        let entry = self.func.entry();
-        let [first, second] = [(); 2].map(|()| self.func.prepend(entry).alloca_bytes(size, 8));
+        let (entry, align) = (self.func.entry(), if self.program.has_vectors { 16 } else { 8 });
+        let [first, second] = [(); 2].map(|()| self.func.prepend(entry).alloca_bytes(size, align));
         let (op, source) = match self.rng.one_in(2) {
             true => (Op::Memcpy, self.base()),
             false => (Op::Memset, self.operand(Type::I8)),
@@ -184,6 +184,8 @@ impl Generator<'_> {
         for record in [first, second] {
             for _ in 0..self.rng.below(4) {
                 let ty = self.rng.pick(&[Type::I8, Type::I32, Type::I32, Type::F32, Type::I64]);
+                let is_vector = self.program.has_vectors && size >= 16 && self.rng.one_in(2);
+                let ty = if is_vector { self.vector_type() } else { ty };
                 let bytes = i64::from(ty.bytes());
                 let offset = self.rng.below(size / bytes) * bytes;
                 let field = self.build().ptradd(record, offset);
@@ -192,7 +194,7 @@ impl Generator<'_> {
                     self.observe(value);
                 } else {
                     let value = self.operand(ty);
-                    let value = if ty.is_float() { self.without_nan(value) } else { value };
+                    let value = self.without_nan(value);
                     self.build().store(value, field);
                 }
             }

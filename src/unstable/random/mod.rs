@@ -14,6 +14,7 @@ mod function;
 mod hints;
 mod memory;
 mod rng;
+mod vector;
 
 use crate::ir::{
     Attrs, Datum, Global, Linkage, Module, Param, Passing, Signature, Symbol, Type, Value,
@@ -31,10 +32,10 @@ const INTS: [Type; 8] =
 const FLOATS: [Type; 2] = [Type::F32, Type::F64];
 
 /// A program whose `@main() -> i64` gives a checksum of all that it computed, or traps. The same seed
-/// always gives the same program.
+/// always gives the same program. Three seeds in seven give one with vectors.
 pub fn random_module(seed: u64) -> Module {
     let mut rng = Rng::new(seed);
-    let mut program = Program::new(&mut rng);
+    let mut program = Program::new(&mut rng, seed % 7 >= 4);
     for group in 0..rng.below(4) {
         program.add_callees(&mut rng, group);
     }
@@ -64,6 +65,9 @@ struct Program {
     checksum: Symbol,
     callees: Vec<Callees>,
     may_trap: bool,
+    /// Those that it uses.
+    types: Vec<Type>,
+    has_vectors: bool,
 }
 
 /// Two functions with one signature, and a table of their addresses.
@@ -76,7 +80,7 @@ struct Callees {
 }
 
 impl Program {
-    fn new(rng: &mut Rng) -> Self {
+    fn new(rng: &mut Rng, has_vectors: bool) -> Self {
         let mut module = Module::new();
         let mut region = || {
             let bytes = Datum::Bytes((0..REGION - 32).map(|_| rng.bits() as u8).collect());
@@ -89,11 +93,22 @@ impl Program {
         let cursor = define_global(&mut module, "cursor", Global::variable([pointer]));
         let checksum = define_global(&mut module, "checksum", Global::variable([Datum::Zero(8)]));
         let may_trap = rng.one_in(8);
-        Self { module, data, constants, cursor, checksum, callees: Vec::new(), may_trap }
+        let types = Type::ALL.iter().copied().filter(|ty| has_vectors || !ty.is_vector()).collect();
+        Self {
+            module,
+            data,
+            constants,
+            cursor,
+            checksum,
+            callees: Vec::new(),
+            may_trap,
+            types,
+            has_vectors,
+        }
     }
 
     fn add_callees(&mut self, rng: &mut Rng, group: i64) {
-        let signature = random_signature(rng);
+        let signature = random_signature(rng, &self.types);
         let functions =
             ["f", "g"].map(|stem| self.declare(&format!("{stem}{group}"), signature.clone()));
         let mut cost = 0;
@@ -129,11 +144,11 @@ fn define_global(module: &mut Module, name: &str, global: Global) -> Symbol {
 }
 
 /// The first parameter bounds the depth of recursion.
-fn random_signature(rng: &mut Rng) -> Signature {
+fn random_signature(rng: &mut Rng, types: &[Type]) -> Signature {
     let mut signature = Signature::new(&[Type::I32], &[]);
     let most = rng.pick(&[3, 6, 28]);
     for _ in 0..rng.below(most) {
-        let param = match random_param(rng) {
+        let param = match random_param(rng, types) {
             Param { ty: Type::Ptr, .. } if rng.one_in(3) => {
                 let (size, align) = (REACH as u32, rng.pick(&[1, 8, 16]));
                 Param::new(Type::Ptr, Passing::ByVal { size, align })
@@ -142,11 +157,12 @@ fn random_signature(rng: &mut Rng) -> Signature {
         };
         signature = signature.with_param(param);
     }
-    (0..rng.below(3)).fold(signature, |signature, _| signature.with_result(random_param(rng)))
+    (0..rng.below(3))
+        .fold(signature, |signature, _| signature.with_result(random_param(rng, types)))
 }
 
-fn random_param(rng: &mut Rng) -> Param {
-    match rng.pick(&Type::ALL[..8]) {
+fn random_param(rng: &mut Rng, types: &[Type]) -> Param {
+    match rng.pick(types) {
         ty if ty.bits() < 32 => {
             Param::new(ty, rng.pick(&[Passing::Direct, Passing::SignExt, Passing::ZeroExt]))
         }

@@ -31,6 +31,15 @@ impl Rng {
 
     /// A number that is likely to sit on some boundary.
     pub fn constant(&mut self, ty: Type) -> Constant {
+        if ty.is_vector() {
+            let is_splat = ty.lane().is_float() || !self.one_in(4);
+            let lane = self.constant(ty.lane());
+            return if is_splat {
+                Constant::splat(ty, lane)
+            } else {
+                Constant::from_bits(ty, self.bits())
+            };
+        }
         let power = 1i64 << self.below(if ty.is_float() { 64 } else { ty.bits().into() });
         let least = 1i64 << (ty.bits() - 1);
         let number = match self.below(10) {

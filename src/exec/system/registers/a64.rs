@@ -32,7 +32,7 @@ impl Registers {
     pub fn place(&mut self, location: Location) -> *mut u64 {
         match location {
             Location::Int(index) => &raw mut self.ints[usize::from(index)],
-            Location::Float(index) => &raw mut self.floats[usize::from(index)][0],
+            Location::Float(index) => self.floats[usize::from(index)].as_mut_ptr(),
             Location::Stack(offset, _) => self.stack.wrapping_add(offset as usize).cast(),
         }
     }

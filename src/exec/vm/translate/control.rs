@@ -1,5 +1,7 @@
 //! Bytecode for terminators.
 
+use smallvec::SmallVec;
+
 use super::Translator;
 use crate::exec::vm::bytecode::SwitchTable;
 use crate::exec::vm::opcode::Opcode;
@@ -18,11 +20,7 @@ impl Translator<'_> {
                 self.switches.push((self.here(), self.inst));
                 self.emit(Opcode::Switch, 0, [a, self.switches.len() as u32 - 1]);
             }
-            (Op::Ret, ..) => {
-                let [a, b, c, d] = [0, 1, 2, 3]
-                    .map(|index| operands.get(index).map_or(self.scratch, |&it| self.slot(it)));
-                self.emit(Opcode::Return, d, [a, b, c]);
-            }
+            (Op::Ret, ..) => self.ret(operands),
             (Op::Resume, ..) => self.generic(op, self.scratch, operands),
             (_, _, &[if_true, if_false]) => {
                 // One of the two ways costs a second instruction, unless it leads to the next block.
@@ -34,6 +32,21 @@ impl Translator<'_> {
             }
             _ => self.generic(op, self.scratch, &[]),
         }
+    }
+
+    /// The fields are the slots of the words. With more than four words, all results are vectors, and
+    /// each field stands for two slots.
+    fn ret(&mut self, results: &[Value]) {
+        let are_pairs = self.func.signature().result_words() > 4;
+        let mut slots = SmallVec::<[u32; 4]>::new();
+        for &result in results {
+            match self.func.ty(result).is_vector() && !are_pairs {
+                true => slots.extend(self.slots_of(result)),
+                false => slots.push(self.slot(result)),
+            }
+        }
+        let [a, b, c, d] = [0, 1, 2, 3].map(|index| *slots.get(index).unwrap_or(&self.scratch));
+        self.emit(Opcode::Return, d, [a, b, c]).shift = are_pairs.into();
     }
 
     fn branch_if(&mut self, op: Op, operands: &[Value], negates: bool, target: Block) {

@@ -4,6 +4,7 @@ mod control;
 mod operation;
 
 use std::cell::Cell;
+use std::ops::Range;
 use std::rc::{Rc, Weak};
 use std::sync::{Arc, LazyLock};
 
@@ -37,7 +38,14 @@ pub(crate) fn translate(
     let mut func = func.clone();
     transform::remove_unreachable_blocks(&mut func);
     spill_long_lived(&mut func);
+    let has_vectors = func.has_vectors();
+    if has_vectors {
+        transform::scalarize(&mut func);
+    }
     lowering(options.superinst, was_ssa).run_on_function(&mut func, &origin.symbols)?;
+    if has_vectors {
+        transform::scalarize::to_words(&mut func);
+    }
     control::protect_limits(&mut func);
     let code = encode(Translator::new(options, body, origin, &func), was_ssa);
     func.forget_analyses();
@@ -106,8 +114,11 @@ impl<'a> Translator<'a> {
             .iter()
             .chain(mentioned)
             .filter(|&&it| func.is_register(it) && seen.insert(it));
-        let scratch =
-            (0..).zip(registers).map(|(slot, &register)| slots[register] = slot).count() as u32;
+        let mut scratch = 0;
+        for &register in registers {
+            slots[register] = scratch;
+            scratch += func.ty(register).words();
+        }
 
         let mut allocas = IdMap::new();
         let mut end = 8 * (scratch + SCRATCH_SLOTS);
@@ -193,7 +204,9 @@ impl<'a> Translator<'a> {
         for &register in
             func.liveness().live_in(func.entry()).iter().filter(|&&it| !func.is_param(it))
         {
-            self.emit(Opcode::Const, self.code.slots[register], [0, 0]);
+            for slot in self.slots_of(register) {
+                self.emit(Opcode::Const, slot, [0, 0]);
+            }
         }
     }
 
@@ -271,6 +284,21 @@ impl<'a> Translator<'a> {
                 Argument::Constant(self.code.body.unit.address(symbol) as u64)
             }
         }
+    }
+
+    /// A vector has two, one for each half.
+    fn slots_of(&self, register: Value) -> Range<u32> {
+        let first = self.code.slots[register];
+        first..first + self.func.ty(register).words()
+    }
+
+    /// The words of `values`. A vector among them is a register.
+    fn words<'v>(&'v self, values: &'v [Value]) -> impl Iterator<Item = Argument> + 'v {
+        values.iter().flat_map(|&value| {
+            let is_vector = self.func.ty(value).is_vector();
+            let high_half = is_vector.then(|| Argument::Slot(self.code.slots[value] + 1));
+            [self.argument(value)].into_iter().chain(high_half)
+        })
     }
 
     /// A slot that holds `value` for the next instruction.

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use super::Translator;
 use crate::exec::codegen::CallPlan;
+use crate::exec::system::MAX_RESULT_WORDS;
 use crate::exec::vm::bytecode::{Abi, Argument, CallSite, Catch, Generic};
 use crate::exec::vm::opcode::Opcode;
 use crate::ir::{Access, Op, Type, Value};
@@ -26,6 +27,13 @@ impl Translator<'_> {
             }
             (Op::StoreAt(scale, offset), &[value, ref parts @ ..]) => {
                 self.store(value, parts, scale, offset)
+            }
+            (Op::Extract(half), &[vector]) => {
+                self.emit(Opcode::Move, d, [self.code.slots[vector] + u32::from(half)]);
+            }
+            (Op::Vector | Op::Bitcast, _) if func.is_vector_inst(inst) => {
+                let halves: Vec<_> = self.words(operands).collect();
+                (d..).zip(halves).for_each(|(slot, half)| self.put(slot, half));
             }
             (Op::Select, &[x, y, z]) => self.ternary(Opcode::Select, [x, y, z]),
             (Op::Memcpy, &[x, y, z]) => self.ternary(Opcode::Memcpy, [x, y, z]),
@@ -82,11 +90,17 @@ impl Translator<'_> {
         let d = self.result(0);
         match (self.argument(x), self.producer(x)) {
             (_, Some(producer)) => producer.d = d,
-            (Argument::Slot(a), _) => _ = self.emit(Opcode::Move, d, [a]),
-            (Argument::Constant(bits), _) => {
-                _ = self.emit(Opcode::Const, d, [bits as u32, (bits >> 32) as u32])
-            }
+            (word, None) => self.put(d, word),
         }
+    }
+
+    fn put(&mut self, d: u32, word: Argument) {
+        match word {
+            Argument::Slot(a) => self.emit(Opcode::Move, d, [a]),
+            Argument::Constant(bits) => {
+                self.emit(Opcode::Const, d, [bits as u32, (bits >> 32) as u32])
+            }
+        };
     }
 
     pub(super) fn binary(&mut self, op: Op, d: u32, x: Value, y: Value) {
@@ -193,8 +207,11 @@ impl Translator<'_> {
             slots: [own, own + 1].map(|index| self.result(index)),
             catcher: Cell::new(None),
         });
-        let args = func.call_args(inst).iter().map(|&arg| self.argument(arg)).collect();
-        self.emit(Opcode::Call, self.result(0), [self.code.calls.len() as u32, 0, self.result(1)]);
+        let args = self.words(func.call_args(inst)).collect();
+        let mut results = [self.scratch; MAX_RESULT_WORDS];
+        let slots = func.results(inst).iter().flat_map(|&result| self.slots_of(result));
+        slots.zip(&mut results).for_each(|(slot, result)| *result = slot);
+        self.emit(Opcode::Call, results[0], [self.code.calls.len() as u32, 0, results[1]]);
         let plan = CallPlan::new(&signature);
         self.code.calls.push(CallSite {
             callee,
@@ -206,7 +223,7 @@ impl Translator<'_> {
                 foreign: Cell::new(0),
                 signature,
                 plan,
-                results: std::array::from_fn(|it| self.result(it)),
+                results,
             }),
             known: Cell::new(None),
         });

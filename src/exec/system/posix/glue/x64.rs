@@ -79,13 +79,18 @@ macro_rules! save_arguments {
 }
 
 /// Loads the argument registers, and `rax`, from the [`Registers`] that `r10` points to.
+///
+/// A vector is loaded in halves, as it was stored: one wide load would wait for both stores to retire.
 macro_rules! load_arguments {
     () => {
         "mov rdi, [r10];      mov rsi, [r10 + 8];  mov rdx, [r10 + 16]
          mov rcx, [r10 + 24]; mov r8, [r10 + 32];  mov r9, [r10 + 40]
          movq xmm0, [r10 + 48];  movq xmm1, [r10 + 64];  movq xmm2, [r10 + 80]
          movq xmm3, [r10 + 96];  movq xmm4, [r10 + 112]; movq xmm5, [r10 + 128]
-         movq xmm6, [r10 + 144]; movq xmm7, [r10 + 160]; mov rax, [r10 + {float_count}]"
+         movq xmm6, [r10 + 144]; movq xmm7, [r10 + 160]; mov rax, [r10 + {float_count}]
+         movhps xmm0, [r10 + 56];  movhps xmm1, [r10 + 72];  movhps xmm2, [r10 + 88]
+         movhps xmm3, [r10 + 104]; movhps xmm4, [r10 + 120]; movhps xmm5, [r10 + 136]
+         movhps xmm6, [r10 + 152]; movhps xmm7, [r10 + 168]"
     };
 }
 
@@ -102,7 +107,8 @@ pub unsafe extern "C" fn ask_owner() {
         "cmp byte ptr [rsp + {x87_results}], 1; jb 4f; je 3f",
         "fld tbyte ptr [rsp + 16]; 3: fld tbyte ptr [rsp]; 4:",
         "mov rax, [rsp]; mov rdx, [rsp + 8]; movq xmm0, [rsp + 48]; movq xmm1, [rsp + 64]",
-        "movq xmm2, [rsp + 80]; movq xmm3, [rsp + 96]; leave; ret",
+        "movq xmm2, [rsp + 80]; movq xmm3, [rsp + 96]; movhps xmm0, [rsp + 56]",
+        "movhps xmm1, [rsp + 72]; movhps xmm2, [rsp + 88]; movhps xmm3, [rsp + 104]; leave; ret",
         "2: mov r11, rax; mov r10, rsp",
         load_arguments!(),
         "leave; jmp r11",
@@ -149,8 +155,8 @@ pub unsafe extern "C" fn call_with_registers(address: usize, registers: &mut Reg
         "3:",
         load_arguments!(),
         "call r11; mov r10, [rbp - 8]",
-        "mov [r10], rax; mov [r10 + 8], rdx; movq [r10 + 48], xmm0; movq [r10 + 64], xmm1",
-        "movq [r10 + 80], xmm2; movq [r10 + 96], xmm3",
+        "mov [r10], rax; mov [r10 + 8], rdx; movaps [r10 + 48], xmm0; movaps [r10 + 64], xmm1",
+        "movaps [r10 + 80], xmm2; movaps [r10 + 96], xmm3",
         "cmp byte ptr [r10 + {x87_results}], 1; jb 4f",
         "fstp tbyte ptr [r10]; je 4f; fstp tbyte ptr [r10 + 16]",
         "4: leave; ret",
