@@ -11,6 +11,8 @@ mod process;
 #[cfg(backend)]
 mod programs;
 mod traps;
+#[cfg(backend)]
+mod vectors;
 mod without_c;
 
 use irtool::exec::{Engine, EngineKind, EngineOptions};

@@ -85,6 +85,38 @@ fn inlined_calls_survive_a_plugin_of_any_version() {
 }
 
 #[test]
+fn a_plugin_gets_vectors_only_if_it_knows_them() {
+    let module = text::parse(include_str!("../vectors/commands.ir"), "commands.ir").unwrap();
+    let [old, new] = [1, 2].map(|version| registry_of(&relay("builtin-passes", version, NO_EDIT)));
+    let has = |module: &Module, op: Op| {
+        module.functions().any(|(_, func)| func.insts().any(|inst| func.op(inst) == op))
+    };
+    for (pass, removed) in [("sroa", Op::Alloca(16, None)), ("inline", Op::Splat)] {
+        let theirs = format!("builtin-passes::{pass}");
+        let expected = after(&Registry::new(), pass, &module);
+        assert_eq!(after(&new, &theirs, &module).to_string(), expected.to_string());
+
+        let (mut split, mut log) = (module.clone(), Vec::new());
+        old.parse(&theirs).unwrap().run_with(&mut split, &RunOptions::default(), &mut log).unwrap();
+        assert!(log.is_empty() && !has(&split, removed), "{split}");
+        assert_contains(&split.to_string(), "extern @elsewhere(f64x2) -> f64x2\n");
+        let folder = Folder::with(&[("in.ir", &split.to_string())]);
+        assert_eq!(folder.run("in.ir -run", 0), "6 7.5\n");
+    }
+}
+
+#[test]
+fn a_vector_in_a_declaration_does_not_hinder_an_old_plugin() {
+    let source = "extern @g(i32x4)\nfunc @f() {\n %x = add i8 1, 2\n ret\n}";
+    let mut module = text::parse(source, "in.ir").unwrap();
+    let pipeline = registry_of(&relay("builtin-passes", 1, NO_EDIT)).parse("builtin-passes::dce");
+    let (symbols, mut functions) = module.functions_mut();
+    let (_, func) = functions.next().unwrap();
+    pipeline.unwrap().run_on_function(func, symbols).unwrap();
+    assert_eq!(func.insts().count(), 1);
+}
+
+#[test]
 fn hints_survive_a_plugin_that_knows_only_some() {
     // This is how the plugin lists what it knows.
     let edit = [r"annotation\x01\x07weights", r"annotation\x01\x07unknown"];

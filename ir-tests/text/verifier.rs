@@ -8,6 +8,11 @@ fn rules_that_a_file_can_break() {
     insta::assert_snapshot!(super::diagnostics(include_str!("inputs/rules.ir"), text::parse));
 }
 
+#[test]
+fn rules_for_vectors() {
+    insta::assert_snapshot!(super::diagnostics(include_str!("inputs/vectors.ir"), text::parse));
+}
+
 const VALID: &str = "
 extern @g() -> i32
 global @table = ptr @data

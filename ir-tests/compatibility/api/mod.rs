@@ -17,6 +17,7 @@ mod ir;
 mod library;
 mod pass;
 mod targets;
+mod vectors;
 mod x87;
 
 use std::fmt::{Debug, Display};

@@ -232,6 +232,9 @@ impl<'a> Generator<'a> {
     }
 
     pub fn any_type(&mut self) -> Type {
+        if self.program.has_vectors && self.rng.one_in(2) {
+            return self.vector_type();
+        }
         if self.rng.one_in(2) { self.rng.pick(&INTS) } else { self.rng.pick(&self.program.types) }
     }
 
