@@ -18,6 +18,10 @@ declare void @aligned([4 x double], [4 x double], float, [2 x double] alignstack
 declare { [2 x float], [2 x float] } @four()
 ; CHECK-NEXT: extern @short_vectors(f64, f64, f64) -> f64 abi_aarch64
 declare <1 x i64> @short_vectors([2 x <8 x i8>], <1 x i64>)
+; CHECK-NEXT: extern @vectors(i32x4, i32x4, i64x2) -> (f32x4, f32x4, f32x4) abi_aarch64
+declare [3 x <4 x float>] @vectors([2 x <4 x i32>], <2 x ptr>)
+; CHECK-NEXT: extern @no_vector_room(f64, f64, f64, f64, f64, f64, f64, f64, i8x16, i8x16) abi_aarch64
+declare void @no_vector_room([4 x double], [3 x double], [2 x <16 x i8>])
 ; CHECK-NEXT: extern @unextended(i16) abi_aarch64
 declare void @unextended(i16)
 ; CHECK-NEXT: extern @bool(i1 zeroext) -> i1 zeroext

@@ -9,6 +9,8 @@ declare void @crowded(i64, i64, i64, i64, i64, i128)
 declare { float, float, float } @three_floats()
 ; CHECK-NEXT: extern @two_floats(f64) -> f64 abi_x86_64
 declare <2 x float> @two_floats(<2 x float>)
+; CHECK-NEXT: extern @vectors(f32x4, i64x2) -> i16x8 abi_x86_64
+declare <8 x i16> @vectors(<3 x float>, <2 x ptr>)
 ; CHECK-NEXT: extern @large(ptr byval(24, 8)) abi_x86_64
 declare void @large(ptr byval([3 x i64]))
 ; The two halves of a struct, which clang does not call `noundef`.

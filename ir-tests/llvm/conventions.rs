@@ -53,7 +53,7 @@ fn a_callee_must_be_in_some_input() {
 #[test]
 fn other_code_must_not_reach_a_definition() {
     let open = format!("-run -dlopen={LIBRARY}");
-    let more = [("preserve_mostcc i64", "i64"), ("i64", "<4 x i32>"), ("i64", "<2 x i16>")];
+    let more = [("preserve_mostcc i64", "i64"), ("i64", "<8 x i32>"), ("i64", "<2 x i16>")];
     for (result, param) in PRIVATE.into_iter().chain(more) {
         let visible = format!("{} declare void @other(ptr)", definition(result, param));
         let internal = visible.replacen("define", "define internal", 1);
@@ -71,9 +71,9 @@ fn other_code_must_not_reach_a_definition() {
 
 #[test]
 fn a_pointer_is_ours_in_a_whole_program() {
-    let code = "%p = load ptr, ptr @table call i64 %p(<4 x i32> zeroinitializer)";
+    let code = "%p = load ptr, ptr @table call i64 %p(<8 x i32> zeroinitializer)";
     let whole =
-        format!("{} @table = global ptr @f declare i32 @puts(ptr)", definition("i64", "<4 x i32>"));
+        format!("{} @table = global ptr @f declare i32 @puts(ptr)", definition("i64", "<8 x i32>"));
     program(&whole, code).run("a.ll -run", 7);
     for options in ["-o a.o", "-o out.ll"] {
         program(&whole, code).run(&format!("a.ll {options}"), 0);

@@ -1,4 +1,4 @@
-; Vectors are split into lanes. In memory and in a bitcast, the lanes lie bit to bit.
+; What vectors compute. In memory and in a bitcast, the lanes lie bit to bit.
 ; RUN: irtool %s -run -engine=interp | FileCheck %s -match-full-lines
 ; RUN: irtool %s -run -engine=native | FileCheck %s -match-full-lines
 ; RUN: irtool %s -O2 -emit=llvm | irtool -run | FileCheck %s -match-full-lines

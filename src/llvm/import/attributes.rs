@@ -218,7 +218,7 @@ pub(super) fn manner(cursor: &mut Cursor, unit: &Unit) -> Result<Manner> {
             "byval" => passing = by_value(cursor.next(), &unit.types)?,
             "align" if cursor.next().token == Token::Integer => {
                 cursor.advance();
-                stated_align = Some(cursor.number()?);
+                stated_align = Some(cursor.alignment()?);
                 continue;
             }
             "alignstack" => manner.stack_align = cursor.next().next().number()?,

@@ -238,13 +238,22 @@ impl<'t> Cursor<'t> {
         self.expected(&format!("`{word}`"))
     }
 
-    /// Reads a count, an index or an alignment.
+    /// Reads a count or an index.
     #[inline]
     pub fn number<N: FromStr>(&mut self) -> Result<N> {
         let number = self.spelling().parse().ok().filter(|_| self.token == Token::Integer);
         let number = number.ok_or_else(|| self.expected("a count that is in range"))?;
         self.advance();
         Ok(number)
+    }
+
+    /// Reads an alignment. LLVM's greatest, which it gives to `null`, has one bit more than ours.
+    #[inline]
+    pub fn alignment(&mut self) -> Result<u32> {
+        if self.spelling() == "4294967296" && self.eat(Token::Integer) {
+            return Ok(1 << 31);
+        }
+        self.number()
     }
 
     /// Steps over one token, or from an opening bracket to just after its partner.

@@ -21,6 +21,7 @@ mod hooks;
 mod initializer;
 mod inline_copy;
 mod lexer;
+mod machine;
 mod metadata;
 mod no_builtin;
 mod outline;

@@ -1,4 +1,4 @@
-//! LLVM's types: how they lie in memory, and how a value of each splits into our scalars.
+//! LLVM's types: how they lie in memory, and how a value of each splits into our values.
 
 use std::fmt;
 use std::sync::Arc;
@@ -82,9 +82,31 @@ impl Ty {
     /// A vector of `count` scalars. Its lanes lie bit to bit.
     pub fn vector(lane: Ty, count: u64) -> Ty {
         let size = (u64::from(lane.bits()) * count).div_ceil(8).next_power_of_two();
-        let parts = lane.part_count() * count;
+        let parts = match register_type(&lane, count) {
+            Some(register) => count.div_ceil(register.lanes().into()),
+            None => lane.part_count() * count,
+        };
         let fields = vec![(u64::from(lane.bits() / 8), lane)];
         Ty::Vector(Arc::new(Compound { fields, count, size, align: size, parts, depth: 1 }))
+    }
+
+    /// As many lanes as this has, of another type.
+    pub fn with_lane(&self, lane: Ty) -> Ty {
+        match self.lane_count() {
+            Some(count) => Ty::vector(lane, count),
+            None => lane,
+        }
+    }
+
+    /// The type of the registers that hold this vector, unless it has parts for each lane.
+    #[inline]
+    pub fn register(&self) -> Option<Type> {
+        register_type(self.lane(), self.lane_count()?)
+    }
+
+    /// Whether this is a vector of `i1` that lies in vector registers.
+    pub fn is_mask(&self) -> bool {
+        self.register().is_some() && *self.lane() == Ty::BOOL
     }
 
     /// The width of a scalar or a vector; zero for any other type.
@@ -125,7 +147,8 @@ impl Ty {
     pub fn part_types(&self) -> Result<Vec<Type>> {
         let mut types = Vec::new();
         for (_, leaf) in self.leaves()? {
-            let ty = leaf.lane().native().unwrap_or(limb_type(leaf.lane().bits()));
+            let ty = leaf.register().or(leaf.lane().native());
+            let ty = ty.unwrap_or(limb_type(leaf.lane().bits()));
             types.extend(std::iter::repeat_n(ty, leaf.part_count() as usize));
         }
         Ok(types)
@@ -154,6 +177,18 @@ impl Ty {
             }
         }
         Ok(leaves)
+    }
+}
+
+fn register_type(lane: &Ty, count: u64) -> Option<Type> {
+    match (lane, count) {
+        (_, 1) => None,
+        // This is how clang passes a struct of two floats, which passes want to see as scalars.
+        (Ty::Float(Type::F32), 2) => None,
+        (Ty::Int(1), _) => Type::vector(limb_type(128 / count.next_power_of_two().min(16) as u32)),
+        // Not pointers: as numbers in a register, they would be lost to alias analysis.
+        (Ty::Int(_) | Ty::Float(_), _) => Type::vector(lane.native()?),
+        _ => None,
     }
 }
 

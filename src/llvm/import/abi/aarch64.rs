@@ -4,7 +4,7 @@
 //! This is stage C of the AAPCS64. Apple differs in three ways: an `i128` may start in an odd
 //! register, named arguments on the stack take only their own size, and variadic ones are all there.
 
-use super::{Arrangement, Group, Source};
+use super::{Arrangement, Group, Source, slot_size, takes_float_register};
 use crate::ir::{Param, Passing, Type};
 
 /// How many arguments of each class are passed in registers.
@@ -50,8 +50,9 @@ struct Placer<'a> {
 impl Placer<'_> {
     fn add_group(&mut self, &Group { start, count, align }: &Group) {
         let ty = self.params[start].ty;
-        let padding = Source::Padding(if ty.is_float() { Type::F64 } else { Type::I64 });
-        if align == 16 && !ty.is_float() && !self.is_apple && self.free_registers(ty) % 2 == 1 {
+        let padding = Source::Padding(if takes_float_register(ty) { Type::F64 } else { Type::I64 });
+        let takes_even_pair = align == 16 && !takes_float_register(ty) && !self.is_apple;
+        if takes_even_pair && self.free_registers(ty) % 2 == 1 {
             self.add(padding);
         }
         let fits = count <= self.free_registers(ty);
@@ -80,9 +81,11 @@ impl Placer<'_> {
             }
             // It has a register of its own.
             Passing::Sret => {}
-            _ if self.free_registers(ty) > 0 => self.taken[usize::from(ty.is_float())] += 1,
+            _ if self.free_registers(ty) > 0 => {
+                self.taken[usize::from(takes_float_register(ty))] += 1
+            }
             _ if self.packs_stack() => self.take_stack(ty.bytes().into(), ty.bytes().into()),
-            _ => self.take_stack(8, 8),
+            _ => self.take_stack(slot_size(ty), slot_size(ty)),
         }
         self.out.sources.push(source);
     }
@@ -90,7 +93,7 @@ impl Placer<'_> {
     fn free_registers(&self, ty: Type) -> usize {
         match self.is_apple && self.is_variadic {
             true => 0,
-            false => REGISTERS - self.taken[usize::from(ty.is_float())],
+            false => REGISTERS - self.taken[usize::from(takes_float_register(ty))],
         }
     }
 

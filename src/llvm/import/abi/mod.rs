@@ -1,8 +1,9 @@
 //! How LLVM's parameters and results become ours, so that calls still follow the C ABI.
 //!
-//! Each value is passed as its scalars, with three exceptions. A 64-bit vector is one `f64`, since
-//! C passes it in a float register. A result of too many scalars goes through memory. And the
-//! backend places each scalar by itself, so the scalars of a [`Group`] are kept together by padding.
+//! Each value is passed as its parts, here called scalars, with three exceptions. A vector that C has
+//! in one register and we do not travels in a [carrier](Abi::carrier). A result of too many scalars goes
+//! through memory. And the backend places each scalar by itself, so the scalars of a [`Group`] are kept
+//! together by padding.
 
 mod aarch64;
 mod library;
@@ -48,18 +49,23 @@ impl Abi {
         }
     }
 
-    /// Whether `leaf` crosses a call as one `f64`.
-    pub fn packs(self, leaf: &Ty) -> bool {
-        let is_vector = leaf.lane_count().is_some_and(|count| count > 1 || self != Self::SystemV);
-        is_vector && leaf.bits() == 64
+    /// The type whose bits `leaf` crosses a call as, if it is not its own.
+    pub fn carrier(self, leaf: &Ty) -> Option<Ty> {
+        match (leaf.lane_count()?, leaf.bits()) {
+            (1, _) if self == Self::SystemV => None,
+            (_, 64) => Some(Ty::Float(Type::F64)),
+            (2, 128) if *leaf.lane() == Ty::Ptr => Some(Ty::vector(Ty::I64, 2)),
+            _ => None,
+        }
     }
 
-    /// Whether `leaf` crosses a call as C expects. A vector that is split into lanes does not.
+    /// Whether `leaf` crosses a call as C expects. A vector in several registers does not.
     pub fn suits_c(self, leaf: &Ty) -> bool {
         match (self, leaf.lane_count()) {
             (_, None) => true,
+            _ if self.carrier(leaf).is_some() || fills_vector_register(leaf) => true,
             (Self::SystemV, _) => leaf.bits() <= 64,
-            (_, Some(count)) => self.packs(leaf) || count == 1 && leaf.lane().is_float(),
+            (_, Some(count)) => count == 1 && leaf.lane().is_float(),
         }
     }
 
@@ -67,8 +73,10 @@ impl Abi {
     fn departs_for(self, ty: &Ty) -> Result<bool> {
         let is_whole = |leaf: &Ty| match leaf.lane_count() {
             None => true,
-            _ if self.packs(leaf) => leaf.lane().native().is_some_and(|lane| lane != Type::I1),
-            Some(count) => count == 1 && self.suits_c(leaf),
+            _ if self.carrier(leaf).is_some() => {
+                leaf.lane().native().is_some_and(|lane| lane != Type::I1)
+            }
+            Some(count) => fills_vector_register(leaf) || count == 1 && self.suits_c(leaf),
         };
         Ok(ty.compound().is_some() && !ty.leaves()?.iter().all(|(_, leaf)| is_whole(leaf)))
     }
@@ -84,14 +92,14 @@ impl Abi {
     }
 
     fn returns_in_registers(self, results: &[Param]) -> bool {
-        let is_like_first = |it: &Param| it.ty.is_float() && it.ty == results[0].ty;
+        let is_like_first = |it: &Param| takes_float_register(it.ty) && it.ty == results[0].ty;
         let takes_four = || self != Self::SystemV && results.iter().all(is_like_first);
         results.len() <= 2 || results.len() <= Signature::MAX_RESULTS && takes_four()
     }
 
     /// The group that `scalars` are, if they are one. They come from one argument of type `ty`.
     fn group(self, ty: &Ty, manner: Manner, start: usize, scalars: &[Param]) -> Option<Group> {
-        let fills_register = |it: &Param| it.ty.is_float() || it.ty.bits() == 64;
+        let fills_register = |it: &Param| takes_float_register(it.ty) || it.ty.bits() == 64;
         let is_like_first = |it: &Param| fills_register(it) && it.ty == scalars[0].ty;
         let align = match (self, ty) {
             (_, Ty::Int(128)) => 16,
@@ -104,6 +112,21 @@ impl Abi {
         };
         Some(Group { start, count: scalars.len(), align })
     }
+}
+
+/// Whether LLVM has `leaf` in one vector register just as we do. It counts three lanes as four.
+fn fills_vector_register(leaf: &Ty) -> bool {
+    let is_three = leaf.lane_count() == Some(3) && leaf.bits() == 96;
+    leaf.register().is_some() && !leaf.is_mask() && (leaf.bits() == 128 || is_three)
+}
+
+fn takes_float_register(ty: Type) -> bool {
+    ty.is_float() || ty.is_vector()
+}
+
+/// The size of a value of type `ty` on the stack, or among results in memory.
+pub(super) fn slot_size(ty: Type) -> u64 {
+    ty.bytes().max(8).into()
 }
 
 /// The scalars of one argument that C puts all in registers or all on the stack.
@@ -148,7 +171,7 @@ pub(super) struct Convention {
     pub params: Params,
     pub results: Params,
     variadic_from: Option<usize>,
-    /// The first parameter is the address of the results, which lie eight bytes apart.
+    /// The first parameter is the address of the results, which lie there in [slots](slot_size).
     pub returns_in_memory: bool,
     /// What each parameter holds, unless they are just the scalars in order.
     pub sources: Option<Vec<Source>>,
@@ -314,7 +337,7 @@ fn push_params(params: &mut Params, abi: Abi, ty: &Ty, passing: Passing) -> Resu
         None => {
             let passing = if matches!(ty, Ty::Int(..64)) { passing } else { Passing::Direct };
             for (_, leaf) in ty.leaves()? {
-                let types = if abi.packs(leaf) { vec![Type::F64] } else { leaf.part_types()? };
+                let types = abi.carrier(leaf).as_ref().unwrap_or(leaf).part_types()?;
                 params.extend(types.into_iter().map(|ty| Param::new(ty, passing)));
             }
         }

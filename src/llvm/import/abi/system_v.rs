@@ -1,7 +1,7 @@
 //! On x86-64, clang has taken the structs apart. What is left is that an `i128` is never split
 //! between a register and the stack.
 
-use super::{Arrangement, Group, Source};
+use super::{Arrangement, Group, Source, slot_size, takes_float_register};
 use crate::ir::{Param, Passing, Type};
 
 /// How many arguments of each class are passed in registers.
@@ -48,18 +48,20 @@ struct Usage {
 
 impl Usage {
     fn add(&mut self, param: Param) {
+        let is_float = takes_float_register(param.ty);
+        let size = slot_size(param.ty);
         match param.passing {
             Passing::ByVal { size, align } => {
                 let start = self.stack.next_multiple_of(align.max(8).into());
                 self.stack = start + u64::from(size).next_multiple_of(8);
             }
-            _ if param.ty.is_float() && self.floats < FLOAT_REGISTERS => self.floats += 1,
-            _ if !param.ty.is_float() && self.ints < INT_REGISTERS => self.ints += 1,
-            _ => self.stack += 8,
+            _ if is_float && self.floats < FLOAT_REGISTERS => self.floats += 1,
+            _ if !is_float && self.ints < INT_REGISTERS => self.ints += 1,
+            _ => self.stack = self.stack.next_multiple_of(size) + size,
         }
     }
 }
 
 fn takes_int_register(param: Param) -> bool {
-    !param.ty.is_float() && !matches!(param.passing, Passing::ByVal { .. })
+    !takes_float_register(param.ty) && !matches!(param.passing, Passing::ByVal { .. })
 }

@@ -94,12 +94,15 @@ impl Body<'_> {
             Kind::Negate => {
                 let x = self.typed_value()?;
                 require_float(opcode, &x)?;
-                self.emit.lanewise([&x], |emit, [x]| match x.ty.is_other_float() {
-                    true => Ok(emit.change_sign(Op::Fneg, x)),
-                    false => {
-                        Ok(Operand::new(x.ty.clone(), emit.build().unary(Op::Fneg, x.value())))
+                match x.ty.native() {
+                    Some(_) => {
+                        Ok(Operand::new(x.ty.clone(), self.emit.build().unary(Op::Fneg, x.value())))
                     }
-                })
+                    None if x.ty.lane().is_other_float() => {
+                        self.emit.lanewise([&x], |emit, [x]| Ok(emit.change_sign(Op::Fneg, x)))
+                    }
+                    None => self.emit.unary(Op::Fneg, &x),
+                }
             }
             Kind::Select => self.select(),
             Kind::ExtractValue | Kind::InsertValue => {
@@ -164,7 +167,7 @@ impl Body<'_> {
                 y.ty.clone(),
                 self.emit.build().value(op, ty, &[x.value(), y.value()]),
             )),
-            None => self.emit.lanewise([&x, &y], |emit, [x, y]| emit.arithmetic(op, x, y)),
+            None => self.emit.binary(op, &x, &y),
         }
     }
 
@@ -178,12 +181,15 @@ impl Body<'_> {
             });
         }
         require_float(opcode, &x)?;
-        self.emit.lanewise([&x, &y], |emit, [x, y]| match op {
-            Some(op) => {
-                Ok(Operand::new(x.ty.clone(), emit.build().binary(op, x.value(), y.value())))
+        match (op, x.ty.native()) {
+            (Some(op), Some(_)) => {
+                Ok(Operand::new(x.ty.clone(), self.emit.build().binary(op, x.value(), y.value())))
             }
-            None => emit.call_maths("fmod", &[x.clone(), y.clone()], &x.ty),
-        })
+            (Some(op), None) => self.emit.binary(op, &x, &y),
+            (None, _) => self.emit.lanewise([&x, &y], |emit, [x, y]| {
+                emit.call_maths("fmod", &[x.clone(), y.clone()], &x.ty)
+            }),
+        }
     }
 
     fn int_compare(&mut self, cond: IntCond) -> Result<Operand> {
@@ -191,9 +197,7 @@ impl Body<'_> {
         require(matches!(x.ty.lane(), Ty::Int(_) | Ty::Ptr), "icmp", "integers or pointers", &x)?;
         match x.ty.native() {
             Some(_) => Ok(Operand::bool(self.emit.build().icmp(cond, x.value(), y.value()))),
-            None => self
-                .emit
-                .lanewise([&x, &y], |emit, [x, y]| Ok(Operand::bool(emit.compare(cond, x, y)))),
+            None => self.emit.test(Op::Icmp(cond), &x, &y),
         }
     }
 
@@ -207,12 +211,13 @@ impl Body<'_> {
             return self.emit.lanewise([&x, &y], compare);
         }
         require_float("fcmp", &x)?;
-        self.emit.lanewise([&x, &y], |emit, [x, y]| {
-            Ok(Operand::bool(match cond {
-                Ok(cond) => emit.build().fcmp(cond, x.value(), y.value()),
-                Err(always) => emit.func.constant(always),
-            }))
-        })
+        match (cond, x.ty.native()) {
+            (Ok(cond), Some(_)) => {
+                Ok(Operand::bool(self.emit.build().fcmp(cond, x.value(), y.value())))
+            }
+            (Ok(cond), None) => self.emit.test(Op::Fcmp(cond), &x, &y),
+            (Err(always), _) => Ok(self.emit.splat(&x.ty.with_lane(Ty::BOOL), always.into())),
+        }
     }
 
     fn cast(&mut self, op: Op) -> Result<Operand> {
@@ -226,11 +231,8 @@ impl Body<'_> {
         let condition = self.typed_value()?;
         let (x, y) = (self.next_typed_value()?, self.next_typed_value()?);
         y.expect(&x.ty)?;
-        if let Some(count) = x.ty.lane_count().filter(|_| condition.ty != Ty::BOOL) {
-            condition.expect(&Ty::vector(Ty::BOOL, count))?;
-            return self.emit.lanewise([&condition, &x, &y], |emit, [c, x, y]| {
-                Ok(emit.select(c.value(), x, y))
-            });
+        if x.ty.lane_count().is_some() && condition.ty != Ty::BOOL {
+            return self.emit.choose(&condition, &x, &y);
         }
         condition.expect(&Ty::BOOL)?;
         Ok(match x.ty.native() {
@@ -263,13 +265,12 @@ impl Body<'_> {
             return Err(Error::new("the vectors differ in length"));
         }
         let lane = |lane| {
-            let indices: Vec<_> = indices.iter().map(|index| index.lane(lane)).collect();
-            Ok(Operand::new(
-                Ty::Ptr,
-                self.emit.element_address(&ty, base.lane(lane).value(), &indices)?,
-            ))
+            let indices: Vec<_> = indices.iter().map(|index| self.emit.lane(index, lane)).collect();
+            let base = self.emit.lane(&base, lane).value();
+            Ok(Operand::new(Ty::Ptr, self.emit.element_address(&ty, base, &indices)?))
         };
-        Ok(Operand::vector(&(0..count as usize).map(lane).collect::<Result<Vec<_>>>()?))
+        let lanes = (0..count as usize).map(lane).collect::<Result<Vec<_>>>()?;
+        Ok(self.emit.vector(&lanes))
     }
 
     /// `extractvalue` or `insertvalue`.
@@ -292,17 +293,18 @@ impl Body<'_> {
         require(vector.ty.lane_count().is_some(), opcode, "a vector", &vector)?;
         let other =
             if let Kind::ExtractLane = kind { None } else { Some(self.next_typed_value()?) };
-        let index = self.next_typed_value()?;
         if let (Kind::Shuffle, Some(second)) = (kind, &other) {
-            second.expect(&vector.ty)?;
-            return self.emit.shuffle(&vector, second, &index);
+            let picks = self.shuffle_picks()?;
+            return self.emit.shuffle(&vector, second, &picks);
         }
+        let index = self.next_typed_value()?;
         require(matches!(index.ty, Ty::Int(_)), opcode, "an integer index", &index)?;
         match other {
             Some(new) => {
-                new.expect(vector.ty.lane()).map(|()| self.emit.insert_lane(&vector, &new, &index))
+                new.expect(vector.ty.lane())?;
+                self.emit.insert_lane(&vector, &new, &index)
             }
-            None => Ok(self.emit.extract_lane(&vector, &index)),
+            None => self.emit.extract_lane(&vector, &index),
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use super::super::abi::Abi;
 use super::super::emit::Operand;
-use super::super::refuse;
 use super::super::types::Ty;
+use super::super::{machine, refuse};
 use super::Body;
 use super::expression::require;
 use crate::Result;
@@ -24,6 +24,10 @@ pub(super) fn only_informs(name: &str) -> bool {
         "experimental.noalias.",
         "codeview.annotation",
         "pseudoprobe",
+        "pcmarker",
+        "reloc.none",
+        "allow.sanitize.",
+        "get.dynamic.area.offset",
         "fake.use",
         "x86.sse2.pause",
         "aarch64.hint",
@@ -86,6 +90,8 @@ impl Body<'_> {
             ("stackrestore", [mark]) => _ = self.emit.build().effect(Op::StackRestore, &mark.parts),
             // Reading the operand has taken this thread's address.
             ("threadlocal.address", [address]) => return Ok(address.clone()),
+            ("readcyclecounter" | "readsteadycounter", []) => return self.emit.clock(),
+            ("get.rounding" | "flt.rounds", []) => return self.emit.rounding_mode(),
             ("debugtrap", []) => self.debug_trap()?,
             // The check that this guards is made.
             ("allow.runtime.check" | "allow.ubsan.check", _) => return Ok(self.emit.int(1, 1)),
@@ -115,27 +121,15 @@ impl Body<'_> {
             }
             ("ptrmask", [pointer, mask]) => {
                 let address = self.emit.cast(Op::Ptrtoint, pointer, &mask.ty)?;
-                let masked = self.emit.bitwise(Op::And, &address, mask);
+                let masked = self.emit.binary(Op::And, &address, mask)?;
                 return self.emit.cast(Op::Inttoptr, &masked, &pointer.ty);
-            }
-            ("masked.load" | "masked.gather", [from, .., mask, otherwise]) => {
-                let addresses = self.masked_addresses(from, mask, otherwise)?;
-                return self.emit.lanewise(
-                    [&addresses, mask, otherwise],
-                    |emit, [at, enabled, otherwise]| {
-                        let loaded = emit.load(&otherwise.ty, at.value(), Access::Plain)?;
-                        Ok(emit.select(enabled.value(), &loaded, otherwise))
-                    },
-                );
-            }
-            ("masked.store" | "masked.scatter", [x, to, .., mask]) => {
-                for (at, lane) in self.masked_addresses(to, mask, x)?.lanes().zip(x.lanes()) {
-                    self.emit.store(&lane, at.value(), Access::Plain)?;
-                }
             }
             (family, _) => {
                 if let Some(value) = self.frame_intrinsic(family, args)? {
                     return Ok(value);
+                }
+                if let Some(done) = machine::intrinsic(&mut self.emit, family, args, result)? {
+                    return Ok(done);
                 }
                 return self.compute(family, args, result)?.ok_or_else(|| refuse::intrinsic(name));
             }
@@ -161,29 +155,6 @@ impl Body<'_> {
     pub(super) fn size(&mut self, x: &Operand, signed: bool) -> Result<Value> {
         require(matches!(x.ty, Ty::Int(_)), "call", "an integer size", x)?;
         Ok(self.emit.resize(x, 64, signed).value())
-    }
-
-    /// The address for each lane of `vector`. A lane that `mask` turns off gets a scratch slot.
-    fn masked_addresses(
-        &mut self,
-        base: &Operand,
-        mask: &Operand,
-        vector: &Operand,
-    ) -> Result<Operand> {
-        let (count, bits) = (vector.ty.lane_count().unwrap_or(0), vector.ty.lane().bits());
-        require(count > 0 && bits % 8 == 0, "call", "a vector of whole bytes", vector)?;
-        mask.expect(&Ty::vector(Ty::BOOL, count))?;
-        let stride = if base.ty == Ty::Ptr { i64::from(bits / 8) } else { 0 };
-        if stride == 0 {
-            base.expect(&Ty::vector(Ty::Ptr, count))?;
-        }
-        let scratch = Operand::new(Ty::Ptr, self.emit.scratch(u64::from(bits / 8)));
-        let mut offset = -stride;
-        self.emit.lanewise([base, mask], |emit, [base, enabled]| {
-            offset += stride;
-            let address = Operand::new(Ty::Ptr, emit.offset(base.value(), offset));
-            Ok(emit.select(enabled.value(), &address, &scratch))
-        })
     }
 }
 

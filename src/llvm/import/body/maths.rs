@@ -1,10 +1,11 @@
 //! The intrinsics that compute: on integers, on floats, and across the lanes of a vector.
 
 use super::super::emit::{Emitter, Operand};
+use super::super::machine::carryless_product;
 use super::super::types::Ty;
-use super::Body;
+use super::{Body, fixed_point, vector};
 use crate::Result;
-use crate::ir::{IntCond, Op};
+use crate::ir::{IntCond, Op, Reduction};
 
 /// The intrinsics that are functions of C's maths library, by how many operands they take.
 pub(super) const LIBRARY: [&[&str]; 2] = [
@@ -23,21 +24,25 @@ impl Body<'_> {
         args: &[Operand],
         result: &Ty,
     ) -> Result<Option<Operand>> {
-        let Some(first) = args.first() else { return Ok(None) };
         result.leaves()?;
+        if let Some(done) = vector::across_lanes(&mut self.emit, name, args, result)? {
+            return Ok(Some(done));
+        }
+        let Some(first) = args.first() else { return Ok(None) };
+        if let Some(done) = fixed_point::compute(&mut self.emit, name, args)? {
+            return Ok(Some(done));
+        }
         if let Some(name) = name.strip_prefix("vector.reduce.") {
             return self.reduce(name, args);
-        }
-        match (name.trim_start_matches("experimental."), args) {
-            ("vector.partial.reduce.add", [sums, more]) => return self.add_partly(sums, more),
-            ("cttz.elts", [lanes, _]) => return Ok(self.count_zero_lanes(lanes, result)),
-            _ => {}
         }
         let Some(count) = first.ty.lane_count() else {
             return scalar(&mut self.emit, name, args, result);
         };
         if args.iter().any(|arg| arg.ty.lane_count().is_some_and(|other| other != count)) {
             return Ok(None);
+        }
+        if let Some(done) = vector::in_each_lane(&mut self.emit, name, args, result)? {
+            return Ok(Some(done));
         }
         // The result is a vector or, with a second result, a struct of two.
         let fields: Vec<_> =
@@ -48,7 +53,7 @@ impl Body<'_> {
         };
         let mut columns = vec![Vec::new(); fields.len()];
         for index in 0..count as usize {
-            let args: Vec<_> = args.iter().map(|arg| arg.lane(index)).collect();
+            let args: Vec<_> = args.iter().map(|arg| self.emit.lane(arg, index)).collect();
             let lane = scalar(&mut self.emit, name, &args, &lane_type)?;
             let Some(lane) = lane.filter(|lane| lane.ty == lane_type) else { return Ok(None) };
             let mut parts = lane.parts.into_iter();
@@ -59,7 +64,7 @@ impl Body<'_> {
                 });
             }
         }
-        let vectors: Vec<_> = columns.iter().map(|lanes| Operand::vector(lanes)).collect();
+        let vectors: Vec<_> = columns.iter().map(|lanes| self.emit.vector(lanes)).collect();
         Ok(Some(if let [only] = &vectors[..] {
             only.clone()
         } else {
@@ -67,42 +72,24 @@ impl Body<'_> {
         }))
     }
 
-    /// Adds each lane of `more` to some lane of `sums`. LLVM leaves open which.
-    fn add_partly(&mut self, sums: &Operand, more: &Operand) -> Result<Option<Operand>> {
-        if !matches!(sums.ty.lane(), Ty::Int(_)) || sums.ty.lane() != more.ty.lane() {
-            return Ok(None);
-        }
-        let mut sums: Vec<_> = sums.lanes().collect();
-        for (at, lane) in (0..sums.len()).cycle().zip(more.lanes()) {
-            sums[at] = self.emit.arithmetic(Op::Add, &sums[at], &lane)?;
-        }
-        Ok(Some(Operand::vector(&sums)))
-    }
-
-    /// How many lanes of `mask` come before the first that is set.
-    fn count_zero_lanes(&mut self, mask: &Operand, result: &Ty) -> Option<Operand> {
-        let (Ty::Int(1), &Ty::Int(width)) = (mask.ty.lane(), result) else { return None };
-        let bits = self.emit.pack(mask);
-        let count = self.emit.count_bits(Op::Cttz, &bits);
-        Some(self.emit.resize(&count, width, false))
-    }
-
     /// Combines the lanes in order. A float sum or product starts from a given value.
     fn reduce(&mut self, name: &str, args: &[Operand]) -> Result<Option<Operand>> {
+        if let (Some(reduction), [x]) = (Reduction::from_name(name), args) {
+            return self.emit.reduce(reduction.op(), x).map(Some);
+        }
         let name = match name {
             "fmax" => "maxnum",
             "fmin" => "minnum",
             "fmaximum" | "fminimum" => &name[1..],
             _ => name,
         };
-        let mut lanes = args.iter().flat_map(Operand::lanes);
+        let lanes: Vec<_> = args.iter().flat_map(|arg| self.emit.lanes(arg)).collect();
+        let mut lanes = lanes.into_iter();
         let mut total = lanes.next();
         for lane in lanes {
             let Some(so_far) = total.filter(|so_far| so_far.ty == lane.ty) else { return Ok(None) };
             total = match (Op::from_name(name), &lane.ty) {
-                (Some(op @ (Op::Add | Op::Mul | Op::And | Op::Or | Op::Xor)), Ty::Int(_)) => {
-                    Some(self.emit.arithmetic(op, &so_far, &lane)?)
-                }
+                (Some(Op::Mul), Ty::Int(_)) => Some(self.emit.multiply(&so_far, &lane)),
                 (Some(op @ (Op::Fadd | Op::Fmul)), Ty::Float(_)) => Some(Operand::new(
                     so_far.ty.clone(),
                     self.emit.op(op, so_far.value(), lane.value()),
@@ -158,6 +145,7 @@ fn integer(
         ("scmp" | "ucmp", [x, y]) if matches!(result, Ty::Int(_)) => {
             emit.three_way(less, x, y, result.bits())
         }
+        ("clmul", [x, y]) => carryless_product(emit, x, y, x.bits())?,
         ("fshl", [high, low, count]) => emit.funnel_shift(Op::Shl, [high, low, count])?,
         ("fshr", [high, low, count]) => emit.funnel_shift(Op::Lshr, [high, low, count])?,
         ("sadd.sat" | "uadd.sat" | "ssub.sat" | "usub.sat" | "sshl.sat" | "ushl.sat", [x, y]) => {
@@ -186,8 +174,8 @@ fn float(emit: &mut Emitter, name: &str, args: &[Operand], result: &Ty) -> Resul
         ("ceil", [x]) => same(emit.build().unary(Op::Ceil, x.value())),
         ("trunc", [x]) => same(emit.build().unary(Op::Ftrunc, x.value())),
         ("rint" | "nearbyint", [x]) => same(emit.build().unary(Op::Rint, x.value())),
-        ("round", [x]) => same(emit.round_ties_away(x.value())),
-        ("roundeven", [x]) => same(emit.round_ties_even(x.value())),
+        ("round", [x]) => emit.round_ties_away(x)?,
+        ("roundeven", [x]) => emit.round_ties_even(x)?,
         ("fma", [x, y, z]) => {
             let ty = emit.func.ty(x.value());
             same(emit.build().value(Op::Fma, ty, &[x.value(), y.value(), z.value()]))
@@ -201,8 +189,8 @@ fn float(emit: &mut Emitter, name: &str, args: &[Operand], result: &Ty) -> Resul
         ("copysign", [x, y]) => emit.copy_sign(x, y)?,
         ("minnum" | "minimumnum", [x, y]) => same(emit.op(Op::Fmin, x.value(), y.value())),
         ("maxnum" | "maximumnum", [x, y]) => same(emit.op(Op::Fmax, x.value(), y.value())),
-        ("minimum", [x, y]) => same(emit.extreme_or_nan(Op::Fmin, x.value(), y.value())),
-        ("maximum", [x, y]) => same(emit.extreme_or_nan(Op::Fmax, x.value(), y.value())),
+        ("minimum", [x, y]) => emit.extreme_or_nan(Op::Fmin, x, y)?,
+        ("maximum", [x, y]) => emit.extreme_or_nan(Op::Fmax, x, y)?,
         ("fptosi.sat", [x]) => emit.saturating_cast(Op::Fptosi, x, result)?,
         ("fptoui.sat", [x]) => emit.saturating_cast(Op::Fptoui, x, result)?,
         ("lrint" | "llrint", [x]) if emit.is_maths(name, ty) => {

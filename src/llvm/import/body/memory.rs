@@ -24,7 +24,8 @@ impl Body<'_> {
             size = self.emit.op(Op::Mul, count.value(), size);
         }
         let align = self.options()?.unwrap_or(0).max(natural as u32);
-        let held = ty.native().filter(|ty| self.emit.func.as_int(size) == Some(ty.bytes().into()));
+        let held = ty.native().or_else(|| ty.register().filter(|_| ty.bits() == 128));
+        let held = held.filter(|ty| self.emit.func.as_int(size) == Some(ty.bytes().into()));
         Ok(Operand::new(
             Ty::Ptr,
             self.emit.build().value(Op::Alloca(align, held), Type::Ptr, &[size]),
@@ -131,7 +132,7 @@ impl Body<'_> {
                 address_space(&mut self.cursor)?;
             } else {
                 self.cursor.expect_word("align")?;
-                align = Some(self.cursor.number()?);
+                align = Some(self.cursor.alignment()?);
             }
         }
         Ok(align)

@@ -6,6 +6,7 @@ mod control;
 mod exceptions;
 mod expect;
 mod expression;
+mod fixed_point;
 mod frame;
 mod hints;
 mod intrinsic;
@@ -17,6 +18,7 @@ mod memory;
 mod operand;
 mod other_float;
 mod recover;
+mod vector;
 
 use std::borrow::Cow;
 
@@ -101,6 +103,7 @@ pub(super) fn lower<'a>(
     body.resolve_forward_references()?;
     body.resolve_markers();
     body.prune_lifetime_markers();
+    body.emit.remove_unused_vectors();
 
     let Emitter { mut func, missing, marks, .. } = body.emit;
     if !missing.is_empty() {
@@ -123,15 +126,17 @@ pub(super) fn lower_constant<'a>(
 ) -> Result<(Function, Parts)> {
     let mut body = Body::new(Function::new("", Signature::default()), *cursor, unit, symbols);
     body.depth = 1;
+    body.emit.vectors.is_initializer = true;
     let mut value = body.value(ty.clone())?;
     if value.ty.lane().native().is_none_or(|lane| lane.bits() == 1) {
         value = body.emit.pack(&value);
     }
+    let parts = body.emit.lanes(&value).into_iter().flat_map(|lane| lane.parts).collect();
     if !body.emit.missing.is_empty() {
         return Err(cursor.locate(refuse::unsupported("this constant expression")));
     }
     *cursor = body.cursor;
-    Ok((body.emit.func, value.parts))
+    Ok((body.emit.func, parts))
 }
 
 impl<'a> Body<'a> {

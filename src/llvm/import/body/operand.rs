@@ -87,12 +87,12 @@ impl Body<'_> {
             }
             (_, "undef" | "poison" | "zeroinitializer", _) if *ty != Ty::Void => self.emit.zero(ty),
             (_, "dso_local_equivalent" | "no_cfi", _) => self.value(ty.clone()),
-            (_, "splat", Ty::Vector(vector)) => {
+            (_, "splat", Ty::Vector(_)) => {
                 self.cursor.expect(Token::OpenParen)?;
                 let lane = self.typed_value()?;
                 lane.expect(ty.lane())?;
                 self.cursor.expect(Token::CloseParen)?;
-                Ok(Operand::vector(&vec![lane; vector.count as usize]))
+                Ok(self.emit.broadcast(&lane, ty))
             }
             (_, opcode, _) if is_expression(opcode) => self.expression(opcode),
             _ => Err(start.expected(&format!("a value of type `{ty}`"))),
@@ -115,12 +115,16 @@ impl Body<'_> {
 
     fn aggregate(&mut self, ty: &Ty) -> Result<Operand> {
         let mut members = literal::Members::open(&mut self.cursor, ty)?;
-        let mut whole = Operand { ty: ty.clone(), ..Operand::void() };
+        let mut values = Vec::new();
         for _ in 0..ty.compound().map_or(0, |compound| compound.count) {
             let (_, member) = members.next(&mut self.cursor, &self.unit.types)?;
-            whole.parts.extend(self.value(member.clone())?.parts);
+            values.push(self.value(member.clone())?);
         }
-        members.close(&mut self.cursor).map(|()| whole)
+        members.close(&mut self.cursor)?;
+        Ok(match ty {
+            Ty::Vector(_) => self.emit.vector(&values),
+            _ => Operand::joined(ty.clone(), &values),
+        })
     }
 
     /// The address of a block is its number, which only `indirectbr` can make use of.

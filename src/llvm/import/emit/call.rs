@@ -1,6 +1,6 @@
 //! Values on their way into and out of calls, in the form that [`Convention`] describes.
 
-use super::super::abi::{Convention, Source};
+use super::super::abi::{Convention, Source, slot_size};
 use super::super::attributes::Manner;
 use super::super::refuse;
 use super::super::types::Ty;
@@ -39,8 +39,8 @@ impl Emitter<'_> {
 
         let declared = symbol.map(|symbol| &self.symbols[symbol]);
         let mut operands = smallvec::SmallVec::<[Value; 8]>::new();
-        let memory =
-            convention.returns_in_memory.then(|| self.scratch(8 * convention.results.len() as u64));
+        let size = || convention.results.iter().map(|result| slot_size(result.ty)).sum();
+        let memory = convention.returns_in_memory.then(|| self.scratch(size()));
         operands.extend(memory);
         for (index, (x, manner)) in args.iter().enumerate() {
             match x.ty.is_x87() {
@@ -64,9 +64,11 @@ impl Emitter<'_> {
             convention.direct_results().iter().map(|it| self.func.add_register(it.ty)).collect();
         let call = self.build().inst(op, &operands, &[], &results);
         if let Some(memory) = memory {
-            for (result, offset) in convention.results.iter().zip((0..).step_by(8)) {
+            let mut offset = 0;
+            for result in &convention.results {
                 let at = self.offset(memory, offset);
                 results.push(self.build().load(result.ty, at));
+                offset += slot_size(result.ty) as i64;
             }
         }
         self.fit_x87_results(Op::Zext, &convention.results, &mut results);
@@ -137,9 +139,11 @@ impl Emitter<'_> {
     pub fn ret(&mut self, x: &Operand, passing: Passing) -> Result<()> {
         let mut results = self.outgoing(x, passing)?;
         if results.len() > self.func.signature().results().len() {
-            for (result, offset) in std::mem::take(&mut results).into_iter().zip((0..).step_by(8)) {
+            let mut offset = 0;
+            for result in std::mem::take(&mut results) {
                 let at = self.offset(self.func.params()[0], offset);
                 self.build().effect(Op::Store(Access::Plain), &[result, at]);
+                offset += slot_size(self.func.ty(result)) as i64;
             }
         }
         if self.func.signature().x87_results() > 0 {
@@ -186,7 +190,7 @@ impl Emitter<'_> {
         scalars.into_iter().map(|(_, value)| value).collect()
     }
 
-    /// C expects a vector in one register. Split into lanes, it only suits a function that was
+    /// C expects a vector in one register. Split into several, it only suits a function that was
     /// imported the same way and names its parameters.
     fn require_form_for_c(&self, ty: &Ty) -> Result<()> {
         match ty.leaves()?.iter().all(|(_, leaf)| self.unit.target.abi().suits_c(leaf)) {
@@ -207,9 +211,9 @@ impl Emitter<'_> {
         for (_, leaf) in x.ty.leaves()? {
             let parts;
             (parts, rest) = rest.split_at(leaf.part_count() as usize);
-            if self.unit.target.abi().packs(leaf) {
+            if let Some(carrier) = self.unit.target.abi().carrier(leaf) {
                 let bits = self.pack(&Operand { ty: leaf.clone(), parts: parts.into() });
-                values.push(self.folded(Op::Bitcast, Type::F64, &bits.parts));
+                values.extend(self.unpack(&bits, &carrier)?.parts);
             } else {
                 values.extend_from_slice(parts);
             }
@@ -230,11 +234,11 @@ impl Emitter<'_> {
         }
         let mut parts = Parts::new();
         for (_, leaf) in ty.leaves()? {
-            parts.extend(match *leaf {
+            parts.extend(match (leaf, self.unit.target.abi().carrier(leaf)) {
                 // C leaves anything in the spare bits.
-                Ty::Int(bits) => self.wrap(bits, take(leaf.part_count())).parts,
-                _ if self.unit.target.abi().packs(leaf) => {
-                    let bits = self.pack(&Operand { ty: Ty::Float(Type::F64), parts: take(1) });
+                (&Ty::Int(bits), _) => self.wrap(bits, take(leaf.part_count())).parts,
+                (_, Some(carrier)) => {
+                    let bits = self.pack(&Operand { ty: carrier, parts: take(1) });
                     self.unpack(&bits, leaf)?.parts
                 }
                 _ => take(leaf.part_count()),

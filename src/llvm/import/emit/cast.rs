@@ -12,8 +12,15 @@ impl Emitter<'_> {
             to.leaves()?;
             return Err(Error::new(format!("`{}` cannot convert `{}` to `{to}`", op.name(), x.ty)));
         }
+        if x.ty == *to {
+            return Ok(x.clone());
+        }
+        if to.lane_count().is_some()
+            && let Some(result) = self.cast_registers(op, x, to)?
+        {
+            return Ok(result);
+        }
         match x.ty.native().and(to.native()) {
-            _ if x.ty == *to => Ok(x.clone()),
             Some(ty) => Ok(Operand::new(to.clone(), self.build().cast(op, x.value(), ty))),
             None if op == Op::Bitcast && x.ty.lane_count() != to.lane_count() => {
                 let bits = self.pack(x);
@@ -91,8 +98,11 @@ impl Emitter<'_> {
         match x.ty {
             Ty::Int(_) => x.clone(),
             Ty::Vector(_) => {
+                if let Some(all) = self.pack_registers(x) {
+                    return all;
+                }
                 let mut all = self.int(bits, 0);
-                for (index, lane) in x.lanes().enumerate() {
+                for (index, lane) in self.lanes(x).into_iter().enumerate() {
                     let lane_bits = self.pack(&lane);
                     let widened = self.resize(&lane_bits, bits, false);
                     let placed = self.shift_by(Op::Shl, &widened, index as u32 * lane.bits());
@@ -113,7 +123,13 @@ impl Emitter<'_> {
                 Ok(Operand::new(to.clone(), self.folded(Op::Bitcast, ty, &bits.parts)))
             }
             Ty::Vector(ref vector) => {
-                let (mut parts, width) = (Parts::new(), to.lane().bits());
+                if let Some(register) = self.unmasked(to) {
+                    return Ok(Operand {
+                        ty: to.clone(),
+                        parts: self.registers_of(bits, register),
+                    });
+                }
+                let (mut lanes, width) = (Vec::new(), to.lane().bits());
                 for start in (0..vector.count as u32).map(|index| index * width) {
                     // Shifting only the limbs that hold the lane leaves no dead code.
                     let limbs =
@@ -123,9 +139,9 @@ impl Emitter<'_> {
                         Operand { ty: Ty::Int(span.max(bits.bits().min(64))), parts: limbs.into() };
                     let lowered = self.shift_by(Op::Lshr, &window, start % 64);
                     let lane = self.resize(&lowered, width, false);
-                    parts.extend(self.unpack(&lane, to.lane())?.parts);
+                    lanes.push(self.unpack(&lane, to.lane())?);
                 }
-                Ok(Operand { ty: to.clone(), parts })
+                Ok(self.vector(&lanes))
             }
             Ty::OtherFloat(_) => to.leaves().map(|_| Operand { ty: to.clone(), ..bits.clone() }),
             _ => Ok(bits.clone()),

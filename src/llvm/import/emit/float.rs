@@ -19,32 +19,34 @@ impl Emitter<'_> {
     }
 
     /// The nearest integer, and on a tie the one further from zero.
-    pub fn round_ties_away(&mut self, x: Value) -> Value {
-        let (whole, step) = self.whole_and_halves(x);
-        let step = self.build().unary(Op::Ftrunc, step);
-        let outer = self.op(Op::Fadd, whole, step);
+    pub fn round_ties_away(&mut self, x: &Operand) -> Result<Operand> {
+        let [whole, step] = self.whole_and_halves(x)?;
+        let step = self.unary(Op::Ftrunc, &step)?;
+        let outer = self.binary(Op::Fadd, &whole, &step)?;
         // A sum would lose the sign of a zero, and the step from an infinity is a NaN.
-        let moves = self.op(Op::Fcmp(FloatCond::One), step, 0);
-        self.pick(moves, outer, whole)
+        let zero = self.splat_float(&x.ty, 0.0);
+        let moves = self.test(Op::Fcmp(FloatCond::One), &step, &zero)?;
+        self.choose(&moves, &outer, &whole)
     }
 
     /// The same, but on a tie the even one. Unlike `rint`, it does not follow the rounding mode.
-    pub fn round_ties_even(&mut self, x: Value) -> Value {
-        let outer = self.round_ties_away(x);
-        let half = self.op(Op::Fdiv, outer, 2);
-        let half = self.build().unary(Op::Ftrunc, half);
-        let even = self.op(Op::Fadd, half, half);
-        let (_, halves) = self.whole_and_halves(x);
-        let halves = self.build().unary(Op::Fabs, halves);
-        let is_tie = self.op(Op::Fcmp(FloatCond::Oeq), halves, 1);
-        self.pick(is_tie, even, outer)
+    pub fn round_ties_even(&mut self, x: &Operand) -> Result<Operand> {
+        let [one, two] = [1.0, 2.0].map(|number| self.splat_float(&x.ty, number));
+        let outer = self.round_ties_away(x)?;
+        let half = self.binary(Op::Fdiv, &outer, &two)?;
+        let half = self.unary(Op::Ftrunc, &half)?;
+        let even = self.binary(Op::Fadd, &half, &half)?;
+        let [_, halves] = self.whole_and_halves(x)?;
+        let halves = self.unary(Op::Fabs, &halves)?;
+        let is_tie = self.test(Op::Fcmp(FloatCond::Oeq), &halves, &one)?;
+        self.choose(&is_tie, &even, &outer)
     }
 
     /// The whole part of `x`, and twice the rest. Both are exact.
-    fn whole_and_halves(&mut self, x: Value) -> (Value, Value) {
-        let whole = self.build().unary(Op::Ftrunc, x);
-        let fraction = self.op(Op::Fsub, x, whole);
-        (whole, self.op(Op::Fadd, fraction, fraction))
+    fn whole_and_halves(&mut self, x: &Operand) -> Result<[Operand; 2]> {
+        let whole = self.unary(Op::Ftrunc, x)?;
+        let fraction = self.binary(Op::Fsub, x, &whole)?;
+        Ok([whole, self.binary(Op::Fadd, &fraction, &fraction)?])
     }
 
     /// `x`, but that a signalling NaN becomes a quiet one.
@@ -70,21 +72,16 @@ impl Emitter<'_> {
     }
 
     pub fn copy_sign(&mut self, magnitude: &Operand, sign: &Operand) -> Result<Operand> {
-        let [sign_mask, rest_mask] = self.limits(sign.bits(), true);
-        let [high, low] = [(sign, sign_mask), (magnitude, rest_mask)].map(|(x, mask)| {
-            let bits = self.pack(x);
-            self.bitwise(Op::And, &bits, &mask)
-        });
-        let bits = self.bitwise(Op::Or, &high, &low);
-        self.unpack(&bits, &sign.ty)
+        let sign_bit = self.splat_float(&sign.ty, -0.0);
+        self.merge_bits(&sign_bit, sign, magnitude)
     }
 
-    /// `fmin` or `fmax`, but that a NaN wins.
-    pub fn extreme_or_nan(&mut self, op: Op, x: Value, y: Value) -> Value {
-        let extreme = self.op(op, x, y);
-        let nan = self.op(Op::Fadd, x, y);
-        let has_nan = self.op(Op::Fcmp(FloatCond::Uno), x, y);
-        self.pick(has_nan, nan, extreme)
+    /// `fmin` or `fmax`, but a NaN if either operand is one.
+    pub fn extreme_or_nan(&mut self, op: Op, x: &Operand, y: &Operand) -> Result<Operand> {
+        let extreme = self.binary(op, x, y)?;
+        let nan = self.binary(Op::Fadd, x, y)?;
+        let is_unordered = self.test(Op::Fcmp(FloatCond::Uno), x, y)?;
+        self.choose(&is_unordered, &nan, &extreme)
     }
 
     /// Whether `x` is in one of the classes that the mask of `llvm.is.fpclass` names.

@@ -82,6 +82,11 @@ impl Emitter<'_> {
                 parts.extend(self.load(unit, at, access)?.parts);
                 continue;
             }
+            if let Some(register) = self.unmasked(unit) {
+                let at = self.offset(address, offset);
+                parts.extend(self.load_registers((register, unit.bits()), at, access)?);
+                continue;
+            }
             let (bits, ty) = (unit.bits(), limb_type(unit.bits()));
             let mut limbs = self.int(bits, 0).parts;
             for (start, piece) in pieces(bits) {
@@ -119,6 +124,11 @@ impl Emitter<'_> {
             if unit.native().is_some() {
                 let at = self.offset(address, offset);
                 self.store(&value, at, access)?;
+                continue;
+            }
+            if self.unmasked(unit).is_some() {
+                let at = self.offset(address, offset);
+                self.store_registers(&value, at, access)?;
                 continue;
             }
             let limbs = self.pack(&value).parts;
@@ -223,13 +233,14 @@ impl Emitter<'_> {
     }
 }
 
-/// The members of `ty` that start on a byte, each with its offset: scalars, and vectors whose lanes
-/// do not.
+/// The members of `ty` that are accessed on their own, each with its offset: scalars, vectors that lie
+/// in vector registers, and those whose lanes do not start on a byte.
 fn units(ty: &Ty) -> Result<SmallVec<[(i64, &Ty); 4]>> {
     let mut units = SmallVec::new();
     for (offset, leaf) in ty.leaves()? {
         let stride = u64::from(leaf.lane().bits() / 8);
-        match leaf.lane_count().filter(|&count| count == 1 || leaf.lane().bits() % 8 == 0) {
+        let has_bytes = leaf.lane().bits() % 8 == 0 && leaf.register().is_none();
+        match leaf.lane_count().filter(|&count| count == 1 || has_bytes) {
             Some(count) => {
                 units.extend((0..count).map(|at| ((offset + at * stride) as i64, leaf.lane())))
             }

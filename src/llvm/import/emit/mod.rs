@@ -1,10 +1,11 @@
-//! LLVM's operations on values of any type, as our instructions on their scalar parts.
+//! LLVM's operations on values of any type, as our instructions on their parts.
 //!
-//! Aggregates and vectors are their members, end to end. An integer of a width that we lack sits in
-//! the next larger register, or in several `i64` limbs, and its spare bits are always zero.
+//! Aggregates are their members, end to end. An integer of a width that we lack sits in the next
+//! larger register, or in several `i64` limbs, and its spare bits are always zero. See also [`vector`].
 //!
 //! Nothing here reads text. An error has no location; the reader of the instruction adds it.
 
+mod aggregate;
 mod assembly;
 mod bits;
 mod call;
@@ -14,6 +15,7 @@ mod integer;
 mod memory;
 mod other_float;
 mod soft_float;
+mod system;
 mod va_list;
 mod vector;
 mod wide_atomic;
@@ -100,11 +102,12 @@ pub(super) struct Emitter<'a> {
     /// The ABI marks that functions were found to need, though their signatures do not show it.
     pub marks: Vec<(Symbol, Attrs)>,
     x87_slots: FxHashMap<usize, Value>,
+    pub vectors: vector::Vectors,
 }
 
 impl<'a> Emitter<'a> {
     pub fn new(func: Function, unit: &'a Unit<'a>, symbols: &'a Symbols) -> Self {
-        let (last_call, missing, marks, x87_slots) = Default::default();
+        let (last_call, missing, marks, x87_slots, vectors) = Default::default();
         Self {
             block: func.entry(),
             func,
@@ -115,6 +118,7 @@ impl<'a> Emitter<'a> {
             missing,
             marks,
             x87_slots,
+            vectors,
         }
     }
 
@@ -197,7 +201,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// A loop. `step` gives the next state and whether to go round again; the last state is returned.
-    fn repeat<const N: usize>(
+    pub fn repeat<const N: usize>(
         &mut self,
         first: [Operand; N],
         step: impl FnOnce(&mut Self, [Operand; N]) -> Result<([Operand; N], Value)>,

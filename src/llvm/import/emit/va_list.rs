@@ -5,7 +5,7 @@ use super::super::refuse;
 use super::super::types::Ty;
 use super::{Emitter, Operand};
 use crate::Result;
-use crate::ir::{Access, Attrs, IntCond, Op, Type, Value};
+use crate::ir::{Access, Attrs, Builder, IntCond, Op, Type, Value};
 
 /// Where a `va_list` tells of the saved registers of one class, and of the stack.
 struct Fields {
@@ -45,21 +45,24 @@ impl Emitter<'_> {
         }
         let ints_end = 8 * INT_REGISTERS as i64;
         let floats_end = ints_end + 16 * FLOAT_REGISTERS as i64;
+        let is_vector = ty.lane_count() > Some(1) && matches!(ty.bits(), 64 | 96 | 128);
+        let is_float = is_vector || ty.is_float();
         let (offset, base, stack, step, end) = match (self.va_list_abi()?, ty) {
             (Abi::Apple, _) if ty.bits() > 0 => return self.next_on_stack(list, ty),
             (Abi::SystemV, Ty::Ptr | Ty::Int(..=64)) => (0, 16, 8, 8, ints_end),
-            (Abi::SystemV, Ty::Float(_)) => (4, 16, 8, 16, floats_end),
+            (Abi::SystemV, _) if is_float => (4, 16, 8, 16, floats_end),
             // The base is the end of the saved registers, and the offset counts up to zero.
             (Abi::Aapcs64, Ty::Ptr | Ty::Int(..=64)) => (24, 8, 0, 8, 0),
-            (Abi::Aapcs64, Ty::Float(_)) => (28, 16, 0, 16, 0),
+            (Abi::Aapcs64, _) if is_float => (28, 16, 0, 16, 0),
             _ => return Err(refuse::unsupported(format!("`va_arg` of `{ty}`"))),
         };
-        let address = self.next_scalar(list, Fields { offset, base, stack, step, end });
+        let address =
+            self.next_scalar(list, Fields { offset, base, stack, step, end }, slot_bytes(ty));
         self.load(ty, address, Access::Plain)
     }
 
-    /// Steps over a saved register if one is left, and else over a slot. Gives its address.
-    fn next_scalar(&mut self, list: Value, fields: Fields) -> Value {
+    /// Steps over a saved register if one is left, and else over a slot of `size` bytes. Gives its address.
+    fn next_scalar(&mut self, list: Value, fields: Fields, size: i64) -> Value {
         let [used_at, stack_at, saved_at] =
             [fields.offset, fields.stack, fields.base].map(|offset| self.offset(list, offset));
         let mut build = self.build();
@@ -67,26 +70,23 @@ impl Emitter<'_> {
         let [stack, saved] = [stack_at, saved_at].map(|at| build.load(Type::Ptr, at));
         let in_register = build.icmp(IntCond::Slt, used, fields.end);
         let more_used = build.binary(Op::Add, used, fields.step);
-        let more_stack = build.ptradd(stack, 8);
+        let slot = aligned(&mut build, stack, size);
+        let more_stack = build.ptradd(slot, size);
         let new_used = build.select(in_register, more_used, used);
         let new_stack = build.select(in_register, stack, more_stack);
         build.store(new_used, used_at);
         build.store(new_stack, stack_at);
         let distance = build.cast(Op::Sext, used, Type::I64);
         let register = build.ptradd(saved, distance);
-        build.select(in_register, register, stack)
+        build.select(in_register, register, slot)
     }
 
     /// Apple's `va_list` is just the address of the next argument.
     fn next_on_stack(&mut self, list: Value, ty: &Ty) -> Result<Operand> {
-        let size = i64::from(ty.bits().div_ceil(64) * 8);
+        let size = slot_bytes(ty);
         let mut build = self.build();
-        let mut address = build.load(Type::Ptr, list);
-        if size > 8 {
-            let number = build.cast(Op::Ptrtoint, address, Type::I64);
-            let padding = build.binary(Op::And, number, 8);
-            address = build.ptradd(address, padding);
-        }
+        let address = build.load(Type::Ptr, list);
+        let address = aligned(&mut build, address, size);
         let next = build.ptradd(address, size);
         build.store(next, list);
         self.load(ty, address, Access::Plain)
@@ -103,4 +103,18 @@ impl Emitter<'_> {
         let is_hidden = is_private && target.abi() != target.assumed_abi;
         target.known_abi.filter(|_| !is_hidden).ok_or_else(refuse::va_list)
     }
+}
+
+fn slot_bytes(ty: &Ty) -> i64 {
+    (ty.bits().div_ceil(64) * 8).into()
+}
+
+/// Where a slot of `size` bytes starts, if the stack is free from `address` on.
+fn aligned(build: &mut Builder, address: Value, size: i64) -> Value {
+    if size <= 8 {
+        return address;
+    }
+    let number = build.cast(Op::Ptrtoint, address, Type::I64);
+    let padding = build.binary(Op::And, number, 8);
+    build.ptradd(address, padding)
 }

@@ -11,6 +11,7 @@ typedef float Float;
 typedef __int128 Wide;
 typedef _Complex float Complex;
 typedef float Vector __attribute__((vector_size(8)));
+typedef int Lanes __attribute__((vector_size(16)));
 typedef struct { char a[3]; } Bytes3;
 typedef struct { int a[3]; } Ints3;
 typedef struct { long a, b; } Longs2;
@@ -25,6 +26,8 @@ typedef struct { double a[3]; } Doubles3;
 typedef struct { double a[4]; } Doubles4;
 typedef struct { _Alignas(16) double a[2]; } Aligned;
 typedef struct { Vector a[3]; } Vectors3;
+typedef struct { Lanes a; } Lanes1;
+typedef struct { Lanes a[3]; } Lanes3;
 
 /* Each kind, and what it becomes among variadic arguments. */
 #define KINDS(X)                                                                                   \
@@ -32,7 +35,7 @@ typedef struct { Vector a[3]; } Vectors3;
   X(Bytes3, Bytes3) X(Ints3, Ints3) X(Longs2, Longs2) X(Longs5, Longs5) X(Boxed, Boxed)            \
   X(Mixed, Mixed) X(Floats1, Floats1) X(Floats3, Floats3) X(Floats4, Floats4)                      \
   X(Doubles2, Doubles2) X(Doubles3, Doubles3) X(Doubles4, Doubles4) X(Aligned, Aligned)            \
-  X(Vectors3, Vectors3)
+  X(Vectors3, Vectors3) X(Lanes, Lanes) X(Lanes1, Lanes1) X(Lanes3, Lanes3)
 
 /* How many integers, and as many floats, come before the argument. */
 #define COUNTS(X, T) X(T, 1) X(T, 4) X(T, 5) X(T, 6) X(T, 7) X(T, 8) X(T, 9)

@@ -60,9 +60,38 @@ static void loops(int n) {
   printf("%ld %d %d %d %d\n", sum, least, odd, any, last);
 }
 
+/* For x86-64, these get vectors of 256 bits and masked accesses. */
+#ifdef __x86_64__
+__attribute__((target("avx2")))
+#endif
+static void wide_loops(int n) {
+  int count = COUNT - n;
+  static double doubles[COUNT];
+  for (int i = 0; i < count; i++) {
+    if (bytes[i] & 4) {
+      doubles[i] = ints[i] * 0.5;
+    }
+  }
+  for (int i = 0; i + 2 < count; i += 3) {
+    int grey = (bytes[i] * 77 + bytes[i + 1] * 150 + bytes[i + 2] * 29) >> 7;
+    shorts[i / 3] = (int16_t)(grey > 255 ? 255 : grey);
+  }
+  uint64_t hash = 0;
+  for (int i = 0; i < count; i++) {
+    uint32_t word = (uint32_t)ints[i];
+    hash ^= (uint64_t)(word << 5 | word >> 27) * (uint16_t)shorts[count - i];
+    bytes[i] = doubles[i] < -1000 && floats[i] != 0 ? (uint8_t)(word / 7) : bytes[i];
+  }
+  for (int i = 0; i < count; i++) {
+    hash += (uint64_t)__builtin_abs(bytes[i] - bytes[i + 1]);
+  }
+  printf("%llx\n", (unsigned long long)hash);
+}
+
 int main(int argc, char **argv) {
   (void)argv;
   explicit(argc);
   loops(argc);
+  wide_loops(argc);
   return 0;
 }

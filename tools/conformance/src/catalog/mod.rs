@@ -42,13 +42,14 @@ pub const KERNELS: [Kernel; 10] = [
 ];
 
 /// The files in `programs/constructs/`, which between them use all that the importer lowers.
-pub const CONSTRUCTS: [&str; 11] = [
+pub const CONSTRUCTS: [&str; 12] = [
     "assembly",
     "calls",
     "control",
     "convention",
     "floats",
     "integers",
+    "intrinsics",
     "library",
     "long-double",
     "symbols",
