@@ -14,7 +14,9 @@ const OUTPUTS: [&str; 2] = ["program.o", "program.s"];
 fn build_and_run(folder: &Folder, flags: &str, output: &str, args: &[&str]) -> Output {
     folder.run(&format!("{flags} -o {output}"), 0);
 
-    let link = cc().arg(output).current_dir(folder.path()).output().unwrap();
+    // The C++ library is named in full, which needs no development files.
+    let link =
+        cc().args([output, "-l:libstdc++.so.6"]).current_dir(folder.path()).output().unwrap();
     let complaints = String::from_utf8_lossy(&link.stderr);
     assert!(link.status.success() && complaints.is_empty(), "{output}: {complaints}");
     Command::new(folder.path().join("a.out")).args(args).output().unwrap()

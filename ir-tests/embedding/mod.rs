@@ -3,6 +3,8 @@
 #[cfg(backend)]
 mod addresses;
 mod eval;
+#[cfg(backend)]
+mod exceptions;
 mod handles;
 mod hosts;
 mod live;

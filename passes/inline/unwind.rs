@@ -20,8 +20,8 @@ pub struct Outer {
     caught: [Value; 2],
     /// A new block that leads to the handler.
     pad: Block,
-    /// Each edge to that block, with the exception and the selector that it brings.
-    edges: Vec<(Block, [Value; 2])>,
+    /// Each branch to that block, with the exception and the selector that it brings.
+    branches: Vec<(Inst, [Value; 2])>,
     slot: Option<Value>,
 }
 
@@ -37,7 +37,7 @@ impl Outer {
             handlers,
             caught: func.invoke_results(call).1,
             pad,
-            edges: Vec::new(),
+            branches: Vec::new(),
             slot: None,
         })
     }
@@ -55,7 +55,8 @@ impl Outer {
             }
         }
         for (index, old) in self.caught.into_iter().enumerate() {
-            let inputs: Vec<_> = self.edges.iter().map(|(from, it)| (*from, it[index])).collect();
+            let inputs: Vec<_> =
+                self.branches.iter().map(|&(from, it)| (func.block_of(from), it[index])).collect();
             let ty = func.ty(old);
             let new = match inputs[..] {
                 [] => func.constant(Constant::zero(ty)),
@@ -73,8 +74,8 @@ impl Outer {
         let invoke = set_handlers(func, call, &self.handlers, symbols);
         let (_, caught) = func.invoke_results(invoke);
         let threw = func.after(invoke).icmp(IntCond::Ne, caught[0], 0);
-        func.set_terminator(head, Op::Br, &[threw], &[self.pad, next]);
-        self.edges.push((head, caught));
+        let branch = func.set_terminator(head, Op::Br, &[threw], &[self.pad, next]);
+        self.branches.push((branch, caught));
     }
 
     fn invoke(&mut self, func: &mut Function, invoke: Inst, inner: &Handlers, symbols: &Symbols) {
@@ -102,8 +103,8 @@ impl Outer {
             let newest = build.select(is_inner, waiting, outer);
             build.store(newest, slot);
         } else {
-            func.set_terminator(edge, Op::Br, &[is_inner], &[handler, self.pad]);
-            self.edges.push((edge, [exception, outer]));
+            let branch = func.set_terminator(edge, Op::Br, &[is_inner], &[handler, self.pad]);
+            self.branches.push((branch, [exception, outer]));
         }
     }
 
@@ -115,14 +116,14 @@ impl Outer {
             Some(slot) => build.load(Type::I32, slot),
             None => build.int(Type::I32, 0),
         };
-        if self.handlers.cleanup {
-            func.set_terminator(block, Op::Jump, &[], &[self.pad]);
+        let branch = if self.handlers.cleanup {
+            func.set_terminator(block, Op::Jump, &[], &[self.pad])
         } else {
             let matches = build.icmp(IntCond::Ne, selector, 0);
             let onward = func.split_block(resume);
-            func.set_terminator(block, Op::Br, &[matches], &[self.pad, onward]);
-        }
-        self.edges.push((block, [exception, selector]));
+            func.set_terminator(block, Op::Br, &[matches], &[self.pad, onward])
+        };
+        self.branches.push((branch, [exception, selector]));
     }
 
     fn slot(&mut self, func: &mut Function) -> Value {

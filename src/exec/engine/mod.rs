@@ -143,8 +143,8 @@ impl Engine {
     /// # Safety
     ///
     /// For as long as the engine lives, what is at `address` must fit each declaration of `@name`, and
-    /// keep the promise made at [`add`](Self::add). A function must not unwind, and may be left as by
-    /// `longjmp` if it calls the program.
+    /// keep the promise made at [`add`](Self::add). A function must not panic, though one of C++ may
+    /// throw. It may be left as by `longjmp` if it calls the program.
     pub unsafe fn bind(&mut self, name: &str, address: *const u8) -> Result<()> {
         // SAFETY: the caller vouches for the address.
         unsafe { self.runtime.program.bind(name, address.expose_provenance()) }

@@ -211,6 +211,7 @@ impl Program {
         if address == 0 {
             return Err(Error::new(format!("`@{name}` cannot be bound to null")));
         }
+        system::aside(system::enable_unwinding);
         self.change(|tables| {
             match tables.names.find(name).cloned() {
                 Some(known) if known.is_thread_local => {

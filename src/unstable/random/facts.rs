@@ -4,7 +4,8 @@ use super::Rng;
 use crate::ir::{Extension, Module, Op, Symbol, Visibility};
 
 pub fn add_facts(module: &mut Module, rng: &mut Rng) {
-    for symbol in module.symbols().iter().map(|(symbol, _)| symbol).collect::<Vec<_>>() {
+    let defined = module.symbols().iter().filter(|(_, declared)| declared.is_defined());
+    for symbol in defined.map(|(symbol, _)| symbol).collect::<Vec<_>>() {
         let is_function = module.function(symbol).is_some();
         let section = if is_function { "code" } else { rng.pick(&["first", "second.data"]) };
         match rng.below(12) {

@@ -8,6 +8,7 @@
 //! - Neither an address nor the bits of a NaN reach the checksum.
 
 mod control;
+mod exceptions;
 mod expression;
 mod facts;
 mod function;
@@ -42,6 +43,9 @@ pub fn random_module(seed: u64) -> Module {
     let main = program.declare("main", Signature::new(&[], &[Type::I64]));
     let budget = rng.pick(&[500, 3_000, 10_000]);
     program.define(&mut rng, main, budget);
+    if cfg!(backend) && rng.one_in(5) {
+        exceptions::add_exceptions(&mut program.module, &mut rng);
+    }
     if rng.one_in(2) {
         hints::add_hints(&mut program.module, &mut rng);
     }

@@ -47,6 +47,7 @@ pub const CONSTRUCTS: [&str; 12] = [
     "calls",
     "control",
     "convention",
+    "exceptions",
     "floats",
     "integers",
     "intrinsics",

@@ -15,8 +15,8 @@ use crate::Options;
 
 /// This program divides by zero and expects SIGFPE. In irtool that is a trap, by definition.
 const EXPECTS_SIGFPE: &str = "torture/20101011-1";
-/// This one checks itself like the others, but also prints memory that it never wrote.
-const PRINTS_GARBAGE: &str = "torture/941014-2";
+/// These check themselves like the others, but also print memory that they never wrote, or addresses.
+const PRINT_GARBAGE: [&str; 2] = ["torture/941014-2", "eh/old-ptr1"];
 const TRAP_STATUS: i32 = 134;
 const PANIC_STATUS: i32 = 101;
 /// How the message ends when the importer refuses a construct, and when an engine does.
@@ -56,7 +56,7 @@ impl Run {
             let finished = process::run(&mut command, limit)?;
             let (verdict, detail) = compare(&finished, expected);
             if verdict == Verdict::Passed
-                || program.name == PRINTS_GARBAGE && finished.status.success()
+                || PRINT_GARBAGE.contains(&&*program.name) && finished.status.success()
             {
                 return anyhow::Ok((Verdict::Passed, String::new()));
             }
