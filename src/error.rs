@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::call_stack::{CallStack, Frame};
 use crate::ir::Trap;
 
 /// A result whose error is an [`Error`].
@@ -34,6 +35,7 @@ struct Details {
     message: String,
     location: Option<(String, u32, u32)>,
     source_line: Option<String>,
+    stack: CallStack,
     help: Vec<String>,
     /// The notes and further errors that are shown after this one.
     sequel: Vec<String>,
@@ -49,6 +51,7 @@ impl Error {
             message: message.into(),
             location: None,
             source_line: None,
+            stack: CallStack::default(),
             help: Vec::new(),
             sequel: Vec::new(),
             is_refusal: false,
@@ -139,6 +142,23 @@ impl Error {
         self.0.location.as_ref().map(|(file, line, column)| (file.as_str(), *line, *column))
     }
 
+    /// For a trap, the calls that led to it, from the innermost on: each function, without its `@`, and
+    /// the file, line and column that it had reached.
+    ///
+    /// Inlined calls count, and functions of C or of the host do not. There are at most 10,000.
+    pub fn stack(&self) -> impl ExactSizeIterator<Item = (&str, Option<(&str, u32, u32)>)> {
+        self.0.stack.frames.iter().map(|Frame { function, location }| {
+            (&**function, location.as_ref().map(|(file, line, column)| (&**file, *line, *column)))
+        })
+    }
+
+    /// The stack of a trap, to which each engine that the error leaves adds its frames.
+    #[cfg(feature = "exec")]
+    pub(crate) fn stack_mut(&mut self) -> Option<&mut CallStack> {
+        let is_wanted = matches!(self.0.kind, ErrorKind::Trap(_)) && !self.0.stack.is_cut();
+        is_wanted.then_some(&mut self.0.stack)
+    }
+
     /// The lines that say what to do.
     pub fn help(&self) -> &[String] {
         &self.0.help
@@ -179,6 +199,7 @@ impl fmt::Display for Error {
         if let (Some(line), Some((.., column))) = (&self.0.source_line, self.location()) {
             write_excerpt(out, line, column.saturating_sub(1) as usize)?;
         }
+        write!(out, "{}", self.0.stack)?;
         self.0.help.iter().try_for_each(|help| write!(out, "\nhelp: {help}"))?;
         self.0.sequel.iter().try_for_each(|text| write!(out, "\n{text}"))
     }

@@ -37,6 +37,7 @@ extern crate alloc;
 extern crate self as irtool;
 
 pub mod analysis;
+mod call_stack;
 mod error;
 #[cfg(feature = "exec")]
 #[expect(unsafe_code, reason = "the engines run programs with real pointers")]

@@ -53,6 +53,10 @@ fn check_countdown(source: &str, trap: Trap) {
             let error = engine.invoke::<()>("warm", rounds).unwrap_err();
             assert_trap(&error, trap, "victim");
             assert_eq!(error.location(), Some(("test.ir", 8, 7)));
+            let stack: Vec<_> =
+                error.stack().map(|(function, at)| (function, at.unwrap().1)).collect();
+            let added = source.lines().count() as u32 - COUNTDOWN.lines().count() as u32;
+            assert_eq!(stack, [("victim", 8), ("relay", 13 + added), ("warm", 22 + added)]);
             assert_eq!(engine.invoke("count", ()), Ok(rounds), "the stores before it are done");
         }
     }

@@ -89,6 +89,9 @@ pub struct EngineOptions {
     pub log_traces: bool,
     /// List all machine code in `/tmp/perf-PID.map`, where Linux's `perf` looks for its names.
     pub perf_map: bool,
+    /// Show all machine code to gdb, with its source lines, and let unwinders and profilers pass through
+    /// its frames. `Auto` then stands for `Native`, so that every frame is one that they can see.
+    pub debug: bool,
 }
 
 impl Default for EngineOptions {
@@ -108,6 +111,7 @@ impl Default for EngineOptions {
             trace_passes: TRACE_PASSES.clone(),
             log_traces: false,
             perf_map: false,
+            debug: false,
         }
     }
 }

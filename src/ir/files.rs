@@ -2,7 +2,7 @@
 
 use super::Position;
 
-/// By their numbers. No two have the same name.
+/// By their numbers.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Files {
     names: Vec<String>,

@@ -21,6 +21,10 @@ const NARROW_BITS: u32 = 18;
 const CALL_BITS: u32 = 63 - 2 * NARROW_BITS;
 
 impl Position {
+    /// In no file, but able to be within a call.
+    #[cfg(feature = "exec")]
+    pub(crate) const UNKNOWN: Self = Self { line: NonZeroU32::MIN, rest: (1 << NARROW_BITS) - 1 };
+
     /// `file` comes from [`Module::add_file`](super::Module::add_file). Lines and columns count
     /// from one; line zero means no position.
     #[inline]

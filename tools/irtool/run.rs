@@ -130,6 +130,8 @@ pub struct Job {
     /// Its `argv[0]`.
     pub name: String,
     pub stats: bool,
+    /// Whether `-g` was given.
+    pub debug: bool,
     /// The `-report` that waits for its traces.
     pub page: Option<Report>,
 }
@@ -147,11 +149,12 @@ pub fn load(
 }
 
 pub fn run(job: Job, options: &Options) -> Result<ExitCode, Failure> {
-    let Job { module, deferred, registry, name, stats, page } = job;
+    let Job { module, deferred, registry, name, stats, debug, page } = job;
     if !cfg!(backend) && options.engine.map_or(options.jit, |kind| kind == EngineKind::Auto) {
         remark("note: irtool has no backend for this host, so the program runs in `vm`\n");
     }
     let mut settings = options.engine_options(deferred, &registry)?;
+    settings.debug = debug;
     settings.log_traces |= page.is_some();
     // The process is about to end, and C's streams may still point into the program's memory.
     let mut engine = ManuallyDrop::new(load(module, &options.dlopen, settings)?);

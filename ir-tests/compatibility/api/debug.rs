@@ -13,3 +13,9 @@ fn inlining(caller: &mut Function, call: Inst, callee: &Function, position: Posi
 fn lines(module: &mut Module) {
     let () = module.add_debug_info();
 }
+
+fn traps(error: irtool::Error, options: irtool::exec::EngineOptions) {
+    let _: Option<(&str, Option<(&str, u32, u32)>)> = error.stack().next();
+    let _: usize = error.stack().len();
+    let _: bool = options.debug;
+}

@@ -17,6 +17,8 @@ pub(super) struct Section {
     pub name: String,
     pub kind: u32,
     pub flags: u32,
+    /// Zero, unless it is in memory already.
+    pub address: u64,
     pub size: u64,
     pub align: u64,
     pub contents: Contents,
@@ -254,7 +256,7 @@ impl Section {
             name: Some(own.name),
             sh_type: self.kind,
             sh_flags: self.flags.into(),
-            sh_addr: 0,
+            sh_addr: self.address,
             sh_offset: own.offset as u64,
             sh_size: self.size,
             sh_link: 0,

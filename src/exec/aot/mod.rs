@@ -7,12 +7,14 @@ mod assembly;
 mod debug_sections;
 mod dwarf;
 mod elf_file;
+mod image;
 mod object;
 mod options;
 mod sections;
 mod unwind;
 
 pub use assembly::{assembly, function_assembly};
+pub(super) use image::DebuggerImage;
 pub use object::{ObjectFile, object};
 pub use options::{Architecture, CodeOptions, Cpu};
 
@@ -44,7 +46,8 @@ fn compile(
     notes: bool,
 ) -> Result<Code> {
     let lines = func.debug_info().subprogram.is_some();
-    let options = codegen::Options { machine, standalone: true, notes, lines };
+    let options =
+        codegen::Options { machine, standalone: true, notes, lines, frame_pointer: false };
     let mut code = codegen::compile(func.clone(), symbols, options)?;
     code.lines = codegen::line_table(&code.lines, func.debug_info(), symbols.file_table());
     for relocation in &mut code.relocations {

@@ -10,7 +10,7 @@ use dynasmrt::{AssemblyOffset, DynasmApi};
 use super::cfi::Row;
 use super::handlers::CallSite;
 use super::target::{LabelUse, Target};
-use super::{Code, Line, Note, Reference, Relocation, TrapSite};
+use super::{Code, Line, Note, Reference, Relocation, ReturnPoint, TrapSite};
 use crate::ir::{Inst, Position, Trap};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,6 +45,8 @@ pub(crate) enum Mark<Reach> {
     },
     /// The call that returns here reports a trap.
     Trap(Trap, Option<Position>),
+    /// The call that returns here has this position.
+    Call(Position),
     /// The code from here on was made for this position.
     Line(Position),
     /// The frame is like this from here on.
@@ -159,7 +161,7 @@ fn size(mark: Mark<impl LabelUse>, offset: u32) -> u32 {
         }
         Mark::Reach { reach, is_short, .. } => reach.size(is_short),
         Mark::Label(_) | Mark::Outside(..) | Mark::Entry { .. } | Mark::Trap(..) | Mark::Note => 0,
-        Mark::Line(_) => 0,
+        Mark::Call(_) | Mark::Line(_) => 0,
         Mark::Frame(_) | Mark::CallStart(..) | Mark::CallEnd => 0,
     }
 }
@@ -174,6 +176,7 @@ fn write_mark<T: Target>(
     let len = size(mark, here as u32);
     match mark {
         Mark::Label(_) | Mark::Note => {}
+        Mark::Call(position) => code.calls.push(ReturnPoint { offset: here as u32, position }),
         Mark::Line(position) => code.lines.push(Line { offset: here as u32, position }),
         Mark::Align(..) => T::pad(&mut code.bytes, len as usize),
         Mark::Reach { reach, target, is_short } => {

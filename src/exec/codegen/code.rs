@@ -9,6 +9,8 @@ pub(crate) struct Code {
     pub bytes: Vec<u8>,
     pub relocations: Vec<Relocation>,
     pub traps: Vec<TrapSite>,
+    /// In order. Only code for an engine has any.
+    pub calls: Vec<ReturnPoint>,
     pub cfi: Cfi,
     /// Only there if the function catches exceptions.
     pub handlers: Option<HandlerTable>,
@@ -87,6 +89,13 @@ impl Helper {
             Self::Resume => Some("_Unwind_Resume"),
         }
     }
+}
+
+/// A call that has a position, by the offset that it returns to.
+#[derive(Clone, Copy)]
+pub(crate) struct ReturnPoint {
+    pub offset: u32,
+    pub position: Position,
 }
 
 /// A call of [`Helper::Trap`], by the offset that it would return to.

@@ -5,7 +5,8 @@
 //!                                                                             stack pointer ↑
 //! ```
 //!
-//! A function that moves the stack pointer keeps this first one in the target's `frame_base`.
+//! A function that moves the stack pointer keeps this first one in the target's `frame_base`. If that
+//! is the frame pointer too, it holds the address of the frame record.
 
 use regalloc2::{Allocation, Edit, Output, PReg, PRegSet};
 
@@ -23,6 +24,8 @@ pub(crate) struct Needs {
     pub align: u32,
     pub calls: bool,
     pub moves_stack: bool,
+    /// The register that is to point to the frame record, where it otherwise would not.
+    pub frame_pointer: Option<PReg>,
     /// The slot in which a variadic function keeps its argument registers.
     pub save_area: Option<u32>,
 }
@@ -32,6 +35,8 @@ pub(crate) struct Frame {
     pub saved: Vec<PReg>,
     /// The register from which all but the outgoing arguments are addressed.
     base: PReg,
+    /// How far above the first stack pointer it points.
+    pub base_offset: i32,
     stack_pointer: PReg,
     slots_start: u32,
     /// How far above the slots the frame record is.
@@ -49,12 +54,10 @@ impl Frame {
         let allocations = allocation.allocs.iter().copied().chain(moved_to);
         let base = if needs.moves_stack { registers.frame_base } else { stack_pointer };
         let used: PRegSet = allocations.filter_map(Allocation::as_reg).chain([base]).collect();
-        let saved: Vec<_> = registers
-            .callee_saved
-            .iter()
-            .copied()
-            .filter(|&register| used.contains(register))
-            .collect();
+        let is_saved =
+            |&register: &PReg| used.contains(register) && Some(register) != needs.frame_pointer;
+        let others = registers.callee_saved.iter().copied().filter(is_saved);
+        let saved: Vec<_> = needs.frame_pointer.into_iter().chain(others).collect();
 
         let spills = allocation.num_spillslots as u32 * SPILL_SLOT;
         let slots_start = (needs.outgoing + spills).next_multiple_of(STACK_ALIGN);
@@ -63,19 +66,12 @@ impl Frame {
             0 if !needs.calls && !needs.moves_stack => 0,
             size => (size + pushed).next_multiple_of(STACK_ALIGN) - pushed,
         };
-        Self {
-            needs,
-            saved,
-            base,
-            stack_pointer,
-            slots_start,
-            record: T::record_offset(pushed),
-            pushed,
-            size,
-        }
+        let record = T::record_offset(pushed);
+        let base_offset = if Some(base) == needs.frame_pointer { size as i32 + record } else { 0 };
+        Self { needs, base_offset, saved, base, stack_pointer, slots_start, record, pushed, size }
     }
 
-    /// The bytes between the base and the caller's stack pointer.
+    /// The bytes between the first stack pointer and the caller's.
     pub fn total(&self) -> u32 {
         self.pushed + self.size
     }
@@ -88,15 +84,19 @@ impl Frame {
     /// The base register and the offset of an area.
     pub fn start(&self, area: Area) -> (u8, i32) {
         match area {
-            Area::Slots => (number(self.base), self.slots_start as i32),
-            Area::Incoming => (number(self.base), self.total() as i32),
-            Area::Record => (number(self.base), self.size as i32 + self.record),
+            Area::Slots => self.place(self.slots_start as i32),
+            Area::Incoming => self.place(self.total() as i32),
+            Area::Record => self.place(self.size as i32 + self.record),
             Area::Outgoing => (number(self.stack_pointer), 0),
         }
     }
 
     /// The same for a spill slot.
     pub fn spill_slot(&self, slot: Allocation) -> (u8, i32) {
-        (number(self.base), (self.needs.outgoing + slot.index() as u32 * SPILL_SLOT) as i32)
+        self.place((self.needs.outgoing + slot.index() as u32 * SPILL_SLOT) as i32)
+    }
+
+    fn place(&self, offset: i32) -> (u8, i32) {
+        (number(self.base), offset - self.base_offset)
     }
 }

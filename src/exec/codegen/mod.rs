@@ -47,7 +47,7 @@ pub(super) use a64::A64;
 pub(super) use call_plan::CallPlan;
 pub use call_plan::{Convention, Location};
 pub(super) use cfi::{Cfi, Described, EhFrame};
-pub(super) use code::{Code, Helper, Note, Reference, Relocation, TrapSite};
+pub(super) use code::{Code, Helper, Note, Reference, Relocation, ReturnPoint, TrapSite};
 pub(super) use handlers::HandlerTable;
 pub(super) use layout::Layout;
 pub(super) use lines::{Line, line_table};
@@ -72,12 +72,20 @@ pub(crate) struct Options {
     pub notes: bool,
     /// Whether to fill [`Code::lines`], for a debugger.
     pub lines: bool,
+    /// Whether every frame is to be in the chain that a profiler follows.
+    pub frame_pointer: bool,
 }
 
 impl Options {
     /// For code that an engine runs in this process.
     pub fn for_engine(baseline_cpu: bool) -> Self {
-        Self { machine: Machine::host(baseline_cpu), standalone: false, notes: false, lines: false }
+        Self {
+            machine: Machine::host(baseline_cpu),
+            standalone: false,
+            notes: false,
+            lines: false,
+            frame_pointer: false,
+        }
     }
 }
 

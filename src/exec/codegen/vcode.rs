@@ -91,7 +91,8 @@ pub(super) const fn set_of(ints: u32, floats: u32) -> PRegSet {
 
 /// The registers to allocate: first those that cost no saving.
 fn environment(registers: &Registers, needs: &Needs) -> MachineEnv {
-    let is_free = |&register: &PReg| register != registers.frame_base || !needs.moves_stack;
+    let base = needs.moves_stack.then_some(registers.frame_base);
+    let is_free = |&register: &PReg| ![base, needs.frame_pointer].contains(&Some(register));
     let saved = registers.callee_saved.iter().copied().filter(is_free).collect();
     let by_class = |all: PRegSet| {
         [set_of(u32::MAX, 0), set_of(0, u32::MAX), PRegSet::empty()].map(|class| all & class)

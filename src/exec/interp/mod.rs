@@ -15,6 +15,7 @@ use super::codegen::CallPlan;
 use super::program::{Body, DataStack, Ir, Program, Whereabouts, memory};
 use super::system::long_jump::{JumpBuffer, Setjmp};
 use super::system::{Incoming, Results, Unwind, VaList, call_by_plan, invoke_by_plan};
+use crate::call_stack::CallStack;
 use crate::ir::{Constant, Function, Id, Inst, Op, Trap, Type, Value, ValueKind};
 
 type Operands = SmallVec<[Constant; 4]>;
@@ -33,7 +34,11 @@ pub(super) fn run(
     let ir = frame.ir.clone();
     let outcome = Whereabouts::interpret(&ir.origin, |whereabouts| {
         let callers = Vec::new();
-        Interpreter { program, stack, whereabouts, counts, frame, callers, va_list }.run()
+        let mut interpreter =
+            Interpreter { program, stack, whereabouts, counts, frame, callers, va_list };
+        interpreter
+            .run()
+            .map_err(|unwind| unwind.with_frames(|stack| interpreter.add_frames(stack)))
     });
     stack.reset(stack_mark);
     outcome
@@ -73,7 +78,7 @@ impl Frame {
         let stack_mark = stack.top();
         // The registers are on the heap, but count against the stack, so that recursion has an end.
         let size = size_of::<Self>() + 8 * func.value_bound();
-        stack.allocate(size as u64, 1).ok_or_else(|| ir.origin.trap(Trap::StackOverflow, None))?;
+        stack.allocate(size as u64, 1).ok_or_else(|| ir.origin.overflow())?;
         let mut registers = Registers::new(func);
         registers.write(func, func.params(), args);
         let inst = func.first_inst(func.entry()).expect("a block ends with a terminator");
@@ -309,6 +314,16 @@ impl Interpreter<'_> {
     fn count(&self, inst: Inst) {
         if let Some(counts) = self.counts {
             counts.add(&self.frame.body, &self.frame.ir, inst);
+        }
+    }
+
+    /// Adds the frames of this run to the stack of a trap.
+    fn add_frames(&self, stack: &mut CallStack) {
+        for Frame { ir, inst, .. } in [&self.frame].into_iter().chain(self.callers.iter().rev()) {
+            ir.origin.places(&ir.func).add_frames(ir.func.position(*inst), stack);
+            if stack.is_cut() {
+                break;
+            }
         }
     }
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::{Program, Unit};
 use crate::Result;
 use crate::exec::codegen;
-use crate::exec::system::{self, Code, CodeInfo, Place, lock};
+use crate::exec::system::{self, Code, CodeInfo, lock};
 use crate::ir::{Attrs, Constant, Function, Inst, Op, Signature, Symbols, Type};
 
 /// By the operands of their handlers. They stay, since a caught exception may refer to their tables.
@@ -46,8 +46,7 @@ fn compile(handlers: &[Constant]) -> Result<Code> {
     build.inst(op, &operands, &[], &results);
     build.ret(&results);
 
-    let start = Place { function: func.name().into(), location: None };
-    let info = CodeInfo { start, is_trace: false, traps: Box::default() };
+    let info = CodeInfo::of_glue(func.name());
     // The interpreter has checked the stack.
     let options = codegen::Options { standalone: true, ..codegen::Options::for_engine(true) };
     let code = codegen::compile(func, &Symbols::default(), options)?;

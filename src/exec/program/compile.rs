@@ -4,9 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::{Body, Definition, Program, Unit};
-use crate::exec::codegen::{self, Reference, TrapSite};
-use crate::exec::system::{Code, CodeInfo, Place};
-use crate::ir::{Function, Position, Symbols};
+use crate::exec::EngineOptions;
+use crate::exec::aot::DebuggerImage;
+use crate::exec::codegen::{self, Reference};
+use crate::exec::system::{Code, CodeInfo, CodeKind, Places};
+use crate::ir::{Function, Symbols};
 use crate::{Error, Result};
 
 impl Program {
@@ -26,8 +28,9 @@ impl Program {
         let compile = || {
             let ir = self.optimize(body, |_| {})?.expect("the IR stays until there is code");
             before(&ir.func);
-            let place = |position| ir.origin.place(position);
-            let code = self.install(&ir.func, &body.unit, &ir.origin.symbols, false, place)?;
+            let places = ir.origin.places(&ir.func);
+            let code =
+                self.install(&ir.func, &body.unit, &ir.origin.symbols, places, CodeKind::Function)?;
             self.stats().functions_compiled += 1;
             Ok(Arc::new(code))
         };
@@ -36,27 +39,45 @@ impl Program {
         Ok(())
     }
 
-    /// Compiles and publishes a function whose symbols are those of `unit`. `place` tells what to report
-    /// for a position in it.
+    /// Compiles and publishes a function whose symbols are those of `unit`.
     pub fn install(
         &self,
         func: &Function,
         unit: &Unit,
         symbols: &Symbols,
-        is_trace: bool,
-        place: impl Fn(Option<Position>) -> Place,
+        places: Places,
+        kind: CodeKind,
     ) -> Result<Code> {
-        let options = codegen::Options::for_engine(self.options.baseline_cpu);
+        let EngineOptions { baseline_cpu, debug, .. } = self.options;
+        let options = codegen::Options {
+            lines: debug,
+            frame_pointer: debug,
+            ..codegen::Options::for_engine(baseline_cpu)
+        };
         let attempt = |is_far: bool| {
-            let mut func = func.clone();
+            let mut copy = func.clone();
             if is_far {
-                unit.detach(&mut func, |_| true);
+                unit.detach(&mut copy, |_| true);
             }
-            let code = codegen::compile(func, symbols, options)?;
-            let site = |site: &TrapSite| (site.offset, site.trap, place(site.position));
-            let traps = code.traps.iter().map(site).collect();
-            let info = CodeInfo { start: place(None), is_trace, traps };
-            Code::install(code, info, |reference| resolve(unit, reference))
+            let code = codegen::compile(copy, symbols, options)?;
+            let info = CodeInfo {
+                places: places.clone(),
+                kind: kind.clone(),
+                traps: code.traps.as_slice().into(),
+                calls: code.calls.as_slice().into(),
+            };
+            let lines = codegen::line_table(&code.lines, func.debug_info(), &places.files);
+            let installed = Code::install(code, info, |reference| resolve(unit, reference))?;
+            if let Some(code) = installed.as_ref().filter(|_| debug) {
+                let image = DebuggerImage {
+                    func,
+                    files: &places.files,
+                    lines: &lines,
+                    code: code.addresses(),
+                };
+                code.show_to_debugger(|eh_frame| image.write(options.machine, eh_frame));
+            }
+            Ok::<_, Error>(installed)
         };
         // Code and data are mapped apart. They nearly always end up within reach of a short offset.
         let mut code = attempt(unit.is_far.load(Ordering::Relaxed))?;

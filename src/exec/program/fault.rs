@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::Origin;
-use crate::exec::system::{self, CodeInfo};
+use crate::exec::system::{self, CodeInfo, CodeKind};
 use crate::ir::Position;
 
 /// What a thread was doing.
@@ -116,14 +116,10 @@ fn blame_interpreted(origin: &Origin, exact: Option<Position>, is_in_call: bool)
 
 fn blame_compiled(info: &CodeInfo, is_in_call: bool) -> Culprit<'_> {
     Culprit::Function {
-        name: &info.start.function,
-        location: info
-            .start
-            .location
-            .as_ref()
-            .map(|(file, line, column)| (&**file, *line, *column)),
+        name: &info.places.function,
+        location: info.places.location(None),
         is_exact: false,
-        is_trace: info.is_trace,
+        is_trace: matches!(info.kind, CodeKind::Trace(_)),
         is_in_call,
     }
 }

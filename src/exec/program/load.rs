@@ -39,6 +39,9 @@ impl Program {
     /// As for [`Engine::add`](crate::exec::Engine::add).
     pub unsafe fn load(&self, mut module: Module) -> Result<Loaded> {
         system::aside(|| module.verify())?;
+        if self.options.debug {
+            module.add_debug_info();
+        }
         // This or a later module may meet another definition of any weak symbol.
         module.detach_weak_targets(|_| true);
         let mut uses = system::aside(|| Uses::of(&module));

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::exec::system::{Place, Unwind};
-use crate::ir::{Position, Symbol, Symbols, Trap};
+use crate::exec::system::{Places, Unwind, trap_error};
+use crate::ir::{Function, Position, Symbol, Symbols, Trap};
 
 /// Machine code needs none, so a module's symbols are freed when all its functions have been compiled.
 #[derive(Clone)]
@@ -14,20 +14,35 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
-    /// The file, line and column of `position`, or else of the function.
-    pub(super) fn location(&self, position: Option<Position>) -> Option<(&str, u32, u32)> {
-        let at = position.or(self.symbols[self.symbol].position())?;
-        Some((self.symbols.files().get(at.file() as usize)?, at.line(), at.column()))
+    /// Where the function was declared.
+    pub fn start(&self) -> Option<Position> {
+        self.symbols[self.symbol].position()
     }
 
-    pub fn place(&self, position: Option<Position>) -> Place {
-        let location =
-            self.location(position).map(|(file, line, column)| (file.into(), line, column));
-        Place { function: self.name.clone(), location }
+    /// The file, line and column of `position`, or else of the function.
+    pub(super) fn location(&self, position: Option<Position>) -> Option<(&str, u32, u32)> {
+        self.symbols.file_table().location(position.or(self.start())?)
+    }
+
+    /// `func` is the function in any of its forms.
+    pub fn places(&self, func: &Function) -> Places {
+        Places {
+            function: self.name.clone(),
+            start: self.start(),
+            files: self.symbols.file_table().clone(),
+            debug_info: func.shared_debug_info(),
+        }
     }
 
     #[cold]
     pub fn trap(&self, trap: Trap, position: Option<Position>) -> Unwind {
-        self.place(position).trap(trap).into()
+        trap_error(trap, &self.name, self.location(position)).into()
+    }
+
+    /// The trap for a call of the function that finds no room for its frame.
+    #[cold]
+    pub fn overflow(&self) -> Unwind {
+        let error = self.trap(Trap::StackOverflow, None);
+        error.with_frames(|stack| stack.push(&self.name, self.location(None)))
     }
 }

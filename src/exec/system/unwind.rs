@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::host::long_jump::JumpBuffer;
+use crate::call_stack::CallStack;
 use crate::ir::Trap;
 use crate::{Error, ErrorKind};
 
@@ -26,6 +27,15 @@ impl From<Error> for Unwind {
 }
 
 impl Unwind {
+    /// If this is a trap, lets whoever it is about to leave add their frames.
+    #[cold]
+    pub fn with_frames(mut self, add: impl FnOnce(&mut CallStack)) -> Self {
+        if let Unwind::Error(error) = &mut self {
+            _ = error.stack_mut().map(add);
+        }
+        self
+    }
+
     /// What to report if this reaches the host. What the program printed comes before that.
     #[cold]
     pub fn into_error(self) -> Error {

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use super::program::{Body, Definition, Dispatch, Entry, Loaded, Program};
 use super::system::{self, Incoming, Results, Unwind};
 use super::{EngineKind, EngineOptions, Profile, interp, vm};
-use crate::ir::{Function, Module, Trap};
+use crate::ir::{Function, Module};
 use crate::{Error, Result};
 use ahead::{Ahead, Work};
 use tiers::ThreadTiers;
@@ -36,7 +36,13 @@ impl Runtime {
         }
         options.passes.require_local()?;
         options.trace_passes.require_local()?;
-        options.kind = available_kind(options.kind)?;
+        options.kind = match available_kind(options.kind)? {
+            EngineKind::Auto if options.debug => EngineKind::Native,
+            kind => kind,
+        };
+        if options.debug {
+            system::enable_unwinding();
+        }
         Ok(Arc::new_cyclic(|this: &Weak<Self>| Self {
             program: Program::new(options, this.clone()),
             this: this.clone(),
@@ -56,8 +62,9 @@ impl Runtime {
     }
 
     pub fn after_loading(&self, loaded: Loaded) -> Result<()> {
-        self.wants_helper
-            .store(loaded.size >= ahead::MIN_SIZE && !loaded.may_fork, Ordering::Relaxed);
+        // New code replaces a page with a copy, which would miss a breakpoint that is set just then.
+        let may_help = !loaded.may_fork && !self.program.options.debug;
+        self.wants_helper.store(loaded.size >= ahead::MIN_SIZE && may_help, Ordering::Relaxed);
         if loaded.is_called_anywhere && self.program.kind() == EngineKind::Native {
             let is_first_time = !self.has_compiled_all.swap(true, Ordering::Relaxed);
             let bodies =
@@ -147,7 +154,7 @@ impl Runtime {
         let program = &self.program;
         // Machine code checks the stack by itself.
         if let Some(origin) = (!system::has_room(0)).then(|| body.origin()).flatten() {
-            return Err(origin.trap(Trap::StackOverflow, None));
+            return Err(origin.overflow());
         }
         match program.kind() {
             EngineKind::Native => Ok(None),

@@ -10,21 +10,21 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::positions::Origins;
 use super::record::is_traceable;
 use super::region::{FrameId, Region};
 use crate::exec::program::{Program, Unit};
 use crate::exec::system::thread_address;
 use crate::exec::vm::{Bytecode, Header};
 use crate::ir::{
-    Access, Attrs, Block, Builder, Form, Function, Id, IdMap, IdSet, Inst, IntCond, Op, Position,
-    Signature, Symbol, Type, Value, ValueKind,
+    Access, Attrs, Block, Builder, Form, Function, Id, IdMap, IdSet, Inst, IntCond, Op, Signature,
+    Symbol, Type, Value, ValueKind,
 };
 
 pub(super) struct Built {
     pub func: Function,
     pub exits: Vec<Resume>,
-    /// What each instruction was copied from, by the line number that it has been given.
-    pub origins: Vec<(FrameId, Option<Position>)>,
+    pub origins: Origins,
 }
 
 /// Where the VM goes on after an exit: just before `inst`.
@@ -49,7 +49,7 @@ pub(super) fn build(program: &Program, generation: u64, region: &Region, name: &
         program,
         guarded_generation: region.can_meet_changes().then_some(generation),
         region,
-        built: Built { func, exits: Vec::new(), origins: Vec::new() },
+        built: Built { func, exits: Vec::new(), origins: Origins::default() },
         blocks: FxHashMap::default(),
         after_calls: FxHashMap::default(),
         exit_blocks: FxHashMap::default(),
@@ -126,8 +126,7 @@ impl<'a> TraceBuilder<'a> {
             .map(|&target| self.target(frame, target))
             .collect();
         let results = self.results(frame, inst);
-        self.built.origins.push((frame, code.func.position(inst)));
-        let position = Position::new(u32::MAX, self.built.origins.len() as u32, 0);
+        let position = self.built.origins.add(frame, code.func.position(inst));
         self.at(into).with_position(position).inst(op, &operands, &targets, &results);
         into
     }

@@ -9,10 +9,9 @@ use super::build::{Built, Resume, build};
 use super::region::{FrameId, Region};
 use crate::Result;
 use crate::exec::program::Program;
-use crate::exec::system::{Code, Unwind, call_with_words, lock};
+use crate::exec::system::{Code, CodeKind, Unwind, call_with_words, lock};
 use crate::exec::vm::{At, Machine};
 use crate::exec::{ExitLog, TraceLog};
-use crate::ir::Position;
 use crate::text::print_function;
 
 pub(super) struct Trace {
@@ -65,12 +64,8 @@ impl Trace {
         debug_assert_eq!(func.verify(symbols), Ok(()));
         let after = text(&func);
 
-        let place = |at: Option<Position>| {
-            let origin = at.and_then(|at| origins.get(at.line() as usize - 1)).copied();
-            let (frame, position) = origin.unwrap_or((Region::root(), None));
-            region.frame(frame).code().origin.place(position)
-        };
-        let code = program.install(&func, unit, symbols, true, place)?;
+        let (places, traced_calls) = origins.resolve(&mut func, &region);
+        let code = program.install(&func, unit, symbols, places, CodeKind::Trace(traced_calls))?;
         let exit = |resume: Resume| Exit {
             resume,
             kind: match (resume.is_branch, resume.frame == Region::root()) {
@@ -106,8 +101,11 @@ impl Trace {
         let frame = machine.at.frame;
         let args = [frame.expose_provenance(), base];
         // SAFETY: the code takes these, and gives an `i32`. It was made for this frame's function, and has its room.
-        let number =
-            unsafe { call_with_words(self.code.addresses().start, args)?[0].assume_init() as u32 };
+        let number = match unsafe { call_with_words(self.code.addresses().start, args) } {
+            // SAFETY: as above.
+            Ok([number, _]) => unsafe { number.assume_init() as u32 },
+            Err(unwind) => return Err(unwind.with_frames(|_| machine.is_top_frame_reported = true)),
+        };
         let exit = &self.exits[number as usize];
         // Only this thread counts it.
         exit.taken.store(exit.taken() + 1, Ordering::Relaxed);

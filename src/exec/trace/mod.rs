@@ -11,6 +11,7 @@
 
 mod build;
 mod compiled;
+mod positions;
 mod record;
 mod region;
 

@@ -20,6 +20,8 @@ pub(crate) struct Machine<'r> {
     pub at: At,
     /// That of the outermost frame. A variadic function is always called by the C ABI, so it is one.
     pub(super) va_list: VaList,
+    /// Set if an error comes out of a trace, whose machine code stands for the current frame.
+    pub is_top_frame_reported: bool,
     stopped: Option<Result<Stop, Unwind>>,
 }
 
@@ -50,7 +52,7 @@ impl<'r> Machine<'r> {
         at: At,
         va_list: VaList,
     ) -> Self {
-        Self { context, whereabouts, at, va_list, stopped: None }
+        Self { context, whereabouts, at, va_list, is_top_frame_reported: false, stopped: None }
     }
 
     /// The function of the current frame.

@@ -3,6 +3,7 @@
 
 mod bytecode;
 mod counts;
+mod frames;
 mod handlers;
 mod machine;
 mod opcode;
@@ -21,7 +22,6 @@ pub(super) use translate::translate;
 use super::program::{DataStack, Program, Whereabouts};
 use super::system::{Incoming, Results, Unwind};
 use crate::Result;
-use crate::ir::Trap;
 use machine::Stop;
 
 /// What the VM asks of whoever keeps a thread's bytecode.
@@ -52,7 +52,7 @@ pub(super) fn run(
     call: &mut Incoming,
 ) -> Result<Results, Unwind> {
     let start = context.stack.allocate(code.frame_size.into(), 1);
-    let start = start.ok_or_else(|| code.origin.trap(Trap::StackOverflow, None))?;
+    let start = start.ok_or_else(|| code.origin.overflow())?;
     // SAFETY: the frame is fresh, and has a slot for each parameter.
     let frame = unsafe {
         let frame = code.make_frame(start, std::ptr::null_mut(), std::ptr::null());
@@ -60,7 +60,9 @@ pub(super) fn run(
         frame
     };
     let outcome = Whereabouts::interpret(&code.origin, |whereabouts| {
-        drive(&mut Machine::new(context, whereabouts, At { pc: code.at(0), frame }, call.va_list()))
+        let mut machine =
+            Machine::new(context, whereabouts, At { pc: code.at(0), frame }, call.va_list());
+        drive(&mut machine).map_err(|unwind| unwind.with_frames(|stack| machine.add_frames(stack)))
     });
     context.stack.reset(start);
     outcome

@@ -14,7 +14,7 @@ use super::opcode::Instr;
 use crate::exec::program::memory;
 use crate::exec::system::long_jump::{JumpBuffer, Setjmp};
 use crate::exec::system::{Unwind, call_by_plan, invoke_by_plan};
-use crate::ir::{Constant, Op, Trap, Type};
+use crate::ir::{Constant, Op, Type};
 
 pub(super) unsafe fn switch(at: At, machine: &mut Machine, fuel: u32) {
     // SAFETY: see `At`.
@@ -88,7 +88,7 @@ impl Machine<'_> {
             let is_final = !program.options.kind.compiles_functions();
             site.known.set(is_final.then_some((operand, Rc::as_ptr(&callee))));
             let entry = self.push_frame(&callee, site, at);
-            return entry.ok_or_else(|| callee.origin.trap(Trap::StackOverflow, None));
+            return entry.ok_or_else(|| callee.origin.overflow());
         }
         foreign.set(address);
         // SAFETY: see `At`. The program promises a function of this signature, or a `jmp_buf`.

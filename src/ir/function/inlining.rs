@@ -50,6 +50,11 @@ impl Function {
         self.debug_info.as_deref().unwrap_or(&NONE)
     }
 
+    #[cfg(feature = "exec")]
+    pub(crate) fn shared_debug_info(&self) -> Option<Arc<DebugInfo>> {
+        self.debug_info.clone()
+    }
+
     pub(crate) fn debug_info_mut(&mut self) -> &mut DebugInfo {
         Arc::make_mut(self.debug_info.get_or_insert_default())
     }

@@ -116,6 +116,7 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
         registry,
         name: input::first_name(&options.inputs).into_owned(),
         stats: options.watch.stats,
+        debug: options.debug,
         page,
     }))
 }

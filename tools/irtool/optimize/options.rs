@@ -69,7 +69,7 @@ pub struct Options {
     /// Write nothing
     #[arg(long, help_heading = "Output")]
     disable_output: bool,
-    /// Give input without debug information the lines of its own file
+    /// Give input without debug information the lines of its own file; show running code to gdb
     #[arg(short = 'g', help_heading = "Output")]
     pub debug: bool,
     #[command(flatten)]

@@ -8,14 +8,14 @@ use super::jump::Reach;
 use super::operand::{
     Addend, Bits, Condition, Extension, Flags, Indexing, Offset, Transfer, Width,
 };
-use super::registers::{SCRATCH, SECOND_SCRATCH, ZERO, ZR};
+use super::registers::{LINK, SCRATCH, SECOND_SCRATCH, ZERO, ZR};
 use super::selected::{Address, Selected};
 use super::{A64, Emitter};
-use crate::exec::codegen::Reference;
 use crate::exec::codegen::assembler::{Label, Mark};
 use crate::exec::codegen::inst::{Bank, Size};
 use crate::exec::codegen::target::*;
 use crate::exec::codegen::vcode::{number, register};
+use crate::exec::codegen::{Helper, Reference};
 use crate::ir::{Rmw, Symbol};
 
 impl EmitInst<A64> for Emitter<'_> {
@@ -80,6 +80,10 @@ impl EmitInst<A64> for Emitter<'_> {
     fn call_through(&mut self, slot: Reference) {
         if self.standalone {
             return self.linked(Inst::Call { distance: 0 }, slot, 0);
+        }
+        // A function that calls nothing has not saved its return address, which a trap's stack needs.
+        if slot == Reference::Helper(Helper::Trap) && !self.frame.needs.calls {
+            self.add(SECOND_SCRATCH, LINK, 0);
         }
         self.linked(Inst::Page { rd: SCRATCH }, slot, 0);
         let address = Address::InPage { page: SCRATCH, reference: slot, addend: 0 };

@@ -33,6 +33,7 @@ pub(super) const REGISTERS: Registers = Registers {
     stack_pointer: x(SP as usize),
     // Not `x29`, from which the slots would be at negative offsets, and those have a short range.
     frame_base: x(28),
+    frame_pointer: None,
     checked_size: x(9),
     // The last takes the `sret` pointer.
     int_args: &[x(0), x(1), x(2), x(3), x(4), x(5), x(6), x(7), x(8)],

@@ -236,11 +236,11 @@ where
                 self.asm.mark(Mark::Trap(Trap::StackOverflow, position()));
             }
             Inst::Arguments => {}
-            Inst::Call(callee, _) => self.call(callee, operands),
+            Inst::Call(callee, _) => self.call(callee, operands, position()),
             Inst::Invoke(ref invoke) => {
                 let site = origin.expect("it was selected for an `invoke`");
                 self.asm.mark(Mark::CallStart(site, self.label(invoke.pad)));
-                self.call(invoke.callee, operands);
+                self.call(invoke.callee, operands, position());
                 self.asm.mark(Mark::CallEnd);
                 self.jump(invoke.next);
             }
@@ -262,12 +262,15 @@ where
         }
     }
 
-    fn call(&mut self, callee: Callee, operands: &[Allocation]) {
+    fn call(&mut self, callee: Callee, operands: &[Allocation], position: Option<Position>) {
         match callee {
             Callee::Through(slot) => self.call_through(slot),
             Callee::Register => self.call_register(register(operands[0])),
             Callee::Itself => self.asm.reach(T::Reach::CALL, self.start),
             Callee::ThreadLocal(symbol) => self.find_thread_local(symbol),
+        }
+        if let Some(position) = position.filter(|_| !self.standalone) {
+            self.asm.mark(Mark::Call(position));
         }
     }
 

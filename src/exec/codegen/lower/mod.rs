@@ -48,7 +48,11 @@ where
         func,
         symbols,
         selector,
-        needs: Needs { moves_stack, ..Needs::default() },
+        needs: Needs {
+            moves_stack,
+            frame_pointer: T::REGISTERS.frame_pointer.filter(|_| options.frame_pointer),
+            ..Needs::default()
+        },
         standalone: options.standalone,
         x87_slot: None,
         target,

@@ -76,6 +76,8 @@ pub(crate) struct Registers {
     pub stack_pointer: PReg,
     /// Where a function that moves the stack pointer keeps the first one.
     pub frame_base: PReg,
+    /// What a chain of frames takes from the registers to allocate, if the target does not always keep one.
+    pub frame_pointer: Option<PReg>,
     /// Where [`Helper::CheckStack`](super::Helper::CheckStack) takes its size.
     pub checked_size: PReg,
     pub int_args: &'static [PReg],

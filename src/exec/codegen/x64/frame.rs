@@ -27,12 +27,21 @@ impl EmitFrame<X64> for Emitter<'_> {
             let (register, depth) = (self.frame.saved[index], 8 * (index as u32 + 2));
             self.asm.bytes.extend(push_or_pop(PUSH, register));
             self.describe_frame(REGISTERS.stack_pointer, depth, &[(register, depth)]);
+            if Some(register) == self.frame.needs.frame_pointer {
+                dynasm!(self.asm.bytes ; .arch x64 ; mov rbp, rsp);
+            }
         }
         self.allocate_frame();
         self.describe_frame(REGISTERS.stack_pointer, self.frame.total(), &[]);
         if self.frame.needs.moves_stack {
-            dynasm!(self.asm.bytes ; .arch x64 ; mov rbp, rsp);
-            self.describe_frame(REGISTERS.frame_base, self.frame.total(), &[]);
+            if self.frame.needs.frame_pointer.is_none() {
+                dynasm!(self.asm.bytes ; .arch x64 ; mov rbp, rsp);
+            }
+            self.describe_frame(
+                REGISTERS.frame_base,
+                self.frame.total() - self.frame.base_offset as u32,
+                &[],
+            );
             self.align_frame();
         }
         if let Some(area) = self.frame.needs.save_area {
@@ -50,7 +59,10 @@ impl EmitFrame<X64> for Emitter<'_> {
     fn leave_frame(&mut self) {
         const POP: u8 = 0x58;
         if self.frame.needs.moves_stack {
-            dynasm!(self.asm.bytes ; .arch x64 ; mov rsp, rbp);
+            match self.frame.base_offset {
+                0 => dynasm!(self.asm.bytes ; .arch x64 ; mov rsp, rbp),
+                offset => dynasm!(self.asm.bytes ; .arch x64 ; lea rsp, [rbp - offset]),
+            }
         }
         self.adjust(Alu::Add, self.frame.size as i32);
         // What has been popped is still there, in the red zone.

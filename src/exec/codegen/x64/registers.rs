@@ -18,6 +18,7 @@ const RBP: PReg = int(5);
 pub(super) const REGISTERS: Registers = Registers {
     stack_pointer: int(4),
     frame_base: RBP,
+    frame_pointer: Some(RBP),
     checked_size: int(11),
     int_args: &[int(7), int(6), RDX, RCX, int(8), int(9)],
     int_results: &[RAX, RDX],

@@ -77,6 +77,10 @@ impl Code {
         match *self {}
     }
 
+    pub fn show_to_debugger(&self, _image: impl FnOnce(&[u8]) -> Vec<u8>) {
+        match *self {}
+    }
+
     pub fn list_for_perf(&self, _name: &str) -> Result<()> {
         match *self {}
     }

@@ -8,8 +8,10 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Mutex;
 
 use super::arena::Arena;
+use super::debugger::Registration;
 use super::unwind_table::{self, UnwindTable};
 use super::{exception, glue, landing, visit};
+use crate::call_stack::CallStack;
 use crate::exec::codegen::{self, Helper, Reference};
 use crate::exec::system::{CodeInfo, lock, thread_address};
 use crate::{Error, Result};
@@ -22,6 +24,7 @@ struct Installed {
     end: usize,
     info: CodeInfo,
     table: UnwindTable,
+    in_debugger: Option<Box<Registration>>,
 }
 
 /// Code that any thread may run until this is dropped.
@@ -53,7 +56,7 @@ impl Code {
             if unwind_table::are_wanted() {
                 table.register(start, end);
             }
-            functions.insert(start, Installed { end, info, table });
+            functions.insert(start, Installed { end, info, table, in_debugger: None });
             Self(start..end)
         }))
     }
@@ -67,6 +70,14 @@ impl Code {
 
     pub fn addresses(&self) -> Range<usize> {
         self.0.clone()
+    }
+
+    /// Hands gdb the ELF file that `image` makes, given the code's `.eh_frame`.
+    pub fn show_to_debugger(&self, image: impl FnOnce(&[u8]) -> Vec<u8>) {
+        let Range { start, end } = self.0;
+        let eh_frame = lock(&FUNCTIONS)[&start].table.eh_frame(start, end);
+        let registration = Registration::new(image(&eh_frame)).map(Box::new);
+        lock(&FUNCTIONS).entry(start).and_modify(|it| it.in_debugger = registration);
     }
 
     /// Names the code in the file in which Linux's `perf` looks.
@@ -93,6 +104,25 @@ pub(crate) fn enable_unwinding() {
     let mut functions = lock(&FUNCTIONS);
     if unwind_table::want_tables() {
         functions.iter_mut().for_each(|(&start, it)| it.table.register(start, it.end));
+    }
+}
+
+/// Tells the unwinder about the function that a call returns to. Says whether that is news to it.
+pub(super) fn register_caller(return_address: usize) -> bool {
+    let mut functions = lock(&FUNCTIONS);
+    let found = functions.range_mut(..return_address).next_back();
+    let unknown = found.filter(|(_, it)| return_address <= it.end && !it.table.is_registered());
+    unknown.map(|(&start, it)| it.table.register(start, it.end)).is_some()
+}
+
+/// Adds the frames of those `return_addresses` that are in compiled functions.
+pub(super) fn add_callers(return_addresses: &[usize], stack: &mut CallStack) {
+    let functions = lock(&FUNCTIONS);
+    for &address in return_addresses {
+        let found = functions.range(..address).next_back().filter(|(_, it)| address <= it.end);
+        if let Some((start, function)) = found.filter(|_| !stack.is_cut()) {
+            function.info.add_frames(address - start, stack);
+        }
     }
 }
 

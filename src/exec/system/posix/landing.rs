@@ -12,9 +12,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::exception::{self, Caller, HOST, NOBODY};
 use super::exit::IS_EXITING;
-use super::glue;
 use super::visit::Visit;
 use super::words::{Arguments, Returned};
+use super::{backtrace, glue};
 use crate::exec::system::unwind::without_panic;
 use crate::exec::system::{Process, Registers, Unwind};
 use crate::ir::{Constant, Type};
@@ -242,6 +242,7 @@ pub(super) fn from_caller<T>(caller: *const Caller, work: impl FnOnce() -> Resul
 /// The frames up to the innermost landing must own nothing.
 #[cold]
 pub(super) unsafe fn raise(cause: Unwind) -> ! {
+    let cause = cause.with_frames(backtrace::add_frames);
     if let Unwind::LongJump(buffer, value) = cause {
         // SAFETY: the program promises that `setjmp` filled the buffer, in a frame that still lives.
         unsafe { (*buffer).resume_if_native(value) };

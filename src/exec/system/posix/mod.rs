@@ -1,10 +1,12 @@
 //! The system layer on Linux and on Apple silicon.
 
 mod arena;
+mod backtrace;
 mod c_library;
 mod code;
 #[cfg(all(target_arch = "x86_64", target_env = "gnu"))]
 mod cpu_model;
+mod debugger;
 mod exception;
 mod exit;
 #[cfg(target_env = "gnu")]

@@ -48,6 +48,10 @@ impl UnwindTable {
         Self { cfi, handlers: code.handlers.take().map(link), registered: None }
     }
 
+    pub fn is_registered(&self) -> bool {
+        self.registered.is_some()
+    }
+
     /// For code at these addresses, which must stay there until this is dropped.
     pub fn register(&mut self, start: usize, end: usize) {
         if self.registered.is_none() {

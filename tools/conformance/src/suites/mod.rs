@@ -1,6 +1,7 @@
 //! The suites, as lists of named cases.
 
 mod counts;
+mod debug;
 mod filecheck;
 mod placement;
 mod run;
@@ -46,6 +47,8 @@ pub enum Suite {
     Cross,
     /// The size of the code for zlib, Lua and SQLite, against clang's
     Size,
+    /// The stack that gdb shows in an object, a shared library, an export and the JIT
+    Debug,
 }
 
 /// What the command's words may be.
@@ -90,6 +93,7 @@ pub enum Case {
     /// One of the [`placement::CONVENTIONS`], and a seed.
     Placement(usize, u64),
     Size,
+    Debug(debug::Debugged),
 }
 
 impl Case {
@@ -109,6 +113,7 @@ impl Case {
             Self::Filecheck(seed) => filecheck::judge(*seed, toolchain, irtool),
             Self::Placement(convention, seed) => placement::judge(*convention, *seed, toolchain),
             Self::Size => size::judge(toolchain, irtool),
+            Self::Debug(case) => case.judge(toolchain, irtool),
         }
     }
 
@@ -129,6 +134,7 @@ impl Case {
                 format!("placement/{}", placement::CONVENTIONS[*convention].0)
             }
             Self::Size => "size".into(),
+            Self::Debug(_) => "debug".into(),
         }
     }
 }
@@ -193,6 +199,11 @@ impl Plan {
                 }
                 Suite::Cross => cases.extend(cross_cases(toolchain, options)?),
                 Suite::Size => cases.push(("size".into(), Case::Size)),
+                // gdb runs only this machine's programs.
+                Suite::Debug if toolchain.target.is_some() => {}
+                Suite::Debug => {
+                    cases.extend(debug::cases().map(|(name, it)| (name, Case::Debug(it))))
+                }
             }
         }
         cases.retain(|(name, _)| options.selects(name));

@@ -115,17 +115,30 @@ macro_rules! kept_registers {
     };
 }
 
+/// Starts a function and its unwind table, with a frame record at the bottom of `$size` bytes.
+macro_rules! enter_frame {
+    ($size:literal) => {
+        concat!(
+            ".cfi_startproc\n",
+            concat!("stp x29, x30, [sp, -", $size, "]!\n"),
+            "mov x29, sp\n",
+            concat!(".cfi_def_cfa x29, ", $size, "\n"),
+            concat!(".cfi_offset x29, -", $size, "\n"),
+            concat!(".cfi_offset x30, 8 - ", $size),
+        )
+    };
+}
+
 /// Hands a call to the owner of the record in `x17`, who either answers it or says where it should go.
 #[unsafe(naked)]
 pub unsafe extern "C" fn ask_owner() {
     naked_asm!(
-        "stp x29, x30, [sp, -96]!",
+        enter_frame!(96),
         "stp x19, x20, [sp, 16]",
         "stp x21, x22, [sp, 32]",
         "stp x23, x24, [sp, 48]",
         "stp x25, x26, [sp, 64]",
         "stp x27, x28, [sp, 80]",
-        "mov x29, sp",
         "sub sp, sp, {size}",
         arguments!("st", "sp"),
         "add x0, x29, 96",
@@ -141,6 +154,7 @@ pub unsafe extern "C" fn ask_owner() {
         "cbz x16, 2f",
         "br x16",
         "2: ret",
+        ".cfi_endproc",
         size = const size_of::<Registers>(),
         stack = const offset_of!(Registers, stack),
         on_stub = sym on_stub,
@@ -151,8 +165,7 @@ pub unsafe extern "C" fn ask_owner() {
 #[unsafe(naked)]
 pub unsafe extern "C" fn check_stack() {
     naked_asm!(
-        "stp x29, x30, [sp, -16]!",
-        "mov x29, sp",
+        enter_frame!(16),
         "sub sp, sp, {size}",
         arguments!("st", "sp"),
         "mov x0, x30",
@@ -162,27 +175,41 @@ pub unsafe extern "C" fn check_stack() {
         "mov sp, x29",
         "ldp x29, x30, [sp], 16",
         "ret",
+        ".cfi_endproc",
         size = const size_of::<Registers>(),
         on_stack_check = sym on_stack_check,
     )
 }
 
 /// Reports the trap that is listed for the return address.
+///
+/// A caller that has not saved its own return address passes that in `x17`. So for the unwinder these
+/// two registers change places.
 #[unsafe(naked)]
 pub unsafe extern "C" fn trap() {
-    naked_asm!("mov x0, x30", "bl {}", "udf 0", sym on_trap)
+    naked_asm!(
+        ".cfi_startproc",
+        ".cfi_return_column x17",
+        "stp x29, x30, [sp, -32]!",
+        "str x17, [sp, 16]",
+        "mov x29, sp",
+        ".cfi_def_cfa x29, 32",
+        ".cfi_offset x29, -32",
+        ".cfi_offset x17, -24",
+        ".cfi_offset x30, -16",
+        "mov x0, x30",
+        "bl {}",
+        "udf 0",
+        ".cfi_endproc",
+        sym on_trap,
+    )
 }
 
 /// Calls `address` with the arguments in `registers`, and leaves the results there.
 #[unsafe(naked)]
 pub unsafe extern "C" fn call_with_registers(address: usize, registers: &mut Registers) {
     naked_asm!(
-        ".cfi_startproc",
-        "stp x29, x30, [sp, -32]!",
-        "mov x29, sp",
-        ".cfi_def_cfa x29, 32",
-        ".cfi_offset x29, -32",
-        ".cfi_offset x30, -24",
+        enter_frame!(32),
         "str x1, [sp, 16]",
         "mov x16, x0",
         "mov x17, x1",
@@ -251,7 +278,7 @@ pub unsafe fn call_guarded(
 /// The part of [`call_guarded`] that moves the stack. Its unwind table says that its caller is the one
 /// that the landing names.
 #[unsafe(naked)]
-unsafe extern "C" fn guard() {
+pub unsafe extern "C" fn guard() {
     naked_asm!(
         ".cfi_startproc",
         ".cfi_personality {encoding}, {personality}",
@@ -273,10 +300,21 @@ unsafe extern "C" fn guard() {
         "str x19, [sp, 16]",
         "mov x29, sp",
         "str x29, [x21]",
-        "cbz x22, 2f",
+        "cbz x22, 3f",
         "mov sp, x22",
-        "2: blr x20",
-        "mov sp, x29",
+        // There is no caller, as on any new stack. Unless told so, gdb reports a corrupt stack.
+        "2:",
+        ".cfi_remember_state",
+        ".cfi_undefined x30",
+        "blr x20",
+        "b 4f",
+        "3:",
+        ".cfi_restore_state",
+        "ldr x23, [x21, 8]",
+        "ldr x23, [x23, 8]",
+        "cbz x23, 2b",
+        "blr x20",
+        "4: mov sp, x29",
         "ldr x19, [sp, 16]",
         "ldp x29, x30, [sp], 32",
         "ret",

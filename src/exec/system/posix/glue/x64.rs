@@ -94,11 +94,20 @@ macro_rules! load_arguments {
     };
 }
 
+/// Starts a function that keeps its frame in `rbp`, and its unwind table.
+macro_rules! enter_frame {
+    () => {
+        ".cfi_startproc
+         push rbp; mov rbp, rsp; .cfi_def_cfa rbp, 16; .cfi_offset rbp, -16"
+    };
+}
+
 /// Hands a call to the owner of the record in `r11`, who either answers it or says where it should go.
 #[unsafe(naked)]
 pub unsafe extern "C" fn ask_owner() {
     naked_asm!(
-        "push rbp; mov rbp, rsp; push rbx; push r12; push r13; push r14; push r15",
+        enter_frame!(),
+        "push rbx; push r12; push r13; push r14; push r15",
         "sub rsp, {size} + 8",
         save_arguments!(),
         "lea rax, [rbp + 16]; mov [rsp + {stack}], rax",
@@ -112,6 +121,7 @@ pub unsafe extern "C" fn ask_owner() {
         "2: mov r11, rax; mov r10, rsp",
         load_arguments!(),
         "leave; jmp r11",
+        ".cfi_endproc",
         size = const size_of::<Registers>(),
         stack = const offset_of!(Registers, stack),
         float_count = const offset_of!(Registers, float_count),
@@ -124,12 +134,14 @@ pub unsafe extern "C" fn ask_owner() {
 #[unsafe(naked)]
 pub unsafe extern "C" fn check_stack() {
     naked_asm!(
-        "push rbp; mov rbp, rsp; sub rsp, {size}; and rsp, -16",
+        enter_frame!(),
+        "sub rsp, {size}; and rsp, -16",
         save_arguments!(),
         "mov rdi, [rbp + 8]; mov rsi, r11; call {on_stack_check}",
         "mov r10, rsp",
         load_arguments!(),
         "leave; ret",
+        ".cfi_endproc",
         size = const size_of::<Registers>(),
         float_count = const offset_of!(Registers, float_count),
         on_stack_check = sym on_stack_check,
@@ -139,15 +151,14 @@ pub unsafe extern "C" fn check_stack() {
 /// Reports the trap that is listed for the return address.
 #[unsafe(naked)]
 pub unsafe extern "C" fn trap() {
-    naked_asm!("mov rdi, [rsp]; and rsp, -16; call {}; ud2", sym on_trap)
+    naked_asm!(enter_frame!(), "mov rdi, [rbp + 8]; and rsp, -16; call {}; ud2", ".cfi_endproc", sym on_trap)
 }
 
 /// Calls `address` with the arguments in `registers`, and leaves the results there.
 #[unsafe(naked)]
 pub unsafe extern "C" fn call_with_registers(address: usize, registers: &mut Registers) {
     naked_asm!(
-        ".cfi_startproc",
-        "push rbp; mov rbp, rsp; .cfi_def_cfa rbp, 16; .cfi_offset rbp, -16",
+        enter_frame!(),
         "push rsi; mov r11, rdi; mov r10, rsi",
         "mov rcx, [r10 + {stack_size}]; sub rsp, rcx; and rsp, [r10 + {stack_mask}]",
         "mov rsi, [r10 + {stack}]; jrcxz 3f",
@@ -207,7 +218,7 @@ pub unsafe fn call_guarded(
 /// The part of [`call_guarded`] that moves the stack. Its unwind table says that its caller is the one
 /// that the landing names.
 #[unsafe(naked)]
-unsafe extern "C" fn guard() {
+pub unsafe extern "C" fn guard() {
     naked_asm!(
         ".cfi_startproc",
         ".cfi_personality 0x1b, {personality}",
@@ -216,9 +227,13 @@ unsafe extern "C" fn guard() {
         ".cfi_offset rbp, -16; .cfi_offset rbx, -24; .cfi_offset r12, -32",
         ".cfi_offset r13, -40; .cfi_offset r14, -48; .cfi_offset r15, -56",
         "push rbp; push rbx",
-        "mov [r13], rsp; mov rbx, rsp; test r14, r14; cmovnz rsp, r14; and rsp, -16",
-        "call r12",
-        "mov rsp, rbx; pop rbx; pop rbp; ret",
+        "mov [r13], rsp; mov rbx, rsp; test r14, r14; jz 3f; mov rsp, r14",
+        // There is no caller, as on any new stack. Unless told so, gdb reports a corrupt stack.
+        "2: .cfi_remember_state; .cfi_undefined rip",
+        "and rsp, -16; call r12; mov rsp, rbx; pop rbx; pop rbp; ret",
+        "3: .cfi_restore_state",
+        "mov r15, [r13 + 8]; cmp qword ptr [r15 + 48], 0; je 2b",
+        "and rsp, -16; call r12; mov rsp, rbx; pop rbx; pop rbp; ret",
         ".cfi_endproc",
         personality = sym personality,
     )

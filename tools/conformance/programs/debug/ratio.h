@@ -1,0 +1,3 @@
+static inline int ratio(int total, int parts) {
+    return total / parts; // ratio
+}
