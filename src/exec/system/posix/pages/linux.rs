@@ -12,7 +12,8 @@ impl Pages {
     /// Reserves `len` bytes, of which the first `code_len` are for [`publish`](Self::publish).
     pub fn reserve_with_code(len: usize, code_len: usize) -> Result<Self> {
         let pages = Self::reserve(len)?;
-        pages.protect(pages.start, code_len, libc::PROT_READ).map(|()| pages)
+        // `perf` is not told of pages that move here, so this is its only news that the range holds code.
+        pages.protect(pages.start, code_len, libc::PROT_READ | libc::PROT_EXEC).map(|()| pages)
     }
 
     /// Puts `code` at `address`, between any code that shares its first and last page.
