@@ -9,6 +9,7 @@ mod backend;
 mod cli;
 mod compatibility;
 mod damaged;
+mod debug;
 mod embedding;
 mod engines;
 mod layers;

@@ -9,6 +9,7 @@
 
 ; CHECK: define i32 @outer(i32 %x) {{.*}} !dbg ![[OUTER:[0-9]+]] {
 ; CHECK: sdiv {{.*}}, !dbg ![[DIVISION:[0-9]+]]
+; CHECK: call void @llvm.trap(), !dbg ![[DIVISION]]
 ; CHECK-DAG: ![[DIVISION]] = !DILocation(line: 3, column: 12, scope: ![[PART:[0-9]+]], inlinedAt: ![[IN_HALF:[0-9]+]])
 ; CHECK-DAG: ![[PART]] = !DILexicalBlockFile(scope: ![[RATIO:[0-9]+]], file: ![[BODY:[0-9]+]],
 ; CHECK-DAG: ![[BODY]] = !DIFile(filename: "body.inc", directory: "/include")

@@ -89,6 +89,8 @@ impl Writer<'_> {
     fn clauses(&self, handlers: &Handlers) -> String {
         let clause = |clause: &Clause| match clause {
             Clause::Catch(ty) => format!("catch {}", self.typed(*ty)),
+            // LLVM reads `[]` as poison.
+            Clause::Filter(types) if types.is_empty() => "filter [0 x ptr] zeroinitializer".into(),
             Clause::Filter(types) => {
                 format!(
                     "filter [{} x ptr] [{}]",

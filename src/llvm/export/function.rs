@@ -109,10 +109,13 @@ fn prepared(func: &Function, symbols: &Symbols) -> Function {
     // From the end, so that splitting a block moves each instruction once.
     for inst in func.inst_list().into_iter().rev() {
         if func.op(inst).is_division() && func.effects(inst).may_trap() {
+            // A debugger should tell which one it was.
+            trap = trap.filter(|_| func.debug_info().subprogram.is_none());
+            let position = func.position(inst);
             let trap = *trap.get_or_insert_with(|| {
                 let block = func.add_block();
                 func.set_block_name(block, "trap");
-                func.append(block).trap(0);
+                func.append(block).with_position(position).trap(0);
                 block
             });
             guard_division(&mut func, inst, trap);
