@@ -23,6 +23,7 @@ define i32 @main() {
   %more_shorts = load <8 x i16>, ptr %second
   %ints = load <4 x i32>, ptr @data
   %more_ints = load <4 x i32>, ptr %second
+  %reals = load <4 x float>, ptr @reals
 
   ; CHECK: 00400f11ffff8000 0102fe0380007fff
   %reversed = call <4 x i32> @llvm.vector.reverse.v4i32(<4 x i32> %ints)
@@ -83,6 +84,12 @@ define i32 @main() {
   %quarters = sdiv <16 x i8> %bytes, splat (i8 4)
   %quarters.bits = bitcast <16 x i8> %quarters to <2 x i64>
   call void @show(<2 x i64> %quarters.bits)
+
+  %doubles = fpext <4 x float> %reals to <4 x double>
+  ; CHECK-NEXT: fffffffd00000002 7fffffff00000000
+  %clamped = call <4 x i32> @llvm.fptosi.sat.v4i32.v4f64(<4 x double> %doubles)
+  %clamped.bits = bitcast <4 x i32> %clamped to <2 x i64>
+  call void @show(<2 x i64> %clamped.bits)
 
   ; CHECK-NEXT: 8000fffea07f60a0 fffe80000c21ffc0
   %funnel = call <8 x i16> @llvm.fshr.v8i16(<8 x i16> %shorts, <8 x i16> %more_shorts, <8 x i16> %shorts)

@@ -87,12 +87,22 @@ define i16 @total(ptr %p) {
   ret i16 %most
 }
 
-; Pointers, and a pair of floats, stay scalars.
-; CHECK-LABEL: func @scalars
-; CHECK-COUNT-2: load ptr
+; CHECK-LABEL: func @pointers
+; CHECK: shl i64x2 %indices, 2
+; CHECK: %all = add i64x2
+; CHECK: store i64x2 %all, %p
+; CHECK-NEXT: ret ptr %p
+define ptr @pointers(ptr %p, <2 x i64> %indices) {
+  %all = getelementptr i32, ptr %p, <2 x i64> %indices
+  store <2 x ptr> %all, ptr %p
+  %with_p = insertelement <2 x ptr> %all, ptr %p, i32 0
+  %same = extractelement <2 x ptr> %with_p, i32 0
+  ret ptr %same
+}
+
+; CHECK-LABEL: func @pair_of_floats
 ; CHECK-COUNT-2: load f32
-define void @scalars(ptr %p) {
-  %pointers = load <2 x ptr>, ptr %p
+define void @pair_of_floats(ptr %p) {
   %floats = load <2 x float>, ptr %p
   ret void
 }

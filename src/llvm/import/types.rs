@@ -186,7 +186,7 @@ fn register_type(lane: &Ty, count: u64) -> Option<Type> {
         // This is how clang passes a struct of two floats, which passes want to see as scalars.
         (Ty::Float(Type::F32), 2) => None,
         (Ty::Int(1), _) => Type::vector(limb_type(128 / count.next_power_of_two().min(16) as u32)),
-        // Not pointers: as numbers in a register, they would be lost to alias analysis.
+        (Ty::Ptr, _) => Some(Type::I64x2),
         (Ty::Int(_) | Ty::Float(_), _) => Type::vector(lane.native()?),
         _ => None,
     }

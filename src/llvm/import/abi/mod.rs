@@ -54,7 +54,6 @@ impl Abi {
         match (leaf.lane_count()?, leaf.bits()) {
             (1, _) if self == Self::SystemV => None,
             (_, 64) => Some(Ty::Float(Type::F64)),
-            (2, 128) if *leaf.lane() == Ty::Ptr => Some(Ty::vector(Ty::I64, 2)),
             _ => None,
         }
     }

@@ -264,6 +264,10 @@ impl Body<'_> {
         if counts.any(|other| other != count) {
             return Err(Error::new("the vectors differ in length"));
         }
+        let shape = Ty::vector(Ty::Ptr, count);
+        if let (Some(_), [index]) = (self.emit.unmasked(&shape), &indices[..]) {
+            return self.emit.element_addresses(&ty, &base, index, &shape);
+        }
         let lane = |lane| {
             let indices: Vec<_> = indices.iter().map(|index| self.emit.lane(index, lane)).collect();
             let base = self.emit.lane(&base, lane).value();

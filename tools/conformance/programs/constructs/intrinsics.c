@@ -111,7 +111,7 @@ __attribute__((noinline)) void note(const char *name, const void *result, size_t
 
 #if defined(__x86_64__)
 #include <x86intrin.h>
-#pragma clang attribute push(__attribute__((target("avx2,fma,bmi,bmi2,adx,aes,pclmul,sha"))), apply_to = function)
+#pragma clang attribute push(__attribute__((target("avx2,fma,f16c,bmi,bmi2,adx,aes,pclmul,sha"))), apply_to = function)
 
 #define SHIFTS(mm, name)                                                                           \
   I(mm##s##name(x, count)) I(mm##s##name(x, _mm_and_si128(count, _mm_set_epi64x(-1, 127))))
@@ -196,6 +196,7 @@ static void odd_floats(void) {
   F(_mm_insert_ps(low, high, 0x90)) F(_mm_insert_ps(low, high, 0x75)) F(_mm256_dp_ps(x, y, 0xd7))
   F(_mm_cvtpd_ps(pair)) F(_mm256_cvtpd_ps(wide)) F(_mm_cvtsd_ss(low, pair)) D(_mm256_cvtps_pd(low))
   F(_mm256_permutevar8x32_ps(x, *(__m256i *)&ints[0])) I(_mm_cvtps_pi16(low))
+  F(_mm256_cvtph_ps(_mm256_cvtps_ph(x, 0))) F(_mm256_cvtph_ps(_mm_cvtps_ph(low, 4)))
   float n = (float)ints[0].bytes[0] + 1;
   I(is_near(_mm256_rcp_ps(_mm256_set1_ps(n))[5], 1 / n)) I(is_near(_mm_rcp_ss(_mm_set_ss(n))[0], 1 / n))
   I(is_near(_mm_rsqrt_ps(_mm_set1_ps(n * n))[2], 1 / n)) F(_mm_rsqrt_ss(low)[1])
@@ -362,7 +363,8 @@ static void doublewords(void) {
 
 static void reals(void) {
   { FLOATS(, 32, float32x2, floats, F) I(vcvtns_s32_f32(x[0])) F(vabds_f32(x[0], y[0])) }
-  { FLOATS(q, 32, float32x4, floats, F) I(vld3q_f32((float *)&floats[0])) }
+  { FLOATS(q, 32, float32x4, floats, F) I(vld3q_f32((float *)&floats[0]))
+    F(vcvt_f32_f16(vcvt_f16_f32(x))) }
   { FLOATS(q, 64, float64x2, doubles, D) I(vcvtad_u64_f64(x[0])) I(vcaged_f64(x[0], y[0])) }
 }
 

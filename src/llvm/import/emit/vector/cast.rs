@@ -3,7 +3,7 @@
 use super::super::super::types::{Ty, limb_type};
 use super::super::{Emitter, Operand, Parts};
 use crate::Result;
-use crate::ir::{IntCond, Narrowing, Op, Type, Value, Widening};
+use crate::ir::{FloatCond, IntCond, Narrowing, Op, Type, Value, Widening};
 
 impl Emitter<'_> {
     /// A valid cast, if vector instructions do it. It gives what the lanes' own casts would.
@@ -26,12 +26,15 @@ impl Emitter<'_> {
                 let lowest = self.binary_int(Op::And, x, 1)?;
                 self.test_int(IntCond::Eq, &lowest, 1)?
             }
+            Op::Ptrtoint => self.resized(&x.relabelled(Ty::I64), bits, false)?,
+            Op::Inttoptr => self.resized(x, 64, false)?.relabelled(Ty::Ptr),
             Op::Trunc => self.narrowed(Narrowing::Wrap, x, bits),
             Op::Fptrunc => self.halved(Narrowing::Float, x, to),
             Op::Sext if from == 1 => self.mask_ints(x, bits),
             Op::Zext if from == 1 => {
-                let ints = self.mask_ints(x, bits);
-                self.binary_int(Op::And, &ints, 1)?
+                let ints = self.mask_ints(x, bits.min(self.common_width(&[x])));
+                let ones = self.binary_int(Op::And, &ints, 1)?;
+                self.extended(&ones, bits, false)
             }
             Op::Sext | Op::Zext => self.extended(x, bits, signed),
             Op::Fpext => self.doubled([Widening::Flow, Widening::Fhigh], x, to),
@@ -50,8 +53,31 @@ impl Emitter<'_> {
                 let ints = self.on_registers(Op::Fptosi, &[x], &x.ty.with_lane(Ty::Int(32)));
                 self.saturated(&ints, bits, [true, signed])?
             }
+            Op::Fptosi | Op::Fptoui if from == 64 && bits > 1 => {
+                self.doubles_to_ints(x, bits, signed)?
+            }
             _ => return Ok(None),
         }))
+    }
+
+    /// For up to 32 bits. x86-64 cannot convert vectors to integers of 64, which our own cast would give.
+    fn doubles_to_ints(&mut self, x: &Operand, bits: u32, signed: bool) -> Result<Operand> {
+        let end = 2f64.powi(bits as i32 - i32::from(signed));
+        let least = if signed { -end } else { 0.0 };
+        let is_number = self.test(Op::Fcmp(FloatCond::Ord), x, x)?;
+        let zero = self.splat_float(&x.ty, 0.0);
+        let mut x = self.choose(&is_number, x, &zero)?;
+        for (limit, within) in [(least, FloatCond::Ogt), (end - 1.0, FloatCond::Olt)] {
+            let limit = self.splat_float(&x.ty, limit);
+            let is_within = self.test(Op::Fcmp(within), &x, &limit)?;
+            x = self.choose(&is_within, &x, &limit)?;
+        }
+        let whole = self.unary(Op::Ftrunc, &x)?;
+        // At this size, the last bit of the fraction counts one.
+        let shift = self.splat_float(&x.ty, 1.5 * 2f64.powi(52));
+        let shifted = self.binary(Op::Fadd, &whole, &shift)?;
+        let ints = self.to_ints(&shifted)?;
+        self.resized(&ints, bits, false)
     }
 
     /// The bits of each lane, as an integer.

@@ -138,5 +138,5 @@ fn held_bits(ty: &Ty) -> u32 {
 }
 
 fn held_ints(mask: &Operand) -> Operand {
-    Operand { ty: mask.ty.with_lane(Ty::Int(held_bits(&mask.ty))), parts: mask.parts.clone() }
+    mask.relabelled(Ty::Int(held_bits(&mask.ty)))
 }

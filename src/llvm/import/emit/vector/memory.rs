@@ -2,7 +2,7 @@
 
 use super::super::super::types::Ty;
 use super::super::{Emitter, Operand, Parts};
-use crate::ir::{Access, Op, Type, Value};
+use crate::ir::{Access, IntCond, Op, Type, Value};
 use crate::{Error, Result};
 
 impl Emitter<'_> {
@@ -44,6 +44,28 @@ impl Emitter<'_> {
         Ok(())
     }
 
+    /// `getelementptr` with one index, of which that or `base` is a vector with the lanes of `shape`.
+    pub fn element_addresses(
+        &mut self,
+        element: &Ty,
+        base: &Operand,
+        index: &Operand,
+        shape: &Ty,
+    ) -> Result<Operand> {
+        let (stride, _) = self.unit.types.layout(element)?;
+        let index = self.resized(index, 64, true)?;
+        let offset = match stride.is_power_of_two() {
+            true => self.binary_int(Op::Shl, &index, stride.ilog2().into())?,
+            false => self.binary_int(Op::Mul, &index, stride as i64)?,
+        };
+        let [base, offset] = [base, &offset].map(|it| match it.ty.lane_count() {
+            Some(_) => it.clone(),
+            None => self.broadcast(it, shape),
+        });
+        let sums = self.binary(Op::Add, &base.relabelled(Ty::I64), &offset)?;
+        Ok(sums.relabelled(Ty::Ptr))
+    }
+
     /// Loads the lanes that `mask` turns on. `from` is one address, or one for each lane.
     pub fn load_masked(
         &mut self,
@@ -53,14 +75,15 @@ impl Emitter<'_> {
     ) -> Result<Operand> {
         let addresses = self.masked_addresses(from, mask, otherwise)?;
         let ty = otherwise.ty.lane();
-        let loaded =
-            self.lanewise([&addresses], |it, [at]| it.load(ty, at.value(), Access::Plain))?;
+        let load = |&at: &Value| self.load(ty, at, Access::Plain);
+        let lanes = addresses.iter().map(load).collect::<Result<Vec<_>>>()?;
+        let loaded = self.vector(&lanes);
         self.choose(mask, &loaded, otherwise)
     }
 
     pub fn store_masked(&mut self, x: &Operand, to: &Operand, mask: &Operand) -> Result<()> {
         let addresses = self.masked_addresses(to, mask, x)?;
-        for (index, &address) in addresses.parts.iter().enumerate() {
+        for (index, address) in addresses.into_iter().enumerate() {
             let lane = self.lane(x, index);
             self.store(&lane, address, Access::Plain)?;
         }
@@ -91,19 +114,23 @@ impl Emitter<'_> {
         base: &Operand,
         mask: &Operand,
         vector: &Operand,
-    ) -> Result<Operand> {
+    ) -> Result<Vec<Value>> {
         let size = masked_stride(mask, vector)?;
         let stride = if base.ty == Ty::Ptr { size } else { 0 };
         if stride == 0 {
             base.expect(&vector.ty.with_lane(Ty::Ptr))?;
         }
-        let scratch = Operand::new(Ty::Ptr, self.scratch(size as u64));
-        let mut offset = -stride;
-        self.lanewise([base, mask], |this, [base, is_on]| {
-            offset += stride;
-            let address = Operand::new(Ty::Ptr, this.offset(base.value(), offset));
-            Ok(this.select(is_on.value(), &address, &scratch))
-        })
+        let scratch = self.scratch(size as u64);
+        // To test a bit is cheaper than to extract a lane.
+        let bits = self.pack(mask);
+        let address = |index: usize| {
+            let bit = self.op(Op::And, bits.parts[index / 64], 1 << (index % 64));
+            let is_on = self.op(Op::Icmp(IntCond::Ne), bit, 0);
+            let start = self.lane(base, index).value();
+            let address = self.offset(start, stride * index as i64);
+            self.pick(is_on, address, scratch)
+        };
+        Ok((0..vector.count()).map(address).collect())
     }
 }
 

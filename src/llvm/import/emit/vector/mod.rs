@@ -1,7 +1,7 @@
 //! Vectors of any length.
 //!
 //! Most lie in 128-bit registers, as many as it takes: `<6 x i32>` is two of type `i32x4`, and the two
-//! spare lanes hold anything. `<N x i1>` is a [`mask`]. The others, which [`Ty::register`] tells apart,
+//! spare lanes hold anything. Pointers are numbers there, and `<N x i1>` is a [`mask`]. The others, which [`Ty::register`] tells apart,
 //! have parts for each lane.
 //!
 //! Every operation takes all of these, and most take scalars too. What has no vector instruction is
@@ -42,6 +42,11 @@ impl Operand {
     pub fn lane_bits(&self) -> u32 {
         self.ty.lane().bits()
     }
+
+    /// The same registers, as lanes of another type that lies in them alike.
+    fn relabelled(&self, lane: Ty) -> Operand {
+        Operand { ty: self.ty.with_lane(lane), parts: self.parts.clone() }
+    }
 }
 
 impl Emitter<'_> {
@@ -52,7 +57,9 @@ impl Emitter<'_> {
             Some(_) if x.ty.is_mask() => Operand::bool(self.mask_lane(x, index)),
             Some(register) => {
                 let per = register.lanes() as usize;
-                Operand::new(ty, self.extract(x.parts[index / per], index % per))
+                let lane = self.extract(x.parts[index / per], index % per);
+                let lane = if ty == Ty::Ptr { self.readdressed(Op::Inttoptr, lane) } else { lane };
+                Operand::new(ty, lane)
             }
             None if x.ty.lane_count().is_some() => {
                 let size = ty.part_count() as usize;
@@ -70,9 +77,10 @@ impl Emitter<'_> {
     pub fn vector(&mut self, lanes: &[Operand]) -> Operand {
         let ty = Ty::vector(lanes[0].ty.clone(), lanes.len() as u64);
         let Some(register) = ty.register() else { return Operand::joined(ty, lanes) };
-        let mut values: Vec<_> = lanes.iter().map(Operand::value).collect();
-        if ty.is_mask() {
-            values.iter_mut().for_each(|bit| *bit = self.spread_bit(*bit, register.lane()));
+        let mut values = Vec::new();
+        // Equal lanes stay equal, for the sake of `splat`.
+        for run in lanes.chunk_by(|x, y| x.parts == y.parts) {
+            values.extend(std::iter::repeat_n(self.held(&run[0], register), run.len()));
         }
         let groups = values.chunks(register.lanes() as usize);
         Operand { ty, parts: groups.map(|lanes| self.assemble(register, lanes)).collect() }
@@ -118,10 +126,7 @@ impl Emitter<'_> {
         match x.ty.register() {
             Some(register) => {
                 let per = register.lanes() as usize;
-                let new = match x.ty.is_mask() {
-                    true => self.spread_bit(new.value(), register.lane()),
-                    false => new.value(),
-                };
+                let new = self.held(new, register);
                 parts[index / per] = self.insert(parts[index / per], index % per, new);
             }
             None => parts[index * new.parts.len()..][..new.parts.len()].copy_from_slice(&new.parts),
@@ -164,6 +169,25 @@ impl Emitter<'_> {
             let is_here = this.op(Op::Icmp(IntCond::Eq), index.value(), number);
             Ok(this.select(is_here, new, old))
         })
+    }
+
+    /// `lane` as a vector of type `register` holds it.
+    fn held(&mut self, lane: &Operand, register: Type) -> Value {
+        match lane.ty {
+            Ty::Int(1) => self.spread_bit(lane.value(), register.lane()),
+            Ty::Ptr => self.readdressed(Op::Ptrtoint, lane.value()),
+            _ => lane.value(),
+        }
+    }
+
+    /// `ptrtoint` or `inttoptr`. Undoing the other gives back a pointer that alias analysis knows.
+    fn readdressed(&mut self, op: Op, x: Value) -> Value {
+        let ty = if op == Op::Inttoptr { Type::Ptr } else { Type::I64 };
+        match self.func.def_view(x) {
+            Some((Op::Ptrtoint, &[pointer])) if ty == Type::Ptr => pointer,
+            _ if self.func.as_constant(x).is_some() => self.folded(op, ty, &[x]),
+            _ => self.tentative(op, ty, &[x]),
+        }
     }
 
     /// Stores `x` in a slot. Gives the slot, and the address of the lane `index` in it.

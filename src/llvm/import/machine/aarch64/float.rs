@@ -1,6 +1,7 @@
 //! NEON's instructions on floats. Its estimates are the same on every processor, and here too.
 
 use super::super::super::emit::{Emitter, Operand};
+use super::super::super::float_format::HALF;
 use super::super::super::types::Ty;
 use super::super::{Lowered, immediate, pairs};
 use crate::Result;
@@ -62,6 +63,14 @@ fn conversions(emit: &mut Emitter, name: &str, args: &[Operand], result: &Ty) ->
         ("fcvtms" | "fcvtmu", [x]) => emit.unary(Op::Floor, x)?,
         ("fcvtps" | "fcvtpu", [x]) => emit.unary(Op::Ceil, x)?,
         ("fcvtas" | "fcvtau", [x]) => emit.round_ties_away(x)?,
+        ("vcvtfp2hf", [x]) => {
+            let halves = emit.cast(Op::Fptrunc, x, &x.ty.with_lane(Ty::OtherFloat(HALF)))?;
+            return emit.to_ints(&halves).map(Some);
+        }
+        ("vcvthf2fp", [x]) => {
+            let halves = emit.cast(Op::Bitcast, x, &x.ty.with_lane(Ty::OtherFloat(HALF)))?;
+            return emit.cast(Op::Fpext, &halves, result).map(Some);
+        }
         ("vcvtfp2fxs" | "vcvtfp2fxu", [x, bits]) => {
             scaled(emit, x, 2f64.powi(immediate(emit, bits)? as i32))?
         }

@@ -1,6 +1,7 @@
 //! The instructions on floats. The reciprocals, which processors only estimate, are exact.
 
 use super::super::super::emit::{Emitter, Operand};
+use super::super::super::float_format::HALF;
 use super::super::super::types::Ty;
 use super::super::{Lowered, immediate, pairs};
 use super::{keep_lanes, permute_words, stem};
@@ -104,6 +105,11 @@ pub(super) fn conversions(
             to_integer(emit, &lane, result.bits().clamp(32, 64), !name.starts_with("cvtt"))?
         }
         ("cvtpd2ps", [x]) => emit.cast(Op::Fptrunc, x, &x.ty.with_lane(single))?,
+        // Only to the nearest, or by the rounding mode, which is taken for that.
+        ("vcvtps2ph", [x, control]) if !matches!(immediate(emit, control)? & 7, 1..=3) => {
+            let halves = emit.cast(Op::Fptrunc, x, &x.ty.with_lane(Ty::OtherFloat(HALF)))?;
+            emit.to_ints(&halves)?
+        }
         ("cvtsd2ss", [x, y]) if *x.ty.lane() == single => {
             let lane = emit.lane(y, 0);
             let lane = emit.cast(Op::Fptrunc, &lane, &single)?;
@@ -111,7 +117,7 @@ pub(super) fn conversions(
         }
         _ => return Ok(None),
     };
-    if converted.count() != 2 {
+    if converted.count() == 1 || converted.bits() != 64 {
         return Ok(Some(converted));
     }
     let zero = emit.splat(&converted.ty, 0);
