@@ -171,9 +171,6 @@ impl Aliases {
             None if func.op(inst).is_lifetime_marker() => {
                 self.may_overlap(&Location::new(func, func.operands(inst)[0], None), at)
             }
-            None if matches!(func.op(inst), Op::X87(_)) => {
-                self.may_overlap(&Location::new(func, func.operands(inst)[0], None), at)
-            }
             // Before a call returns a second time, any part of this function may have run.
             None => !self.is_private(at) || func.op(inst).attrs().contains(Attrs::RETURNS_TWICE),
         }
@@ -188,7 +185,7 @@ fn escapes(func: &Function, slot: Value) -> bool {
                 (Op::Ptradd, _) => pending.push(func.result(user)),
                 (Op::Store(Access::Plain), &[value, _]) if value != address => {}
                 (Op::Load(Access::Plain) | Op::Memcpy | Op::Memset | Op::Icmp(_), _) => {}
-                (Op::LifetimeStart | Op::LifetimeEnd | Op::X87(_), _) => {}
+                (Op::LifetimeStart | Op::LifetimeEnd, _) => {}
                 _ => return true,
             }
         }

@@ -2,9 +2,7 @@
 //!
 //! No type holds one. It is ten bytes of memory, or an `i64` and an `i16`, so to a pass it is nothing new.
 
-#[cfg(feature = "exec")]
-use super::{Function, Op, Symbols};
-use super::{Param, Passing, Signature, Type, words};
+use super::{Function, Inst, Op, Param, Passing, Signature, Symbols, Type, words};
 #[cfg(feature = "exec")]
 use crate::{Error, Result};
 
@@ -35,6 +33,7 @@ words! {
 
 impl X87 {
     /// How far `y` is from `x`.
+    #[cfg(any(feature = "exec", feature = "llvm"))]
     pub(crate) const STRIDE: u32 = 16;
 
     /// The results that make one float: its significand, and then its sign and exponent.
@@ -55,21 +54,27 @@ impl Signature {
     }
 }
 
-/// Refuses a function that needs the x87, for a machine that has none.
-#[cfg(feature = "exec")]
-pub(crate) fn check_unused(func: &Function, symbols: &Symbols) -> Result<()> {
-    let needs_it = |&inst: &_| match func.op(inst) {
+/// Whether `func` needs the x87.
+pub(crate) fn is_used(func: &Function, symbols: &Symbols) -> bool {
+    func.signature().x87_results() > 0 || first_use(func, symbols).is_some()
+}
+
+fn first_use(func: &Function, symbols: &Symbols) -> Option<Inst> {
+    func.insts().find(|&inst| match func.op(inst) {
         Op::X87(_) => true,
         Op::Ret => func.signature().x87_results() > 0,
         Op::Call(callee, _) => symbols[callee].signature().is_some_and(|it| it.x87_results() > 0),
         op => op.signature().is_some_and(|id| func.signature_of(id).x87_results() > 0),
-    };
-    let position = match func.insts().find(needs_it) {
-        Some(inst) => func.position(inst),
-        None if func.signature().x87_results() > 0 => None,
-        None => return Ok(()),
-    };
+    })
+}
+
+/// Refuses a function that needs the x87, for a machine that has none.
+#[cfg(feature = "exec")]
+pub(crate) fn check_unused(func: &Function, symbols: &Symbols) -> Result<()> {
+    if !is_used(func, symbols) {
+        return Ok(());
+    }
     let error = Error::new(format!("`@{}` uses 80-bit floats, which only x86-64 has", func.name()))
         .with_help("compile it again for this target, whose `long double` is another type");
-    Err(symbols.locate(error, position))
+    Err(symbols.locate(error, first_use(func, symbols).and_then(|inst| func.position(inst))))
 }

@@ -2,7 +2,7 @@
 
 use super::debug_info;
 use super::wire::{self, Argument, Fault, Version};
-use crate::ir::{Attrs, Extension, Op};
+use crate::ir::{Attrs, Extension, Op, X87};
 use crate::transform::floats;
 
 /// The extension of `Described` that lists the extensions which the plugin knows.
@@ -41,8 +41,10 @@ fn remark(word: &'static str, arguments: &[Argument]) -> wire::Extension<'static
 impl Dialect {
     /// All that this release can say in `version`.
     pub fn ours(version: Version) -> Self {
-        let ops =
-            [Op::LifetimeStart, Op::Vector].into_iter().chain(floats::EXPANDABLE).map(Op::name);
+        let ops = [Op::LifetimeStart, Op::Vector, Op::X87(X87::Add)]
+            .into_iter()
+            .chain(floats::EXPANDABLE)
+            .map(Op::name);
         let words = Extension::WORDS.iter().map(|&(word, _)| word).chain(ops);
         let words = words.chain([debug_info::WORD]);
         let words = words.filter(|_| version.has_extensions());
@@ -74,6 +76,10 @@ impl Dialect {
     /// Only for the operations that a plugin lists: those that can be hidden from it.
     pub fn knows_op(&self, op: Op) -> bool {
         self.words.iter().any(|word| word == op.name())
+    }
+
+    pub fn knows_x87(&self) -> bool {
+        self.knows_op(Op::X87(X87::Add))
     }
 
     pub fn knows_debug_info(&self) -> bool {

@@ -111,6 +111,9 @@ impl Declared {
         if !plugin.reads_vectors() {
             encode::hide_vectors(&mut table, symbols);
         }
+        if !plugin.dialect.knows_x87() {
+            super::x87::hide_results(&mut table, symbols);
+        }
         let request = Request::Declare(table);
         let extensions = encode::symbol_extensions(symbols, &plugin.dialect);
         match plugin.reply(&plugin.library.call(&request, &extensions, &plugin.title()))? {
@@ -139,6 +142,9 @@ impl Proxy {
 
     fn run_on_function(&self, func: &mut Function, cx: &mut Context) -> Result<Understood<()>> {
         let plugin = &self.held.plugin;
+        if !plugin.dialect.knows_x87() && crate::ir::x87::is_used(func, cx.symbols) {
+            return Ok(Err("x87".to_owned()));
+        }
         let symbols = match cx.declared.to(plugin, cx.symbols)? {
             Ok(handle) => handle,
             Err(word) => return Ok(Err(word)),
@@ -217,6 +223,10 @@ impl ModulePass for Proxy {
         let plugin = &self.held.plugin;
         let mut run = |module: &mut Module| {
             Anchor::around(module, &plugin.dialect.words, |module| self.run_on_module(module, cx))
+        };
+        let mut run = |module: &mut Module| match plugin.dialect.knows_x87() {
+            true => run(module),
+            false => super::x87::without_results(module, &mut run),
         };
         if plugin.reads_vectors() { run(module) } else { without_vectors(module, run) }
     }

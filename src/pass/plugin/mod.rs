@@ -14,6 +14,7 @@ pub(crate) mod library;
 #[cfg(test)]
 mod tests;
 mod wire;
+mod x87;
 
 use std::ffi::c_void;
 

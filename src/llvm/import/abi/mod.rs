@@ -1,12 +1,13 @@
 //! How LLVM's parameters and results become ours, so that calls still follow the C ABI.
 //!
-//! Each value is passed as its parts, here called scalars, with three exceptions. A vector that C has
-//! in one register and we do not travels in a [carrier](Abi::carrier). A result of too many scalars goes
+//! Each value is passed as its parts, here called scalars, with three exceptions. A vector or a float that C
+//! has in one register and we do not travels in a [carrier](Abi::carrier). A result of too many scalars goes
 //! through memory. And the backend places each scalar by itself, so the scalars of a [`Group`] are kept
 //! together by padding.
 
 mod aarch64;
 mod library;
+mod other_float;
 mod system_v;
 mod x87;
 
@@ -51,6 +52,9 @@ impl Abi {
 
     /// The type whose bits `leaf` crosses a call as, if it is not its own.
     pub fn carrier(self, leaf: &Ty) -> Option<Ty> {
+        if leaf.lane().is_other_float() {
+            return other_float::carrier(leaf);
+        }
         match (leaf.lane_count()?, leaf.bits()) {
             (1, _) if self == Self::SystemV => None,
             (_, 64) => Some(Ty::Float(Type::F64)),
@@ -73,7 +77,7 @@ impl Abi {
         let is_whole = |leaf: &Ty| match leaf.lane_count() {
             None => true,
             _ if self.carrier(leaf).is_some() => {
-                leaf.lane().native().is_some_and(|lane| lane != Type::I1)
+                leaf.lane().native().map_or(leaf.lane().is_other_float(), |lane| lane != Type::I1)
             }
             Some(count) => fills_vector_register(leaf) || count == 1 && self.suits_c(leaf),
         };
@@ -216,6 +220,7 @@ impl Convention {
             is_private |= manner.convention != Departure::None || is_late && abi != Abi::SystemV;
             if ty.native().is_none() {
                 is_private |= abi.departs_for(ty)? || x87::is_inside(ty);
+                is_private |= other_float::is_packed_on_stack(abi, ty, &this.params);
                 groups.extend(abi.group(ty, manner, start, &this.params[start..]));
             }
             // For x86-64, clang splits a struct into two scalars that it does not call `noundef`.
@@ -326,13 +331,6 @@ fn push_params(params: &mut Params, abi: Abi, ty: &Ty, passing: Passing) -> Resu
         }
         Some(native) => params.push(Param::new(native, passing)),
         None if matches!(ty, Ty::Void) => {}
-        None if ty
-            .leaves()?
-            .iter()
-            .any(|it| it.1.lane().is_short_float() || it.1.lane().is_quad()) =>
-        {
-            return Err(super::refuse::unsupported(format!("passing `{ty}`")));
-        }
         None => {
             let passing = if matches!(ty, Ty::Int(..64)) { passing } else { Passing::Direct };
             for (_, leaf) in ty.leaves()? {

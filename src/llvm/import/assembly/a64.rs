@@ -12,7 +12,7 @@ const SP: u8 = 31;
 
 /// An assembler takes only the instructions of the architecture that it is told, and text that tests
 /// for a feature goes on to use it.
-const ARCHITECTURE: &str = ".arch armv8.5-a+crc+crypto+fp16+rng";
+const ARCHITECTURE: &str = ".arch armv8.5-a+crc+crypto+fp16+rng+sve";
 
 impl Machine for A64 {
     fn convention(&self) -> Convention {

@@ -179,7 +179,7 @@ fn mover(register: Register, bits: u32) -> &'static str {
 fn x87_suffix(bits: u32) -> &'static str {
     match bits {
         ..=32 => "s",
-        ..=64 => "l",
+        33..=64 => "l",
         _ => "t",
     }
 }

@@ -32,6 +32,9 @@ impl Body<'_> {
         if let Some(done) = fixed_point::compute(&mut self.emit, name, args)? {
             return Ok(Some(done));
         }
+        if let Some(name) = name.strip_prefix("convert.") {
+            return super::other_float::convert(&mut self.emit, name, first, result);
+        }
         if let Some(name) = name.strip_prefix("vector.reduce.") {
             return self.reduce(name, args);
         }

@@ -1,6 +1,7 @@
 //! The intrinsics on floats that we have no type for.
 
 use super::super::emit::{Emitter, Operand, Parts};
+use super::super::float_format::HALF;
 use super::super::refuse;
 use super::super::types::Ty;
 use super::maths::{LIBRARY, scalar};
@@ -23,7 +24,12 @@ pub(super) fn compute(
         }
         ("fabs", [x]) => emit.change_sign(Op::Fabs, x),
         ("canonicalize", [x]) => emit.quieted(x)?,
-        ("copysign", [x, y]) if alike => emit.copy_sign(x, y)?,
+        ("copysign", [x, y]) if alike => {
+            let [sign_bit, _] = emit.limits(x.bits(), true);
+            let sign = emit.bitwise(Op::And, y, &sign_bit);
+            let magnitude = emit.change_sign(Op::Fabs, x);
+            emit.bitwise(Op::Or, &magnitude, &sign)
+        }
         // These two are steps of a reduction.
         ("fadd", [x, y]) if alike => emit.float_arithmetic(Op::Fadd, x, y)?,
         ("fmul", [x, y]) if alike => emit.float_arithmetic(Op::Fmul, x, y)?,
@@ -41,6 +47,27 @@ pub(super) fn compute(
             }
         }
         _ if alike => return wide(emit, name, args, result),
+        _ => return Ok(None),
+    }))
+}
+
+/// `llvm.convert.<name>`, with which older versions of clang reach a `half` that is held as an `i16`.
+pub(super) fn convert(
+    emit: &mut Emitter,
+    name: &str,
+    x: &Operand,
+    result: &Ty,
+) -> Result<Option<Operand>> {
+    let half = Ty::OtherFloat(HALF);
+    Ok(Some(match (name, &x.ty, result) {
+        ("from.fp16", Ty::Int(16), Ty::Float(_)) => {
+            let float = emit.unpack(x, &half)?;
+            emit.resize_float(&float, result)?
+        }
+        ("to.fp16", Ty::Float(_), _) => {
+            let float = emit.resize_float(x, &half)?;
+            emit.pack(&float)
+        }
         _ => return Ok(None),
     }))
 }

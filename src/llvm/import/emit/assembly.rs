@@ -3,7 +3,6 @@
 use super::super::assembly::{
     Constraint, Flow, Known, MAX_DIRECT_RESULTS, Shape, Statement, Wrapper,
 };
-use super::super::refuse;
 use super::super::types::Ty;
 use super::{Argument, Emitter, Operand, Parts};
 use crate::ir::{Access, Attrs, Op, Symbol, Value};
@@ -111,19 +110,6 @@ impl Emitter<'_> {
                 Ok(())
             }
         }
-    }
-
-    /// What a register that holds `x` gives when it is read as `ty`.
-    fn reinterpret(&mut self, x: &Operand, ty: &Ty) -> Result<Operand> {
-        if x.ty == *ty {
-            return Ok(x.clone());
-        }
-        if x.bits() == 0 || ty.bits() == 0 {
-            return Err(refuse::unsupported("an array or a struct as an operand of assembly"));
-        }
-        let bits = self.pack(x);
-        let bits = self.resize(&bits, ty.bits(), false);
-        self.unpack(&bits, ty)
     }
 
     fn call_wrapper(

@@ -203,7 +203,7 @@ impl Emitter<'_> {
 
     #[inline]
     fn outgoing(&mut self, x: &Operand, passing: Passing) -> Result<Parts> {
-        if x.ty.compound().is_none() {
+        if x.ty.compound().is_none() && !x.ty.is_other_float() {
             let is_odd = matches!(x.ty, Ty::Int(..64)) && x.ty.native().is_none();
             return Ok(self.filled(x, is_odd && passing == Passing::SignExt));
         }
@@ -212,8 +212,8 @@ impl Emitter<'_> {
             let parts;
             (parts, rest) = rest.split_at(leaf.part_count() as usize);
             if let Some(carrier) = self.unit.target.abi().carrier(leaf) {
-                let bits = self.pack(&Operand { ty: leaf.clone(), parts: parts.into() });
-                values.extend(self.unpack(&bits, &carrier)?.parts);
+                let x = Operand { ty: leaf.clone(), parts: parts.into() };
+                values.extend(self.reinterpret(&x, &carrier)?.parts);
             } else {
                 values.extend_from_slice(parts);
             }
@@ -238,8 +238,7 @@ impl Emitter<'_> {
                 // C leaves anything in the spare bits.
                 (&Ty::Int(bits), _) => self.wrap(bits, take(leaf.part_count())).parts,
                 (_, Some(carrier)) => {
-                    let bits = self.pack(&Operand { ty: carrier, parts: take(1) });
-                    self.unpack(&bits, leaf)?.parts
+                    self.reinterpret(&Operand { ty: carrier, parts: take(1) }, leaf)?.parts
                 }
                 _ => take(leaf.part_count()),
             });

@@ -1,5 +1,6 @@
 //! Conversions between types.
 
+use super::super::refuse;
 use super::super::types::{Ty, limb_type};
 use super::{Emitter, Operand, Parts};
 use crate::ir::{Constant, FloatCond, Op, Type};
@@ -90,6 +91,19 @@ impl Emitter<'_> {
             result = self.select(beyond, &limit, &result);
         }
         Ok(result)
+    }
+
+    /// What a register that holds `x` gives when it is read as `ty`.
+    pub(super) fn reinterpret(&mut self, x: &Operand, ty: &Ty) -> Result<Operand> {
+        if x.ty == *ty {
+            return Ok(x.clone());
+        }
+        if x.bits() == 0 || ty.bits() == 0 {
+            return Err(refuse::unsupported("an array or a struct in a register"));
+        }
+        let bits = self.pack(x);
+        let bits = self.resize(&bits, ty.bits(), false);
+        self.unpack(&bits, ty)
     }
 
     /// The bits of a scalar or a vector, as one integer. The first lane is the least significant.

@@ -3,6 +3,8 @@
 //! `x86_fp80` is the x87's work and `fp128` is libgcc's, and both follow the rounding mode. `half` and
 //! `bfloat` compute as `float`s, which have so many more bits that rounding twice does no harm.
 
+use std::slice::from_ref;
+
 use super::super::float_format::{BFLOAT, Format};
 use super::super::types::Ty;
 use super::{Emitter, Operand};
@@ -153,10 +155,10 @@ impl Emitter<'_> {
                 self.x87(if *ty == Type::F32 { X87::ToF32 } else { X87::ToF64 }, &[x], to)
             }
             (from @ Ty::Float(_), _) if to.is_quad() => {
-                self.call_library(&format!("__extend{}tf2", mode(from)), &[x.clone()], to)
+                self.call_library(&format!("__extend{}tf2", mode(from)), from_ref(x), to)
             }
             (from, Ty::Float(_)) if from.is_quad() => {
-                self.call_library(&format!("__trunctf{}2", mode(to)), &[x.clone()], to)
+                self.call_library(&format!("__trunctf{}2", mode(to)), from_ref(x), to)
             }
             _ => self.soft_to_float(x, false, to),
         }

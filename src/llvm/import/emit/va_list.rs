@@ -46,7 +46,7 @@ impl Emitter<'_> {
         let ints_end = 8 * INT_REGISTERS as i64;
         let floats_end = ints_end + 16 * FLOAT_REGISTERS as i64;
         let is_vector = ty.lane_count() > Some(1) && matches!(ty.bits(), 64 | 96 | 128);
-        let is_float = is_vector || ty.is_float();
+        let is_float = is_vector || ty.is_float() || ty.is_short_float() || ty.is_quad();
         let (offset, base, stack, step, end) = match (self.va_list_abi()?, ty) {
             (Abi::Apple, _) if ty.bits() > 0 => return self.next_on_stack(list, ty),
             (Abi::SystemV, Ty::Ptr | Ty::Int(..=64)) => (0, 16, 8, 8, ints_end),

@@ -42,7 +42,7 @@ pub const KERNELS: [Kernel; 10] = [
 ];
 
 /// The files in `programs/constructs/`, which between them use all that the importer lowers.
-pub const CONSTRUCTS: [&str; 12] = [
+pub const CONSTRUCTS: [&str; 13] = [
     "assembly",
     "calls",
     "control",
@@ -53,6 +53,7 @@ pub const CONSTRUCTS: [&str; 12] = [
     "intrinsics",
     "library",
     "long-double",
+    "other-floats",
     "symbols",
     "vectors",
     "wide-atomics",
