@@ -123,7 +123,12 @@ fn a_trap_names_the_file_of_its_module() {
         let later = irtool::text::parse("func @term() -> i64 {\n  trap 5\n}", "later.ir").unwrap();
         engine.load(later).unwrap();
         let error = engine.invoke::<i64>("sum", 1i64).unwrap_err();
-        assert_eq!(error.to_string(), "later.ir:2:3: error: trap: code 5 in `@term`");
+        let lines = [
+            "later.ir:2:3: error: trap: code 5 in `@term`",
+            "  in `@term` at later.ir:2:3",
+            "  in `@sum` at test.ir:10:7",
+        ];
+        assert_eq!(error.to_string(), lines.join("\n"));
     }
 }
 
