@@ -15,7 +15,8 @@ fn lines(module: &mut Module) {
 }
 
 fn traps(error: irtool::Error, options: irtool::exec::EngineOptions) {
-    let _: Option<(&str, Option<(&str, u32, u32)>)> = error.stack().next();
+    type Location<'a> = (&'a str, u32, u32);
+    let _: Option<(&str, Option<Location>)> = error.stack().next();
     let _: usize = error.stack().len();
     let _: bool = options.debug;
 }

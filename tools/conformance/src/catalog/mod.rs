@@ -42,7 +42,7 @@ pub const KERNELS: [Kernel; 10] = [
 ];
 
 /// The files in `programs/constructs/`, which between them use all that the importer lowers.
-pub const CONSTRUCTS: [&str; 13] = [
+pub const CONSTRUCTS: [&str; 14] = [
     "assembly",
     "calls",
     "control",
