@@ -36,7 +36,8 @@ static uint64_t boundary(int bits) {
 }
 
 static double size_of_real(int is_single) {
-  static const double special[] = {0, 0.5, 1, 1.5, 2.5, 0x1p31, 0x1p32, 0x1p63, 0x1p64, INFINITY, NAN};
+  static const double special[] = {
+      0, 0.5, 1, 1.5, 2.5, 0x1p31, 0x1p32, 0x1p63, 0x1p64, INFINITY, NAN};
   double fraction = 1 + (double)(random_bits() >> 12) / 0x1p52;
   int least = is_single ? -128 : -1024;
   switch (random_bits() % 8) {
@@ -57,7 +58,7 @@ static double real(int is_single) {
   return random_bits() % 2 ? size : -size;
 }
 
-/* The first four of each six rounds have boundary values of one width. The last has a short alphabet. */
+/* Of six rounds, four have boundary values of one width, one random bytes, and one few letters. */
 static void invent(int round) {
   int kind = round % 6, size = kind < 4 ? 1 << kind : 1;
   for (int operand = 0; operand < 3; operand++) {
@@ -76,7 +77,8 @@ static void invent(int round) {
 }
 
 /* `float_size` is that of the lanes, if they are floats. One NaN is as good as another. */
-__attribute__((noinline)) void note(const char *name, const void *result, size_t size, size_t float_size) {
+__attribute__((noinline))
+void note(const char *name, const void *result, size_t size, size_t float_size) {
   size_t step = float_size ? float_size : size < 8 ? size : 8;
   for (size_t at = 0; at < size; at += step) {
     uint64_t lane = 0;
@@ -111,7 +113,8 @@ __attribute__((noinline)) void note(const char *name, const void *result, size_t
 
 #if defined(__x86_64__)
 #include <x86intrin.h>
-#pragma clang attribute push(__attribute__((target("avx2,fma,f16c,bmi,bmi2,adx,aes,pclmul,sha"))), apply_to = function)
+#pragma clang attribute push(__attribute__((target("avx2,fma,f16c,bmi,bmi2,adx,aes,pclmul,sha"))), \
+                             apply_to = function)
 
 #define SHIFTS(mm, name)                                                                           \
   I(mm##s##name(x, count)) I(mm##s##name(x, _mm_and_si128(count, _mm_set_epi64x(-1, 127))))
@@ -149,7 +152,9 @@ __attribute__((noinline)) void note(const char *name, const void *result, size_t
 INTEGERS(_mm_, si128, __m128i)
 INTEGERS(_mm256_, si256, __m256i)
 
-#define COMPARE(mm, p, n) I(mm##cmp_##p(x, y, n)) I(mm##cmp_##p(x, y, n + 1)) I(mm##cmp_##p(x, x, n + 18)) I(mm##cmp_##p(x, y, n + 3)) I(mm##cmp_##p(x, y, n + 2))
+#define COMPARE(mm, p, n)                                                                          \
+  I(mm##cmp_##p(x, y, n)) I(mm##cmp_##p(x, y, n + 1)) I(mm##cmp_##p(x, y, n + 2))                  \
+  I(mm##cmp_##p(x, y, n + 3)) I(mm##cmp_##p(x, x, n + 18))
 
 #define FLOATS(mm, p, Type, Ints, blocks, R)                                                       \
   static void floats##Type(void) {                                                                 \
@@ -198,7 +203,8 @@ static void odd_floats(void) {
   F(_mm256_permutevar8x32_ps(x, *(__m256i *)&ints[0])) I(_mm_cvtps_pi16(low))
   F(_mm256_cvtph_ps(_mm256_cvtps_ph(x, 0))) F(_mm256_cvtph_ps(_mm_cvtps_ph(low, 4)))
   float n = (float)ints[0].bytes[0] + 1;
-  I(is_near(_mm256_rcp_ps(_mm256_set1_ps(n))[5], 1 / n)) I(is_near(_mm_rcp_ss(_mm_set_ss(n))[0], 1 / n))
+  I(is_near(_mm256_rcp_ps(_mm256_set1_ps(n))[5], 1 / n))
+  I(is_near(_mm_rcp_ss(_mm_set_ss(n))[0], 1 / n))
   I(is_near(_mm_rsqrt_ps(_mm_set1_ps(n * n))[2], 1 / n)) F(_mm_rsqrt_ss(low)[1])
   _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
   I(_mm_getcsr() >> 6)
@@ -212,10 +218,14 @@ static void gathers(void) {
   __m128i few_words = _mm256_castsi256_si128(words), few_longs = _mm256_castsi256_si128(longs);
   __m128i otherwise = _mm256_castsi256_si128(y), mask = _mm256_castsi256_si128(z);
   I(_mm256_i32gather_epi32(middle, words, 4)) I(_mm256_mask_i32gather_epi32(y, middle, words, z, 1))
-  I(_mm256_mask_i32gather_epi64(y, middle, few_words, z, 8)) I(_mm256_i64gather_pd(middle, longs, 2))
-  I(_mm256_mask_i64gather_epi32(otherwise, middle, longs, mask, 4)) I(_mm_i32gather_ps(middle, few_words, 4))
-  I(_mm_mask_i64gather_epi32(otherwise, middle, few_longs, mask, 8)) I(_mm_i32gather_pd(middle, few_words, 8))
-  I(_mm256_permutevar8x32_epi32(y, x)) I(_mm256_permute4x64_epi64(x, 0x9c)) I(_mm_minpos_epu16(mask))
+  I(_mm256_mask_i32gather_epi64(y, middle, few_words, z, 8))
+  I(_mm256_i64gather_pd(middle, longs, 2))
+  I(_mm256_mask_i64gather_epi32(otherwise, middle, longs, mask, 4))
+  I(_mm_i32gather_ps(middle, few_words, 4))
+  I(_mm_mask_i64gather_epi32(otherwise, middle, few_longs, mask, 8))
+  I(_mm_i32gather_pd(middle, few_words, 8))
+  I(_mm256_permutevar8x32_epi32(y, x)) I(_mm256_permute4x64_epi64(x, 0x9c))
+  I(_mm_minpos_epu16(mask))
   STORE(_mm_maskmoveu_si128(otherwise, mask, (char *)&stored + 1))
   STORE(_mm256_stream_si256((__m256i *)&stored, x))
   _mm_sfence(), _mm_lfence(), _mm_mfence(), _mm_clflush(middle), _mm_pause(), _mm256_zeroupper();
@@ -254,10 +264,13 @@ static void scalars(void) {
   unsigned a = (unsigned)x, b = (unsigned)y;
   unsigned char carry = (unsigned char)z;
   I(_mm_crc32_u8(a, (uint8_t)b)) I(_mm_crc32_u16(a, (uint16_t)b)) I(_mm_crc32_u32(a, b))
-  I(_mm_crc32_u64(x, y)) I(__bextr_u32(a, b)) I(__bextr_u64(x, y)) I(_bzhi_u32(a, b)) I(_bzhi_u64(x, y))
+  I(_mm_crc32_u64(x, y)) I(__bextr_u32(a, b)) I(__bextr_u64(x, y)) I(_bzhi_u32(a, b))
+  I(_bzhi_u64(x, y))
   I(_pdep_u32(a, b)) I(_pdep_u64(x, y)) I(_pext_u32(a, b)) I(_pext_u64(x, y))
-  STORE(I(_addcarry_u64(carry, x, y, (void *)&stored))) STORE(I(_addcarryx_u32(carry, a, b, (void *)&stored)))
-  STORE(I(_subborrow_u64(carry, x, y, (void *)&stored))) STORE(I(_subborrow_u32(carry, a, b, (void *)&stored)))
+  STORE(I(_addcarry_u64(carry, x, y, (void *)&stored)))
+  STORE(I(_addcarryx_u32(carry, a, b, (void *)&stored)))
+  STORE(I(_subborrow_u64(carry, x, y, (void *)&stored)))
+  STORE(I(_subborrow_u32(carry, a, b, (void *)&stored)))
   I(_mm_madd_pi16((__m64)x, (__m64)y)) I(_mm_packs_pu16((__m64)x, (__m64)y)) I(__rdtsc() > 0)
 }
 
@@ -271,7 +284,8 @@ static void try_all(void) {
 #else
 #include <arm_acle.h>
 #include <arm_neon.h>
-#pragma clang attribute push(__attribute__((target("arch=armv8.6-a+aes+sha2+sha3"))), apply_to = function)
+#pragma clang attribute push(__attribute__((target("arch=armv8.6-a+aes+sha2+sha3"))), \
+                             apply_to = function)
 
 /* `q` is empty for 64 bits, `t` is such as `s16`, and `T` such as `int16x4`. */
 #define ANY_WIDTH(q, t, T, Counts, bits)                                                           \
@@ -327,23 +341,27 @@ static void bytes(void) {
 }
 
 static void halfwords(void) {
-  { ANY_WIDTH(, s16, int16x4, int16x4, 16) UP_TO_32(, s16) FRACTIONS(, s16) WIDENING(s16) I(vqdmull_s16(x, y)) }
+  { ANY_WIDTH(, s16, int16x4, int16x4, 16) UP_TO_32(, s16) FRACTIONS(, s16) WIDENING(s16)
+    I(vqdmull_s16(x, y)) }
   { ANY_WIDTH(q, s16, int16x8, int16x8, 16) UP_TO_32(q, s16) SIGNED(q, 16, uint16x8)
     FRACTIONS(q, s16) NARROWING(s16) TO_UNSIGNED(s16) }
   { ANY_WIDTH(q, u16, uint16x8, int16x8, 16) UP_TO_32(q, u16) NARROWING(u16) }
 }
 
 static void words(void) {
-  { ANY_WIDTH(, s32, int32x2, int32x2, 32) UP_TO_32(, s32) FRACTIONS(, s32) WIDENING(s32) I(vqdmull_s32(x, y)) }
+  { ANY_WIDTH(, s32, int32x2, int32x2, 32) UP_TO_32(, s32) FRACTIONS(, s32) WIDENING(s32)
+    I(vqdmull_s32(x, y)) }
   { ANY_WIDTH(, u32, uint32x2, int32x2, 32) UP_TO_32(, u32) WIDENING(u32) }
   { ANY_WIDTH(q, s32, int32x4, int32x4, 32) UP_TO_32(q, s32) SIGNED(q, 32, uint32x4)
     FRACTIONS(q, s32) NARROWING(s32) TO_UNSIGNED(s32) F(vcvtq_n_f32_s32(x, 7)) }
-  { ANY_WIDTH(q, u32, uint32x4, int32x4, 32) UP_TO_32(q, u32) NARROWING(u32) I(vrecpeq_u32(x)) I(vrsqrteq_u32(x)) F(vcvtq_n_f32_u32(x, 32)) }
+  { ANY_WIDTH(q, u32, uint32x4, int32x4, 32) UP_TO_32(q, u32) NARROWING(u32) I(vrecpeq_u32(x))
+    I(vrsqrteq_u32(x)) F(vcvtq_n_f32_u32(x, 32)) }
 }
 
 static void doublewords(void) {
   { ANY_WIDTH(, s64, int64x1, int64x1, 64) SIGNED(, 64, uint64x1) }
-  { ANY_WIDTH(q, s64, int64x2, int64x2, 64) SIGNED(q, 64, uint64x2) NARROWING(s64) TO_UNSIGNED(s64) }
+  { ANY_WIDTH(q, s64, int64x2, int64x2, 64) SIGNED(q, 64, uint64x2) NARROWING(s64)
+    TO_UNSIGNED(s64) }
   { ANY_WIDTH(q, u64, uint64x2, int64x2, 64) NARROWING(u64) I(vpaddq_u64(x, y)) I(vaddvq_u64(x)) }
 }
 

@@ -122,11 +122,11 @@ impl Emitter<'_> {
     /// The bits of `x` where those of `mask` are set, and else of `y`. All have one type.
     pub fn merge_bits(&mut self, mask: &Operand, x: &Operand, y: &Operand) -> Result<Operand> {
         mask.expect(&x.ty).and(y.expect(&x.ty))?;
-        let mask_bits = self.to_ints(mask)?;
+        let mask_bits = self.as_ints(mask)?;
         if self.suits_registers(&[x, y, mask]) {
             return Ok(self.on_registers(Op::Blend, &[&mask_bits, x, y], &x.ty));
         }
-        let [x_bits, y_bits] = [self.to_ints(x)?, self.to_ints(y)?];
+        let [x_bits, y_bits] = [self.as_ints(x)?, self.as_ints(y)?];
         let others = self.binary_int(Op::Xor, &mask_bits, -1)?;
         let of_x = self.binary(Op::And, &x_bits, &mask_bits)?;
         let of_y = self.binary(Op::And, &y_bits, &others)?;

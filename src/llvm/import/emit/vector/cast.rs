@@ -76,12 +76,12 @@ impl Emitter<'_> {
         // At this size, the last bit of the fraction counts one.
         let shift = self.splat_float(&x.ty, 1.5 * 2f64.powi(52));
         let shifted = self.binary(Op::Fadd, &whole, &shift)?;
-        let ints = self.to_ints(&shifted)?;
+        let ints = self.as_ints(&shifted)?;
         self.resized(&ints, bits, false)
     }
 
     /// The bits of each lane, as an integer.
-    pub fn to_ints(&mut self, x: &Operand) -> Result<Operand> {
+    pub fn as_ints(&mut self, x: &Operand) -> Result<Operand> {
         match x.ty.native() {
             Some(_) => Ok(self.pack(x)),
             None => self.cast(Op::Bitcast, x, &x.ty.with_lane(Ty::Int(x.lane_bits().max(1)))),

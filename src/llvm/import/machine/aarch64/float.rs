@@ -65,7 +65,7 @@ fn conversions(emit: &mut Emitter, name: &str, args: &[Operand], result: &Ty) ->
         ("fcvtas" | "fcvtau", [x]) => emit.round_ties_away(x)?,
         ("vcvtfp2hf", [x]) => {
             let halves = emit.cast(Op::Fptrunc, x, &x.ty.with_lane(Ty::OtherFloat(HALF)))?;
-            return emit.to_ints(&halves).map(Some);
+            return emit.as_ints(&halves).map(Some);
         }
         ("vcvthf2fp", [x]) => {
             let halves = emit.cast(Op::Bitcast, x, &x.ty.with_lane(Ty::OtherFloat(HALF)))?;
@@ -175,7 +175,7 @@ fn estimate_fraction(emit: &mut Emitter, x: &Operand, of_root: bool) -> Result<O
 }
 
 fn on_bits(emit: &mut Emitter, x: &Operand, steps: [(Op, i64); 2]) -> Result<Operand> {
-    let bits = emit.to_ints(x)?;
+    let bits = emit.as_ints(x)?;
     let bits = steps.into_iter().try_fold(bits, |bits, (op, y)| emit.binary_int(op, &bits, y))?;
     emit.cast(Op::Bitcast, &bits, &x.ty)
 }

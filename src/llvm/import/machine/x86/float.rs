@@ -108,7 +108,7 @@ pub(super) fn conversions(
         // Only to the nearest, or by the rounding mode, which is taken for that.
         ("vcvtps2ph", [x, control]) if !matches!(immediate(emit, control)? & 7, 1..=3) => {
             let halves = emit.cast(Op::Fptrunc, x, &x.ty.with_lane(Ty::OtherFloat(HALF)))?;
-            emit.to_ints(&halves)?
+            emit.as_ints(&halves)?
         }
         ("cvtsd2ss", [x, y]) if *x.ty.lane() == single => {
             let lane = emit.lane(y, 0);
@@ -151,7 +151,7 @@ fn compare(emit: &mut Emitter, x: &Operand, y: &Operand, control: usize) -> Resu
 fn negate_even(emit: &mut Emitter, x: &Operand) -> Result<Operand> {
     let sign = -1 << (x.lane_bits() - 1);
     let signs = emit.numbers(x.lane_bits(), [sign, 0].into_iter().cycle().take(x.count()));
-    let ints = emit.to_ints(x)?;
+    let ints = emit.as_ints(x)?;
     let flipped = emit.binary(Op::Xor, &ints, &signs)?;
     emit.cast(Op::Bitcast, &flipped, &x.ty)
 }

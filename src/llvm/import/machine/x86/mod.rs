@@ -54,7 +54,7 @@ fn in_each_half(emit: &mut Emitter, name: &str, args: &[Operand], result: &Ty) -
 fn across_halves(emit: &mut Emitter, name: &str, args: &[Operand], _: &Ty) -> Lowered {
     match (stem(name), args) {
         ("movmsk" | "pmovmskb", [x]) => {
-            let ints = emit.to_ints(x)?;
+            let ints = emit.as_ints(x)?;
             let signs = emit.top_bits(&ints);
             emit.resized(&signs, 32, false)
         }
@@ -74,7 +74,7 @@ fn stem(name: &str) -> &str {
 
 /// Whether `y` has no bit inside `x` (`z`), none outside (`c`), or some of each. `vtest` sees only signs.
 fn test(emit: &mut Emitter, name: &str, x: &Operand, y: &Operand) -> Result<Operand> {
-    let (x, y) = (emit.to_ints(x)?, emit.to_ints(y)?);
+    let (x, y) = (emit.as_ints(x)?, emit.as_ints(y)?);
     let inside = emit.binary(Op::And, &x, &y)?;
     let outside = emit.binary(Op::Xor, &y, &inside)?;
     let has_some = |emit: &mut Emitter, bits: &Operand| {
@@ -108,7 +108,7 @@ fn permute_words(emit: &mut Emitter, x: &Operand, indices: &Operand) -> Result<O
 
 /// Whether the top bit of each lane is set.
 fn signs(emit: &mut Emitter, x: &Operand) -> Result<Operand> {
-    let ints = emit.to_ints(x)?;
+    let ints = emit.as_ints(x)?;
     emit.test_int(IntCond::Slt, &ints, 0)
 }
 
