@@ -47,6 +47,28 @@ define x86_fp80 @second(i32 %count, ...) {
   ret x86_fp80 %x
 }
 
+declare i32 @__gcc_personality_v0(...)
+
+; More results than that stack holds, and only the last is used.
+define x86_fp80 @guarded(ptr %function) personality ptr @__gcc_personality_v0 {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 1, %entry ], [ %next, %latch ]
+  invoke x86_fp80 %function(i32 1, i64 %i) to label %latch unwind label %cleanup
+latch:
+  %next = add i64 %i, 1
+  %more = icmp ult i64 %next, 16
+  br i1 %more, label %loop, label %last
+last:
+  %x = invoke x86_fp80 %function(i32 1, i64 %next) to label %done unwind label %cleanup
+done:
+  ret x86_fp80 %x
+cleanup:
+  %exception = landingpad { ptr, i32 } cleanup
+  resume { ptr, i32 } %exception
+}
+
 define i32 @main() {
   ; CHECK: 0xa.aaaaaaaaaaaaaabp-5
   %third = call x86_fp80 @ratio(i32 1, i64 3)
@@ -77,6 +99,10 @@ define i32 @main() {
   %least = select i1 %is_less, x86_fp80 %imaginary, x86_fp80 %real
   %passed = call x86_fp80 (i32, ...) @second(i32 2, x86_fp80 %real, x86_fp80 %least)
   call void @show(x86_fp80 %passed)
+
+  ; CHECK-NEXT: 0x8p-7
+  %sixteenth = call x86_fp80 @guarded(ptr @ratio)
+  call void @show(x86_fp80 %sixteenth)
 
   ; The control word says to round down.
   ; CHECK-NEXT: 0xa.aaaaaaaaaaaaaaap-5

@@ -47,7 +47,7 @@ APART static void memory(void) {
   int *address;
   __asm__ volatile("lock; cmpxchgq %2, %1" : "=a"(old), "+m"(word) : "r"(9L), "0"(expected));
   __asm__ volatile("rep movsb" : "+S"(source), "+D"(target), "+c"(count) : : "memory");
-  __asm__("lea %P1(%%rip), %0" : "=r"(address) : "Ws"(&hidden[1]));
+  __asm__("lea %P1(%%rip), %0" : "=r"(address) : "i"(&hidden[1]));
   __asm__("incq %0" : "+rm"(counter));
   __asm__(".pushsection .data\n1: .quad 11\n.popsection\nadd 1b(%%rip), %0" : "+r"(word));
   __asm__ volatile("jmp skip%=; ud2; skip%=: pause" :::);

@@ -2,6 +2,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#pragma clang diagnostic ignored "-Wsync-fetch-and-nand-semantics-changed"
+
 typedef unsigned __int128 wide;
 
 #ifdef __x86_64__
