@@ -94,7 +94,8 @@ fn is_name_char(c: char) -> bool {
 
 /// The words of a statement that follow its labels, its prefixes and its mnemonic.
 fn operand_words(statement: &str) -> impl Iterator<Item = &str> {
-    let is_prefix = |word: &&str| word.ends_with(':') || *word == "lock" || word.starts_with("rep");
+    const PREFIXES: [&str; 6] = ["lock", "rep", "repe", "repne", "repz", "repnz"];
+    let is_prefix = |word: &&str| word.ends_with(':') || PREFIXES.contains(word);
     let operands = statement.split_ascii_whitespace().skip_while(is_prefix).skip(1);
     // The `%` of a register stays, and the `$` of an immediate goes.
     let words = operands.flat_map(|text| text.split(|c| !is_name_char(c) && c != '%'));
