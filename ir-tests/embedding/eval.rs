@@ -49,6 +49,36 @@ fn a_hot_loop_sees_a_redefinition_at_its_next_call() {
 
 /// Each level replaces the function that is running, and calls the new one through another.
 #[test]
+fn internal_functions_outlive_a_replaced_function_that_has_left_for_them() {
+    let source = "
+        extern @eval(i64)
+        internal func @last() -> i64 noinline {\n ret i64 7\n}
+        internal func @rest() -> i64 noinline nonssa {
+        entry:
+          %round = copy i64 0
+          jump loop
+        loop:
+          call void @eval(i64 %round)
+          %round = add i64 %round, 1
+          %is_more = icmp ult i64 %round, 50
+          br %is_more, loop, done
+        done:
+          tail_call i64 @last()
+        }
+        func @f() -> i64 {\n tail_call i64 @rest()\n}";
+    for mut engine in every_engine() {
+        define_eval(&mut engine, |_| {
+            "internal func @last() -> i64 {\n ret i64 0\n}
+            internal func @rest() -> i64 {\n ret i64 0\n}
+            func @f() -> i64 {\n ret i64 0\n}"
+                .to_owned()
+        });
+        engine.load(parse(source)).unwrap();
+        assert_eq!(engine.invoke("f", ()), Ok(7i64));
+    }
+}
+
+#[test]
 fn a_function_replaces_itself_and_runs_to_its_end() {
     let level = |number: i64| {
         format!(

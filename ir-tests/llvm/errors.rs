@@ -31,7 +31,6 @@ fn definitions() {
         ("target triple = \"arm64-apple-macos\"\nmodule asm \"nop\"", "assembly for this target"),
         ("BC\u{fffd}\u{fffd}5", "llvm-dis"),
         ("@x = addrspace(1) global i8 0", "address space 1"),
-        ("@f = ifunc void (), ptr @g", "`ifunc`"),
         (
             "declare void @rust_eh_personality()\n@used = global ptr @f\n\
              define internal void @f(ppc_fp128) { ret void }",

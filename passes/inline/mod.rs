@@ -47,6 +47,7 @@ struct Summary {
     frame: u64,
     personality: Option<ValueKind>,
     has_filter: bool,
+    has_tail_calls: bool,
 }
 
 /// What is known about a function before anything is inlined into it.
@@ -68,6 +69,7 @@ struct Call {
     worth: usize,
     is_forced: bool,
     has_filter: bool,
+    bars_tail_calls: bool,
 }
 
 /// For each function, the calls to inline. Their callees are all in earlier rounds.
@@ -156,6 +158,7 @@ impl Inline {
             let own = (call.callee == symbol && caller.can_be_inlined).then_some(caller.own);
             let callee =
                 own.or(summaries[call.callee]).filter(|it| handlers_fit(&total, &call, it));
+            let callee = callee.filter(|it| !(it.has_tail_calls && call.bars_tail_calls));
             let Some(callee @ Summary { size, insts, frame, .. }) = callee else { continue };
             let worth = match own {
                 Some(_) => 2,
@@ -175,6 +178,7 @@ impl Inline {
                     frame: total.frame + frame,
                     personality: total.personality.or(callee.personality),
                     has_filter: total.has_filter || callee.has_filter,
+                    ..total
                 };
                 chosen.push(call);
             }
@@ -198,7 +202,7 @@ fn study(func: &Function, symbol: Symbol, symbols: &Symbols) -> Facts {
     let (loops, cfg) = (func.loops(), func.cfg());
     let call = |inst| {
         let callee = func.callee(inst, symbols)?;
-        let (attrs, args) = (func.op(inst).attrs(), func.call_args(inst));
+        let (attrs, args) = (func.op(inst).attrs() | symbols[callee].attrs(), func.call_args(inst));
         let block = func.block_of(inst);
         let is_cold = attrs.contains(Attrs::COLD)
             || func.terminator(block).is_some_and(|end| func.op(end) == Op::Unreachable);
@@ -208,8 +212,20 @@ fn study(func: &Function, symbol: Symbol, symbols: &Symbols) -> Facts {
         let (worth, is_forced) =
             (if is_cold { 0 } else { worth }, attrs.contains(Attrs::ALWAYS_INLINE));
         let has_filter = has_filter(func, inst);
-        let call = Call { inst, callee, cost: args.len() + 2, worth, is_forced, has_filter };
-        (cfg.is_reachable(block) && !attrs.contains(Attrs::NOINLINE)).then_some(call)
+        // The callee's tail calls are only sure to be allowed in a function of its own signature.
+        let is_unlike = symbols[callee].signature() != Some(func.signature());
+        let bars_tail_calls = func.op(inst).is_tail_call() && is_unlike;
+        let call = Call {
+            inst,
+            callee,
+            cost: args.len() + 2,
+            worth,
+            is_forced,
+            has_filter,
+            bars_tail_calls,
+        };
+        let is_barred = attrs.contains(Attrs::NOINLINE) || func.forwards_variadic(inst);
+        (cfg.is_reachable(block) && !is_barred).then_some(call)
     };
     Facts {
         own: measure(func),
@@ -224,6 +240,7 @@ fn can_be_inlined(func: &Function, declared: &Declaration) -> bool {
     let needs_own_frame = |inst| match func.op(inst) {
         Op::Alloca(..) => func.static_alloca(inst).is_none(),
         Op::VaStart | Op::StackSave | Op::StackRestore => true,
+        Op::TailCall(..) => func.signature().variadic_from().is_some(),
         op => op.describes_frame() || op.attrs().contains(Attrs::RETURNS_TWICE),
     };
     let is_barred = declared.is_interposable()
@@ -237,6 +254,7 @@ fn measure(func: &Function) -> Summary {
     let mut total = Summary {
         personality: func.personality().map(|it| func.kind(it)),
         has_filter: func.invokes().any(|invoke| has_filter(func, invoke)),
+        has_tail_calls: func.tail_calls().next().is_some(),
         ..Summary::default()
     };
     for param in func.signature().params() {
@@ -252,7 +270,7 @@ fn measure(func: &Function) -> Summary {
             (Op::Ptradd, &[_, offset]) if !func.is_register(offset) => 0,
             (Op::Jump | Op::Ret | Op::Phi | Op::Alloca(..), _) => 0,
             (Op::LifetimeStart | Op::LifetimeEnd, _) => 0,
-            (op, _) if op.is_call() => {
+            (op, _) if op.is_call() || op.is_tail_call() => {
                 func.operands(inst).len().min(func.call_args(inst).len() + 1) + 2
             }
             (Op::Switch, operands) => operands.len(),

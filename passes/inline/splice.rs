@@ -2,13 +2,26 @@
 
 use irtool::ir::{Inlining, Passing};
 use irtool::prelude::*;
+use irtool::transform::demote_tail_call;
 
 use super::unwind::Outer;
 
 /// A slot larger than this is worth sharing. The others mostly become registers.
 const SMALL_SLOT: u64 = 8;
 
+/// The callee's tail calls stay what they are if `call` is one. If it is not, they become plain calls:
+/// they then return to the frame that the callee would have returned to, so no more stack is taken.
 pub fn splice(caller: &mut Function, call: Inst, callee: &Function, symbols: &Symbols) {
+    if caller.op(call).is_tail_call() || callee.tail_calls().next().is_none() {
+        let call = demote_tail_call(caller, call, symbols);
+        return copy_body(caller, call, callee, symbols);
+    }
+    let mut plain = callee.clone();
+    callee.tail_calls().for_each(|inst| _ = demote_tail_call(&mut plain, inst, symbols));
+    copy_body(caller, call, &plain, symbols);
+}
+
+fn copy_body(caller: &mut Function, call: Inst, callee: &Function, symbols: &Symbols) {
     let outer = Outer::detach(caller, call);
     let mut values = IdMap::<Value, Option<Value>>::new();
     for (index, &param) in callee.params().iter().enumerate() {

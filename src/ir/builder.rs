@@ -317,6 +317,12 @@ impl Builder<'_> {
         self.effect(Op::Ret, results)
     }
 
+    /// Ends the block with a tail call. `signature` has a parameter for each argument, variadic ones too.
+    pub fn tail_call(&mut self, signature: &Signature, callee: Value, args: &[Value]) -> Inst {
+        let op = Op::TailCall(self.func.add_signature(signature), Attrs::NONE);
+        self.effect(op, &[&[callee], args].concat())
+    }
+
     /// Ends the block with a trap.
     pub fn trap(&mut self, code: u32) -> Inst {
         self.effect(Op::Trap(code), &[])

@@ -282,7 +282,7 @@ fn overrides(new: &Declaration, old: &Declaration) -> bool {
 }
 
 /// Makes the calls that were written for a signature in `old` indirect, so that they keep it.
-fn call_by_address(func: &mut Function, old: &IdMap<Symbol, Option<Signature>>) {
+pub(crate) fn call_by_address(func: &mut Function, old: &IdMap<Symbol, Option<Signature>>) {
     for inst in func.inst_list() {
         let (Op::Call(callee, attrs), args) = func.view(inst) else { continue };
         let Some(declared) = &old[callee] else { continue };

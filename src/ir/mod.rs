@@ -44,6 +44,7 @@ mod position;
 mod shape;
 mod signature;
 mod symbols;
+mod tail_call;
 mod types;
 mod vector;
 mod verify;
@@ -60,6 +61,8 @@ pub use extension::Annotation;
 pub use function::{Clause, Form, Function, Handlers, Hints, Labels, ValueKind};
 pub use global::{Datum, Global};
 pub use id::{Block, Id, IdMap, IdSet, Inst, SignatureId, Symbol, Value};
+#[cfg(feature = "llvm")]
+pub(crate) use link::call_by_address;
 pub use module::Module;
 pub use op::{Access, Effects, Op, Rmw};
 pub use position::Position;

@@ -250,6 +250,9 @@ opcodes! {
     Switch => "switch", Switch, CONTROL;
     /// `[results…]`.
     Ret => "ret", Ret, CONTROL;
+    /// `[callee, arguments…]`: ends the function, frees its frame, and lets the callee return in its place.
+    TailCall(SignatureId = SignatureId::from_index(0), Attrs = Attrs::NONE)
+        => "tail_call", TailCall, HANDS_OVER;
     /// `[exception]`: leaves the function with an exception that it has caught only to clean up.
     Resume => "resume", Pointer, CONTROL;
     /// `[]`: stops the program with this code.
@@ -324,13 +327,19 @@ impl Op {
     /// Whether this ends a block.
     #[inline]
     pub fn is_terminator(self) -> bool {
-        self.effects() == Effects::CONTROL
+        self.effects().0 & Effects::CONTROL.0 != 0
     }
 
     /// Whether this is a direct or an indirect call, or an `invoke`.
     #[inline]
     pub fn is_call(self) -> bool {
         self.shape() == Shape::Call
+    }
+
+    /// Whether this is `tail_call`, which is a terminator and not a [call](Self::is_call).
+    #[inline]
+    pub fn is_tail_call(self) -> bool {
+        matches!(self, Op::TailCall(..))
     }
 
     /// Whether this converts its operand to another type.
@@ -390,6 +399,7 @@ impl Op {
     pub fn attrs(self) -> Attrs {
         match self {
             Op::Call(_, attrs) | Op::CallIndirect(_, attrs) | Op::Invoke(_, attrs) => attrs,
+            Op::TailCall(_, attrs) => attrs,
             _ => Attrs::NONE,
         }
     }
@@ -398,7 +408,7 @@ impl Op {
     #[inline]
     pub fn signature(self) -> Option<SignatureId> {
         match self {
-            Op::CallIndirect(id, _) | Op::Invoke(id, _) => Some(id),
+            Op::CallIndirect(id, _) | Op::Invoke(id, _) | Op::TailCall(id, _) => Some(id),
             _ => None,
         }
     }
@@ -407,6 +417,7 @@ impl Op {
     pub(crate) fn with_signature(self, id: SignatureId, attrs: Attrs) -> Op {
         match self {
             Op::Invoke(..) => Op::Invoke(id, attrs),
+            Op::TailCall(..) => Op::TailCall(id, attrs),
             _ => Op::CallIndirect(id, attrs),
         }
     }
@@ -414,7 +425,7 @@ impl Op {
     /// Whether this calls its first operand directly, if that is a function's symbol.
     #[inline]
     pub(crate) fn may_name_callee(self) -> bool {
-        matches!(self, Op::Invoke(..))
+        matches!(self, Op::Invoke(..) | Op::TailCall(..))
     }
 }
 
@@ -462,6 +473,7 @@ impl Effects {
     const CONTROL: Self = Self(16);
     pub(crate) const MEMORY: Self = Self(Self::READS.0 | Self::WRITES.0);
     const ANY: Self = Self(Self::MEMORY.0 | Self::TRAPS.0);
+    const HANDS_OVER: Self = Self(Self::ANY.0 | Self::CONTROL.0);
 
     /// The results depend on the operands alone, and nothing else happens.
     #[inline]

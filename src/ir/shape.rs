@@ -131,7 +131,7 @@ shapes! {
     Narrow:       Wide,       [T, T],            Some(NARROWER), 0;
     Dot:          Shorts,     [T, T],            Some(WIDER),    0;
     Sad:          Bytes,      [T, T],            Some(SUMS),     0;
-    + Cast, Phi, Alloca, Call, Switch, Ret, Trap, LoadAt, StoreAt, Vector, Shuffle
+    + Cast, Phi, Alloca, Call, TailCall, Switch, Ret, Trap, LoadAt, StoreAt, Vector, Shuffle
 }
 
 impl Class {

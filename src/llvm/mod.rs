@@ -54,6 +54,8 @@ pub(crate) fn draft(text: &str, file: &str, assumed: Attrs) -> Result<(Draft, Ve
 pub fn export(module: &Module) -> Result<String> {
     module.verify()?;
     foreign::check_export(module)?;
+    let padded = export::with_equal_prototypes(module)?;
+    let module = padded.as_ref().unwrap_or(module);
     // LLVM binds the calls that it makes up even to an internal function.
     let Some((mut module, own)) = BlockFunctions::added_to(module, |_| true)? else {
         return Ok(export::export(module));

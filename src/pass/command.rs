@@ -8,7 +8,7 @@
 use std::io::{self, Write};
 use std::process::{Command, Stdio};
 
-use super::restore::{Anchor, Channel, Restorer};
+use super::restore::{Anchor, Channel, PlainCalls, Restorer};
 use super::{ModuleContext, ModulePass, Params};
 use crate::ir::{DebugInfo, Extension, Extensions, Function, Module};
 use crate::transform::floats;
@@ -85,11 +85,16 @@ impl ModulePass for Exec {
         self.shows_extensions
     }
 
-    fn run(&self, module: &mut Module, _: &mut ModuleContext) -> Result<()> {
-        match self.shows_extensions {
-            true => self.replace(module),
-            false => without_vectors(module, |module| self.replace(module)),
+    fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> Result<()> {
+        if self.shows_extensions {
+            return self.replace(module);
         }
+        let plain = PlainCalls::in_module(module);
+        let outcome = without_vectors(module, |module| self.replace(module));
+        if let Some(warning) = plain.restore_module(module) {
+            cx.print(format_args!("warning: the command {warning}"));
+        }
+        outcome
     }
 }
 

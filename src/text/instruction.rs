@@ -80,6 +80,7 @@ impl<'t> BodyParser<'t, '_> {
             (Shape::Phi, _) => (op, smallvec![self.phi()?]),
             (Shape::Alloca, _) => (self.alloca()?, smallvec![Type::Ptr]),
             (Shape::Call, _) => self.call(op)?,
+            (Shape::TailCall, _) => (self.call(op)?.0, smallvec![]),
             (Shape::LoadAt | Shape::StoreAt, _) => self.addressed(op)?,
             (Shape::Switch, _) => (op, self.switch().map(|()| smallvec![])?),
             (Shape::Trap, _) => (Op::Trap(self.source.number(self.tokens.take())?), smallvec![]),

@@ -196,7 +196,8 @@ impl Printer<'_> {
         }
         self.text(op.name());
         match (op, operands, results) {
-            (Op::Call(..), ..) | (Op::CallIndirect(..) | Op::Invoke(..), [_, ..], _) => {
+            (Op::Call(..), ..)
+            | (Op::CallIndirect(..) | Op::Invoke(..) | Op::TailCall(..), [_, ..], _) => {
                 self.call(inst)
             }
             (Op::Phi, _, &[result]) => {
@@ -261,7 +262,13 @@ impl Printer<'_> {
             let results = func.results(inst);
             let own = &results[..results.len().saturating_sub(op.extra_results().len())];
             let types = own.iter().map(|&result| func.ty(result).into());
-            self.text(" ").results(&types.collect::<smallvec::SmallVec<[_; 2]>>()).text(" ");
+            let types: smallvec::SmallVec<[Param; 2]> = match op {
+                Op::TailCall(id, _) => {
+                    func.signature_of(id).results().iter().map(|it| it.ty.into()).collect()
+                }
+                _ => types.collect(),
+            };
+            self.text(" ").results(&types).text(" ");
             write_symbol(&mut self.out, self.symbols, callee);
             self.text("(").list(args, |this, &arg| this.typed(arg)).text(")");
             attrs = attrs.without(self.symbols.get(callee).map_or(Attrs::NONE, Declaration::attrs));

@@ -13,7 +13,7 @@ pub fn duplication_cost(func: &Function, block: Block, limit: usize) -> Option<u
             Op::Alloca(..) => return None,
             op if op.attrs().contains(Attrs::RETURNS_TWICE) => return None,
             Op::Phi | Op::LifetimeStart | Op::LifetimeEnd => 0,
-            op if op.is_call() => func.operands(inst).len() + 2,
+            op if op.is_call() || op.is_tail_call() => func.operands(inst).len() + 2,
             _ => 1,
         };
         if cost > limit {

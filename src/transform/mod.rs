@@ -29,6 +29,7 @@ pub(crate) mod setjmp;
 #[cfg(any(feature = "exec", feature = "llvm"))]
 mod slots;
 mod ssa;
+mod tail_calls;
 
 pub use cfg::{remove_unreachable_blocks, split_critical_edges};
 pub use duplicate::{duplicate_block, duplication_cost};
@@ -44,3 +45,5 @@ pub use scalarize::{evaluate_lanes, scalarize};
 #[cfg(any(feature = "exec", feature = "llvm"))]
 pub(crate) use slots::share_slots;
 pub use ssa::{repair_ssa, to_ssa};
+pub use tail_calls::demote_tail_call;
+pub(crate) use tail_calls::promote_tail_call;

@@ -32,6 +32,9 @@ pub(crate) enum Inst<T: Target> {
     /// `[index, scratch, scratch]`
     Table(Box<[Block]>),
     Return,
+    /// Holds the size of the arguments on the stack, if they are more than the function got. They are
+    /// then in the outgoing area, and else in their places.
+    TailCall(Callee, Option<u32>),
     Trap(Trap),
 }
 
@@ -176,7 +179,7 @@ impl<T: Target> Inst<T> {
 
     /// Whether it ends a block and has none.
     pub fn is_exit(&self) -> bool {
-        matches!(self, Inst::Return | Inst::Trap(_))
+        matches!(self, Inst::Return | Inst::TailCall(..) | Inst::Trap(_))
     }
 
     pub fn clobbers(&self, also: PRegSet) -> PRegSet {

@@ -30,6 +30,7 @@ mod machine;
 mod operation;
 #[allow(clippy::wildcard_enum_match_arm, reason = "it chooses no instruction")]
 mod prepare;
+pub(super) mod room;
 mod select;
 mod source;
 #[allow(clippy::wildcard_enum_match_arm, reason = "it chooses no instruction")]

@@ -3,6 +3,7 @@
 
 mod counts;
 mod registers;
+mod tail_call;
 
 use std::sync::Arc;
 
@@ -37,7 +38,7 @@ pub(super) fn run(
         let mut interpreter =
             Interpreter { program, stack, whereabouts, counts, frame, callers, va_list };
         interpreter
-            .run()
+            .run(call)
             .map_err(|unwind| unwind.with_frames(|stack| interpreter.add_frames(stack)))
     });
     stack.reset(stack_mark);
@@ -91,9 +92,9 @@ impl Frame {
 }
 
 impl Interpreter<'_> {
-    fn run(&mut self) -> Result<Results, Unwind> {
+    fn run(&mut self, call: &mut Incoming) -> Result<Results, Unwind> {
         loop {
-            match self.step() {
+            match self.step(call) {
                 Ok(None) => {}
                 Ok(Some(results)) => return Ok(results),
                 Err(unwind) => self.catch_long_jump(unwind)?,
@@ -102,7 +103,7 @@ impl Interpreter<'_> {
     }
 
     /// Executes one instruction. Gives the results once the outermost frame returns.
-    fn step(&mut self) -> Result<Option<Results>, Unwind> {
+    fn step(&mut self, call: &mut Incoming) -> Result<Option<Results>, Unwind> {
         let (func, inst) = self.frame.at();
         self.whereabouts.move_into(&self.frame.ir.origin);
         self.whereabouts.position.set(func.position(inst));
@@ -121,6 +122,7 @@ impl Interpreter<'_> {
                         self.complete(&[operands[0].bits(), operands[1].bits()])
                     }
                     Op::Ret => return Ok(self.ret(&operands)),
+                    Op::TailCall(..) => return self.tail_call(&operands, call),
                     Op::Resume => return Err(Unwind::Exception(operands[0].bits() as usize)),
                     Op::Invoke(..) => self.invoke(&operands)?,
                     _ if op.is_call() => self.call(&operands)?,
@@ -251,6 +253,10 @@ impl Interpreter<'_> {
     fn ret(&mut self, values: &[Constant]) -> Option<Results> {
         let results =
             std::array::from_fn(|index| values.get(index).map_or(0, |value| value.bits()));
+        self.leave_with(results)
+    }
+
+    fn leave_with(&mut self, results: Results) -> Option<Results> {
         self.stack.reset(self.frame.stack_mark);
         let Some(caller) = self.callers.pop() else { return Some(results) };
         self.frame = caller;

@@ -17,9 +17,10 @@ pub(crate) struct Body {
     pub size: usize,
     stage: Mutex<Stage>,
     is_optimized: AtomicBool,
+    has_tail_calls: AtomicBool,
     pub(super) code: OnceLock<Result<Arc<Code>>>,
     /// Held by the bodies that can be called from outside the unit.
-    _internals: Option<Arc<Internals>>,
+    internals: Option<Arc<Internals>>,
 }
 
 /// A body as it is to run.
@@ -68,8 +69,9 @@ impl Body {
             size: func.value_bound(),
             stage: Mutex::new(Stage::Loaded(func, origin)),
             is_optimized: AtomicBool::new(false),
+            has_tail_calls: AtomicBool::new(false),
             code: OnceLock::new(),
-            _internals: internals,
+            internals,
         })
     }
 
@@ -92,6 +94,11 @@ impl Body {
 
     pub fn is_optimized(&self) -> bool {
         self.is_optimized.load(Ordering::Acquire)
+    }
+
+    /// Whether the internal functions that it keeps alive may run when its own frame is gone.
+    pub(super) fn may_leave_for_internals(&self) -> bool {
+        self.internals.is_some() && self.has_tail_calls.load(Ordering::Relaxed)
     }
 
     /// Whether it has machine code, or has failed to get any.
@@ -142,6 +149,8 @@ impl Program {
                     if self.kind() == EngineKind::Interp {
                         crate::transform::scalarize::to_words(&mut func);
                     }
+                    body.has_tail_calls
+                        .store(func.tail_calls().next().is_some(), Ordering::Relaxed);
                     Arc::new(Ir { func: func.into_smallest(), origin })
                 };
                 *stage = Stage::Optimized(outcome.map(finish));

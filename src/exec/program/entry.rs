@@ -181,7 +181,7 @@ impl Answer for Entry {
     fn answer(&self, registers: &mut Registers) -> Result<usize, Unwind> {
         let gone = || crate::Error::new(format!("the engine of `@{}` has been dropped", self.name));
         let dispatcher = self.dispatcher.upgrade().ok_or_else(gone)?;
-        dispatcher.dispatch(self, Incoming { plan: self.plan(), registers })
+        dispatcher.dispatch(self, Incoming { plan: self.plan(), registers, passed_on: None })
     }
 }
 

@@ -95,6 +95,10 @@ impl Garbage {
         if matches!(self.definition, Some(Definition::Host(_))) || self.internals.is_some() {
             return true;
         }
+        if matches!(&self.definition, Some(Definition::Ir(body)) if body.may_leave_for_internals())
+        {
+            return true;
+        }
         self.code().map(|code| code.addresses()).is_some_and(|code| {
             // A call may be the last instruction.
             let next = words.get(words.partition_point(|&word| word <= code.start));

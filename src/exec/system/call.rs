@@ -60,9 +60,7 @@ unsafe fn with_registers(
     if size > 0 && !host::has_room(size + u64::from(plan.stack_align)) {
         return Err(stack_overflow("passing arguments"));
     }
-    // Each argument is written as a whole word, in rising order, even where they are packed closer.
-    let words = plan.stack_size as usize / 8 + usize::from(size > 0);
-    let mut stack = SmallVec::<[u64; 8]>::from_elem(0, words);
+    let mut stack = argument_memory(plan.stack_size + host::SPARE_ROOM);
     let mut registers = Registers::new(stack.as_mut_ptr().cast(), plan);
     // SAFETY: `stack` has the plan's size, and a by-value argument points to its bytes.
     unsafe { put_all(&mut registers, &plan.params, args) };
@@ -72,6 +70,12 @@ unsafe fn with_registers(
     let words = unsafe { get_all(&mut registers, &plan.results) };
     words.zip(&mut results).for_each(|(word, result)| *result = word);
     Ok(results)
+}
+
+/// Each argument is written as a whole word, in rising order, even where they are packed closer.
+#[inline]
+fn argument_memory(size: u32) -> SmallVec<[u64; 8]> {
+    SmallVec::from_elem(0, size as usize / 8 + usize::from(size > 0))
 }
 
 /// What a [`Stub`](super::Stub) asks while it leads nowhere else.
@@ -85,6 +89,8 @@ pub(crate) trait Answer: Any + Send + Sync {
 pub(crate) struct Incoming<'a> {
     pub plan: &'a CallPlan,
     pub registers: &'a mut Registers,
+    /// The function that is to answer instead, after a tail call.
+    pub passed_on: Option<usize>,
 }
 
 impl Incoming<'_> {
@@ -98,6 +104,36 @@ impl Incoming<'_> {
     /// The contents for a `va_list`. They hold until this call returns.
     pub fn va_list(&self) -> VaList {
         VaList::new(self.registers, self.plan)
+    }
+
+    /// Makes this a call of `address`, if its caller has room for the arguments. The registers that the
+    /// plan does not use stay as they came, and so do any further arguments on the stack.
+    ///
+    /// # Safety
+    /// As for [`call_by_plan`]. Nothing may use the old arguments' memory afterwards.
+    pub unsafe fn pass_on(
+        &mut self,
+        plan: &CallPlan,
+        address: usize,
+        args: impl Iterator<Item = u64>,
+    ) -> bool {
+        let size = plan.stack_end;
+        // SAFETY: these are the registers of a call that is being answered.
+        if size > self.plan.stack_end && !unsafe { host::has_argument_room(self.registers, size) } {
+            return false;
+        }
+        // An argument may be read from where another one goes.
+        let mut staged = argument_memory(size);
+        let stack = std::mem::replace(&mut self.registers.stack, staged.as_mut_ptr().cast());
+        // SAFETY: both areas have the plan's size, and the caller vouches for the arguments.
+        unsafe {
+            put_all(self.registers, &plan.params, args);
+            stack.copy_from(staged.as_ptr().cast(), size as usize);
+        }
+        self.registers.stack = stack;
+        self.registers.use_all_floats();
+        self.passed_on = Some(address);
+        true
     }
 
     #[inline]

@@ -207,6 +207,9 @@ impl Dispatch for Runtime {
             }
             Some(Definition::Host(host)) => host.call(entry, &self.program.process, &mut call)?,
         };
+        if let Some(address) = call.passed_on {
+            return Ok(address);
+        }
         call.finish(&results);
         Ok(0)
     }

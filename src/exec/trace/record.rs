@@ -31,6 +31,8 @@ pub(super) enum GiveUp {
     MovesStack,
     /// An `invoke`. A trace could join functions with different personalities.
     Catches,
+    /// A `tail_call`, which gives up a frame that the trace would need.
+    TailCall,
     /// The thread has made all the traces that it has room for.
     CodeFull,
 }
@@ -46,6 +48,7 @@ impl GiveUp {
             GiveUp::Setjmp => "setjmp",
             GiveUp::MovesStack => "moves the stack",
             GiveUp::Catches => "catches exceptions",
+            GiveUp::TailCall => "tail call",
             GiveUp::CodeFull => "code limit",
         }
     }
@@ -93,6 +96,7 @@ pub(super) fn record(
             _ if !is_traceable(code, source.inst) && !code.func.op(source.inst).is_terminator() => {
                 return Ok(Err(GiveUp::MovesStack));
             }
+            Opcode::TailCall => return Ok(Err(GiveUp::TailCall)),
             Opcode::Return if caller.is_none() => return Ok(Err(GiveUp::Returned)),
             _ => {}
         }
@@ -131,7 +135,7 @@ pub(super) fn is_traceable(code: &Bytecode, inst: Inst) -> bool {
     match code.func.op(inst) {
         Op::Alloca(..) => code.allocas[inst].is_some(),
         Op::StackSave | Op::StackRestore | Op::VaStart | Op::Trap(_) | Op::Unreachable => false,
-        Op::Invoke(..) | Op::Resume => false,
+        Op::Invoke(..) | Op::Resume | Op::TailCall(..) => false,
         op => !op.describes_frame(),
     }
 }

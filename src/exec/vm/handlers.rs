@@ -224,6 +224,7 @@ with_opcode_table!(with_rows { |at, machine|
             None => Flow::Slow(super::slow::call),
         }
     },
+    TailCall => Flow::Slow(super::tail_call::handler),
     Return => {
         let &Header { caller, call, .. } = at.header();
         machine.context.stack.reset(at.frame.addr() - size_of::<Header>());

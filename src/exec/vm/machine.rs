@@ -41,6 +41,8 @@ pub(crate) enum Stop {
     Returned(Results),
     /// The loop of this number is due. The machine is just past its `Loop` instruction.
     Loop(u32),
+    /// The outermost frame is at a `TailCall` that leaves the VM.
+    TailCall,
     /// One instruction has run, as was asked.
     Stepped,
 }

@@ -9,6 +9,7 @@ mod machine;
 mod opcode;
 mod pairs;
 mod slow;
+mod tail_call;
 mod translate;
 
 use std::rc::Rc;
@@ -62,13 +63,14 @@ pub(super) fn run(
     let outcome = Whereabouts::interpret(&code.origin, |whereabouts| {
         let mut machine =
             Machine::new(context, whereabouts, At { pc: code.at(0), frame }, call.va_list());
-        drive(&mut machine).map_err(|unwind| unwind.with_frames(|stack| machine.add_frames(stack)))
+        drive(&mut machine, call)
+            .map_err(|unwind| unwind.with_frames(|stack| machine.add_frames(stack)))
     });
     context.stack.reset(start);
     outcome
 }
 
-fn drive(machine: &mut Machine) -> Result<Results, Unwind> {
+fn drive(machine: &mut Machine, call: &mut Incoming) -> Result<Results, Unwind> {
     let Context { tiers, counts, .. } = machine.context;
     loop {
         let stop = match counts {
@@ -78,6 +80,7 @@ fn drive(machine: &mut Machine) -> Result<Results, Unwind> {
         let outcome = match stop {
             Ok(Stop::Returned(results)) => return Ok(results),
             Ok(Stop::Loop(index)) => tiers.on_loop(machine, &machine.code().loops[index as usize]),
+            Ok(Stop::TailCall) => return machine.leave(call),
             other => other.map(|_| ()),
         };
         outcome.or_else(|unwind| machine.catch_long_jump(unwind))?;

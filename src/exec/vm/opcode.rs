@@ -191,6 +191,8 @@ macro_rules! define {
             Switch
             /// Makes the call a, with results to d and c.
             Call
+            /// Makes the call a in place of the function, or else like `Call`.
+            TailCall
             /// Returns a and b, and from the outermost frame also c and d.
             Return
             /// Counts a round of loop a, and stops if that has a trace or is due for one.

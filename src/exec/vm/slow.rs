@@ -69,28 +69,19 @@ impl Machine<'_> {
         outcome.map(|next| self.at = next).map_err(|unwind| self.stop(at, Err(unwind))).is_ok()
     }
 
-    fn call(&self, site: &CallSite, at: At) -> Result<At, Unwind> {
-        let Context { program, stack, tiers, .. } = self.context;
+    pub(super) fn call(&self, site: &CallSite, at: At) -> Result<At, Unwind> {
+        let Context { stack, tiers, .. } = self.context;
         // SAFETY: see `At`.
         let operand = unsafe { at.read(site.callee) } as usize;
-        let address = site.named.map_or(operand, |it| at.code().body.unit.entry(it).callee());
-        let Abi { signature, plan, is_plain, foreign, results: slots, catch } = &*site.abi;
+        let address = site.address(at);
+        let Abi { plan, results: slots, catch, .. } = &*site.abi;
         if let Some(catch) = catch {
             return self.invoke(site, catch, address, at);
         }
-        let fits =
-            |it: &Rc<Bytecode>| site.named.is_some() || it.body.can_enter_directly(signature);
-        if *is_plain
-            && foreign.get() != address
-            && let Some(callee) = tiers.callee(address)?.filter(fits)
-        {
-            // An engine that compiles hot functions must count each call.
-            let is_final = !program.options.kind.compiles_functions();
-            site.known.set(is_final.then_some((operand, Rc::as_ptr(&callee))));
+        if let Some(callee) = self.bytecode_for(site, operand, address)? {
             let entry = self.push_frame(&callee, site, at);
             return entry.ok_or_else(|| callee.origin.overflow());
         }
-        foreign.set(address);
         // SAFETY: see `At`. The program promises a function of this signature, or a `jmp_buf`.
         unsafe {
             let mut args = site.args.iter().map(|&arg| at.read(arg));
@@ -109,6 +100,31 @@ impl Machine<'_> {
             );
             Ok(at.complete_call([0; 2]))
         }
+    }
+
+    /// The bytecode at `address`, if the VM can enter it by itself. The site remembers the answer.
+    #[inline]
+    pub(super) fn bytecode_for(
+        &self,
+        site: &CallSite,
+        operand: usize,
+        address: usize,
+    ) -> Result<Option<Rc<Bytecode>>, Unwind> {
+        let Context { program, tiers, .. } = self.context;
+        let Abi { signature, is_plain, foreign, .. } = &*site.abi;
+        let fits =
+            |it: &Rc<Bytecode>| site.named.is_some() || it.body.can_enter_directly(signature);
+        if *is_plain
+            && foreign.get() != address
+            && let Some(callee) = tiers.callee(address)?.filter(fits)
+        {
+            // An engine that compiles hot functions must count each call.
+            let is_final = !program.options.kind.compiles_functions();
+            site.known.set(is_final.then_some((operand, Rc::as_ptr(&callee))));
+            return Ok(Some(callee));
+        }
+        foreign.set(address);
+        Ok(None)
     }
 
     /// Always calls by the C ABI, so that the unwinder finds a frame with the handlers.
@@ -143,5 +159,15 @@ impl Machine<'_> {
     /// Tells this run from the others that are active.
     fn id(&self) -> usize {
         std::ptr::from_ref(self).addr()
+    }
+}
+
+impl CallSite {
+    /// What the call at `at`, whose site this is, calls now.
+    #[inline]
+    pub(super) fn address(&self, at: At) -> usize {
+        // SAFETY: see `At`.
+        let operand = || unsafe { at.read(self.callee) } as usize;
+        self.named.map_or_else(operand, |it| at.code().body.unit.entry(it).callee())
     }
 }

@@ -32,7 +32,7 @@ impl Function {
                 let count = self.call_signatures.get(id.index()).map_or(0, |it| it.params().len());
                 &rest[..count.min(rest.len())]
             }
-            (Op::CallIndirect(..), [_, args @ ..]) | (_, args) => args,
+            (Op::CallIndirect(..) | Op::TailCall(..), [_, args @ ..]) | (_, args) => args,
         }
     }
 
@@ -53,6 +53,21 @@ impl Function {
     /// Whether the function calls something that may return twice, such as `setjmp`.
     pub fn calls_returns_twice(&self) -> bool {
         self.census.returning_twice > 0
+    }
+
+    /// Every `tail_call`. It takes no time to find that there is none.
+    pub fn tail_calls(&self) -> impl Iterator<Item = Inst> + '_ {
+        let blocks = (self.census.tail_calls > 0).then(|| self.blocks()).into_iter().flatten();
+        let ends = blocks.filter_map(|block| self.terminator(block));
+        ends.filter(|&inst| self.op(inst).is_tail_call())
+    }
+
+    /// Whether `inst` is a `tail_call` that also passes on the function's variadic arguments. It is if it
+    /// has the function's own signature.
+    pub fn forwards_variadic(&self, inst: Inst) -> bool {
+        let own = self.signature();
+        let Op::TailCall(id, _) = self.op(inst) else { return false };
+        own.variadic_from().is_some() && self.signature_of(id) == own
     }
 
     /// Whether any instruction [describes the frame](Op::describes_frame).

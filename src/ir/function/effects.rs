@@ -10,6 +10,7 @@ impl Function {
         match self.op(inst) {
             op if op.is_division() && self.is_safe_division(inst) => Effects::NONE,
             Op::Load(access) | Op::Store(access) if access != Access::Plain => Effects::MEMORY,
+            op @ Op::TailCall(..) => op.effects(),
             op if op.attrs().contains(Attrs::READNONE) => Effects::NONE,
             op if op.attrs().contains(Attrs::READONLY) => Effects::READS,
             op => op.effects(),

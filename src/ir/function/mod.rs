@@ -115,6 +115,7 @@ struct Census {
     lifetime_markers: i32,
     describing_frame: i32,
     invokes: i32,
+    tail_calls: i32,
 }
 
 impl Census {
@@ -123,6 +124,7 @@ impl Census {
         self.lifetime_markers += change * i32::from(op.is_lifetime_marker());
         self.describing_frame += change * i32::from(op.describes_frame());
         self.invokes += change * i32::from(matches!(op, Op::Invoke(..)));
+        self.tail_calls += change * i32::from(op.is_tail_call());
         self.returning_twice +=
             change * i32::from(op.attrs().contains(super::Attrs::RETURNS_TWICE));
     }

@@ -65,6 +65,7 @@ impl Verifier<'_> {
             }
             Op::Call(..) | Op::CallIndirect(..) => self.check_call(inst),
             Op::Invoke(..) => self.check_call(inst).and_then(|()| self.check_handlers(inst)),
+            Op::TailCall(..) => self.check_call(inst).and_then(|()| self.check_tail_call(inst)),
             Op::Switch => self.check_switch(inst),
             Op::Ret => {
                 let results = func.signature().results();
@@ -112,7 +113,7 @@ impl Verifier<'_> {
                     signature.ok_or_else(|| Error::new(format!("`@{name}` is not a function")))?;
                 (signature, signature.variadic_from().is_some())
             }
-            (Op::CallIndirect(id, _) | Op::Invoke(id, _), &[callee, ..])
+            (Op::CallIndirect(id, _) | Op::Invoke(id, _) | Op::TailCall(id, _), &[callee, ..])
                 if func.has_signature(id) =>
             {
                 self.expect_all(&[callee], [Type::Ptr])?;
@@ -133,6 +134,7 @@ impl Verifier<'_> {
             })?;
             let caught = func.op(inst).extra_results();
             let results = signature.results().len() + caught.len();
+            let results = if func.op(inst).is_tail_call() { 0 } else { results };
             self.expect_counts(inst, func.operands(inst).len(), results, 0)?;
             self.expect_all(args, types(signature.params()))?;
             self.expect_all(
@@ -141,6 +143,16 @@ impl Verifier<'_> {
             )
         };
         check().map_err(|error| error.with_help(format!("its signature is `{signature}`")))
+    }
+
+    fn check_tail_call(&self, inst: Inst) -> Result<()> {
+        let func = self.func;
+        let callee = func.callee(inst, self.symbols);
+        let declared = callee.map_or(Attrs::NONE, |callee| self.symbols[callee].attrs());
+        require(!(func.op(inst).attrs() | declared).contains(Attrs::RETURNS_TWICE), || {
+            "a function that returns twice needs `call`, not `tail_call`".into()
+        })?;
+        func.signature().check_tail_call(&func.call_signature(inst, self.symbols))
     }
 
     fn check_handlers(&self, inst: Inst) -> Result<()> {

@@ -69,7 +69,8 @@ impl Locations {
     /// Gives the location of `inst` to each of LLVM's instructions in `text` from the byte `start` on.
     pub fn attach(&self, func: &Function, inst: Inst, text: &mut String, start: usize) {
         let known = func.position(inst).and_then(|it| self.by_position.get(&it.identity()));
-        let Some(node) = known.or(func.op(inst).is_call().then_some(&self.nowhere)) else { return };
+        let calls = func.op(inst).is_call() || func.op(inst).is_tail_call();
+        let Some(node) = known.or(calls.then_some(&self.nowhere)) else { return };
         for line in text.split_off(start).lines() {
             // Labels are not indented, and the cases of a `switch` more deeply.
             let ends_instruction =

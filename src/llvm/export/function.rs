@@ -54,9 +54,11 @@ pub(super) fn define(
     let head = spelling::head(&names[symbol], func.signature(), declared.attrs(), param_name);
     let placement = facts::placement(declared, " ");
     let probes = if may_need_probes(func, symbols) { r#" "probe-stack"="inline-asm""# } else { "" };
+    // LLVM then leaves alone the calls that have another prototype, and can forward `...`.
+    let thunk = if func.tail_calls().next().is_some() { r#" "thunk""# } else { "" };
     let subprogram = locations.map(Locations::of_function).unwrap_or_default();
     writer.text = format!(
-        "\ndefine {}{head} {NO_ASSUMPTIONS}{probes}{placement}{personality}{subprogram} {{\n",
+        "\ndefine {}{head} {NO_ASSUMPTIONS}{probes}{thunk}{placement}{personality}{subprogram} {{\n",
         facts::linkage(declared)
     );
     let mut edge_counts = IdMap::new();

@@ -8,7 +8,7 @@ impl Writer<'_> {
     pub(super) fn instruction(&mut self, inst: Inst) {
         let (op, operands) = self.func.view(inst);
         match self.func.results(inst) {
-            _ if op.is_call() => self.call(inst),
+            _ if op.is_call() || op.is_tail_call() => self.call(inst),
             _ if op.is_terminator() => self.terminator(inst),
             &[result] => {
                 let selector = self.copied_selector(inst);
@@ -173,10 +173,14 @@ impl Writer<'_> {
         });
         let argument =
             |(index, &arg)| format!("{} {}", spelling::param(&signature, index), self.value(arg));
-        let args = join(func.call_args(inst).iter().enumerate().map(argument));
+        let rest = func.forwards_variadic(inst).then(|| "...".to_owned());
+        let args = join(func.call_args(inst).iter().enumerate().map(argument).chain(rest));
         let call = format!("{result} {fixed}{callee}({args}){}", spelling::attributes(op.attrs()));
         if let Op::Invoke(..) = op {
             return self.invoke(inst, &call);
+        }
+        if op.is_tail_call() {
+            return self.tail_call(&call);
         }
         let code = format!("call {call}");
         match func.results(inst) {
@@ -193,6 +197,17 @@ impl Writer<'_> {
                 }
             }
         }
+    }
+
+    fn tail_call(&mut self, call: &str) {
+        let (code, signature) = (format!("musttail call {call}"), self.func.signature());
+        let ty = match signature.results() {
+            [] => return self.line(format_args!("{code}\n  ret void")),
+            [only] => type_name(only.ty).to_owned(),
+            _ => spelling::result(signature),
+        };
+        let value = self.step(&code);
+        self.line(format_args!("ret {ty} {value}"));
     }
 
     fn terminator(&mut self, inst: Inst) {

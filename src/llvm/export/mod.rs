@@ -13,6 +13,7 @@ mod hooks;
 mod instruction;
 mod memory;
 mod spelling;
+mod tail_calls;
 mod vector;
 mod x87;
 
@@ -22,6 +23,7 @@ use crate::ir::{Attrs, Constant, Datum, Global, Hook, IdMap, Module, Symbol, Sym
 use facts::{Keeper, linkage};
 pub(super) use memory::call_block_functions;
 use spelling::{Namer, join, type_name};
+pub(super) use tail_calls::with_equal_prototypes;
 
 /// The spelling of each symbol, with its `@`.
 type SymbolNames = IdMap<Symbol, String>;

@@ -53,7 +53,7 @@ fn base<'t>(alias: &GlobalHeader<'t>) -> Cursor<'t> {
 }
 
 /// The symbol and the offset that an alias names.
-fn value(alias: &GlobalHeader, unit: &Unit, symbols: &Symbols) -> Result<(Symbol, i64)> {
+pub(super) fn value(alias: &GlobalHeader, unit: &Unit, symbols: &Symbols) -> Result<(Symbol, i64)> {
     let mut cursor = alias.value;
     cursor.expect(Token::Comma)?;
     // Before a constant expression, the type may be left out.

@@ -6,7 +6,6 @@ use super::attributes::{Facts, Manner, manner};
 use super::cursor::Cursor;
 use super::lexer::Token;
 use super::placement::{Placement, leading_facts};
-use super::refuse;
 use super::target::Target;
 use super::type_table::{address_space, keyword_type};
 use super::types::Ty;
@@ -164,6 +163,7 @@ pub(super) enum GlobalKind {
     Variable,
     Constant,
     Alias,
+    Ifunc,
 }
 
 impl<'t> GlobalHeader<'t> {
@@ -183,7 +183,7 @@ impl<'t> GlobalHeader<'t> {
                         cursor.skip()?;
                     }
                 }
-                "ifunc" => return Err(cursor.locate(refuse::unsupported("an `ifunc`"))),
+                "ifunc" => break GlobalKind::Ifunc,
                 "addrspace" => address_space(&mut cursor)?,
                 word if word.is_empty() || keyword_type(word).is_some() => {
                     return Err(cursor.expected("`global`, `constant` or `alias`"));
@@ -197,8 +197,8 @@ impl<'t> GlobalHeader<'t> {
         cursor.advance();
         let is_elsewhere =
             matches!(linkage_word, "external" | "extern_weak" | "available_externally");
-        let kind =
-            if is_elsewhere && kind != GlobalKind::Alias { GlobalKind::Declaration } else { kind };
+        let is_data = matches!(kind, GlobalKind::Variable | GlobalKind::Constant);
+        let kind = if is_elsewhere && is_data { GlobalKind::Declaration } else { kind };
         let linkage = linkage(linkage_word).unwrap_or(Linkage::External);
         let ty = unit.types.parse(&mut cursor)?;
         if matches!(linkage_word, "external" | "extern_weak") && kind == GlobalKind::Declaration {

@@ -18,6 +18,7 @@ mod emit;
 mod float_format;
 mod header;
 mod hooks;
+mod ifunc;
 mod initializer;
 mod inline_copy;
 mod lexer;
@@ -132,6 +133,7 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<(Draf
     initializer::define_globals(&globals, &mut unit, &mut module)?;
     annotations::annotate_symbols(&globals, &unit, &mut module);
     let mut refused = define_functions(&functions, &unit, &mut module)?;
+    ifunc::define(&globals, &unit, &mut module)?;
     refused.append(&mut unit.refused);
     let refusals = stand_in::define(refused, &unit, text, &mut module)?;
     aliases.finish(&mut module);
@@ -165,7 +167,12 @@ fn declare_global<'t>(
         Ok(header) => header,
         Err(error) => return unit.refuse_header(cursor, error, module).map(|()| None),
     };
-    if header.kind != GlobalKind::Alias && !header.name.name().starts_with("llvm.") {
+    if header.kind == GlobalKind::Ifunc {
+        let signature = Some(ifunc::signature());
+        let symbol =
+            unit.declare(module, header.name, signature, header.linkage, &header.symbol_facts)?;
+        unit.has_body.insert(symbol);
+    } else if header.kind != GlobalKind::Alias && !header.name.name().starts_with("llvm.") {
         unit.declare(module, header.name, None, header.linkage, &header.symbol_facts)?;
     }
     Ok(Some(header))

@@ -52,11 +52,12 @@ pub(super) fn treatment(kind: Kind, word: &str) -> Option<Treatment> {
             // Linkage, visibility and placement.
             "private" | "internal" | "external" | "extern_weak" | "weak" | "weak_odr" | "linkonce"
             | "linkonce_odr" | "common" | "available_externally" | "appending" | "default" | "hidden"
-            | "protected" | "section" | "align" | "comdat" | "addrspace" | "thread_local" => Kept,
+            | "protected" | "section" | "align" | "comdat" | "addrspace" | "thread_local"
+            | "ifunc" => Kept,
             "dso_local" | "dso_preemptable" | "dllimport" | "dllexport" | "unnamed_addr"
             | "local_unnamed_addr" | "externally_initialized" | "partition" | "code_model"
             | "personality" => Dropped,
-            "ifunc" | "gc" | "prefix" | "prologue" => Refused,
+            "gc" | "prefix" | "prologue" => Refused,
 
             // Calling conventions. On our targets, LLVM compiles the first group as C's.
             "ccc" | "fastcc" | "x86_64_sysvcc" | "x86_stdcallcc" | "x86_fastcallcc"

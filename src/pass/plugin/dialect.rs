@@ -8,6 +8,8 @@ use crate::transform::floats;
 /// The extension of `Described` that lists the extensions which the plugin knows.
 const KNOWS: &str = "knows";
 
+const TAIL_CALL: &str = "tail_call";
+
 pub struct Dialect {
     pub version: Version,
     /// The words of the extensions that the plugin is sent. The others are hidden from it.
@@ -46,7 +48,7 @@ impl Dialect {
             .chain(floats::EXPANDABLE)
             .map(Op::name);
         let words = Extension::WORDS.iter().map(|&(word, _)| word).chain(ops);
-        let words = words.chain([debug_info::WORD]);
+        let words = words.chain([debug_info::WORD, TAIL_CALL]);
         let words = words.filter(|_| version.has_extensions());
         Self { version, words: words.map(str::to_owned).collect() }
     }
@@ -80,6 +82,10 @@ impl Dialect {
 
     pub fn knows_x87(&self) -> bool {
         self.knows_op(Op::X87(X87::Add))
+    }
+
+    pub fn knows_tail_calls(&self) -> bool {
+        self.words.iter().any(|word| word == TAIL_CALL)
     }
 
     pub fn knows_debug_info(&self) -> bool {

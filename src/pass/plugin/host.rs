@@ -8,7 +8,7 @@ use super::wire::{self, Extended, Fault, Reply, Request, Version};
 use super::{decode, encode};
 use crate::ir::{Function, Id, IdSet, Module, Op, Symbol, Symbols};
 use crate::pass::context::Output;
-use crate::pass::restore::{Anchor, Channel, Restorer};
+use crate::pass::restore::{Anchor, Channel, PlainCalls, Restorer};
 use crate::pass::{Context, FunctionPass, ModuleContext, ModulePass, Needs, Pass};
 use crate::transform::scalarize::without_vectors;
 use crate::{Error, Result, parallel};
@@ -202,7 +202,13 @@ impl FunctionPass for Proxy {
     }
 
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
-        if let Err(word) = self.run_on_function(func, cx)? {
+        let hides = !self.held.plugin.dialect.knows_tail_calls();
+        let plain = hides.then(|| PlainCalls::in_function(func, cx.symbols));
+        let outcome = self.run_on_function(func, cx);
+        if let Some(warning) = plain.and_then(|it| it.restore_function(func, cx.symbols)) {
+            cx.print(format_args!("warning: on @{}, {} {warning}", func.name(), self.title));
+        }
+        if let Err(word) = outcome? {
             let (pass, name) = (&self.title, func.name());
             cx.print(format_args!("warning: {pass} skips @{name}: {}", too_old(&word)));
         }
@@ -221,6 +227,8 @@ impl ModulePass for Proxy {
 
     fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> Result<()> {
         let plugin = &self.held.plugin;
+        let hides = !plugin.dialect.knows_tail_calls();
+        let plain = hides.then(|| PlainCalls::in_module(module));
         let mut run = |module: &mut Module| {
             Anchor::around(module, &plugin.dialect.words, |module| self.run_on_module(module, cx))
         };
@@ -228,7 +236,12 @@ impl ModulePass for Proxy {
             true => run(module),
             false => super::x87::without_results(module, &mut run),
         };
-        if plugin.reads_vectors() { run(module) } else { without_vectors(module, run) }
+        let outcome =
+            if plugin.reads_vectors() { run(module) } else { without_vectors(module, run) };
+        if let Some(warning) = plain.and_then(|it| it.restore_module(module)) {
+            cx.print(format_args!("warning: {} {warning}", self.title));
+        }
+        outcome
     }
 }
 

@@ -10,6 +10,7 @@ mod debug_info;
 mod instructions;
 mod lifetimes;
 mod symbols;
+mod tail_calls;
 #[cfg(test)]
 mod tests;
 
@@ -17,6 +18,7 @@ use crate::ir::weights::follow_edges;
 use crate::ir::{Extension, Extensions, Function, IdMap, Inst, Module, Op, Symbol, Symbols};
 pub(super) use anchor::Anchor;
 use clues::Clues;
+pub(super) use tail_calls::PlainCalls;
 
 /// How the IR travelled, which decides what can be recognized afterwards.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -166,6 +166,7 @@ impl<'t> BodyReader<'t, '_> {
     fn ignored_results(&mut self, op: Op) -> Vec<Value> {
         let signature = match op {
             Op::Call(callee, _) => self.symbols[callee].signature(),
+            Op::TailCall(..) => None,
             _ => op.signature().map(|id| self.func.signature_of(id)),
         };
         let results = signature.map_or(Vec::new(), |signature| signature.results().to_vec());

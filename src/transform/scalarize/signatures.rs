@@ -65,12 +65,20 @@ fn possible(module: &Module, changes: Vec<(String, Change)>) -> Changes {
     taken.extend(
         symbols.iter().filter_map(|(_, it)| it.global()).flat_map(Global::referenced_symbols),
     );
+    // Both ends of a tail call must keep the same results.
+    let mut chained = IdSet::new();
+    for (symbol, func) in module.functions() {
+        chained.extend(
+            func.tail_calls().flat_map(|it| func.callee(it, symbols).into_iter().chain([symbol])),
+        );
+    }
     let mut possible = IdMap::new();
     for (name, change) in changes {
         if let Some(symbol) = symbols.find(&name)
             && symbols[symbol].signature() == Some(&change.from.signature)
             && symbols[symbol].linkage() != Linkage::Internal
             && !taken.contains(symbol)
+            && (!chained.contains(symbol) || change.from.results() == change.to.results())
         {
             possible[symbol] = Some(change);
         }
@@ -194,6 +202,16 @@ impl Change {
             }
         };
         let (args, more_operands) = rest.split_at(from.signature.params().len());
+        if op.is_tail_call() {
+            // `adapt_body` puts the function's own pointer to the results in the place of this one.
+            let pointer = to.in_memory.as_ref().map(|_| func.int(Type::Ptr, 0));
+            let args = regroup(&mut func.before(call), args, &to.params());
+            return func.rewrite(
+                call,
+                op,
+                &[callee, pointer.as_slice(), &args, more_operands].concat(),
+            );
+        }
         let (old_results, more_results) = old_results.split_at(from.signature.results().len());
         let (old_pointer, args) = from.split_pointer(args);
         let pointer = to.add_slot(func);
@@ -230,6 +248,11 @@ impl Change {
                 let results = deliver(build, pointer, results);
                 func.rewrite(inst, Op::Ret, &results);
             }
+        }
+        if let Some(pointer) = pointer {
+            Vec::from_iter(func.tail_calls())
+                .into_iter()
+                .for_each(|it| func.set_operand(it, 1, pointer));
         }
         func.set_signature(to.signature.clone(), &params);
     }

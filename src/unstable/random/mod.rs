@@ -15,6 +15,7 @@ mod function;
 mod hints;
 mod memory;
 mod rng;
+mod tail_calls;
 mod vector;
 
 use crate::ir::{
@@ -53,6 +54,9 @@ pub fn random_module(seed: u64) -> Module {
         facts::add_facts(&mut program.module, &mut rng);
     } else if rng.one_in(4) {
         facts::make_thread_local(&mut program.module, program.checksum);
+    }
+    if rng.one_in(3) {
+        tail_calls::add_detours(&mut program.module, main, &mut rng);
     }
     program.module
 }

@@ -73,7 +73,7 @@ fn linked(
     };
     match part {
         Part::Call if is_descriptor => format!(".tlsdesccall {address}\n\t{inst}"),
-        Part::Call => with_last(inst, &address),
+        Part::Call | Part::Jump => with_last(inst, &address),
         Part::Page => with_last(inst, &format!("{page}{address}")),
         Part::InPage(None) => {
             format!("add {}, {}, {low}{address}", inst.operands[0], inst.operands[1])

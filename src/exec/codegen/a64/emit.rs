@@ -85,9 +85,7 @@ impl EmitInst<A64> for Emitter<'_> {
         if slot == Reference::Helper(Helper::Trap) && !self.frame.needs.calls {
             self.add(SECOND_SCRATCH, LINK, 0);
         }
-        self.linked(Inst::Page { rd: SCRATCH }, slot, 0);
-        let address = Address::InPage { page: SCRATCH, reference: slot, addend: 0 };
-        self.access(Transfer::Load(Width::Int(Size::Qword)), SCRATCH, address);
+        self.load_slot(slot);
         self.call_register(SCRATCH);
     }
 
@@ -130,7 +128,14 @@ impl Emitter<'_> {
         self.asm.bytes.push_u32(inst.encode());
     }
 
-    fn linked(&mut self, inst: Inst<u8>, reference: Reference, addend: i32) {
+    /// Into the scratch register.
+    pub(super) fn load_slot(&mut self, slot: Reference) {
+        self.linked(Inst::Page { rd: SCRATCH }, slot, 0);
+        let address = Address::InPage { page: SCRATCH, reference: slot, addend: 0 };
+        self.access(Transfer::Load(Width::Int(Size::Qword)), SCRATCH, address);
+    }
+
+    pub(super) fn linked(&mut self, inst: Inst<u8>, reference: Reference, addend: i32) {
         self.put(inst);
         self.asm.mark(Mark::Outside(4, reference, addend));
     }

@@ -79,7 +79,6 @@ impl EmitFrame<A64> for Emitter<'_> {
             self.move_stack(self.pushed());
             self.describe_no_frame();
         }
-        self.put(Inst::Return);
     }
 
     fn has_short_epilogue(&self) -> bool {

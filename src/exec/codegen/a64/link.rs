@@ -24,6 +24,7 @@ fn elf_kind(code: &[u8], relocation: &Relocation) -> u32 {
         Part::InPage(None) if is_descriptor => elf::R_AARCH64_TLSDESC_ADD_LO12,
         Part::InPage(_) if is_descriptor => elf::R_AARCH64_TLSDESC_LD64_LO12,
         Part::Call => elf::R_AARCH64_CALL26,
+        Part::Jump => elf::R_AARCH64_JUMP26,
         Part::Page if is_slot => elf::R_AARCH64_ADR_GOT_PAGE,
         Part::Page => elf::R_AARCH64_ADR_PREL_PG_HI21,
         Part::InPage(_) if is_slot => elf::R_AARCH64_LD64_GOT_LO12_NC,

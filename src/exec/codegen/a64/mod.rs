@@ -3,6 +3,7 @@
 mod disassemble;
 mod emit;
 mod encode;
+mod exit;
 mod frame;
 mod inst;
 mod jump;

@@ -5,6 +5,7 @@
 mod cfi;
 mod control;
 mod probe;
+mod tail_call;
 
 use dynasmrt::DynasmApi;
 use regalloc2::{Allocation, Block, Function as _, Output};
@@ -257,7 +258,9 @@ where
                 let table = self.table(targets);
                 self.jump_through(table, [0, 1, 2].map(reg));
             }
-            Inst::Return => self.keeping_frame(Self::leave_frame),
+            Inst::Return => self.leave_by(Self::ret),
+            Inst::TailCall(callee, None) => self.leave_for(callee, operands),
+            Inst::TailCall(callee, Some(bytes)) => self.grow_and_leave_for(callee, bytes, operands),
             Inst::Trap(trap) => self.trap(trap, position()),
         }
     }

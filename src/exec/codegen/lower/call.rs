@@ -51,6 +51,7 @@ where
         let reads_32_bits = |user| {
             let op = func.op(user);
             op.is_call()
+                || op.is_tail_call()
                 || matches!(op, Add | Sub | Mul | And | Or | Xor | Icmp(_) | Sext | Store(_) | Ret)
         };
         let is_whole = match Bank::of(ty) {
@@ -119,18 +120,34 @@ where
         inst: ir::Inst,
         symbol: Option<Symbol>,
     ) -> (Callee, Operands, CallPlan) {
-        let func = self.func;
-        let signature = func.call_signature(inst, self.symbols);
+        let signature = self.func.call_signature(inst, self.symbols);
         let plan = self.target.convention().plan(&signature);
-        let args = || func.call_args(inst).iter().copied().zip(plan.params.iter().copied());
-
         // The stack comes first: copying a large argument is itself a call.
+        self.pass_stack_arguments(inst, &plan);
+        let (callee, operands) = self.pass_registers(inst, symbol, &signature, &plan, plan.floats);
+        self.needs.calls = true;
+        (callee, operands, plan)
+    }
+
+    pub(super) fn pass_stack_arguments(&mut self, inst: ir::Inst, plan: &CallPlan) {
         self.needs.outgoing = self.needs.outgoing.max(plan.stack_size);
-        for (value, (param, location)) in args() {
+        for (&value, &(param, location)) in self.func.call_args(inst).iter().zip(&plan.params) {
             if let Location::Stack(offset, size) = location {
-                self.pass_on_stack(param, value, offset, size);
+                let place = T::Address::in_frame(Area::Outgoing, offset as i32);
+                self.pass_on_stack(param, value, place, size);
             }
         }
+    }
+
+    pub(super) fn pass_registers(
+        &mut self,
+        inst: ir::Inst,
+        symbol: Option<Symbol>,
+        signature: &Signature,
+        plan: &CallPlan,
+        floats: u8,
+    ) -> (Callee, Operands) {
+        let func = self.func;
         let mut operands = Operands::new();
         let callee = match symbol {
             Some(callee) => {
@@ -143,7 +160,7 @@ where
                 Callee::Register
             }
         };
-        for (value, (param, location)) in args() {
+        for (&value, &(param, location)) in func.call_args(inst).iter().zip(&plan.params) {
             if let Some(to) = register(location, T::REGISTERS.int_args) {
                 operands.push(Operand::reg_fixed_use(self.pass(param, value), to));
             }
@@ -151,12 +168,11 @@ where
         // That ABI tells a variadic callee how many float registers are in use.
         if self.target.convention() == Convention::SystemV && signature.variadic_from().is_some() {
             operands.push(Operand::reg_fixed_use(
-                self.constant(plan.floats.into()),
+                self.constant(floats.into()),
                 T::REGISTERS.int_results[0],
             ));
         }
-        self.needs.calls = true;
-        (callee, operands, plan)
+        (callee, operands)
     }
 
     pub(super) fn call(&mut self, inst: ir::Inst, symbol: Option<Symbol>) {
@@ -186,8 +202,13 @@ where
         }
     }
 
-    fn pass_on_stack(&mut self, param: Param, value: Value, offset: u32, size: u32) {
-        let place = T::Address::in_frame(Area::Outgoing, offset as i32);
+    pub(super) fn pass_on_stack(
+        &mut self,
+        param: Param,
+        value: Value,
+        place: T::Address,
+        size: u32,
+    ) {
         if let Passing::ByVal { size, align } = param.passing {
             self.needs.align = self.needs.align.max(align);
             self.needs.moves_stack |= align > STACK_ALIGN;

@@ -14,6 +14,7 @@ mod call;
 mod invoke;
 mod memory;
 mod opcodes;
+mod tail_call;
 mod vector;
 mod x87;
 

@@ -129,6 +129,7 @@ where
             Op::Br => return self.branch(x(), func.block_operands(inst)),
             Op::Switch => return self.jump_table(x(), func.block_operands(inst)),
             Op::Ret => return self.ret(operands),
+            Op::TailCall(..) => return self.tail_call(inst),
             Op::Trap(code) => return self.selector.emit(Inst::Trap(Trap::Code(code)), []),
             Op::Unreachable => return self.selector.emit(Inst::Trap(Trap::Unreachable), []),
 

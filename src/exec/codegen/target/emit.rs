@@ -7,9 +7,9 @@ use crate::exec::codegen::Reference;
 use crate::exec::codegen::assembler::Label;
 use crate::ir::Symbol;
 
-pub(crate) trait Emit<T: Target>: EmitInst<T> + EmitFrame<T> {}
+pub(crate) trait Emit<T: Target>: EmitInst<T> + EmitFrame<T> + EmitExit {}
 
-impl<T: Target, E: EmitInst<T> + EmitFrame<T>> Emit<T> for E {}
+impl<T: Target, E: EmitInst<T> + EmitFrame<T> + EmitExit> Emit<T> for E {}
 
 pub(crate) trait EmitInst<T: Target> {
     fn machine_inst(&mut self, inst: &T::Inst, operands: &[Allocation]);
@@ -39,7 +39,7 @@ pub(crate) trait EmitFrame<T: Target> {
 
     fn enter_frame(&mut self);
 
-    /// Also returns.
+    /// Keeps the registers of arguments and results, and `checked_size`.
     fn leave_frame(&mut self);
 
     /// Whether a copy of the epilogue is better than a jump to it.
@@ -73,4 +73,22 @@ pub(crate) trait EmitFrame<T: Target> {
 
     /// Checks that the frame fits, before it is made.
     fn check_stack_exactly(&mut self);
+}
+
+/// Returns and tail calls. Each keeps the same registers as [`EmitFrame::leave_frame`].
+pub(crate) trait EmitExit {
+    fn ret(&mut self);
+
+    fn jump_through_slot(&mut self, slot: Reference);
+
+    fn jump_to_register(&mut self, callee: u8);
+
+    /// Tests for a marker of at least so many `bytes` at the function's return address.
+    fn branch_unless_room(&mut self, bytes: u32, target: Label);
+
+    /// Writes that marker.
+    fn offer_room(&mut self, bytes: u32);
+
+    /// Copies a word from the outgoing arguments to the incoming ones.
+    fn move_argument_up(&mut self, offset: i32);
 }

@@ -71,7 +71,6 @@ impl EmitFrame<X64> for Emitter<'_> {
             self.asm.bytes.extend(push_or_pop(POP, self.frame.saved[index]));
         }
         self.describe_frame(REGISTERS.stack_pointer, 8, &[]);
-        dynasm!(self.asm.bytes ; .arch x64 ; ret);
     }
 
     /// A `pop` takes a byte or two.

@@ -87,6 +87,14 @@ pub(crate) unsafe fn call(mut address: usize, registers: &mut Registers) -> Resu
     moved.unwrap_or_else(|| Err(stack_overflow("a call")))
 }
 
+/// How much more than its arguments the stack of a [`Registers`] must hold, for tail calls.
+pub(crate) const SPARE_ROOM: u32 = crate::exec::codegen::room::MAX;
+
+/// Whether the stack of a call that is being answered can hold so many `bytes` of arguments.
+pub(crate) unsafe fn has_argument_room(_registers: &Registers, bytes: u32) -> bool {
+    bytes <= SPARE_ROOM
+}
+
 pub(crate) fn returns_from_call(_address: usize) -> bool {
     false
 }

@@ -11,7 +11,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::path::Path;
 
-pub(super) use call::call;
+pub(super) use call::{SPARE_ROOM, call, has_argument_room};
 pub(crate) use call::{
     catch, depth, enter, enter as enter_by_address, has_room, is_inside, returns_from_call,
 };

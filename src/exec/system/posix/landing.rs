@@ -15,6 +15,7 @@ use super::exit::IS_EXITING;
 use super::visit::Visit;
 use super::words::{Arguments, Returned};
 use super::{backtrace, glue};
+use crate::exec::codegen::{Convention, room};
 use crate::exec::system::unwind::without_panic;
 use crate::exec::system::{Process, Registers, Unwind};
 use crate::ir::{Constant, Type};
@@ -170,6 +171,22 @@ pub(crate) unsafe fn call_catching(
 #[inline]
 pub(crate) fn calling_glue() -> usize {
     glue::call_with_registers as *const () as usize
+}
+
+/// How much more than its arguments the stack of a [`Registers`] must hold. The glue has its own room.
+pub(crate) const SPARE_ROOM: u32 = 0;
+
+/// Whether the caller has offered [`room`] for so many `bytes` of arguments.
+///
+/// # Safety
+/// A stub must have saved the `registers`, for a call that is being answered.
+pub(crate) unsafe fn has_argument_room(registers: &Registers, bytes: u32) -> bool {
+    let [tag, least] = room::marker(Convention::HOST, bytes);
+    // SAFETY: the return address is there, and leads to code. A marker has both its words.
+    unsafe {
+        let code = registers.stack.sub(glue::RETURN_ADDRESS_DEPTH).cast::<*const u32>().read();
+        code.read_unaligned() == tag && code.add(1).read_unaligned() >= least
+    }
 }
 
 /// Whether a function that will return to `address` was entered by [`call`].

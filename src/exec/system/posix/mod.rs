@@ -36,7 +36,7 @@ pub(crate) use code::{Code, enable_unwinding, with_code_at};
 #[cfg(target_env = "gnu")]
 pub(crate) use exports::open_for_program;
 pub(super) use fork::NoFork;
-pub(super) use landing::{call, call_catching};
+pub(super) use landing::{SPARE_ROOM, call, call_catching, has_argument_room};
 pub(crate) use landing::{
     call_in_registers, call_with_words, calling_glue, catch, depth, enter, is_inside,
     returns_from_call,

@@ -28,6 +28,9 @@ impl Registers {
         Self { floats: Default::default(), ints: Default::default(), stack, stack_size, stack_mask }
     }
 
+    /// A variadic callee is not told how many are in use.
+    pub fn use_all_floats(&mut self) {}
+
     #[inline]
     pub fn place(&mut self, location: Location) -> *mut u64 {
         match location {

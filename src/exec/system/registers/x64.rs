@@ -35,6 +35,10 @@ impl Registers {
         }
     }
 
+    pub fn use_all_floats(&mut self) {
+        self.float_count = Convention::FLOAT_ARGS.into();
+    }
+
     #[inline]
     pub fn place(&mut self, location: Location) -> *mut u64 {
         match location {

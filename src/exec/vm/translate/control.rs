@@ -21,6 +21,12 @@ impl Translator<'_> {
                 self.emit(Opcode::Switch, 0, [a, self.switches.len() as u32 - 1]);
             }
             (Op::Ret, ..) => self.ret(operands),
+            (Op::TailCall(..), ..) => {
+                // Only the outermost frame has more than two words of results, and it never gets here.
+                let results = std::array::from_fn(|index| self.scratch + index.min(2) as u32);
+                self.call_into(Opcode::TailCall, results);
+                self.emit(Opcode::Return, results[2], [results[0], results[1], results[2]]);
+            }
             (Op::Resume, ..) => self.generic(op, self.scratch, operands),
             (_, _, &[if_true, if_false]) => {
                 // One of the two ways costs a second instruction, unless it leads to the next block.

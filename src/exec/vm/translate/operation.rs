@@ -195,6 +195,13 @@ impl Translator<'_> {
     }
 
     fn call(&mut self) {
+        let mut results = [self.scratch; MAX_RESULT_WORDS];
+        let slots = self.func.results(self.inst).iter().flat_map(|&result| self.slots_of(result));
+        slots.zip(&mut results).for_each(|(slot, result)| *result = slot);
+        self.call_into(Opcode::Call, results);
+    }
+
+    pub(super) fn call_into(&mut self, opcode: Opcode, results: [u32; MAX_RESULT_WORDS]) {
         let (func, inst) = (self.func, self.inst);
         let signature = func.call_signature(inst, &self.code.origin.symbols).into_owned();
         let (callee, named) = match func.callee(inst, &self.code.origin.symbols) {
@@ -208,10 +215,7 @@ impl Translator<'_> {
             catcher: Cell::new(None),
         });
         let args = self.words(func.call_args(inst)).collect();
-        let mut results = [self.scratch; MAX_RESULT_WORDS];
-        let slots = func.results(inst).iter().flat_map(|&result| self.slots_of(result));
-        slots.zip(&mut results).for_each(|(slot, result)| *result = slot);
-        self.emit(Opcode::Call, results[0], [self.code.calls.len() as u32, 0, results[1]]);
+        self.emit(opcode, results[0], [self.code.calls.len() as u32, 0, results[1]]);
         let plan = CallPlan::new(&signature);
         self.code.calls.push(CallSite {
             callee,

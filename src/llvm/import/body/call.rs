@@ -5,7 +5,6 @@ use smallvec::SmallVec;
 use super::super::attributes::{Facts, Manner, manner};
 use super::super::emit::{Argument, Operand};
 use super::super::lexer::Token;
-use super::super::refuse;
 use super::super::types::Ty;
 use super::super::vocabulary::Kind;
 use super::{Body, intrinsic, is_opcode};
@@ -118,6 +117,9 @@ impl Body<'_> {
             if !args.is_empty() {
                 self.cursor.expect(Token::Comma)?;
             }
+            if self.tail_calls.may_forward && self.cursor.eat(Token::Ellipsis) {
+                return self.cursor.expect(Token::CloseParen).map(|()| args);
+            }
             args.push(self.argument()?);
         }
         Ok(args)
@@ -126,7 +128,7 @@ impl Body<'_> {
     #[inline]
     fn argument(&mut self) -> Result<Argument> {
         if self.cursor.token == Token::Ellipsis {
-            return Err(refuse::unsupported("forwarding `...` to another function"));
+            return Err(Error::new("only a `musttail` call can forward `...`"));
         }
         let ty = self.ty()?;
         if matches!(&ty, Ty::Opaque(name) if **name == "metadata") {

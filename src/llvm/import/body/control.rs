@@ -167,6 +167,7 @@ impl Body<'_> {
                 self.result.0, result.ty
             )));
         }
+        self.note_return(&result)?;
         self.emit.ret(&result, self.result.1)
     }
 

@@ -18,6 +18,7 @@ mod memory;
 mod operand;
 mod other_float;
 mod recover;
+mod tail_call;
 mod vector;
 
 use std::borrow::Cow;
@@ -64,6 +65,7 @@ struct Body<'a> {
     markers: Vec<hints::Marker>,
     lifetimes: lifetime::Lifetimes,
     exceptions: exceptions::Exceptions<'a>,
+    tail_calls: tail_call::TailCalls,
     refusals: Vec<Error>,
     /// Whether the parameters and the result are known. See [`survey`].
     has_header: bool,
@@ -104,6 +106,7 @@ pub(super) fn lower<'a>(
     body.resolve_markers();
     body.prune_lifetime_markers();
     body.emit.remove_unused_vectors();
+    body.make_tail_calls();
 
     let Emitter { mut func, missing, marks, .. } = body.emit;
     if !missing.is_empty() {
@@ -156,6 +159,7 @@ impl<'a> Body<'a> {
             markers: Vec::new(),
             lifetimes: Default::default(),
             exceptions: Default::default(),
+            tail_calls: Default::default(),
             refusals: Vec::new(),
             has_header: true,
         }
@@ -226,6 +230,7 @@ impl<'a> Body<'a> {
             let error = start.error("the block before this does not end with a terminator");
             return Err(error.with_help("end it with `br`, `switch`, `ret` or `unreachable`"));
         }
+        self.check_tail_position(opcode)?;
         self.cursor.advance();
         let done = |()| Operand::void();
         match opcode {
@@ -236,9 +241,7 @@ impl<'a> Body<'a> {
             "alloca" => self.alloca(),
             "phi" => self.phi(),
             "ret" => self.ret().map(done),
-            "tail" | "musttail" | "notail" => {
-                self.cursor.expect_word("call").and_then(|()| self.call())
-            }
+            "tail" | "musttail" | "notail" => self.marked_call(opcode),
             "switch" => self.switch().map(done),
             "indirectbr" => self.indirect_branch().map(done),
             "unreachable" => self.unreachable().map(done),

@@ -42,19 +42,21 @@ pub const KERNELS: [Kernel; 10] = [
 ];
 
 /// The files in `programs/constructs/`, which between them use all that the importer lowers.
-pub const CONSTRUCTS: [&str; 14] = [
+pub const CONSTRUCTS: [&str; 16] = [
     "assembly",
     "calls",
     "control",
     "convention",
     "exceptions",
     "floats",
+    "ifunc",
     "integers",
     "intrinsics",
     "library",
     "long-double",
     "other-floats",
     "symbols",
+    "tail_calls",
     "vectors",
     "wide-atomics",
 ];

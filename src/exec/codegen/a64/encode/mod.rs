@@ -312,6 +312,7 @@ fn branch(condition: Condition) -> Word {
 pub(super) enum Part {
     /// The distance to it.
     Call,
+    Jump,
     /// The distance to its page of 4 KiB, whatever size the system's pages have.
     Page,
     /// Its place in that page: what an `add` adds, or where a load or a store of this size goes.
@@ -324,6 +325,8 @@ impl Part {
         // A `blr` takes no part, but is marked as the call of a thread-local symbol's descriptor.
         if word & 0xfc00_0000 == BL.0 || word & 0xffff_fc1f == word!(blr x0).0 {
             Part::Call
+        } else if word & 0xfc00_0000 == B.0 {
+            Part::Jump
         } else if word & 0x9f00_0000 == ADRP.0 {
             Part::Page
         } else {
@@ -339,7 +342,7 @@ impl Part {
             (-1 << (bits - 1)..1 << (bits - 1)).contains(&distance).then_some(distance as i32)
         };
         let word = match self {
-            Part::Call => Word(word).signed(within(address, here, 28)? >> 2, 26, 0),
+            Part::Call | Part::Jump => Word(word).signed(within(address, here, 28)? >> 2, 26, 0),
             Part::Page => Word(word).split(within(address >> 12, here >> 12, 21)?),
             Part::InPage(size) => {
                 let unit = size.map_or(1, |size| size.bits() / 8);

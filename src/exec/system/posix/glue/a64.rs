@@ -13,6 +13,7 @@ use super::exception::personality;
 use super::long_jump::{JumpBuffer, finish_setjmp};
 use super::stub::{Record, on_stub};
 use super::words::{Arguments, Returned};
+use crate::exec::codegen::{Convention, room};
 use crate::exec::system::Registers;
 
 /// Where the second half of a stub starts.
@@ -21,6 +22,8 @@ pub const STUB_FALLBACK: usize = 12;
 pub const JUMP_WORDS: usize = 21;
 /// Those that [`ask_owner`] saves: `x29`, `x30`, and `x19` to `x28`.
 pub const CALLER_WORDS: usize = 12;
+/// How far below the arguments on the stack it keeps the return address.
+pub const RETURN_ADDRESS_DEPTH: usize = 88;
 /// The DWARF number of `x21`, in which [`guard`] keeps its landing.
 pub const LANDING_REGISTER: i32 = 21;
 /// How an unwind table refers to a personality. Apple's linker wants it to go through a word.
@@ -205,7 +208,8 @@ pub unsafe extern "C" fn trap() {
     )
 }
 
-/// Calls `address` with the arguments in `registers`, and leaves the results there.
+/// Calls `address` with the arguments in `registers`, and leaves the results there. It offers all the
+/// [`room`] that a tail call can need.
 #[unsafe(naked)]
 pub unsafe extern "C" fn call_with_registers(address: usize, registers: &mut Registers) {
     naked_asm!(
@@ -216,6 +220,7 @@ pub unsafe extern "C" fn call_with_registers(address: usize, registers: &mut Reg
         "ldp x9, x10, [x17, {stack}]",
         "ldr x12, [x17, {stack_mask}]",
         "sub x11, sp, x10",
+        "sub x11, x11, {room}",
         "and x11, x11, x12",
         "mov sp, x11",
         "cbz x10, 3f",
@@ -226,6 +231,8 @@ pub unsafe extern "C" fn call_with_registers(address: usize, registers: &mut Reg
         "3:",
         arguments!("ld", "x17"),
         "blr x16",
+        ".long {tag}",
+        ".long {marked_room}",
         "ldr x17, [x29, 16]",
         "stp q0, q1, [x17]",
         "stp q2, q3, [x17, 32]",
@@ -236,6 +243,9 @@ pub unsafe extern "C" fn call_with_registers(address: usize, registers: &mut Reg
         ".cfi_endproc",
         stack = const offset_of!(Registers, stack),
         stack_mask = const offset_of!(Registers, stack_mask),
+        room = const room::MAX,
+        tag = const room::marker(Convention::HOST, room::MAX)[0],
+        marked_room = const room::marker(Convention::HOST, room::MAX)[1],
     )
 }
 

@@ -11,6 +11,7 @@ use super::exception::personality;
 use super::long_jump::{JumpBuffer, finish_setjmp};
 use super::stub::{Record, STUB_SIZE, on_stub};
 use super::words::{Arguments, Returned};
+use crate::exec::codegen::{Convention, room};
 use crate::exec::system::Registers;
 
 /// Where the second half of a stub starts.
@@ -19,6 +20,8 @@ pub const STUB_FALLBACK: usize = 6;
 pub const JUMP_WORDS: usize = 8;
 /// Those that [`ask_owner`] saves: the same, but for the stack pointer.
 pub const CALLER_WORDS: usize = 7;
+/// How far below the arguments on the stack it keeps the return address.
+pub const RETURN_ADDRESS_DEPTH: usize = 8;
 /// The DWARF number of `r13`, in which [`guard`] keeps its landing.
 pub const LANDING_REGISTER: i32 = 13;
 
@@ -154,18 +157,20 @@ pub unsafe extern "C" fn trap() {
     naked_asm!(enter_frame!(), "mov rdi, [rbp + 8]; and rsp, -16; call {}; ud2", ".cfi_endproc", sym on_trap)
 }
 
-/// Calls `address` with the arguments in `registers`, and leaves the results there.
+/// Calls `address` with the arguments in `registers`, and leaves the results there. It offers all the
+/// [`room`] that a tail call can need.
 #[unsafe(naked)]
 pub unsafe extern "C" fn call_with_registers(address: usize, registers: &mut Registers) {
     naked_asm!(
         enter_frame!(),
         "push rsi; mov r11, rdi; mov r10, rsi",
-        "mov rcx, [r10 + {stack_size}]; sub rsp, rcx; and rsp, [r10 + {stack_mask}]",
+        "mov rcx, [r10 + {stack_size}]; sub rsp, rcx; sub rsp, {room}",
+        "and rsp, [r10 + {stack_mask}]",
         "mov rsi, [r10 + {stack}]; jrcxz 3f",
         "2: mov rax, [rsi + rcx - 8]; mov [rsp + rcx - 8], rax; sub rcx, 8; jnz 2b",
         "3:",
         load_arguments!(),
-        "call r11; mov r10, [rbp - 8]",
+        "call r11; .long {tag}, {marked_room}; mov r10, [rbp - 8]",
         "mov [r10], rax; mov [r10 + 8], rdx; movaps [r10 + 48], xmm0; movaps [r10 + 64], xmm1",
         "movaps [r10 + 80], xmm2; movaps [r10 + 96], xmm3",
         "cmp byte ptr [r10 + {x87_results}], 1; jb 4f",
@@ -176,6 +181,9 @@ pub unsafe extern "C" fn call_with_registers(address: usize, registers: &mut Reg
         stack = const offset_of!(Registers, stack),
         stack_size = const offset_of!(Registers, stack_size),
         stack_mask = const offset_of!(Registers, stack_mask),
+        room = const room::MAX,
+        tag = const room::marker(Convention::HOST, room::MAX)[0],
+        marked_room = const room::marker(Convention::HOST, room::MAX)[1],
         float_count = const offset_of!(Registers, float_count),
     )
 }
