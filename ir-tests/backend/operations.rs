@@ -25,6 +25,12 @@ fn moves_of_lanes_match_the_interpreter() {
     check_every_level(&Folder::with(&[("a.ir", &program)]));
 }
 
+#[test]
+fn chains_of_vector_operations_match_the_interpreter() {
+    let program = cases::program(&vector_cases::chains(300), 4);
+    check_every_level(&Folder::with(&[("a.ir", &program)]));
+}
+
 /// Gives what the interpreter printed.
 fn check_every_level(folder: &Folder) -> String {
     let expected = folder.run("a.ir -engine=interp", 0);

@@ -24,6 +24,7 @@ pub fn arithmetic() -> Vec<Case> {
         cases.extend(width_cases(pair[0], pair[1]));
     }
     cases.extend(quadword_products());
+    cases.extend(word_products());
     cases.extend(x86_idioms());
     cases.push(case(Type::I16x8, Type::I32x4, "%r = dot T %x, %y"));
     cases.push(case(Type::I8x16, Type::I64x2, "%r = sad T %x, %y"));
@@ -155,20 +156,42 @@ fn quadword_products() -> Vec<Case> {
         "%F = and T %V, 4294967295",
         "%F = and T %V, 65535",
         "%F = and T %V, 8589934591",
+        "%F.in = bitcast T %V to i32x4; %F.out = shuffle i32x4 %F.in, 0, 1, 4, 3, 4; %F = bitcast i32x4 %F.out to T",
+        "%F.in = bitcast T %V to i32x4; %F = widen slow i32x4 %F.in to T",
+        "%F.in = bitcast T %V to i32x4; %F = widen uhigh i32x4 %F.in to T",
         "%F = lshr T %V, 32",
         "%F = lshr T %V, 31",
         "%F = ashr T %V, 32",
         "%F.up = shl T %V, 32; %F = ashr T %F.up, 32",
         "%F.up = shl T %V, 32; %F = ashr T %F.up, 33",
     ];
+    products(Type::I64x2, &factors, &["2654435761", "7", "-7"])
+}
+
+/// The same for 15 and 16 bits in lanes of 32.
+fn word_products() -> Vec<Case> {
+    let factors = [
+        "%F = and T %V, 32767",
+        "%F = and T %V, 65535",
+        "%F = ashr T %V, 16",
+        "%F = ashr T %V, 15",
+        "%F.in = bitcast T %V to i16x8; %F = widen shigh i16x8 %F.in to T",
+        "%F.in = bitcast T %V to i16x8; %F = widen ulow i16x8 %F.in to T",
+        "%F.in = bitcast T %V to i8x16; %F.half = widen uhigh i8x16 %F.in to i16x8; %F = widen ulow i16x8 %F.half to T",
+    ];
+    products(Type::I32x4, &factors, &["32767", "32768", "-32768", "-32769"])
+}
+
+/// Each of the `factors` makes `%F` from `%V`.
+fn products(ty: Type, factors: &[&str], constants: &[&str]) -> Vec<Case> {
     let named = |code: &str, name, input| code.replace('F', name).replace('V', input);
     let mut codes = Vec::new();
-    for first in factors.map(|it| named(it, "a", "x")) {
-        let seconds = factors.map(|it| named(it, "b", "y"));
+    for first in factors.iter().map(|it| named(it, "a", "x")) {
+        let seconds = factors.iter().map(|it| named(it, "b", "y"));
         codes.extend(seconds.map(|second| format!("{first}; {second}; %r = mul T %a, %b")));
-        codes.extend(["2654435761", "7", "-7"].map(|it| format!("{first}; %r = mul T %a, {it}")));
+        codes.extend(constants.iter().map(|it| format!("{first}; %r = mul T %a, {it}")));
     }
-    codes.iter().map(|code| case(Type::I64x2, Type::I64x2, code)).collect()
+    codes.iter().map(|code| case(ty, ty, code)).collect()
 }
 
 /// What some intrinsics become, and sequences that are nearly the same.
@@ -199,6 +222,68 @@ fn x86_idioms() -> Vec<Case> {
         cases.push(case(Type::I16x8, Type::I16x8, code));
     }
     cases
+}
+
+/// Random chains of operations, in which some lanes are known to be zero and others are never read.
+pub fn chains(count: usize) -> Vec<Case> {
+    let rng = &mut Rng::with_seed(0);
+    let chain = |_| {
+        let mut code = "%v0 = copy T %x; %v1 = copy T %y".to_owned();
+        let last = rng.usize(3..9);
+        for at in 2..=last {
+            let ty = INTS[rng.usize(..4)];
+            for (name, from) in [("a", at - 1), ("b", rng.usize(..at))] {
+                code +=
+                    &format!("; %{name}{at} = {}", recast(Type::I8x16, ty, &format!("%v{from}")));
+            }
+            let (link, result) = link(rng, ty);
+            let link = link.replace('A', &format!("%a{at}")).replace('B', &format!("%b{at}"));
+            code += &format!(
+                "; %c{at} = {link}; %v{at} = {}",
+                recast(result, Type::I8x16, &format!("%c{at}"))
+            );
+        }
+        case(Type::I8x16, Type::I8x16, format!("{code}; %r = copy T %v{last}"))
+    };
+    (0..count).map(chain).collect()
+}
+
+fn recast(from: Type, to: Type, value: &str) -> String {
+    if from == to {
+        format!("copy {to} {value}")
+    } else {
+        format!("bitcast {from} {value} to {to}")
+    }
+}
+
+/// An instruction on `A` and `B`, and the type of its result.
+fn link(rng: &mut Rng, ty: Type) -> (String, Type) {
+    let index = INTS.iter().position(|&it| it == ty).unwrap();
+    let half = ty.lane().bits() / 2;
+    let code = match rng.u8(..10) {
+        0 => format!(
+            "and {ty} A, {:#018x}",
+            u64::from_le_bytes([(); 8].map(|()| rng.i8(-1..1) as u8))
+        ),
+        1 => format!("and {ty} A, {}", (1u64 << (half - rng.u32(..2))) - 1),
+        2 => format!("{} {ty} A, {}", ["lshr", "ashr", "shl"][rng.usize(..3)], half + rng.u32(..2)),
+        3 | 4 => {
+            let second = ["A", "B", "0"][rng.usize(..3)];
+            format!("shuffle {ty} A, {second}, {}", list(ty, |_| rng.u32(..2 * ty.lanes())))
+        }
+        5 => format!("insert {ty} A, 5, {}", rng.u32(..ty.lanes())),
+        6 if index < 3 => {
+            let how = ["slow", "shigh", "ulow", "uhigh"][rng.usize(..4)];
+            return (format!("widen {how} {ty} A to {}", INTS[index + 1]), INTS[index + 1]);
+        }
+        7 if index > 0 => {
+            let how = ["wrap", "ssat", "usat"][rng.usize(..3)];
+            return (format!("narrow {how} {ty} A, B to {}", INTS[index - 1]), INTS[index - 1]);
+        }
+        8 => format!("{} {ty} A, B", ["add", "or", "umin", "icmp sgt"][rng.usize(..4)]),
+        _ => format!("mul {ty} A, {}", ["A", "B", "-100", "100"][rng.usize(..4)]),
+    };
+    (code, ty)
 }
 
 pub fn moves() -> Vec<Case> {

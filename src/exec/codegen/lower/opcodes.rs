@@ -9,6 +9,7 @@ use crate::exec::codegen::operation::{
     Test, VectorBinary,
 };
 use crate::exec::codegen::target::*;
+use crate::exec::codegen::vector::needed::without_idle_mask;
 use crate::ir::{self, Op, Trap, Type, Value};
 
 impl<T: Target> Lower<'_, T>
@@ -45,7 +46,10 @@ where
             Op::Udiv => binary(self, IntBinary::Quotient { signed: false }),
             Op::Srem => binary(self, IntBinary::Remainder { signed: true }),
             Op::Urem => binary(self, IntBinary::Remainder { signed: false }),
-            Op::And => binary(self, IntBinary::Logic(Logic::And)),
+            Op::And => match ty().is_vector().then(|| without_idle_mask(func, inst)) {
+                Some(Some(unmasked)) => self.reg(unmasked),
+                _ => binary(self, IntBinary::Logic(Logic::And)),
+            },
             Op::Or => binary(self, IntBinary::Logic(Logic::Or)),
             Op::Xor => binary(self, IntBinary::Logic(Logic::Xor)),
             Op::Shl => binary(self, IntBinary::Shift(Shift::Shl)),
@@ -136,10 +140,7 @@ where
             Op::Vector => self.gather(operands),
             Op::Splat => self.splat(x()),
             Op::Extract(lane) => self.extract_lane(x(), lane),
-            Op::Insert(lane) => {
-                let vector = self.reg(x());
-                self.insert(vector, y(), lane)
-            }
+            Op::Insert(lane) => self.insert_value(x(), y(), lane),
             Op::Shuffle => self.shuffle_values(inst),
             Op::Swizzle => self.swizzle(x(), y()),
             Op::Blend => self.blend(x(), y(), z()),

@@ -7,6 +7,7 @@ use crate::exec::codegen::inst::{Bank, Size};
 use crate::exec::codegen::operation::{Rotation, Test};
 use crate::exec::codegen::target::*;
 use crate::exec::codegen::vector::known::{self, Count};
+use crate::exec::codegen::vector::needed::needed;
 use crate::exec::codegen::vector::shuffle::{Pick, Shuffle, Source};
 use crate::ir::{self, Access, Constant, Op, Type, Value};
 
@@ -53,15 +54,15 @@ where
     pub(super) fn shuffle_values(&mut self, shuffle: ir::Inst) -> VReg {
         let func = self.func;
         let inputs = [0, 1].map(|index| func.operands(shuffle)[index]);
-        let indices = func.shuffle_indices(shuffle);
+        let sources = known::shuffled_bytes(func, shuffle);
+        let needed = needed(func, func.result(shuffle));
         let is_zero = inputs.map(|input| known::bits(func, input) == Some(0));
         let are_same = known::uncast(func, inputs[0]) == known::uncast(func, inputs[1]);
-        let picks = Shuffle::of(self.lane_size(inputs[0]), |at| indices[usize::from(at)]);
-        let picks = picks.map(|_, pick| {
-            pick.map(|byte| match is_zero[usize::from(byte / 16)] {
-                true => Pick::Zero,
-                false => Pick::Lane(if are_same { byte % 16 } else { byte }),
-            })
+        let picks = Shuffle::new(Size::Byte, |at| match sources[usize::from(at)] {
+            _ if needed >> at & 1 == 0 => Pick::Any,
+            from if is_zero[from / 16] => Pick::Zero,
+            from if are_same => Pick::Lane(from as u8 % 16),
+            from => Pick::Lane(from as u8),
         });
         match [0, 1].map(|input| picks.reads(input).then(|| self.reg(inputs[usize::from(input)]))) {
             [Some(x), Some(y)] => self.shuffle(picks, [x, y]),
@@ -113,6 +114,25 @@ where
         }
     }
 
+    /// A vector of the scalar `value`, and then zeros.
+    fn before_zeros(&mut self, value: Value) -> VReg {
+        let (first, is_clean) = self.in_first_lane(value);
+        let pick = |at| if at == 0 { Pick::Lane(0) } else { Pick::Zero };
+        if is_clean {
+            first
+        } else {
+            self.shuffle(Shuffle::new(self.size(value), pick), [first, first])
+        }
+    }
+
+    pub(super) fn insert_value(&mut self, vector: Value, x: Value, lane: u8) -> VReg {
+        if lane == 0 && known::bits(self.func, vector) == Some(0) {
+            return self.before_zeros(x);
+        }
+        let vector = self.reg(vector);
+        self.insert(vector, x, lane)
+    }
+
     /// Makes a vector from its constant lanes or from its first one, and inserts the others.
     pub fn insert_each(&mut self, lanes: &[Value]) -> VReg {
         let func = self.func;
@@ -120,15 +140,10 @@ where
         let bits = known::joined(lanes.iter().map(|&it| func.as_constant(it).unwrap_or(zero)));
         let is_variable = |value: Value| func.as_constant(value).is_none();
         let mut variable = (0..).zip(lanes).filter(|it| is_variable(*it.1)).peekable();
-        let start = if variable.next_if(|&(lane, _)| lane == 0 && bits == 0).is_some() {
-            let (first, is_clean) = self.in_first_lane(lanes[0]);
-            let pick = |at| if at == 0 { Pick::Lane(0) } else { Pick::Zero };
-            match is_clean || lanes.iter().copied().all(is_variable) {
-                true => first,
-                false => self.shuffle(Shuffle::new(self.size(lanes[0]), pick), [first, first]),
-            }
-        } else {
-            self.vector_constant(bits)
+        let start = match variable.next_if(|&(lane, _)| lane == 0 && bits == 0) {
+            Some(_) if lanes.iter().copied().all(is_variable) => self.in_first_lane(lanes[0]).0,
+            Some(_) => self.before_zeros(lanes[0]),
+            None => self.vector_constant(bits),
         };
         variable.fold(start, |vector, (lane, &value)| self.insert(vector, value, lane))
     }

@@ -1,7 +1,7 @@
 //! What the definition of a vector tells about it.
 
 use crate::exec::codegen::inst::Size;
-use crate::ir::{Constant, Function, Op, Type, Value, Widening};
+use crate::ir::{Constant, Function, Inst, Op, Type, Value, Widening};
 
 /// The vector of which `value` is a `bitcast`, or else itself.
 pub(crate) fn uncast(func: &Function, value: Value) -> Value {
@@ -79,31 +79,71 @@ pub(crate) fn shifted(func: &Function, value: Value, shift: Op, count: u32) -> O
     }
 }
 
+/// For each byte of a `shuffle`, where it is among the 32 of the inputs.
+pub(crate) fn shuffled_bytes(func: &Function, shuffle: Inst) -> [usize; 16] {
+    let indices = func.shuffle_indices(shuffle);
+    let size = 16 / indices.len();
+    std::array::from_fn(|at| usize::from(indices[at / size]) * size + at % size)
+}
+
+/// The bits of a vector that are zero, as far as a short look tells.
+fn zeros(func: &Function, vector: Value, depth: u32) -> u128 {
+    if let Some(bits) = bits(func, vector) {
+        return !bits;
+    }
+    let vector = uncast(func, vector);
+    let Some(def) = func.def(vector).filter(|_| depth > 0) else { return 0 };
+    let size = Size::of_lane(func.ty(vector));
+    let of = |operand| zeros(func, operand, depth - 1);
+    let top = |count| !splat(size, u64::MAX >> (64 - size.bits() + count));
+    match func.view(def) {
+        (Op::And, &[x, y]) => of(x) | of(y),
+        (Op::Or | Op::Xor, &[x, y]) => of(x) & of(y),
+        (Op::Lshr, &[_, count]) => match Count::of(func, count) {
+            Count::Constant(count) => top(count),
+            Count::Splat(_) | Count::Lanes => 0,
+        },
+        (Op::Widen(how @ (Widening::Ulow | Widening::Uhigh)), &[x]) => {
+            let narrow = &of(x).to_le_bytes()[usize::from(how.is_high()) * 8..];
+            let half = usize::from(size.half().bytes());
+            let byte = |at: usize| match at / half % 2 {
+                0 => narrow[at / (2 * half) * half + at % half],
+                _ => u8::MAX,
+            };
+            u128::from_le_bytes(std::array::from_fn(byte))
+        }
+        (Op::Shuffle, &[x, y, ..]) => {
+            let inputs = [x, y].map(|input| of(input).to_le_bytes());
+            u128::from_le_bytes(shuffled_bytes(func, def).map(|from| inputs[from / 16][from % 16]))
+        }
+        _ => 0,
+    }
+}
+
+/// Whether each lane of the integer vector `value` fits so many bits, as a signed number or not.
+pub(crate) fn fits(func: &Function, value: Value, width: u32, signed: bool) -> bool {
+    let size = Size::of_lane(func.ty(value));
+    let upper = !splat(size, (1 << (width - u32::from(signed))) - 1);
+    let is_small = |lane: &Constant| matches!(lane.signed() >> (width - 1), 0 | -1);
+    match func.def_view(value) {
+        _ if upper & !zeros(func, value, 4) == 0 => true,
+        _ if !signed => false,
+        Some((Op::Widen(Widening::Slow | Widening::Shigh), _)) => size.half().bits() <= width,
+        Some((Op::Ashr, &[_, count])) => {
+            matches!(Count::of(func, count), Count::Constant(it) if size.bits() - it <= width)
+        }
+        _ => func.constant_lanes(value).is_some_and(|lanes| lanes.iter().all(is_small)),
+    }
+}
+
 /// If each lane of the `i64x2` `value` extends its own low half: a vector with the same low halves.
 pub(crate) fn low_halves(func: &Function, value: Value, signed: bool) -> Option<Value> {
     let low = splat(Size::Qword, u32::MAX.into());
-    if let Some(bits) = bits(func, value) {
-        let must_be_clear = if signed { !low | signs(Size::Dword) } else { !low };
-        return (bits & must_be_clear == 0).then_some(value);
-    }
-    let shifts_half = |count| matches!(Count::of(func, count), Count::Constant(32..));
-    match (func.def_view(uncast(func, value))?, signed) {
-        ((Op::And, &[x, y]), false) => {
-            let masked = |x, mask| Some((x, bits(func, mask).filter(|mask| mask & !low == 0)?));
-            let (x, mask) = masked(x, y).or_else(|| masked(y, x))?;
-            Some(if mask == low { x } else { value })
-        }
-        ((Op::Lshr, &[_, count]), false) => shifts_half(count).then_some(value),
-        ((Op::Ashr, &[_, count]), true) => {
-            let raised = shifted(func, value, Op::Ashr, 32);
-            let source = raised.and_then(|it| shifted(func, it, Op::Shl, 32));
-            source.or(shifts_half(count).then_some(value))
-        }
-        ((Op::Widen(how), &[x]), _) if func.ty(x).lanes() == 4 => {
-            (how.cast() == if signed { Op::Sext } else { Op::Zext }).then_some(value)
-        }
-        _ => None,
-    }
+    let source = match func.def_view(uncast(func, value)) {
+        Some((Op::And, &[x, mask])) if bits(func, mask) == Some(low) => Some(x),
+        _ => shifted(func, value, Op::Ashr, 32).and_then(|it| shifted(func, it, Op::Shl, 32)),
+    };
+    fits(func, value, 32, signed).then(|| source.unwrap_or(value))
 }
 
 /// How both `values` were widened, if that is the same, and from what.

@@ -5,6 +5,7 @@
 
 mod expand;
 pub(super) mod known;
+pub(super) mod needed;
 pub(super) mod shuffle;
 
 use super::Machine;

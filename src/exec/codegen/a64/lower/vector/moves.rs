@@ -10,6 +10,7 @@ use crate::exec::codegen::inst::{Bank, Size};
 use crate::exec::codegen::operation::Shift;
 use crate::exec::codegen::target::*;
 use crate::exec::codegen::vector::known;
+use crate::exec::codegen::vector::needed::needed;
 use crate::exec::codegen::vector::shuffle::Shuffle;
 use crate::ir::{Access, Constant, Narrowing, Op, Value, Widening};
 
@@ -94,7 +95,8 @@ impl SelectLaneMoves for Lower<'_> {
 
     fn narrow(&mut self, how: Narrowing, x: Value, y: Value) -> VReg {
         let wide = self.lane_size(x);
-        let is_half = known::bits(self.func, y) == Some(0);
+        let is_half = known::bits(self.func, y) == Some(0)
+            || needed(self.func, self.func.result(self.selector.root)) >> 8 == 0;
         let op = match how {
             Narrowing::Wrap if is_half => Narrow::Xtn,
             Narrowing::Wrap => {

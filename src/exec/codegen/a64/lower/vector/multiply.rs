@@ -7,7 +7,7 @@ use crate::exec::codegen::a64::simd::{Binary, Half, Narrow, Simd, Unary, Update}
 use crate::exec::codegen::inst::Size;
 use crate::exec::codegen::operation::Shift;
 use crate::exec::codegen::vector::known;
-use crate::ir::{Op, Value};
+use crate::ir::{Op, Value, Widening};
 
 impl Lower<'_> {
     pub(super) fn multiply_lanes(&mut self, x: Value, y: Value) -> VReg {
@@ -57,11 +57,22 @@ impl Lower<'_> {
         };
         let is_wide = self.lane_size(x) == Size::Qword;
         let (signed, factors) = [false, true].into_iter().filter(|_| is_wide).find_map(halves)?;
-        let factors = factors.map(|value| {
-            let wide = self.reg(value);
-            self.low_words(wide)
-        });
-        Some((Half { signed, is_high: false }, factors))
+        Some((Half { signed, is_high: false }, factors.map(|value| self.low_words_of(value))))
+    }
+
+    fn low_words_of(&mut self, value: Value) -> VReg {
+        if let Some((Op::Widen(Widening::Slow | Widening::Ulow), &[narrow])) =
+            self.func.def_view(value)
+            && self.lane_size(narrow) == Size::Dword
+        {
+            return self.reg(narrow);
+        }
+        let shifted = known::shifted(self.func, value, Op::Lshr, 32);
+        let wide = self.reg(shifted.unwrap_or(value));
+        match shifted {
+            Some(_) => self.simd_binary(Binary::Uzp { is_second: true }, Size::Dword, [wide, wide]),
+            None => self.low_words(wide),
+        }
     }
 
     /// The low 32 bits of both lanes, side by side.

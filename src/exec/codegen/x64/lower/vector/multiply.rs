@@ -15,6 +15,12 @@ use crate::ir::{Op, Value, Widening};
 impl Lower<'_> {
     pub(super) fn multiply_lanes(&mut self, x: Value, y: Value) -> VReg {
         let size = self.lane_size(x);
+        // `pmaddwd` adds the product of the upper words, which is zero if one of them is.
+        let fit_words =
+            |x, y| known::fits(self.func, x, 15, false) && known::fits(self.func, y, 16, true);
+        if size == Size::Dword && (fit_words(x, y) || fit_words(y, x)) {
+            return self.packed_commuting(PMADDWD, x, y);
+        }
         if size == Size::Dword
             && let Some((how, factors)) = known::widened_alike(self.func, [x, y])
         {
@@ -70,7 +76,8 @@ impl Lower<'_> {
         let [odd_x, odd_y] =
             [x, y].map(|it| self.shuffle(Shuffle::of(Size::Dword, |at| at | 1), [it, it]));
         let products = [self.sse(opcode, x, y), self.sse(opcode, odd_x, odd_y)];
-        self.shuffle(Shuffle::of(Size::Dword, |at| at % 2 * 4 + (at & 2) + half), products)
+        let halves = self.shuffle(Shuffle::of(Size::Dword, |at| 2 * at + half), products);
+        self.shuffle(Shuffle::of(Size::Dword, |at| at % 2 * 2 + at / 2), [halves, halves])
     }
 
     /// `pmuludq` and `pmuldq` read just the low halves, so whatever cleared the others is left out.
