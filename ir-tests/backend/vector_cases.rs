@@ -22,6 +22,8 @@ pub fn arithmetic() -> Vec<Case> {
     }
     for pair in INTS.windows(2) {
         cases.extend(width_cases(pair[0], pair[1]));
+        cases.extend(widening_operations(pair[0], pair[1]));
+        cases.extend(narrowing_shifts(pair[0], pair[1]));
     }
     cases.extend(quadword_products());
     cases.extend(word_products());
@@ -46,6 +48,7 @@ fn int_codes() -> Vec<String> {
         "%n = sub T 0, %x; %r = smax T %x, %n",
         "%n = sub T 0, %x; %r = umax T %n, %x",
         "%m = mul T %x, %y; %r = add T %m, %z",
+        "%m = mul T %x, %y; %r = sub T %z, %m",
         "%r = blend T %x, %y, %z",
         "%r = blend T %x, %y, 0",
         "%r = blend T %x, 0, %z",
@@ -149,6 +152,51 @@ fn width_cases(narrow: Type, wide: Type) -> Vec<Case> {
     cases
 }
 
+fn widening_operations(narrow: Type, wide: Type) -> Vec<Case> {
+    let bits = narrow.lane().bits();
+    let down = list(narrow, |at| at ^ (narrow.lanes() / 2));
+    let mut codes = Vec::new();
+    for (how, other) in [("slow", "slow"), ("uhigh", "uhigh"), ("ulow", "slow"), ("shigh", "slow")]
+    {
+        let start = format!(
+            "%d = shuffle T %x, %y, {down}; %a = widen {how} T %d to W; \
+             %b = widen {other} T %y to W; %c = bitcast T %z to W"
+        );
+        let mut ends = ["add W %a, %b", "sub W %a, %b", "add W %a, %c", "sub W %c, %a"]
+            .map(String::from)
+            .to_vec();
+        ends.extend([1, bits - 1, bits].map(|count| format!("shl W %a, {count}")));
+        ends.extend([-3, 3, 1i64 << (bits - 1), 1 << bits].map(|it| format!("mul W %a, {it}")));
+        codes.extend(ends.iter().map(|end| format!("{start}; %r = {end}")));
+        codes.push(format!("{start}; %m = mul W %a, %b; %r = sub W %c, %m"));
+    }
+    codes.iter().map(|code| case(narrow, wide, code.replace('W', wide.name()))).collect()
+}
+
+/// Shifts, rounded or not, whose halves are narrowed apart and then joined.
+fn narrowing_shifts(narrow: Type, wide: Type) -> Vec<Case> {
+    let bits = narrow.lane().bits();
+    let half = narrow.lanes() / 2;
+    let join = list(narrow, |at| at + at / half * half);
+    let mut cases = Vec::new();
+    for (shift, last) in [("lshr", "lshr"), ("ashr", "ashr"), ("ashr", "lshr")] {
+        for count in [0, bits - 1, bits] {
+            let start = format!(
+                "%a = {shift} T %x, {count}; %h = {last} T %a, 1; %b = sub T %a, %h; %c = {shift} T %y, {count}"
+            );
+            cases.push(case(wide, wide, format!("{start}; %r = copy T %b")));
+            for how in ["wrap", "ssat", "usat"] {
+                let code = format!(
+                    "{start}; %l = narrow {how} T %b, %z to {narrow}; %u = narrow {how} T %c, %c to {narrow}; \
+                     %r = shuffle {narrow} %l, %u, {join}"
+                );
+                cases.push(case(wide, narrow, code));
+            }
+        }
+    }
+    cases
+}
+
 /// Products of every two ways in which a factor may fit 32 bits, or just miss.
 fn quadword_products() -> Vec<Case> {
     let factors = [
@@ -159,6 +207,7 @@ fn quadword_products() -> Vec<Case> {
         "%F.in = bitcast T %V to i32x4; %F.out = shuffle i32x4 %F.in, 0, 1, 4, 3, 4; %F = bitcast i32x4 %F.out to T",
         "%F.in = bitcast T %V to i32x4; %F = widen slow i32x4 %F.in to T",
         "%F.in = bitcast T %V to i32x4; %F = widen uhigh i32x4 %F.in to T",
+        "%F.in = bitcast T %V to i32x4; %F.less = lshr i32x4 %F.in, 3; %F.out = and i32x4 %F.less, 0x00000000ffffffff; %F = bitcast i32x4 %F.out to T",
         "%F = lshr T %V, 32",
         "%F = lshr T %V, 31",
         "%F = ashr T %V, 32",

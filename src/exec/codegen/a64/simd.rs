@@ -5,7 +5,7 @@
 
 use super::inst::Role;
 use crate::exec::codegen::inst::Size;
-use crate::exec::codegen::operation::{FloatBinary, FloatUnary, Shift};
+use crate::exec::codegen::operation::{FloatBinary, FloatUnary};
 
 #[derive(Clone, Copy)]
 #[rustfmt::skip]
@@ -13,10 +13,10 @@ pub(crate) enum Simd<R> {
     Unary { op: Unary, lane: Size, rd: R, rn: R },
     Binary { op: Binary, lane: Size, rd: R, rn: R, rm: R },
     Update { op: Update, lane: Size, rd: R, old: R, rn: R, rm: R },
-    /// A right shift has a count of at least one.
-    Shift { shift: Shift, lane: Size, rd: R, rn: R, count: u8 },
+    ShiftLeft { count: u8, lane: Size, rd: R, rn: R },
+    ShiftRight { shift: RightShift, lane: Size, rd: R, rn: R },
     /// Fills the low half and clears the high one, or with `old` fills the high one.
-    Narrow { op: Narrow, lane: Size, rd: R, old: Option<R>, rn: R },
+    Narrow { op: Narrow, shift: Option<RightShift>, lane: Size, rd: R, old: Option<R>, rn: R },
     /// `ext`: 16 bytes in a row of `rn` and `rm`.
     Window { rd: R, rn: R, rm: R, start: u8 },
     /// `dup`
@@ -37,10 +37,19 @@ pub(crate) enum Origin {
 }
 
 /// The half of the lanes that a long operation reads, and whether it extends their signs.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Half {
     pub signed: bool,
     pub is_high: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct RightShift {
+    pub signed: bool,
+    /// At least one.
+    pub count: u8,
+    /// To the nearest integer, and on a tie up.
+    pub rounds: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -58,8 +67,11 @@ pub(crate) enum Unary {
     Rev64,
     /// Adds neighbours, at twice the width.
     Uaddlp,
-    /// `sxtl` or `uxtl`
-    Extend(Half),
+    /// `sshll` or `ushll`
+    Extend {
+        half: Half,
+        count: u8,
+    },
     /// These three combine all lanes into the first.
     Addv,
     Minv {
@@ -89,6 +101,16 @@ pub(crate) enum Binary {
     Mul,
     /// `smull` or `umull`
     LongProduct(Half),
+    /// `saddl`, `usubl` and so on, which widen both operands.
+    AddLong {
+        half: Half,
+        subtracts: bool,
+    },
+    /// `saddw`, `usubw` and so on, which widen the second.
+    AddWide {
+        half: Half,
+        subtracts: bool,
+    },
     /// Adds the neighbours in `rn`, and then those in `rm`.
     Addp,
     Uabd,
@@ -140,16 +162,22 @@ pub(crate) enum Binary {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Update {
-    Mla,
-    /// `smlal` or `umlal`
-    AddLongProduct(Half),
+    /// `mla` or `mls`
+    AddProduct {
+        subtracts: bool,
+    },
+    /// `smlal`, `umlsl` and so on
+    AddLongProduct {
+        half: Half,
+        subtracts: bool,
+    },
     Fmla,
     /// `old` is the mask.
     Bsl,
     Tbx,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Narrow {
     Xtn,
     Sqxtn,
@@ -176,11 +204,15 @@ impl<R> Simd<R> {
                 rn: to(rn, Use),
                 rm: to(rm, Use),
             },
-            Self::Shift { shift, lane, rd, rn, count } => {
-                Simd::Shift { shift, lane, rd: to(rd, Def), rn: to(rn, Use), count }
+            Self::ShiftLeft { count, lane, rd, rn } => {
+                Simd::ShiftLeft { count, lane, rd: to(rd, Def), rn: to(rn, Use) }
             }
-            Self::Narrow { op, lane, rd, old, rn } => Simd::Narrow {
+            Self::ShiftRight { shift, lane, rd, rn } => {
+                Simd::ShiftRight { shift, lane, rd: to(rd, Def), rn: to(rn, Use) }
+            }
+            Self::Narrow { op, shift, lane, rd, old, rn } => Simd::Narrow {
                 op,
+                shift,
                 lane,
                 rd: to(rd, if old.is_some() { Overwrite } else { Def }),
                 old: old.map(|old| to(old, Use)),

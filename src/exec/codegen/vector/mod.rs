@@ -9,7 +9,7 @@ pub(super) mod needed;
 pub(super) mod shuffle;
 
 use super::Machine;
-use crate::ir::{Function, Inst, IntCond, Narrowing, Op, Symbols, Type, Value};
+use crate::ir::{Function, Inst, IntCond, Narrowing, Op, Symbols, Type, Value, Widening};
 use crate::transform::{floats, scalarize_where};
 
 /// No block or edge changes.
@@ -26,6 +26,8 @@ pub(super) fn legalize(func: &mut Function, symbols: &Symbols, machine: Machine)
             (Op::Select, &[condition, x, y]) => select_by_mask(func, inst, condition, [x, y]),
             (Op::Blend, &[mask, x, y]) => _ = find_extreme(func, inst, mask, [x, y]),
             (Op::Narrow(Narrowing::Wrap), &[x, y]) => _ = find_high_product(func, inst, [x, y]),
+            (Op::Widen(how), &[x]) => _ = find_high_half(func, inst, how, x),
+            (Op::Shuffle, &[x, y, ..]) => _ = join_narrowed(func, inst, [x, y]),
             _ if is_lacking(func, inst) => expand::expand(func, inst),
             _ => {}
         }
@@ -70,4 +72,29 @@ fn find_high_product(func: &mut Function, narrow: Inst, halves: [Value; 2]) -> O
     let (signed, factors) = known::word_factors(func, [product(halves[0])?, product(halves[1])?])?;
     func.rewrite(narrow, if signed { Op::Smulh } else { Op::Umulh }, &factors);
     Some(())
+}
+
+/// NEON's intrinsics move the high half down before they widen it.
+fn find_high_half(func: &mut Function, widen: Inst, how: Widening, x: Value) -> Option<()> {
+    let high = match how {
+        Widening::Slow => Widening::Shigh,
+        Widening::Ulow => Widening::Uhigh,
+        Widening::Flow => Widening::Fhigh,
+        Widening::Shigh | Widening::Uhigh | Widening::Fhigh => return None,
+    };
+    let shuffle = func.def(x).filter(|&def| func.op(def) == Op::Shuffle)?;
+    let source = func.operands(shuffle)[0];
+    let moves_down = known::shuffled_bytes(func, shuffle).into_iter().take(8).eq(8..16);
+    moves_down.then(|| func.rewrite(widen, Op::Widen(high), &[source]))
+}
+
+/// They also narrow each half by itself, and then join the two.
+fn join_narrowed(func: &mut Function, shuffle: Inst, halves: [Value; 2]) -> Option<()> {
+    let [Some((op @ Op::Narrow(_), &[x, _])), Some((other, &[y, _]))] =
+        halves.map(|it| func.def_view(it))
+    else {
+        return None;
+    };
+    let joins = known::shuffled_bytes(func, shuffle).into_iter().eq((0..8).chain(16..24));
+    (joins && op == other).then(|| func.rewrite(shuffle, op, &[x, y]))
 }

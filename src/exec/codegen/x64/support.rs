@@ -26,7 +26,10 @@ pub(super) fn supports(cpu: X64, func: &Function, inst: Inst, symbols: &Symbols)
         (Op::Rotl | Op::Rotr, _) => matches!(Count::of(func, operands[1]), Count::Constant(_)),
         (Op::Ctpop | Op::Ctlz | Op::Cttz | Op::Reduce(_) | Op::Fptoui, _) => false,
         (Op::Sitofp, 64) => {
-            matches!(func.def_view(operands[0]), Some((Op::Widen(Widening::Slow), _)))
+            matches!(
+                func.def_view(operands[0]),
+                Some((Op::Widen(Widening::Slow | Widening::Shigh), _))
+            )
         }
         (Op::Uitofp | Op::Fptosi | Op::Narrow(Narrowing::Ssat | Narrowing::Usat), 64) => false,
         (Op::SaddSat | Op::UaddSat | Op::SsubSat | Op::UsubSat | Op::Uavg, bits) => bits <= 16,

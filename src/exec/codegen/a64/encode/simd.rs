@@ -1,14 +1,19 @@
 //! The word for each NEON instruction. `dynasm!` gives the signed form for the narrowest lanes.
 
 use super::{Word, size_field};
-use crate::exec::codegen::a64::simd::{Binary, Half, Narrow, Origin, Simd, Unary, Update};
+use crate::exec::codegen::a64::simd::{
+    Binary, Half, Narrow, Origin, RightShift, Simd, Unary, Update,
+};
 use crate::exec::codegen::inst::Size;
-use crate::exec::codegen::operation::{FloatBinary, FloatUnary, Rounding, Shift};
+use crate::exec::codegen::operation::{FloatBinary, FloatUnary, Rounding};
 
 /// These keep the size in one field with a count or an index, which `dynasm!` cannot leave empty.
 const SHL: Word = Word(0x4f00_5400);
 const SSHR: Word = Word(0x4f00_0400);
 const SSHLL: Word = Word(0x0f00_a400);
+const SHRN: Word = Word(0x0f00_8400);
+const SQSHRN: Word = Word(0x0f00_9400);
+const SQSHRUN: Word = Word(0x2f00_8400);
 const DUP_LANE: Word = Word(0x4e00_0400);
 const DUP_INT: Word = Word(0x4e00_0c00);
 const INS_LANE: Word = Word(0x6e00_0400);
@@ -20,17 +25,16 @@ pub(super) fn encode(inst: Simd<u8>) -> Word {
         Simd::Unary { op, lane, rd, rn } => unary(op, lane).rd(rd).rn(rn),
         Simd::Binary { op, lane, rd, rn, rm } => binary(op, lane).rd(rd).rn(rn).rm(rm),
         Simd::Update { op, lane, rd, rn, rm, .. } => update(op, lane).rd(rd).rn(rn).rm(rm),
-        Simd::Shift { shift, lane, rd, rn, count } => {
-            let (word, field) = match shift {
-                Shift::Shl => (SHL, lane.bits() + u32::from(count)),
-                Shift::Lshr | Shift::Ashr => {
-                    (SSHR.with_sign(shift == Shift::Ashr), 2 * lane.bits() - u32::from(count))
-                }
-            };
-            word.with(field, 16).rd(rd).rn(rn)
+        Simd::ShiftLeft { count, lane, rd, rn } => SHL.left(lane, count).rd(rd).rn(rn),
+        Simd::ShiftRight { shift: RightShift { signed, count, rounds }, lane, rd, rn } => {
+            SSHR.with_sign(signed).with(rounds, 13).right(lane, count).rd(rd).rn(rn)
         }
-        Simd::Narrow { op, lane, rd, old, rn } => {
-            narrow(op, lane).high(old.is_some()).rd(rd).rn(rn)
+        Simd::Narrow { op, shift, lane, rd, old, rn } => {
+            let word = match shift {
+                Some(shift) => shifting_narrow(op).with(shift.rounds, 11).right(lane, shift.count),
+                None => narrow(op, lane),
+            };
+            word.high(old.is_some()).rd(rd).rn(rn)
         }
         Simd::Window { rd, rn, rm, start } => {
             word!(ext v0.b16, v0.b16, v0.b16, 0).with(start, 11).rd(rd).rn(rn).rm(rm)
@@ -70,7 +74,7 @@ fn unary(op: Unary, lane: Size) -> Word {
         Unary::Rev32 => word!(rev32 v0.b16, v0.b16).lanes(lane),
         Unary::Rev64 => word!(rev64 v0.b16, v0.b16).lanes(lane),
         Unary::Uaddlp => word!(uaddlp v0.h8, v0.b16).lanes(lane),
-        Unary::Extend(half) => SSHLL.with(lane.bits(), 16).reading(half),
+        Unary::Extend { half, count } => SSHLL.left(lane, count).reading(half),
         Unary::Addv => word!(addv b0, v0.b16).lanes(lane),
         Unary::Minv { signed } => word!(sminv b0, v0.b16).lanes(lane).with_sign(signed),
         Unary::Maxv { signed } => word!(smaxv b0, v0.b16).lanes(lane).with_sign(signed),
@@ -99,6 +103,12 @@ fn binary(op: Binary, lane: Size) -> Word {
         Binary::Sub => word!(sub v0.b16, v0.b16, v0.b16),
         Binary::Mul => word!(mul v0.b16, v0.b16, v0.b16),
         Binary::LongProduct(half) => word!(smull v0.h8, v0.b8, v0.b8).reading(half),
+        Binary::AddLong { half, subtracts } => {
+            word!(saddl v0.h8, v0.b8, v0.b8).reading(half).with(subtracts, 13)
+        }
+        Binary::AddWide { half, subtracts } => {
+            word!(saddw v0.h8, v0.h8, v0.b8).reading(half).with(subtracts, 13)
+        }
         Binary::Addp => word!(addp v0.b16, v0.b16, v0.b16),
         Binary::Uabd => word!(uabd v0.b16, v0.b16, v0.b16),
         Binary::Urhadd => word!(urhadd v0.b16, v0.b16, v0.b16),
@@ -140,8 +150,12 @@ fn float_binary(op: FloatBinary) -> Word {
 
 fn update(op: Update, lane: Size) -> Word {
     match op {
-        Update::Mla => word!(mla v0.b16, v0.b16, v0.b16).lanes(lane),
-        Update::AddLongProduct(half) => word!(smlal v0.h8, v0.b8, v0.b8).lanes(lane).reading(half),
+        Update::AddProduct { subtracts } => {
+            word!(mla v0.b16, v0.b16, v0.b16).lanes(lane).with(subtracts, 29)
+        }
+        Update::AddLongProduct { half, subtracts } => {
+            word!(smlal v0.h8, v0.b8, v0.b8).lanes(lane).reading(half).with(subtracts, 13)
+        }
         Update::Fmla => word!(fmla v0.s4, v0.s4, v0.s4).precise(lane),
         Update::Bsl => word!(bsl v0.b16, v0.b16, v0.b16),
         Update::Tbx => word!(tbx v0.b16, {v0.b16 * 1}, v0.b16),
@@ -157,7 +171,24 @@ fn narrow(op: Narrow, lane: Size) -> Word {
     }
 }
 
+fn shifting_narrow(op: Narrow) -> Word {
+    match op {
+        Narrow::Xtn => SHRN,
+        Narrow::Sqxtn => SQSHRN,
+        Narrow::Sqxtun => SQSHRUN,
+        Narrow::Fcvtn => unreachable!("floats are not shifted"),
+    }
+}
+
 impl Word {
+    fn left(self, lane: Size, count: u8) -> Self {
+        self.with(lane.bits() + u32::from(count), 16)
+    }
+
+    fn right(self, lane: Size, count: u8) -> Self {
+        self.with(2 * lane.bits() - u32::from(count), 16)
+    }
+
     fn lanes(self, lane: Size) -> Self {
         self.with(size_field(lane), 22)
     }

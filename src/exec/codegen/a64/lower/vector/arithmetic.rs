@@ -16,11 +16,8 @@ use crate::ir::{FloatCond, IntCond, Reduction, Value};
 impl SelectLanes for Lower<'_> {
     fn lanes_binary(&mut self, op: IntBinary, x: Value, y: Value) -> VReg {
         let (op, operands) = match op {
-            IntBinary::Add => match self.add_product(x, y).or_else(|| self.add_product(y, x)) {
-                Some(sum) => return sum,
-                None => (Binary::Add, [x, y]),
-            },
-            IntBinary::Sub => (Binary::Sub, [x, y]),
+            IntBinary::Add => return self.add_lanes(x, y),
+            IntBinary::Sub => return self.subtract_lanes(x, y),
             IntBinary::Logic(Logic::And) => {
                 self.and_not_of(x, y).map_or((Binary::And, [x, y]), |it| (Binary::Bic, it))
             }
@@ -141,6 +138,21 @@ impl Lower<'_> {
         self.simd_binary(op, self.lane_size(operands[0]), registers)
     }
 
+    fn add_lanes(&mut self, x: Value, y: Value) -> VReg {
+        self.add_product(false, x, y)
+            .or_else(|| self.add_product(false, y, x))
+            .or_else(|| self.add_widened(false, x, y))
+            .or_else(|| self.add_widened(false, y, x))
+            .unwrap_or_else(|| self.combine_lanes(Binary::Add, [x, y]))
+    }
+
+    fn subtract_lanes(&mut self, x: Value, y: Value) -> VReg {
+        self.add_product(true, x, y)
+            .or_else(|| self.add_widened(true, x, y))
+            .or_else(|| self.rounding_shift(x, y))
+            .unwrap_or_else(|| self.combine_lanes(Binary::Sub, [x, y]))
+    }
+
     /// The whole products of the low halves, and of the high ones.
     fn long_products(&mut self, signed: bool, x: Value, y: Value) -> [VReg; 2] {
         let lane = self.lane_size(x);
@@ -169,8 +181,14 @@ impl Lower<'_> {
 
     fn shift_lanes(&mut self, shift: Shift, x: Value, count: Value) -> VReg {
         let lane = self.lane_size(x);
+        let form = Count::of(self.func, count);
+        if let (Shift::Shl, Count::Constant(count)) = (shift, form)
+            && let Some(shifted) = self.shift_widened(x, count)
+        {
+            return shifted;
+        }
         let x = self.reg(x);
-        if let Count::Constant(count) = Count::of(self.func, count) {
+        if let Count::Constant(count) = form {
             return self.simd_shift(shift, lane, x, count);
         }
         let mask = known::splat(lane, (lane.bits() - 1).into());

@@ -1,6 +1,7 @@
 //! NEON instructions.
 
 mod arithmetic;
+mod long;
 mod moves;
 mod multiply;
 mod shuffle;
@@ -9,7 +10,7 @@ use regalloc2::VReg;
 
 use crate::exec::codegen::a64::Lower;
 use crate::exec::codegen::a64::inst::Inst;
-use crate::exec::codegen::a64::simd::{Binary, Simd, Unary, Update};
+use crate::exec::codegen::a64::simd::{Binary, RightShift, Simd, Unary, Update};
 use crate::exec::codegen::inst::{Bank, Size};
 use crate::exec::codegen::operation::Shift;
 
@@ -32,9 +33,14 @@ impl Lower<'_> {
     }
 
     fn simd_shift(&mut self, shift: Shift, lane: Size, rn: VReg, count: u32) -> VReg {
-        if count == 0 {
-            return rn;
+        let count = count as u8;
+        match shift {
+            _ if count == 0 => rn,
+            Shift::Shl => self.simd(|rd| Simd::ShiftLeft { count, lane, rd, rn }),
+            Shift::Lshr | Shift::Ashr => {
+                let shift = RightShift { signed: shift == Shift::Ashr, count, rounds: false };
+                self.simd(|rd| Simd::ShiftRight { shift, lane, rd, rn })
+            }
         }
-        self.simd(|rd| Simd::Shift { shift, lane, rd, rn, count: count as u8 })
     }
 }

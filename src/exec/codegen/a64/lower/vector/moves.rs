@@ -86,8 +86,12 @@ impl SelectLaneMoves for Lower<'_> {
     fn widen(&mut self, how: Widening, x: Value) -> VReg {
         let is_high = how.is_high();
         let op = match how {
-            Widening::Slow | Widening::Shigh => Unary::Extend(Half { signed: true, is_high }),
-            Widening::Ulow | Widening::Uhigh => Unary::Extend(Half { signed: false, is_high }),
+            Widening::Slow | Widening::Shigh => {
+                Unary::Extend { half: Half { signed: true, is_high }, count: 0 }
+            }
+            Widening::Ulow | Widening::Uhigh => {
+                Unary::Extend { half: Half { signed: false, is_high }, count: 0 }
+            }
             Widening::Flow | Widening::Fhigh => Unary::Fcvtl { is_high },
         };
         self.on_lanes(op, x)
@@ -97,8 +101,9 @@ impl SelectLaneMoves for Lower<'_> {
         let wide = self.lane_size(x);
         let is_half = known::bits(self.func, y) == Some(0)
             || needed(self.func, self.func.result(self.selector.root)) >> 8 == 0;
+        let shifts = |value| self.narrowed_shift(Narrow::Xtn, value).is_some();
         let op = match how {
-            Narrowing::Wrap if is_half => Narrow::Xtn,
+            Narrowing::Wrap if is_half || shifts(x) && shifts(y) => Narrow::Xtn,
             Narrowing::Wrap => {
                 let inputs = [x, y].map(|value| self.reg(value));
                 return self.truncate_lanes(wide, inputs);
@@ -108,8 +113,9 @@ impl SelectLaneMoves for Lower<'_> {
             Narrowing::Float => Narrow::Fcvtn,
         };
         let mut narrowed = |value, old| {
-            let rn = self.reg(value);
-            self.simd(|rd| Simd::Narrow { op, lane: wide.half(), rd, old, rn })
+            let (source, shift) = self.narrowed_shift(op, value).unzip();
+            let rn = self.reg(source.unwrap_or(value));
+            self.simd(|rd| Simd::Narrow { op, shift, lane: wide.half(), rd, old, rn })
         };
         let low = narrowed(x, None);
         if is_half { low } else { narrowed(y, Some(low)) }

@@ -104,11 +104,15 @@ impl SelectLanes for Lower<'_> {
         let (opcode, x) = match (cast, self.func.def_view(x)) {
             (FloatCast::FromUnsigned, _) => return self.unsigned_to_floats(x),
             (FloatCast::ToSigned, _) => return self.floats_to_signed(x),
-            (FloatCast::FromSigned, _) if self.lane_size(x) == Size::Dword => (CVTDQ2PS, x),
-            (FloatCast::FromSigned, Some((Op::Widen(_), &[narrow]))) => (CVTDQ2PD, narrow),
+            (FloatCast::FromSigned, _) if self.lane_size(x) == Size::Dword => {
+                (CVTDQ2PS, self.reg(x))
+            }
+            (FloatCast::FromSigned, Some((Op::Widen(how), &[narrow]))) => {
+                let narrow = self.reg(narrow);
+                (CVTDQ2PD, self.half_to_front(how, narrow))
+            }
             _ => unreachable!("it is scalarized"),
         };
-        let x = self.reg(x);
         self.packed_unary(opcode, x, Immediate::NONE)
     }
 

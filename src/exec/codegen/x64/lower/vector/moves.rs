@@ -164,7 +164,7 @@ impl SelectLaneMoves for Lower<'_> {
                 return self.sse(unpack, x, signs);
             }
         };
-        let half = self.shuffle(Shuffle::to_front(Size::Qword, how.is_high().into()), [x, x]);
+        let half = self.half_to_front(how, x);
         self.packed_unary(opcode, half, Immediate::NONE)
     }
 
@@ -190,6 +190,11 @@ impl SelectLaneMoves for Lower<'_> {
 }
 
 impl Lower<'_> {
+    /// A vector that starts with the half of `x` that is to be widened.
+    pub(super) fn half_to_front(&mut self, how: Widening, x: VReg) -> VReg {
+        self.shuffle(Shuffle::to_front(Size::Qword, how.is_high().into()), [x, x])
+    }
+
     /// `cvtpd2ps` clears the upper half.
     fn narrow_floats(&mut self, x: Value, y: Value) -> VReg {
         let is_half = known::bits(self.func, y) == Some(0);
