@@ -260,7 +260,9 @@ where
             }
             Inst::Return => self.leave_by(Self::ret),
             Inst::TailCall(callee, None) => self.leave_for(callee, operands),
-            Inst::TailCall(callee, Some(bytes)) => self.grow_and_leave_for(callee, bytes, operands),
+            Inst::TailCall(callee, Some(bytes)) => {
+                self.grow_and_leave_for(callee, bytes, operands, position())
+            }
             Inst::Trap(trap) => self.trap(trap, position()),
         }
     }

@@ -8,6 +8,7 @@ use crate::exec::codegen::inst::Callee;
 use crate::exec::codegen::room;
 use crate::exec::codegen::target::*;
 use crate::exec::codegen::vcode::register;
+use crate::ir::Position;
 
 impl<T: Target> Emitter<'_, T>
 where
@@ -35,6 +36,7 @@ where
         callee: Callee,
         bytes: u32,
         operands: &[Allocation],
+        position: Option<Position>,
     ) {
         let no_room = self.asm.new_label();
         self.branch_unless_room(bytes, no_room);
@@ -42,7 +44,7 @@ where
         self.leave_for(callee, operands);
 
         self.asm.mark(Mark::Label(no_room));
-        self.call(callee, operands);
+        self.call(callee, operands, position);
         self.offer_room(room::for_arguments(bytes));
         self.leave_by(Self::ret);
     }
