@@ -182,6 +182,14 @@ struct Tally {
 impl Tally {
     fn compare(&mut self, ours: &Module, theirs: &Module, pass: &str) {
         for ((_, ours), (_, theirs)) in ours.functions().zip(theirs.functions()) {
+            // The plugin got each of these as a sequence of other instructions.
+            use Op::*;
+            if ours
+                .insts()
+                .any(|it| matches!(ours.op(it), Floor | Ceil | Ftrunc | Rint | Fma | Fmin | Fmax))
+            {
+                continue;
+            }
             let [our_insts, their_insts] = [ours, theirs].map(|func| {
                 Vec::from_iter(func.insts().filter(|&inst| !func.op(inst).is_lifetime_marker()))
             });

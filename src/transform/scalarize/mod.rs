@@ -14,6 +14,7 @@
 mod lanes;
 mod registers;
 mod signatures;
+mod variadic;
 #[cfg(feature = "exec")]
 mod words;
 

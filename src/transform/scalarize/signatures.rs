@@ -10,17 +10,17 @@
 
 use std::iter::repeat_n;
 
-use super::{mentions_vectors, scalarize};
+use super::{mentions_vectors, scalarize, variadic};
 use crate::Result;
 use crate::ir::{
-    Attrs, Builder, Form, Function, Global, IdMap, IdSet, Inst, Linkage, Module, Op, Param,
-    Passing, Signature, Symbol, Type, Value,
+    Attrs, Builder, Declaration, Form, Function, Global, IdMap, IdSet, Inst, Linkage, Module, Op,
+    Param, Passing, Signature, Symbol, Type, Value,
 };
 
 /// The distance between results in memory.
 const STRIDE: i64 = 8;
 
-/// Runs `pass` on a valid module, from which all vectors but variadic arguments have been taken.
+/// Runs `pass` on a valid module, from which all vectors have been taken.
 ///
 /// Afterwards, a function that other modules can see gets its signature back, and so its C ABI, unless
 /// it may be called through a pointer.
@@ -28,6 +28,14 @@ pub(crate) fn without_vectors(
     module: &mut Module,
     pass: impl FnOnce(&mut Module) -> Result<()>,
 ) -> Result<()> {
+    let is_in_signature =
+        |(_, it): (_, &Declaration)| it.signature().is_some_and(Signature::has_vectors);
+    if !module.symbols().iter().any(is_in_signature)
+        && !module.functions().any(|(_, func)| mentions_vectors(func))
+    {
+        return pass(module);
+    }
+    let relays = variadic::add_relays(module);
     let mut splits = IdMap::new();
     let mut joins = Vec::new();
     for (symbol, declared) in module.symbols().iter() {
@@ -36,12 +44,11 @@ pub(crate) fn without_vectors(
             splits[symbol] = Some(split);
         }
     }
-    if joins.is_empty() && !module.functions().any(|(_, func)| mentions_vectors(func)) {
-        return pass(module);
-    }
     apply(module, &splits, Change::split);
     module.functions_mut().1.for_each(|(_, func)| scalarize(func));
+    let hidden = relays.into_iter().filter_map(|relay| module.take_function(relay)).collect();
     pass(module)?;
+    variadic::restore(module, hidden)?;
     // Whoever verifies next reports the fault.
     if !joins.is_empty() && module.verify().is_ok() {
         let joins = possible(module, joins);
