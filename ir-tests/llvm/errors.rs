@@ -39,7 +39,7 @@ fn definitions() {
         (
             "declare void @rust_eh_personality()\ndeclare void @_RNvC3std5panic()\n\
              define void @f() { invoke void @_RNvC3std5panic() to label %a unwind label %a }",
-            "panic=abort",
+            "needs a `personality`",
         ),
         ("@a = global ptr @b\n@b\u{a0}= global i8 0", "only looks like a space"),
         ("@a = global i8 0 \u{1b}[0m", "colour codes"),
@@ -72,7 +72,7 @@ fn definitions() {
 fn instructions() {
     for (code, wanted) in [
         ("cleanupret from none unwind to caller", "-fno-exceptions"),
-        ("%x = landingpad { ptr, i32 } cleanup", "exception handling (`landingpad`)"),
+        ("%x = landingpad { ptr, i32 } cleanup", "needs a `personality`"),
         ("%x = load ppc_fp128, ptr %pointer", "`long double`"),
         ("%x = fpext double 1.0 to ppc_fp128", "`long double`"),
         ("callbr void asm \"\", \"!i\"() to label %a [label %b]", "`asm goto`"),
@@ -83,6 +83,8 @@ fn instructions() {
         ("call void %pointer() [ \"ptrauth\"(i32 0, i64 0) ]", "the operand bundle `ptrauth`"),
         ("%x = icmp foo i8 0, 0", "expected a condition"),
         ("%x = call ptr @llvm.returnaddress(ptr null)", "of type `i32`"),
+        ("%x = call i64 @llvm.coro.size.i64()", "`opt -O0`"),
+        ("call void @llvm.odd(token none)", "a value of type `token` is not supported"),
         ("call void @llvm.never.heard.of()", "the intrinsic `llvm.never.heard.of`"),
         ("call void @external(<8 x i32> zeroinitializer)", "to an external function"),
         ("call void @external([1 x <4 x i64>] zeroinitializer)", "to an external function"),

@@ -132,6 +132,13 @@ pub(super) fn undefined_symbols(symbols: &Symbols, missing: &[&Declaration]) -> 
     let more = if missing.len() > names.len() { " and more" } else { "" };
     let error = Error::new(format!("undefined symbol {}{more}", names.join(", ")))
         .with_help(Libraries::ADVICE);
+    // Whatever the crate's own mangling, Rust's `std` has the one that starts with `_R`.
+    let error = match missing.iter().any(|it| it.name().starts_with("_RN")) {
+        true => {
+            error.with_help("for Rust, compile with `-C lto`, which brings in `std` and the crates")
+        }
+        false => error,
+    };
     Err(symbols.locate(error, first.position()))
 }
 

@@ -2,12 +2,12 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::Warning;
 use crate::ir::whole_program::is_standard;
 use crate::ir::{
-    Declaration, Extension, Function, Global, IdMap, IdSet, Linkage, Module, Symbol, Visibility,
+    Declaration, Extension, Function, Global, IdMap, IdSet, Module, Symbol, Visibility,
 };
 use crate::{Error, Result};
 
@@ -16,13 +16,10 @@ const MAX_KINDS: usize = 100;
 const MAX_PLACES: usize = 20;
 
 /// A module that may hold [stand-ins](super::stand_in) for definitions that have no lowering.
-#[derive(Default)]
 pub struct Draft {
     pub(super) module: Module,
     /// By the number of their markers.
     pub(super) refusals: Vec<Refusal>,
-    /// The names of the visible definitions that no other module counts on.
-    pub(super) discardable: FxHashSet<String>,
 }
 
 /// Why the definition of `name` has no lowering.
@@ -49,7 +46,7 @@ pub(super) fn marker(number: usize) -> String {
 
 impl From<Module> for Draft {
     fn from(module: Module) -> Self {
-        Self { module, ..Self::default() }
+        Self { module, refusals: Vec::new() }
     }
 }
 
@@ -61,9 +58,6 @@ impl Draft {
                 other.module.rename(symbol, &marker(self.refusals.len() + number))?;
             }
         }
-        other.discardable.retain(|name| !self.promises(name));
-        self.discardable.retain(|name| !other.promises(name));
-        self.discardable.extend(other.discardable);
         self.refusals.extend(other.refusals);
         self.module.link(other.module)
     }
@@ -98,15 +92,6 @@ impl Draft {
         Ok((self.module, warning))
     }
 
-    /// Whether other modules may count on this one for a definition of `name`.
-    fn promises(&self, name: &str) -> bool {
-        let symbols = self.module.symbols();
-        let is_visible =
-            |it: &Declaration| it.is_defined_or_alias() && it.linkage() != Linkage::Internal;
-        symbols.find(name).is_some_and(|it| is_visible(&symbols[it]))
-            && !self.discardable.contains(name)
-    }
-
     /// For each symbol that can be reached, the root from which it can.
     fn reach(&self, entry: Option<Symbol>, purpose: Purpose) -> IdMap<Symbol, Option<Symbol>> {
         let module = &self.module;
@@ -114,15 +99,18 @@ impl Draft {
         let select = |is_root: &dyn Fn(&Declaration) -> bool| -> Vec<Symbol> {
             symbols.iter().filter(|(_, it)| is_root(it)).map(|(symbol, _)| symbol).collect()
         };
+        let in_assembly = module.names_in_assembly();
         let is_pinned = |it: &Declaration| {
-            it.has(&Extension::Used) || it.has(&Extension::Retain) || it.section().is_some()
+            let is_marked = it.has(&Extension::Used) || it.has(&Extension::Retain);
+            is_marked || it.section().is_some() || in_assembly.contains(it.name())
         };
+        let is_promised = |it: &Declaration| it.is_defined_or_alias() && !it.is_discardable();
         let mut roots = IdMap::new();
         self.spread(entry, &mut roots);
         self.spread(module.constructors().iter().chain(module.destructors()).copied(), &mut roots);
         self.spread(select(&is_pinned), &mut roots);
         // The libraries of C and C++ take the program's `malloc` or `operator new` for their own.
-        self.spread(select(&|it| self.promises(it.name()) && is_standard(it.name())), &mut roots);
+        self.spread(select(&|it| is_promised(it) && is_standard(it.name())), &mut roots);
 
         let is_reached = |name: &&str| symbols.find(name).is_some_and(|it| roots[it].is_some());
         let looks_up = ["dlopen", "dlmopen", "dlsym", "dlvsym"].iter().any(is_reached);
@@ -130,7 +118,7 @@ impl Draft {
             let is_exported = it.visibility() != Some(Visibility::Hidden);
             purpose.is_kept || is_exported && (purpose.has_libraries || looks_up)
         };
-        self.spread(select(&|it| self.promises(it.name()) && is_open(it)), &mut roots);
+        self.spread(select(&|it| is_promised(it) && is_open(it)), &mut roots);
         roots
     }
 

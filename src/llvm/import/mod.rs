@@ -38,7 +38,7 @@ mod warnings;
 
 use std::borrow::Cow;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::ir::{Attrs, Extension, IdSet, Linkage, Module, Position, Signature, Symbol};
 use crate::{Result, parallel};
@@ -80,8 +80,6 @@ struct Unit<'t> {
     assembly: assembly::Requests<'t>,
     /// The globals and headers that have no lowering.
     refused: Vec<Refused<'t>>,
-    /// See [`Draft`].
-    discardable: FxHashSet<String>,
 }
 
 pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<(Draft, Vec<Warning>)> {
@@ -96,7 +94,6 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<(Draf
         file: module.add_file(file),
         types: TypeTable::new(&outline.types, target.wide_align)?,
         refused: Vec::new(),
-        discardable: stand_in::discardable(&outline.symbols, &target),
         target,
         groups: attributes::Groups::default(),
         pragmas: placement::Pragmas::of_groups(&outline.attribute_groups),
@@ -146,7 +143,7 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<(Draf
     if refusals.is_empty() {
         module.verify_declarations()?;
     }
-    Ok((Draft { module, refusals, discardable: unit.discardable }, unit.warnings.finish(file)))
+    Ok((Draft { module, refusals }, unit.warnings.finish(file)))
 }
 
 pub(super) fn recognizes(text: &str) -> bool {

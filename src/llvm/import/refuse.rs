@@ -44,6 +44,8 @@ pub(super) fn intrinsic(name: &str) -> Error {
             unsupported(format!("a changing floating-point environment (`llvm.{name}`)"))
                 .with_help("compile without `-frounding-math` and `-ffp-model=strict`")
         }
+        ["coro", ..] => unsupported("a coroutine that LLVM has not split yet")
+            .with_help("compile without `-disable-llvm-passes`, or run `opt -O0` on the file"),
         _ => unsupported(format!("the intrinsic `llvm.{name}`")),
     }
 }

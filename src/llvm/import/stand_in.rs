@@ -3,12 +3,9 @@
 //! A stand-in refers to all that the definition names, and to a [marker](super::draft::marker) of its
 //! own. So linking needs no case for it, and its errors count exactly if the marker is reached.
 
-use rustc_hash::FxHashSet;
-
 use super::cursor::Cursor;
 use super::draft::{Refusal, marker};
 use super::lexer::Token;
-use super::target::Target;
 use super::{Unit, header, placement};
 use crate::ir::{Datum, Extension, Function, Global, Linkage, Module, Op, Signature, Symbol};
 use crate::{Error, Result};
@@ -58,23 +55,13 @@ impl<'t> Unit<'t> {
         let facts = placement::leading_facts(words);
         let symbol = self.declare(module, name, signature, linkage, &facts)?;
         if is_declaration(start) {
-            self.discardable.insert(module.symbols()[symbol].name().to_owned());
+            module.set_fact(symbol, Extension::Linkonce);
         }
         self.has_body.extend(is_function.then_some(symbol));
         let unread_body = (start.word() == "define").then(|| last_brace(name));
         self.refused.push(Refused { symbol, name, errors: vec![name.locate(error)], unread_body });
         Ok(())
     }
-}
-
-/// The names of the `linkonce` definitions among `symbols`. Each user of one has its own copy.
-pub(super) fn discardable(symbols: &[Cursor], target: &Target) -> FxHashSet<String> {
-    let name = |&start: &Cursor| {
-        let name = find(start, |it| it.token == Token::Global);
-        target.symbol_name(&name, &name.name()).to_owned()
-    };
-    let is_linkonce = |start: &&Cursor| first_word(**start).word().starts_with("linkonce");
-    symbols.iter().filter(is_linkonce).map(name).collect()
 }
 
 /// Gives each of the `refused` its stand-in. `text` is all of the input.

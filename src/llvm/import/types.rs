@@ -173,6 +173,9 @@ impl Ty {
                 Ty::Int(_) | Ty::Float(_) | Ty::OtherFloat(_) | Ty::Ptr => {
                     leaves.push((offset, ty))
                 }
+                Ty::Opaque(name) if matches!(&name[..], "token" | "x86_mmx" | "x86_amx") => {
+                    return Err(refuse::unsupported(format!("a value of type `{name}`")));
+                }
                 _ => return Err(Error::new(format!("no value can have the type `{ty}`"))),
             }
         }

@@ -131,6 +131,7 @@ pub(super) fn treatment(kind: Kind, word: &str) -> Option<Treatment> {
             | "stack-probe-size" | "no-stack-arg-probe" | "darwin-stkchk-strong-link"
             | "sign-return-address-key" | "alloc-family" | "alloc-variant-zeroed" | "modular-format"
             | "dontcall-error" | "dontcall-warn" | "warn-stack-size" | "thunk"
+            | "function-inline-cost" | "function-inline-cost-multiplier" | "function-inline-threshold"
             | "profile-sample-accurate" | "use-sample-profile" | "sample-profile-suffix-elision-policy"
             | "coroutine.presplit" | "uniform-work-group-size" | "loader-replaceable"
             | "marked_for_windows_hot_patching" | "allow_direct_access_in_hot_patch_function" => Dropped,

@@ -42,7 +42,7 @@ pub const KERNELS: [Kernel; 10] = [
 ];
 
 /// The files in `programs/constructs/`, which between them use all that the importer lowers.
-pub const CONSTRUCTS: [&str; 16] = [
+pub const CONSTRUCTS: [&str; 17] = [
     "assembly",
     "calls",
     "control",
@@ -55,6 +55,7 @@ pub const CONSTRUCTS: [&str; 16] = [
     "library",
     "long-double",
     "other-floats",
+    "runtime",
     "symbols",
     "tail_calls",
     "vectors",
