@@ -156,6 +156,7 @@ impl Function {
     }
 
     /// The indices of a valid `shuffle`.
+    #[cfg(feature = "exec")]
     pub(crate) fn shuffle_indices(&self, shuffle: Inst) -> Lanes<u8> {
         let index = |&index: &Value| self.as_int(index).expect("an index is a constant") as u8;
         self.operands(shuffle)[2..].iter().map(index).collect()
