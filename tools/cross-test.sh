@@ -23,7 +23,7 @@ rust=${IRTOOL_CROSS_RUST:-$work/rust-$version}
 irtool=$work/$target/debug/irtool
 
 install() {
-    local packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user) as_root=()
+    local packages=(g++-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user) as_root=()
     [ "$(id -u)" = 0 ] || as_root=(sudo)
     if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
         "${as_root[@]}" apt-get update
