@@ -42,7 +42,7 @@ pub const KERNELS: [Kernel; 10] = [
 ];
 
 /// The files in `programs/constructs/`, which between them use all that the importer lowers.
-pub const CONSTRUCTS: [&str; 17] = [
+pub const CONSTRUCTS: &[&str] = &[
     "assembly",
     "calls",
     "control",
@@ -55,6 +55,7 @@ pub const CONSTRUCTS: [&str; 17] = [
     "library",
     "long-double",
     "other-floats",
+    "rounding_modes",
     "runtime",
     "symbols",
     "tail_calls",

@@ -232,7 +232,7 @@ fn cross_cases(toolchain: &Toolchain, options: &Options) -> Result<Vec<(String, 
     let names: Vec<_> =
         applications.filter(|name| matrix.wants(&format!("cross/{name}"))).collect();
     let mut programs = matrix.judged(&names, |name| catalog::program(&toolchain, name))?;
-    let constructs = catalog::CONSTRUCTS.into_iter();
+    let constructs = catalog::CONSTRUCTS.iter().copied();
     let names: Vec<_> =
         constructs.filter(|it| matrix.wants(&format!("cross/constructs/{it}"))).collect();
     programs.extend(matrix.judged(&names, |name| catalog::construct(&toolchain, name))?);
@@ -327,7 +327,7 @@ impl<'a> Matrix<'a> {
     }
 
     fn constructs(&self) -> Result<Vec<Program>> {
-        let names = catalog::CONSTRUCTS.into_iter();
+        let names = catalog::CONSTRUCTS.iter().copied();
         let names: Vec<_> =
             names.filter(|name| self.wants(&format!("constructs/{name}"))).collect();
         self.judged(&names, |name| catalog::construct(self.toolchain, name))
