@@ -15,7 +15,6 @@ const LAYERS: &[&[&str]] = &[
     &["program"],
     &["system", "aot"],
     &["assembler"],
-    &["foreign"],
     &["codegen"],
     &["options", "profile", "stats", "trace_log"],
 ];
