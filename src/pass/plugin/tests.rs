@@ -105,7 +105,7 @@ fn a_constant_may_have_any_width() {
 
 #[test]
 fn a_plugin_names_the_word_that_it_does_not_know() {
-    for (known, newer) in [("rotl", "rotx"), ("noreturn", "nounwind"), ("f32", "f16")] {
+    for (known, newer) in [("rotl", "rotx"), ("noreturn", "nofreeze"), ("f32", "f16")] {
         let mut bytes = MODULE.to_vec();
         for start in memchr::memmem::find_iter(MODULE, known) {
             bytes[start..][..newer.len()].copy_from_slice(newer.as_bytes());
