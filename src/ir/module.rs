@@ -261,6 +261,15 @@ impl Module {
         (&self.symbols, functions)
     }
 
+    /// The symbols that the definition of `symbol` names, with repeats.
+    #[cfg(any(feature = "exec", feature = "llvm"))]
+    pub(crate) fn references(&self, symbol: Symbol) -> impl Iterator<Item = Symbol> + '_ {
+        let in_code = self.function(symbol).into_iter().flat_map(Function::referenced_symbols);
+        let in_data =
+            self.symbols[symbol].global().into_iter().flat_map(Global::referenced_symbols);
+        in_code.chain(in_data).chain(self.symbols.alias(symbol).map(|alias| alias.target))
+    }
+
     /// The functions that run before `main`, in order.
     pub fn constructors(&self) -> &[Symbol] {
         &self.constructors

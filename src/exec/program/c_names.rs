@@ -22,9 +22,13 @@ impl Habits {
 /// What a program does by calling the C function `name`, if only machine code can do that.
 pub(super) fn needs_machine_code(name: &str) -> Option<&'static str> {
     match name {
-        "pthread_create" | "thrd_create" | "clone" => Some("starts threads"),
+        _ if starts_threads(name) || name == "clone" => Some("starts threads"),
         _ => switches_stacks(name).then_some("switches stacks"),
     }
+}
+
+pub(super) fn starts_threads(name: &str) -> bool {
+    matches!(name, "pthread_create" | "thrd_create")
 }
 
 /// Whether the function `name` may throw or walk the stack, or lead to code that does.

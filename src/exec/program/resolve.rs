@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::assembly::Assembly;
-use super::c_names::{calls_anywhere, needs_machine_code, users_in_the_library};
+use super::c_names::{calls_anywhere, needs_machine_code, starts_threads, users_in_the_library};
 use super::{Entry, Tables, replaces_operator_new};
 use crate::exec::EngineKind;
 use crate::exec::system::Libraries;
@@ -134,9 +134,9 @@ pub(super) fn undefined_symbols(symbols: &Symbols, missing: &[&Declaration]) -> 
         .with_help(Libraries::ADVICE);
     // Whatever the crate's own mangling, Rust's `std` has the one that starts with `_R`.
     let error = match missing.iter().any(|it| it.name().starts_with("_RN")) {
-        true => {
-            error.with_help("for Rust, compile with `-C lto`, which brings in `std` and the crates")
-        }
+        true => error.with_help(
+            "for Rust, compile with `-C lto --emit=llvm-ir,link`, which brings in `std`",
+        ),
         false => error,
     };
     Err(symbols.locate(error, first.position()))
@@ -187,6 +187,8 @@ pub(super) fn needs_native<'a>(
         match (kind, needs_machine_code(name)) {
             (EngineKind::Native, _) => break,
             (EngineKind::Auto, need) if need.is_some() || calls_anywhere(name) => return Ok(true),
+            // Unless it is optimized, every Rust program has the code to start a thread.
+            _ if starts_threads(name) && !is_reached(module, name) => {}
             (kind, Some(need)) => {
                 let error =
                     Error::new(format!("the program {need} (`@{name}`), which `{kind}` cannot"))
@@ -197,6 +199,22 @@ pub(super) fn needs_native<'a>(
         }
     }
     Ok(false)
+}
+
+/// Whether a chain of references leads to `name` from a symbol that is visible or pinned.
+fn is_reached(module: &Module, name: &str) -> bool {
+    let symbols = module.symbols();
+    let visible =
+        symbols.iter().filter(|(_, it)| it.is_defined() && it.linkage() != Linkage::Internal);
+    let mut pending: Vec<_> = visible.map(|(symbol, _)| symbol).collect();
+    pending.extend(module.pinned_symbols());
+    let mut reached = IdSet::new();
+    while let Some(symbol) = pending.pop() {
+        if reached.insert(symbol) {
+            pending.extend(module.references(symbol));
+        }
+    }
+    symbols.find(name).is_some_and(|symbol| reached.contains(symbol))
 }
 
 /// Refuses a module that defines what the C library would have to use too.

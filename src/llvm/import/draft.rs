@@ -6,9 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Warning;
 use crate::ir::whole_program::is_standard;
-use crate::ir::{
-    Declaration, Extension, Function, Global, IdMap, IdSet, Module, Symbol, Visibility,
-};
+use crate::ir::{Declaration, Extension, IdMap, IdSet, Module, Symbol, Visibility};
 use crate::{Error, Result};
 
 /// How many kinds of construct an error lists, and how many places for each.
@@ -131,25 +129,16 @@ impl Draft {
         while let Some((symbol, root)) = pending.pop_front() {
             if roots[symbol].is_none() {
                 roots[symbol] = Some(root);
-                pending.extend(self.references(symbol).map(|next| (next, root)));
+                pending.extend(self.module.references(symbol).map(|next| (next, root)));
             }
         }
-    }
-
-    fn references(&self, symbol: Symbol) -> impl Iterator<Item = Symbol> + '_ {
-        let symbols = self.module.symbols();
-        let in_code = self.module.function(symbol).into_iter();
-        let in_data = symbols[symbol].global().into_iter();
-        (in_code.flat_map(Function::referenced_symbols))
-            .chain(in_data.flat_map(Global::referenced_symbols))
-            .chain(symbols.alias(symbol).map(|alias| alias.target))
     }
 
     /// For each symbol, those that refer to it.
     fn users(&self) -> IdMap<Symbol, Vec<Symbol>> {
         let mut users = IdMap::<Symbol, Vec<Symbol>>::new();
         for (user, _) in self.module.symbols().iter() {
-            self.references(user).for_each(|used| users[used].push(user));
+            self.module.references(user).for_each(|used| users[used].push(user));
         }
         users
     }

@@ -213,7 +213,8 @@ impl Plan {
 
 fn library_cases(toolchain: &Toolchain, options: &Options) -> Result<Vec<(String, Case)>> {
     let all = [Flavour::O0, Flavour::Raw, Flavour::O2];
-    let flavours = if options.quick { &all[1..2] } else { &all };
+    // For Rust, this flavour is the smallest, and shares its crates with the judge's binary.
+    let flavours = if options.quick { &all[2..] } else { &all };
     let matrix = Matrix::new(toolchain, options, flavours, &["O2"], &["auto", "obj", "lli"]);
     let programs = if options.tries { matrix.own()? } else { matrix.libraries()? };
     Ok(matrix.cases(programs).collect())
