@@ -5,4 +5,6 @@ export default [
   js.configs.recommended,
   { languageOptions: { globals: globals.browser } },
   { files: ["tools/browser-test/*.js"], languageOptions: { globals: globals.node } },
+  // That script declares its own `print`.
+  { files: ["**/duktape/*.js"], rules: { "no-redeclare": ["error", { builtinGlobals: false }] } },
 ];
