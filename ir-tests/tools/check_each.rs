@@ -129,18 +129,17 @@ fn a_dropped_store_of_zero_is_seen() {
 }
 
 #[test]
-fn without_main_each_function_of_numbers_is_called() {
+fn without_main_each_function_is_called() {
     let pointer = "func @get(%p: ptr) -> i8 {\n %x = load i8 %p\n ret i8 %x\n}\n";
     let half = "func @half(%x: i32) -> i32 {\n %y = ashr i32 %x, 1\n ret i32 %y\n}\n";
     let setter = "global @g = i64 0\nfunc @set(%x: i64) {\n store i64 %x, @g\n ret\n}\n";
     let library = [pointer, half, setter].concat();
 
     let text = check(&library, "-O2", 0);
-    assert_contains(&text, "of 2 of the 3 functions agree");
-    assert_contains(&text, "not checked: @get: it takes a pointer");
+    assert_contains(&text, "of 3 of the 3 functions agree");
     assert_contains(&check(&library, "-p wrong-arithmetic", 1), "in the call @half(-");
     assert_contains(&check(&library, "-p wrong-dse", 1), "leaves something else in @g");
-    assert_contains(&check(pointer, "-O2", 1), "error: nothing was checked");
+    assert_contains(&check("extern @f()", "-O2", 1), "error: nothing was checked");
     assert_contains(&check(&library, "-p wrong-arithmetic -entry=half -- 8", 0), "@half(8)");
 }
 

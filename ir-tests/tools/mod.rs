@@ -2,6 +2,7 @@
 
 mod check_each;
 mod filecheck;
+mod probes;
 mod reduce;
 mod report;
 mod test_runner;

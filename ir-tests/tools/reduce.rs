@@ -181,7 +181,12 @@ fn without_a_fault_nothing_is_written() {
 #[test]
 fn stress_reduces_the_first_failure() {
     let folder = workshop();
-    assert_contains(&folder.run("stress -O1 -count=3", 0), "no fault in 3 programs");
+    let text = folder.run("stress -O1 -count=3", 0);
+    assert_contains(&text, "no fault in 3 programs\nthe passes changed 3 of the 3 programs");
+    assert_contains(
+        &folder.run("stress -p verify -count=3", 0),
+        "warning: the passes changed none",
+    );
     let text = folder.run("stress -load-pass-plugin=faulty -p wrong-arithmetic -o small.ir", 1);
     assert_contains(&text, "what is left: pass `faulty::wrong-arithmetic` miscompiles");
     assert!(size(&result(&folder)) < 30, "{text}");

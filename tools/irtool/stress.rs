@@ -30,12 +30,15 @@ pub fn run(Options { count, seed, hunt }: Options) -> Result<(), Failure> {
     let bench = hunt.bench(&world, &pipeline);
     let style = ProgressStyle::with_template("{bar:40} {pos} of {len} programs, {eta} to go");
     let progress = ProgressBar::new(count).with_style(style.expect("the template is valid"));
-    let mut checked = 0;
+    let (mut checked, mut changed) = (0, 0);
     for seed in (0..count).map(|index| seed.wrapping_add(index)) {
         // The reducer works on text, so the fault must be in the text too.
         let module = irtool::text::parse(&random_module(seed).to_string(), "<random>")?;
         match bench.examine(&module)? {
-            Finding::Same(trials) => checked += u64::from(trials[0].doubt.is_none()),
+            Finding::Same(agreement) => {
+                checked += u64::from(agreement.trials[0].doubt.is_none());
+                changed += u64::from(agreement.after.to_string() != module.to_string());
+            }
             finding => {
                 progress.finish_and_clear();
                 remark(&format!("error: the program of seed {seed} shows a fault\n"));
@@ -50,6 +53,13 @@ pub fn run(Options { count, seed, hunt }: Options) -> Result<(), Failure> {
         0 => remark(&format!("no fault in {count} programs\n")),
         _ if checked == 0 => return Err(Failure::error("nothing was checked: no program ran")),
         rest => remark(&format!("no fault in {checked} programs; {rest} were inconclusive\n")),
+    }
+    match changed {
+        _ if pipeline.is_empty() => {}
+        0 => remark(
+            "warning: the passes changed none of the programs, so this says nothing about them\n",
+        ),
+        _ => remark(&format!("the passes changed {changed} of the {count} programs\n")),
     }
     Ok(())
 }

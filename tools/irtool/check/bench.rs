@@ -11,6 +11,7 @@ use super::child::Time;
 use super::disturb::FILLS;
 use super::passes::{self, Breakage, Plan, Step};
 use super::program::{Ending, Outcome, Setting, World, has_main};
+use super::survey;
 use super::trial::{self, Doubt, Patience, Trial};
 use crate::failure::Failure;
 
@@ -38,8 +39,26 @@ pub enum Finding {
     /// The last of the steps broke.
     Broken(Vec<Step>, Breakage),
     Differs(Box<Difference>),
-    /// Nothing differs among the trials that are beyond doubt, if there are any.
-    Same(Vec<Trial>),
+    Same(Box<Agreement>),
+}
+
+/// Nothing differs among the trials that are beyond doubt, if there are any.
+pub struct Agreement {
+    pub trials: Vec<Trial>,
+    pub steps: Vec<Step>,
+    /// What the passes left.
+    pub after: Module,
+    pub coverage: survey::Coverage,
+}
+
+impl Agreement {
+    /// What the engine said, if the module calls something that only a stand-in can supply.
+    pub fn missing_externals(&self) -> Option<&str> {
+        match &self.trials.first()?.expected.ending {
+            Ending::Refused(why) if why.starts_with("undefined symbol") => Some(why),
+            _ => None,
+        }
+    }
 }
 
 pub struct Difference {
@@ -52,6 +71,17 @@ pub struct Difference {
 }
 
 impl Bench<'_> {
+    /// Also probes the functions that [`examine`](Self::examine) does not reach.
+    pub fn examine_all(&self, module: &Module) -> Result<Finding, Failure> {
+        match self.examine(module)? {
+            Finding::Same(agreement) if self.entry.is_none() => {
+                survey::run(self, module, agreement)
+            }
+            finding => Ok(finding),
+        }
+    }
+
+    /// Runs the program, or the functions of numbers, in an engine.
     pub fn examine(&self, module: &Module) -> Result<Finding, Failure> {
         let run = passes::run(self.pipeline, module, Plan { verify_each: true, ..self.plan() })?;
         let after = match run.result {
@@ -76,6 +106,11 @@ impl Bench<'_> {
                     && trial.surprise(original, Patience::Long)?.is_some()
                 {
                     trial.doubt = Some(Doubt::Unrepeatable);
+                } else if self.entry.is_none()
+                    && self.suspect.is_none()
+                    && survey::excuses(module, &after, &trial.case)
+                {
+                    trial.doubt = Some(Doubt::Unspecified);
                 } else if setting.fill.is_none() || actual.ending != Ending::Overflowed {
                     let (steps, trial) = (run.steps, trial.clone());
                     let difference = Difference { steps, trial, judge, setting, actual };
@@ -83,7 +118,8 @@ impl Bench<'_> {
                 }
             }
         }
-        Ok(Finding::Same(trials))
+        let coverage = survey::Coverage::default();
+        Ok(Finding::Same(Box::new(Agreement { trials, steps: run.steps, after, coverage })))
     }
 
     /// The whole pipeline, with no closer look.
@@ -117,7 +153,7 @@ impl Bench<'_> {
         let mut trials = Vec::new();
         for (_, func) in module.functions() {
             let mut endless = 0;
-            for case in cases::calls(func, module.symbols()).unwrap_or_default() {
+            for case in cases::calls(func, module.symbols()) {
                 let trial = Trial::record(&mut program, &case, Time::by_processor(CALL_BUDGET))?;
                 endless += usize::from(trial.expected.ending == Ending::TimedOut);
                 trials.push(trial);

@@ -3,15 +3,16 @@
 use std::ffi::OsString;
 
 use irtool::exec::EngineKind;
-use irtool::ir::{Function, Module};
+use irtool::ir::Module;
 
 use super::Verdict;
-use super::bench::{Bench, Difference};
+use super::bench::{Agreement, Bench, Difference};
 use super::bisect::{Culprit, Search};
-use super::cases::{self, Case};
+use super::cases::Case;
 use super::diff;
 use super::passes::{self, Breakage, BreakageKind, Plan, Step};
 use super::program::{Ending, Outcome, Setting, has_main};
+use super::survey::Coverage;
 use super::trial::{Doubt, Patience, Trial};
 use crate::failure::Failure;
 use crate::quote::quote;
@@ -99,8 +100,11 @@ impl Explainer<'_> {
             None => format!("pass `{pass}` miscompiles {subject}"),
         };
         text += &format!(" (step {number} of {})\n", steps.len());
-        if let Case::Call { .. } = case {
+        if !matches!(case, Case::Main) {
             text += &format!("  in the call {case}\n");
+        }
+        if let (Case::Probe(probe), Some(script)) = (case, &trial.expected.script) {
+            text += &script.describe_world(probe);
         }
         text += &compare(&trial.expected, actual, ["before", "after"]);
         if setting.fill.is_some() {
@@ -150,6 +154,9 @@ impl Explainer<'_> {
     }
 
     fn run_options(&self, Difference { trial, setting, .. }: &Difference) -> String {
+        if let Case::Probe(_) = trial.case {
+            return "-check-each -disable-output".to_owned();
+        }
         let how = if setting.fill.is_some() { "-check-each" } else { "-run" };
         // `-entry` prints the result, of which a status would show only a part.
         let entry = match (&trial.case, &trial.expected.ending) {
@@ -168,7 +175,9 @@ impl Explainer<'_> {
         words.extend(self.words.iter().map(quote).chain([options.to_owned()]));
         let args: Vec<_> = match case {
             Some(Case::Call { args, .. }) => args.iter().map(|it| quote(it.to_string())).collect(),
-            Some(Case::Main) if self.takes_argv() => world.argv[1..].iter().map(quote).collect(),
+            Some(Case::Main | Case::Probe(_)) if self.takes_argv() => {
+                world.argv[1..].iter().map(quote).collect()
+            }
             _ => Vec::new(),
         };
         words.extend(world.trace_threshold.map(|rounds| format!("-trace-threshold={rounds}")));
@@ -182,17 +191,26 @@ impl Explainer<'_> {
         self.module.find_function("main").is_some_and(|main| !main.params().is_empty())
     }
 
-    /// Says what was checked and what was not. It is a failure if nothing was.
-    pub fn sameness(&self, trials: &[Trial]) -> Verdict {
-        if self.bench.entry.is_none() && !has_main(self.module) {
-            return self.sameness_of_calls(trials);
+    /// Says what was checked and what was not. It is a failure if nothing was, and without `main` also
+    /// if a changed function was not.
+    pub fn sameness(&self, agreement: &Agreement) -> Verdict {
+        let is_program = has_main(self.module) && agreement.missing_externals().is_none();
+        if self.bench.entry.is_none() && !is_program {
+            return self.sameness_of_calls(agreement);
         }
-        let Trial { case, doubt, expected } = &trials[0];
+        let Trial { case, doubt, expected } = &agreement.trials[0];
         let Some(doubt) = doubt else {
             let (ending, printed) = (&expected.ending, expected.output.len());
-            return Verdict::Passed(format!(
+            let mut text = format!(
                 "before and after the passes, {case} prints the same {printed} bytes and {ending}\n"
-            ));
+            );
+            let Coverage { missed, probes, .. } = agreement.coverage;
+            if missed > 0 {
+                text += &format!(
+                    "it never executed {missed} of the changed functions; {probes} made-up calls of those agree\n"
+                );
+            }
+            return Verdict::Passed(text + &gaps(&agreement.coverage));
         };
         let help = match doubt {
             Doubt::Ends(Ending::TimedOut) => "help: give it less to do, or raise `-timeout`\n",
@@ -202,39 +220,58 @@ impl Explainer<'_> {
         Verdict::Failed(Explanation::blameless(text))
     }
 
-    fn sameness_of_calls(&self, trials: &[Trial]) -> Verdict {
-        let note = |(_, func): (_, &Function)| {
-            let own: Vec<_> =
-                trials.iter().filter(|it| it.case.function() == func.name()).collect();
-            let reason = match own.first() {
-                _ if own.iter().any(|trial| trial.doubt.is_none()) => return None,
-                Some(trial) => format!("{} {}", trial.case, trial.doubt.as_ref()?),
-                None => cases::calls(func, self.module.symbols()).err()?.to_owned(),
-            };
-            Some(format!("  not checked: @{}: {reason}\n", func.name()))
-        };
-        let notes: Vec<_> = self.module.functions().filter_map(note).collect();
-        let calls = trials.iter().filter(|trial| trial.doubt.is_none()).count();
-        let all = self.module.functions().count();
-        match (all - notes.len(), notes.concat()) {
-            (0, notes) => Verdict::Failed(Explanation::blameless(format!(
-                "nothing was checked: there is no `@main`, and no function to call\n{notes}"
-            ))),
-            (checked, notes) => Verdict::Passed(format!(
-                "before and after the passes, {calls} calls of {checked} of the {all} functions agree\n{notes}"
-            )),
+    fn sameness_of_calls(&self, agreement: &Agreement) -> Verdict {
+        let Agreement { trials, coverage, .. } = agreement;
+        let calls = coverage.probes + trials.iter().filter(|trial| trial.doubt.is_none()).count();
+        let (checked, all) = (coverage.executed.len(), self.module.functions().count());
+        let mut summary = format!(
+            "before and after the passes, {calls} calls of {checked} of the {all} functions agree\n"
+        );
+        if let Some(why) = agreement.missing_externals() {
+            summary += &format!("note: only stand-ins were called, as the module has an {why}\n");
         }
+        let gaps = gaps(coverage);
+        let text = if checked == 0 {
+            format!("nothing was checked: there is no `@main` to run, and no call counts\n{gaps}")
+        } else if coverage.unchecked.is_empty() {
+            return Verdict::Passed(summary + &gaps);
+        } else {
+            format!("inconclusive: {}{summary}", gaps.trim_start_matches("warning: "))
+        };
+        Verdict::Failed(Explanation::blameless(text))
     }
+}
+
+/// Names the changed functions that nothing vouches for.
+fn gaps(Coverage { unchecked, suspects, .. }: &Coverage) -> String {
+    const SHOWN: usize = 20;
+    let list = |title: &str, notes: &[(String, String)]| {
+        let count = notes.len();
+        let subject = if count == 1 { "function" } else { "functions" };
+        let mut text = format!("warning: the passes changed {count} {subject} that {title}\n");
+        text.extend(
+            notes.iter().take(SHOWN).map(|(name, why)| format!("  not checked: @{name}: {why}\n")),
+        );
+        text.extend((count > SHOWN).then(|| format!("  and {} more\n", count - SHOWN)));
+        if count == 0 { String::new() } else { text }
+    };
+    let verb = if unchecked.len() == 1 { "was" } else { "were" };
+    list(&format!("{verb} never executed in a run that counts"), unchecked)
+        + &list("may be wrong", suspects)
 }
 
 /// Two lines that show where the outcomes part.
 fn compare(expected: &Outcome, actual: &Outcome, titles: [&str; 2]) -> String {
+    let width = titles[0].len().max(titles[1].len()) + 1;
+    if let Ending::Probed(Some(sides)) = &actual.ending {
+        let line = |(title, side)| format!("  {:width$} {side}\n", format!("{title}:"));
+        return titles.iter().zip(sides).map(line).collect();
+    }
     let same = expected.output.iter().zip(&actual.output).take_while(|(a, b)| a == b).count();
     let start =
         expected.output[..same].iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
     let line = expected.output[..start].iter().filter(|&&byte| byte == b'\n').count() + 1;
     let start = start.max(same.saturating_sub(60));
-    let width = titles[0].len().max(titles[1].len()) + 1;
     let describe = |title: &str, outcome: &Outcome| {
         let rest = outcome.output[start..].split_inclusive(|&byte| byte == b'\n').next();
         let printed = match rest.map(|rest| String::from_utf8_lossy(&rest[..rest.len().min(120)])) {

@@ -5,12 +5,16 @@ pub mod bisect;
 pub mod cases;
 #[allow(unsafe_code, reason = "the standard library cannot fork")]
 pub mod child;
+pub mod counts;
 pub mod diff;
 pub mod disturb;
 pub mod explain;
+pub mod model;
 pub mod passes;
 pub mod program;
+pub mod survey;
 pub mod trial;
+pub mod values;
 pub mod window;
 
 use std::ffi::OsString;
@@ -43,8 +47,8 @@ pub enum Verdict {
 /// `words` are those that an [`Explainer`] wants.
 pub fn run(bench: &Bench, module: &Module, words: &[OsString]) -> Result<Verdict, Failure> {
     let explainer = Explainer { bench, module, words };
-    let (mut explanation, case) = match bench.examine(module)? {
-        Finding::Same(trials) => return Ok(explainer.sameness(&trials)),
+    let (mut explanation, case) = match bench.examine_all(module)? {
+        Finding::Same(agreement) => return Ok(explainer.sameness(&agreement)),
         Finding::Broken(steps, breakage) => (explainer.breakage(&steps, &breakage)?, None),
         Finding::Differs(difference) => {
             (explainer.difference(&difference)?, Some(difference.trial.case))

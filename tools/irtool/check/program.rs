@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fmt;
 use std::hash::{DefaultHasher, Hasher};
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use irtool::ErrorKind;
 use irtool::exec::{Engine, EngineKind, EngineOptions};
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::cases::Case;
 use super::child::{self, Exit, Input, Time};
 use super::disturb::{disturb, disturb_heap};
+use super::model::{Mismatch, Model, Probe, Replay, Script};
 use super::window::Window;
 use crate::failure::Failure;
 
@@ -37,6 +39,7 @@ pub struct Setting {
 /// A loaded module. It only ever runs in children, so each run starts afresh.
 pub struct Program<'a> {
     world: &'a World,
+    model: Model<'a>,
     engine: Result<Engine>,
     fill: Option<u8>,
     globals: Vec<Watched>,
@@ -55,6 +58,8 @@ pub struct Outcome {
     /// A hash of each global that is watched.
     pub globals: Vec<(String, u64)>,
     pub time: Time,
+    /// All that a probe did.
+    pub script: Option<Rc<Script>>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -68,6 +73,8 @@ pub enum Ending {
     TimedOut,
     /// The engine could not run it.
     Refused(String),
+    /// A probe ended, or else it did this where it should have done that.
+    Probed(Option<[String; 2]>),
 }
 
 impl World {
@@ -81,7 +88,8 @@ impl World {
         Self { argv, libraries: libraries.to_vec(), trace_threshold, input: Input::new() }
     }
 
-    pub fn load(&self, module: &Module, setting: Setting) -> Program<'_> {
+    pub fn load<'a>(&'a self, module: &'a Module, setting: Setting) -> Program<'a> {
+        let model = Model::new(module);
         let (mut module, mut globals) = (module.clone(), Vec::new());
         let load = || {
             globals = watch_globals(&mut module)?;
@@ -93,7 +101,7 @@ impl World {
             }
             self.engine(module, setting.engine.into())
         };
-        Program { world: self, engine: { load }(), fill: setting.fill, globals }
+        Program { world: self, model, engine: { load }(), fill: setting.fill, globals }
     }
 
     pub fn engine(&self, module: Module, mut options: EngineOptions) -> Result<Engine> {
@@ -113,6 +121,7 @@ impl World {
             // This keeps all bits of the result, of which a status would hold only some.
             Case::Main => call("main", &[]),
             Case::Call { function, args } => call(function, args),
+            Case::Probe(_) => unreachable!("the model runs a probe"),
         };
         ending.unwrap_or_else(|error| match error.kind() {
             ErrorKind::Exit(status) => Ending::Exited(status),
@@ -131,7 +140,8 @@ fn show(result: Constant) -> String {
 
 /// A whole program is judged by what it prints, but a library also by what it leaves in its globals.
 fn watch_globals(module: &mut Module) -> Result<Vec<Watched>> {
-    if has_main(module) {
+    // One of them may be a `jmp_buf`, which depends on the code.
+    if has_main(module) || module.functions().any(|(_, func)| func.calls_returns_twice()) {
         return Ok(Vec::new());
     }
     let visible = module.symbols().iter().filter(|(_, it)| it.linkage() != Linkage::Internal);
@@ -148,6 +158,9 @@ pub fn has_main(module: &Module) -> bool {
 
 impl Program<'_> {
     pub fn run(&mut self, case: &Case, limit: Time) -> Result<Outcome, Failure> {
+        if let Case::Probe(probe) = case {
+            return Ok(self.model.record(probe).0.into());
+        }
         let mut remains = child::isolate(limit, Some(&self.world.input), |channel| {
             self.fill.into_iter().for_each(disturb_heap);
             channel.send(&match &mut self.engine {
@@ -159,7 +172,14 @@ impl Program<'_> {
             });
         })?;
         let (ending, globals) = remains.messages.pop().unwrap_or((remains.exit.into(), Vec::new()));
-        Ok(Outcome { ending, output: remains.output, globals, time: remains.time })
+        Ok(Outcome { ending, output: remains.output, globals, time: remains.time, script: None })
+    }
+
+    pub fn replay(&self, probe: &Probe, script: &Script) -> Option<Outcome> {
+        match self.model.replay(probe, script) {
+            Replay::Differs(mismatch) => Some(mismatch.into()),
+            Replay::Agrees | Replay::Unknown(_) => None,
+        }
     }
 }
 
@@ -171,7 +191,34 @@ impl Watched {
     }
 }
 
+impl From<Result<Script, &str>> for Outcome {
+    fn from(recording: Result<Script, &str>) -> Self {
+        match recording {
+            Ok(script) => {
+                Self { script: Some(Rc::new(script)), ..Self::bare(Ending::Probed(None)) }
+            }
+            Err(reason) => Self::bare(Ending::Refused(format!("it {reason}"))),
+        }
+    }
+}
+
+impl From<Mismatch> for Outcome {
+    fn from(Mismatch { before, after, .. }: Mismatch) -> Self {
+        Self::bare(Ending::Probed(Some([before, after])))
+    }
+}
+
 impl Outcome {
+    fn bare(ending: Ending) -> Self {
+        Self {
+            ending,
+            output: Vec::new(),
+            globals: Vec::new(),
+            time: Time::default(),
+            script: None,
+        }
+    }
+
     /// Whether `other` ends and prints the same.
     pub fn looks_like(&self, other: &Outcome) -> bool {
         self.ending == other.ending && self.output == other.output
@@ -206,6 +253,8 @@ impl fmt::Display for Ending {
             Self::Crashed(signal) => write!(out, "crashes: {signal}"),
             Self::TimedOut => out.write_str("does not end in time"),
             Self::Refused(why) => write!(out, "cannot be run: {why}"),
+            Self::Probed(None) => out.write_str("ends"),
+            Self::Probed(Some([_, actual])) => out.write_str(actual),
         }
     }
 }

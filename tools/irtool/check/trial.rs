@@ -27,6 +27,7 @@ pub enum Doubt {
     Unrepeatable,
     Addresses,
     Unwritten,
+    Unspecified,
 }
 
 /// How much longer than before a run may take.
@@ -63,6 +64,9 @@ impl Trial {
         program: &mut Program,
         patience: Patience,
     ) -> Result<Option<Outcome>, Failure> {
+        if let (Case::Probe(probe), Some(script)) = (&self.case, &self.expected.script) {
+            return Ok(program.replay(probe, script));
+        }
         let actual = program.run(&self.case, patience.limit(self.expected.time))?;
         Ok((!self.is_met_by(&actual)).then_some(actual))
     }
@@ -81,12 +85,14 @@ pub fn vet(
     patience: Patience,
 ) -> Result<(), Failure> {
     let load = |fill| world.load(module, Setting { engine, fill });
+    // The model sees for itself what a probe depends on.
+    let is_open = |trial: &Trial| trial.doubt.is_none() && trial.expected.script.is_none();
     for fill in FILLS {
-        if trials.iter().all(|trial| trial.doubt.is_some()) {
+        if !trials.iter().any(is_open) {
             break;
         }
         let mut disturbed = load(Some(fill));
-        for trial in trials.iter_mut().filter(|trial| trial.doubt.is_none()) {
+        for trial in trials.iter_mut().filter(|trial| is_open(trial)) {
             let limit = patience.limit(trial.expected.time);
             let first = disturbed.run(&trial.case, limit)?;
             if trial.expected.looks_like(&first) {
@@ -130,6 +136,7 @@ impl fmt::Display for Doubt {
                 "changes when it is moved in memory: it depends on addresses, on the time, or on \
                  memory that it has not written",
             ),
+            Self::Unspecified => out.write_str("depends on what is undefined or unspecified"),
             Self::Unwritten => out.write_str("reads memory that it has not written"),
         }
     }

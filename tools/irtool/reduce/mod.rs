@@ -94,7 +94,7 @@ pub fn run(options: Options) -> Result<(), Failure> {
     let entry = check::entry(&module, options.entry.as_deref(), &options.args)?;
     let bench = Bench { entry, ..hunt.bench(&world, &pipeline) };
     let Some(command) = &options.test else {
-        return hunt.reduce(&bench, &module, bench.examine(&module)?);
+        return hunt.reduce(&bench, &module, bench.examine_all(&module)?);
     };
     let test = Test::new(command, &bench, &module)?;
     if let Some(complaint) = test.complaint(&bench, &module)? {
@@ -129,7 +129,7 @@ impl Hunt {
         let kind = fault_kind(&Explainer { bench, module, words }, finding)?;
         let module = &self.shrink(bench, module, kind)?;
         let explainer = Explainer { bench, module, words };
-        let explanation = match bench.examine(module)? {
+        let explanation = match bench.examine_all(module)? {
             Finding::Broken(steps, breakage) => explainer.breakage(&steps, &breakage)?,
             Finding::Differs(difference) => explainer.difference(&difference)?,
             Finding::Same(_) => return Err(Failure::error("the fault does not show in every run")),
@@ -180,7 +180,7 @@ fn fault_kind(explainer: &Explainer, finding: Finding) -> Result<Kind, Failure> 
                 _ => Err(explainer.difference(&difference)?.into()),
             }
         }
-        Finding::Same(trials) => Err(match explainer.sameness(&trials) {
+        Finding::Same(agreement) => Err(match explainer.sameness(&agreement) {
             Verdict::Passed(text) => Failure::Failed(format!("error: nothing to reduce: {text}")),
             Verdict::Failed(explanation) => explanation.into(),
         }),

@@ -1,6 +1,5 @@
 //! `-report`: one HTML page that shows what each pass did to each function.
 
-mod counts;
 mod html;
 mod record;
 
@@ -12,10 +11,10 @@ use irtool::ir::Module;
 use serde_json::{Value, json};
 
 use crate::check::bench::Bench;
+use crate::check::counts::{self, Counts};
 use crate::check::explain::Explanation;
 use crate::failure::Failure;
 use crate::optimize::{Output, remark};
-use counts::Counts;
 use record::{History, Recording};
 
 /// From here on, a browser takes seconds to open the page.

@@ -7,11 +7,11 @@ use std::collections::HashMap;
 use irtool::exec::EngineKind;
 use irtool::prelude::*;
 
-use crate::check::bench::Bench;
-use crate::check::cases::Case;
-use crate::check::child::{self, Exit, Time};
-use crate::check::program::Ending;
-use crate::check::window::Window;
+use super::bench::Bench;
+use super::cases::Case;
+use super::child::{self, Exit, Time};
+use super::program::Ending;
+use super::window::Window;
 use crate::failure::Failure;
 
 /// For each function, the counts of its blocks in the order in which they are printed.
