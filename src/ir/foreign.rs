@@ -6,7 +6,7 @@
 use std::cell::LazyCell;
 
 use super::whole_program::is_whole_program;
-use super::{Attrs, Declaration, Global, IdSet, Linkage, Module, Op, Position, Symbol};
+use super::{Attrs, Declaration, Global, IdSet, Linkage, Module, Position, Symbol};
 use crate::{Error, Result};
 
 /// Checks a module that is about to run. A library other than C's may hand out or call any function.
@@ -89,7 +89,7 @@ fn check_lists(module: &Module, ours: Attrs) -> Result<()> {
         let attrs = declared.attrs();
         let func =
             module.function(symbol).filter(|_| is_foreign(attrs, ours) && !is_private(attrs))?;
-        func.insts().any(|inst| func.op(inst) == Op::VaStart).then_some("uses `va_start`")
+        func.insts().any(|inst| func.op(inst) == super::Op::VaStart).then_some("uses `va_start`")
     })
 }
 
