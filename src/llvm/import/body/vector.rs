@@ -4,7 +4,7 @@ use super::super::emit::{Emitter, Operand};
 use super::super::lexer::Token;
 use super::super::types::Ty;
 use super::{Body, literal};
-use crate::ir::{Access, IntCond, Op};
+use crate::ir::{IntCond, Op};
 use crate::{Error, Result};
 
 impl Body<'_> {
@@ -151,14 +151,7 @@ pub(super) fn across_lanes(
             let lanes = emit.lanes(x).into_iter().zip(emit.lanes(mask));
             Ok(lanes.fold(otherwise.clone(), |old, (new, on)| emit.select(on.value(), &new, &old)))
         }
-        ("compress", [x, mask, rest], _) => {
-            let slot = Operand::new(Ty::Ptr, emit.scratch(x.bits().div_ceil(8).into()));
-            let addresses = emit.dense_addresses(&slot, mask, x)?;
-            rest.expect(&x.ty)?;
-            emit.store(rest, slot.value(), Access::Plain)?;
-            emit.store_masked(x, &addresses, mask)?;
-            emit.load(&x.ty, slot.value(), Access::Plain)
-        }
+        ("compress", [x, mask, rest], _) => emit.compress(x, mask, rest),
         ("masked.load" | "masked.gather", [from, .., mask, otherwise], _) => {
             emit.load_masked(from, mask, otherwise)
         }

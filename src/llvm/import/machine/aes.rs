@@ -9,14 +9,22 @@ use crate::ir::Op;
 /// What `x` to the eighth power is in the field of bytes.
 const REDUCED: u8 = 0x1b;
 
-/// The S-box and its inverse.
-static BOXES: LazyLock<[[u8; 256]; 2]> = LazyLock::new(|| {
+/// The inverse of each byte in the field, and zero for zero.
+static INVERSES: LazyLock<[u8; 256]> = LazyLock::new(|| {
     let times_three = |&it: &u8| Some(it ^ it << 1 ^ ((it >> 7) * REDUCED));
     // Three generates the field, so its powers give each inverse.
     let powers: Vec<u8> = std::iter::successors(Some(1), times_three).take(256).collect();
-    let inverses = powers.iter().copied().zip(powers.iter().copied().rev());
+    let mut inverses = [0; 256];
+    for (&byte, &inverse) in powers.iter().zip(powers.iter().rev()) {
+        inverses[usize::from(byte)] = inverse;
+    }
+    inverses
+});
+
+/// The S-box and its inverse.
+static BOXES: LazyLock<[[u8; 256]; 2]> = LazyLock::new(|| {
     let mut boxes = [[0; 256]; 2];
-    for (byte, inverse) in inverses.chain([(0, 0)]) {
+    for (byte, inverse) in (0..=255u8).zip(*INVERSES) {
         let image = (0..5).fold(0x63, |sum, turn| sum ^ inverse.rotate_left(turn));
         boxes[0][usize::from(byte)] = image;
         boxes[1][usize::from(image)] = byte;
@@ -56,6 +64,24 @@ pub(super) fn mix_columns(emit: &mut Emitter, x: &Operand, inverse: bool) -> Res
 /// Each byte becomes the one `rows` further down its column.
 fn turned(emit: &mut Emitter, x: &Operand, rows: usize) -> Result<Operand> {
     emit.permute(x, x, 16, |at| at / 4 * 4 + (at + rows) % 4)
+}
+
+pub(super) fn inverted(emit: &mut Emitter, x: &Operand) -> Result<Operand> {
+    let table = emit.numbers(8, INVERSES.map(i64::from));
+    emit.look_up(&table, x)
+}
+
+/// The product of each two bytes in the field.
+pub(super) fn product(emit: &mut Emitter, x: &Operand, y: &Operand) -> Result<Operand> {
+    let mut sum = emit.splat(&x.ty, 0);
+    for bit in 0..8 {
+        let on_top = emit.binary_int(Op::Shl, y, bit)?;
+        let mask = emit.binary_int(Op::Ashr, &on_top, 7)?;
+        let term = emit.binary(Op::And, x, &mask)?;
+        let twice = doubled(emit, &sum)?;
+        sum = emit.binary(Op::Xor, &twice, &term)?;
+    }
+    Ok(sum)
 }
 
 fn doubled(emit: &mut Emitter, x: &Operand) -> Result<Operand> {

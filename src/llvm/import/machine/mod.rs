@@ -29,7 +29,11 @@ pub(super) fn intrinsic(emit: &mut Emitter, name: &str, args: &[Operand], result
     };
     let results = result.leaves()?;
     let mut types = args.iter().map(|arg| &arg.ty).chain(results.iter().map(|&(_, ty)| ty));
-    if types.all(fits_a_register) { table(emit, name, args, result) } else { Ok(None) }
+    let has_masks = name.starts_with("avx512.");
+    match types.all(|ty| fits_a_register(ty) || has_masks && ty.is_mask() && ty.bits() <= 64) {
+        true => table(emit, name, args, result),
+        false => Ok(None),
+    }
 }
 
 /// Whether one of the machine's registers could hold this type. The tables rely on it.
@@ -39,7 +43,7 @@ fn fits_a_register(ty: &Ty) -> bool {
 }
 
 fn is_register_size(ty: &Ty) -> bool {
-    ty.lane_count().is_none() || matches!(ty.bits(), 64 | 128 | 256)
+    ty.lane_count().is_none() || matches!(ty.bits(), 64 | 128 | 256 | 512)
 }
 
 /// What the first of `tables` that knows the intrinsic makes of it.

@@ -1,6 +1,6 @@
-/* The machine's own intrinsics, on boundary and random operands: SSE to AVX2 on x86-64, NEON on
- * AArch64. The judge needs a processor that has them all. A line of output is one expression, and
- * a hash of its results. */
+/* The machine's own intrinsics, on boundary and random operands: SSE to AVX-512 on x86-64, NEON on
+ * AArch64. The judge needs a processor with at least AVX2 and SHA. A line of output is one
+ * expression, and a hash of its results. */
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -274,11 +274,83 @@ static void scalars(void) {
   I(_mm_madd_pi16((__m64)x, (__m64)y)) I(_mm_packs_pu16((__m64)x, (__m64)y)) I(__rdtsc() > 0)
 }
 
+#pragma clang attribute pop
+#pragma clang attribute push(                                                                      \
+    __attribute__((target("avx512vl,avx512dq,avx512cd,avx512vbmi,avx512vbmi2,avx512vnni,"          \
+                          "avx512ifma,avx512bitalg,gfni,vaes,vpclmulqdq,rdrnd"))),                 \
+    apply_to = function)
+
+#define WIDE_INTEGERS(mm, Type)                                                                    \
+  static void wide##Type(void) {                                                                   \
+    OPERANDS(Type, ints)                                                                           \
+    uint64_t k = (uint64_t)z[1];                                                                   \
+    I(mm##ternarylogic_epi32(x, y, z, 0x96)) I(mm##ternarylogic_epi64(x, y, z, 0xca))              \
+    I(mm##ternarylogic_epi32(x, y, z, 0x2d)) I(mm##ternarylogic_epi32(x, y, z, 0))                 \
+    I(mm##permutexvar_epi8(x, y)) I(mm##permutexvar_epi16(x, y))                                   \
+    I(mm##permutex2var_epi8(x, y, z)) I(mm##permutex2var_epi32(x, y, z))                           \
+    I(mm##permutex2var_epi64(x, y, z)) I(mm##multishift_epi64_epi8(x, y))                          \
+    I(mm##dpbusd_epi32(x, y, z)) I(mm##dpbusds_epi32(x, y, z)) I(mm##dpwssd_epi32(x, y, z))        \
+    I(mm##dpwssds_epi32(x, y, y)) I(mm##madd52lo_epu64(x, y, z)) I(mm##madd52hi_epu64(x, y, z))    \
+    I(mm##bitshuffle_epi64_mask(x, y)) I(mm##conflict_epi32(x)) I(mm##conflict_epi64(x))           \
+    I(mm##mask_compress_epi8(x, k, y)) I(mm##maskz_compress_epi64(k, y))                           \
+    I(mm##mask_expand_epi16(x, k, y)) I(mm##srav_epi64(x, y)) I(mm##sllv_epi16(x, y))              \
+    I(mm##cvtsepi16_epi8(x)) I(mm##cvtusepi64_epi32(x)) I(mm##maskz_cvtepi32_epi8(k, x))           \
+    I(mm##maskz_cvtsepi64_epi16(k, x)) I(mm##gf2p8mul_epi8(x, y))                                  \
+    I(mm##gf2p8affine_epi64_epi8(x, y, 0x35)) I(mm##gf2p8affineinv_epi64_epi8(x, y, 0x63))         \
+    STORE(mm##mask_cvtsepi32_storeu_epi16(&stored, k, x))                                          \
+    STORE(mm##mask_cvtepi64_storeu_epi8(&stored, k, x))                                            \
+    STORE(mm##mask_i32scatter_epi32(&stored, k, x & 0x700000007, y, 4))                            \
+    STORE(mm##mask_i64scatter_epi64(&stored, k, x & 7, y, 8))                                      \
+  }
+WIDE_INTEGERS(_mm_, __m128i)
+WIDE_INTEGERS(_mm512_, __m512i)
+
+#define WIDE_FLOATS(mm, p, Type, blocks, R)                                                        \
+  static void wide##Type(void) {                                                                   \
+    OPERANDS(Type, blocks)                                                                         \
+    uint16_t k = (uint16_t)(ints[0].bytes[0] * 0x123);                                             \
+    R(mm##min_##p(x, y)) R(mm##mask_max_##p(z, k, x, y)) R(mm##fmaddsub_##p(x, y, z))              \
+    R(mm##fnmadd_##p(x, y, z)) R(mm##mask_sqrt_##p(z, k, x)) R(mm##roundscale_##p(x, 9))           \
+    R(mm##mask_roundscale_##p(z, k, x, 2)) I(mm##mask_cmp_##p##_mask(k, x, y, _CMP_NLT_US))        \
+    I(mm##cvt##p##_epi32(x)) I(mm##maskz_cvtt##p##_epi32(k, x)) I(mm##cvt##p##_epu32(x))           \
+    I(mm##maskz_cvtt##p##_epu32(k, x)) R(mm##mask_compress_##p(z, k, x))                           \
+  }
+WIDE_FLOATS(_mm_, pd, __m128d, doubles, D)
+WIDE_FLOATS(_mm512_, pd, __m512d, doubles, D)
+WIDE_FLOATS(_mm512_, ps, __m512, floats, F)
+
+static void widest(void) {
+  OPERANDS(__m512i, ints)
+  __m512 singles = _mm512_load_ps(&floats[0]);
+  __m512d wide = _mm512_load_pd(&doubles[0]);
+  __m128i count = _mm512_castsi512_si128(y & 127);
+  uint64_t k = (uint64_t)z[1], other = (uint64_t)z[2];
+  unsigned number;
+  I(_mm512_shuffle_epi8(x, y)) I(_mm512_packus_epi32(x, y)) I(_mm512_madd_epi16(x, y))
+  I(_mm512_maddubs_epi16(x, y)) I(_mm512_sad_epu8(x, y)) I(_mm512_mulhrs_epi16(x, y))
+  I(_mm512_sra_epi64(x, count)) I(_mm512_slli_epi32(x, 3)) I(_mm512_permutexvar_epi64(x, y))
+  I(_mm512_clmulepi64_epi128(x, y, 0x10)) I(_mm512_aesenc_epi128(x, y))
+  I(_mm512_mask_i32gather_epi32(x, k, y & 0xf0000000f, &ints[2], 4))
+  I(_mm512_i64gather_epi32(y & 15, &ints[2], 2)) I(_kadd_mask64(k, other))
+  I(_ktestz_mask8_u8(k, other)) I(_ktestc_mask16_u8(k, other))
+  I(_mm512_cvtpd_epi64(wide)) I(_mm512_cvttpd_epu64(wide)) F(_mm512_cvtpd_ps(wide))
+  I(_mm_cvttps_epi64(_mm512_castps512_ps128(singles))) F(_mm_cvtepu64_ps(count))
+  F(_mm512_cvtph_ps(_mm512_cvtps_ph(singles, 0))) F(_mm512_cvt_roundepu32_ps(x, 4))
+  D(_mm512_div_round_pd(wide, wide + 1, 8)) D(_mm512_permutevar_pd(wide, x))
+  I(is_near(_mm512_rsqrt14_ps(_mm512_set1_ps(9))[11], 1.0F / 3)) I(_rdrand32_step(&number))
+}
+#pragma clang attribute pop
+#pragma clang attribute push(__attribute__((target("avx2"))), apply_to = function)
+
 static void try_all(void) {
   integers_si128(), integers_si256();
   floats__m128(), floats__m128d(), floats__m256(), floats__m256d();
   first_lane_ss(), first_lane_sd(), odd_floats();
   gathers(), strings(), cryptography(), scalars();
+  /* Many processors lack these, and then the output is shorter. */
+  if (__builtin_cpu_supports("avx512bitalg")) {
+    wide__m128i(), wide__m512i(), wide__m128d(), wide__m512d(), wide__m512(), widest();
+  }
 }
 
 #else

@@ -108,6 +108,16 @@ impl Emitter<'_> {
         })
     }
 
+    /// The lanes of `x` that `mask` turns on, side by side, and after them the last lanes of `rest`.
+    pub fn compress(&mut self, x: &Operand, mask: &Operand, rest: &Operand) -> Result<Operand> {
+        let slot = Operand::new(Ty::Ptr, self.scratch(x.bits().div_ceil(8).into()));
+        let addresses = self.dense_addresses(&slot, mask, x)?;
+        rest.expect(&x.ty)?;
+        self.store(rest, slot.value(), Access::Plain)?;
+        self.store_masked(x, &addresses, mask)?;
+        self.load(&x.ty, slot.value(), Access::Plain)
+    }
+
     /// The address for each lane of `vector`. A lane that `mask` turns off gets a scratch slot.
     fn masked_addresses(
         &mut self,

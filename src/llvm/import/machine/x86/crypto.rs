@@ -1,4 +1,4 @@
-//! The instructions for AES and SHA, and the product without carries.
+//! The instructions for AES, its field and SHA, and the product without carries.
 
 use super::super::super::emit::{Emitter, Operand};
 use super::super::super::types::Ty;
@@ -37,9 +37,28 @@ pub(super) fn table(emit: &mut Emitter, name: &str, args: &[Operand], _: &Ty) ->
                 emit.numbers(8, (0..16).map(|at| if at % 8 == 4 { constant } else { 0 }));
             emit.binary(Op::Xor, &words, &constants)?
         }
+        ("vgf2p8mulb", [x, y]) => return aes::product(emit, x, y).map(Some),
+        ("vgf2p8affineqb" | "vgf2p8affineinvqb", [x, matrices, constant]) => {
+            let x = if name.contains("inv") { aes::inverted(emit, x)? } else { x.clone() };
+            return affine(emit, &x, matrices, immediate(emit, constant)?).map(Some);
+        }
         _ => return hashes(emit, name, args),
     };
     emit.regrouped(&done, 64).map(Some)
+}
+
+/// Each byte of `x` times the matrix of bits in the same half of `matrices`, plus `constant`.
+fn affine(emit: &mut Emitter, x: &Operand, matrices: &Operand, constant: usize) -> Result<Operand> {
+    let mut bits = emit.splat(&x.ty, 0);
+    for row in 0..8 {
+        let rows = emit.permute(matrices, matrices, 16, |at| (at & 8) + row)?;
+        let products = emit.binary(Op::And, x, &rows)?;
+        let count = emit.unary(Op::Ctpop, &products)?;
+        let parity = emit.binary_int(Op::And, &count, 1)?;
+        let earlier = emit.binary(Op::Add, &bits, &bits)?;
+        bits = emit.binary(Op::Or, &earlier, &parity)?;
+    }
+    emit.binary_int(Op::Xor, &bits, constant as i64)
 }
 
 fn hashes(emit: &mut Emitter, name: &str, args: &[Operand]) -> Lowered {

@@ -4,7 +4,7 @@ use super::super::super::emit::{Emitter, Operand};
 use super::super::super::float_format::HALF;
 use super::super::super::types::Ty;
 use super::super::{Lowered, immediate, pairs};
-use super::{keep_lanes, permute_words, stem};
+use super::{keep_lanes, permute_by, stem};
 use crate::Result;
 use crate::ir::{FloatCond, Op, Type};
 
@@ -33,7 +33,7 @@ pub(super) fn table(emit: &mut Emitter, name: &str, args: &[Operand], _: &Ty) ->
             let inserted = emit.permute(x, y, 4, pick)?;
             keep_lanes(emit, &inserted, !control)
         }
-        ("vpermilvar", [x, indices]) if x.lane_bits() == 32 => permute_words(emit, x, indices),
+        ("vpermilvar", [x, indices]) if x.lane_bits() == 32 => permute_by(emit, x, indices),
         // The second bit picks, so it is also the number of the first of two words.
         ("vpermilvar", [x, indices]) => {
             let words = emit.regrouped(indices, 32)?;
@@ -41,7 +41,7 @@ pub(super) fn table(emit: &mut Emitter, name: &str, args: &[Operand], _: &Ty) ->
             let firsts = emit.binary_int(Op::And, &words, 2)?;
             let steps = emit.numbers(32, [0, 1, 0, 1]);
             let words = emit.binary(Op::Or, &firsts, &steps)?;
-            permute_words(emit, x, &words)
+            permute_by(emit, x, &words)
         }
         (stem, _) => return in_each_lane(emit, stem, args),
     }
@@ -63,7 +63,7 @@ fn in_first_lane(emit: &mut Emitter, stem: &str, args: &[Operand]) -> Lowered {
     Ok(Some(emit.with_lane(&args[0], 0, &lane)))
 }
 
-fn in_each_lane(emit: &mut Emitter, stem: &str, args: &[Operand]) -> Lowered {
+pub(super) fn in_each_lane(emit: &mut Emitter, stem: &str, args: &[Operand]) -> Lowered {
     match (stem, args) {
         // For a NaN, and for two zeros, these give the second operand.
         ("min" | "max", [x, y]) => {
@@ -82,7 +82,11 @@ fn in_each_lane(emit: &mut Emitter, stem: &str, args: &[Operand]) -> Lowered {
             3 => emit.unary(Op::Ftrunc, x),
             _ => emit.unary(Op::Rint, x),
         },
-        ("cmp", [x, y, control]) => compare(emit, x, y, immediate(emit, control)?),
+        ("cmp", [x, y, control]) => {
+            let holds = compare(emit, x, y, immediate(emit, control)?)?;
+            let ints = emit.resized(&holds, x.lane_bits(), true)?;
+            emit.cast(Op::Bitcast, &ints, &x.ty)
+        }
         _ => return Ok(None),
     }
     .map(Some)
@@ -125,7 +129,12 @@ pub(super) fn conversions(
 }
 
 /// A NaN, and all that is out of range, gives the least integer.
-fn to_integer(emit: &mut Emitter, x: &Operand, bits: u32, rounds: bool) -> Result<Operand> {
+pub(super) fn to_integer(
+    emit: &mut Emitter,
+    x: &Operand,
+    bits: u32,
+    rounds: bool,
+) -> Result<Operand> {
     let x = if rounds { emit.unary(Op::Rint, x)? } else { x.clone() };
     let saturated = emit.cast(Op::Fptosi, &x, &x.ty.with_lane(Ty::Int(bits)))?;
     let limit = emit.splat_float(&x.ty, 2f64.powi(bits as i32 - 1));
@@ -135,20 +144,23 @@ fn to_integer(emit: &mut Emitter, x: &Operand, bits: u32, rounds: bool) -> Resul
 }
 
 /// The fifth bit of `control` only says whether a NaN raises a flag.
-fn compare(emit: &mut Emitter, x: &Operand, y: &Operand, control: usize) -> Result<Operand> {
+pub(super) fn compare(
+    emit: &mut Emitter,
+    x: &Operand,
+    y: &Operand,
+    control: usize,
+) -> Result<Operand> {
     use FloatCond::*;
     let conditions =
         [[Oeq, Olt, Ole, Uno], [Une, Uge, Ugt, Ord], [Ueq, Ult, Ule, Uno], [One, Oge, Ogt, Ord]];
-    let holds = match control & 15 {
-        11 => emit.splat(&x.ty.with_lane(Ty::BOOL), 0),
-        15 => emit.splat(&x.ty.with_lane(Ty::BOOL), 1),
-        number => emit.test(Op::Fcmp(conditions.as_flattened()[number]), x, y)?,
-    };
-    let ints = emit.resized(&holds, x.lane_bits(), true)?;
-    emit.cast(Op::Bitcast, &ints, &x.ty)
+    match control & 15 {
+        11 => Ok(emit.splat(&x.ty.with_lane(Ty::BOOL), 0)),
+        15 => Ok(emit.splat(&x.ty.with_lane(Ty::BOOL), 1)),
+        number => emit.test(Op::Fcmp(conditions.as_flattened()[number]), x, y),
+    }
 }
 
-fn negate_even(emit: &mut Emitter, x: &Operand) -> Result<Operand> {
+pub(super) fn negate_even(emit: &mut Emitter, x: &Operand) -> Result<Operand> {
     let sign = -1 << (x.lane_bits() - 1);
     let signs = emit.numbers(x.lane_bits(), [sign, 0].into_iter().cycle().take(x.count()));
     let ints = emit.as_ints(x)?;

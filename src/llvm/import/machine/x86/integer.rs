@@ -15,10 +15,10 @@ pub(super) fn table(emit: &mut Emitter, name: &str, args: &[Operand], _: &Ty) ->
         ("pmulh", [x, y]) => emit.binary(Op::Smulh, x, y),
         ("pmulhu", [x, y]) => emit.binary(Op::Umulh, x, y),
         ("psad", [x, y]) => Ok(emit.on_registers(Op::Sad, &[x, y], &Ty::vector(Ty::I64, 2))),
-        ("pmadd", [x, y]) if name == "pmadd.wd" => {
+        (_, [x, y]) if matches!(name, "pmadd.wd" | "pmaddw.d") => {
             Ok(emit.on_registers(Op::Dot, &[x, y], &Ty::vector(Ty::Int(32), 4)))
         }
-        ("pmadd", [x, y]) if name == "pmadd.ub.sw" => {
+        (_, [x, y]) if matches!(name, "pmadd.ub.sw" | "pmaddubs.w") => {
             let [x_even, x_odd] = widened_pairs(emit, x, false)?;
             let [y_even, y_odd] = widened_pairs(emit, y, true)?;
             let even = emit.binary(Op::Mul, &x_even, &y_even)?;

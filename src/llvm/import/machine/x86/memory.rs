@@ -18,8 +18,9 @@ pub(super) fn table(emit: &mut Emitter, name: &str, args: &[Operand], result: &T
             let mask = signs(emit, mask)?;
             emit.store_masked(x, to, &mask).map(|()| Operand::void())
         }
-        ("gather", [otherwise, base, indices, mask, scale]) => {
-            gather(emit, [otherwise, base, indices, mask], immediate(emit, scale)?)
+        ("gather", [otherwise, base, indices, mask, scale]) if mask.ty == otherwise.ty => {
+            let mask = signs(emit, mask)?;
+            gather(emit, [otherwise, base, indices, &mask], immediate(emit, scale)?)
         }
         // A program sees no more of a flushed cache line than that.
         ("lfence" | "sfence" | "mfence" | "clflush" | "clflushopt" | "clwb", _) => {
@@ -32,18 +33,32 @@ pub(super) fn table(emit: &mut Emitter, name: &str, args: &[Operand], result: &T
 }
 
 /// There may be more indices than lanes, or fewer. A lane without one is zero.
-fn gather(emit: &mut Emitter, operands: [&Operand; 4], scale: usize) -> Result<Operand> {
-    let [otherwise, base, indices, mask] = operands;
+pub(super) fn gather(emit: &mut Emitter, operands: [&Operand; 4], scale: usize) -> Result<Operand> {
+    let [some, addresses, mask] = indexed(emit, operands, scale)?;
+    let loaded = emit.load_masked(&addresses, &mask, &some)?;
+    let zero = emit.splat(&loaded.ty, 0);
+    emit.permute(&loaded, &zero, operands[0].count(), |at| at)
+}
+
+pub(super) fn scatter(
+    emit: &mut Emitter,
+    operands: [&Operand; 4],
+    scale: usize,
+) -> Result<Operand> {
+    let [some, addresses, mask] = indexed(emit, operands, scale)?;
+    emit.store_masked(&some, &addresses, &mask).map(|()| Operand::void())
+}
+
+/// The lanes of `x` that have an index, with their addresses and their part of the mask.
+fn indexed(emit: &mut Emitter, operands: [&Operand; 4], scale: usize) -> Result<[Operand; 3]> {
+    let [x, base, indices, mask] = operands;
     base.expect(&Ty::Ptr)?;
-    let count = otherwise.count().min(indices.count());
-    let [some, indices, mask] = [otherwise, indices, mask].map(|it| emit.slice(it, 0, 1, count));
+    let count = x.count().min(indices.count());
+    let [some, indices, mask] = [x, indices, mask].map(|it| emit.slice(it, 0, 1, count));
     let addresses = emit.lanewise([&indices?], |emit, [index]| {
         let index = emit.resized(index, 64, true)?;
         let offset = emit.binary_int(Op::Mul, &index, scale as i64)?;
         Ok(Operand::new(Ty::Ptr, emit.op(Op::Ptradd, base.value(), offset.value())))
     })?;
-    let mask = signs(emit, &mask?)?;
-    let loaded = emit.load_masked(&addresses, &mask, &some?)?;
-    let zero = emit.splat(&loaded.ty, 0);
-    emit.permute(&loaded, &zero, otherwise.count(), |at| at)
+    Ok([some?, addresses, mask?])
 }

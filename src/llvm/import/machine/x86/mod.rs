@@ -1,5 +1,6 @@
-//! `llvm.x86.*`, from SSE to AVX2, as Intel's manual defines the instructions.
+//! `llvm.x86.*`, from SSE to AVX-512, as Intel's manual defines the instructions.
 
+mod avx512;
 mod crypto;
 mod float;
 mod integer;
@@ -18,11 +19,15 @@ const EXTENSIONS: [&str; 12] =
     ["mmx", "sse", "sse2", "sse3", "ssse3", "sse41", "sse42", "avx", "avx2", "fma", "bmi", "aesni"];
 
 pub(super) fn intrinsic(emit: &mut Emitter, name: &str, args: &[Operand], result: &Ty) -> Lowered {
+    let name = name.trim_end_matches(".128").trim_end_matches(".256").trim_end_matches(".512");
     let name = match name.split_once('.') {
+        Some(("avx512", name)) => match avx512::table(emit, name, args, result)? {
+            None if !args.iter().any(|arg| arg.ty.is_mask()) => name,
+            done => return Ok(done),
+        },
         Some((extension, name)) if EXTENSIONS.contains(&extension) => name,
         _ => name,
     };
-    let name = name.trim_end_matches(".128").trim_end_matches(".256");
     // The forms for MMX registers have the same names.
     if args.iter().any(|arg| arg.ty.lane_count().is_some() && arg.bits() < 128) {
         return Ok(None);
@@ -31,16 +36,17 @@ pub(super) fn intrinsic(emit: &mut Emitter, name: &str, args: &[Operand], result
     look_in(&tables, emit, name, args, result)
 }
 
-/// On 256 bits, most instructions do to each half what they do to 128.
+/// On more than 128 bits, most instructions do the same to each half.
 fn in_each_half(emit: &mut Emitter, name: &str, args: &[Operand], result: &Ty) -> Lowered {
-    if args.iter().all(|arg| arg.bits() <= 128) {
+    let widest = args.iter().map(Operand::bits).max().unwrap_or(0);
+    if widest <= 128 {
         let tables = [integer::table, float::table, strings::table, crypto::table];
         return look_in(&tables, emit, name, args, result);
     }
     let mut halves = Vec::new();
     for index in 0..2 {
         let half = |arg: &Operand| match arg.bits() {
-            256 => emit.slice(arg, index * arg.count() / 2, 1, arg.count() / 2),
+            bits if bits == widest => emit.slice(arg, index * arg.count() / 2, 1, arg.count() / 2),
             8 if name == "mpsadbw" => emit.binary_int(Op::Lshr, arg, 3 * index as i64),
             _ => Ok(arg.clone()),
         };
@@ -58,7 +64,7 @@ fn across_halves(emit: &mut Emitter, name: &str, args: &[Operand], _: &Ty) -> Lo
             let signs = emit.top_bits(&ints);
             emit.resized(&signs, 32, false)
         }
-        ("permd" | "permps", [x, indices]) => permute_words(emit, x, indices),
+        ("permd" | "permps", [x, indices]) => permute_by(emit, x, indices),
         (name @ ("ptestz" | "ptestc" | "ptestnzc" | "vtestz" | "vtestc" | "vtestnzc"), [x, y]) => {
             test(emit, name, x, y)
         }
@@ -96,14 +102,16 @@ fn test(emit: &mut Emitter, name: &str, x: &Operand, y: &Operand) -> Result<Oper
     emit.resized(&holds, 32, false)
 }
 
-/// The 32-bit lanes of `x` that the low bits of `indices` pick.
-fn permute_words(emit: &mut Emitter, x: &Operand, indices: &Operand) -> Result<Operand> {
-    let indices = emit.binary_int(Op::And, indices, i64::from(x.bits() / 32) - 1)?;
-    let starts = emit.binary_int(Op::Mul, &indices, 0x0404_0404)?;
-    let bytes = emit.binary_int(Op::Add, &starts, 0x0302_0100)?;
+/// The pieces of `x`, each as wide as an index, that the low bits of `indices` pick.
+fn permute_by(emit: &mut Emitter, x: &Operand, indices: &Operand) -> Result<Operand> {
+    let size = indices.lane_bits().div_ceil(8);
+    let numbers = emit.binary_int(Op::And, indices, i64::from(x.bits() / 8 / size) - 1)?;
+    let starts = emit.binary_int(Op::Mul, &numbers, 0x0101_0101_0101_0101 * i64::from(size))?;
+    let bytes = emit.binary_int(Op::Add, &starts, 0x0706_0504_0302_0100)?;
     let (table, bytes) = (emit.regrouped(x, 8)?, emit.regrouped(&bytes, 8)?);
     let found = emit.look_up(&table, &bytes)?;
-    emit.cast(Op::Bitcast, &found, &x.ty)
+    let count = indices.bits() / x.lane_bits();
+    emit.cast(Op::Bitcast, &found, &Ty::vector(x.ty.lane().clone(), count.max(1).into()))
 }
 
 /// Whether the top bit of each lane is set.

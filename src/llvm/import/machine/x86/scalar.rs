@@ -6,9 +6,9 @@ use super::super::Lowered;
 use super::super::polynomial::{CRC32C, crc};
 use super::stem;
 use crate::Result;
-use crate::ir::{Access, IntCond, Op, Value};
+use crate::ir::{Access, Attrs, IntCond, Op, Value};
 
-/// What `xgetbv` says is turned on: the registers of x87, SSE and AVX, which are all that we import.
+/// What `xgetbv` says is turned on: the registers of x87, SSE and AVX, which we import in full.
 const REGISTER_SETS: i64 = 0b111;
 
 pub(super) fn table(emit: &mut Emitter, name: &str, args: &[Operand], result: &Ty) -> Lowered {
@@ -38,6 +38,7 @@ pub(super) fn table(emit: &mut Emitter, name: &str, args: &[Operand], result: &T
             let fields = [emit.clock()?, emit.int(32, 0)];
             emit.record(&fields)
         }
+        ("rdrand" | "rdseed", []) => random(emit, name),
         ("xgetbv", [_]) => Ok(emit.int(64, REGISTER_SETS)),
         ("stmxcsr", [to]) => {
             let (_, field) = float_environment(emit)?;
@@ -99,6 +100,17 @@ fn with_carry(
     let either = Operand::bool(emit.op(Op::Or, first, second));
     let carry = emit.resize(&either, 8, false);
     emit.record(&[carry, sum])
+}
+
+/// Random bits from the system, as many as `name` ends in, and whether it had them.
+fn random(emit: &mut Emitter, name: &str) -> Result<Operand> {
+    let bits = [16, 32].into_iter().find(|bits| name.ends_with(&format!(".{bits}"))).unwrap_or(64);
+    let args = [Operand::new(Ty::Ptr, emit.scratch(8)), emit.int(64, 8)];
+    let status = emit.call_c("getentropy", &args, &Ty::Int(32), Attrs::NONE)?;
+    let number = emit.load(&Ty::Int(bits), args[0].value(), Access::Plain)?;
+    // The status is 0 or -1.
+    let has_worked = emit.binary_int(Op::Add, &status, 1)?;
+    emit.record(&[number, has_worked])
 }
 
 /// The C library's `fenv_t`, filled in, and the address of SSE's control word in it.
