@@ -157,7 +157,8 @@ fn restored_hints_are_those_that_the_pass_would_have_kept() {
     let registry = registry_of(&relay("builtin-passes", 1, NO_EDIT));
     // With vectors, the plugin would get other instructions than the judge.
     let is_scalar = |module: &Module| !module.functions().any(|(_, func)| func.has_vectors());
-    let nameless: Vec<_> = (0..18).map(irtool::unstable::random_module).filter(is_scalar).collect();
+    let nameless: Vec<_> =
+        (0..).map(irtool::unstable::random_module).filter(is_scalar).take(18).collect();
     let parsed = nameless.iter().map(|it| text::parse(&it.to_string(), "random.ir").unwrap());
     for (modules, least_percent) in [(parsed.collect(), 90), (nameless, 80)] {
         let mut tally = Tally::default();

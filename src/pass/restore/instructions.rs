@@ -65,6 +65,11 @@ fn candidates(clues: &Clues, only_terminators: bool) -> Vec<Inst> {
     }
 }
 
+/// Merging blocks can change the order of their terminators, which then need a clue of their own.
+fn may_have_moved(clues: &Clues, inst: Inst) -> bool {
+    clues.func.op(inst).is_terminator() && clues.origin(inst).or(block_of(clues, inst)).is_none()
+}
+
 /// Pairs instructions that share a key, and says whether that was possible.
 fn pair_group(
     old: &Clues,
@@ -76,7 +81,8 @@ fn pair_group(
     if before.is_empty() || after.is_empty() {
         return false;
     }
-    if before.len() == after.len() && (is_strong || before.len() == 1) {
+    let keeps_order = is_strong && !may_have_moved(old, before[0]);
+    if before.len() == after.len() && (keeps_order || before.len() == 1) {
         pairs.extend(before.iter().copied().zip(after.iter().copied()));
         return true;
     }
