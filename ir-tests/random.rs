@@ -52,26 +52,29 @@ fn passes_keep_the_result() {
 #[test]
 fn engines_agree_with_the_interpreter() {
     let mut tally = Tally::default();
-    for seed in seeds() {
-        let module = random_module(seed);
-        let expected = outcome(module.clone(), EngineKind::Interp);
-        for pipeline in ["", "default<O2>"] {
-            let module = optimized(&module, pipeline, seed);
-            for (name, options) in settings(seed).filter(|(_, options)| is_available(options)) {
-                let mut engine = Engine::with_options(options).unwrap();
-                engine.load(module.clone()).unwrap();
-                assert_eq!(
-                    call(&mut engine),
-                    expected,
-                    "seed {seed}, {name}, -passes='{pipeline}'"
-                );
-                tally.add(&engine.stats());
-            }
-        }
-    }
+    seeds().for_each(|seed| compare_engines(seed, &mut tally));
     // A few chosen seeds need not reach everything.
     if cfg!(backend) && seeds().count() >= DEFAULT_SEEDS {
+        // About one program in a hundred takes the rarest kind of exit.
+        let mut more = (seeds().end..).take(300);
+        while let Some(seed) = more.next().filter(|_| !tally.has_no_zero()) {
+            compare_engines(seed, &mut tally);
+        }
         tally.assert_that_all_was_reached();
+    }
+}
+
+fn compare_engines(seed: u64, tally: &mut Tally) {
+    let module = random_module(seed);
+    let expected = outcome(module.clone(), EngineKind::Interp);
+    for pipeline in ["", "default<O2>"] {
+        let module = optimized(&module, pipeline, seed);
+        for (name, options) in settings(seed).filter(|(_, options)| is_available(options)) {
+            let mut engine = Engine::with_options(options).unwrap();
+            engine.load(module.clone()).unwrap();
+            assert_eq!(call(&mut engine), expected, "seed {seed}, {name}, -passes='{pipeline}'");
+            tally.add(&engine.stats());
+        }
     }
 }
 
@@ -115,12 +118,16 @@ impl Tally {
         }
     }
 
+    fn has_no_zero(&self) -> bool {
+        self.0.values().all(|&count| count > 0)
+    }
+
     fn assert_that_all_was_reached(&self) {
         println!("{:#?}", self.0);
         for kind in ["at a branch", "at a branch in an inlined call", "at a call or the like"] {
             assert!(self.0.contains_key(kind), "no trace has an exit {kind}");
         }
-        assert!(self.0.values().all(|&count| count > 0));
+        assert!(self.has_no_zero());
     }
 }
 
