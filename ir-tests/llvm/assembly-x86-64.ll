@@ -69,5 +69,24 @@ define i32 @main() {
   %again = call double asm "fsqrt", "={st},0"(double %root)
   %three = fptosi double %again to i64
   call void @show(i64 %three)
+
+  ; Tied operands in memory: one struct, and then two.
+  ; CHECK-NEXT: 6
+  ; CHECK-NEXT: 5
+  %from = alloca { i64, i64 }
+  %to = alloca { i64, i64 }
+  store { i64, i64 } { i64 4, i64 0 }, ptr %from
+  call void asm "incq $0", "=*r|m,*0"(ptr elementtype({ i64, i64 }) %from, ptr elementtype({ i64, i64 }) %from)
+  call void asm "incq $1", "=*imr,*0"(ptr elementtype({ i64, i64 }) %to, ptr elementtype({ i64, i64 }) %from)
+  %twice = load i64, ptr %to
+  call void @show(i64 %twice)
+  %once = load i64, ptr %from
+  call void @show(i64 %once)
+  ; A small struct comes as a value, and no more than its bytes are written.
+  ; CHECK-NEXT: ffffffff00000008
+  store i64 -1, ptr %to
+  call void asm "incl $0", "=*m|r,0"(ptr elementtype({ i16, i16 }) %to, i32 7)
+  %small = load i64, ptr %to
+  call void @show(i64 %small)
   ret i32 0
 }

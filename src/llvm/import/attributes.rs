@@ -183,8 +183,10 @@ pub(super) struct Manner {
     pub is_defined: bool,
     /// It points to the caller's copy of a struct.
     pub is_copy: bool,
-    /// The width of a scalar or vector `elementtype`, or else zero.
+    /// The width of the `elementtype`, if it is a scalar or a vector or fits a word. Else zero.
     pub element_bits: u32,
+    /// Its size in bytes, or zero if it has none.
+    pub element_size: u32,
     pub convention: Departure,
 }
 
@@ -195,6 +197,7 @@ impl Manner {
         is_defined: true,
         is_copy: false,
         element_bits: 0,
+        element_size: 0,
         convention: Departure::None,
     };
 }
@@ -224,8 +227,8 @@ pub(super) fn manner(cursor: &mut Cursor, unit: &Unit) -> Result<Manner> {
             "alignstack" => manner.stack_align = cursor.next().next().number()?,
             "dead_on_return" => manner.is_copy = true,
             "elementtype" => {
-                let ty = unit.types.parse(&mut cursor.next().next());
-                manner.element_bits = ty.map_or(0, |ty| ty.bits());
+                let measures = element(cursor.next().next(), &unit.types);
+                (manner.element_bits, manner.element_size) = measures.unwrap_or_default();
             }
             "addrspace" => {
                 address_space(cursor)?;
@@ -265,6 +268,13 @@ fn other_word(cursor: &mut Cursor, unit: &Unit) -> Result<Treatment> {
         };
     }
     unit.warnings.check(Kind::Keyword, word, cursor)
+}
+
+/// The width and the size of the type at `cursor`, as a [`Manner`] has them.
+fn element(mut cursor: Cursor, types: &TypeTable) -> Option<(u32, u32)> {
+    let ty = types.parse(&mut cursor).ok()?;
+    let size = u32::try_from(types.layout(&ty).ok()?.0).ok()?;
+    Some((if ty.bits() == 0 && size <= 8 { 8 * size } else { ty.bits() }, size))
 }
 
 fn by_value(mut cursor: Cursor, types: &TypeTable) -> Result<Passing> {

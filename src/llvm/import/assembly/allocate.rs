@@ -42,11 +42,13 @@ fn attempt(
     let tie = |it: &Constraint| it.codes(alternative).iter().find_map(|code| code.parse().ok());
     let ties: Vec<Option<usize>> = operands.iter().map(tie).collect();
     let is_tied = |index| ties.contains(&Some(index));
+    let gets_value =
+        |index| ties.iter().zip(operands).any(|(&to, it)| to == Some(index) && !it.is_indirect);
     let mut wishes = Vec::new();
     for (index, (operand, shape)) in operands.iter().zip(shapes).enumerate() {
         let found = match ties[index] {
             Some(to) => (to < index && operands[to].is_output).then_some(Wish::Tie(to)),
-            None => wish(machine, operand, &operand.codes(alternative), shape, is_tied(index)),
+            None => wish(machine, operand, &operand.codes(alternative), shape, gets_value(index)),
         };
         wishes.push(found.ok_or_else(|| unmet(operand, shape))?);
     }
@@ -73,7 +75,8 @@ fn attempt(
             }
             Wish::Address(choices) => taken.pick(choices, true, true).map(Place::Memory),
             Wish::Tie(to) => {
-                Some(places[*to].clone()).filter(|place| fits(machine, place, &shapes[index]))
+                let fits = |place: &Place| fits(machine, place, &operands[index], &shapes[index]);
+                Some(places[*to].clone()).filter(fits)
             }
         };
         places[index] = place.ok_or_else(|| unmet(&operands[index], &shapes[index]))?;
@@ -81,12 +84,13 @@ fn attempt(
     Ok(Allocation { places, ties, clobbers })
 }
 
+/// An output `gets_value` if an input that is not in memory is tied to it.
 fn wish(
     machine: &dyn Machine,
     operand: &Constraint,
     codes: &[&str],
     shape: &Shape,
-    is_tied: bool,
+    gets_value: bool,
 ) -> Option<Wish> {
     if let Some(condition) = codes.iter().find_map(|code| code.strip_prefix("{@cc")) {
         return Some(Wish::Place(Place::Flag(condition.trim_end_matches('}').to_owned())));
@@ -98,7 +102,7 @@ fn wish(
     let holds_it = |it: &Register| (1..=machine.width(it.0)).contains(&shape.bits);
     let registers: Vec<_> = codes.iter().flat_map(allowed).filter(holds_it).collect();
     let allows_memory = codes.iter().any(|code| machine.allows_memory(code));
-    if operand.is_indirect && allows_memory && !is_tied {
+    if operand.is_indirect && allows_memory && !gets_value {
         return Some(Wish::Address(machine.registers("r")));
     }
     if operand.is_indirect && !operand.is_output {
@@ -121,8 +125,14 @@ fn wish(
 }
 
 /// Whether an input can start out in the place of an output.
-fn fits(machine: &dyn Machine, place: &Place, shape: &Shape) -> bool {
-    matches!(place, Place::Register(Register(class, _)) if shape.bits <= machine.width(*class))
+fn fits(machine: &dyn Machine, place: &Place, input: &Constraint, shape: &Shape) -> bool {
+    match *place {
+        Place::Register(Register(class, _)) => {
+            !input.is_indirect && shape.bits <= machine.width(class)
+        }
+        Place::Memory(_) => input.is_indirect,
+        _ => false,
+    }
 }
 
 /// The registers that hold something before the text, and after it.

@@ -21,6 +21,8 @@ pub(in super::super) struct Wrapper {
     pub body: String,
     /// For each operand.
     pub flows: Vec<Flow>,
+    /// For each operand, the output whose place it shares.
+    pub ties: Vec<Option<usize>>,
 }
 
 /// How an operand gets to the text or back.
@@ -57,7 +59,7 @@ impl Wrapper {
         frame.store_outputs(&allocation)?;
         frame.leave();
         let flows = frame.slots.iter().map(|slot| slot.flow).collect();
-        Ok(Self { body: frame.lines.join("\n"), flows })
+        Ok(Self { body: frame.lines.join("\n"), flows, ties: allocation.ties.clone() })
     }
 }
 

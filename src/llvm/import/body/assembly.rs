@@ -8,7 +8,7 @@ use super::super::types::Ty;
 use super::super::vocabulary::Kind;
 use super::Body;
 use crate::Result;
-use crate::ir::{Op, Type};
+use crate::ir::{Access, Op, Type};
 
 impl Body<'_> {
     pub(super) fn inline_assembly(&mut self, result: &Ty) -> Result<Operand> {
@@ -47,32 +47,30 @@ impl Body<'_> {
         let bindings = bind(operands, args, result)?;
         let mut results = self.emit.blank_result(result)?;
         for index in (0..operands.len()).filter(|&index| operands[index].is_output) {
-            if let Some(value) = self.output(index, operands, &bindings)? {
-                self.emit.deliver(&value, &bindings[index], &mut results)?;
-            }
+            let source = source(index, operands).map(|at| (&bindings[at], &operands[at]));
+            let value = match (source, &bindings[index]) {
+                (Some((Binding::Argument(from), input)), to) if input.is_indirect => match to {
+                    Binding::Result(_, ty) => self.emit.load(ty, from.0.value(), Access::Plain)?,
+                    Binding::Argument(to) => {
+                        self.emit.copy_element(from, to)?;
+                        continue;
+                    }
+                },
+                (Some((Binding::Argument((input, _)), _)), _) => input.clone(),
+                _ => match self.untied_output(&operands[index])? {
+                    Some(value) => value,
+                    None => continue,
+                },
+            };
+            self.emit.deliver(&value, &bindings[index], &mut results)?;
         }
         Ok(results)
     }
 
-    /// The value of the output `index`. `None` if it is whatever LLVM's choice of a place held.
-    fn output(
-        &mut self,
-        index: usize,
-        operands: &[Constraint],
-        bindings: &[Binding],
-    ) -> Result<Option<Operand>> {
-        let code = first_code(&operands[index]);
-        let register = named_register(code);
-        let is_source = |input: &Constraint| {
-            let code = first_code(input);
-            let shares_register = register.is_some() && named_register(code) == register;
-            !input.is_output && (code.parse() == Ok(index) || shares_register)
-        };
-        let source = operands.iter().position(is_source).map(|at| &bindings[at]);
-        if let Some(Binding::Argument((input, _))) = source {
-            return Ok(Some(input.clone()));
-        }
-        match register {
+    /// The value of an output without a [`source`]. `None` if it is whatever LLVM's choice of a place held.
+    fn untied_output(&mut self, output: &Constraint) -> Result<Option<Operand>> {
+        let code = first_code(output);
+        match named_register(code) {
             None => Ok(None),
             Some("sp") => {
                 let top = self.emit.build().value(Op::StackSave, Type::Ptr, &[]);
@@ -83,6 +81,16 @@ impl Body<'_> {
             ))),
         }
     }
+}
+
+/// The input that is tied to the output `index`, or shares its register.
+fn source(index: usize, operands: &[Constraint]) -> Option<usize> {
+    let register = named_register(first_code(&operands[index]));
+    operands.iter().position(|input| {
+        let code = first_code(input);
+        let shares_register = register.is_some() && named_register(code) == register;
+        !input.is_output && (code.parse() == Ok(index) || shares_register)
+    })
 }
 
 fn first_code<'a>(operand: &Constraint<'a>) -> &'a str {

@@ -3,9 +3,10 @@
 use super::super::assembly::{
     Constraint, Flow, Known, MAX_DIRECT_RESULTS, Shape, Statement, Wrapper,
 };
+use super::super::refuse;
 use super::super::types::Ty;
 use super::{Argument, Emitter, Operand, Parts};
-use crate::ir::{Access, Attrs, Op, Symbol, Value};
+use crate::ir::{Access, Attrs, Op, Symbol, Type, Value};
 use crate::{Error, Result};
 
 /// An operand of a statement, as the call has it.
@@ -53,10 +54,20 @@ impl Emitter<'_> {
         result: &Ty,
     ) -> Result<Operand> {
         let operands = &statement.constraints.operands;
-        let bindings = bind(operands, args, result)?;
+        let mut bindings = bind(operands, args, result)?;
         let shapes: Vec<_> = operands.iter().zip(&bindings).map(|it| self.shape(it)).collect();
-        let Wrapper { body, flows } = Wrapper::new(statement, &shapes, self.unit)?;
+        let Wrapper { body, flows, ties } = Wrapper::new(statement, &shapes, self.unit)?;
         let name = self.unit.assembly.add(body, self.position);
+
+        // An input in memory starts out in the memory of the output that it is tied to.
+        for index in (0..operands.len()).filter(|&index| operands[index].is_indirect) {
+            if let Binding::Argument(from) = bindings[index]
+                && let Some(&Binding::Argument(to)) = ties[index].map(|to| &bindings[to])
+            {
+                self.copy_element(from, to)?;
+                bindings[index] = Binding::Argument(to);
+            }
+        }
 
         let mut inputs = Vec::new();
         let mut output_words = 0;
@@ -99,7 +110,7 @@ impl Emitter<'_> {
         match to {
             Binding::Argument((address, manner)) => {
                 let value = match manner.element_bits {
-                    bits if bits == 0 || bits == value.bits() => value.clone(),
+                    bits if bits == 0 || [0, bits].contains(&value.bits()) => value.clone(),
                     bits => self.reinterpret(value, &Ty::Int(bits))?,
                 };
                 self.store(&value, address.value(), Access::Plain)
@@ -110,6 +121,21 @@ impl Emitter<'_> {
                 Ok(())
             }
         }
+    }
+
+    /// Gives one indirect operand the value of another.
+    pub fn copy_element(&mut self, from: &Argument, to: &Argument) -> Result<()> {
+        let size = from.1.element_size.min(to.1.element_size);
+        let (from, to) = (from.0.value(), to.0.value());
+        if from == to {
+            return Ok(());
+        }
+        if size == 0 {
+            return Err(refuse::unsupported("a tied operand of assembly without a size"));
+        }
+        let size = self.func.int(Type::I64, size.into());
+        self.build().effect(Op::Memcpy, &[to, from, size]);
+        Ok(())
     }
 
     fn call_wrapper(
