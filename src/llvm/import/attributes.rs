@@ -130,10 +130,9 @@ impl Facts {
         Ok(())
     }
 
-    pub fn attrs(self, unit: &Unit) -> Attrs {
+    pub fn attrs(self, keeps_nounwind: bool) -> Attrs {
         let mut attrs = self.attrs;
-        // clang puts it on every function of C, where it would only be noise.
-        if !unit.has_personality {
+        if !keeps_nounwind {
             attrs = attrs.without(Attrs::NOUNWIND);
         }
         // Ours also promise that the call returns.

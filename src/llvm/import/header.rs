@@ -26,6 +26,8 @@ pub(super) struct FunctionHeader<'t> {
     is_variadic: bool,
     /// At its type.
     pub personality: Option<Cursor<'t>>,
+    /// Whether `nounwind` counts, on the function and on the calls in it.
+    pub keeps_nounwind: bool,
     /// At the opening brace.
     pub body: Option<Cursor<'t>>,
 }
@@ -81,8 +83,11 @@ impl<'t> FunctionHeader<'t> {
         if facts.no_builtin {
             unit.no_builtins.add(&name.name());
         }
-        let attrs =
-            facts.attrs(unit) | facts.convention.max(result_manner.convention).mark(has_body);
+        // clang puts `nounwind` on every function of C, yet exceptions pass through those.
+        let may_be_c = is_definition && personality.is_none() && !is_mangled(&name.name());
+        let keeps_nounwind = unit.has_personality && !may_be_c;
+        let attrs = facts.attrs(keeps_nounwind)
+            | facts.convention.max(result_manner.convention).mark(has_body);
         let body = has_body.then_some(cursor);
         let is_copy = has_body && linkage_word == "available_externally";
         Ok(Self {
@@ -96,6 +101,7 @@ impl<'t> FunctionHeader<'t> {
             result,
             is_variadic,
             personality,
+            keeps_nounwind,
             body,
         })
     }
@@ -112,6 +118,11 @@ impl<'t> FunctionHeader<'t> {
         Convention::new(target, params, fixed, (&self.result.0, self.result.1))
             .map_err(|error| self.name.locate(error))
     }
+}
+
+/// Whether this is a name of C++ or Rust.
+fn is_mangled(name: &str) -> bool {
+    name.starts_with("_Z") || name.starts_with("_R")
 }
 
 /// Steps over `!kind !1`, or the same after a comma.

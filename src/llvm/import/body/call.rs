@@ -35,8 +35,8 @@ impl Body<'_> {
         if let Some(symbol) = self.emit.func.as_symbol(callee).filter(|_| facts.no_builtin) {
             self.unit.no_builtins.add(self.emit.symbols[symbol].name());
         }
-        let attrs =
-            facts.attrs(self.unit) | facts.convention.max(result_manner.convention).mark(false);
+        let attrs = facts.attrs(self.exceptions.keeps_nounwind)
+            | facts.convention.max(result_manner.convention).mark(false);
         // Hand-typed IR often leaves out the type of a variadic callee.
         let fixed = fixed.or_else(|| self.emit.declared_signature(callee)?.variadic_from());
         self.emit.call(callee, &args, fixed, (&result, result_manner.passing), attrs)

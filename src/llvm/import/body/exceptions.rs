@@ -16,6 +16,8 @@ use crate::{Error, Result};
 pub(super) struct Exceptions<'t> {
     /// At its type, in the function's header.
     pub personality: Option<Cursor<'t>>,
+    /// Whether `nounwind` counts on the function's calls.
+    pub keeps_nounwind: bool,
     edges: Vec<Edge<'t>>,
     /// For each of LLVM's blocks that ends with an `invoke`, the index of its edge.
     edge_from: IdMap<Block, Option<usize>>,

@@ -90,6 +90,7 @@ pub(super) fn lower<'a>(
     let mut body = Body::new(func, header.body.unwrap_or(header.name), unit, symbols);
     (body.name, body.result) = (header.name.name(), header.result.clone());
     body.exceptions.personality = header.personality;
+    body.exceptions.keeps_nounwind = header.keeps_nounwind;
     body.locals = Locals::new(body.cursor.rest().len());
     body.emit.position = unit.position(&header.name);
     let values = body.emit.parameters(&convention, header.params.iter().map(|param| &param.ty))?;
