@@ -291,7 +291,7 @@ fn define_new_entries(
             (Resolution::Imports(address), _) => address.map(Definition::Address),
             (_, None) => place.map(Definition::Address),
             (_, Some(func)) => {
-                let origin = Origin { symbols: symbols.clone(), symbol, name: entry.name.clone() };
+                let origin = Origin::new(symbols.clone(), symbol, entry.name.clone(), &func);
                 let internals = internals.cloned().filter(|_| !is_internal(symbol));
                 Some(Definition::Ir(Body::new(unit, origin, func, internals)))
             }

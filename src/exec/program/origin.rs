@@ -11,12 +11,19 @@ pub(crate) struct Origin {
     pub symbols: Arc<Symbols>,
     pub symbol: Symbol,
     pub name: Arc<str>,
+    start: Option<Position>,
 }
 
 impl Origin {
-    /// Where the function was declared.
+    pub fn new(symbols: Arc<Symbols>, symbol: Symbol, name: Arc<str>, func: &Function) -> Self {
+        let in_source = func.debug_info().subprogram.as_ref().and_then(|it| it.position);
+        let start = in_source.or(symbols[symbol].position());
+        Self { symbols, symbol, name, start }
+    }
+
+    /// Where the function was declared: in its source, if it has debug information.
     pub fn start(&self) -> Option<Position> {
-        self.symbols[self.symbol].position()
+        self.start
     }
 
     /// The file, line and column of `position`, or else of the function.
