@@ -77,6 +77,7 @@ fn instructions() {
         ("%x = fpext double 1.0 to ppc_fp128", "`long double`"),
         ("callbr void asm \"\", \"!i\"() to label %a [label %b]", "`asm goto`"),
         ("call void asm \"op $0\", \"i\"(ptr %pointer)", "must be a constant"),
+        ("call void asm \"op $0\", \"n\"(ptr %pointer)", "leave out `-disable-llvm-passes`"),
         ("call void asm \"op $1\", \"r\"(i32 0)", "`$1` in this assembly"),
         ("call void asm \"op\", \"r,r\"(i32 0)", "do not match the arguments"),
         ("%x = call i64 asm \"\", \"={rbp}\"()", "reading the register `{rbp}`"),

@@ -102,7 +102,11 @@ fn check_functions(
     for (symbol, declared) in module.symbols().iter() {
         if let Some(fault) = fault(symbol, declared) {
             let what = format!("`@{}` {fault}", declared.name());
-            return Err(mismatch(module, ours, &what, declared.attrs(), declared.position()));
+            let error = mismatch(module, ours, &what, declared.attrs(), declared.position());
+            return Err(match is_private(declared.attrs()) && declared.is_defined_or_alias() {
+                true => error.with_help("or make it `static`, if only this module calls it"),
+                false => error,
+            });
         }
     }
     Ok(())

@@ -166,7 +166,7 @@ fn unmet(operand: &Constraint, shape: &Shape) -> Error {
     let text = operand.text.escape_debug();
     let error = refuse::unsupported(format!("the constraint `{text}` on this operand of assembly"));
     match shape.known.is_none() && matches!(operand.text, "i" | "n") {
-        true => error.with_help("the operand must be a constant in the input: compile with `-O1`"),
+        true => error.with_help("the operand must be a constant in the input: compile with `-O1` or above, and leave out `-disable-llvm-passes`"),
         false => error,
     }
 }
