@@ -13,7 +13,7 @@ use crate::{Error, Result};
 const MAX_KINDS: usize = 100;
 const MAX_PLACES: usize = 20;
 
-/// A module that may hold [stand-ins](super::stand_in) for definitions that have no lowering.
+/// A module that may hold stand-ins for definitions that have no lowering.
 pub struct Draft {
     pub(super) module: Module,
     /// By the number of their markers.
