@@ -87,7 +87,7 @@ fn every_module_parses_and_every_program_and_test_runs() {
 
 #[test]
 fn the_miscompile_is_reported_as_shown() {
-    let shown = blocks("text").into_iter().find(|block| block.contains("miscompiles")).unwrap();
+    let shown = blocks("text").into_iter().find(|block| block.contains("(step 5 of")).unwrap();
     let snapshot = include_str!(
         "tools/snapshots/ir_tests__tools__check_each__wrong_arithmetic_is_named_with_its_diff_and_both_results.snap"
     );

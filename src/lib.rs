@@ -24,6 +24,7 @@
 //! | Run passes | [`pass::Pipeline`] | `passes` for the built-in ones |
 //! | Run a program | `exec::Engine` | `exec` |
 //! | Exchange IR with LLVM | `llvm` | `llvm` |
+//! | Prove a pass right | `prove::Prover` | `prove` |
 //!
 //! The guides are `docs/write-a-pass.md` and `docs/embed.md`. All that this documentation shows is kept
 //! in every later release, as `docs/compatibility.md` says.
@@ -51,6 +52,8 @@ pub mod pass;
 #[path = "../passes/mod.rs"]
 #[forbid(unsafe_code)]
 mod passes;
+#[cfg(feature = "prove")]
+pub mod prove;
 mod signals;
 pub mod text;
 pub mod transform;
@@ -67,6 +70,10 @@ struct WriteAPass;
 #[cfg(all(doctest, feature = "exec"))]
 #[doc = include_str!("../docs/embed.md")]
 struct Embed;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/prove.md")]
+struct Prove;
 
 /// All that a pass or a front end usually needs.
 pub mod prelude {

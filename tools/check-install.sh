@@ -76,7 +76,7 @@ cd "$root"
 for step in "$@"; do
     case $step in
     features)
-        for feature in "" passes llvm exec cli; do
+        for feature in "" passes llvm exec prove cli; do
             cargo clippy --quiet -p irtool --no-default-features --features "$feature" -- -D warnings
         done
         ;;

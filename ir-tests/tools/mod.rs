@@ -3,6 +3,7 @@
 mod check_each;
 mod filecheck;
 mod probes;
+mod prove;
 mod reduce;
 mod report;
 mod test_runner;

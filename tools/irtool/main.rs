@@ -11,6 +11,7 @@ mod failure;
 mod filecheck;
 mod new_plugin;
 mod optimize;
+mod prove;
 mod quote;
 mod reduce;
 mod report;
@@ -34,6 +35,7 @@ fn main() -> ExitCode {
     let outcome = match words.first().and_then(|word| word.to_str()) {
         Some("filecheck") => start(filecheck::run, &words[1..]).map(succeed),
         Some("new-plugin") => start(new_plugin::run, &words[1..]).map(succeed),
+        Some("prove") => start(prove::run, &words[1..]).map(succeed),
         Some("reduce") => start(reduce::run, &words[1..]).map(succeed),
         Some("stress") => start(stress::run, &words[1..]).map(succeed),
         Some("test") => start(test_runner::run, &words[1..]).map(succeed),

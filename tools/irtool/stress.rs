@@ -7,7 +7,8 @@ use crate::check::bench::Finding;
 use crate::check::program::World;
 use crate::failure::Failure;
 use crate::optimize::remark;
-use crate::reduce::Hunt;
+use crate::prove::{Proofs, Totals};
+use crate::reduce::{self, Hunt, Refuted};
 
 /// Tries a pipeline or an engine on random programs, and reduces the first failure.
 #[derive(clap::Parser)]
@@ -24,24 +25,46 @@ pub struct Options {
     hunt: Hunt,
 }
 
+/// What the programs without a fault have shown.
+#[derive(Default)]
+struct Tally {
+    checked: u64,
+    changed: u64,
+    proofs: Totals,
+}
+
 pub fn run(Options { count, seed, hunt }: Options) -> Result<(), Failure> {
-    let (pipeline, world) =
-        (hunt.pipeline()?, World::new("random", &[], &[], hunt.trace_threshold));
-    let bench = hunt.bench(&world, &pipeline);
+    let pipeline = hunt.pipeline()?;
+    let world = World::new("random", &[], &[], hunt.trace_threshold);
+    let (bench, prover) = (hunt.bench(&world, &pipeline), hunt.prover()?);
     let style = ProgressStyle::with_template("{bar:40} {pos} of {len} programs, {eta} to go");
     let progress = ProgressBar::new(count).with_style(style.expect("the template is valid"));
-    let (mut checked, mut changed) = (0, 0);
+    let announce = |seed| {
+        progress.finish_and_clear();
+        remark(&format!("error: the program of seed {seed} shows a fault\n"));
+    };
+    let mut tally = Tally::default();
     for seed in (0..count).map(|index| seed.wrapping_add(index)) {
         // The reducer works on text, so the fault must be in the text too.
         let module = irtool::text::parse(&random_module(seed).to_string(), "<random>")?;
+        if let Some(prover) = &prover
+            && let Some(changes) = reduce::changes(&bench, &module)?
+        {
+            let proofs = Proofs::new(prover, changes, &ProgressBar::hidden());
+            tally.proofs.add(&proofs);
+            if let Some((change, _)) = proofs.first_wrong() {
+                announce(seed);
+                hunt.reduce_refuted(&bench, &module, Refuted::new(prover, change))?;
+                return tally.proofs.conclude();
+            }
+        }
         match bench.examine(&module)? {
             Finding::Same(agreement) => {
-                checked += u64::from(agreement.trials[0].doubt.is_none());
-                changed += u64::from(agreement.after.to_string() != module.to_string());
+                tally.checked += u64::from(agreement.trials[0].doubt.is_none());
+                tally.changed += u64::from(agreement.after.to_string() != module.to_string());
             }
             finding => {
-                progress.finish_and_clear();
-                remark(&format!("error: the program of seed {seed} shows a fault\n"));
+                announce(seed);
                 hunt.reduce(&bench, &module, finding)?;
                 return Err(Failure::Failed(String::new()));
             }
@@ -49,17 +72,25 @@ pub fn run(Options { count, seed, hunt }: Options) -> Result<(), Failure> {
         progress.inc(1);
     }
     progress.finish_and_clear();
-    match count - checked {
-        0 => remark(&format!("no fault in {count} programs\n")),
-        _ if checked == 0 => return Err(Failure::error("nothing was checked: no program ran")),
-        rest => remark(&format!("no fault in {checked} programs; {rest} were inconclusive\n")),
+    tally.tell(count, !pipeline.is_empty())?;
+    if prover.is_some() { tally.proofs.conclude() } else { Ok(()) }
+}
+
+impl Tally {
+    fn tell(&self, count: u64, has_passes: bool) -> Result<(), Failure> {
+        let Self { checked, changed, .. } = *self;
+        match count - checked {
+            0 => remark(&format!("no fault in {count} programs\n")),
+            _ if checked == 0 => return Err(Failure::error("nothing was checked: no program ran")),
+            rest => remark(&format!("no fault in {checked} programs; {rest} were inconclusive\n")),
+        }
+        match changed {
+            _ if !has_passes => {}
+            0 => remark(
+                "warning: the passes changed none of the programs, so this says nothing about them\n",
+            ),
+            _ => remark(&format!("the passes changed {changed} of the {count} programs\n")),
+        }
+        Ok(())
     }
-    match changed {
-        _ if pipeline.is_empty() => {}
-        0 => remark(
-            "warning: the passes changed none of the programs, so this says nothing about them\n",
-        ),
-        _ => remark(&format!("the passes changed {changed} of the {count} programs\n")),
-    }
-    Ok(())
 }

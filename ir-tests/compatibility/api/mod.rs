@@ -16,6 +16,7 @@ mod hints;
 mod ir;
 mod library;
 mod pass;
+mod prove;
 mod targets;
 mod vectors;
 mod x87;

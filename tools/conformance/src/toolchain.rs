@@ -155,7 +155,7 @@ fn build_irtool() -> Result<PathBuf> {
     messages.flatten().find_map(executable).context("cargo named no executable")
 }
 
-pub(crate) fn cargo() -> Command {
+pub fn cargo() -> Command {
     Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
 }
 

@@ -31,7 +31,7 @@ use explain::{Explainer, Explanation};
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Timeout {
-    /// Give up on a run of the program, or of a pass on a function, after this long
+    /// Give up on a run of the program, a pass on a function or a solver's query after this long
     #[arg(long, value_name = "SECONDS", default_value = "10")]
     #[arg(value_parser = crate::test_runner::parse_seconds)]
     pub timeout: Duration,

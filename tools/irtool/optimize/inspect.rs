@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use irtool::ir::Module;
 use irtool::pass::Pipeline;
+use irtool::prove::Change;
 
 use super::options::Options;
 use super::{input, remark};
@@ -11,6 +12,7 @@ use crate::check::bench::Bench;
 use crate::check::program::World;
 use crate::check::{self, Timeout, Verdict};
 use crate::failure::Failure;
+use crate::prove::{Proofs, Solver};
 use crate::report::Report;
 
 #[derive(clap::Args)]
@@ -19,6 +21,11 @@ pub struct Inspect {
     /// Run the program before and after the passes, and name the pass that changes what it does
     #[arg(long)]
     check_each: bool,
+    /// Prove each step right with an SMT solver, or find inputs on which it is wrong
+    #[arg(long)]
+    prove: bool,
+    #[command(flatten)]
+    solver: Solver,
     /// Write a web page that shows what each pass did; with -run, also counts, traces and machine code
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
@@ -37,11 +44,30 @@ impl Inspect {
     }
 }
 
+/// Reports on the steps, if `-prove` asks for that. The totals are left for the last line.
+pub fn prove(
+    options: &Options,
+    pipeline: &Pipeline,
+    module: &Module,
+) -> Result<Option<Proofs>, Failure> {
+    let Inspect { prove: true, solver, limit, .. } = &options.inspect else { return Ok(None) };
+    solver.spare(&options.inputs)?;
+    let prover = solver.start(limit.timeout)?;
+    let mut changes = Change::of_pipeline(pipeline, &mut module.clone())
+        .map_err(|error| input::show_line(error, &options.inputs))?;
+    changes.retain(|change| change.step() <= Some(options.watch.last_step()));
+    let wanted: Vec<_> = options.watch.functions().collect();
+    changes.retain(|change| wanted.is_empty() || wanted.contains(&change.function()));
+    let proofs = Proofs::with_progress(&prover, changes);
+    proofs.report(solver).map(|()| Some(proofs))
+}
+
 /// Gives the report if the program is to be run for it, with the module whose names it shows.
 pub fn run(
     options: &Options,
     pipeline: &Pipeline,
     module: &Module,
+    proofs: Option<&Proofs>,
 ) -> Result<Option<(Report, Module)>, Failure> {
     let Options { inspect, run, inputs, watch, .. } = options;
     if !inspect.check_each && inspect.report.is_none() {
@@ -68,7 +94,9 @@ pub fn run(
     if let Some(path) = &inspect.report {
         let wanted = watch.functions().map(str::to_owned).collect();
         let (mut report, result) = Report::record(path, &bench, module, wanted, fault.clone());
-        let result = result.filter(|_| run.wanted() && fault.is_none());
+        proofs.into_iter().for_each(|proofs| report.add_proofs(proofs));
+        let is_right = fault.is_none() && proofs.and_then(Proofs::first_wrong).is_none();
+        let result = result.filter(|_| run.wanted() && is_right);
         if let Some(module) = &result {
             report.add_run(&bench, module, &options.code_options())?;
         }

@@ -83,7 +83,12 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
     }
     let runs = options.run.wanted() || options.inspect.checks();
     let entry = runs.then(|| Entry::expose(&mut module, options.run.entry.as_deref()));
-    let (page, recorded) = inspect::run(options, &pipeline, &module)?.unzip();
+    let proofs = inspect::prove(options, &pipeline, &module)?;
+    let (page, recorded) = inspect::run(options, &pipeline, &module, proofs.as_ref())?.unzip();
+    let conclude = || proofs.as_ref().map_or(Ok(()), |proofs| proofs.totals().conclude());
+    if proofs.as_ref().is_some_and(|proofs| proofs.first_wrong().is_some()) {
+        conclude()?;
+    }
 
     let is_watched = !options.watch.is_off() || page.is_some();
     let deferred = match output.is_none() && options.run.wanted() && !is_watched {
@@ -110,6 +115,7 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
     if options.watch.time_passes {
         remark(&tables::times(&report, &phases));
     }
+    conclude()?;
     Ok(options.run.wanted().then(|| Job {
         module: recorded.unwrap_or_else(|| ManuallyDrop::into_inner(module)),
         deferred,

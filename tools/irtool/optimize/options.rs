@@ -19,6 +19,7 @@ const EPILOGUE: &str = "\
 Other commands:
   irtool test PATH...       Run the tests in files with `; RUN:` lines
   irtool filecheck FILE     Check standard input against the `CHECK:` lines of FILE
+  irtool prove BEFORE AFTER Prove that the functions of two files do the same
   irtool reduce FILE        Shrink a module while a fault stays in it
   irtool stress             Try passes or an engine on random programs
   irtool new-plugin DIR     Make a crate for a pass of your own
@@ -32,6 +33,7 @@ Examples:
   irtool -O2 -print-changed -disable-output file.ir  See what each pass does
   irtool -load-pass-plugin=libmy.so -p my file.ir    Run a plugin's pass
   irtool -O2 -check-each -disable-output file.ir     Find the pass that miscompiles it
+  irtool -p my-pass -prove -disable-output file.ir   Prove each step right, or show why it is not
   irtool -O2 -report=out.html -run file.ir           Step through the passes in a browser
   irtool -emit=dot file.ir | dot -Tsvg > cfg.svg     Draw the control flow
 

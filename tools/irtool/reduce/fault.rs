@@ -6,6 +6,7 @@ use std::time::Duration;
 use irtool::exec::EngineKind;
 use irtool::ir::Module;
 
+use super::refuted::Refuted;
 use crate::check::bench::{Bench, Difference};
 use crate::check::bisect::Search;
 use crate::check::child::{self, Exit, Time};
@@ -29,6 +30,7 @@ pub enum Kind {
     Breakage(String, BreakageKind),
     /// A run differs, and this pass is to blame unless an engine is.
     Difference(Box<Difference>, Option<String>),
+    Refuted(Refuted),
     Test(Box<Test>),
 }
 
@@ -50,6 +52,7 @@ impl Fault<'_> {
                 let found = differs(bench, module, known, pass.as_deref(), patience)?;
                 Ok(found.map(|trial| known.trial = trial).is_some())
             }
+            Kind::Refuted(known) => Ok(known.proofs(bench, module)?.first_wrong().is_some()),
             Kind::Test(test) => Ok(test.succeeds(bench, module)? && test.is_clean(bench, module)?),
         }
     }
@@ -58,6 +61,7 @@ impl Fault<'_> {
     pub fn root(&self) -> Option<&str> {
         match &self.kind {
             Kind::Difference(known, _) => Some(known.trial.case.function()),
+            Kind::Refuted(known) => Some(&known.function),
             _ => None,
         }
     }

@@ -2,6 +2,7 @@
 
 mod edits;
 mod fault;
+mod refuted;
 mod search;
 
 use std::ffi::OsString;
@@ -20,12 +21,15 @@ use crate::check::trial::Patience;
 use crate::check::{self, Timeout, Verdict};
 use crate::failure::Failure;
 use crate::optimize::{Entry, Format, Output, Passes, input, is_same_file, remark};
+use crate::prove::{Proofs, Solver};
 use fault::{Fault, Kind, Test};
+pub use refuted::{Refuted, changes};
 use search::{Search, instructions};
 
 const EXAMPLES: &str = "\
 Examples:
   irtool reduce big.ll -load-pass-plugin=libmy.so -passes=sroa,my -o small.ir
+  irtool reduce big.ll -passes=sroa,fold -prove
   irtool reduce big.ir -engine=native -- one two
   irtool reduce big.ir -test='irtool -O2 %s | grep -q sdiv'";
 
@@ -37,7 +41,7 @@ pub struct Options {
     #[arg(value_name = "FILE", required = true)]
     inputs: Vec<PathBuf>,
     /// Keep whatever makes this shell command succeed; the file replaces `%s`, or comes last
-    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["passes", "level", "engine"])]
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["passes", "level", "engine", "prove"])]
     test: Option<String>,
     /// Call this function in place of `main`
     #[arg(long, value_name = "FUNCTION", value_parser = crate::run::parse_function)]
@@ -58,6 +62,11 @@ pub struct Hunt {
     /// Look for a disagreement between this engine and the interpreter
     #[arg(long, value_parser = crate::run::parse_engine)]
     engine: Option<EngineKind>,
+    /// Look for a step that an SMT solver refutes
+    #[arg(long, conflicts_with = "engine")]
+    prove: bool,
+    #[command(flatten)]
+    solver: Solver,
     /// After how many rounds a loop is hot; a low number makes more traces [default: 1000]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub trace_threshold: Option<u32>,
@@ -76,9 +85,10 @@ pub fn run(options: Options) -> Result<(), Failure> {
     if hunt.output.iter().any(|out| options.inputs.iter().any(|input| is_same_file(input, out))) {
         return Err(Failure::usage("`-o` names the input, which would be lost"));
     }
+    hunt.solver.spare(&options.inputs)?;
     let purpose = irtool::unstable::Purpose {
         entry: Some(options.entry.as_deref().unwrap_or("main")),
-        is_kept: options.test.is_some(),
+        is_kept: options.test.is_some() || hunt.prove,
         has_libraries: !options.dlopen.is_empty(),
     };
     let (mut module, _) = input::read(&options.inputs, None, purpose)?;
@@ -93,6 +103,14 @@ pub fn run(options: Options) -> Result<(), Failure> {
     );
     let entry = check::entry(&module, options.entry.as_deref(), &options.args)?;
     let bench = Bench { entry, ..hunt.bench(&world, &pipeline) };
+    if let Some(prover) = hunt.prover()?
+        && let Some(changes) = changes(&bench, &module)?
+    {
+        let proofs = Proofs::with_progress(&prover, changes);
+        let nothing = || Failure::error(format!("nothing to reduce\n{}", proofs.totals()));
+        let (change, _) = proofs.first_wrong().ok_or_else(nothing)?;
+        return hunt.reduce_refuted(&bench, &module, Refuted::new(&prover, change));
+    }
     let Some(command) = &options.test else {
         return hunt.reduce(&bench, &module, bench.examine_all(&module)?);
     };

@@ -8,13 +8,16 @@ use std::path::{Path, PathBuf};
 
 use irtool::exec::{CodeOptions, TraceLog};
 use irtool::ir::Module;
+use irtool::prove::Verdict;
 use serde_json::{Value, json};
 
 use crate::check::bench::Bench;
 use crate::check::counts::{self, Counts};
 use crate::check::explain::Explanation;
+use crate::check::passes::Step;
 use crate::failure::Failure;
 use crate::optimize::{Output, remark};
+use crate::prove::{self, Proofs};
 use record::{History, Recording};
 
 /// From here on, a browser takes seconds to open the page.
@@ -28,6 +31,8 @@ pub struct Report {
     /// What went wrong, and at which step.
     fault: Option<Explanation>,
     notes: Vec<String>,
+    /// For each function, the verdicts on its steps.
+    proofs: HashMap<String, Vec<Value>>,
     counts: Counts,
     assembly: HashMap<String, String>,
     traces: Vec<TraceLog>,
@@ -57,11 +62,31 @@ impl Report {
             recording,
             fault: fault.or(failure),
             notes,
+            proofs: HashMap::new(),
             counts: Counts::new(),
             assembly: HashMap::new(),
             traces: Vec::new(),
         };
         (report, outcome.ok().map(|()| module))
+    }
+
+    /// Adds what `-prove` has found. Its first wrong step is the fault, unless there is one.
+    pub fn add_proofs(&mut self, proofs: &Proofs) {
+        self.notes.push(proofs.totals().to_string());
+        for (change, verdict) in &proofs.0 {
+            let text = match verdict {
+                Verdict::Wrong(counterexample) => format!("wrong:\n{counterexample}"),
+                _ => verdict.to_string(),
+            };
+            let proof = json!({ "step": change.step(), "text": text });
+            self.proofs.entry(change.function().to_owned()).or_default().push(proof);
+        }
+        if let (None, Some((change, counterexample))) = (&self.fault, proofs.first_wrong()) {
+            let function = Some(change.function().to_owned());
+            let step = change.pass().map(|pass| Step { pass: pass.to_owned(), function });
+            let explanation = Explanation::blameless(prove::explain(change, counterexample));
+            self.fault = Some(Explanation { culprit: change.step().zip(step), ..explanation });
+        }
     }
 
     /// Adds the block counts and the machine code of the module that the passes left.
@@ -163,6 +188,7 @@ impl Report {
         };
         json!({
             "versions": versions,
+            "proofs": self.proofs.get(name).unwrap_or(&Vec::new()),
             "counts": self.counts.get(name),
             "assembly": self.assembly.get(name),
             "traces": self.traces_in(name).map(trace).collect::<Vec<_>>(),

@@ -4,6 +4,7 @@ mod counts;
 mod debug;
 mod filecheck;
 mod placement;
+mod proofs;
 mod run;
 mod size;
 
@@ -49,6 +50,8 @@ pub enum Suite {
     Size,
     /// The stack that gdb shows in an object, a shared library, an export and the JIT
     Debug,
+    /// The prover on zlib and Lua, on the rules of fold, and on passes with mistakes
+    Proofs,
 }
 
 /// What the command's words may be.
@@ -94,6 +97,7 @@ pub enum Case {
     Placement(usize, u64),
     Size,
     Debug(debug::Debugged),
+    Proof(proofs::Proof),
 }
 
 impl Case {
@@ -114,6 +118,7 @@ impl Case {
             Self::Placement(convention, seed) => placement::judge(*convention, *seed, toolchain),
             Self::Size => size::judge(toolchain, irtool),
             Self::Debug(case) => case.judge(toolchain, irtool),
+            Self::Proof(case) => case.judge(toolchain, irtool),
         }
     }
 
@@ -135,6 +140,7 @@ impl Case {
             }
             Self::Size => "size".into(),
             Self::Debug(_) => "debug".into(),
+            Self::Proof(case) => case.group().into(),
         }
     }
 }
@@ -199,6 +205,10 @@ impl Plan {
                 }
                 Suite::Cross => cases.extend(cross_cases(toolchain, options)?),
                 Suite::Size => cases.push(("size".into(), Case::Size)),
+                Suite::Proofs => {
+                    let case = |(name, proof)| (format!("proofs/{name}"), Case::Proof(proof));
+                    cases.extend(proofs::cases(options.quick).into_iter().map(case));
+                }
                 // gdb runs only this machine's programs.
                 Suite::Debug if toolchain.target.is_some() => {}
                 Suite::Debug => {

@@ -21,6 +21,7 @@ import { byId } from "./dom.js";
  *
  * @typedef {object} Details
  * @property {Version[]} versions
+ * @property {{step: number, text: string}[]} proofs Each text starts with its verdict.
  * @property {number[] | null} counts For the blocks of the last version.
  * @property {string | null} assembly
  * @property {Trace[]} traces

@@ -54,7 +54,10 @@ export class FunctionView {
   errors() {
     const { step, error } = this.details.versions[this.at];
     const text = isBlamed(this.name, step) ? index.fault?.text.split("\n\n")[0] : error;
-    return text ? [html("pre", { class: "fault" }, text)] : [];
+    if (text) return [html("pre", { class: "fault" }, text)];
+    const proof = proofOf(this.details, step);
+    if (!proof || proof.verdict === "proved") return [];
+    return [html("pre", { class: proof.verdict === "wrong" ? "fault" : "fault note" }, proof.text)];
   }
 
   /** @param {number} count */
@@ -154,6 +157,16 @@ function isBlamed(name, step) {
 }
 
 /**
+ * What `-prove` says of a step.
+ * @param {Details} details
+ * @param {number} step
+ */
+function proofOf({ proofs }, step) {
+  const text = proofs.find((proof) => proof.step === step)?.text;
+  return text ? { verdict: text.split(":", 1)[0], text } : null;
+}
+
+/**
  * @param {Row[]} rows
  * @returns {Row[]}
  */
@@ -162,19 +175,22 @@ function withoutChanges(rows) {
 }
 
 /**
- * A link for each version, with its size and the time of its pass.
+ * A link for each version, with its size, the time of its pass and any verdict on it.
  * @param {string} name
  * @param {Details} details
  * @param {number} current
  */
-function stepStrip(name, { versions }, current) {
+function stepStrip(name, details, current) {
+  const { versions } = details;
   const largest = Math.max(...versions.map((version) => version.size));
   const links = versions.map(({ step, pass, size, micros, error }, at) => {
     const title = pass === null ? "input" : index.passes[pass].name;
     const detail = pass === null ? `${exact(size)} inst` : `${signed(size - (versions[at - 1]?.size ?? 0))} · ${duration(micros)}`;
     const link = html("a", { href: linkTo(name, step), title, style: `--size: ${size / largest}` });
     link.append(html("b", {}, title.replace(/<.*/s, "")), html("small", {}, detail));
-    link.classList.toggle("blamed", error !== null || isBlamed(name, step));
+    const verdict = proofOf(details, step)?.verdict;
+    if (verdict) link.append(html("small", { class: verdict }, verdict));
+    link.classList.toggle("blamed", error !== null || verdict === "wrong" || isBlamed(name, step));
     if (at === current) link.setAttribute("aria-current", "step");
     return link;
   });
