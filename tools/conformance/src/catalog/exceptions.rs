@@ -16,6 +16,9 @@ const FOLDERS: [(&str, &str); 2] = [("g++.dg/eh", ""), ("g++.old-deja/g++.eh", "
 /// GCC tries a test with several standards. We take the first of these that it allows.
 const STANDARDS: [u32; 4] = [2017, 2014, 1998, 2020];
 
+/// It expects two `alloca(0)`s to have one address, which the IR leaves unspecified.
+const COMPARES_ADDRESSES: &str = "old-unwind1";
+
 /// Each test's name, with its file.
 pub fn exception_tests(toolchain: &Toolchain) -> Result<Vec<(String, PathBuf)>> {
     let root = gcc_tests(toolchain, "eh-sources", &FOLDERS.map(|(folder, _)| folder), 0)?;
@@ -28,6 +31,7 @@ pub fn exception_tests(toolchain: &Toolchain) -> Result<Vec<(String, PathBuf)>> 
             ));
         }
     }
+    tests.retain(|(name, _)| name != COMPARES_ADDRESSES);
     Ok(tests)
 }
 
