@@ -119,8 +119,9 @@ fn imports_run_one_way() {
 #[test]
 fn the_rest_of_the_library_does_not_use_the_engines() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let is_exempt =
-        |file: &PathBuf| file.starts_with(root.join("src/exec")) || file.ends_with("unstable.rs");
+    // The prover has the interpreter confirm each counterexample.
+    let exempt = ["src/exec", "src/unstable.rs", "src/prove/replay"];
+    let is_exempt = |file: &PathBuf| exempt.iter().any(|it| file.starts_with(root.join(it)));
     for file in
         ["src", "passes"].iter().flat_map(|it| files(&root.join(it))).filter(|it| !is_exempt(it))
     {

@@ -2,7 +2,6 @@
 //!
 //! Those that need a solver run with `cargo test -- --ignored`.
 
-use irtool::pass::Pipeline;
 use irtool::prelude::*;
 use irtool::prove::{Change, Prover, ProverOptions, Verdict};
 
@@ -65,43 +64,33 @@ fn a_counterexample_never_replaces_an_input() {
     }
 }
 
-/// The manual's pass, before and after it is mended.
-struct Halve {
-    rounds_to_zero: bool,
-}
-
-register_pass!(function "halve", "Divides by 2, rounding down", Halve { rounds_to_zero: false });
-register_pass!(function "halve-right", "Divides by 2", Halve { rounds_to_zero: true });
-
-impl FunctionPass for Halve {
-    fn run(&self, func: &mut Function, _: &mut Context) -> Result<()> {
-        let inst = func.inst_list()[0];
-        let mut x = func.operands(inst)[0];
-        let mut build = func.before(inst);
-        if self.rounds_to_zero {
-            let is_negative = build.binary(Op::Lshr, x, 31);
-            x = build.binary(Op::Add, x, is_negative);
-        }
-        let half = build.binary(Op::Ashr, x, 1);
-        func.replace_with_value(inst, half);
-        Ok(())
+/// What the manual's pass makes of [`HALF`], before and after it is mended.
+fn halved(rounds_to_zero: bool) -> Module {
+    let mut module = irtool::text::parse(HALF, "half.ir").unwrap();
+    let (_, func) = module.functions_mut().1.next().unwrap();
+    let (inst, mut x) = (func.inst_list()[0], func.params()[0]);
+    let mut build = func.before(inst);
+    if rounds_to_zero {
+        let is_negative = build.binary(Op::Lshr, x, 31);
+        x = build.binary(Op::Add, x, is_negative);
     }
+    let half = build.binary(Op::Ashr, x, 1);
+    func.replace_with_value(inst, half);
+    module
 }
 
 #[test]
 #[ignore = "it needs z3"]
 fn the_manuals_peephole_is_refuted_and_then_proved() {
     let prover = Prover::new(ProverOptions::default()).unwrap();
-    let verdict = |pass| {
-        let mut module = irtool::text::parse(HALF, "half.ir").unwrap();
-        let changes = Change::of_pipeline(&Pipeline::parse(pass).unwrap(), &mut module).unwrap();
-        prover.prove(&changes[0])
-    };
-    let Verdict::Wrong(counterexample) = verdict("halve") else { panic!("it is not refuted") };
+    let before = irtool::text::parse(HALF, "half.ir").unwrap();
+    let verdict =
+        |is_mended| prover.prove(&Change::between(&before, &halved(is_mended)).unwrap()[0]);
+    let Verdict::Wrong(counterexample) = verdict(false) else { panic!("it is not refuted") };
     for line in counterexample.to_string().lines() {
         assert_contains(include_str!("../../docs/prove.md"), &format!("\n  {line}\n"));
     }
-    assert!(matches!(verdict("halve-right"), Verdict::Proved));
+    assert!(matches!(verdict(true), Verdict::Proved));
 }
 
 #[test]
