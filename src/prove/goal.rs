@@ -63,7 +63,9 @@ impl Goal {
             if cone.terms.len() > MAX_TERMS {
                 return Err(Doubt::TooHard("the function is too large for one query".into()));
             }
-            if std::mem::replace(&mut last_size, cone.terms.len()) < cone.terms.len() {
+            // A term that is no longer cut may add no other.
+            let size = 2 * cone.terms.len() - cone.cut.iter().count();
+            if std::mem::replace(&mut last_size, size) < size {
                 let mut query = Query::new(terms, &cone);
                 query.assert(violation);
                 match terms.session.ask(&query, &[]) {

@@ -19,22 +19,25 @@ struct Operation {
 #[test]
 #[ignore = "it needs z3"]
 fn z3_computes_what_eval_does() {
-    check_all("z3");
+    check_all("z3", usize::MAX);
 }
 
+/// It takes minutes over all the cases, and gets the same formulas.
 #[test]
 #[ignore = "it needs cvc5"]
 fn cvc5_computes_what_eval_does() {
-    check_all("cvc5");
+    check_all("cvc5", 3);
 }
 
-fn check_all(solver: &str) {
+fn check_all(solver: &str, most_cases: usize) {
     let solver = Solver::new(vec![solver.into()], Duration::from_secs(300)).unwrap();
     let (session, mut random) = (solver.session(), fastrand::Rng::with_seed(1));
     let operations = operations();
     assert!(operations.len() > 250, "{} operations", operations.len());
     for operation in &operations {
-        let cases = operation.cases(&mut random);
+        let mut cases = operation.cases(&mut random);
+        random.shuffle(&mut cases);
+        cases.truncate(most_cases);
         // A trap ends the function.
         for cases in cases.split_inclusive(|case| operation.eval(case).is_err()) {
             operation.check(cases, &session);
