@@ -46,45 +46,52 @@ impl FunctionPass for Cse {
     }
 
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
-        let writes =
-            |block: &Block| func.block_insts(*block).any(|inst| changes_memory(func, inst));
-        let writers: IdSet<Block> = func.blocks().filter(writes).collect();
-        let mut memory_at_bottom = IdMap::filled(Memory::AtTopOf(func.entry()));
-        let mut known = ScopedMap::new();
-        let mut lists = Lists::new();
-        let tree = func.dom_tree();
-        let cfg = func.cfg();
-        for visit in tree.walk() {
-            let Visit::Enter(block) = visit else {
-                known.leave();
+        eliminate(func, cx, |_, _| false);
+        Ok(())
+    }
+}
+
+/// `simplify` sees each instruction first, and says whether it has removed it.
+pub(super) fn eliminate(
+    func: &mut Function,
+    cx: &mut Context,
+    mut simplify: impl FnMut(&mut Function, Inst) -> bool,
+) {
+    let writes = |block: &Block| func.block_insts(*block).any(|inst| changes_memory(func, inst));
+    let writers: IdSet<Block> = func.blocks().filter(writes).collect();
+    let mut memory_at_bottom = IdMap::filled(Memory::AtTopOf(func.entry()));
+    let mut known = ScopedMap::new();
+    let mut lists = Lists::new();
+    let tree = func.dom_tree();
+    let cfg = func.cfg();
+    for visit in tree.walk() {
+        let Visit::Enter(block) = visit else {
+            known.leave();
+            continue;
+        };
+        known.enter();
+        let mut memory = match tree.idom(block) {
+            Some(idom) if is_write_free(&cfg, &writers, idom, block) => memory_at_bottom[idom],
+            _ => Memory::AtTopOf(block),
+        };
+        for inst in func.block_inst_list(block) {
+            if simplify(func, inst) {
+                continue;
+            } else if changes_memory(func, inst) {
+                memory = Memory::After(inst);
+            }
+            let Some((expression, value)) = provides(func, inst, memory, &mut lists) else {
                 continue;
             };
-            known.enter();
-            let mut memory = match tree.idom(block) {
-                Some(idom) if is_write_free(&cfg, &writers, idom, block) => memory_at_bottom[idom],
-                _ => Memory::AtTopOf(block),
-            };
-            for inst in func.block_inst_list(block) {
-                if changes_memory(func, inst) {
-                    memory = Memory::After(inst);
+            match known.get(&expression) {
+                Some(&earlier) => {
+                    func.replace_with_value(inst, earlier);
+                    cx.count(if expression.memory.is_some() { "loads" } else { "expressions" }, 1);
                 }
-                let Some((expression, value)) = provides(func, inst, memory, &mut lists) else {
-                    continue;
-                };
-                match known.get(&expression) {
-                    Some(&earlier) => {
-                        func.replace_with_value(inst, earlier);
-                        cx.count(
-                            if expression.memory.is_some() { "loads" } else { "expressions" },
-                            1,
-                        );
-                    }
-                    None => known.insert(expression, value),
-                }
+                None => known.insert(expression, value),
             }
-            memory_at_bottom[block] = memory;
         }
-        Ok(())
+        memory_at_bottom[block] = memory;
     }
 }
 

@@ -35,30 +35,34 @@ impl FunctionPass for Dse {
     }
 
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
-        // Any call could go back to where that one returned, and read the slots.
-        if func.calls_returns_twice() {
-            return Ok(());
-        }
-        let (cfg, aliases) = (func.cfg(), func.aliases());
-        let allocas = func.insts().filter(|&inst| matches!(func.op(inst), Op::Alloca(..)));
-        let unread: IdSet<Value> =
-            allocas.map(|inst| func.result(inst)).filter(|&slot| !is_read(func, slot)).collect();
-        let is_never_read = |at: &Location| at.slot().is_some_and(|slot| unread.contains(slot));
-        let mut at_top = IdMap::<Block, Ahead>::new();
-        for &block in cfg.reverse_postorder().iter().rev() {
-            let mut ahead = Ahead::meet(cfg.successors(block).iter().map(|&next| &at_top[next]));
-            for inst in func.block_inst_list(block).into_iter().rev() {
-                let written = Location::written_by(func, inst);
-                if written.is_some_and(|at| ahead.makes_dead(&at) || is_never_read(&at)) {
-                    func.remove(inst);
-                    cx.count("writes removed", 1);
-                } else {
-                    ahead.step_back(func, &aliases, inst, written);
-                }
-            }
-            at_top[block] = ahead;
-        }
+        eliminate(func, cx);
         Ok(())
+    }
+}
+
+pub(super) fn eliminate(func: &mut Function, cx: &mut Context) {
+    // Any call could go back to where that one returned, and read the slots.
+    if func.calls_returns_twice() {
+        return;
+    }
+    let (cfg, aliases) = (func.cfg(), func.aliases());
+    let allocas = func.insts().filter(|&inst| matches!(func.op(inst), Op::Alloca(..)));
+    let unread: IdSet<Value> =
+        allocas.map(|inst| func.result(inst)).filter(|&slot| !is_read(func, slot)).collect();
+    let is_never_read = |at: &Location| at.slot().is_some_and(|slot| unread.contains(slot));
+    let mut at_top = IdMap::<Block, Ahead>::new();
+    for &block in cfg.reverse_postorder().iter().rev() {
+        let mut ahead = Ahead::meet(cfg.successors(block).iter().map(|&next| &at_top[next]));
+        for inst in func.block_inst_list(block).into_iter().rev() {
+            let written = Location::written_by(func, inst);
+            if written.is_some_and(|at| ahead.makes_dead(&at) || is_never_read(&at)) {
+                func.remove(inst);
+                cx.count("writes removed", 1);
+            } else {
+                ahead.step_back(func, &aliases, inst, written);
+            }
+        }
+        at_top[block] = ahead;
     }
 }
 

@@ -48,7 +48,7 @@ impl FunctionPass for Licm {
             let (symbols, writes) = (cx.symbols(), &own_writes);
             let scope =
                 Scope { func, symbols, loops: &loops, tree: &tree, aliases: &aliases, id, writes };
-            let hoisted = scope.choose(&own, &mut marks);
+            let hoisted = scope.choose(&own, &mut marks, cx);
             let end = func.terminator(preheader).expect("a preheader ends with a jump");
             hoisted.iter().for_each(|&inst| func.move_before(inst, end));
             cx.count("instructions hoisted", hoisted.len());
@@ -76,7 +76,7 @@ struct Scope<'a> {
 
 impl Scope<'_> {
     /// What to hoist from the blocks that are in this loop and no inner one, in order.
-    fn choose(&self, blocks: &[Block], marks: &mut Marks) -> Vec<Inst> {
+    fn choose(&self, blocks: &[Block], marks: &mut Marks, cx: &mut Context) -> Vec<Inst> {
         let (func, mark) = (self.func, Some(self.id));
         let latches = self.loops.latches(self.id);
         let bottom = latches.iter().try_fold(latches[0], |a, &b| self.tree.common_dominator(a, b));
@@ -91,10 +91,17 @@ impl Scope<'_> {
                     transform::is_loop_invariant(func, self.loops, self.id, operand)
                         || func.def(operand).is_some_and(|def| marks.invariant[def] == mark)
                 };
-                if func.operands(inst).iter().all(is_fixed) && self.can_move(inst, is_sure) {
-                    marks.invariant[inst] = mark;
-                    marks.wanted[inst] = mark.filter(|_| self.is_worth_it(inst, is_in_every_round));
-                    invariant.push(inst);
+                let is_candidate =
+                    is_movable(func, inst) && func.operands(inst).iter().all(is_fixed);
+                match is_candidate.then(|| self.obstacle(inst, is_sure)) {
+                    Some(Some(reason)) => remark(func, inst, reason, cx),
+                    Some(None) => {
+                        marks.invariant[inst] = mark;
+                        marks.wanted[inst] =
+                            mark.filter(|_| self.is_worth_it(inst, is_in_every_round));
+                        invariant.push(inst);
+                    }
+                    None => {}
                 }
                 is_sure &= !func.effects(inst).may_trap();
             }
@@ -105,20 +112,29 @@ impl Scope<'_> {
                 sources.for_each(|source| marks.wanted[source] = mark);
             }
         }
-        invariant.retain(|&inst| marks.wanted[inst] == mark);
-        invariant
+        let (hoisted, left): (Vec<_>, _) =
+            invariant.iter().partition(|&&it| marks.wanted[it] == mark);
+        left.iter().for_each(|&inst| remark(func, inst, "it would not be worth a register", cx));
+        hoisted
     }
 
-    fn can_move(&self, inst: Inst, is_sure: bool) -> bool {
+    /// Why an instruction whose operands are invariant must stay.
+    fn obstacle(&self, inst: Inst, is_sure: bool) -> Option<&'static str> {
         let func = self.func;
         if func.op(inst) != Op::Load(Access::Plain) {
-            return func.is_speculatable(inst);
+            let reason = if func.op(inst).is_call() { "calls never move" } else { "it may trap" };
+            return (!func.is_speculatable(inst)).then_some(reason);
         }
-        Location::read_by(func, inst).is_some_and(|location| {
-            self.writes.len() <= MAX_WRITES
-                && (is_sure || self.is_valid(&location))
-                && !self.writes.iter().any(|&write| self.aliases.may_write(func, write, &location))
-        })
+        let location = Location::read_by(func, inst).expect("a plain load reads a location");
+        if self.writes.len() > MAX_WRITES {
+            Some("the loop writes memory in too many places")
+        } else if !is_sure && !self.is_valid(&location) {
+            Some("it is not sure to run, and its address may be invalid")
+        } else if self.writes.iter().any(|&write| self.aliases.may_write(func, write, &location)) {
+            Some("a store or a call in the loop may change what it reads")
+        } else {
+            None
+        }
     }
 
     /// Whether the bytes lie within a global or a fixed slot.
@@ -140,4 +156,15 @@ impl Scope<'_> {
             _ => is_in_every_round || self.loops.blocks(self.id).len() <= 8,
         }
     }
+}
+
+/// Whether anybody would expect `inst` to move.
+fn is_movable(func: &Function, inst: Inst) -> bool {
+    let (op, effects) = (func.op(inst), func.effects(inst));
+    let only_computes = op.is_division() || op.is_call() && effects.is_removable();
+    effects.is_pure() || op == Op::Load(Access::Plain) || only_computes
+}
+
+fn remark(func: &Function, inst: Inst, reason: &str, cx: &mut Context) {
+    cx.remark(func, inst, format_args!("the `{}` is not hoisted: {reason}", func.op(inst).name()));
 }

@@ -11,6 +11,7 @@
 
 use std::collections::HashMap;
 
+use irtool::analysis::{Evolution, ExitTest};
 use irtool::prelude::*;
 
 const ROUNDS: i64 = 4;
@@ -50,29 +51,23 @@ impl FunctionPass for PartialUnroll {
                 && transform::duplication_cost(func, block, self.limit).is_some()
                 && !func.block_insts(block).any(|inst| func.op(inst).is_call())
         };
-        for body in func.blocks().filter(is_small).collect::<Vec<_>>() {
-            if let Some(counted) = Counted::find(func, body) {
-                Unrolled::new(func, counted).build();
-                cx.count("loops unrolled", 1);
-            }
-        }
+        let bodies: Vec<_> = func.blocks().filter(is_small).collect();
+        let found: Vec<_> = bodies.into_iter().filter_map(|it| Counted::find(func, it)).collect();
+        cx.count("loops unrolled", found.len());
+        found.into_iter().for_each(|counted| Unrolled::new(func, counted).build());
         Ok(())
     }
 }
 
 impl Counted {
     fn find(func: &Function, body: Block) -> Option<Self> {
-        let (Op::Br, &[condition]) = func.view(func.terminator(body)?) else { return None };
-        let (Op::Icmp(cond), &[x, y]) = func.def_view(condition)? else { return None };
-        let cond = match *func.successors(body) {
-            [first, second] if first == second => return None,
-            [first, _] if first == body => cond,
-            _ => cond.negated(),
-        };
-        let (cond, tested, end) =
-            if is_made_in(func, body, y) { (cond.swapped(), y, x) } else { (cond, x, y) };
-        let (Op::Add | Op::Ptradd, &[counter, step]) = func.def_view(tested)? else { return None };
-        let step = func.as_int(step).filter(|step| (1..MAX_STEP).contains(&step.unsigned_abs()))?;
+        let loops = func.loops();
+        let id = loops.innermost(body).filter(|&id| loops.blocks(id) == [body])?;
+        let evolution = Evolution::new(func, &loops, id);
+        let ExitTest { counter: tested, cond, limit: end, .. } = evolution.exit_test(body)?;
+        let phi = func.phis(body).find(|&phi| func.phi_input(phi, body) == Some(tested))?;
+        let counter = func.result(phi);
+        let step = evolution.induction(counter).and(evolution.affine(counter))?.step.as_int()?;
         let cond = match (cond, step > 0) {
             // What is short of the end has not reached it.
             (IntCond::Ne, true) => IntCond::Ult,
@@ -81,13 +76,12 @@ impl Counted {
             (IntCond::Sgt | IntCond::Sge | IntCond::Ugt | IntCond::Uge, false) => cond,
             _ => return None,
         };
-        let phi = func.phis(body).find(|&phi| func.result(phi) == counter)?;
         let entry = match *func.block_operands(phi) {
             [entry, latch] | [latch, entry] if latch == body => entry,
             _ => return None,
         };
-        let counts = func.phi_input(phi, body) == Some(tested) && func.ty(counter).bits() >= 32;
-        let next = func.def(tested).filter(|_| counts && !is_made_in(func, body, end))?;
+        let fits = (1..MAX_STEP).contains(&step.unsigned_abs()) && func.ty(counter).bits() >= 32;
+        let next = func.def(tested).filter(|_| fits)?;
         Some(Self { body, entry, counter, next, step, cond, end })
     }
 

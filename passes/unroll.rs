@@ -7,7 +7,7 @@
 //! The gain is less the branch than what follows: the counter is a constant in each copy, so indices
 //! fold and small arrays become registers. It takes loops that test at the bottom, as after `loop-rotate`.
 
-use irtool::analysis::{Loop, Loops};
+use irtool::analysis::{Evolution, Loop, Loops};
 use irtool::prelude::*;
 
 use super::{fold, sroa};
@@ -64,7 +64,8 @@ impl Unroll {
         let (header, blocks) = (loops.header(id), loops.blocks(id));
         let (&[latch], true) = (loops.latches(id), blocks.len() <= self.limit) else { return None };
         let exit = func.successors(latch).iter().position(|&to| !loops.contains(id, to))?;
-        let rounds = count_rounds(func, header, latch)?;
+        let count = Evolution::new(func, loops, id).trip_count_at(latch)?.as_constant()?;
+        let rounds = usize::try_from(count).ok().filter(|&rounds| rounds <= MAX_ROUNDS)?;
         let (mut room, cfg) = (self.limit / rounds, func.cfg());
         for &block in blocks {
             let calls = func.block_insts(block).any(|inst| func.op(inst).is_call());
@@ -76,28 +77,6 @@ impl Unroll {
         }
         Some(Plan { blocks: blocks.to_vec(), latch, exit, rounds })
     }
-}
-
-/// Runs the counter that the latch tests, until that leaves the loop.
-fn count_rounds(func: &Function, header: Block, latch: Block) -> Option<usize> {
-    let (Op::Br, &[condition]) = func.view(func.terminator(latch)?) else { return None };
-    let (Op::Icmp(cond), &[tested, limit]) = func.def_view(condition)? else { return None };
-    let (op, &[counter, step]) = func.def_view(tested)? else { return None };
-    let phi =
-        func.def(counter).filter(|&it| func.op(it) == Op::Phi && func.block_of(it) == header)?;
-    let start = match *func.operands(phi) {
-        [start, next] | [next, start] if next == tested => start,
-        _ => return None,
-    };
-    let (mut value, step, limit) =
-        (func.as_constant(start)?, func.as_constant(step)?, func.as_constant(limit)?);
-    for round in 1..=MAX_ROUNDS {
-        value = op.eval(value.ty(), &[value, step])?.ok()?;
-        if func.successors(latch)[usize::from(!cond.holds(value, limit))] != header {
-            return Some(round);
-        }
-    }
-    None
 }
 
 /// Peels all rounds but the last off the front. The copies write the same registers as the original.

@@ -41,6 +41,8 @@ struct Details {
     sequel: Vec<String>,
     /// Whether the input is valid, and uses a construct that is not supported.
     is_refusal: bool,
+    /// The name and the text of an invalid function that a plugin has sent.
+    rejected: Option<(String, String)>,
 }
 
 impl Error {
@@ -55,6 +57,7 @@ impl Error {
             help: Vec::new(),
             sequel: Vec::new(),
             is_refusal: false,
+            rejected: None,
         }))
     }
 
@@ -63,6 +66,15 @@ impl Error {
         let text = payload.downcast_ref::<&str>().copied();
         let text = text.or(payload.downcast_ref::<String>().map(String::as_str));
         Self::new(text.unwrap_or("no message"))
+    }
+
+    pub(crate) fn with_rejected(mut self, name: &str, text: String) -> Self {
+        self.0.rejected = Some((name.to_owned(), text));
+        self
+    }
+
+    pub(crate) fn rejected(&self) -> Option<(&str, &str)> {
+        self.0.rejected.as_ref().map(|(name, text)| (&**name, &**text))
     }
 
     /// Changes the kind.

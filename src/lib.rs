@@ -67,6 +67,10 @@ pub use error::{Error, ErrorKind, Result};
 #[doc = include_str!("../docs/write-a-pass.md")]
 struct WriteAPass;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/analyses.md")]
+struct Analyses;
+
 #[cfg(all(doctest, feature = "exec"))]
 #[doc = include_str!("../docs/embed.md")]
 struct Embed;

@@ -46,3 +46,16 @@ pub fn has_facts(module: &crate::ir::Module, symbol: crate::ir::Symbol) -> bool 
 pub fn remove_facts(module: &mut crate::ir::Module, symbol: crate::ir::Symbol) {
     module.remove_facts(symbol, |it| !it.is_hint());
 }
+
+/// Forgets the source lines, so that an object gets no line table.
+pub fn remove_debug_info(module: &mut crate::ir::Module) {
+    module.functions_mut().1.for_each(|(_, func)| func.set_debug_info(crate::ir::DebugInfo::NONE));
+}
+
+/// The name and the text of the invalid function that a plugin has sent, if that is what `error` is about.
+pub fn rejected_function(error: &crate::Error) -> Option<(&str, &str)> {
+    error.rejected()
+}
+
+/// The name of each opcode, with repeats.
+pub const OPCODES: &[&str] = crate::ir::Op::NAMES;

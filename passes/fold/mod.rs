@@ -29,12 +29,15 @@ mod known_bits;
 mod memory;
 mod select;
 mod shuffle;
+mod simplify;
 mod vector;
 
 use std::collections::VecDeque;
 
 use irtool::ir::IntoValue;
 use irtool::prelude::*;
+
+pub(super) use simplify::Simplifier;
 
 struct Fold;
 

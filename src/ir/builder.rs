@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{
-    Access, Attrs, Block, Constant, FloatCond, Function, Inst, IntCond, Op, Param, Position,
+    Access, Attrs, Block, Constant, FloatCond, Function, Inst, IntCond, Op, Param, Position, Rmw,
     Signature, Symbol, Symbols, Type, Value,
 };
 
@@ -274,6 +274,24 @@ impl Builder<'_> {
     pub fn store(&mut self, value: Value, address: impl IntoValue) -> Inst {
         let address = address.into_value(self.func, Type::Ptr);
         self.effect(Op::Store(Access::Plain), &[value, address])
+    }
+
+    /// An [atomic](Access::Atomic) load.
+    pub fn atomic_load(&mut self, ty: Type, address: impl IntoValue) -> Value {
+        let address = address.into_value(self.func, Type::Ptr);
+        self.value(Op::Load(Access::Atomic), ty, &[address])
+    }
+
+    /// An [atomic](Access::Atomic) store.
+    pub fn atomic_store(&mut self, value: Value, address: impl IntoValue) -> Inst {
+        let address = address.into_value(self.func, Type::Ptr);
+        self.effect(Op::Store(Access::Atomic), &[value, address])
+    }
+
+    /// Atomically combines `value` into memory, and gives what was there.
+    pub fn atomic_rmw(&mut self, kind: Rmw, address: impl IntoValue, value: Value) -> Value {
+        let address = address.into_value(self.func, Type::Ptr);
+        self.value(Op::AtomicRmw(kind), self.func.ty(value), &[address, value])
     }
 
     /// Calls a function that `symbols` declares. The call has that function's results.

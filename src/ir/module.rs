@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Annotation, Attrs, Declaration, Extension, Extensions, Function, Global, Id, IdMap, Linkage,
-    Position, Signature, Symbol, Symbols, path_in,
+    Annotation, Attrs, Datum, Declaration, Extension, Extensions, Function, Global, Id, IdMap,
+    IdSet, Linkage, Position, Signature, Symbol, Symbols, path_in,
 };
 use crate::{Error, Result};
 
@@ -76,6 +76,34 @@ impl Module {
         Ok(symbol)
     }
 
+    /// Adds an internal constant with these bytes and a zero after them, under a name of its own.
+    pub fn add_string(&mut self, text: impl AsRef<[u8]>) -> Symbol {
+        let name = self.unused_name(&format!("string.{}", self.bodies.len()));
+        let global =
+            Global::constant([Datum::Bytes([text.as_ref(), b"\0"].concat())]).with_align(1);
+        let symbol = self.define_global(&name, global).expect("the name is not taken");
+        self.set_linkage(symbol, Linkage::Internal);
+        symbol
+    }
+
+    /// Adds an internal copy of a function, with its attributes and annotations. `name` must be
+    /// [unused](Self::unused_name). The copy's calls, recursive ones too, keep their callees.
+    pub fn clone_function(&mut self, original: Symbol, name: &str) -> Result<Symbol> {
+        let declared = self.symbols[original].clone();
+        let bodiless = || Error::new(format!("`@{}` has no body to clone", declared.name));
+        let mut func = self.function(original).ok_or_else(bodiless)?.clone();
+        if self.symbols.find(name).is_some() {
+            return Err(Error::new(format!("`@{name}` is declared already")));
+        }
+        func.rename(name);
+        let copy = self.define_function(func)?;
+        self.set_linkage(copy, Linkage::Internal);
+        self.add_attrs(copy, declared.attrs);
+        self.set_position(copy, declared.position);
+        self.set_annotations(copy, declared.annotations().cloned().collect());
+        Ok(copy)
+    }
+
     pub(super) fn declare(&mut self, name: &str, signature: Option<Signature>) -> Result<Symbol> {
         self.verified.take();
         if let Some(symbol) = self.symbols.find(name) {
@@ -125,6 +153,25 @@ impl Module {
     pub fn add_attrs(&mut self, symbol: Symbol, attrs: Attrs) {
         let declaration = self.declaration_mut(symbol);
         declaration.attrs = declaration.attrs | attrs;
+    }
+
+    /// Takes attributes from some functions, and from every direct call of them. That is a walk over
+    /// the module, so name them all at once.
+    pub fn remove_attrs(&mut self, functions: impl IntoIterator<Item = Symbol>, attrs: Attrs) {
+        let changed: IdSet<_> = functions.into_iter().collect();
+        for symbol in changed.iter() {
+            let declaration = self.declaration_mut(symbol);
+            declaration.attrs = declaration.attrs.without(attrs);
+        }
+        let (symbols, functions) = self.functions_mut();
+        for (_, func) in functions {
+            for call in func.inst_list() {
+                if func.callee(call, symbols).is_some_and(|callee| changed.contains(callee)) {
+                    let op = func.op(call);
+                    func.set_op(call, op.with_attrs(op.attrs().without(attrs)));
+                }
+            }
+        }
     }
 
     /// Records where `symbol` was declared.

@@ -404,6 +404,15 @@ impl Op {
         }
     }
 
+    /// The same call with other attributes. Any other operation stays as it is.
+    pub fn with_attrs(self, attrs: Attrs) -> Op {
+        match (self, self.signature()) {
+            (Op::Call(callee, _), _) => Op::Call(callee, attrs),
+            (_, Some(id)) => self.with_signature(id, attrs),
+            _ => self,
+        }
+    }
+
     /// The signature of a call whose callee is its first operand.
     #[inline]
     pub fn signature(self) -> Option<SignatureId> {

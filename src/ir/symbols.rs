@@ -75,6 +75,12 @@ impl Symbols {
         &self.files
     }
 
+    /// Locates `error` where the function `name` is declared, unless it has a place already.
+    pub(crate) fn locate_function(&self, error: crate::Error, name: &str) -> crate::Error {
+        let function = self.find(name).filter(|_| error.location().is_none());
+        self.locate(error, function.and_then(|symbol| self[symbol].position()))
+    }
+
     /// Locates `error` at `position`, if that is known.
     pub fn locate(&self, error: crate::Error, position: Option<Position>) -> crate::Error {
         match position.and_then(|position| self.files.location(position)) {

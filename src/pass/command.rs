@@ -3,13 +3,13 @@
 //! A shell runs the command, with the module on its standard input, and what it prints replaces the
 //! module. Its standard error is ours. A command need not know extensions, so they are hidden from it
 //! and put back afterwards, but for the passes `…-with-hints`. Only those, too, get vectors, and `floor`
-//! and its like, as they are.
+//! and its like, as they are. With `nonssa;` before the command, it gets copies in place of phis.
 
 use std::io::{self, Write};
 use std::process::{Command, Stdio};
 
 use super::restore::{Anchor, Channel, PlainCalls, Restorer};
-use super::{ModuleContext, ModulePass, Params};
+use super::{ModuleContext, ModulePass, Needs, Params, Pipeline};
 use crate::ir::{DebugInfo, Extension, Extensions, Function, Module};
 use crate::transform::floats;
 use crate::transform::scalarize::without_vectors;
@@ -19,6 +19,7 @@ struct Exec {
     command: String,
     channel: Channel,
     shows_extensions: bool,
+    wants_nonssa: bool,
 }
 
 register_pass!(module "exec", "Pipes the module as text through <COMMAND>", |params| {
@@ -39,9 +40,16 @@ register_pass!(module "exec-json-with-hints", "As `exec-json`, but the command s
 
 impl Exec {
     fn new(params: &mut Params, channel: Channel) -> Result<Self> {
-        match params.text().trim() {
+        let text = params.text().trim();
+        let rest = text.strip_prefix("nonssa").and_then(|rest| rest.trim_start().strip_prefix(';'));
+        match rest.unwrap_or(text).trim() {
             "" => Err(Error::new("the command is missing").with_help("write `exec<./my-pass>`")),
-            command => Ok(Self { command: command.to_owned(), channel, shows_extensions: false }),
+            command => Ok(Self {
+                command: command.to_owned(),
+                channel,
+                shows_extensions: false,
+                wants_nonssa: rest.is_some(),
+            }),
         }
     }
 
@@ -81,6 +89,10 @@ impl Exec {
 }
 
 impl ModulePass for Exec {
+    fn needs(&self) -> Needs {
+        if self.wants_nonssa { Needs::Plain } else { Needs::PlainSsa }
+    }
+
     fn knows_vectors(&self) -> bool {
         self.shows_extensions
     }
@@ -102,6 +114,11 @@ impl Exec {
     fn replace(&self, module: &mut Module) -> Result<()> {
         if !self.shows_extensions {
             module.functions_mut().1.for_each(|(_, func)| floats::expand_where(func, |_, _| true));
+        }
+        if self.wants_nonssa {
+            let (out_of_ssa, (symbols, mut functions)) =
+                (Pipeline::parse("out-of-ssa")?, module.functions_mut());
+            functions.try_for_each(|(_, func)| out_of_ssa.run_on_function(func, symbols))?;
         }
         let has_hints = |func: &Function| {
             func.may_have_hints() || func.has_lifetime_markers() || !func.debug_info().is_empty()

@@ -4,18 +4,50 @@ use std::borrow::Cow;
 use std::fmt::{Display, Write};
 
 use super::plugin::host::Declared;
-use crate::ir::Symbols;
+use crate::ir::{Function, Inst, Position, Symbols};
 
 /// What one run of a pass has to say.
 #[derive(Debug, Default)]
 pub(super) struct Output {
     pub counters: Vec<(Cow<'static, str>, u64)>,
     pub text: String,
+    /// `None` if nobody wants any.
+    pub remarks: Option<Vec<Remark>>,
     /// A new function took the place of the old, so their revisions cannot be compared.
     pub replaced_function: bool,
 }
 
+/// What a pass says about one instruction.
+#[derive(Debug)]
+pub(super) struct Remark {
+    pub function: String,
+    pub position: Option<Position>,
+    pub message: String,
+}
+
+impl Remark {
+    /// Its line, as a compiler's warning would read.
+    pub fn describe(&self, pass: &str, symbols: &Symbols) -> String {
+        let Self { function, position, message } = self;
+        let declared = || symbols[symbols.find(function)?].position();
+        let place = position.or_else(declared).and_then(|it| symbols.file_table().location(it));
+        let place = place.map(|(file, line, column)| format!("{file}:{line}:{column}: "));
+        format!("{}remark: in @{function}: {message} [{pass}]\n", place.unwrap_or_default())
+    }
+}
+
 impl Output {
+    pub fn new(wants_remarks: bool) -> Self {
+        Self { remarks: wants_remarks.then(Vec::new), ..Self::default() }
+    }
+
+    fn remark(&mut self, func: &Function, inst: Inst, message: impl Display) {
+        if let Some(remarks) = &mut self.remarks {
+            let (function, position) = (func.name().to_owned(), func.position(inst));
+            remarks.push(Remark { function, position, message: message.to_string() });
+        }
+    }
+
     pub fn count(&mut self, name: Cow<'static, str>, amount: u64) {
         match self.counters.iter_mut().find(|(known, _)| *known == name) {
             Some((_, total)) => *total += amount,
@@ -37,8 +69,8 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub(super) fn new(symbols: &'a Symbols, declared: &'a Declared) -> Self {
-        Self { symbols, declared, output: Output::default() }
+    pub(super) fn new(symbols: &'a Symbols, declared: &'a Declared, output: Output) -> Self {
+        Self { symbols, declared, output }
     }
 
     /// The module's declarations and globals.
@@ -49,6 +81,17 @@ impl<'a> Context<'a> {
     /// Adds to one of the pass's counters, which `-stats` shows.
     pub fn count(&mut self, name: &'static str, amount: usize) {
         self.output.count(name.into(), amount as u64);
+    }
+
+    /// Says what the pass did about `inst`, or why it did not, for `-pass-remarks`. The message is only
+    /// formatted if it is wanted.
+    pub fn remark(&mut self, func: &Function, inst: Inst, message: impl Display) {
+        self.output.remark(func, inst, message);
+    }
+
+    /// Whether remarks are shown, and so worth some work.
+    pub fn wants_remarks(&self) -> bool {
+        self.output.remarks.is_some()
     }
 
     /// Prints a line. Lines come out in the order of the functions, however many threads run.
@@ -76,6 +119,16 @@ impl ModuleContext {
     /// Adds to one of the pass's counters, which `-stats` shows.
     pub fn count(&mut self, name: &'static str, amount: usize) {
         self.output.count(name.into(), amount as u64);
+    }
+
+    /// As [`Context::remark`].
+    pub fn remark(&mut self, func: &Function, inst: Inst, message: impl Display) {
+        self.output.remark(func, inst, message);
+    }
+
+    /// Whether remarks are shown, and so worth some work.
+    pub fn wants_remarks(&self) -> bool {
+        self.output.remarks.is_some()
     }
 
     /// Prints a line.

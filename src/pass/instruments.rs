@@ -30,6 +30,8 @@ pub struct RunOptions {
     pub print_changed: bool,
     /// Print only the functions of these names; all if empty.
     pub filter_print_funcs: Vec<String>,
+    /// Print the remarks of the passes of these names.
+    pub pass_remarks: Vec<String>,
 }
 
 /// What one thread has to report, held back so that it comes out in a fixed order.
@@ -72,7 +74,12 @@ impl Stage<'_> {
     }
 
     fn blame(&self, what: &str, subject: Subject, error: Error) -> Error {
-        error.context(format!("pass `{}` {what} on {}", self.label, subject.describe()))
+        let error =
+            error.context(format!("pass `{}` {what} on {}", self.label, subject.describe()));
+        match subject {
+            Subject::Function(func, symbols) => symbols.locate_function(error, func.name()),
+            Subject::Module(_) => error,
+        }
     }
 }
 
@@ -85,6 +92,11 @@ pub(super) struct Instruments<'a> {
 impl<'a> Instruments<'a> {
     pub fn new(options: &'a RunOptions) -> Self {
         Self { options, observer: None, runs: AtomicU64::new(0) }
+    }
+
+    /// An empty place for what `stage` has to say.
+    pub fn output(&self, stage: Stage) -> Output {
+        Output::new(self.options.pass_remarks.iter().any(|name| stage.is_named(name)))
     }
 
     /// Runs `action` on `unit` under all instruments, unless bisection skips it.
@@ -106,13 +118,21 @@ impl<'a> Instruments<'a> {
         }
         let before = options.print_changed.then(|| print(unit));
 
-        let (output, time) = self.observe(stage, unit, action)?;
+        let always = options.print_after_all || named(&options.print_after);
+        let is_shown = always || before.is_some();
+        let outcome = self.observe(stage, unit, action);
+        let (output, time) = outcome.map_err(|it| show_rejected(it, stage, is_shown, journal))?;
         journal.report.add(stage.label, time, &output.counters);
         journal.text.push_str(&output.text);
         journal.replacements += usize::from(output.replaced_function);
+        for remark in output.remarks.iter().flatten() {
+            let filter = &options.filter_print_funcs;
+            if filter.is_empty() || filter.contains(&remark.function) {
+                journal.text += &remark.describe(stage.name, unit.subject().symbols());
+            }
+        }
 
-        let always = options.print_after_all || named(&options.print_after);
-        if always || before.is_some() {
+        if is_shown {
             let after = print(unit);
             if always || before.as_ref() != Some(&after) {
                 dump(journal, "After", stage, &after, unit.subject());
@@ -155,6 +175,18 @@ impl<'a> Instruments<'a> {
         journal.text +=
             &format!("BISECT: {verb} pass ({number}) {} on {}\n", stage.label, subject.describe());
         number <= limit
+    }
+}
+
+/// What a plugin has sent back never enters the module if it is invalid, so only the error has it.
+fn show_rejected(error: Error, stage: Stage, is_shown: bool, journal: &mut Journal) -> Error {
+    match error.rejected() {
+        Some((name, text)) if is_shown => {
+            journal.text += &format!("; *** IR Dump After {} on @{name} ***\n{text}", stage.label);
+            error
+        }
+        Some(_) => error.with_help(format!("`-print-after={}` shows it", stage.name)),
+        None => error,
     }
 }
 

@@ -26,12 +26,14 @@
 mod command;
 mod context;
 mod instruments;
+mod lookalikes;
 pub(crate) mod observer;
 mod params;
 mod pipeline;
 #[expect(unsafe_code, reason = "the boundary is a C ABI")]
 pub(crate) mod plugin;
 mod presets;
+mod promises;
 mod registry;
 mod report;
 mod restore;
@@ -42,6 +44,7 @@ pub use context::{Context, ModuleContext};
 pub use instruments::RunOptions;
 pub use params::Params;
 pub use pipeline::Pipeline;
+pub use presets::Point;
 #[doc(hidden)]
 pub use registry::{Pass, Registration};
 pub use registry::{PassInfo, Registry};

@@ -44,6 +44,13 @@ impl Subject<'_> {
         }
     }
 
+    pub(super) fn symbols(&self) -> &Symbols {
+        match self {
+            Self::Function(_, symbols) => symbols,
+            Self::Module(module) => module.symbols(),
+        }
+    }
+
     pub(super) fn describe(&self) -> String {
         match self {
             Self::Function(func, _) => format!("@{}", func.name()),

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use super::instruments::Stage;
-use super::presets::{Likeness, default_pipeline, lookalike};
+use super::lookalikes::{Lookalike, lookalike};
+use super::presets::{Point, default_pipeline};
 use super::{Pass, PassInfo, Registry};
 use crate::{Error, Result};
 
@@ -42,6 +43,17 @@ impl Step {
         match self {
             Step::Pass(instance) => matches!(instance.pass, Pass::Function(_)),
             Step::Fixpoint(steps) => steps.iter().all(Step::is_local),
+        }
+    }
+
+    /// The first pass in it that runs a user's code.
+    pub fn foreign_pass(&self) -> Option<&Instance> {
+        match self {
+            Step::Pass(instance) => {
+                let runs_command = instance.info.name().starts_with("exec");
+                (runs_command || !instance.info.is_built_in).then_some(instance)
+            }
+            Step::Fixpoint(steps) => steps.iter().find_map(Step::foreign_pass),
         }
     }
 
@@ -214,24 +226,9 @@ impl<'a> Parser<'a> {
 
     fn resolve(&mut self, name: &str, params: Option<&str>) -> Result<Vec<Step>> {
         if name == "default" {
-            let text = params.and_then(default_pipeline).ok_or_else(|| {
-                Error::new("`default` needs a level")
-                    .with_help("write `default<O0>`, `<O1>` or `<O2>`")
-            })?;
-            let preset = self.registry.parse(text);
-            return preset.map(|pipeline| pipeline.steps);
+            return self.preset(params);
         }
-        let info = match (self.registry.find(name)?, lookalike(name)) {
-            (Some(info), _) => Some(info),
-            (None, Some((ours, Likeness::Alias))) => self.registry.find(ours)?,
-            (None, Some((ours, Likeness::Nearest))) => {
-                self.notes
-                    .push(format!("there is no `{name}`; running `{ours}`, the nearest pass"));
-                self.registry.find(ours)?
-            }
-            _ => None,
-        };
-        let info = info.ok_or_else(|| self.unknown(name))?;
+        let Some(info) = self.registry.find(name)? else { return self.stand_in(name, params) };
         if let [_, hidden, ..] = self.registry.candidates(name)[..]
             && hidden.plugin().is_some()
         {
@@ -245,16 +242,54 @@ impl<'a> Parser<'a> {
         Ok(vec![Step::Pass(Instance { info: info.clone(), label, pass })])
     }
 
+    /// The passes of `default<…>`, with those that the plugins have placed.
+    fn preset(&self, level: Option<&str>) -> Result<Vec<Step>> {
+        let parts = level.and_then(default_pipeline).ok_or_else(|| {
+            Error::new("`default` needs a level").with_help("write `default<O0>`, `<O1>` or `<O2>`")
+        })?;
+        let mut steps = Vec::new();
+        for ((point, _), part) in Point::ALL.into_iter().zip(parts) {
+            for text in self.registry.placed_at(point).chain([part]) {
+                steps.extend(self.registry.parse(text)?.steps);
+            }
+        }
+        Ok(steps)
+    }
+
+    /// What runs for a name that no pass has. The parameters of LLVM's passes mean nothing here.
+    fn stand_in(&mut self, name: &str, params: Option<&str>) -> Result<Vec<Step>> {
+        match lookalike(name) {
+            Some(Lookalike::Alias(ours)) => self.resolve(ours, params),
+            Some(Lookalike::Nearest(ours)) => {
+                self.notes
+                    .push(format!("there is no `{name}`; running `{ours}`, the nearest pass"));
+                Ok(self.registry.parse(ours)?.steps)
+            }
+            Some(Lookalike::Needless(reason)) => {
+                self.notes.push(format!("`{name}` has nothing to do here: {reason}"));
+                Ok(Vec::new())
+            }
+            _ => Err(self.unknown(name)),
+        }
+    }
+
     fn unknown(&self, name: &str) -> Error {
+        if !cfg!(feature = "passes") {
+            return Error::new(format!("there is no `{name}`: this irtool has no built-in passes"))
+                .with_help(
+                    "give the dependency on irtool `features = [\"passes\"]` in `Cargo.toml`",
+                );
+        }
         let error = Error::new(format!("unknown pass `{name}`"));
         let error = match lookalike(name) {
-            Some((ours, _)) => error.with_help(format!("did you mean `{ours}`?")),
-            None if name == "fixpoint" => error.with_help("write `fixpoint(fold,dce)`"),
-            None if name.contains(';') => error.with_help("passes are separated by commas"),
-            None if default_pipeline(name).is_some() => {
+            Some(Lookalike::Synonym(ours)) => error.with_help(format!("did you mean `{ours}`?")),
+            Some(Lookalike::Missing(advice)) => error.with_help(advice),
+            _ if name == "fixpoint" => error.with_help("write `fixpoint(fold,dce)`"),
+            _ if name.contains(';') => error.with_help("passes are separated by commas"),
+            _ if default_pipeline(name).is_some() => {
                 error.with_help(format!("did you mean `default<{name}>`?"))
             }
-            None => error.with_suggestion(
+            _ => error.with_suggestion(
                 name,
                 self.registry.passes().flat_map(|pass| [pass.name().to_owned(), pass.full_name()]),
             ),

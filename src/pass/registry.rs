@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::pipeline::ends_name;
 use super::plugin::host::Plugin;
 use super::plugin::library::Library;
-use super::{FunctionPass, ModulePass, Needs, Params};
+use super::{FunctionPass, ModulePass, Needs, Params, Point};
 use crate::{Error, Result};
 
 /// A pass of either kind, ready to run.
@@ -86,6 +86,8 @@ impl Registration {
 #[derive(Clone)]
 pub struct Registry {
     passes: Vec<PassInfo>,
+    /// What the plugins put into the presets, each as it would stand in a pipeline.
+    placed: Vec<(Point, String)>,
 }
 
 /// A pass in a [`Registry`].
@@ -94,7 +96,6 @@ pub struct PassInfo {
     name: String,
     description: String,
     is_module_pass: bool,
-    #[cfg_attr(not(feature = "exec"), expect(dead_code, reason = "only the engines ask"))]
     pub(super) is_built_in: bool,
     home: Home,
 }
@@ -127,7 +128,7 @@ impl Registry {
             is_built_in: pass.is_built_in(),
             home: Home::ThisProgram(pass.make),
         };
-        Self { passes: found.into_iter().map(info).collect() }
+        Self { passes: found.into_iter().map(info).collect(), placed: Vec::new() }
     }
 
     /// Adds the passes of the plugin at `path`, unless they are here already. The library stays
@@ -164,6 +165,9 @@ impl Registry {
             }
         }
         check_names(&plugin)?;
+        let qualify =
+            |(point, pass): &(Point, String)| (*point, format!("{}::{pass}", plugin.name));
+        self.placed.extend(plugin.placed.iter().map(qualify));
         self.passes.extend(plugin.passes.iter().map(|offer| PassInfo {
             name: offer.name.clone(),
             description: offer.description.clone(),
@@ -177,6 +181,10 @@ impl Registry {
     /// Every pass: this program's by name, and then each plugin's.
     pub fn passes(&self) -> impl Iterator<Item = &PassInfo> {
         self.passes.iter()
+    }
+
+    pub(super) fn placed_at(&self, point: Point) -> impl Iterator<Item = &str> {
+        self.placed.iter().filter(move |(at, _)| *at == point).map(|(_, pass)| pass.as_str())
     }
 
     /// Every pass that `name`, or `plugin::name`, could mean. This program's come first.
@@ -206,6 +214,14 @@ fn check_names(plugin: &Plugin) -> Result<()> {
     let is_bad = |name: &&str| name.is_empty() || name.contains(|c| ends_name(c) || c == ':');
     if let Some(name) = names.iter().copied().chain([&*plugin.name]).find(is_bad) {
         return Err(Error::new(format!("a pipeline cannot hold the name `{name}`")));
+    }
+    let mut placed = plugin.placed.iter().map(|(_, text)| text);
+    let is_own = |text: &str| {
+        let name = text.split_once('<').filter(|_| text.ends_with('>')).map_or(text, |it| it.0);
+        names.contains(&name)
+    };
+    if let Some(text) = placed.find(|text| !is_own(text)) {
+        return Err(Error::new(format!("it places `{text}`, which is not one of its passes")));
     }
     match (1..names.len()).find(|&at| names[..at].contains(&names[at])) {
         Some(at) => Err(Error::new(format!("two of its passes are named `{}`", names[at]))),

@@ -4,11 +4,12 @@
 //! while it is in that core's cache, and the threads share only the symbol table.
 
 use std::io::Write;
+use std::time::Duration;
 
-use super::context::Output;
 use super::instruments::{Instruments, Journal};
 use super::observer::Observer;
 use super::pipeline::{Instance, Step};
+use super::promises::Promises;
 use super::segment::{MAX_ROUNDS, Segment, conversions};
 use super::{ModuleContext, ModulePass, Pass, Pipeline, Report, RunOptions};
 use crate::ir::{Function, Module, Symbol, Symbols};
@@ -82,6 +83,14 @@ pub fn run_observed(
     runner.steps(&pipeline.steps, module).and_then(|()| module.verify())
 }
 
+/// How many steps to run together. The symbols cannot change meanwhile, so if a user's pass could break a
+/// promise, it is the last.
+fn row_length(steps: &[Step], module: &Module) -> usize {
+    let local = steps.iter().take_while(|step| step.is_local()).count();
+    let foreign = steps[..local].iter().position(|step| step.foreign_pass().is_some());
+    foreign.filter(|_| Promises::are_made_in(module)).map_or(local.max(1), |at| at + 1)
+}
+
 struct Runner<'a> {
     instruments: Instruments<'a>,
     report: Report,
@@ -90,23 +99,34 @@ struct Runner<'a> {
 
 impl Runner<'_> {
     fn steps(&mut self, steps: &[Step], module: &mut Module) -> Result<()> {
-        let mut rows = steps.chunk_by(|a, b| a.is_local() && b.is_local()).peekable();
-        while let Some(row) = rows.next() {
-            let is_last = rows.peek().is_none();
-            match row {
-                [Step::Pass(instance @ Instance { pass: Pass::Module(pass), .. })] => {
-                    self.module_pass(instance, &**pass, module)?
-                }
-                [step @ Step::Fixpoint(inner)] if !step.is_local() => {
-                    self.fixpoint(inner, module)?
-                }
-                _ if row.iter().any(Step::is_older_than_vectors) => {
-                    without_vectors(module, |module| self.segment(row, module, is_last))?
-                }
-                _ => self.segment(row, module, is_last)?,
+        let mut rest = steps;
+        while !rest.is_empty() {
+            let row = rest.split_off(..row_length(rest, module)).expect("it is no longer than all");
+            let foreign = row.last().and_then(Step::foreign_pass);
+            let foreign = foreign.filter(|_| Promises::are_made_in(module));
+            let promises = foreign.map(|instance| (instance, Promises::of(module)));
+            self.row(row, module, rest.is_empty())?;
+            if let Some((instance, promises)) = promises
+                && let dropped @ 1.. = promises.drop_broken(module)
+            {
+                let counter = ("functions that are no longer readnone or readonly", dropped as u64);
+                self.report.add(&instance.label, Duration::ZERO, &[counter]);
             }
         }
         Ok(())
+    }
+
+    fn row(&mut self, row: &[Step], module: &mut Module, is_last: bool) -> Result<()> {
+        match row {
+            [Step::Pass(instance @ Instance { pass: Pass::Module(pass), .. })] => {
+                self.module_pass(instance, &**pass, module)
+            }
+            [step @ Step::Fixpoint(inner)] if !step.is_local() => self.fixpoint(inner, module),
+            _ if row.iter().any(Step::is_older_than_vectors) => {
+                without_vectors(module, |module| self.segment(row, module, is_last))
+            }
+            _ => self.segment(row, module, is_last),
+        }
     }
 
     fn segment(&mut self, steps: &[Step], module: &mut Module, is_last: bool) -> Result<()> {
@@ -147,7 +167,7 @@ impl Runner<'_> {
         }
         let mut journal = Journal::default();
         let outcome = self.instruments.run(instance.stage(), module, &mut journal, |module| {
-            let mut cx = ModuleContext { output: Output::default() };
+            let mut cx = ModuleContext { output: self.instruments.output(instance.stage()) };
             pass.run(module, &mut cx).map(|()| cx.output)
         });
         self.record(&journal)?;

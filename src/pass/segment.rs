@@ -45,7 +45,8 @@ impl<'a> Segment<'a> {
         let Pass::Function(pass) = &instance.pass else { unreachable!("a segment is local") };
         self.convert(&instance.pass, func, journal)?;
         self.stage(instance.stage(), func, journal, |func| {
-            let mut cx = Context::new(self.symbols, &self.declared);
+            let output = self.instruments.output(instance.stage());
+            let mut cx = Context::new(self.symbols, &self.declared, output);
             pass.run(func, &mut cx).map(|()| cx.output)
         })
     }

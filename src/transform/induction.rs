@@ -1,4 +1,4 @@
-//! Induction variables: registers that move by the same step each time round a loop.
+//! Induction variables, and the code for what [`Evolution`] has found.
 //!
 //! ```text
 //! loop:
@@ -7,22 +7,8 @@
 //! ```
 
 use super::preheader;
-use crate::analysis::{Loop, Loops};
-use crate::ir::{Function, Inst, Op, Value};
-
-/// A phi in a loop's header that begins as `start`, and becomes `op(value, step)` on every way back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Induction {
-    /// The result of the phi.
-    pub value: Value,
-    /// What comes from the preheader.
-    pub start: Value,
-    /// [`Op::Add`], [`Op::Sub`] or [`Op::Ptradd`].
-    pub op: Op,
-    /// The same in every iteration.
-    pub step: Value,
-}
+use crate::analysis::{Count, Evolution, Factor, Induction, Loop, Loops, Polynomial, TripCount};
+use crate::ir::{Builder, Function, IntCond, Op, Type, Value};
 
 /// The induction variables of a loop in SSA form. A loop without a [`preheader`] has none.
 ///
@@ -49,21 +35,9 @@ pub struct Induction {
 /// # Ok::<(), Error>(())
 /// ```
 pub fn induction_variables(func: &Function, loops: &Loops, id: Loop) -> Vec<Induction> {
-    let Some(preheader) = preheader(func, loops, id) else { return Vec::new() };
-    let recognize = |phi: Inst| {
-        let value = func.result(phi);
-        let step_to = |next: Value| match func.def_view(next)? {
-            (op @ (Op::Add | Op::Sub | Op::Ptradd), &[x, step]) if x == value => Some((op, step)),
-            (Op::Add, &[step, x]) if x == value => Some((Op::Add, step)),
-            _ => None,
-        };
-        let ways_back = func.phi_inputs(phi).filter(|&(from, _)| from != preheader);
-        let mut steps = ways_back.map(|(_, next)| step_to(next));
-        let (op, step) = steps.next()?.filter(|&first| steps.all(|other| other == Some(first)))?;
-        let start = func.phi_input(phi, preheader)?;
-        is_loop_invariant(func, loops, id, step).then_some(Induction { value, start, op, step })
-    };
-    func.phis(loops.header(id)).filter_map(recognize).collect()
+    let evolution = Evolution::new(func, loops, id);
+    let phis = preheader(func, loops, id).into_iter().flat_map(|_| func.phis(loops.header(id)));
+    phis.filter_map(|phi| evolution.induction(func.result(phi))).collect()
 }
 
 /// Adds an induction variable to a loop. `start` and `step` must be known before the loop.
@@ -90,5 +64,68 @@ pub fn add_induction_variable(
 
 /// Whether `value`, of a function in SSA form, is defined outside the loop.
 pub fn is_loop_invariant(func: &Function, loops: &Loops, id: Loop, value: Value) -> bool {
-    func.def(value).is_none_or(|def| !loops.contains(id, func.block_of(def)))
+    Evolution::new(func, loops, id).is_invariant(value)
+}
+
+impl Polynomial {
+    /// Adds the instructions that compute it. They may stand in its loop's [`preheader`].
+    pub fn build(&self, build: &mut Builder) -> Value {
+        let ty = if self.ty == Type::Ptr { Type::I64 } else { self.ty };
+        let (mut base, mut sum) = (None, None);
+        for (factors, &coefficient) in self.terms.iter().rev() {
+            // An address keeps its base, so that it is still known to point into the same object.
+            if let (&[Factor { value, .. }], 1, None) = (&factors[..], coefficient, base)
+                && [self.ty, build.func().ty(value)] == [Type::Ptr; 2]
+            {
+                base = Some(value);
+                continue;
+            }
+            let term = build_product(build, ty, factors, coefficient);
+            sum = Some(sum.map_or(term, |sum| build.binary(Op::Add, sum, term)));
+        }
+        match (base, sum) {
+            (Some(base), Some(offset)) => build.ptradd(base, offset),
+            (None, Some(sum)) if self.ty == Type::Ptr => build.cast(Op::Inttoptr, sum, Type::Ptr),
+            _ => base.or(sum).unwrap_or_else(|| build.int(self.ty, 0)),
+        }
+    }
+}
+
+fn build_product(build: &mut Builder, ty: Type, factors: &[Factor], coefficient: i64) -> Value {
+    let mut product = (coefficient != 1).then(|| build.int(ty, coefficient));
+    for factor in factors {
+        let is_address = build.func().ty(factor.value) == Type::Ptr;
+        let cast = factor.extension().or(is_address.then_some(Op::Ptrtoint));
+        let value = cast.map_or(factor.value, |op| build.cast(op, factor.value, ty));
+        product = Some(product.map_or(value, |product| build.binary(Op::Mul, value, product)));
+    }
+    product.unwrap_or_else(|| build.int(ty, 1))
+}
+
+impl TripCount {
+    /// Adds the instructions that compute it as an `i64`, in which 2⁶⁴ is zero. They may stand in its
+    /// loop's [`preheader`].
+    pub fn build(&self, build: &mut Builder) -> Value {
+        let (first, step, cond, limit) = match self.0 {
+            Count::Constant(count) => return build.int(Type::I64, count as i64),
+            Count::Steps { ref first, step, cond, ref limit } => (first, step, cond, limit),
+        };
+        let distance = if step > 0 { limit.minus(first) } else { first.minus(limit) };
+        let mut distance = distance.build(build);
+        if build.func().ty(distance) != Type::I64 {
+            distance = build.cast(Op::Zext, distance, Type::I64);
+        }
+        let stride = step.unsigned_abs() as i64;
+        if cond == IntCond::Ne {
+            let steps = build.binary(Op::Udiv, distance, stride);
+            return build.binary(Op::Add, steps, 1);
+        }
+        let (first, limit) = (first.build(build), limit.build(build));
+        let is_entered = build.icmp(cond, first, limit);
+        let short = build.binary(Op::Sub, distance, 1);
+        let whole_steps = build.binary(Op::Udiv, short, stride);
+        // One step takes the counter past the limit, and one run of the header finds that out.
+        let count = build.binary(Op::Add, whole_steps, 2);
+        build.select(is_entered, count, 1)
+    }
 }

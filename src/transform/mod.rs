@@ -26,22 +26,25 @@ mod induction;
 mod preheader;
 pub(crate) mod scalarize;
 pub(crate) mod setjmp;
+mod signature;
 #[cfg(any(feature = "exec", feature = "llvm"))]
 mod slots;
 mod ssa;
 mod tail_calls;
 
+pub use crate::analysis::Induction;
 pub use cfg::{remove_unreachable_blocks, split_critical_edges};
-pub use duplicate::{duplicate_block, duplication_cost};
+pub use duplicate::{clone_loop, duplicate_block, duplication_cost};
 pub use expand::expand_fused;
 #[cfg(any(feature = "exec", feature = "llvm"))]
 pub(crate) use handlers::add_landing_pads;
 pub use handlers::{invoke_targets, isolate_invokes, may_unwind, remove_handlers, set_handlers};
-pub use induction::{Induction, add_induction_variable, induction_variables, is_loop_invariant};
+pub use induction::{add_induction_variable, induction_variables, is_loop_invariant};
 pub use preheader::{insert_preheaders, preheader};
 #[cfg(any(feature = "exec", feature = "llvm"))]
 pub(crate) use scalarize::scalarize_where;
 pub use scalarize::{evaluate_lanes, scalarize};
+pub use signature::{add_param, can_change_signature, remove_params, remove_results};
 #[cfg(any(feature = "exec", feature = "llvm"))]
 pub(crate) use slots::share_slots;
 pub use ssa::{repair_ssa, to_ssa};

@@ -3,6 +3,7 @@
 use super::debug_info;
 use super::wire::{self, Argument, Fault, Version};
 use crate::ir::{Attrs, Extension, Op, X87};
+use crate::pass::Point;
 use crate::transform::floats;
 
 /// The extension of `Described` that lists the extensions which the plugin knows.
@@ -21,7 +22,7 @@ const KNOWS_VECTORS: &str = "knows_vectors";
 
 /// The extensions of a `Created`.
 pub fn pass_statement(knows_vectors: bool) -> Option<wire::Extension<'static>> {
-    knows_vectors.then(|| remark(KNOWS_VECTORS, &[]))
+    knows_vectors.then(|| statement(KNOWS_VECTORS, &[]))
 }
 
 /// The inverse of [`pass_statement`].
@@ -29,8 +30,28 @@ pub fn states_vectors(extensions: &[wire::Extension]) -> bool {
     extensions.iter().any(|extension| extension.word == KNOWS_VECTORS)
 }
 
+/// The extension of `Described` that puts a pass into the presets.
+const PLACES: &str = "places";
+
+pub fn placement(&(point, pass): &(Point, &str)) -> wire::Extension<'static> {
+    let (_, word) = Point::ALL.into_iter().find(|&(it, _)| it == point).expect("all are listed");
+    statement(PLACES, &[Argument::Text(word), Argument::Text(pass)])
+}
+
+/// The inverse of [`placement`], for all that a `Described` has.
+pub fn placements(extensions: &[wire::Extension]) -> Result<Vec<(Point, String)>, Fault> {
+    let read = |extension: &wire::Extension| {
+        let [Argument::Text(word), Argument::Text(pass)] = extension.arguments()?[..] else {
+            return Err(Fault::Malformed("a placement lacks its point or its pass"));
+        };
+        let known = Point::ALL.into_iter().find(|&(_, it)| it == word);
+        Ok((known.ok_or_else(|| Fault::Unknown(word.to_owned()))?.0, pass.to_owned()))
+    };
+    extensions.iter().filter(|extension| extension.word == PLACES).map(read).collect()
+}
+
 /// An extension of a whole message, which its reader may skip.
-fn remark(word: &'static str, arguments: &[Argument]) -> wire::Extension<'static> {
+pub fn statement(word: &'static str, arguments: &[Argument]) -> wire::Extension<'static> {
     wire::Extension {
         word,
         is_required: false,
@@ -68,7 +89,7 @@ impl Dialect {
     /// The inverse of [`stated`](Self::stated).
     pub fn statement(&self) -> wire::Extension<'static> {
         let words: Vec<_> = self.words.iter().map(|word| Argument::Text(word)).collect();
-        remark(KNOWS, &words)
+        statement(KNOWS, &words)
     }
 
     pub fn knows_lifetime_markers(&self) -> bool {

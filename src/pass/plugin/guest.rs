@@ -6,13 +6,13 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
-use super::dialect::{Dialect, pass_statement};
+use super::dialect::{Dialect, pass_statement, placement};
 use super::wire::{self, Fault, Handle, Reply, Request, Version};
-use super::{decode, encode};
+use super::{decode, encode, remarks};
 use crate::Error;
 use crate::ir::{Id, IdMap, Module, Symbol};
 use crate::pass::context::Output;
-use crate::pass::{Context, ModuleContext, Pass, Registry};
+use crate::pass::{Context, ModuleContext, Pass, Point, Registry};
 
 /// Why a request was not carried out.
 enum Refusal {
@@ -23,9 +23,9 @@ enum Refusal {
 type Result<T> = std::result::Result<T, Refusal>;
 
 /// Gives the reply to a request, in its version. No panic leaves it, since that would end the host.
-pub fn answer(plugin: &str, request: &[u8]) -> Vec<u8> {
+pub fn answer(plugin: &str, placed: &[(Point, &str)], request: &[u8]) -> Vec<u8> {
     let version = wire::version_of(request).unwrap_or(Version::NEWEST);
-    let guest = Guest { plugin, dialect: Dialect::ours(version) };
+    let guest = Guest { plugin, placed, dialect: Dialect::ours(version) };
     match quietly_catching(|| guest.carry_out(request)) {
         Ok(reply) => reply,
         Err(Refusal::Unknown(word)) => guest.message(&Reply::Unknown(&word), &[]),
@@ -40,6 +40,7 @@ pub fn answer(plugin: &str, request: &[u8]) -> Vec<u8> {
 
 struct Guest<'a> {
     plugin: &'a str,
+    placed: &'a [(Point, &'a str)],
     dialect: Dialect,
 }
 
@@ -57,7 +58,7 @@ impl Guest<'_> {
                 Ok(self.message(&Reply::Declared(handle), &[]))
             }
             Request::RunOnFunction { pass, symbols, function } => {
-                self.run_on_function(pass, symbols, function)
+                self.run_on_function(pass, symbols, function, &extensions)
             }
             Request::RunOnModule { pass, module } => self.run_on_module(pass, &module, &extensions),
             Request::Release(handle) => {
@@ -77,7 +78,8 @@ impl Guest<'_> {
             is_module_pass: pass.is_module_pass(),
         });
         let described = Reply::Described { plugin: self.plugin, passes: passes.collect() };
-        self.message(&described, &[self.dialect.statement()])
+        let placements = self.placed.iter().map(placement);
+        self.message(&described, &Vec::from_iter(placements.chain([self.dialect.statement()])))
     }
 
     fn create(&self, name: &str, params: &str) -> Result<Vec<u8>> {
@@ -90,7 +92,13 @@ impl Guest<'_> {
         Ok(self.message(&created, statement.as_slice()))
     }
 
-    fn run_on_function(&self, pass: Handle, symbols: Handle, sent: &[u8]) -> Result<Vec<u8>> {
+    fn run_on_function(
+        &self,
+        pass: Handle,
+        symbols: Handle,
+        sent: &[u8],
+        extensions: &[wire::Extension],
+    ) -> Result<Vec<u8>> {
         let (Some(Held::Pass(Pass::Function(pass))), Some(Held::Symbols(module))) =
             (fetch(pass), fetch(symbols))
         else {
@@ -98,11 +106,12 @@ impl Guest<'_> {
         };
         let mut func = decode::function(self.dialect.version, sent)?;
         let declared = Default::default();
-        let mut cx = Context::new(module.symbols(), &declared);
+        let mut cx = Context::new(module.symbols(), &declared, new_output(extensions));
         pass.run(&mut func, &mut cx)?;
         let bytes = encode::function(&func, &self.dialect);
         let changed = (bytes != sent).then_some(&*bytes);
-        Ok(self.message(&Reply::RanOnFunction(output(&cx.output), changed), &[]))
+        let remarks = Vec::from_iter(remarks::encode(&cx.output));
+        Ok(self.message(&Reply::RanOnFunction(output(&cx.output), changed), &remarks))
     }
 
     fn run_on_module(
@@ -115,7 +124,7 @@ impl Guest<'_> {
             return Err(WRONG_HANDLE.into());
         };
         let mut module = decode::module(self.dialect.version, sent, extensions)?;
-        let mut cx = ModuleContext { output: Output::default() };
+        let mut cx = ModuleContext { output: new_output(extensions) };
         pass.run(&mut module, &mut cx)?;
 
         let mut before = IdMap::<Symbol, &[u8]>::new();
@@ -129,12 +138,18 @@ impl Guest<'_> {
             output(&cx.output),
             encode::module(&module, &changed, &self.dialect),
         );
-        Ok(self.message(&ran, &encode::symbol_extensions(module.symbols(), &self.dialect)))
+        let mut extensions = encode::symbol_extensions(module.symbols(), &self.dialect);
+        extensions.extend(remarks::encode(&cx.output));
+        Ok(self.message(&ran, &extensions))
     }
 
     fn message(&self, reply: &Reply, extensions: &[wire::Extension]) -> Vec<u8> {
         wire::to_message(self.dialect.version, reply, extensions)
     }
+}
+
+fn new_output(request: &[wire::Extension]) -> Output {
+    Output::new(remarks::are_requested(request))
 }
 
 fn output(output: &Output) -> wire::Output<'_> {

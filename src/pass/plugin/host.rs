@@ -2,14 +2,15 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::dialect::{Dialect, states_vectors};
+use super::dialect::{Dialect, placements, states_vectors};
 use super::library::Library;
 use super::wire::{self, Extended, Fault, Reply, Request, Version};
-use super::{decode, encode};
+use super::{decode, encode, remarks};
 use crate::ir::{Function, Id, IdSet, Module, Op, Symbol, Symbols};
 use crate::pass::context::Output;
 use crate::pass::restore::{Anchor, Channel, PlainCalls, Restorer};
-use crate::pass::{Context, FunctionPass, ModuleContext, ModulePass, Needs, Pass};
+use crate::pass::{Context, FunctionPass, ModuleContext, ModulePass, Needs, Pass, Point};
+use crate::text::print_function;
 use crate::transform::scalarize::without_vectors;
 use crate::{Error, Result, parallel};
 
@@ -18,6 +19,8 @@ pub struct Plugin {
     pub name: String,
     pub library: Library,
     pub passes: Vec<Offer>,
+    /// The passes that it puts into the presets, with their parameters.
+    pub placed: Vec<(Point, String)>,
     dialect: Dialect,
 }
 
@@ -44,7 +47,8 @@ impl Plugin {
             is_module_pass: pass.is_module_pass,
         };
         let passes = passes.iter().map(offer).collect();
-        Ok(Self { name: plugin.to_owned(), library, passes, dialect })
+        let placed = placements(&extensions)?;
+        Ok(Self { name: plugin.to_owned(), library, passes, placed, dialect })
     }
 
     /// Has the plugin make one of its passes.
@@ -151,8 +155,10 @@ impl Proxy {
         };
         let function = &encode::function(func, &plugin.dialect);
         let request = Request::RunOnFunction { pass: self.held.handle, symbols, function };
-        let bytes = self.call(&request, &[], &format!("@{}", func.name()));
-        let (output, changed) = match plugin.reply(&bytes)? {
+        let wish = remarks::request(&cx.output);
+        let bytes = self.call(&request, wish.as_slice(), &format!("@{}", func.name()));
+        let (answer, extensions) = reply(plugin.dialect.version, &bytes)?;
+        let (output, changed) = match answer {
             Reply::RanOnFunction(output, changed) => (output, changed),
             Reply::Unknown(word) => return Ok(Err(word.to_owned())),
             _ => return Err(unasked()),
@@ -163,13 +169,12 @@ impl Proxy {
             if (new.name(), new.signature()) != (func.name(), func.signature()) {
                 return Err(invalid(Error::new("the function's name or signature has changed")));
             }
-            new.verify(cx.symbols).map_err(invalid)?;
+            new.verify(cx.symbols).map_err(|error| invalid(reject(error, &new, cx.symbols)))?;
             plugin.restorer().function(func, &mut new, cx.symbols);
             *func = new;
             cx.output.replaced_function = true;
         }
-        take_output(&mut cx.output, output);
-        Ok(Ok(()))
+        take_output(&mut cx.output, output, &extensions).map(Ok)
     }
 
     fn run_on_module(&self, module: &mut Module, cx: &mut ModuleContext) -> Result<()> {
@@ -179,7 +184,8 @@ impl Proxy {
         let bodies = parallel::map(module.functions().collect(), size, encode);
         let sent = encode::module(module, &bodies, &plugin.dialect);
         let request = Request::RunOnModule { pass: self.held.handle, module: sent };
-        let extensions = encode::symbol_extensions(module.symbols(), &plugin.dialect);
+        let mut extensions = encode::symbol_extensions(module.symbols(), &plugin.dialect);
+        extensions.extend(remarks::request(&cx.output));
         let bytes = self.call(&request, &extensions, "the module");
         let (output, sent) = match reply(plugin.dialect.version, &bytes)? {
             (Reply::RanOnModule(output, sent), extensions) => (output, (sent, extensions)),
@@ -187,8 +193,7 @@ impl Proxy {
             _ => return Err(unasked()),
         };
         *module = merge(plugin, module, &sent).map_err(invalid)?;
-        take_output(&mut cx.output, output);
-        Ok(())
+        take_output(&mut cx.output, output, &sent.1)
     }
 }
 
@@ -259,7 +264,13 @@ fn merge(
             func.clone_from(unchanged);
         }
     }
-    new.verify()?;
+    new.verify().map_err(|error| {
+        let mut functions = new.functions().map(|(_, func)| func);
+        match functions.find(|func| func.verify(new.symbols()).as_ref() == Err(&error)) {
+            Some(func) => reject(error, func, new.symbols()),
+            None => error,
+        }
+    })?;
     plugin.restorer().module(old, &mut new, |symbol| changed.contains(symbol));
     new.verify_declarations().map(|()| new)
 }
@@ -281,9 +292,17 @@ fn reply(version: Version, bytes: &[u8]) -> Result<Extended<'_, Reply<'_>>> {
     }
 }
 
-fn take_output(ours: &mut Output, theirs: wire::Output) {
+fn take_output(ours: &mut Output, theirs: wire::Output, more: &[wire::Extension]) -> Result<()> {
     ours.text.push_str(theirs.text);
     theirs.counters.iter().for_each(|&(name, amount)| ours.count(name.to_owned().into(), amount));
+    remarks::decode(more, ours).map_err(damaged)
+}
+
+/// Keeps the text of the invalid function, for whoever asks to see it.
+fn reject(error: Error, func: &Function, symbols: &Symbols) -> Error {
+    symbols
+        .locate_function(error, func.name())
+        .with_rejected(func.name(), print_function(func, symbols))
 }
 
 fn too_old(word: &str) -> String {

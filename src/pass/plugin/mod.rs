@@ -11,6 +11,7 @@ mod encode;
 mod guest;
 pub(super) mod host;
 pub(crate) mod library;
+mod remarks;
 #[cfg(test)]
 mod tests;
 mod wire;
@@ -45,9 +46,18 @@ pub type Receiver = unsafe extern "C" fn(context: *mut c_void, reply: *const u8,
 ///     }
 /// }
 /// ```
+///
+/// It can also put passes, with their parameters, at [points](crate::pass::Point) of the presets. Then
+/// `-O2 -load-pass-plugin=…` alone runs them:
+///
+/// ```standalone_crate
+/// use irtool::pass::Point;
+///
+/// irtool::export_plugin!(Point::AfterLoops => "unswitch<limit=50>", Point::End => "count-blocks");
+/// ```
 #[macro_export]
 macro_rules! export_plugin {
-    () => {
+    ($($point:expr => $pass:expr),* $(,)?) => {
         const _: () = {
             #[unsafe(no_mangle)]
             extern "C" fn irtool_plugin_version() -> u32 {
@@ -63,7 +73,8 @@ macro_rules! export_plugin {
             ) {
                 // SAFETY: the ABI has the host lend `len` bytes for the time of the call.
                 let request = unsafe { ::std::slice::from_raw_parts(request, len) };
-                let reply = $crate::pass::__plugin::answer(::std::env!("CARGO_PKG_NAME"), request);
+                let name = ::std::env!("CARGO_PKG_NAME");
+                let reply = $crate::pass::__plugin::answer(name, &[$(($point, $pass)),*], request);
                 // SAFETY: the ABI has `receiver` take its own `context`, and borrow the reply.
                 unsafe { receiver(context, reply.as_ptr(), reply.len()) }
             }

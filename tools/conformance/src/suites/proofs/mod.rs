@@ -13,9 +13,12 @@ use regex::Regex;
 
 use super::{Finding, Verdict};
 
-/// A name, the passes, and the share of their steps that must be proved.
-const PIPELINES: [(&str, &str, usize); 2] =
-    [("simple", "mem2reg,copy-prop,fold,cse,dce", 90), ("O2", "O2", 0)];
+/// A name, the passes, the share of their steps that must be proved, and the limit for a query. Many steps
+/// of `-O2` use up whatever time they get.
+const PIPELINES: [(&str, &str, usize, &str); 2] = [
+    ("simple", "mem2reg,copy-prop,fold,cse,dce", 90, "-timeout=10"),
+    ("O2", "O2", 0, "-timeout=0.5"),
+];
 
 pub enum Proof {
     /// A program, and one of the [`PIPELINES`].
@@ -52,9 +55,11 @@ impl Proof {
     pub fn judge(&self, toolchain: &Toolchain, irtool: &Irtool) -> Result<Finding> {
         match self {
             Self::Program(name, index) => {
-                let (_, pipeline, percent) = PIPELINES[*index];
+                let (_, pipeline, percent, limit) = PIPELINES[*index];
                 let input = catalog::program(toolchain, name)?.llvm_ir(toolchain, Flavour::Raw)?;
-                let Totals { proved, open, wrong, line } = prove(irtool.command(&input, pipeline))?;
+                let mut command = irtool.command(&input, pipeline);
+                command.arg(limit);
+                let Totals { proved, open, wrong, line } = prove(command)?;
                 Ok(finding(wrong == 0 && proved * 100 >= (proved + open) * percent, line))
             }
             Self::Fold(family) => family.judge(toolchain, irtool),

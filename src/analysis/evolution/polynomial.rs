@@ -1,0 +1,124 @@
+//! Sums of products of values, in one canonical form.
+
+use std::collections::BTreeMap;
+
+use crate::ir::{Constant, Function, Op, Type, Value};
+
+/// An expression such as `%a + 4 * %n * %m + 8`, over values that a loop does not change. It wraps as
+/// the IR does. Two that are equal have the same value, and [`build`](Self::build) computes it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Polynomial {
+    pub(crate) ty: Type,
+    /// Each sorted product with its coefficient, which is never zero.
+    pub(crate) terms: BTreeMap<Vec<Factor>, i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Factor {
+    pub value: Value,
+    /// If it is extended, whether that is by its sign.
+    pub is_signed: Option<bool>,
+}
+
+impl Factor {
+    pub fn extension(self) -> Option<Op> {
+        self.is_signed.map(|is_signed| if is_signed { Op::Sext } else { Op::Zext })
+    }
+}
+
+impl Polynomial {
+    /// A product with more terms is not multiplied out.
+    const MAX_TERMS: usize = 16;
+
+    pub(super) fn constant(ty: Type, number: i64) -> Self {
+        Self::sum(ty, [(Vec::new(), number)])
+    }
+
+    /// `value` itself, whatever defines it.
+    pub(super) fn of(func: &Function, value: Value) -> Self {
+        match func.as_int(value) {
+            Some(number) => Self::constant(func.ty(value), number),
+            None => Self::sum(func.ty(value), [(vec![Factor { value, is_signed: None }], 1)]),
+        }
+    }
+
+    pub(super) fn extended(func: &Function, value: Value, is_signed: bool, ty: Type) -> Self {
+        match func.as_constant(value) {
+            Some(it) => Self::constant(ty, if is_signed { it.signed() } else { it.bits() as i64 }),
+            None => Self::sum(ty, [(vec![Factor { value, is_signed: Some(is_signed) }], 1)]),
+        }
+    }
+
+    fn sum(ty: Type, terms: impl IntoIterator<Item = (Vec<Factor>, i64)>) -> Self {
+        let mut sum = BTreeMap::<_, i64>::new();
+        for (product, coefficient) in terms {
+            let total = sum.entry(product).or_default();
+            *total = Constant::int(ty, total.wrapping_add(coefficient)).signed();
+        }
+        sum.retain(|_, coefficient| *coefficient != 0);
+        Self { ty, terms: sum }
+    }
+
+    pub(super) fn plus(&self, other: &Self) -> Self {
+        Self::sum(self.ty, self.terms.clone().into_iter().chain(other.terms.clone()))
+    }
+
+    pub(super) fn scaled(&self, factor: i64) -> Self {
+        let scale = |(product, it): (&Vec<_>, &i64)| (product.clone(), it.wrapping_mul(factor));
+        Self::sum(self.ty, self.terms.iter().map(scale))
+    }
+
+    pub(super) fn times(&self, other: &Self) -> Option<Self> {
+        let multiply = |(left, x): (&Vec<Factor>, &i64), (right, y): (&Vec<Factor>, &i64)| {
+            let mut product = [&left[..], right].concat();
+            product.sort_unstable();
+            (product, x.wrapping_mul(*y))
+        };
+        let terms = self.terms.iter().flat_map(|x| other.terms.iter().map(move |y| multiply(x, y)));
+        (self.terms.len() * other.terms.len() <= Self::MAX_TERMS).then(|| Self::sum(self.ty, terms))
+    }
+
+    /// The same, with an address read as an `i64`.
+    pub(super) fn into_number(self) -> Self {
+        Self { ty: if self.ty == Type::Ptr { Type::I64 } else { self.ty }, ..self }
+    }
+
+    pub(super) fn is_multiple_of(&self, power_of_two: u64) -> bool {
+        self.terms.values().all(|&coefficient| coefficient as u64 & (power_of_two - 1) == 0)
+    }
+
+    /// The difference from another of the same type. That of two addresses is an `i64`.
+    pub fn minus(&self, other: &Self) -> Self {
+        self.plus(&other.scaled(-1)).into_number()
+    }
+
+    /// Its value, read as signed, if that depends on nothing.
+    pub fn as_int(&self) -> Option<i64> {
+        let is_constant = self.terms.keys().all(Vec::is_empty);
+        is_constant.then(|| self.terms.values().sum())
+    }
+
+    /// How it reads to a person, with this `name` for each value.
+    pub fn describe(&self, name: impl Fn(Value) -> String) -> String {
+        let factor = |it: &Factor| match it.extension() {
+            Some(op) => format!("{}({})", op.name(), name(it.value)),
+            None => name(it.value),
+        };
+        let (constant, others): (Vec<_>, Vec<_>) =
+            self.terms.iter().partition(|it| it.0.is_empty());
+        let mut text = String::new();
+        for (product, &coefficient) in others.into_iter().chain(constant) {
+            text += match (text.is_empty(), coefficient < 0) {
+                (true, true) => "-",
+                (true, false) => "",
+                (false, true) => " - ",
+                (false, false) => " + ",
+            };
+            let size = coefficient.unsigned_abs();
+            let number = (size != 1 || product.is_empty()).then(|| size.to_string());
+            text +=
+                &Vec::from_iter(number.into_iter().chain(product.iter().map(factor))).join(" * ");
+        }
+        if text.is_empty() { "0".to_owned() } else { text }
+    }
+}

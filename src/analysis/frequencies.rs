@@ -1,0 +1,173 @@
+//! How often each block runs: Wu and Larus, "Static Branch Frequency and Program Profile Analysis".
+//!
+//! One unit of *mass* enters a loop's header and flows along the edges. If a share `p` of it comes back,
+//! the loop runs `1 / (1 - p)` times. The loop around it then sees one node, with the loop's exits as edges.
+
+use super::{Loop, Loops};
+use crate::ir::{Attrs, Block, Function, IdMap, IdSet, Op};
+
+/// Without weights, an edge is this likely beside an ordinary one. So a loop runs eight times.
+const LEAVES_LOOP: f64 = 1.0 / 7.0;
+const IS_COLD: f64 = 1.0 / 1024.0;
+/// For a loop that never ends.
+const MAX_ITERATIONS: f64 = 1e9;
+/// Keeps the products of a deep nest finite.
+const MAX_FREQUENCY: f64 = 1e100;
+
+type Edges = Vec<(Block, f64)>;
+
+/// An estimate of how often each block runs in one call. It follows the [weights](Function::weights) of
+/// branches. Without them, a loop runs eight times, and a path to a trap or a `cold` call hardly ever.
+///
+/// ```
+/// let source = "
+///     func @spin(%again: i1) {
+///     entry:
+///       jump loop
+///     loop:
+///       br %again, loop, done !weights(3, 1)
+///     done:
+///       ret
+///     }";
+/// let module = irtool::text::parse(source, "spin.ir")?;
+/// let func = module.find_function("spin").unwrap();
+/// let [_, header, done] = func.block_list()[..] else { panic!() };
+/// let frequencies = func.frequencies();
+/// assert_eq!([frequencies.of(header), frequencies.of(done)], [4.0, 1.0]);
+/// assert_eq!(frequencies.probability(header, done), 0.25);
+/// # Ok::<(), irtool::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Frequencies {
+    blocks: IdMap<Block, f64>,
+    /// Sorted by target.
+    edges: IdMap<Block, Edges>,
+}
+
+impl Frequencies {
+    pub(super) fn new(func: &Function) -> Self {
+        let (cfg, loops, cold) = (func.cfg(), func.loops(), cold_blocks(func));
+        let mut edges = IdMap::<Block, Edges>::new();
+        let (mut members, mut outermost) = (IdMap::<Loop, Vec<Block>>::new(), Vec::new());
+        for &block in cfg.reverse_postorder() {
+            edges[block] = probabilities(func, &loops, &cold, block);
+            around(&loops, block).map_or(&mut outermost, |id| &mut members[id]).push(block);
+        }
+        let mut flow =
+            Flow { loops: &loops, edges: &edges, mass: IdMap::new(), exits: IdMap::new() };
+        let mut iterations = IdMap::<Loop, f64>::new();
+        for id in loops.iter() {
+            iterations[id] = flow.through_loop(id, &members[id]);
+        }
+        flow.mass[func.entry()] = 1.0;
+        flow.through(None, Edges::new(), &outermost);
+
+        let mut blocks = IdMap::<Block, f64>::new();
+        for &block in cfg.reverse_postorder() {
+            let entries = around(&loops, block).map_or(1.0, |id| blocks[loops.header(id)]);
+            let repeats = headed_by(&loops, block).map_or(1.0, |id| iterations[id]);
+            blocks[block] = (entries * flow.mass[block] * repeats).min(MAX_FREQUENCY);
+        }
+        Self { blocks, edges }
+    }
+
+    /// How often `block` runs, where the entry runs once. Zero if it cannot be reached.
+    pub fn of(&self, block: Block) -> f64 {
+        self.blocks[block]
+    }
+
+    /// How likely `from` is to go on to `to`, from 0 to 1.
+    pub fn probability(&self, from: Block, to: Block) -> f64 {
+        let edges = &self.edges[from];
+        edges.binary_search_by_key(&to, |edge| edge.0).map_or(0.0, |at| edges[at].1)
+    }
+}
+
+struct Flow<'a> {
+    loops: &'a Loops,
+    edges: &'a IdMap<Block, Edges>,
+    /// What reaches each block in one iteration of the loop [around] it.
+    mass: IdMap<Block, f64>,
+    exits: IdMap<Loop, Edges>,
+}
+
+impl Flow<'_> {
+    /// Finds the exits of a loop, and how often it runs once it is entered.
+    fn through_loop(&mut self, id: Loop, members: &[Block]) -> f64 {
+        let header = self.loops.header(id);
+        let leaving = self.through(Some(id), self.edges[header].clone(), members);
+        let (back, exits): (Edges, Edges) = leaving.into_iter().partition(|&(to, _)| to == header);
+        let returning: f64 = back.iter().map(|(_, mass)| mass).sum();
+        let iterations = 1.0 / (1.0 - returning).max(1.0 / MAX_ITERATIONS);
+        self.exits[id] = merged(exits.into_iter().map(|(to, mass)| (to, mass * iterations)));
+        iterations
+    }
+
+    /// Lets mass flow from `start` through the members of a loop, or of none. Gives what goes elsewhere.
+    fn through(&mut self, id: Option<Loop>, start: Edges, members: &[Block]) -> Edges {
+        let mut leaving = Edges::new();
+        let mut send = |mass: &mut IdMap<Block, f64>, edges: &Edges, amount: f64| {
+            for &(to, share) in edges {
+                match around(self.loops, to) == id {
+                    true => mass[to] += amount * share,
+                    false => leaving.push((to, amount * share)),
+                }
+            }
+        };
+        send(&mut self.mass, &start, 1.0);
+        for &block in members {
+            let inner = headed_by(self.loops, block).map(|it| std::mem::take(&mut self.exits[it]));
+            let amount = self.mass[block];
+            send(&mut self.mass, inner.as_ref().unwrap_or(&self.edges[block]), amount);
+        }
+        leaving
+    }
+}
+
+fn headed_by(loops: &Loops, block: Block) -> Option<Loop> {
+    loops.innermost(block).filter(|&id| loops.header(id) == block)
+}
+
+/// The smallest loop that holds `block`, other than one that it heads.
+fn around(loops: &Loops, block: Block) -> Option<Loop> {
+    headed_by(loops, block).map_or(loops.innermost(block), |id| loops.parent(id))
+}
+
+fn probabilities(func: &Function, loops: &Loops, cold: &IdSet<Block>, block: Block) -> Edges {
+    let stated = func.terminator(block).and_then(|branch| func.weights(branch));
+    let stated = stated.filter(|weights| weights.iter().any(|&weight| weight > 0));
+    let weight = |index: usize, to: Block| match (stated, loops.innermost(block)) {
+        (Some(weights), _) => f64::from(weights[index]),
+        _ if cold.contains(to) => IS_COLD,
+        (_, Some(id)) if !loops.contains(id, to) => LEAVES_LOOP,
+        _ => 1.0,
+    };
+    let targets = func.successors(block).iter().enumerate();
+    let weights = targets.map(|(index, &to)| (to, weight(index, to)));
+    let total: f64 = weights.clone().map(|(_, weight)| weight).sum();
+    merged(weights.map(|(to, weight)| (to, weight / total)))
+}
+
+/// The blocks from which every path meets a `cold` call, a trap or an exception.
+fn cold_blocks(func: &Function) -> IdSet<Block> {
+    let is_cold = |op: Op| {
+        matches!(op, Op::Trap(_) | Op::Unreachable | Op::Resume) || op.attrs().contains(Attrs::COLD)
+    };
+    let mut cold = IdSet::new();
+    for &block in func.cfg().reverse_postorder().iter().rev() {
+        let next = func.successors(block);
+        let leads_to_cold = !next.is_empty() && next.iter().all(|&to| cold.contains(to));
+        if leads_to_cold || func.block_insts(block).any(|inst| is_cold(func.op(inst))) {
+            cold.insert(block);
+        }
+    }
+    cold
+}
+
+/// One edge for each target, sorted.
+fn merged(edges: impl Iterator<Item = (Block, f64)>) -> Edges {
+    let mut edges = Edges::from_iter(edges);
+    edges.sort_by_key(|&(to, _)| to);
+    let sum = |same: &[(Block, f64)]| (same[0].0, same.iter().map(|(_, share)| share).sum());
+    edges.chunk_by(|a, b| a.0 == b.0).map(sum).collect()
+}
