@@ -51,7 +51,7 @@ impl BlockCounts {
         let counter = build.ptradd(table, index * RECORD_BYTES);
         let one = build.int(Type::I64, 1);
         if self.atomic {
-            build.value(Op::AtomicRmw(Rmw::Add), Type::I64, &[counter, one]);
+            build.atomic_rmw(Rmw::Add, counter, one);
         } else {
             let old = build.load(Type::I64, counter);
             let new = build.binary(Op::Add, old, one);
@@ -61,7 +61,7 @@ impl BlockCounts {
 }
 
 fn define_table(module: &mut Module, table: Symbol, names: &[String]) -> Result<()> {
-    let text = define_string(module, "block_names", &names.join("\0"))?;
+    let text = module.add_string(names.join("\0"));
     let (mut records, mut offset) = (Vec::new(), 0);
     for name in names {
         records.extend([Datum::Zero(8), Datum::Address(text, offset)]);
@@ -73,18 +73,11 @@ fn define_table(module: &mut Module, table: Symbol, names: &[String]) -> Result<
     Ok(())
 }
 
-fn define_string(module: &mut Module, stem: &str, text: &str) -> Result<Symbol> {
-    let bytes = Datum::Bytes([text.as_bytes(), b"\0"].concat());
-    let symbol = module.define_global(&module.unused_name(stem), Global::constant([bytes]))?;
-    module.set_linkage(symbol, Linkage::Internal);
-    Ok(symbol)
-}
-
 /// The function that prints each of `count` records whose block ran.
 fn define_report(module: &mut Module, table: Symbol, count: i64) -> Result<Symbol> {
     let signature = Signature::new(&[Type::I32, Type::Ptr], &[Type::I32]).variadic();
     let dprintf = module.declare_function("dprintf", signature)?;
-    let format = define_string(module, "block_format", "%12llu %s\n")?;
+    let format = module.add_string("%12llu %s\n");
 
     let mut func = Function::new(&module.unused_name("print_block_counts"), Signature::default());
     func.set_form(Form::NonSsa);

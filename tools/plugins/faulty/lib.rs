@@ -82,6 +82,33 @@ register_pass!(function "abort-elsewhere", "Aborts on a thread of its own", OnMa
     std::thread::spawn(std::process::abort).join().map_or(Ok(()), |never| never)
 }));
 
+register_pass!(function "count-main", "Makes `@main` add one to `@count`", CountIn("main"));
+register_pass!(function "count-leaf", "The same in `@leaf`", CountIn("leaf"));
+
+struct CountIn(&'static str);
+
+impl FunctionPass for CountIn {
+    fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
+        if let Some(count) = cx.symbols().find("count").filter(|_| func.name() == self.0) {
+            let mut build = func.prepend(func.entry());
+            let old = build.load(Type::I32, count);
+            let new = build.binary(Op::Add, old, 1);
+            build.store(new, count);
+        }
+        Ok(())
+    }
+}
+
+register_pass!(function "run-dce", "Runs a built-in pass", OnMain(|_| {
+    irtool::pass::Pipeline::parse("dce").map(drop)
+}));
+
+register_pass!(module "dangle-in-module", "Removes an instruction that is in use", OnModule(|module| {
+    let (_, func) = module.functions_mut().1.last().expect("there is a function");
+    func.remove(func.inst_list()[0]);
+    Ok(())
+}));
+
 register_pass!(module "remove-first", "Removes the first symbol, used or not", OnModule(|module| {
     let first = module.symbols().iter().next().map(|(symbol, _)| symbol);
     first.into_iter().for_each(|symbol| module.remove(symbol));
