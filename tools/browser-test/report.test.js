@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { dirname, join } from "node:path";
 import { after, test } from "node:test";
 
 import { layOut } from "../irtool/report/page/layout.js";
@@ -26,6 +27,13 @@ async function open(context, address) {
 async function texts(page, selector) {
   await page.locator(selector).first().waitFor({ state: "attached" });
   return (await page.locator(selector).allTextContents()).map((text) => text.trim());
+}
+
+/** The text of the line that has the marker. */
+async function markedLine(page) {
+  const marker = page.locator("section > .listing .marker:not([hidden])");
+  const row = await marker.evaluate((it) => it.offsetTop / it.offsetHeight);
+  return (await texts(page, `section > .listing [data-row="${row}"]`))[0];
 }
 
 const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
@@ -92,6 +100,126 @@ test("a miscompile leads to its step", async (context) => {
   await page.getByText("Go to @squares").click();
   assert.deepEqual(await texts(page, ".steps .blamed[aria-current] b"), ["exec"]);
   assert.deepEqual(await texts(page, ".added .differs"), ["add"]);
+});
+
+test("the exact name of a function opens that one", async (context) => {
+  const input = ["get_more", "forget", "get"].map((name) => `func @${name}() {\n ret\n}`).join("\n");
+  const page = await open(context, report(["-"], { input }));
+  await page.getByLabel("Find a function").fill("get");
+  await page.keyboard.press("Enter");
+  assert.deepEqual(await texts(page, "header h1"), ["@get"]);
+});
+
+test("the overview leads to the hottest function and block", async (context) => {
+  const page = await open(context, report([SQUARES, "-p", "mem2reg", "-run"]));
+  await page.getByText("body in @squares").click();
+  assert.deepEqual(await texts(page, ".block.lit text:not(.detail)"), ["body"]);
+  await press(page, "Hottest");
+  assert.equal(await markedLine(page), "loop:×11");
+  await page.goBack();
+  await page.locator("article").getByText("@squares", { exact: true }).click();
+  assert.deepEqual(await texts(page, ".block.lit text:not(.detail)"), ["loop"]);
+});
+
+test("a value stays lit in another tab, and at another step", async (context) => {
+  const page = await open(context, `${report([SQUARES, "-p", "mem2reg", "-run"])}#name=squares`);
+  await page.locator('[data-name="%square"]').first().click();
+  for (const tab of ["IR", "Machine code", "Diff"]) {
+    await press(page, tab);
+    assert.ok((await texts(page, ".row .lit")).length >= 2, tab);
+  }
+  await page.keyboard.press("ArrowLeft");
+  await page.locator("header", { hasText: "as it was read" }).waitFor();
+  assert.deepEqual(await texts(page, ".row .lit"), ["%square", "%square"]);
+});
+
+test("only the blocks that a step touched are marked", async (context) => {
+  const input = `func @f(%c: i1) {\nentry:\n br %c, a, b\na:\n ret\ndead:\n ret\nb:\n %x = add i8 1, 2\n ret\n}`;
+  const page = await open(context, `${report(["-", "-p", "dce"], { input })}#name=f`);
+  assert.deepEqual(await texts(page, ".block.changed text:not(.detail)"), ["b"]);
+});
+
+test("the time of a module pass is not a function's", async (context) => {
+  const page = await open(context, `${report([SQUARES, "-p", "mem2reg,inline"])}#name=main`);
+  assert.match((await texts(page, ".steps a")).at(-1), /^inline.*whole module$/);
+});
+
+test("a call is followed at the same step, and Back returns to it", async (context) => {
+  const padding = Array.from({ length: 300 }, (_, n) => ` store i8 ${n % 100}, %p\n`).join("");
+  const input = `func @callee() {\n %x = add i8 1, 2\n ret\n}
+    func @caller(%p: ptr) {\n${padding} call void @callee()\n %x = add i8 1, 2\n ret\n}`;
+  const page = await open(context, `${report(["-", "-p", "dce"], { input })}#name=caller&step=0`);
+  const scrolled = () => page.locator(".listing").evaluate((listing) => listing.scrollTop);
+  await page.keyboard.press("End");
+  await page.waitForFunction(() => {
+    const { scrollTop, clientHeight, scrollHeight } = globalThis.document.querySelector(".listing");
+    return scrollTop > 0 && scrollTop + clientHeight >= scrollHeight - 1;
+  });
+  const place = await scrolled();
+  await page.locator(".row a", { hasText: "@callee" }).click();
+  await page.locator("header", { hasText: /@callee.*as it was read/ }).waitFor();
+  await page.goBack();
+  await page.locator("header", { hasText: /@caller.*as it was read/ }).waitFor();
+  assert.equal(await scrolled(), place);
+  assert.equal(await markedLine(page), "call void @callee()");
+});
+
+test("zooming keeps what is under the pointer, and lasts through the steps", async (context) => {
+  const page = await open(context, `${report([SQUARES, "-p", "mem2reg"])}#name=squares`);
+  for (let count = 0; count < 8; count++) await press(page, "+");
+  const box = page.locator(".block", { hasText: "loop" }).locator("rect");
+  await box.scrollIntoViewIfNeeded();
+  const before = await box.boundingBox();
+  const [x, y] = [before.x + before.width / 2, before.y + before.height / 2].map(Math.round);
+  await page.locator(".drawing").dispatchEvent("wheel", { ctrlKey: true, deltaY: -1, clientX: x + 150, clientY: y + 90 });
+  const after = await box.boundingBox();
+  assert.ok(Math.abs(after.x + after.width / 2 - (x - 15)) < 3 && Math.abs(after.y + after.height / 2 - (y - 9)) < 3);
+  const scale = () => page.locator(".drawing svg").evaluate((it) => it.getScreenCTM().a.toFixed(1));
+  const zoomed = await scale();
+  await page.keyboard.press("ArrowLeft");
+  await page.locator("header", { hasText: "as it was read" }).waitFor();
+  assert.equal(await scale(), zoomed);
+});
+
+test("a click on a block finds its machine code", async (context) => {
+  const page = await open(context, `${report([SQUARES, "-p", "mem2reg", "-run"])}#name=squares`);
+  await press(page, "Machine code");
+  await page.locator(".block", { hasText: "body" }).click();
+  assert.match(await markedLine(page), /^(#|\/\/) body:×10$/);
+});
+
+test("the exits of a trace lead to their blocks", async (context) => {
+  const page = await open(context, `${report([SQUARES, "-p", "mem2reg", "-engine=trace", "-trace-threshold=2"])}#name=squares`);
+  await press(page, "Traces");
+  assert.equal((await texts(page, ".traces .aside"))[0], "goes on at done in @squares");
+  await page.locator(".traces .aside a").first().click();
+  assert.match(await markedLine(page), /^done:/);
+});
+
+test("of a long trace, only what is in sight is drawn", async (context) => {
+  const block = (n) => `b${n}:\n %c${n} = icmp eq i32 %i, ${5000 + n}\n br %c${n}, out${n}, b${n + 1}\nout${n}:\n ret i32 ${n}\n`;
+  const input = `func @main() -> i32 nonssa {\nentry:\n jump b0\n${Array.from({ length: 150 }, (_, n) => block(n)).join("")}
+    b150:\n %i = add i32 %i, 1\n jump b0\n}`;
+  const page = await open(context, `${report(["-", "-engine=trace", "-trace-threshold=2"], { input })}#name=main`);
+  await press(page, "Traces");
+  assert.ok((await texts(page, ".traces .row")).length <= 200);
+  assert.equal(await page.locator(".traces tbody tr").count(), 20);
+  await page.getByText("Show all").click();
+  assert.ok((await page.locator(".traces tbody tr").count()) >= 150);
+});
+
+test("a step that leaves invalid IR has a link, and shows what it left", async (context) => {
+  const faulty = `-load-pass-plugin=${join(dirname(process.env.IRTOOL), "libfaulty.so")}`;
+  const page = await open(context, report([SQUARES, faulty, "-p", "mem2reg,dangle"], { status: 1 }));
+  await page.getByText("Go to @main").click();
+  assert.deepEqual(await texts(page, ".steps .blamed[aria-current] b"), ["faulty::dangle"]);
+  assert.equal((await texts(page, ".removed")).length, 1);
+});
+
+test("a run that traps says so", async (context) => {
+  const input = "func @main() -> i32 {\n %x = sdiv i32 1, 0\n ret i32 %x\n}";
+  const page = await open(context, report(["-", "-run"], { input, status: 134 }));
+  assert.match((await texts(page, ".fault"))[0], /stopped with an error[^]*division by zero in `@main`/);
 });
 
 test("names and strings stay text", async (context) => {

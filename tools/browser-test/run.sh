@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Lints the report's page, checks its types, and tests it in a browser.
-# Usage: run.sh IRTOOL. Needs Node.js 20, and `chromium` on the path or in $CHROMIUM.
+# Usage: run.sh IRTOOL, with the plugin `faulty` built beside it.
+# Needs Node.js 20, and `chromium` on the path or in $CHROMIUM.
 set -euo pipefail
 IRTOOL=$(realpath "${1:?name the irtool binary}")
 export IRTOOL

@@ -6,11 +6,13 @@
 #[expect(unsafe_code, reason = "an allocator deals in raw memory")]
 mod allocator;
 mod arguments;
+mod cc;
 mod check;
 mod failure;
 mod filecheck;
 mod new_plugin;
 mod optimize;
+mod programs;
 mod prove;
 mod quote;
 mod reduce;
@@ -33,6 +35,8 @@ fn main() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().skip(1).collect();
     let succeed = |()| ExitCode::SUCCESS;
     let outcome = match words.first().and_then(|word| word.to_str()) {
+        Some("cc") => cc::run(&[], &words[1..]),
+        Some("c++") => cc::run(&["--driver-mode=g++"], &words[1..]),
         Some("filecheck") => start(filecheck::run, &words[1..]).map(succeed),
         Some("new-plugin") => start(new_plugin::run, &words[1..]).map(succeed),
         Some("prove") => start(prove::run, &words[1..]).map(succeed),

@@ -172,7 +172,7 @@ pub fn run(job: Job, options: &Options) -> Result<ExitCode, Failure> {
         }
     };
     report(&engine, options, stats)?;
-    page.map(|page| page.add_traces(engine.traces())).transpose()?;
+    page.map(|page| page.finish(engine.traces(), outcome.as_ref().err())).transpose()?;
     outcome.map(|status| ExitCode::from(status as u8)).or_else(|error| match error.kind() {
         ErrorKind::Exit(status) => Ok(ExitCode::from(status as u8)),
         ErrorKind::Trap(_) => {

@@ -6,7 +6,7 @@ use irtool::unstable::random_module;
 use crate::check::bench::Finding;
 use crate::check::program::World;
 use crate::failure::Failure;
-use crate::optimize::remark;
+use crate::optimize::{Output, remark};
 use crate::prove::{Proofs, Totals};
 use crate::reduce::{self, Hunt, Refuted};
 
@@ -51,7 +51,7 @@ pub fn run(Options { count, seed, hunt }: Options) -> Result<(), Failure> {
             && let Some(changes) = reduce::changes(&bench, &module)?
         {
             let proofs = Proofs::new(prover, changes, &ProgressBar::hidden());
-            tally.proofs.add(&proofs);
+            tally.proofs.count(&proofs);
             if let Some((change, _)) = proofs.first_wrong() {
                 announce(seed);
                 hunt.reduce_refuted(&bench, &module, Refuted::new(prover, change))?;
@@ -65,7 +65,10 @@ pub fn run(Options { count, seed, hunt }: Options) -> Result<(), Failure> {
             }
             finding => {
                 announce(seed);
-                hunt.reduce(&bench, &module, finding)?;
+                // If it cannot be reduced, the commands that repeat the fault name this file.
+                let whole = [Output::keep_in_temporary_file("random-", &module)?];
+                hunt.reduce(&bench, &module, finding, &whole)?;
+                _ = std::fs::remove_file(&whole[0]);
                 return Err(Failure::Failed(String::new()));
             }
         }

@@ -101,7 +101,7 @@ pub struct Program {
     /// Where its commands run, if not in `folder`.
     pub(crate) home: Option<PathBuf>,
     pub language: Language,
-    pub(crate) sources: Vec<PathBuf>,
+    pub sources: Vec<PathBuf>,
     pub(crate) flags: Vec<String>,
     /// The first argument, by workload.
     pub(crate) sizes: Option<[u32; 2]>,

@@ -155,6 +155,15 @@ fn build_irtool() -> Result<PathBuf> {
     messages.flatten().find_map(executable).context("cargo named no executable")
 }
 
+/// Builds one of `tools/plugins` by itself, and so with the least of the library.
+pub fn example_plugin(toolchain: &Toolchain, name: &str) -> Result<PathBuf> {
+    let target = toolchain.cache.join("plugins");
+    let mut build = cargo();
+    build.args(["build", "--package", name, "--target-dir"]).arg(&target);
+    process::succeed(build.current_dir(repository()))?;
+    Ok(target.join(format!("debug/lib{}.so", name.replace('-', "_"))))
+}
+
 pub fn cargo() -> Command {
     Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
 }

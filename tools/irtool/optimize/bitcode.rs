@@ -1,9 +1,7 @@
 //! LLVM bitcode, which `llvm-dis` turns into text for us.
 
-use std::cmp::Reverse;
-use std::env::consts::EXE_SUFFIX;
 use std::io::{self, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Output};
 
 use irtool::Error;
@@ -18,7 +16,7 @@ pub fn is_bitcode(bytes: &[u8]) -> bool {
 /// The text of the bitcode in `file`, from the first disassembler that can read it.
 pub fn disassemble(bitcode: &[u8], file: &str) -> Result<Vec<u8>, Error> {
     let mut first_failure = None;
-    for program in disassemblers() {
+    for (_, program) in crate::programs::versions("llvm-dis") {
         let why = match run(&program, bitcode) {
             Ok(output) if output.status.success() => return Ok(output.stdout),
             Ok(output) => complaint(&output),
@@ -33,26 +31,6 @@ pub fn disassemble(bitcode: &[u8], file: &str) -> Result<Vec<u8>, Error> {
         Error::new("this file is LLVM bitcode")
             .with_help(format!("turn it into text: `llvm-dis {} -o - | irtool`", quote(file)))
     }))
-}
-
-/// Each `llvm-dis-N` on the path, the newest first, and then each `llvm-dis`, whose age is not known.
-fn disassemblers() -> Vec<PathBuf> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let entries = std::env::split_paths(&path).flat_map(|folder| folder.read_dir()).flatten();
-    let mut found: Vec<_> = entries
-        .flatten()
-        .filter_map(|entry| Some((version(entry.file_name().to_str()?)?, entry.path())))
-        .collect();
-    found.sort_by_key(|&(version, _)| Reverse(version));
-    found.into_iter().map(|(_, program)| program).collect()
-}
-
-/// The number in the name of a disassembler, or zero if it has none. `None` for any other name.
-fn version(name: &str) -> Option<u32> {
-    match name.strip_suffix(EXE_SUFFIX)?.strip_prefix("llvm-dis")? {
-        "" => Some(0),
-        suffix => suffix.strip_prefix('-')?.parse().ok(),
-    }
 }
 
 fn run(program: &Path, bitcode: &[u8]) -> io::Result<Output> {

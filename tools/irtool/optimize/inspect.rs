@@ -52,14 +52,11 @@ pub fn prove(
 ) -> Result<Option<Proofs>, Failure> {
     let Inspect { prove: true, solver, limit, .. } = &options.inspect else { return Ok(None) };
     solver.spare(&options.inputs)?;
-    let prover = solver.start(limit.timeout)?;
-    let mut changes = Change::of_pipeline(pipeline, &mut module.clone())
-        .map_err(|error| input::show_line(error, &options.inputs))?;
-    changes.retain(|change| change.step() <= Some(options.watch.last_step()));
-    let wanted: Vec<_> = options.watch.functions().collect();
-    changes.retain(|change| wanted.is_empty() || wanted.contains(&change.function()));
-    let proofs = Proofs::with_progress(&prover, changes);
-    proofs.report(solver).map(|()| Some(proofs))
+    let changes = || {
+        let changes = Change::of_pipeline(pipeline, &mut module.clone());
+        changes.map_err(|error| input::show_line(error, &options.inputs).into())
+    };
+    solver.prove_steps(limit.timeout, &options.watch, changes).map(Some)
 }
 
 /// Gives the report if the program is to be run for it, with the module whose names it shows.

@@ -9,7 +9,7 @@ mod mistaken;
 mod options;
 mod output;
 mod passes;
-mod tables;
+pub mod tables;
 mod watch;
 
 use std::io::{self, IsTerminal, Write};
@@ -25,8 +25,9 @@ use crate::failure::Failure;
 use crate::run::Job;
 pub use entry::Entry;
 use options::Options;
-pub use output::{Output, replace};
+pub use output::{Output, Remarks, replace};
 pub use passes::{Passes, suggest_passes};
+pub use watch::Watch;
 
 /// A language in which a module is read or written.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -97,7 +98,7 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
     };
     let start = Instant::now();
     let report = pipeline
-        .run_with(&mut module, &options.watch.run_options(), &mut output::Remarks)
+        .run_with(&mut module, &options.watch.run_options(&pipeline), &mut Remarks)
         .map_err(|error| input::show_line(error, &options.inputs))?;
     phases.push(("passes", start.elapsed()));
     if let Some(entry) = entry {
@@ -128,7 +129,7 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
 }
 
 /// Without `-threads`, the library starts the pool once it has enough work.
-fn start_threads(count: NonZeroUsize) -> Result<(), Failure> {
+pub fn start_threads(count: NonZeroUsize) -> Result<(), Failure> {
     irtool::unstable::without_signals(|| crate::threads::pool(count).build_global())
         .map_err(crate::threads::failure)
 }
@@ -158,5 +159,5 @@ fn print(text: &str) -> Result<(), Failure> {
 
 /// Prints on standard error.
 pub fn remark(text: &str) {
-    _ = output::Remarks.write_all(text.as_bytes());
+    _ = Remarks.write_all(text.as_bytes());
 }

@@ -17,6 +17,7 @@ use crate::failure::Failure;
 
 const EPILOGUE: &str = "\
 Other commands:
+  irtool cc, irtool c++     Compile as clang does, with the passes of $IRTOOL_FLAGS and our backend
   irtool test PATH...       Run the tests in files with `; RUN:` lines
   irtool filecheck FILE     Check standard input against the `CHECK:` lines of FILE
   irtool prove BEFORE AFTER Prove that the functions of two files do the same

@@ -39,6 +39,16 @@ impl Output {
         }
     }
 
+    /// Writes a module's text to a new file in the temporary folder, for the user to look at.
+    pub fn keep_in_temporary_file(prefix: &str, module: &Module) -> Result<PathBuf, Failure> {
+        let file = tempfile::Builder::new().prefix(prefix).suffix(".ir").tempfile();
+        let kept = file.and_then(|mut file| {
+            file.write_all(module.to_string().as_bytes())?;
+            Ok(file.keep()?.1)
+        });
+        kept.map_err(|error| Failure::io(&std::env::temp_dir(), error))
+    }
+
     pub fn write_module(
         self,
         module: &Module,

@@ -37,9 +37,20 @@ impl Passes {
     }
 
     pub fn parse(&self, registry: &Registry) -> Result<Pipeline, Failure> {
-        let pipeline = registry.parse(&self.text()?)?;
-        pipeline.notes().iter().for_each(|note| remark(&format!("note: {note}\n")));
-        Ok(pipeline)
+        parse(registry, &self.text()?)
+    }
+
+    /// The passes, and then the preset of `level` unless these options name another.
+    pub fn parse_before_preset(
+        &self,
+        registry: &Registry,
+        level: &str,
+    ) -> Result<Pipeline, Failure> {
+        let preset = format!("default<O{}>", self.level.as_deref().unwrap_or(level));
+        match self.passes.as_deref().filter(|passes| !passes.trim().is_empty()) {
+            Some(passes) => parse(registry, &format!("{passes},{preset}")),
+            None => parse(registry, &preset),
+        }
     }
 
     fn text(&self) -> Result<String, Failure> {
@@ -62,6 +73,12 @@ impl Passes {
         let options = plugins.chain(level).chain(passes).map(OsString::from);
         inputs.iter().map(OsString::from).chain(options).collect()
     }
+}
+
+fn parse(registry: &Registry, text: &str) -> Result<Pipeline, Failure> {
+    let pipeline = registry.parse(text)?;
+    pipeline.notes().iter().for_each(|note| remark(&format!("note: {note}\n")));
+    Ok(pipeline)
 }
 
 /// Answers `-mem2reg`, which is how the `opt` of old named a pass.

@@ -1,7 +1,8 @@
 //! The options that watch the passes as they run.
 
 use irtool::ir::Module;
-use irtool::pass::{Pipeline, RunOptions};
+use irtool::pass::{PassInfo, Pipeline, RunOptions};
+use regex::Regex;
 
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Watching the passes (on standard error)")]
@@ -30,12 +31,28 @@ pub struct Watch {
     /// Print only these functions
     #[arg(long, value_name = "FUNCTIONS", value_delimiter = ',')]
     filter_print_funcs: Vec<String>,
+    /// Print what the passes whose names match have done, and why not more
+    #[arg(long, value_name = "REGEX", value_parser = parse_pattern)]
+    #[arg(aliases = ["pass-remarks-missed", "pass-remarks-analysis"])]
+    pass_remarks: Vec<String>,
     /// Print how long each pass took
     #[arg(long)]
     pub time_passes: bool,
     /// Print each pass's counters
     #[arg(long)]
     pub stats: bool,
+}
+
+fn parse_pattern(text: &str) -> Result<String, regex::Error> {
+    Regex::new(text).map(|_| text.to_owned())
+}
+
+/// The names of the passes of `pipeline` in which `pattern` is found.
+fn matching(pattern: &str, pipeline: &Pipeline) -> Vec<String> {
+    let pattern = Regex::new(pattern).expect("it has been parsed before");
+    let is_meant =
+        |pass: &&PassInfo| pattern.is_match(pass.name()) || pattern.is_match(&pass.full_name());
+    pipeline.passes().filter(is_meant).map(PassInfo::full_name).collect()
 }
 
 impl Watch {
@@ -52,6 +69,8 @@ impl Watch {
                 || pipeline.passes().any(|pass| bare == Some(pass.name()))
         };
         let passes = self.print_before.iter().chain(&self.print_after).filter(|name| !runs(name));
+        let passes =
+            passes.chain(self.pass_remarks.iter().filter(|it| matching(it, pipeline).is_empty()));
         let functions = self.functions().filter(|name| module.symbols().find(name).is_none());
         let passes = passes.map(|name| format!("`{name}` is not in the pipeline `{pipeline}`"));
         passes.chain(functions.map(|name| format!("there is no `@{name}` to print"))).collect()
@@ -66,7 +85,7 @@ impl Watch {
         self.filter_print_funcs.iter().map(|name| name.trim_start_matches('@'))
     }
 
-    pub fn run_options(&self) -> RunOptions {
+    pub fn run_options(&self, pipeline: &Pipeline) -> RunOptions {
         let mut options = RunOptions::default();
         options.verify_each = self.verify_each;
         options.opt_bisect_limit = self.opt_bisect_limit.map(|n| n.try_into().unwrap_or(u64::MAX));
@@ -76,6 +95,8 @@ impl Watch {
         options.print_after_all = self.print_after_all;
         options.print_changed = self.print_changed;
         options.filter_print_funcs = self.functions().map(str::to_owned).collect();
+        options.pass_remarks =
+            self.pass_remarks.iter().flat_map(|it| matching(it, pipeline)).collect();
         options
     }
 }

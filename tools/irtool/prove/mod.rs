@@ -2,7 +2,7 @@
 
 mod proofs;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use irtool::prove::{Change, Counterexample, Prover, ProverOptions};
@@ -61,6 +61,22 @@ impl Solver {
         Ok(Prover::new(options)?)
     }
 
+    /// Proves those of the `changes` that `watch` selects, and reports on them. The totals are left for
+    /// the last line.
+    pub fn prove_steps(
+        &self,
+        timeout: Duration,
+        watch: &crate::optimize::Watch,
+        changes: impl FnOnce() -> Result<Vec<Change>, Failure>,
+    ) -> Result<Proofs, Failure> {
+        let (prover, mut changes) = (self.start(timeout)?, changes()?);
+        changes.retain(|change| change.step() <= Some(watch.last_step()));
+        let wanted: Vec<_> = watch.functions().collect();
+        changes.retain(|change| wanted.is_empty() || wanted.contains(&change.function()));
+        let proofs = Proofs::with_progress(&prover, changes);
+        proofs.report(self).map(|()| proofs)
+    }
+
     /// Refuses to write a counterexample over one of the `inputs`.
     pub fn spare(&self, inputs: &[PathBuf]) -> Result<(), Failure> {
         let is_input =
@@ -74,17 +90,17 @@ impl Solver {
     /// Writes the program, and gives the lines that say how to run it.
     pub fn save(&self, counterexample: &Counterexample, is_first: bool) -> Result<String, Failure> {
         let named = self.counterexample.as_deref().filter(|_| is_first);
-        let path = named.map_or_else(new_temporary_file, |path: &Path| Ok(path.to_owned()))?;
-        Output::open(Some(&path))?.write(|out| write!(out, "{}", counterexample.program()))?;
+        let path = match named {
+            Some(path) => {
+                Output::open(Some(path))?
+                    .write(|out| write!(out, "{}", counterexample.program()))?;
+                path.to_owned()
+            }
+            None => Output::keep_in_temporary_file("counterexample-", counterexample.program())?,
+        };
         Ok(format!(
             "to run both, or one with `-entry=before` or `-entry=after`:\n  irtool -run {}\n",
             quote(&path)
         ))
     }
-}
-
-fn new_temporary_file() -> Result<PathBuf, Failure> {
-    let file = tempfile::Builder::new().prefix("counterexample-").suffix(".ir").tempfile();
-    let kept = file.and_then(|file| Ok(file.keep()?.1));
-    kept.map_err(|error| Failure::io(&std::env::temp_dir(), error))
 }

@@ -75,13 +75,13 @@ impl Proofs {
 
     pub fn totals(&self) -> Totals {
         let mut totals = Totals::default();
-        totals.add(self);
+        totals.count(self);
         totals
     }
 }
 
 impl Totals {
-    pub fn add(&mut self, proofs: &Proofs) {
+    pub fn count(&mut self, proofs: &Proofs) {
         for (_, verdict) in &proofs.0 {
             *match verdict {
                 Verdict::Proved => &mut self.proved,
@@ -92,10 +92,33 @@ impl Totals {
         }
     }
 
+    /// The inverse of how they are displayed.
+    pub fn parse(line: &str) -> Option<Self> {
+        let parts = line.strip_prefix("prove: ")?.split(", ");
+        let numbers = parts.map(|part| part.split(' ').next()?.parse().ok());
+        let [proved, bounded, undecided, wrong] = numbers.collect::<Option<Vec<_>>>()?[..] else {
+            return None;
+        };
+        Some(Self { proved, bounded, undecided, wrong })
+    }
+
     /// Prints the totals, and fails if a step is wrong.
     pub fn conclude(self) -> Result<(), Failure> {
         remark(&format!("{self}\n"));
         if self.wrong == 0 { Ok(()) } else { Err(Failure::Failed(String::new())) }
+    }
+}
+
+impl std::ops::Add for Totals {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            proved: self.proved + other.proved,
+            bounded: self.bounded + other.bounded,
+            undecided: self.undecided + other.undecided,
+            wrong: self.wrong + other.wrong,
+        }
     }
 }
 

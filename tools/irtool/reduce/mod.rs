@@ -6,7 +6,7 @@ mod refuted;
 mod search;
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use irtool::exec::{CodeOptions, EngineKind};
@@ -112,7 +112,7 @@ pub fn run(options: Options) -> Result<(), Failure> {
         return hunt.reduce_refuted(&bench, &module, Refuted::new(&prover, change));
     }
     let Some(command) = &options.test else {
-        return hunt.reduce(&bench, &module, bench.examine_all(&module)?);
+        return hunt.reduce(&bench, &module, bench.examine_all(&module)?, &options.inputs);
     };
     let test = Test::new(command, &bench, &module)?;
     if let Some(complaint) = test.complaint(&bench, &module)? {
@@ -141,11 +141,17 @@ impl Hunt {
     }
 
     /// Shrinks a module in which something was found, writes it, and explains what is left.
-    pub fn reduce(&self, bench: &Bench, module: &Module, finding: Finding) -> Result<(), Failure> {
-        let name = self.output.as_deref().unwrap_or(Path::new("reduced.ir"));
-        let words = &self.passes.words(&[name.to_owned()]);
+    pub fn reduce(
+        &self,
+        bench: &Bench,
+        module: &Module,
+        finding: Finding,
+        inputs: &[PathBuf],
+    ) -> Result<(), Failure> {
+        let words = &self.passes.words(inputs);
         let kind = fault_kind(&Explainer { bench, module, words }, finding)?;
         let module = &self.shrink(bench, module, kind)?;
+        let words = &self.passes.words(&[self.file_with(module)?]);
         let explainer = Explainer { bench, module, words };
         let explanation = match bench.examine_all(module)? {
             Finding::Broken(steps, breakage) => explainer.breakage(&steps, &breakage)?,
@@ -154,6 +160,14 @@ impl Hunt {
         };
         remark(&format!("what is left: {}", explanation.text));
         Ok(())
+    }
+
+    /// A file that holds the result, for the commands that repeat the fault.
+    fn file_with(&self, module: &Module) -> Result<PathBuf, Failure> {
+        match Output::open(self.output.as_deref())? {
+            Output::File(path, _) => Ok(path),
+            _ => Output::keep_in_temporary_file("reduced-", module),
+        }
     }
 
     fn shrink(&self, bench: &Bench, module: &Module, kind: Kind) -> Result<Module, Failure> {

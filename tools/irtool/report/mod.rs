@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use irtool::exec::{CodeOptions, TraceLog};
 use irtool::ir::Module;
 use irtool::prove::Verdict;
+use irtool::{Error, ErrorKind};
 use serde_json::{Value, json};
 
 use crate::check::bench::Bench;
@@ -30,6 +31,8 @@ pub struct Report {
     recording: Recording,
     /// What went wrong, and at which step.
     fault: Option<Explanation>,
+    /// How the program has ended, unless that was by returning.
+    ending: Option<String>,
     notes: Vec<String>,
     /// For each function, the verdicts on its steps.
     proofs: HashMap<String, Vec<Value>>,
@@ -55,12 +58,18 @@ impl Report {
         let (recording, outcome) =
             record::record(bench.pipeline, &mut module, last_step.min(bench.last_step), wanted);
         let failure = outcome.as_ref().err().map(|it| Explanation::blameless(it.message().into()));
+        let mut fault = fault.or(failure);
+        if let Some(fault) = &mut fault {
+            let is_vague = fault.culprit.as_ref().is_none_or(|(_, step)| step.function.is_none());
+            fault.culprit = recording.first_fault().filter(|_| is_vague).or(fault.culprit.take());
+        }
         let report = Self {
             path: path.to_owned(),
             title: bench.world.argv[0].to_string_lossy().into_owned(),
             pipeline: bench.pipeline.to_string(),
             recording,
-            fault: fault.or(failure),
+            fault,
+            ending: None,
             notes,
             proofs: HashMap::new(),
             counts: Counts::new(),
@@ -133,9 +142,12 @@ impl Report {
     }
 
     /// Writes the page again, now that the program has run.
-    pub fn add_traces(mut self, traces: Vec<TraceLog>) -> Result<(), Failure> {
+    pub fn finish(mut self, traces: Vec<TraceLog>, error: Option<&Error>) -> Result<(), Failure> {
         self.traces = traces;
-        if self.traces.is_empty() { Ok(()) } else { self.write_page().map(drop) }
+        self.ending =
+            error.filter(|it| !matches!(it.kind(), ErrorKind::Exit(_))).map(Error::to_string);
+        let has_news = !self.traces.is_empty() || self.ending.is_some();
+        if has_news { self.write_page().map(drop) } else { Ok(()) }
     }
 
     fn write_page(&self) -> Result<usize, Failure> {
@@ -163,6 +175,8 @@ impl Report {
             "title": self.title,
             "pipeline": self.pipeline,
             "notes": self.notes,
+            "ending": self.ending,
+            "hottestBlocks": self.hottest_blocks(),
             "fault": self.fault.as_ref().map(|fault| json!({
                 "text": fault.text,
                 "step": fault.culprit.as_ref().map(|(number, _)| number),
@@ -171,6 +185,21 @@ impl Report {
             "passes": self.recording.passes,
             "functions": self.recording.histories.iter().map(entry).collect::<Vec<_>>(),
         })
+    }
+
+    /// Each as its function, its number there, and how often it ran.
+    fn hottest_blocks(&self) -> Vec<(&str, usize, u64)> {
+        const LISTED: usize = 10;
+        let mut blocks = Vec::new();
+        for History { name, .. } in &self.recording.histories {
+            let counts = self.counts.get(name).into_iter().flatten().enumerate();
+            blocks.extend(
+                counts.filter(|it| *it.1 > 0).map(|(number, &count)| (&**name, number, count)),
+            );
+        }
+        blocks.sort_by_key(|&(.., count)| std::cmp::Reverse(count));
+        blocks.truncate(LISTED);
+        blocks
     }
 
     fn details(&self, History { name, versions, .. }: &History) -> Value {

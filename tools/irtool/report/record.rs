@@ -7,10 +7,11 @@ use std::time::Duration;
 use irtool::pass::Pipeline;
 use irtool::prelude::*;
 use irtool::text::print_function;
-use irtool::unstable::{Observer, Subject, run_observed};
+use irtool::unstable::{Observer, Subject, rejected_function, run_observed};
 use serde::Serialize;
 
 use crate::check::diff::{self, Edit, pin_names};
+use crate::check::passes::Step;
 
 /// What the passes did. The page reads these types as JSON: see `page/data.js`.
 #[derive(Default)]
@@ -51,6 +52,9 @@ pub struct Cause {
     /// An index into the passes.
     pub pass: Option<usize>,
     micros: u128,
+    /// Whether that is the time for the whole module.
+    #[serde(rename = "isShared")]
+    is_shared: bool,
 }
 
 /// A block's successors, its immediate dominator, and whether it forks on a condition.
@@ -89,21 +93,32 @@ impl Observer for Recorder {
 
     fn after(&self, pass: &str, subject: Subject, outcome: Result<Duration, &Error>) {
         let mut recording = self.0.lock().expect("the recorder does not panic");
-        recording.count_step(pass, outcome.unwrap_or_default());
-        recording.look_at(subject, outcome.err());
+        recording.count_step(
+            pass,
+            outcome.unwrap_or_default(),
+            matches!(subject, Subject::Module(_)),
+        );
+        match outcome.err().and_then(|error| Some((error, rejected_function(error)?))) {
+            Some((error, (name, text))) => recording.add_rejected(name, text, error),
+            None => recording.look_at(subject, outcome.err()),
+        }
     }
 }
 
 impl Recording {
-    fn count_step(&mut self, name: &str, time: Duration) {
+    fn count_step(&mut self, name: &str, time: Duration, is_shared: bool) {
         let pass = self.passes.iter().position(|pass| pass.name == name).unwrap_or_else(|| {
             self.passes.push(PassTotals { name: name.to_owned(), ..PassTotals::default() });
             self.passes.len() - 1
         });
         self.passes[pass].runs += 1;
         self.passes[pass].micros += time.as_secs_f64() * 1e6;
-        self.cause =
-            Cause { step: self.cause.step + 1, pass: Some(pass), micros: time.as_micros() };
+        self.cause = Cause {
+            step: self.cause.step + 1,
+            pass: Some(pass),
+            micros: time.as_micros(),
+            is_shared,
+        };
     }
 
     fn look_at(&mut self, mut subject: Subject, failure: Option<&Error>) {
@@ -120,6 +135,29 @@ impl Recording {
                 self.add(place, String::new(), 0, Ok(Vec::new()));
             }
         }
+    }
+
+    /// The invalid version that a plugin has sent is not in the module.
+    fn add_rejected(&mut self, name: &str, text: &str, error: &Error) {
+        if let Some(place) = self.place_of(name) {
+            let size = text
+                .lines()
+                .filter(|line| line.starts_with("  ") && !line.starts_with("   "))
+                .count();
+            self.add(place, text.to_owned(), size, Err(error.message().to_owned()));
+        }
+    }
+
+    /// The first step that has failed or left invalid IR, and its number.
+    pub fn first_fault(&self) -> Option<(usize, Step)> {
+        let fault = |History { name, versions, .. }: &History| {
+            let Cause { step, pass, .. } = versions.iter().find(|it| it.error.is_some())?.cause;
+            Some((
+                step,
+                Step { pass: self.passes[pass?].name.clone(), function: Some(name.clone()) },
+            ))
+        };
+        self.histories.iter().filter_map(fault).min_by_key(|&(step, _)| step)
     }
 
     fn place_of(&mut self, name: &str) -> Option<usize> {

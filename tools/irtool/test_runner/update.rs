@@ -206,6 +206,7 @@ fn place_checks(expectation: &Expectation, text: &str, fallback: usize) -> Vec<(
 }
 
 fn function_name(line: &str) -> Option<&str> {
-    let is_header = line.starts_with("func ") || line.starts_with("define ");
+    let rest = ["internal ", "weak "].iter().find_map(|it| line.strip_prefix(it)).unwrap_or(line);
+    let is_header = rest.starts_with("func ") || rest.starts_with("define ");
     Some(line.split_once('@').filter(|_| is_header)?.1.split_once('(')?.0)
 }

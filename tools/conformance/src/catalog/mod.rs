@@ -171,6 +171,21 @@ fn torture_sources(toolchain: &Toolchain) -> Result<PathBuf> {
 
 /// Unpacks these `parts` of GCC's test suite, without the first `depth` folders of their paths.
 fn gcc_tests(toolchain: &Toolchain, name: &str, parts: &[&str], depth: usize) -> Result<PathBuf> {
+    let parts: Vec<_> = parts.iter().map(|part| format!("gcc/testsuite/{part}")).collect();
+    gcc_sources(toolchain, name, &parts, 2 + depth)
+}
+
+/// zlib with its CMake file and its tests, which the crate leaves out.
+pub fn whole_zlib(toolchain: &Toolchain) -> Result<PathBuf> {
+    gcc_sources(toolchain, "zlib-sources", &["zlib".into()], 1)
+}
+
+fn gcc_sources(
+    toolchain: &Toolchain,
+    name: &str,
+    parts: &[String],
+    depth: usize,
+) -> Result<PathBuf> {
     cache::file(&toolchain.cache, name, |folder| {
         let advice = "install gcc-12-source for this suite";
         let is_archive = |path: &PathBuf| {
@@ -181,8 +196,9 @@ fn gcc_tests(toolchain: &Toolchain, name: &str, parts: &[&str], depth: usize) ->
         fs::create_dir(folder)?;
         let mut tar = Command::new("tar");
         tar.arg("-xf").arg(archive.context(advice)?).current_dir(folder);
-        tar.arg(format!("--strip-components={}", 3 + depth)).arg("--wildcards");
-        tar.args(parts.iter().map(|part| format!("*/testsuite/{part}/*")));
+        tar.arg(format!("--strip-components={}", 1 + depth));
+        tar.args(["--wildcards", "--no-wildcards-match-slash"]);
+        tar.args(parts.iter().map(|part| format!("*/{part}")));
         process::output(&mut tar).map(drop)
     })
 }

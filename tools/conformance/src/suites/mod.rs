@@ -1,9 +1,11 @@
 //! The suites, as lists of named cases.
 
+mod builds;
 mod counts;
 mod debug;
 mod filecheck;
 mod placement;
+mod plugins;
 mod proofs;
 mod run;
 mod size;
@@ -52,6 +54,10 @@ pub enum Suite {
     Debug,
     /// The prover on zlib and Lua, on the rules of fold, and on passes with mistakes
     Proofs,
+    /// zlib, Lua and GoogleTest, built by CMake or make with `irtool cc` and a plugin
+    Builds,
+    /// The example plugins on zlib and Lua, under -check-each
+    Plugins,
 }
 
 /// What the command's words may be.
@@ -98,6 +104,8 @@ pub enum Case {
     Size,
     Debug(debug::Debugged),
     Proof(proofs::Proof),
+    Build(builds::Project),
+    Plugin(plugins::Checked),
 }
 
 impl Case {
@@ -119,6 +127,8 @@ impl Case {
             Self::Size => size::judge(toolchain, irtool),
             Self::Debug(case) => case.judge(toolchain, irtool),
             Self::Proof(case) => case.judge(toolchain, irtool),
+            Self::Build(case) => case.judge(toolchain, irtool),
+            Self::Plugin(case) => case.judge(toolchain, irtool),
         }
     }
 
@@ -141,6 +151,8 @@ impl Case {
             Self::Size => "size".into(),
             Self::Debug(_) => "debug".into(),
             Self::Proof(case) => case.group().into(),
+            Self::Build(_) => "builds".into(),
+            Self::Plugin(_) => "plugins".into(),
         }
     }
 }
@@ -209,8 +221,16 @@ impl Plan {
                     let case = |(name, proof)| (format!("proofs/{name}"), Case::Proof(proof));
                     cases.extend(proofs::cases(options.quick).into_iter().map(case));
                 }
-                // gdb runs only this machine's programs.
-                Suite::Debug if toolchain.target.is_some() => {}
+                // gdb, the build systems and the plugins are this machine's.
+                Suite::Debug | Suite::Builds | Suite::Plugins if toolchain.target.is_some() => {}
+                Suite::Builds => {
+                    let case = |(name, project)| (format!("builds/{name}"), Case::Build(project));
+                    cases.extend(builds::cases(options.quick).into_iter().map(case));
+                }
+                Suite::Plugins => {
+                    let all = plugins::cases(options.quick).into_iter();
+                    cases.extend(all.map(|(name, it)| (name, Case::Plugin(it))));
+                }
                 Suite::Debug => {
                     cases.extend(debug::cases().map(|(name, it)| (name, Case::Debug(it))))
                 }

@@ -7,6 +7,8 @@ import { byId } from "./dom.js";
  * @property {string} title
  * @property {string} pipeline
  * @property {string[]} notes
+ * @property {string | null} ending The error with which the program stopped.
+ * @property {[name: string, block: number, count: number][]} hottestBlocks
  * @property {{text: string, step: number | null, function: string | null} | null} fault
  * @property {{name: string, micros: number, runs: number, changes: number, growth: number}[]} passes
  * @property {Entry[]} functions
@@ -30,6 +32,7 @@ import { byId } from "./dom.js";
  * @property {number} step
  * @property {number | null} pass None for the input.
  * @property {number} micros
+ * @property {boolean} isShared Whether that is the time for the whole module.
  * @property {number} size
  * @property {[kept: number, removed: number, added: string[]][]} edits
  * @property {GraphNode[] | null} graph None if it has not changed.
@@ -49,6 +52,7 @@ import { byId } from "./dom.js";
  * @property {"same" | "added" | "removed"} change
  * @property {string} [twin] The line that it replaces, or that replaces it.
  * @property {Block} [block] The block that holds it, unless that is gone.
+ * @property {() => Node} [note] Makes what stands after it.
  *
  * @typedef {object} Block
  * @property {string} label
@@ -79,6 +83,13 @@ export function linkTo(name, step = null) {
 }
 
 /**
+ * The address of a block in the last version of a function.
+ * @param {string} name
+ * @param {string} label
+ */
+export const linkToBlock = (name, label) => `#${new URLSearchParams({ name, block: label })}`;
+
+/**
  * One version of a function: its lines with those that it removed, its blocks and their edges.
  * @param {Details} details
  * @param {number} number
@@ -93,6 +104,7 @@ export function rebuild({ versions, counts }, number) {
     graph = version.graph ?? graph;
   }
   const blocks = findBlocks(rows);
+  if (versions[number].step > 0) markChanged(blocks, rows);
   if (counts && number === versions.length - 1) addCounts(blocks, counts);
   return { rows, blocks, graph };
 }
@@ -150,12 +162,30 @@ function findBlocks(rows) {
     }
     const block = blocks.at(-1);
     if (!block || row.text === "}") continue;
-    block.isChanged ||= row.change !== "same";
     if (isPresent) row.block = block;
     // The cases of a long switch are indented further.
     if (isPresent && /^ {2}\S/.test(row.text)) block.size += 1;
   }
   return blocks;
+}
+
+/**
+ * Compares each block with the one of the same label before. A diff's lines may be paired across blocks.
+ * @param {Block[]} blocks
+ * @param {Row[]} rows
+ */
+function markChanged(blocks, rows) {
+  const [before, after] = ["added", "removed"].map((absent) => {
+    /** @type {Map<string, string>} */
+    const texts = new Map();
+    let label = "";
+    for (const { text } of rows.filter((row) => row.change !== absent && row.text !== "}")) {
+      if (isLabelLine(text)) label = text.slice(0, -1);
+      texts.set(label, `${texts.get(label) ?? ""}${text}\n`);
+    }
+    return texts;
+  });
+  for (const block of blocks) block.isChanged = before.get(block.label) !== after.get(block.label);
 }
 
 /**

@@ -4,7 +4,7 @@
 import { index, linkTo, readDetails, rebuild } from "./data.js";
 import { button, counted, duration, exact, html, signed } from "./dom.js";
 import { Drawing } from "./graph.js";
-import { assemblyListing, Listing } from "./listing.js";
+import { AssemblyListing, Listing } from "./listing.js";
 import { traceList } from "./traces.js";
 
 /** A larger graph is drawn only on request, so that stepping through the passes stays quick. */
@@ -13,14 +13,25 @@ const MANY_BLOCKS = 1000;
 /** The tabs that were chosen last, which stay from one step and function to the next. */
 const chosenTabs = { text: "Diff", graph: "Control flow" };
 
+/**
+ * @typedef {object} Viewpoint Where the reader is in a function.
+ * @property {string | null} [chosen] The value or label that is lit.
+ * @property {number} [scale] That of the graph, if the reader has zoomed it.
+ * @property {string} [tab]
+ * @property {{cursor: number, text: [number, number], graph: [number, number]}} [scrolled]
+ */
+
 export class FunctionView {
   /**
    * @param {HTMLElement} parent
    * @param {number} number The function's.
    * @param {number} step It is shown as this step left it.
+   * @param {Viewpoint} viewpoint
    */
-  constructor(parent, number, step) {
+  constructor(parent, number, step, { chosen = null, scale, tab, scrolled }) {
     this.name = index.functions[number].name;
+    this.chosen = chosen;
+    chosenTabs.text = tab ?? chosenTabs.text;
     this.details = readDetails(number);
     this.at = Math.max(0, this.details.versions.findLastIndex((version) => version.step <= step));
     this.version = rebuild(this.details, this.at);
@@ -36,8 +47,35 @@ export class FunctionView {
     parent.replaceChildren(this.heading(), steps, ...this.errors(), panes, this.status);
     steps.querySelector("[aria-current]")?.scrollIntoView({ inline: "nearest" });
     this.showText();
-    this.showGraph();
-    this.choose(null);
+    this.showGraph(false, scale);
+    if (scrolled) this.scrollTo(scrolled);
+  }
+
+  /** @returns {Required<Omit<Viewpoint, "scale">> & Viewpoint} */
+  viewpoint() {
+    /** @type {(element: Element | undefined) => [number, number]} */
+    const offsets = (element) => [element?.scrollLeft ?? 0, element?.scrollTop ?? 0];
+    const { listing, drawing, chosen } = this;
+    const scrolled = { cursor: listing?.cursor ?? -1, text: offsets(listing?.element), graph: offsets(drawing?.element) };
+    return { chosen, scale: drawing?.isZoomed ? drawing.scale : undefined, tab: chosenTabs.text, scrolled };
+  }
+
+  /** @param {NonNullable<Viewpoint["scrolled"]>} scrolled */
+  scrollTo({ cursor, text, graph }) {
+    this.listing?.mark(cursor);
+    this.listing?.element.scrollTo(...text);
+    this.drawing?.element.scrollTo(...graph);
+  }
+
+  /** The keys then scroll the text. */
+  focus() {
+    this.textPane.querySelector(":scope > [tabindex]")?.closest("div")?.focus({ preventScroll: true });
+  }
+
+  /** The step at which other functions are shown as they were when this version was made. */
+  linkedStep() {
+    const { versions } = this.details;
+    return this.at === versions.length - 1 ? null : versions[this.at].step;
   }
 
   heading() {
@@ -70,20 +108,24 @@ export class FunctionView {
     const { assembly, traces } = this.details;
     const names = ["Diff", "IR", ...(assembly ? ["Machine code"] : []), ...(traces.length ? ["Traces"] : [])];
     const { tab, bar } = tabBar(names, "text", () => this.showText());
-    this.listing = null;
+    /** @type {(name: string | null) => void} */
+    const choose = (name) => this.choose(name, true);
     if (tab === "Machine code" || tab === "Traces") {
       bar.append(html("small", {}, "after the last step"));
-      this.textPane.replaceChildren(bar, tab === "Traces" ? traceList(traces) : assemblyListing(assembly ?? ""));
-      return;
+      this.listing = tab === "Traces" ? null : new AssemblyListing(assembly ?? "", this.version.blocks, choose);
+    } else {
+      const rows = tab === "Diff" ? this.version.rows : withoutChanges(this.version.rows);
+      this.listing = new Listing(rows, choose, this.linkedStep());
     }
-    const rows = tab === "Diff" ? this.version.rows : withoutChanges(this.version.rows);
-    this.listing = new Listing(rows, (name) => this.choose(name, true));
-    this.textPane.replaceChildren(bar, this.listing.element);
+    this.textPane.replaceChildren(bar, this.listing?.element ?? traceList(traces));
+    this.choose(this.chosen);
+    this.focus();
+    const rows = this.listing?.rows ?? [];
     const [added, removed] = ["added", "removed"].map((it) => rows.filter((row) => row.change === it).length);
     if (added + removed > 0) {
       const tally = html("small", {}, html("ins", {}, `+${exact(added)}`), " ", html("del", {}, `−${exact(removed)}`));
       bar.append(tally, button("Next change", "Scroll to the next change (n)", () => this.nextChange()));
-      this.listing.goToNextChange();
+      this.listing?.goToNextChange();
     }
   }
 
@@ -92,7 +134,11 @@ export class FunctionView {
     this.drawing?.reveal(row?.block);
   }
 
-  showGraph(isAskedFor = false) {
+  /**
+   * @param {boolean} isAskedFor
+   * @param {number} [scale]
+   */
+  showGraph(isAskedFor, scale) {
     const { blocks, graph } = this.version;
     const { tab, bar } = tabBar(["Control flow", "Dominator tree"], "graph", () => this.showGraph(true));
     if (graph.length === 0 || (blocks.length > MANY_BLOCKS && !isAskedFor)) {
@@ -108,16 +154,37 @@ export class FunctionView {
       button("+", "Zoom in", () => drawing.zoom(1.3)),
       button("Fit", "Show all of it", () => drawing.fit(0)),
     );
+    const hottest = blocks.reduce((best, block) => (block.heat > best.heat ? block : best));
+    if (hottest.count) bar.append(button("Hottest", "Go to the block that ran most (h)", () => this.goToHottest()));
     this.graphPane.replaceChildren(bar, drawing.element, legend(isTree, blocks));
-    drawing.fit(0.75);
+    if (scale === undefined) drawing.fit(0.75);
+    else drawing.zoom(scale);
     drawing.reveal(blocks.find((block) => block.isChanged) ?? blocks[0]);
-    this.choose(this.listing?.chosen ?? null);
+    this.choose(this.chosen);
   }
 
   /** @param {Block} block */
   goToBlock(block) {
     this.choose(block.label);
-    this.listing?.goToNext((row) => row.block === block && row.text === `${block.label}:`);
+    this.listing?.goToBlock(block);
+    this.drawing?.light(new Set([block]));
+    this.focus();
+  }
+
+  /** @param {(block: Block) => boolean} fits */
+  reveal(fits) {
+    const block = this.version.blocks.find(fits);
+    if (!block) return;
+    if (!this.listing) {
+      chosenTabs.text = "IR";
+      this.showText();
+    }
+    this.goToBlock(block);
+    this.drawing?.reveal(block);
+  }
+
+  goToHottest() {
+    this.reveal((block) => block.heat === 1);
   }
 
   /**
@@ -125,6 +192,7 @@ export class FunctionView {
    * @param {string | null} name
    */
   choose(name, reveals = false) {
+    this.chosen = name;
     const { definitions, uses } = this.listing?.light(name) ?? { definitions: [], uses: [] };
     const rows = name?.startsWith("%") ? [...definitions, ...uses] : definitions;
     this.drawing?.light(new Set(rows.map((row) => row.block)));
@@ -142,7 +210,8 @@ export class FunctionView {
       };
       return wanted.size ? [button(text, "Scroll to it", action)] : [];
     };
-    const summary = definitions.length + uses.length ? `has ${counted(uses.length, "use")}` : "is gone";
+    const isBlock = this.version.blocks.some((block) => block.label === name);
+    const summary = definitions.length + uses.length ? `has ${counted(uses.length, "use")}` : isBlock ? "" : "is gone";
     this.status.replaceChildren(html("code", {}, name), ` ${summary}`);
     this.status.append(...jump("Definition", definitions), ...jump("Next use", uses));
   }
@@ -183,9 +252,10 @@ function withoutChanges(rows) {
 function stepStrip(name, details, current) {
   const { versions } = details;
   const largest = Math.max(...versions.map((version) => version.size));
-  const links = versions.map(({ step, pass, size, micros, error }, at) => {
+  const links = versions.map(({ step, pass, size, micros, isShared, error }, at) => {
     const title = pass === null ? "input" : index.passes[pass].name;
-    const detail = pass === null ? `${exact(size)} inst` : `${signed(size - (versions[at - 1]?.size ?? 0))} · ${duration(micros)}`;
+    const time = isShared ? "whole module" : duration(micros);
+    const detail = pass === null ? `${exact(size)} inst` : `${signed(size - (versions[at - 1]?.size ?? 0))} · ${time}`;
     const link = html("a", { href: linkTo(name, step), title, style: `--size: ${size / largest}` });
     link.append(html("b", {}, title.replace(/<.*/s, "")), html("small", {}, detail));
     const verdict = proofOf(details, step)?.verdict;

@@ -23,6 +23,8 @@ export class Drawing {
     this.width = width + 2 * MARGIN;
     this.height = (depth - 1) * PITCH + HEIGHT + 2 * MARGIN;
     this.scale = 1;
+    /** Whether the reader has chosen the scale. */
+    this.isZoomed = false;
     this.boxes = new Map(blocks.map((block, number) => [block, drawBlock(block, nodes[number])]));
     for (const [block, box] of this.boxes) box.addEventListener("click", () => choose(block));
     const edges = routes.map((route) => drawEdge(route, !isTree && graph[route.from][2]));
@@ -45,7 +47,7 @@ export class Drawing {
     this.element.addEventListener("wheel", (event) => {
       if (!event.ctrlKey) return;
       event.preventDefault();
-      this.zoom(event.deltaY < 0 ? 1.1 : 1 / 1.1);
+      this.zoom(event.deltaY < 0 ? 1.1 : 1 / 1.1, event);
     });
   }
 
@@ -57,17 +59,25 @@ export class Drawing {
     const { clientWidth, clientHeight } = this.element;
     const scale = Math.min(1.15, clientWidth / this.width, clientHeight / this.height);
     this.zoom(Math.max(least, scale) / this.scale);
+    this.isZoomed = false;
   }
 
-  /** @param {number} factor */
-  zoom(factor) {
+  /**
+   * What is under the pointer, or else in the middle, stays there.
+   * @param {number} factor
+   * @param {{clientX: number, clientY: number}} [pointer]
+   */
+  zoom(factor, pointer) {
     const { element, picture } = this;
-    const [x, y] = [element.clientWidth / 2, element.clientHeight / 2];
-    const [left, top] = [(element.scrollLeft + x) * factor - x, (element.scrollTop + y) * factor - y];
+    const [frame, before] = [element.getBoundingClientRect(), picture.getBoundingClientRect()];
+    const x = pointer?.clientX ?? frame.left + element.clientWidth / 2;
+    const y = pointer?.clientY ?? frame.top + element.clientHeight / 2;
     this.scale *= factor;
+    this.isZoomed = true;
     picture.setAttribute("width", String(Math.floor(this.width * this.scale)));
     picture.setAttribute("height", String(Math.floor(this.height * this.scale)));
-    element.scrollTo(left, top);
+    const after = picture.getBoundingClientRect();
+    element.scrollBy(after.left + (x - before.left) * factor - x, after.top + (y - before.top) * factor - y);
   }
 
   /** @param {Block | undefined} block */

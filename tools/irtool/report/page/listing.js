@@ -1,9 +1,9 @@
-// Shows lines of IR, with a diff's marks and with names that can be clicked.
+// Shows lines of IR, with a diff's marks and with names that can be clicked, or lines of machine code.
 //
 // Lines stay plain text until they come near the screen, so that a long function opens at once and
 // the browser's search still finds all of it.
 
-/** @import { Row } from "./data.js" */
+/** @import { Block, Row } from "./data.js" */
 import { functionNumbers, isLabelLine, linkTo } from "./data.js";
 import { exact, html, setChildren } from "./dom.js";
 
@@ -15,18 +15,22 @@ export class Listing {
   /**
    * @param {Row[]} rows
    * @param {(name: string | null) => void} choose Called with the value or label that is clicked.
+   * @param {number | null} step The step at which a link shows another function.
    */
-  constructor(rows, choose) {
+  constructor(rows, choose, step = null) {
     this.rows = rows;
+    this.step = step;
     this.labels = new Set(rows.filter((row) => isLabelLine(row.text)).map((row) => row.text.slice(0, -1)));
     /** @type {string | null} */
     this.chosen = null;
-    /** The row that was last gone to. */
+    /** The row that was last gone to or clicked. */
     this.cursor = -1;
+    this.marker = html("div", { class: "marker", hidden: "" });
     this.element = html("div", { class: "listing", tabindex: 0, style: `--line: ${LINE_HEIGHT}px` });
     this.element.addEventListener("click", ({ target }) => {
-      const isSelecting = !getSelection()?.isCollapsed;
-      if (target instanceof HTMLElement && !isSelecting) choose(target.dataset.name ?? null);
+      if (!(target instanceof HTMLElement) || !getSelection()?.isCollapsed) return;
+      this.mark(Number(target.closest(".row")?.getAttribute("data-row") ?? this.cursor));
+      if (!target.closest("a")) choose(target.dataset.name ?? null);
     });
     this.addChunks();
   }
@@ -43,26 +47,29 @@ export class Listing {
     const decorate = (entries, observer) => {
       for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
         const start = starts.get(target) ?? 0;
-        target.replaceChildren(...this.rows.slice(start, start + CHUNK).map((row) => this.drawRow(row)));
+        const lines = this.rows.slice(start, start + CHUNK).map((row) => this.drawRow(row));
+        lines.forEach((line, at) => (line.dataset.row = String(start + at)));
+        target.replaceChildren(...lines);
         target.className = "";
         observer.unobserve(target);
       }
     };
     const observer = new IntersectionObserver(decorate, { root: this.element, rootMargin: "1000px" });
     for (const chunk of starts.keys()) observer.observe(chunk);
-    this.element.append(setChildren(html("div", { class: "sheet" }), [...starts.keys()]));
+    this.element.append(setChildren(html("div", { class: "sheet" }), [...starts.keys(), this.marker]));
   }
 
   /** @param {Row} row */
-  drawRow({ text, change, twin, block }) {
+  drawRow({ text, change, twin, block, note }) {
     const line = html("div", { class: `row ${change}` });
     const shared = new Set(twin?.split(TOKEN));
     for (const { word, kind } of this.tokenize(text)) {
       line.append(kind ? this.drawToken(word, kind, twin !== undefined && !shared.has(word)) : word);
     }
-    if (block?.count !== undefined && isLabelLine(text)) {
+    if (block?.count !== undefined && startsBlock(text, block)) {
       line.append(html("span", { class: "count", style: `--heat: ${block.heat}` }, `×${exact(block.count)}`));
     }
+    if (note) line.append(html("span", { class: "aside" }, note()));
     return line;
   }
 
@@ -73,7 +80,7 @@ export class Listing {
    */
   drawToken(word, kind, differs) {
     const callee = kind === "symbol" ? unquote(word.slice(1)) : "";
-    const token = functionNumbers.has(callee) ? html("a", { href: linkTo(callee) }, word) : html("span", {}, word);
+    const token = functionNumbers.has(callee) ? html("a", { href: linkTo(callee, this.step) }, word) : html("span", {}, word);
     token.className = differs ? `${kind} differs` : kind;
     if (kind === "value" || kind === "label") token.dataset.name = word;
     if (token.dataset.name === this.chosen) token.classList.add("lit");
@@ -116,8 +123,7 @@ export class Listing {
     const found = { definitions: [], uses: [] };
     for (const row of name === null ? [] : this.rows.filter((row) => row.text.includes(name))) {
       const tokens = this.tokenize(row.text);
-      // All that stands before the opcode is defined, and so is all that is not indented.
-      const opcode = row.text.startsWith(" ") ? tokens.findIndex(({ kind }) => kind === "opcode") : Infinity;
+      const opcode = this.endOfResults(row.text, tokens);
       tokens.forEach(({ word, kind }, at) => {
         const isMeant = word === name && (kind === "value" || kind === "label");
         if (isMeant && row.change !== "removed") found[at < opcode ? "definitions" : "uses"].push(row);
@@ -127,18 +133,41 @@ export class Listing {
   }
 
   /**
+   * All that stands before the opcode is defined, and so is all that is not indented.
+   * @param {string} line
+   * @param {{word: string, kind: string}[]} tokens
+   */
+  endOfResults(line, tokens) {
+    return line.startsWith(" ") ? tokens.findIndex(({ kind }) => kind === "opcode") : Infinity;
+  }
+
+  /**
    * Scrolls to the next row that fits, going round at the end.
    * @param {(row: Row, at: number) => boolean} fits
    */
   goToNext(fits) {
     const next = this.rows.findIndex((row, at) => at > this.cursor && fits(row, at));
-    this.cursor = next < 0 ? this.rows.findIndex(fits) : next;
+    const found = next < 0 ? this.rows.findIndex(fits) : next;
+    if (found < 0) return undefined;
+    this.mark(found);
     const { scrollTop, clientHeight } = this.element;
-    const top = this.cursor * LINE_HEIGHT;
+    const top = found * LINE_HEIGHT;
     if (top < scrollTop || top > scrollTop + clientHeight * 0.7) {
       this.element.scrollTop = top - clientHeight / 4;
     }
-    return this.rows[this.cursor];
+    return this.rows[found];
+  }
+
+  /** @param {number} row It becomes the current one, or none does if it is negative. */
+  mark(row) {
+    this.cursor = row;
+    this.marker.hidden = row < 0;
+    this.marker.style.top = `${row * LINE_HEIGHT}px`;
+  }
+
+  /** @param {Block} block */
+  goToBlock(block) {
+    this.goToNext((row) => row.block === block && startsBlock(row.text, block));
   }
 
   goToNextChange() {
@@ -147,10 +176,19 @@ export class Listing {
 }
 
 /**
+ * In machine code, the label is in a comment.
+ * @param {string} line
+ * @param {Block} block
+ */
+function startsBlock(line, { label }) {
+  return line === `${label}:` || line.endsWith(` ${label}:`);
+}
+
+/**
  * The name that a printed one stands for.
  * @param {string} printed
  */
-function unquote(printed) {
+export function unquote(printed) {
   if (!printed.startsWith('"')) return printed;
   /** @type {Record<string, string | undefined>} */
   const escapes = { "%": "%25", "\\n": "\n", "\\t": "\t", '\\"': '"', "\\\\": "\\" };
@@ -162,29 +200,51 @@ function unquote(printed) {
 /**
  * A listing that is no diff, and lights up its own values.
  * @param {string} text
+ * @param {(line: string) => Row["note"]} noteOn
  */
-export function plainListing(text) {
+export function plainListing(text, noteOn) {
   /** @type {Listing} */
   const listing = new Listing(
-    text.trimEnd().split("\n").map((text) => ({ text, change: "same" })),
+    text.trimEnd().split("\n").map((text) => ({ text, change: "same", note: noteOn(text) })),
     (name) => listing.light(name),
   );
   return listing.element;
 }
 
-/**
- * Assembly text, with its comments set back.
- * @param {string} text
- */
-export function assemblyListing(text) {
-  const lines = text.trimEnd().split("\n");
-  const chunks = [];
-  for (let start = 0; start < lines.length; start += CHUNK) {
-    const spans = lines.slice(start, start + CHUNK).map((line) => {
-      return html("span", { class: /^\s*#/.test(line) ? "comment" : "" }, `${line}\n`);
+/** Assembly text. Its comments hold the IR, and so say where each block starts. */
+export class AssemblyListing extends Listing {
+  /**
+   * @param {string} text
+   * @param {Block[]} blocks
+   * @param {(name: string | null) => void} choose
+   */
+  constructor(text, blocks, choose) {
+    const byLabel = new Map(blocks.map((block) => [block.label, block]));
+    /** @type {Block | undefined} */
+    let block;
+    /** @type {Row[]} */
+    const rows = text.trimEnd().split("\n").map((text) => {
+      const label = /^\s*(?:#|\/\/) (\S.*):$/.exec(text)?.[1];
+      if (label !== undefined) block = byLabel.get(label);
+      return { text, change: "same", block };
     });
-    chunks.push(html("div", { class: "plain", style: `height: ${spans.length * LINE_HEIGHT}px` }, ...spans));
+    super(rows, choose);
+    this.element.classList.add("assembly");
   }
-  const sheet = setChildren(html("div", { class: "sheet" }), chunks);
-  return html("div", { class: "listing assembly", tabindex: 0, style: `--line: ${LINE_HEIGHT}px` }, sheet);
+
+  /** @param {string} line */
+  tokenize(line) {
+    const start = /^\s*(?:#|\/\/)/.exec(line)?.[0];
+    if (start === undefined) return [{ word: line, kind: "" }];
+    const kindOf = (/** @type {string} */ word) => (word.startsWith("%") ? "value" : "comment");
+    return line.split(TOKEN).map((word) => ({ word, kind: word ? kindOf(word) : "" }));
+  }
+
+  /**
+   * @param {string} _
+   * @param {{word: string, kind: string}[]} tokens
+   */
+  endOfResults(_, tokens) {
+    return tokens.findIndex(({ word }) => word === " = ");
+  }
 }

@@ -1,6 +1,7 @@
 // The list of functions, and the view that the address asks for.
 
 /** @import { Entry } from "./data.js" */
+/** @import { Viewpoint } from "./function.js" */
 import { functionNumbers, index, linkTo } from "./data.js";
 import { brief, byId, html, setChildren } from "./dom.js";
 import { FunctionView } from "./function.js";
@@ -27,11 +28,14 @@ const sortBy = byId("order", HTMLSelectElement);
 let view = null;
 
 function listFunctions() {
-  const wanted = search.value.replace(/^@/, "").toLowerCase();
+  const typed = search.value.trim().replace(/^@/, "");
+  const wanted = typed.toLowerCase();
+  /** @type {(entry: Entry) => number} */
+  const exactness = ({ name }) => Number(name === typed) + Number(name.toLowerCase() === wanted);
   const entries = index.functions
     .filter((entry) => entry.name.toLowerCase().includes(wanted))
     .filter((entry) => changedBy.value === "" || chosenStep(entry) !== undefined)
-    .sort(ORDERS[sortBy.value]);
+    .sort((a, b) => exactness(b) - exactness(a) || ORDERS[sortBy.value](a, b));
   setChildren(list, entries.slice(0, MOST_LISTED).map(functionLink));
   if (entries.length === 0) list.append(html("p", { class: "empty" }, "No function matches."));
   if (entries.length > MOST_LISTED) list.append(html("p", { class: "empty" }, "Search to find the rest."));
@@ -64,8 +68,15 @@ function showAddress() {
   const address = new URLSearchParams(location.hash.slice(1));
   const name = address.get("name");
   const number = name === null ? undefined : functionNumbers.get(name);
-  view = number === undefined ? null : new FunctionView(main, number, Number(address.get("step") ?? Infinity));
+  // From step to step, what is lit and the zoom stay. Going back, all is as it was left.
+  const { chosen, scale } = view?.name === name ? view.viewpoint() : { chosen: null, scale: undefined };
+  /** @type {Viewpoint | null} */
+  const left = history.state;
+  const step = Number(address.get("step") ?? Infinity);
+  view = number === undefined ? null : new FunctionView(main, number, step, left ?? { chosen, scale });
   if (!view) main.replaceChildren(overview());
+  if (!left && address.has("block")) view?.reveal((block) => block.label === address.get("block"));
+  if (!left && address.has("hottest")) view?.goToHottest();
   document.title = `${view ? `@${view.name}` : index.title} · irtool report`;
   markCurrent();
 }
@@ -78,6 +89,7 @@ function onKey(event) {
     ArrowLeft: () => view?.stepBy(-1),
     ArrowRight: () => view?.stepBy(1),
     n: () => view?.nextChange(),
+    h: () => view?.goToHottest(),
     Escape: () => view?.choose(null),
     "/": () => search.focus(),
   };
@@ -96,6 +108,10 @@ search.addEventListener("keydown", ({ key }) => {
   if (key !== "Enter") return;
   list.querySelector("a")?.click();
   search.blur();
+  view?.focus();
+});
+addEventListener("click", ({ target }) => {
+  if (target instanceof Element && target.closest("a")) history.replaceState(view?.viewpoint() ?? null, "");
 });
 addEventListener("keydown", onKey);
 addEventListener("hashchange", showAddress);

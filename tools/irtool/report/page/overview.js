@@ -1,13 +1,13 @@
 // The first view: what went wrong if anything did, and the time and effect of each pass.
 
 /** @import { Entry } from "./data.js" */
-import { functionNumbers, index, linkTo } from "./data.js";
+import { functionNumbers, index, linkTo, linkToBlock, readDetails, rebuild } from "./data.js";
 import { bar, counted, duration, exact, html, signed, table } from "./dom.js";
 
 const LISTED = 10;
 
 export function overview() {
-  const { title, pipeline, notes, functions, passes } = index;
+  const { title, pipeline, notes, ending, functions, passes } = index;
   const [before, after] = [total(functions, (it) => it.before), total(functions, (it) => it.after)];
   const time = duration(total(passes, (pass) => pass.micros));
   const summary = `${counted(functions.length, "function")}, ${exact(before)} → ${counted(after, "instruction")}, ${time} in passes`;
@@ -18,9 +18,11 @@ export function overview() {
     html("p", {}, summary),
     html("p", {}, html("code", {}, pipeline.replaceAll(",", ", ") || "no passes")),
     ...notes.map((note) => html("p", { class: "note" }, note)),
+    ...(ending ? [html("pre", { class: "fault" }, `The program stopped with an error.\n${ending}`)] : []),
     ...faultSection(),
     ...(passes.length ? [html("h2", {}, "Passes"), passTable()] : []),
     ...functionSection(),
+    ...blockSection(),
   );
 }
 
@@ -37,8 +39,9 @@ function faultSection() {
   const { fault } = index;
   if (!fault) return [];
   const section = [html("pre", { class: "fault" }, fault.text)];
-  if (fault.function === null || !functionNumbers.has(fault.function)) return section;
-  const link = html("a", { href: linkTo(fault.function, fault.step) }, `Go to @${fault.function} at step ${fault.step}`);
+  const name = fault.function ?? index.functions.find((it) => it.changes.some(([step]) => step === fault.step))?.name;
+  if (name === undefined || !functionNumbers.has(name)) return section;
+  const link = html("a", { href: linkTo(name, fault.step) }, `Go to @${name} at step ${fault.step}`);
   return [html("p", {}, link), ...section];
 }
 
@@ -64,7 +67,7 @@ function functionSection() {
   const weight = (entry) => (hasRun ? entry.blocksRun ?? 0 : entry.after);
   const top = index.functions.filter(weight).sort((a, b) => weight(b) - weight(a)).slice(0, LISTED);
   const rows = top.map((entry) => [
-    html("a", { href: linkTo(entry.name) }, html("code", {}, `@${entry.name}`)),
+    html("a", { href: linkTo(entry.name) + (hasRun ? "&hottest" : "") }, html("code", {}, `@${entry.name}`)),
     exact(entry.before),
     exact(entry.after),
     ...(hasRun ? [exact(entry.traces), exact(weight(entry))] : []),
@@ -72,4 +75,19 @@ function functionSection() {
   ]);
   const headings = ["Function", ">Size before", ">After", ...(hasRun ? [">Traces", ">Blocks run"] : []), ""];
   return rows.length ? [html("h2", {}, hasRun ? "Busiest functions" : "Largest functions"), table(headings, rows)] : [];
+}
+
+function blockSection() {
+  const { hottestBlocks } = index;
+  const names = [...new Set(hottestBlocks.map(([name]) => name))];
+  const blocksOf = new Map(names.map((name) => {
+    const details = readDetails(functionNumbers.get(name) ?? 0);
+    return [name, rebuild(details, details.versions.length - 1).blocks];
+  }));
+  const rows = hottestBlocks.map(([name, number, count]) => {
+    const label = blocksOf.get(name)?.[number]?.label ?? "";
+    const link = html("a", { href: linkToBlock(name, label) }, html("code", {}, `${label} in @${name}`));
+    return [link, exact(count), bar(count / hottestBlocks[0][2])];
+  });
+  return rows.length ? [html("h2", {}, "Hottest blocks"), table(["Block", ">Runs", ""], rows)] : [];
 }
