@@ -10,6 +10,7 @@ mod cli;
 mod compatibility;
 mod damaged;
 mod debug;
+mod editors;
 mod embedding;
 mod engines;
 mod layers;
@@ -23,6 +24,7 @@ mod support;
 mod symbols;
 mod text;
 mod tools;
+mod transform;
 
 use std::process::Command;
 

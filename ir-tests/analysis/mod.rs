@@ -1,7 +1,11 @@
 //! The analyses against their definitions, on random graphs.
 
-use std::collections::BTreeSet;
+mod evolution;
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use irtool::analysis::{Analysis, Dataflow};
 use irtool::prelude::*;
 use irtool::unstable::random_module;
 
@@ -19,6 +23,130 @@ fn a_dominator_is_on_every_path_from_the_entry() {
             assert_eq!(tree.idom(block), strict.max_by_key(|&b| tree.depth(b)));
         }
     }
+}
+
+/// The blocks that every path to a point has passed.
+struct Passed;
+
+impl Dataflow for Passed {
+    type State = Blocks;
+
+    fn boundary(&self, _: &Function) -> Blocks {
+        Blocks::new()
+    }
+
+    fn join(&self, state: &mut Blocks, other: &Blocks) {
+        state.retain(|block| other.contains(block));
+    }
+
+    fn transfer(&self, func: &Function, inst: Inst, state: &mut Blocks) {
+        state.insert(func.block_of(inst));
+    }
+}
+
+#[test]
+fn a_forward_problem_finds_the_dominators() {
+    for func in graphs() {
+        let (solution, tree) = (func.solve(&Passed), func.dom_tree());
+        for block in func.blocks() {
+            let dominators = func.blocks().filter(|&above| tree.dominates(above, block)).collect();
+            assert_eq!(solution.leaving(block), tree.contains(block).then_some(dominators));
+        }
+    }
+}
+
+struct Live;
+
+impl Dataflow for Live {
+    type State = BTreeSet<Value>;
+    const IS_BACKWARD: bool = true;
+
+    fn boundary(&self, _: &Function) -> Self::State {
+        BTreeSet::new()
+    }
+
+    fn join(&self, live: &mut Self::State, other: &Self::State) {
+        live.extend(other);
+    }
+
+    fn transfer(&self, func: &Function, inst: Inst, live: &mut Self::State) {
+        live.retain(|value| !func.results(inst).contains(value));
+        let is_read = |&&it: &&Value| func.is_register(it) && func.op(inst) != Op::Phi;
+        live.extend(func.operands(inst).iter().filter(is_read));
+    }
+
+    fn edge(&self, func: &Function, from: Block, to: Block, live: &mut Self::State) {
+        let inputs = func.phis(to).filter_map(|phi| func.phi_input(phi, from));
+        live.extend(inputs.filter(|&input| func.is_register(input)));
+    }
+}
+
+#[test]
+fn a_backward_problem_finds_the_live_registers() {
+    let programs = (0..20).map(|seed| {
+        let mut module = random_module(seed);
+        irtool::pass::Pipeline::parse("mem2reg").unwrap().run(&mut module).unwrap();
+        module
+    });
+    let functions = programs.flat_map(|it| Vec::from_iter(it.functions().map(|it| it.1.clone())));
+    for func in functions.chain(graphs()) {
+        let (solution, liveness) = (func.solve(&Live), func.liveness());
+        for &block in func.cfg().reverse_postorder() {
+            let expected = liveness.live_out(block).iter().copied().collect();
+            assert_eq!(solution.entering(block), Some(&expected));
+        }
+    }
+}
+
+#[test]
+fn a_block_runs_as_often_as_its_edges_bring() {
+    let mut loops_seen = 0;
+    for func in graphs() {
+        let (cfg, tree, frequencies) = (func.cfg(), func.dom_tree(), func.frequencies());
+        let is_irreducible = |(from, to)| {
+            cfg.successors(from).contains(&to)
+                && cfg.closes_cycle(from, to)
+                && !tree.dominates(to, from)
+        };
+        assert!(func.blocks().all(|block| frequencies.of(block).is_finite()));
+        if pairs(&func).any(is_irreducible) || func.blocks().any(|it| frequencies.of(it) > 1e6) {
+            continue;
+        }
+        for block in func.blocks().skip(1) {
+            let share = |&from: &Block| frequencies.of(from) * frequencies.probability(from, block);
+            let arriving: f64 = cfg.predecessors(block).iter().map(share).sum();
+            assert!((frequencies.of(block) - arriving).abs() <= 1e-6 * arriving);
+        }
+        loops_seen += func.loops().iter().count();
+    }
+    assert!(loops_seen > 20, "{loops_seen}");
+}
+
+#[test]
+fn an_analysis_of_ones_own_lasts_until_an_edit_outdates_it() {
+    struct Count<const IS_ABOUT_EDGES: bool>(usize);
+
+    impl<const IS_ABOUT_EDGES: bool> Analysis for Count<IS_ABOUT_EDGES> {
+        const IS_ABOUT_EDGES: bool = IS_ABOUT_EDGES;
+
+        fn compute(func: &Function) -> Self {
+            Self(if IS_ABOUT_EDGES {
+                func.cfg().reverse_postorder().len()
+            } else {
+                func.insts().count()
+            })
+        }
+    }
+
+    let mut func = Function::new("f", Signature::default());
+    let ret = func.append(func.entry()).ret(&[]);
+    let (blocks, insts) = (func.analysis::<Count<true>>(), func.analysis::<Count<false>>());
+    assert!(Arc::ptr_eq(&insts, &func.analysis()));
+    func.before(ret).effect(Op::Fence, &[]);
+    assert!(Arc::ptr_eq(&blocks, &func.analysis()));
+    assert_eq!((insts.0, func.analysis::<Count<false>>().0), (1, 2));
+    func.split_block(ret);
+    assert_eq!((blocks.0, func.analysis::<Count<true>>().0), (1, 2));
 }
 
 #[test]

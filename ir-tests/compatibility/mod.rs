@@ -83,8 +83,16 @@ fn stored_pipelines_parse() {
 fn stored_options_are_accepted() {
     let folder = Folder::with(&[]);
     for line in stored_lines("options.txt") {
-        folder.run(&format!("{line} -help"), 0);
+        help(&folder, &format!("{line} -help"));
     }
     folder.run("-no-such-option -help", 2);
     folder.run("-emit=nothing -help", 2);
+}
+
+/// What a command line that asks for help prints. `cc` takes irtool's options from the environment.
+fn help(folder: &Folder, line: &str) -> String {
+    let Some(flags) = line.strip_prefix("cc ") else { return folder.run(line, 0) };
+    let output = folder.command("cc").env("IRTOOL_FLAGS", flags).output().unwrap();
+    assert!(output.status.success(), "{line}\n{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
 }

@@ -79,3 +79,14 @@ fn a_symbol_that_a_command_inserts_gets_no_annotations() {
     let output = succeed(with_passes(&folder, "exec<echo extern @new; cat>").arg("in.ir"));
     assert_eq!(output, "extern @new\nextern @old !annotation(\"a\")\n");
 }
+
+#[test]
+fn a_command_can_ask_for_copies_in_place_of_phis() {
+    let folder = Folder::with(&[("squares.ir", SQUARES)]);
+    for pass in ["exec", "exec-with-hints", "exec-json"] {
+        let mut command = with_passes(&folder, &format!("mem2reg,{pass}<nonssa; tee seen>,cse"));
+        assert_eq!(succeed(command.args(["squares.ir", "-run"])), "285\n");
+        let seen = String::from_utf8(folder.read("seen")).unwrap();
+        assert!(seen.contains("copy") && !seen.contains("phi"), "{seen}");
+    }
+}

@@ -71,6 +71,47 @@ fn passes_that_fail() {
     insta::assert_snapshot!(refusals(&folder, "-load-pass-plugin=faulty -p ", &cases));
 }
 
+#[test]
+fn invalid_ir_can_be_seen() {
+    let folder = folder_with(&["faulty"]);
+    for pass in ["dangle", "dangle-in-module"] {
+        let command = format!("squares.ir -load-pass-plugin=faulty -p mem2reg,{pass}");
+        assert_contains(&folder.run(&command, 1), &format!("help: `-print-after={pass}` shows it"));
+        let text =
+            folder.run(&format!("{command} -print-after={pass} -filter-print-funcs=main"), 1);
+        assert_contains(&text, &format!("Dump After faulty::{pass} on @main ***\nfunc @main"));
+        assert!(!text.contains("= add i64"), "{text}");
+    }
+}
+
+#[test]
+fn a_plugin_without_the_built_in_passes_is_told_so() {
+    let text = folder_with(&["faulty"]).run("squares.ir -load-pass-plugin=faulty -p run-dce", 1);
+    assert_contains(&text, "there is no `dce`: this irtool has no built-in passes");
+    assert_contains(&text, r#"features = ["passes"]"#);
+}
+
+#[test]
+fn a_function_that_is_instrumented_loses_its_promise() {
+    let source = "
+        global @count = i32 0
+        func @leaf() {\n ret\n}
+        func @pure() readnone {\n call void @leaf()\n ret\n}
+        func @untouched() readnone {\n ret\n}
+        func @main() -> i32 {\n call void @pure()\n %n = load i32 @count\n ret i32 %n\n}";
+    let folder = folder_with(&["faulty", "block-counts"]);
+    folder.write("a.ir", source.as_bytes());
+    folder.run("a.ir -load-pass-plugin=faulty -p count-leaf,dce -run", 1);
+    let kept = |pass: &str| folder.run(&format!("a.ir {pass}"), 0).matches("readnone").count();
+    assert_eq!(kept("-load-pass-plugin=faulty -p count-main"), 2);
+    assert_eq!(kept("-load-pass-plugin=faulty -p count-leaf"), 1);
+    assert_eq!(kept("-load-pass-plugin=block-counts -p block-counts"), 0);
+    assert_contains(
+        &folder.run("a.ir -load-pass-plugin=faulty -p count-leaf,dce", 0),
+        "call void @pure()",
+    );
+}
+
 #[cfg(unix)]
 #[test]
 fn passes_that_end_the_process() {

@@ -23,7 +23,15 @@ use crate::support::{Folder, assert_contains};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const SQUARES: &str = include_str!("../../examples/squares.ir");
-const EXAMPLES: [&str; 3] = ["peephole", "strength-reduce", "block-counts"];
+const EXAMPLES: [&str; 7] = [
+    "peephole",
+    "strength-reduce",
+    "block-counts",
+    "dead-args",
+    "unswitch",
+    "bounds-check",
+    "taint",
+];
 
 /// All crates that the tests build share this folder, and so their dependencies.
 fn target() -> PathBuf {
@@ -123,6 +131,33 @@ fn the_examples_keep_what_random_programs_compute() {
     for counter in ["instructions rewritten", "preheaders inserted", "instructions reduced"] {
         assert_contains(&counters, counter);
     }
+}
+
+#[test]
+fn the_examples_that_copy_loops_and_change_signatures_stand_stress() {
+    let folder = folder_with(&["dead-args", "unswitch", "bounds-check"]);
+    for name in ["dead-args", "unswitch", "bounds-check"] {
+        let text =
+            folder.run(&format!("stress -count=12 -load-pass-plugin={name} -p sroa,{name}"), 0);
+        assert_contains(&text, "no fault in");
+    }
+}
+
+#[test]
+fn remarks_cross_from_a_plugin() {
+    let folder = folder_with(&["builtin-passes"]);
+    folder.write("a.ir", include_bytes!("../passes/remarks.ir"));
+    let remarks = |passes: &str| {
+        folder.run(
+            &format!(
+                "a.ir -load-pass-plugin=builtin-passes -pass-remarks=. -disable-output -p {passes}"
+            ),
+            0,
+        )
+    };
+    let text = remarks("builtin-passes::inline,builtin-passes::licm");
+    assert_eq!(text.matches(": remark: ").count(), 6, "{text}");
+    assert!(remarks("inline,licm").ends_with(&text));
 }
 
 #[test]

@@ -27,6 +27,18 @@ fn wrong_arithmetic_shrinks() {
 }
 
 #[test]
+fn the_file_that_its_commands_name_is_written() {
+    let folder = workshop();
+    let mut command =
+        folder.command("reduce victims.ir -load-pass-plugin=faulty -p mem2reg,wrong-arithmetic");
+    let output = command.env("TMPDIR", folder.path()).output().unwrap();
+    let text = String::from_utf8(output.stderr).unwrap();
+    let named =
+        text.split_whitespace().find(|word| word.contains("reduced") && word.ends_with(".ir"));
+    assert_eq!(std::fs::read(folder.path().join(named.unwrap())).unwrap(), output.stdout, "{text}");
+}
+
+#[test]
 fn cse_that_ignores_dominance_shrinks() {
     shrinks("wrong-cse", "", "fails on");
 }

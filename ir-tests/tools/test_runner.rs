@@ -87,6 +87,27 @@ func @g() {
 }
 
 #[test]
+fn update_finds_a_function_whatever_its_linkage() {
+    let functions = ["func @f", "internal func @g", "weak func @h"]
+        .map(|head| format!("{head}() {{\n  ret\n}}\n"));
+    let folder = Folder::with(&[(
+        "a.ir",
+        &format!("; RUN: irtool %s | FileCheck %s\n{}", functions.concat()),
+    )]);
+    folder.run("test -update a.ir", 0);
+    let text = String::from_utf8(folder.read("a.ir")).unwrap();
+    for function in functions {
+        let head = function.lines().next().unwrap();
+        assert_contains(
+            &text,
+            &format!(
+                "; CHECK-LABEL: {head}\n; CHECK-NEXT: entry:\n; CHECK-NEXT:   ret\n; CHECK-NEXT: }}\n{function}"
+            ),
+        );
+    }
+}
+
+#[test]
 fn update_leaves_alone_what_it_cannot_improve() {
     for (text, status, reason) in [
         ("; RUN: echo a | FileCheck %s\n; CHECK-NOT: b\n", 0, "hand-written"),

@@ -19,6 +19,7 @@ mod pass;
 mod prove;
 mod targets;
 mod vectors;
+mod workbench;
 mod x87;
 
 use std::fmt::{Debug, Display};

@@ -46,7 +46,7 @@ fn every_option_is_stored() {
             let mut rests = words.iter().filter_map(|word| word.strip_prefix(option));
             rests.any(|rest| rest.is_empty() || rest.starts_with('=') || is_capital)
         };
-        let options = options_in(&folder.run(&format!("{command} -h"), 0));
+        let options = options_in(&crate::compatibility::help(&folder, &format!("{command} -h")));
         let unstored =
             options.iter().filter(|it| !["-h", "-help"].contains(&it.as_str()) && !is_stored(it));
         missing.extend(unstored.map(|option| format!("{command} {option}").trim().to_owned()));
