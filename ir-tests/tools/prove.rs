@@ -28,6 +28,19 @@ fn prove_fold(folder: &Folder, options: &[&str]) -> String {
     String::from_utf8(output.stderr).unwrap()
 }
 
+/// Nobody would end it if irtool were killed.
+#[cfg(unix)]
+#[test]
+fn a_solver_has_a_time_limit_of_its_own() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = with_solver("unsat");
+    folder.write("z3", b"#!/bin/sh\necho \"$@\" >arguments; exec sh solver");
+    std::fs::set_permissions(folder.path().join("z3"), PermissionsExt::from_mode(0o755)).unwrap();
+    folder.run("half.ir -passes=dce -prove -solver=./z3 -timeout=2", 0);
+    assert_contains(&String::from_utf8(folder.read("arguments")).unwrap(), "-t:7000");
+}
+
 #[test]
 fn without_a_solver_it_says_how_to_get_one() {
     let text = with_solver("").run("half.ir -passes=fold -prove -solver=no-such-solver", 1);

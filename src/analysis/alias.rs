@@ -29,6 +29,18 @@ enum Object {
     Any,
 }
 
+impl Function {
+    /// What `address` is an offset from, past a few `ptradd`s of any offsets: a slot, a global, or any
+    /// other pointer. Any other value is its own origin.
+    pub fn origin(&self, address: Value) -> Value {
+        let base = |&it: &Value| match self.def_view(it)? {
+            (Op::Ptradd, &[base, _]) => Some(base),
+            _ => None,
+        };
+        std::iter::successors(Some(address), base).take(DEPTH).last().unwrap_or(address)
+    }
+}
+
 impl Location {
     /// The bytes from `address` on: `size` of them, if that is known.
     pub fn new(func: &Function, address: Value, size: Option<u64>) -> Self {

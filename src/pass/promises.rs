@@ -11,17 +11,17 @@ use crate::ir::{Attrs, Function, IdMap, IdSet, Inst, Module, Op, Symbol, Symbols
 
 /// What a caller could notice. Symbols go by name, since a command may number them afresh.
 #[derive(PartialEq, Eq, Hash)]
-enum Deed {
+enum Effect {
     Reads,
     Writes,
     Traps,
     Calls(Option<String>),
 }
 
-type Deeds = FxHashMap<Deed, usize>;
+type Effects = FxHashMap<Effect, usize>;
 
 /// What the functions do that make a promise, or that one relies on.
-pub(super) struct Promises(FxHashMap<String, Deeds>);
+pub(super) struct Promises(FxHashMap<String, Effects>);
 
 impl Promises {
     pub fn are_made_in(module: &Module) -> bool {
@@ -29,7 +29,7 @@ impl Promises {
     }
 
     pub fn of(module: &Module) -> Self {
-        let record = |func: &Function| (func.name().to_owned(), deeds(func, module.symbols()));
+        let record = |func: &Function| (func.name().to_owned(), effects(func, module.symbols()));
         Self(relied_on(module).0.into_iter().map(|(_, func)| record(func)).collect())
     }
 
@@ -38,8 +38,8 @@ impl Promises {
         let (functions, callers) = relied_on(module);
         let does_more = |func: &Function| {
             let Some(before) = self.0.get(func.name()) else { return false };
-            let mut now = deeds(func, module.symbols()).into_iter();
-            now.any(|(deed, count)| before.get(&deed).is_none_or(|&old| count > old))
+            let mut now = effects(func, module.symbols()).into_iter();
+            now.any(|(effect, count)| before.get(&effect).is_none_or(|&old| count > old))
         };
         let changed = functions.into_iter().filter(|(_, func)| does_more(func));
         let (mut pending, mut affected) = (Vec::from_iter(changed.map(|it| it.0)), IdSet::new());
@@ -78,27 +78,27 @@ fn relied_on(module: &Module) -> (Vec<(Symbol, &Function)>, IdMap<Symbol, Vec<Sy
     (functions, callers)
 }
 
-fn deeds(func: &Function, symbols: &Symbols) -> Deeds {
-    let mut deeds = Deeds::default();
-    for deed in func.insts().filter_map(|inst| deed(func, inst, symbols)) {
-        *deeds.entry(deed).or_default() += 1;
+fn effects(func: &Function, symbols: &Symbols) -> Effects {
+    let mut effects = Effects::default();
+    for effect in func.insts().filter_map(|inst| effect_of(func, inst, symbols)) {
+        *effects.entry(effect).or_default() += 1;
     }
-    deeds
+    effects
 }
 
-fn deed(func: &Function, inst: Inst, symbols: &Symbols) -> Option<Deed> {
+fn effect_of(func: &Function, inst: Inst, symbols: &Symbols) -> Option<Effect> {
     let (op, effects) = (func.op(inst), func.effects(inst));
     let is_local = |location: Option<Location>| location.is_some_and(|it| it.slot().is_some());
     if effects.is_pure() || op.is_lifetime_marker() {
         None
     } else if op.is_call() || op.is_tail_call() {
         let callee = func.callee(inst, symbols).and_then(|callee| symbols.get(callee));
-        Some(Deed::Calls(callee.map(|it| it.name().to_owned())))
+        Some(Effect::Calls(callee.map(|it| it.name().to_owned())))
     } else if effects.writes_memory() && !is_local(Location::written_by(func, inst)) {
-        Some(Deed::Writes)
+        Some(Effect::Writes)
     } else if effects.reads_memory() && !is_local(Location::read_by(func, inst)) {
-        Some(Deed::Reads)
+        Some(Effect::Reads)
     } else {
-        (effects.may_trap() || matches!(op, Op::Trap(_))).then_some(Deed::Traps)
+        (effects.may_trap() || matches!(op, Op::Trap(_))).then_some(Effect::Traps)
     }
 }

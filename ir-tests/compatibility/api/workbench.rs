@@ -22,6 +22,7 @@ fn edits(
     let _: [Symbol; 2] = [module.add_string(""), module.add_string(b"")];
     let _: fn(&mut Module, Symbol, &str) -> Result<Symbol> = Module::clone_function;
     module.remove_attrs([symbol], Attrs::NONE);
+    let _: fn(&Function, Value) -> Value = Function::origin;
     let _: fn(Op, Attrs) -> Op = Op::with_attrs;
     let _: [Value; 2] =
         [build.atomic_load(Type::I8, value), build.atomic_rmw(Rmw::Add, symbol, value)];

@@ -43,18 +43,20 @@ impl Evolution<'_> {
         let is_safe = |is_signed| {
             let range = Range::of(self.func.ty(counter.value), is_signed);
             let tested = [self.loops.header(self.id), self.loops.latches(self.id)[0]];
-            tested.into_iter().any(|block| self.stops(block, counter, step, range).is_some())
+            tested.into_iter().any(|block| self.stops_in_range(block, counter, step, range))
         };
         // What climbs from zero and stays a signed number is an unsigned one too.
         let climbs = step > 0 && self.func.as_int(counter.start).is_some_and(|start| start >= 0);
         (is_safe(is_signed) || !is_signed && climbs && is_safe(true)).then_some(step)
     }
 
-    /// Gives something if the test of `block` ends the loop before `counter` leaves the range.
-    fn stops(&self, block: Block, counter: Induction, step: i64, range: Range) -> Option<()> {
-        let test = self.exit_test(block)?;
-        let is_stepped = self.step(counter.value, test.counter) == Some((counter.op, counter.step));
-        (is_stepped || test.counter == counter.value).then_some(())?;
+    /// Whether the test of `block` ends the loop before `counter` leaves the range.
+    fn stops_in_range(&self, block: Block, counter: Induction, step: i64, range: Range) -> bool {
+        let Some(test) = self.exit_test(block) else { return false };
+        let tests_next = self.step(counter.value, test.counter) == Some((counter.op, counter.step));
+        if !tests_next && test.counter != counter.value {
+            return false;
+        }
         let start = self.func.as_int(counter.start).map(|start| range.read(start));
         let fits_after = |steps: u64| {
             let distance = i128::from(steps) * i128::from(step);
@@ -62,19 +64,22 @@ impl Evolution<'_> {
         };
         let count = self.trip_count_at(block).and_then(|count| count.as_constant());
         if count.is_some_and(|count| fits_after(count - 1)) {
-            return Some(());
+            return true;
         }
-        let (cond, limit) = strict(test.cond, Polynomial::of(self.func, test.limit))?;
-        let is_in_the_way = cond.is_signed() == range.is_signed && is_upward(cond)? == (step > 0);
-        // A test that comes after the step does not protect the first one.
-        let starts_well = !is_stepped
+        // By induction: a value that has passed the test is short of the limit, so the next step fits.
+        let limit = Polynomial::of(self.func, test.limit);
+        let Some((cond, limit)) = strict(test.cond, limit) else { return false };
+        let moves_towards_limit =
+            cond.is_signed() == range.is_signed && is_upward(cond) == Some(step > 0);
+        // A test of the next value comes too late for the first step.
+        let first_step_fits = !tests_next
             || fits_after(1)
-            || step.unsigned_abs() == 1 && self.is_guarded(counter, cond).is_some();
-        (is_in_the_way && starts_well && range.has_room_past(limit.as_int(), step)).then_some(())
+            || step.unsigned_abs() == 1 && self.guard(counter, cond).is_some();
+        moves_towards_limit && first_step_fits && range.has_room_past(limit.as_int(), step)
     }
 
-    /// Gives something if the loop is only entered when the start compares with anything as `cond` says.
-    fn is_guarded(&self, counter: Induction, cond: IntCond) -> Option<()> {
+    /// A block above the loop that lets it be entered only if the start compares with something as `cond` says.
+    fn guard(&self, counter: Induction, cond: IntCond) -> Option<Block> {
         let (func, mut below) = (self.func, self.loops.header(self.id));
         let entries = func.predecessors(below).filter(|&it| !self.loops.contains(self.id, it));
         let mut above = super::the_only(entries)?;
@@ -86,7 +91,7 @@ impl Evolution<'_> {
             {
                 let known = if below == if_true { tested } else { tested.negated() };
                 if [(x, known), (y, known.swapped())].contains(&(counter.start, cond)) {
-                    return Some(());
+                    return Some(above);
                 }
             }
             (below, above) = (above, func.single_predecessor(above)?);

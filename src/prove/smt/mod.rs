@@ -50,7 +50,7 @@ impl Solver {
     /// Fails unless the command answers a first query.
     pub fn new(command: Vec<String>, limit: Duration) -> Result<Self> {
         const START_LIMIT: Duration = Duration::from_secs(30);
-        let mut process = Process::start(&command)?;
+        let mut process = Process::start(&command, limit)?;
         let answer = process.ask("(set-logic QF_BV)\n(check-sat)\n", START_LIMIT);
         if !matches!(&answer, Ok(Some(text)) if text.trim() == "sat") {
             let error = Error::new(format!("`{}` does not answer in SMT-LIB", command.join(" ")));
@@ -122,7 +122,7 @@ impl Session<'_> {
         let mut process = self.process.borrow_mut();
         let process = match &mut *process {
             Some(running) => running,
-            none => none.insert(Process::start(&self.solver.command)?),
+            none => none.insert(Process::start(&self.solver.command, self.solver.limit)?),
         };
         let script = format!("(reset)\n(set-option :produce-models true)\n{script}");
         let Some(answer) = process.ask(&script, limit)? else { return Ok(None) };

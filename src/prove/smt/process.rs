@@ -19,20 +19,24 @@ pub(super) struct Process {
 
 impl Process {
     /// A bare `z3` or `cvc5` gets the options with which it reads SMT-LIB from its standard input.
-    pub fn start(command: &[String]) -> Result<Self> {
+    /// It also gets a time limit just past ours, so that it ends by itself if this process is killed.
+    pub fn start(command: &[String], limit: Duration) -> Result<Self> {
         let (program, args) =
             command.split_first().ok_or_else(|| Error::new("no solver is named"))?;
         let name = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
-        let usual: &[&str] = match args {
+        let milliseconds = (limit.as_millis() + 5_000).min(i32::MAX as u128);
+        let usual = match args {
             // Its older solver for arithmetic is far quicker on large coefficients.
-            [] if name.starts_with("z3") => &["-in", "smt.arith.solver=2"],
-            [] if name.starts_with("cvc") => &["--lang=smt2", "--incremental"],
-            _ => &[],
+            [] if name.starts_with("z3") => format!("-in smt.arith.solver=2 -t:{milliseconds}"),
+            [] if name.starts_with("cvc") => {
+                format!("--lang=smt2 --incremental --tlimit-per={milliseconds}")
+            }
+            _ => String::new(),
         };
         let mut command = Command::new(program);
         command
             .args(args)
-            .args(usual)
+            .args(usual.split_whitespace())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null());

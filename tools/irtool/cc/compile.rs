@@ -14,6 +14,7 @@ use irtool::prove::Change;
 use irtool::unstable::{self, ObjectFile, Purpose};
 
 use super::job::Job;
+use super::remains::Remains;
 use super::totals::Totals;
 use crate::arguments;
 use crate::check::Timeout;
@@ -21,6 +22,8 @@ use crate::failure::Failure;
 use crate::optimize::{Output, Passes, Remarks, Watch, remark, start_threads, tables};
 use crate::prove::Solver;
 use crate::signals::PluginReporter;
+
+const NO_SIZES: &str = "the sizes of objects are not worked out, so `_FORTIFY_SOURCE` checks less";
 
 /// What `IRTOOL_FLAGS` may hold.
 #[derive(clap::Parser)]
@@ -111,14 +114,23 @@ impl Compiler {
         totals: &mut Totals,
     ) -> Result<(), Stop> {
         let text = job.stopping_at_ir(self.flags.are_given).capture(input)?;
-        let mut module = import(text, job.input(), target).map_err(Stop::refused)?;
+        let text = irtool::text::decode(text).map_err(Stop::refused)?;
+        let remains = Remains::of(&text);
+        let (mut module, mut warnings) =
+            import(text, job.input(), target).map_err(Stop::refused)?;
         self.optimize(&mut module, job, totals)?;
+        if let Some(name) = remains.forbidden_call(&module) {
+            return Err(Stop::Refused(format!(
+                "a call of `{name}`, which must not be called, is left"
+            )));
+        }
+        warnings.extend(remains.asks_for_sizes.then(|| NO_SIZES.to_owned()));
         if !job.wants_debug_info() {
             unstable::remove_debug_info(&mut module);
         }
         let mut options = CodeOptions::default();
         options.target = Some(target);
-        options.cpu = (target == Architecture::X86_64).then(|| job.cpu());
+        options.cpu = (target == Architecture::X86_64).then_some(remains.cpu);
         let output = Output::open(job.output())?;
         if job.has("-emit-obj") {
             let object = ObjectFile::new(&module, &options).map_err(Stop::refused)?;
@@ -128,13 +140,19 @@ impl Compiler {
                 exec::assembly(&module, &options).map_err(Stop::refused)?.as_bytes(),
             )?;
         }
+        for warning in warnings.iter().filter(|_| !job.has("-w")) {
+            remark(&format!("{}: warning: {warning}\n", job.input().display()));
+        }
         totals.count("cc - files compiled", 1);
         Ok(())
     }
 
     fn optimize(&self, module: &mut Module, job: &Job, totals: &mut Totals) -> Result<(), Failure> {
         let Flags { passes, prove, solver, limit, watch, totals: path, .. } = &self.flags;
-        let pipeline = passes.parse_before_preset(&self.registry, job.level())?;
+        let pipeline = passes.parse_before_preset(&self.registry, job.level());
+        let pipeline = pipeline.map_err(|it| {
+            Failure::Failed(format!("{}note: in `IRTOOL_FLAGS`\n", it.into_text()))
+        })?;
         let heading = |text: &str| remark(&format!("{}: {text}", job.input().display()));
         if *prove {
             let changes = || Ok(Change::of_pipeline(&pipeline, &mut module.clone())?);
@@ -158,15 +176,16 @@ impl Compiler {
     }
 }
 
-fn import(text: Vec<u8>, source: &Path, target: Architecture) -> irtool::Result<Module> {
+/// Also gives the warnings.
+fn import(
+    text: String,
+    source: &Path,
+    target: Architecture,
+) -> irtool::Result<(Module, Vec<String>)> {
     let name = format!("{}.ll", source.display());
-    let (draft, warnings) =
-        unstable::import_draft(&irtool::text::decode(text)?, &name, Some(target))?;
+    let (draft, warnings) = unstable::import_draft(&text, &name, Some(target))?;
     let (module, _) = draft.finish(Purpose { entry: None, is_kept: true, has_libraries: false })?;
-    for warning in warnings {
-        remark(&format!("{}: warning: {}\n", source.display(), warning.message()));
-    }
-    Ok(module)
+    Ok((module, warnings.iter().map(|warning| warning.message().to_owned()).collect()))
 }
 
 fn leave_to_clang(

@@ -7,13 +7,14 @@ use std::io::Seek;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 
-use irtool::exec::{Architecture, Cpu};
+use irtool::exec::Architecture;
 
 use crate::failure::Failure;
 use crate::quote::quote;
 
-/// The starts of the options that LLVM's own passes or its code generator carry out.
-const NEEDS_LLVM: [&str; 13] = [
+/// The starts of the options and target features that only LLVM's passes or its code generator carry out.
+const NEEDS_LLVM: &[&str] = &[
+    // Instrumentation.
     "-fsanitize=",
     "-fsanitize-coverage",
     "-fprofile-instrument=",
@@ -21,13 +22,25 @@ const NEEDS_LLVM: [&str; 13] = [
     "-coverage-notes-file",
     "-fxray-instrument",
     "-fpass-plugin=",
+    "-pg",
+    // Other outputs.
     "-fembed-bitcode",
-    "-fsplit-stack",
     "-split-dwarf-output",
+    "-stack-usage-file",
+    // Another ABI, or limits on the code.
+    "-fsplit-stack",
+    "-femulated-tls",
+    "-fsemantic-interposition",
     "-mcmodel=",
     "-disable-red-zone",
-    "-pg",
+    "+soft-float",
+    "+reserve-",
+    "+retpoline",
+    "+lvi-",
+    "+harden-sls",
 ];
+/// Whole words: the features without which there are no registers for floats.
+const NO_FLOATS: [&str; 4] = ["-sse", "-sse2", "-fp-armv8", "-neon"];
 
 /// A program and its arguments.
 pub struct Job(Vec<OsString>);
@@ -93,33 +106,21 @@ impl Job {
 
     /// The machine, or else why this job is not for us.
     pub fn architecture(&self) -> Result<Architecture, String> {
-        let needs_llvm = |word: &&str| NEEDS_LLVM.iter().any(|start| word.starts_with(start));
+        let needs_llvm = |word: &&str| {
+            let asks_for_syntax = word.ends_with("x86-asm-syntax=intel") && self.has("-S");
+            let is_listed = NEEDS_LLVM.iter().any(|start| word.starts_with(start));
+            is_listed && *word != "-mcmodel=small" || NO_FLOATS.contains(word) || asks_for_syntax
+        };
         if let Some(option) = self.texts().find(needs_llvm) {
-            return Err(format!("only LLVM carries out `{option}`"));
+            return Err(format!(
+                "only LLVM carries out `{}`",
+                option.split(',').next().unwrap_or(option)
+            ));
         }
         let triple = self.values("-triple").next().unwrap_or_default().to_string_lossy();
         let known = triple.split('-').next().and_then(|name| name.parse().ok());
         let known = known.filter(|_| triple.contains("-linux"));
         known.ok_or_else(|| format!("the target `{triple}` is not supported"))
-    }
-
-    /// The best level of x86-64 that the command allows. `-march=native` lists its features.
-    pub fn cpu(&self) -> Cpu {
-        const V2: [&str; 2] = ["sse4.2", "popcnt"];
-        const V3: [&str; 6] = ["avx2", "bmi", "bmi2", "fma", "lzcnt", "movbe"];
-        let says = |sign: char, name: &str| {
-            self.values("-target-feature").any(|it| *it == *format!("{sign}{name}"))
-        };
-        let named = self.values("-target-cpu").next_back().and_then(OsStr::to_str);
-        let level = named.and_then(|name| name.strip_prefix("x86-64-v")?.parse().ok()).unwrap_or(1);
-        let allows = |least: u8, features: &[&str]| {
-            features.iter().all(|name| (level >= least || says('+', name)) && !says('-', name))
-        };
-        match (allows(2, &V2), allows(3, &V3)) {
-            (true, true) => Cpu::X86_64V3,
-            (true, false) => Cpu::X86_64V2,
-            (false, _) => Cpu::X86_64,
-        }
     }
 
     /// The same job, but it prints LLVM IR as it is before LLVM's optimizer. With `is_for_people`, that has

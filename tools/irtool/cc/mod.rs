@@ -7,6 +7,7 @@
 mod clang;
 mod compile;
 mod job;
+mod remains;
 mod totals;
 
 use std::ffi::OsString;
@@ -26,6 +27,9 @@ pub fn run(mode: &[&str], words: &[OsString]) -> Result<ExitCode, Failure> {
     else {
         return clang.run(words);
     };
+    if words.iter().any(|word| word.as_encoded_bytes().starts_with(b"-MJ")) {
+        remark("warning: `-MJ` writes nothing here\n");
+    }
     let compiler = Compiler::new(flags)?;
     let _reporter = compiler.report_crashes();
     Ok(if run_jobs(&plan, &compiler) { ExitCode::SUCCESS } else { ExitCode::FAILURE })

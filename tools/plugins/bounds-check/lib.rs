@@ -5,8 +5,8 @@
 //! %x = load i32 %item                             print "a.c:7:12: out of bounds", and trap
 //! ```
 //!
-//! It checks each access whose address is made from the object in the same function. In a loop whose
-//! offsets are all known to fit, it checks nothing.
+//! It checks each access of a known size whose address is the object's plus offsets. So it sees more once
+//! pointers are in registers, and calls are inlined. In a loop whose offsets all fit, it checks nothing.
 
 use irtool::analysis::{Evolution, Location};
 use irtool::pass::Point;
@@ -37,7 +37,7 @@ impl ModulePass for BoundsCheck {
         let format = module.add_string("%s: out of bounds\n");
         for symbol in Vec::from_iter(module.functions().map(|(symbol, _)| symbol)) {
             let mut func = module.take_function(symbol).expect("it has a body");
-            let all = func.insts().filter_map(|inst| find(&func, inst, module.symbols()));
+            let all = func.insts().flat_map(|inst| checks(&func, inst, module.symbols()));
             let (safe, needed): (Vec<_>, Vec<_>) = all.partition(|check| is_safe(&func, check));
             cx.count("accesses known to be safe", safe.len());
             cx.count("accesses checked", needed.len());
@@ -56,20 +56,31 @@ impl ModulePass for BoundsCheck {
     }
 }
 
-fn find(func: &Function, inst: Inst, symbols: &Symbols) -> Option<Check> {
-    let (address, ty) = match func.view(inst) {
-        (Op::Load(_), &[address]) => (address, func.ty(func.result(inst))),
-        (Op::Store(_), &[value, address]) => (address, func.ty(value)),
-        _ => return None,
-    };
-    let base =
-        |&it: &Value| func.def_view(it).filter(|def| def.0 == Op::Ptradd).map(|def| def.1[0]);
-    let object = std::iter::successors(Some(address), base).take(16).last()?;
-    let size = match func.as_symbol(object).map(|symbol| &symbols[symbol]) {
-        Some(declared) => declared.global().filter(|_| !declared.is_interposable())?.size(),
-        None => func.static_alloca(func.def(object)?)?.0,
-    };
-    Some(Check { inst, address, object, last: size as i64 - i64::from(ty.bytes()) })
+/// The addresses that `inst` accesses, each with a number of bytes.
+fn accesses(func: &Function, inst: Inst) -> Vec<(Value, Option<i64>)> {
+    let size_of = |value| Some(i64::from(func.ty(value).bytes()));
+    match func.view(inst) {
+        (Op::Load(_) | Op::AtomicRmw(_) | Op::Cmpxchg, &[address, ..]) => {
+            vec![(address, size_of(func.result(inst)))]
+        }
+        (Op::Store(_), &[value, address]) => vec![(address, size_of(value))],
+        (Op::Memset, &[to, _, count]) => vec![(to, func.as_int(count))],
+        (Op::Memcpy, &[to, from, count]) => {
+            vec![(to, func.as_int(count)), (from, func.as_int(count))]
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn checks(func: &Function, inst: Inst, symbols: &Symbols) -> impl Iterator<Item = Check> {
+    accesses(func, inst).into_iter().filter_map(move |(address, bytes)| {
+        let object = func.origin(address);
+        let size = match func.as_symbol(object).map(|symbol| &symbols[symbol]) {
+            Some(declared) => declared.global().filter(|_| !declared.is_interposable())?.size(),
+            None => func.static_alloca(func.def(object)?)?.0,
+        };
+        Some(Check { inst, address, object, last: size as i64 - bytes.filter(|&it| it > 0)? })
+    })
 }
 
 fn is_safe(func: &Function, check: &Check) -> bool {

@@ -28,6 +28,7 @@ struct Flow<'a> {
     sources: IdSet<Symbol>,
     sinks: IdSet<Symbol>,
     sanitizers: IdSet<Symbol>,
+    /// Whether the taint starts at the parameters, and not at the sources.
     taints_params: bool,
 }
 
@@ -45,9 +46,7 @@ impl ModulePass for Taint {
             while functions().any(|(symbol, func)| flow.learn_roles(symbol, func)) {}
             for (_, func) in functions() {
                 for call in flow.leaks(func, false).0 {
-                    let warning = format!("tainted data reaches a sink in @{}", func.name());
-                    let located = symbols.locate(Error::new(warning), func.position(call));
-                    cx.print(located.to_string().replacen("error: ", "warning: ", 1));
+                    cx.print(warning(func, call, symbols));
                     cx.count("leaks", 1);
                 }
             }
@@ -59,21 +58,26 @@ impl ModulePass for Taint {
 impl Flow<'_> {
     /// Says whether the function has turned out to be a new source or sink.
     fn learn_roles(&mut self, symbol: Symbol, func: &Function) -> bool {
-        let (own_leaks, returns_taint) = self.leaks(func, false);
-        let leaks_params = self.leaks(func, true).0.len() > own_leaks.len();
+        let returns_taint = self.leaks(func, false).1;
+        let leaks_params = !self.leaks(func, true).0.is_empty();
         !self.sanitizers.contains(symbol)
             && (returns_taint && self.sources.insert(symbol)
                 || leaks_params && self.sinks.insert(symbol))
     }
 
-    /// The calls that hand taint to a sink, and whether the function may return any.
+    /// The calls that hand taint to a sink, and whether the function may hand any back.
     fn leaks(&mut self, func: &Function, taints_params: bool) -> (Vec<Inst>, bool) {
         self.taints_params = taints_params;
         let (mut calls, mut returns_taint) = (Vec::new(), false);
+        let concerned = if taints_params { &self.sinks } else { &self.sources };
+        if !func.insts().any(|inst| self.calls(func, inst, concerned)) {
+            return (calls, returns_taint);
+        }
         func.solve(self).replay(|inst, tainted| {
             let reads_taint = reads_taint(func, inst, tainted);
             calls.extend((reads_taint && self.calls(func, inst, &self.sinks)).then_some(inst));
-            returns_taint |= reads_taint && func.op(inst) == Op::Ret;
+            let fills_buffer = || func.params().iter().any(|param| tainted.contains(param));
+            returns_taint |= func.op(inst) == Op::Ret && (reads_taint || fills_buffer());
         });
         (calls, returns_taint)
     }
@@ -95,7 +99,7 @@ impl Dataflow for Flow<'_> {
     }
 
     fn transfer(&self, func: &Function, inst: Inst, tainted: &mut Tainted) {
-        let spreads = self.calls(func, inst, &self.sources)
+        let spreads = !self.taints_params && self.calls(func, inst, &self.sources)
             || reads_taint(func, inst, tainted) && !self.calls(func, inst, &self.sanitizers);
         let written = match func.view(inst) {
             // This store replaces all that a scalar slot held.
@@ -112,11 +116,18 @@ impl Dataflow for Flow<'_> {
         };
         if spreads {
             let is_buffer =
-                |&&it: &&Value| func.ty(it) == Type::Ptr && func.is_register(object(func, it));
-            tainted.extend(written.iter().filter(is_buffer).map(|&address| object(func, address)));
+                |&&it: &&Value| func.ty(it) == Type::Ptr && func.is_register(func.origin(it));
+            tainted.extend(written.iter().filter(is_buffer).map(|&address| func.origin(address)));
             tainted.extend(func.results(inst));
         }
     }
+}
+
+fn warning(func: &Function, call: Inst, symbols: &Symbols) -> String {
+    let place = func.position(call).map_or(String::new(), |at| {
+        format!("{}:{}:{}: ", symbols.files()[at.file() as usize], at.line(), at.column())
+    });
+    format!("{place}warning: tainted data reaches a sink in @{}", func.name())
 }
 
 fn reads_taint(func: &Function, inst: Inst, tainted: &Tainted) -> bool {
@@ -124,14 +135,7 @@ fn reads_taint(func: &Function, inst: Inst, tainted: &Tainted) -> bool {
 }
 
 fn is_tainted(func: &Function, value: Value, tainted: &Tainted) -> bool {
-    tainted.contains(&value) || tainted.contains(&object(func, value))
-}
-
-/// What an address is an offset from.
-fn object(func: &Function, value: Value) -> Value {
-    let base =
-        |&it: &Value| func.def_view(it).filter(|def| def.0 == Op::Ptradd).map(|def| def.1[0]);
-    std::iter::successors(Some(value), base).take(16).last().unwrap_or(value)
+    tainted.contains(&value) || tainted.contains(&func.origin(value))
 }
 
 fn fills(func: &Function, value: Value, slot: Value) -> bool {
