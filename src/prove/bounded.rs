@@ -58,6 +58,12 @@ pub(super) fn prove(
     let mut goals = goal::outcome(&mut terms, &runs, is_short);
     goals.extend(goal::accesses(&mut terms, &runs, is_short));
     goals.iter().try_for_each(|goal| goal.prove(&mut terms))?;
+    for (risk, goal) in goal::risks(&mut terms, &runs, is_short) {
+        goal.prove(&mut terms).map_err(|doubt| match doubt {
+            Doubt::Open => Doubt::TooHard(risk.describe().into()),
+            too_hard => too_hard,
+        })?;
+    }
 
     let [always, never] = [true, false].map(|holds| terms.truth(holds));
     if Goal::new(always, [is_short, always]).prove(&mut terms).is_ok() {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::encode::{Access, Runs, What};
+use super::encode::{Access, Risk, Runs, What};
 use super::smt::{Answer, Query};
 use super::term::{Cone, Term, Terms};
 use crate::ir::{IdSet, IntCond, Op, Type};
@@ -27,7 +27,7 @@ pub(super) struct Goal {
 pub(super) enum Doubt {
     /// It may be false, or only need more effort.
     Open,
-    /// The solver has given up, for this reason.
+    /// The solver has given up, or a counterexample cannot show it, for this reason.
     TooHard(String),
 }
 
@@ -134,6 +134,40 @@ pub(super) fn accesses(terms: &mut Terms, [source, target]: &[Runs; 2], both: Te
         goals.push(Goal::new(guard, [is_valid, terms.truth(true)]));
     }
     goals
+}
+
+/// That the target takes no risk but where the source takes the same.
+pub(super) fn risks(
+    terms: &mut Terms,
+    [source, target]: &[Runs; 2],
+    both: Term,
+) -> Vec<(Risk, Goal)> {
+    let mut guards = FxHashMap::<(Risk, Term), Vec<Term>>::default();
+    risks_of(source)
+        .for_each(|(guard, risk, what)| guards.entry((risk, what)).or_default().push(guard));
+    let mut goals = Vec::new();
+    for (guard, risk, what) in risks_of(target) {
+        let same = guards.get(&(risk, what)).map_or(&[][..], Vec::as_slice);
+        if terms.enclosing(guard).any(|outer| same.contains(&outer)) {
+            continue;
+        }
+        let mut reasons = same.to_vec();
+        let others = risks_of(source).filter(|&(_, kind, other)| kind == risk && other != what);
+        for (known, _, other) in others.take(MAX_ACCESSES) {
+            let is_same = terms.op(Op::Icmp(IntCond::Eq), Type::I1, &[what, other]);
+            reasons.push(terms.and(known, is_same));
+        }
+        let (is_taken, guard) = (terms.or(reasons), terms.and(both, guard));
+        goals.push((risk, Goal::new(guard, [is_taken, terms.truth(true)])));
+    }
+    goals
+}
+
+fn risks_of(runs: &Runs) -> impl Iterator<Item = (Term, Risk, Term)> + '_ {
+    runs.events.iter().filter_map(|event| match event.what {
+        What::Risk(risk, what) => Some((event.guard, risk, what)),
+        _ => None,
+    })
 }
 
 pub(super) fn accesses_of(runs: &Runs) -> impl Iterator<Item = (Term, Access)> + '_ {

@@ -265,9 +265,9 @@ impl Induction<'_> {
     fn prove_goals(&mut self, runs: &[Runs; 2]) -> Result<(), Doubt> {
         self.goals(runs).into_iter().try_for_each(|goal| self.prove(goal))?;
         let always = self.terms.truth(true);
-        goal::accesses(&mut self.terms, runs, always)
-            .into_iter()
-            .try_for_each(|goal| self.prove(goal))
+        let mut goals = goal::accesses(&mut self.terms, runs, always);
+        goals.extend(goal::risks(&mut self.terms, runs, always).into_iter().map(|(_, goal)| goal));
+        goals.into_iter().try_for_each(|goal| self.prove(goal))
     }
 
     /// The two sides pass the same headers, in the same order and after the same effects.

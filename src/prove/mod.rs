@@ -21,6 +21,7 @@ mod pair;
 mod replay;
 mod smt;
 mod steps;
+mod surroundings;
 mod term;
 mod verdict;
 

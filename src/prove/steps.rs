@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Datum, Declaration, Function, IdSet, Linkage, Module, Symbol, Symbols};
+use super::surroundings::{changed_around, hook_names, private_data_of_one};
+use crate::ir::{Declaration, Function, Linkage, Module, Symbol, Symbols};
 use crate::pass::Pipeline;
 use crate::pass::observer::{Observer, Subject};
 use crate::pass::runner::run_observed;
@@ -39,7 +40,8 @@ impl Change {
         fault.map_or(outcome, Err).map(|()| changes)
     }
 
-    /// A change for each visible function of `before` that `after` lacks, and each function that differs.
+    /// A change for each function that differs, each visible definition that differs or is gone, and each
+    /// constructor or destructor if those differ.
     pub fn between(before: &Module, after: &Module) -> Result<Vec<Self>> {
         before.verify()?;
         after.verify()?;
@@ -92,16 +94,16 @@ impl Change {
 
     /// Why the versions cannot be compared.
     pub(super) fn obstacle(&self) -> Option<String> {
+        let surroundings = self.modules().and_then(|modules| changed_around(&self.name, modules));
         let Some(((before, _), (after, _))) = self.version(0).zip(self.version(1)) else {
-            return Some("it is gone".into());
+            return surroundings.or(Some("it is gone".into()));
         };
         if before.signature() != after.signature() {
             return Some("its signature has changed".into());
         } else if before.calls_returns_twice() || after.calls_returns_twice() {
             return Some("it calls a function that returns twice".into());
         }
-        let changed = changed_global(&self.name, self.modules()?)?;
-        Some(format!("the global `@{changed}` has changed"))
+        surroundings
     }
 
     /// Why an input that the solver finds may be one that the pass knew could not occur.
@@ -113,6 +115,9 @@ impl Change {
             && before.functions().any(|(_, it)| it.referenced_symbols().any(|it| it == symbol))
         {
             return Some("it is internal, and the change may rely on its callers".into());
+        }
+        if let Some(name) = private_data_of_one(&self.name, [before, after]) {
+            return Some(format!("the change may rely on who else uses `@{name}`"));
         }
         let has_changed = |&callee: &Symbol| {
             let name = before.symbols()[callee].name();
@@ -127,20 +132,27 @@ impl Change {
 
 fn differing(step: Option<(usize, String)>, modules: [Arc<Module>; 2]) -> Vec<Change> {
     let [before, after] = modules.each_ref().map(|module| &**module);
-    let has_changed = |&(symbol, func): &(Symbol, &Function)| match after.find_function(func.name())
-    {
-        Some(_) => {
-            differs(func.name(), [before, after])
-                || changed_global(func.name(), [before, after]).is_some()
+    let hooks = [before, after].map(hook_names);
+    let is_hook = |name: &str| hooks.iter().flatten().flatten().any(|&it| it == name);
+    let has_changed = |declared: &&Declaration| {
+        let name = declared.name();
+        let is_visible = declared.is_defined_or_alias() && !declared.is_discardable();
+        match after.symbols().find(name) {
+            None if is_visible => true,
+            Some(_) if [before, after].iter().all(|it| it.find_function(name).is_some()) => {
+                differs(name, [before, after]) || changed_around(name, [before, after]).is_some()
+            }
+            _ => (is_visible || is_hook(name)) && changed_around(name, [before, after]).is_some(),
         }
-        None => !before.symbols()[symbol].is_discardable(),
     };
-    let change = |(_, func): (_, &Function)| Change {
+    let added = after.symbols().iter().filter(|(_, it)| before.symbols().find(it.name()).is_none());
+    let candidates = before.symbols().iter().chain(added.filter(|(_, it)| is_hook(it.name())));
+    let change = |declared: &Declaration| Change {
         step: step.clone(),
-        name: func.name().to_owned(),
+        name: declared.name().to_owned(),
         scope: Scope::Module(modules.clone()),
     };
-    before.functions().filter(has_changed).map(change).collect()
+    candidates.map(|(_, declared)| declared).filter(has_changed).map(change).collect()
 }
 
 /// The header counts only for its signature: attributes and linkage are taken on trust.
@@ -151,35 +163,6 @@ fn differs(name: &str, modules: [&Module; 2]) -> bool {
         Some((func.signature(), func.form(), text.split_once('\n')?.1.to_owned()))
     });
     before != after
-}
-
-/// A global that the function can reach in both modules, and that starts with other contents.
-fn changed_global<'m>(function: &str, [before, after]: [&'m Module; 2]) -> Option<&'m str> {
-    let (mut pending, mut seen) =
-        (Vec::from_iter(after.find_function(function)?.referenced_symbols()), IdSet::new());
-    while let Some(symbol) = pending.pop() {
-        let new = &after.symbols()[symbol];
-        let Some(global) = new.global().filter(|_| seen.insert(symbol)) else { continue };
-        let old = before.symbols().find(new.name()).map(|old| &before.symbols()[old]);
-        if old.is_some_and(|old| contents(old, before.symbols()) != contents(new, after.symbols()))
-        {
-            return Some(new.name());
-        }
-        pending.extend(global.referenced_symbols());
-    }
-    None
-}
-
-/// The pieces of a global, with names for its symbols.
-fn contents<'a>(
-    declared: &'a Declaration,
-    symbols: &'a Symbols,
-) -> Option<Vec<Result<&'a Datum, (&'a str, i64)>>> {
-    let piece = |(_, datum): (u64, &'a Datum)| match *datum {
-        Datum::Address(symbol, offset) => Err((symbols[symbol].name(), offset)),
-        _ => Ok(datum),
-    };
-    Some(declared.global()?.pieces().map(piece).collect())
 }
 
 #[derive(Default)]

@@ -33,7 +33,9 @@ impl fmt::Display for Verdict {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Proved => write!(out, "proved"),
-            Self::Bounded(bound) => write!(out, "bounded: right for up to {bound} iterations"),
+            Self::Bounded(bound) => {
+                write!(out, "bounded: right where both versions end within {bound} iterations")
+            }
             Self::Undecided(reason) => write!(out, "undecided: {reason}"),
             Self::Wrong(_) => write!(out, "wrong"),
         }

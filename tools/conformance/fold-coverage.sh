@@ -16,5 +16,9 @@ for file in "$functions"/*.ir; do
         "$irtool" -load-pass-plugin=$plugin -passes=builtin-passes::fold -disable-output "$file"
 done
 llvm-profdata-22 merge -o "$scratch/profile" "$scratch"/*.profraw
-llvm-cov-22 show $plugin -instr-profile="$scratch/profile" -show-line-counts-or-regions passes/fold |
-    awk -F'|' '/\.rs:$/ { file = $0 } $2 ~ /^ *0$/ { print file $1 + 0 ":" $3; missed = 1 } END { exit missed }'
+# No rule is in `simplify.rs`, which is for another pass, or on a line that only gives up.
+llvm-cov-22 show $plugin -instr-profile="$scratch/profile" | awk -F'|' '
+    /\.rs:$/ { file = $0; sub(/.*\/passes\//, "", file); counts = file ~ /^fold\// && file !~ /simplify/ }
+    counts && $2 ~ /^ *0$/ && $3 !~ /^ *(}|return None;|_ => None,)$/ { print file $1 + 0 ":" $3; missed++ }
+    counts && $2 ~ /[1-9]/ { reached++ }
+    END { print reached + 0 " lines reached, " missed + 0 " missed"; exit missed > 0 || reached == 0 }'

@@ -5,7 +5,7 @@
 
 use super::instruction::Words;
 use super::state::{GIVEN_MEMORY, MEMORY, WORLD};
-use super::{Call, Encoder, End, What, word_types};
+use super::{Call, Encoder, End, Risk, What, word_types};
 use crate::ir::{Attrs, Inst, IntCond, Op, Signature, Type};
 use crate::prove::term::{Sort, Term};
 
@@ -52,6 +52,9 @@ impl Encoder<'_, '_> {
     }
 
     pub(super) fn tail_call(&mut self, inst: Inst, operands: &[Term]) {
+        if self.shares_frame() {
+            self.note(What::Risk(Risk::FreedFrame, self.state.get(WORLD)));
+        }
         let (words, always) = (self.call_results(inst, operands), self.terms.truth(true));
         self.end(always, End::Return, &words);
     }
@@ -66,9 +69,10 @@ impl Encoder<'_, '_> {
         let attrs = func.op(inst).attrs() | self.declared_attrs(operands[0], &signature);
         let catches = attrs.may_unwind() && func.handler_operands(inst).len() > 1;
         let handlers = operands.len() - func.handler_operands(inst).len();
+        let rest = if func.forwards_variadic(inst) { "and the rest" } else { "" };
         let effect = self.perform(
             &operands[..if catches { operands.len() } else { handlers }],
-            &signature,
+            &format!("call {signature} {rest} {}", attrs.may_unwind()),
             attrs,
         );
 
@@ -98,18 +102,16 @@ impl Encoder<'_, '_> {
         declared.map_or(Attrs::NONE, |it| it.attrs())
     }
 
-    fn perform(&mut self, operands: &[Term], signature: &Signature, attrs: Attrs) -> Term {
-        let name = format!("call {signature} {}", attrs.may_unwind());
+    fn perform(&mut self, operands: &[Term], name: &str, attrs: Attrs) -> Term {
         if !attrs.contains(Attrs::READNONE) && !attrs.contains(Attrs::READONLY) {
-            return self.effect(&name, operands);
+            return self.effect(name, operands);
         }
         self.runs.escaping.extend(operands);
         let memory = (!attrs.contains(Attrs::READNONE)).then(|| self.state.get(MEMORY));
-        self.terms.unknown(
-            &format!("pure {name}"),
-            &[memory.as_slice(), operands].concat(),
-            Sort::WORD,
-        )
+        let inputs = [memory.as_slice(), operands].concat();
+        let call = self.terms.unknown(&format!("pure {name}"), &inputs, Sort::WORD);
+        self.note(What::Risk(Risk::PureCall, call));
+        call
     }
 
     /// The results of an `invoke`.

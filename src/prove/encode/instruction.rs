@@ -36,7 +36,7 @@ impl Encoder<'_, '_> {
             (Op::Memcpy | Op::Memset, &[to, source, count], _) => {
                 return self.fill(op, to, source, count);
             }
-            (Op::LifetimeStart | Op::LifetimeEnd, &[slot], _) => return self.marker(slot),
+            (Op::LifetimeStart | Op::LifetimeEnd, &[slot], _) => return self.marker(op, slot),
             (_, &[x, y], Some(ty)) if op.is_division() => {
                 self.check_division(op, x, y);
                 smallvec![self.terms.op(op, ty, &operands)]

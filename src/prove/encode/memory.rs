@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::instruction::Words;
 use super::slots::{Model, Models, pieces};
 use super::state::{GIVEN_MEMORY, MEMORY, WORLD};
-use super::{Access, Encoder, What, word_types};
-use crate::ir::{Datum, Global, Id, Op, Type};
+use super::{Access, Encoder, Event, Risk, What, word_types};
+use crate::ir::{Datum, Global, Id, Op, Param, Passing, Type};
 use crate::prove::term::{Sort, Term, bits_of};
 
 /// A longer `memcpy` or `memset`, or one of unknown length, is an unknown change of memory.
@@ -40,6 +40,15 @@ impl<'a> Encoder<'a, '_> {
             let contents = self.unwritten(object, "at the start", is_zero);
             Rc::make_mut(&mut self.state.variables).extend(contents.into_iter().map(Some));
         }
+        let (func, dead) = (&self.side.func, self.terms.truth(true));
+        for slot in func.block_insts(func.entry()) {
+            if let Some(object) = self.side.slots[slot]
+                && func.users(func.result(slot)).any(|user| func.op(user) == Op::LifetimeStart)
+            {
+                self.is_dead.insert(object, self.state.variables.len());
+                Rc::make_mut(&mut self.state.variables).push(Some(dead));
+            }
+        }
     }
 
     /// A term for each variable of a slot, which both sides get for the same `occasion`.
@@ -63,18 +72,21 @@ impl<'a> Encoder<'a, '_> {
     }
 
     /// The function before the pass may keep the slot's bytes, which is what dropping the markers needs.
-    pub(super) fn marker(&mut self, slot: Term) {
+    pub(super) fn marker(&mut self, op: Op, slot: Term) {
         let Some(object) = self.terms.origin(slot).filter(|it| self.side.has_slot.contains_key(it))
         else {
-            self.effect("lifetime marker", &[slot]);
+            self.effect(op.name(), &[slot]);
             return;
         };
         self.note(What::Marker(object));
+        if let Some(&variable) = self.is_dead.get(&object) {
+            self.state.set(variable, self.terms.truth(op == Op::LifetimeEnd));
+        }
         if self.is_source && self.pair.sides[1].has_slot.get(&object) != Some(&true) {
             return;
         }
         if self.models.0[object as usize] == Model::Shared {
-            let memory = self.terms.forget(self.state.get(MEMORY), object);
+            let memory = self.terms.forget(self.state.get(MEMORY), object, op.name());
             return self.state.set(MEMORY, memory);
         }
         let count = self.markers.entry((object, self.state.guard)).or_default();
@@ -92,7 +104,9 @@ impl<'a> Encoder<'a, '_> {
         let objects = self.pair.objects.iter().zip(&self.models.0).zip(0..);
         let shared =
             objects.filter(|((object, model), _)| object.is_slot && **model == Model::Shared);
-        shared.fold(self.state.get(MEMORY), |memory, (_, object)| self.terms.forget(memory, object))
+        shared.fold(self.state.get(MEMORY), |memory, (_, object)| {
+            self.terms.forget(memory, object, "return")
+        })
     }
 
     pub(super) fn load_words(&mut self, address: Term, ty: Type) -> Words {
@@ -117,6 +131,12 @@ impl<'a> Encoder<'a, '_> {
         let Some(count) = self.terms.as_constant(count).filter(|&count| count <= MAX_SPELT_OUT)
         else {
             self.runs.escaping.extend([to, source]);
+            let what = self.terms.unknown(
+                &format!("{op:?}"),
+                &[self.state.get(WORLD), to, source, count],
+                Sort::WORD,
+            );
+            self.note(What::Risk(Risk::LongFill, what));
             let operands = [self.state.get(MEMORY), to, source, count];
             let memory = self.terms.unknown(op.name(), &operands, Sort::Memory);
             return self.state.set(MEMORY, memory);
@@ -189,6 +209,7 @@ impl<'a> Encoder<'a, '_> {
             return Place::Memory(MEMORY);
         };
         self.wanted.note_access(object, bytes);
+        self.note_if_dead(object);
         match (model, bytes) {
             (Model::Cells(starts), Some([start, end])) => {
                 let all = Models::cells(starts).into_iter().zip(self.first_cell[&object]..);
@@ -200,6 +221,27 @@ impl<'a> Encoder<'a, '_> {
             (Model::Array, _) => Place::Memory(self.first_cell[&object]),
             _ => Place::Memory(MEMORY),
         }
+    }
+
+    /// An access by other means cannot move past a marker unseen, since that changes all of memory.
+    fn note_if_dead(&mut self, object: u32) {
+        let Some(&variable) = self.is_dead.get(&object) else { return };
+        let guard = self.terms.and(self.state.guard, self.state.get(variable));
+        if !self.terms.is_false(guard) {
+            let what = What::Risk(Risk::DeadSlot, self.terms.address(object));
+            self.runs.events.push(Event { guard, what });
+        }
+    }
+
+    /// Whether other code may have an address in the frame.
+    pub(super) fn shares_frame(&self) -> bool {
+        let func = &self.side.func;
+        let is_by_value = |param: &Param| matches!(param.passing, Passing::ByVal { .. });
+        let is_dynamic =
+            |inst| matches!(func.op(inst), Op::Alloca(..)) && self.side.slots[inst].is_none();
+        self.side.has_slot.keys().any(|&object| self.models.0[object as usize] == Model::Shared)
+            || func.signature().params().iter().any(is_by_value)
+            || func.insts().any(|inst| is_dynamic(inst) || func.op(inst) == Op::VaStart)
     }
 
     /// The offsets of the first byte and of the end, if they are known and lie within the object.

@@ -67,6 +67,34 @@ pub(super) enum What {
     Marker(u32),
     /// The bits of this float are stored or looked at.
     FloatBits(Term),
+    /// Something that leaves no trace in the terms, and that may go wrong. The second version may do it
+    /// only where the first does the same.
+    Risk(Risk, Term),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Risk {
+    /// A `readnone` or `readonly` call, whose promise may hold only for some arguments.
+    PureCall,
+    /// A `memcpy` or `memset` that is not spelt out as loads and stores.
+    LongFill,
+    /// A tail call, while the callee may hold an address in the frame.
+    FreedFrame,
+    /// An access to a slot whose memory may be another's by now.
+    DeadSlot,
+}
+
+impl Risk {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::PureCall => {
+                "it may make a `readnone` or `readonly` call that it did not make before"
+            }
+            Self::LongFill => "it may copy or fill bytes that it did not before",
+            Self::FreedFrame => "a new tail call frees a frame that its callee may still use",
+            Self::DeadSlot => "it may access a slot outside its lifetime",
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -119,6 +147,8 @@ struct Encoder<'a, 's> {
     registers: Registers,
     /// The first variable of each private slot, by object.
     first_cell: FxHashMap<u32, usize>,
+    /// For each slot with a `lifetime_start`, the variable that says whether it is outside its lifetime.
+    is_dead: FxHashMap<u32, usize>,
     locals: IdMap<Value, Words>,
     state: State,
     /// The states that come to each block, in this copy of the function and in the next.
@@ -148,6 +178,7 @@ pub(super) fn encode(
         wanted,
         registers: Registers::of(&pair.sides[side].func),
         first_cell: FxHashMap::default(),
+        is_dead: FxHashMap::default(),
         locals: IdMap::new(),
         state: State { guard: always, variables: Rc::default() },
         edges: Default::default(),

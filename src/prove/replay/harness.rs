@@ -5,8 +5,8 @@ use super::program::{ENTRIES, OBSERVE, Program, SHOW_MEMORY};
 use super::script::{Reply, Scene};
 use crate::Result;
 use crate::ir::{
-    Block, Builder, Constant, Datum, FloatCond, Function, Global, IntCond, Op, Signature, Symbol,
-    Type, Value,
+    Block, Builder, Constant, Datum, FloatCond, Function, Global, IntCond, Op, Passing, Signature,
+    Symbol, Type, Value,
 };
 
 /// The slots that a call is given pointers into: each as an object, with an argument and its offset.
@@ -78,7 +78,9 @@ impl Program<'_> {
     fn effect_stub(&mut self, build: &mut Builder, signature: &Signature, counter: Symbol) {
         let params = build.func().params().to_vec();
         self.observe(build, "calls", params[0]);
-        params[1..].iter().for_each(|&arg| self.observe(build, "  with", arg));
+        for (&arg, param) in params[1..].iter().zip(signature.params()) {
+            self.observe_argument(build, arg, param.passing);
+        }
         self.call_named(build, SHOW_MEMORY, &[]);
         let before = build.load(Type::I64, counter);
         let number = build.binary(Op::Add, before, 1);
@@ -99,6 +101,19 @@ impl Program<'_> {
         self.reply(build, signature, &[], &Slots::new());
         build.switch_to(start);
         build.switch(number, otherwise, &cases);
+    }
+
+    /// A callee has its own copy of what is passed by value, so the address means nothing.
+    fn observe_argument(&mut self, build: &mut Builder, arg: Value, passing: Passing) {
+        const MAX_SHOWN: u32 = 64;
+        let Passing::ByVal { size, .. } = passing else {
+            return self.observe(build, "  with", arg);
+        };
+        for offset in 0..size.min(MAX_SHOWN) {
+            let address = build.ptradd(arg, i64::from(offset));
+            let byte = build.load(Type::I8, address);
+            self.observe(build, &format!("  with byte {offset}"), byte);
+        }
     }
 
     /// Looks the arguments up among those of the script's calls.
@@ -137,7 +152,14 @@ impl Program<'_> {
                 self.script.objects[object as usize].is_slot && func.ty(param) == Type::Ptr;
             is_slot.then_some((object, param, offset))
         };
-        per_word.zip(&reply.operands).filter_map(slot).collect()
+        let passed = params[1..].iter().zip(reply.signature.params());
+        let copied = passed.filter(|(_, it)| matches!(it.passing, Passing::ByVal { .. }));
+        let copied: Vec<_> = copied.map(|(&arg, _)| arg).collect();
+        per_word
+            .zip(&reply.operands)
+            .filter(|(it, _)| !copied.contains(it))
+            .filter_map(slot)
+            .collect()
     }
 
     fn fill(&self, build: &mut Builder, scene: &Scene, slots: &Slots) {

@@ -92,7 +92,7 @@ impl Script {
                             false => scene = script.call(scene, reply, &written),
                         }
                     }
-                    What::Call(_) | What::FloatBits(_) => {}
+                    What::Call(_) | What::FloatBits(_) | What::Risk(..) => {}
                 }
             }
         }

@@ -135,7 +135,7 @@ fn observed(terms: &mut Terms, runs: &[Runs; 2]) -> Vec<Term> {
         match &event.what {
             What::Access(access) => wanted.extend([access.address, given(terms, *access)]),
             What::Call(call) => wanted.extend(call.operands.iter().chain(&call.results)),
-            What::Marker(_) | What::FloatBits(_) => {}
+            What::Marker(_) | What::FloatBits(_) | What::Risk(..) => {}
         }
     }
     wanted
@@ -151,7 +151,7 @@ fn inputs(terms: &mut Terms, runs: &[Runs; 2], params: &[Type]) -> Vec<(Term, Ty
         match &event.what {
             What::Access(access) => inputs.push((given(terms, *access), access.ty)),
             What::Call(call) => inputs.extend(call.results.iter().map(|&it| (it, terms.ty(it)))),
-            What::Marker(_) | What::FloatBits(_) => {}
+            What::Marker(_) | What::FloatBits(_) | What::Risk(..) => {}
         }
     }
     inputs

@@ -103,8 +103,8 @@ impl Terms<'_> {
     /// The name of the variables that are the arguments.
     pub const PARAMETER: &'static str = "parameter";
 
-    /// The memory once the bytes of `object` have become unspecified.
-    pub fn forget(&mut self, mut memory: Term, object: u32) -> Term {
+    /// The memory once the bytes of `object` have become unspecified, for this `reason`.
+    pub fn forget(&mut self, mut memory: Term, object: u32, reason: &str) -> Term {
         if !self.forgets {
             return memory;
         }
@@ -123,7 +123,7 @@ impl Terms<'_> {
         let memory =
             inner.iter().rfold(memory, |memory, &(to, value)| self.store(memory, to, value));
         let address = self.address(object);
-        let memory = self.unknown("forget", &[memory, address], Sort::Memory);
+        let memory = self.unknown(reason, &[memory, address], Sort::Memory);
         outer.iter().rfold(memory, |memory, &(to, value)| self.store(memory, to, value))
     }
 }
