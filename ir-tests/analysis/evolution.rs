@@ -81,7 +81,9 @@ fn add_checks(func: &mut Function) -> Vec<String> {
     }
     if let Some(count) = count {
         let predicted = count.build(&mut func.before_terminator(entry));
-        [done, endless].map(|block| require(&mut func.before_terminator(block), trips, predicted));
+        for block in [done, endless] {
+            require(&mut func.before_terminator(block), trips, predicted);
+        }
         made.push(if count.as_constant().is_some() { "constant" } else { "computed" }.to_owned());
     }
     made

@@ -18,6 +18,7 @@ enum Effect {
     Calls(Option<String>),
 }
 
+type Callers = IdMap<Symbol, Vec<Symbol>>;
 type Effects = FxHashMap<Effect, usize>;
 
 /// What the functions do that make a promise, or that one relies on.
@@ -64,8 +65,8 @@ fn promising(module: &Module) -> impl Iterator<Item = Symbol> {
 }
 
 /// The functions that make a promise and all that those call, and who among them calls each.
-fn relied_on(module: &Module) -> (Vec<(Symbol, &Function)>, IdMap<Symbol, Vec<Symbol>>) {
-    let (mut functions, mut callers) = (Vec::new(), IdMap::<Symbol, Vec<Symbol>>::new());
+fn relied_on(module: &Module) -> (Vec<(Symbol, &Function)>, Callers) {
+    let (mut functions, mut callers) = (Vec::new(), Callers::new());
     let (mut pending, mut seen) = (Vec::from_iter(promising(module)), IdSet::new());
     while let Some(symbol) = pending.pop() {
         let Some(func) = module.function(symbol).filter(|_| seen.insert(symbol)) else { continue };
