@@ -47,7 +47,7 @@ install() {
 # hang after a threaded program forks. It never frees its table of the pages that were once mapped, so
 # the addresses are limited, to have it use them again.
 emulating() {
-    PATH=$rust/bin:$PATH RUSTC=$rust/bin/rustc CC=aarch64-linux-gnu-gcc HOST_CC=gcc \
+    PATH=$rust/bin:$PATH RUSTC=$rust/bin/rustc CC=aarch64-linux-gnu-gcc HOST_CC=gcc IRTOOL_AS=aarch64-linux-gnu-as \
         CARGO_TARGET_DIR=$work CARGO_BUILD_TARGET=$target \
         CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
         QEMU_LD_PREFIX=/usr/aarch64-linux-gnu QEMU_RESERVED_VA=64G G_SLICE=always-malloc \

@@ -65,7 +65,8 @@ impl Goal {
             }
             // A term that is no longer cut may add no other.
             let size = 2 * cone.terms.len() - cone.cut.iter().count();
-            if std::mem::replace(&mut last_size, size) < size {
+            let is_new = std::mem::replace(&mut last_size, size) < size;
+            if is_new && terms.witness(&cone, &[violation]).is_none() {
                 let mut query = Query::new(terms, &cone);
                 query.assert(violation);
                 match terms.session.ask(&query, &[]) {

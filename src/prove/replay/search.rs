@@ -43,6 +43,12 @@ pub(super) fn find(unrolled: &mut Unrolled, params: &[Type]) -> Result<Model, St
             query.assert_range(term, Type::I64, start_of(object), 0);
         }
     }
+    // Read as floats, small numbers would be strange ones.
+    let are_integers = params.iter().all(|ty| ty.lane().is_int());
+    let witness = terms.witness(&terms.cone(&facts, |_, _| false), &facts).filter(|_| are_integers);
+    for (leaf, bits) in witness.into_iter().flatten() {
+        query.assert_range(leaf, terms.ty(leaf), bits, 0);
+    }
     wanted.sort_unstable();
     wanted.dedup();
     wanted.retain(|&term| terms.as_constant(term).is_none());

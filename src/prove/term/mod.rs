@@ -7,6 +7,7 @@ mod guard;
 mod lemma;
 mod memory;
 mod simplify;
+mod witness;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;

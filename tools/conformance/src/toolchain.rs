@@ -66,6 +66,8 @@ impl Toolchain {
         let Some(triple) = &self.target else { return Command::new(program) };
         let mut qemu = Command::new(format!("qemu-{}", machine(triple)));
         qemu.arg("-L").arg(format!("/usr/{triple}")).arg(program);
+        // An irtool under qemu takes this machine's `as` for its own.
+        qemu.env("IRTOOL_AS", format!("{triple}-as"));
         qemu
     }
 

@@ -103,10 +103,13 @@ impl Run {
     }
 
     /// `lli` passes constructors no arguments, runs destructors in the wrong order of priorities, and is
-    /// no full host for thread-local storage, module assembly or C++. The export of such a program is linked by clang.
+    /// no full host for thread-local storage, module assembly, libgcc's model of the processor or C++. The
+    /// export of such a program is linked by clang.
     fn needs_linker(&self, input: &Path) -> Result<bool> {
         let has_any = |text: String| {
-            ["@llvm.global_dtors", "thread_local", "module asm"].iter().any(|it| text.contains(it))
+            ["@llvm.global_dtors", "thread_local", "module asm", "@__cpu_"]
+                .iter()
+                .any(|it| text.contains(it))
         };
         Ok(self.program.language != Language::C || has_any(std::fs::read_to_string(input)?))
     }
