@@ -3,18 +3,22 @@
 //! One unit of *mass* enters a loop's header and flows along the edges. If a share `p` of it comes back,
 //! the loop runs `1 / (1 - p)` times. The loop around it then sees one node, with the loop's exits as edges.
 
+use smallvec::SmallVec;
+
 use super::{Loop, Loops};
-use crate::ir::{Attrs, Block, Function, IdMap, IdSet, Op};
+use crate::ir::{Attrs, Block, Function, IdMap, IdSet, IntCond, Op, Type};
 
 /// Without weights, an edge is this likely beside an ordinary one. So a loop runs eight times.
 const LEAVES_LOOP: f64 = 1.0 / 7.0;
-const IS_COLD: f64 = 1.0 / 1024.0;
+const IS_COLD: f64 = 1.0 / 16384.0;
+/// Two addresses are mostly unequal, and a number is mostly positive: Ball and Larus, "Branch Prediction for Free".
+const IS_ODD: f64 = 0.6;
 /// For a loop that never ends.
 const MAX_ITERATIONS: f64 = 1e9;
 /// Keeps the products of a deep nest finite.
 const MAX_FREQUENCY: f64 = 1e100;
 
-type Edges = Vec<(Block, f64)>;
+type Edges = SmallVec<[(Block, f64); 2]>;
 
 /// An estimate of how often each block runs in one call. It follows the [weights](Function::weights) of
 /// branches. Without them, a loop runs eight times, and a path to a trap or a `cold` call hardly ever.
@@ -134,12 +138,18 @@ fn around(loops: &Loops, block: Block) -> Option<Loop> {
 }
 
 fn probabilities(func: &Function, loops: &Loops, cold: &IdSet<Block>, block: Block) -> Edges {
+    if let &[only] = func.successors(block) {
+        return Edges::from_slice(&[(only, 1.0)]);
+    }
     let stated = func.terminator(block).and_then(|branch| func.weights(branch));
     let stated = stated.filter(|weights| weights.iter().any(|&weight| weight > 0));
-    let weight = |index: usize, to: Block| match (stated, loops.innermost(block)) {
+    let leaves = |to| loops.innermost(block).is_some_and(|id| !loops.contains(id, to));
+    let odd = odd_target(func, block);
+    let weight = |index: usize, to: Block| match (stated, odd) {
         (Some(weights), _) => f64::from(weights[index]),
-        _ if cold.contains(to) => IS_COLD,
-        (_, Some(id)) if !loops.contains(id, to) => LEAVES_LOOP,
+        _ if cold.contains(to) || odd == Some((index, IS_COLD)) => IS_COLD,
+        _ if leaves(to) => LEAVES_LOOP,
+        (_, Some((odd, weight))) if odd == index && !leaves(func.successors(block)[1 - odd]) => weight,
         _ => 1.0,
     };
     let targets = func.successors(block).iter().enumerate();
@@ -148,10 +158,27 @@ fn probabilities(func: &Function, loops: &Loops, cold: &IdSet<Block>, block: Blo
     merged(weights.map(|(to, weight)| (to, weight / total)))
 }
 
+/// The side of a `br` that its condition makes the less likely, and its weight.
+fn odd_target(func: &Function, block: Block) -> Option<(usize, f64)> {
+    let (Op::Br, &[condition]) = func.view(func.terminator(block)?) else { return None };
+    let (Op::Icmp(cond), &[x, y]) = func.def_view(condition)? else { return None };
+    let is_exception = |def| matches!(func.op(def), Op::Invoke(..)) && func.invoke_results(def).1[0] == x;
+    let is_special = func.ty(x) == Type::Ptr || matches!(func.as_int(y), Some(0 | -1));
+    Some(match cond {
+        IntCond::Eq | IntCond::Ne if func.def(x).is_some_and(is_exception) => {
+            (usize::from(cond == IntCond::Eq), IS_COLD)
+        }
+        _ if !is_special || matches!(func.def_view(x), Some((Op::And, _))) => return None,
+        IntCond::Eq | IntCond::Slt => (0, IS_ODD),
+        IntCond::Ne | IntCond::Sgt => (1, IS_ODD),
+        _ => return None,
+    })
+}
+
 /// The blocks from which every path meets a `cold` call, a trap or an exception.
 fn cold_blocks(func: &Function) -> IdSet<Block> {
     let is_cold = |op: Op| {
-        matches!(op, Op::Trap(_) | Op::Unreachable | Op::Resume) || op.attrs().contains(Attrs::COLD)
+        matches!(op, Op::Trap(_) | Op::Unreachable | Op::Resume) || [Attrs::COLD, Attrs::NORETURN].into_iter().any(|it| op.attrs().contains(it))
     };
     let mut cold = IdSet::new();
     for &block in func.cfg().reverse_postorder().iter().rev() {
@@ -168,6 +195,9 @@ fn cold_blocks(func: &Function) -> IdSet<Block> {
 fn merged(edges: impl Iterator<Item = (Block, f64)>) -> Edges {
     let mut edges = Edges::from_iter(edges);
     edges.sort_by_key(|&(to, _)| to);
-    let sum = |same: &[(Block, f64)]| (same[0].0, same.iter().map(|(_, share)| share).sum());
-    edges.chunk_by(|a, b| a.0 == b.0).map(sum).collect()
+    edges.dedup_by(|next, first| {
+        first.1 += if next.0 == first.0 { next.1 } else { 0.0 };
+        next.0 == first.0
+    });
+    edges
 }

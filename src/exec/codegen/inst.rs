@@ -9,8 +9,6 @@ use crate::ir::{Signature, Symbol, Trap, Type};
 /// What the allocator and the emitter have to know about, and all the rest as [`Inst::Machine`].
 pub(crate) enum Inst<T: Target> {
     Machine(T::Inst),
-    /// `[result, value]`
-    Copy,
     /// `[size, result]`: moves the stack pointer down.
     Alloca,
     /// `[result]`
@@ -180,6 +178,23 @@ impl<T: Target> Inst<T> {
     /// Whether it ends a block and has none.
     pub fn is_exit(&self) -> bool {
         matches!(self, Inst::Return | Inst::TailCall(..) | Inst::Trap(_))
+    }
+
+    /// Whether it overwrites the registers that the caller saves.
+    pub fn is_call(&self) -> bool {
+        matches!(self, Inst::Call(..) | Inst::Invoke(_) | Inst::CheckStack)
+    }
+
+    /// Whether it can run only between the prologue and the epilogue.
+    pub fn needs_frame(&self) -> bool {
+        match self {
+            Inst::Machine(inst) => T::addresses_frame(inst),
+            Inst::Fence | Inst::Arguments | Inst::Return | Inst::TailCall(_, None) => false,
+            Inst::Jump(_) | Inst::Branch(..) | Inst::Table(_) => false,
+            Inst::Alloca | Inst::StackSave | Inst::StackRestore | Inst::CheckStack => true,
+            Inst::Call(..) | Inst::Invoke(_) | Inst::TailCall(_, Some(_)) => true,
+            Inst::TrapIf(..) | Inst::Trap(_) => true,
+        }
     }
 
     pub fn clobbers(&self, also: PRegSet) -> PRegSet {

@@ -1,34 +1,45 @@
 //! The order of blocks in the machine code.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
-use crate::analysis::{Cfg, Loop, Loops};
-use crate::ir::{Attrs, Block, Function, IdMap, IdSet, Inst, Op};
+use crate::analysis::{Cfg, Frequencies, Loop, Loops};
+use crate::ir::{Block, Function, IdMap, IdSet, Op};
 
-/// An edge is rare if its branch takes it less than once in so many times. `__builtin_expect` says
-/// one in 2,001.
-const RARE: u64 = 1000;
+/// An edge is rare if its branch takes it less often than this. `__builtin_expect` says one in 2,001.
+const RARE: f64 = 0.001;
+
+/// The side of a branch that is taken less often than this gets out of the other's way.
+const UNLIKELY: f64 = 0.15;
+
+/// How many unlikely edges it takes to reach a block. The code of each tier follows that of the last.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Tier(u8);
+
+impl Tier {
+    pub const COLD: Self = Self(3);
+}
 
 pub(crate) struct Layout {
     /// Each block after all that lead to it, other than by a back edge, and each loop in one piece.
-    /// The register allocator reads the depth of loops from this order.
     pub order: Vec<Block>,
-    /// The blocks that rarely run. They are emitted last, out of the way.
-    pub cold: IdSet<Block>,
+    pub tiers: IdMap<Block, Tier>,
     /// The headers of the innermost loops, which are worth aligning.
     pub aligned: IdSet<Block>,
+    frequencies: Arc<Frequencies>,
 }
 
 impl Layout {
     pub fn new(func: &Function) -> Self {
         let (cfg, loops) = (func.cfg(), func.loops());
-        let cold = cold_blocks(func, &cfg, &loops);
+        let frequencies = func.frequencies();
+        let tiers = tiers(&cfg, &loops, &frequencies);
         let headers: IdSet<Block> = loops.iter().map(|id| loops.header(id)).collect();
         let outer: IdSet<Loop> = loops.iter().filter_map(|id| loops.parent(id)).collect();
         let innermost = loops.iter().filter(|&id| !outer.contains(id));
         let aligned =
-            innermost.map(|id| loops.header(id)).filter(|&it| !cold.contains(it)).collect();
+            innermost.map(|id| loops.header(id)).filter(|&it| tiers[it] < Tier::COLD).collect();
         let is_forward = |from: Block, to: Block| !cfg.closes_cycle(from, to);
 
         let mut waiting_for = IdMap::<Block, usize>::new();
@@ -45,16 +56,15 @@ impl Layout {
             let Some(block) = current.map_or(&mut ready_outside, |id| &mut ready[id]).pop() else {
                 match current {
                     Some(finished) => current = loops.parent(finished),
-                    None => return Self { order, cold, aligned },
+                    None => return Self { order, tiers, aligned, frequencies },
                 }
                 continue;
             };
             order.push(block);
             current = loops.innermost(block);
             let mut successors = SmallVec::<[Block; 4]>::from_slice(cfg.successors(block));
-            if let Some(weights) = edge_weights(func, block) {
-                successors.sort_by_key(|to| std::cmp::Reverse(weights[to]));
-            }
+            let chance = |to| frequencies.probability(block, to);
+            successors.sort_by(|&a, &b| chance(b).total_cmp(&chance(a)));
             // A block that only jumps on will most likely vanish, so it waits.
             let only_jumps = |to| func.first_inst(to).is_some_and(|it| func.op(it) == Op::Jump);
             successors.sort_by_key(|&to| only_jumps(to));
@@ -72,66 +82,39 @@ impl Layout {
             }
         }
     }
+
+    pub fn is_cold(&self, block: Block) -> bool {
+        self.tiers[block] == Tier::COLD
+    }
+
+    /// In a range in which any sum or quotient of them is a number.
+    pub(super) fn frequency(&self, block: Block) -> f32 {
+        self.frequencies.of(block).clamp(1e-12, 1e15) as f32
+    }
 }
 
-/// The blocks that end the program or call something cold, those that can only lead to them, and those
-/// that only they and rare edges lead to.
-fn cold_blocks(func: &Function, cfg: &Cfg, loops: &Loops) -> IdSet<Block> {
-    let is_cold = |inst: Inst| match func.op(inst) {
-        Op::Trap(_) | Op::Unreachable | Op::Resume => true,
-        op => op.attrs().contains(Attrs::COLD) || op.attrs().contains(Attrs::NORETURN),
-    };
-    let all_in = |set: &IdSet<Block>, blocks: &[Block]| {
-        !blocks.is_empty() && blocks.iter().all(|&block| set.contains(block))
-    };
-    let mut cold = IdSet::new();
-    for &block in cfg.reverse_postorder().iter().rev() {
-        if all_in(&cold, cfg.successors(block)) || func.block_insts(block).any(is_cold) {
-            cold.insert(block);
-        }
-    }
-    // What runs whenever the function does is not rare, whatever follows it.
-    let mut certain = Some(func.entry());
-    while let Some(block) = certain.filter(|&block| cold.remove(block)) {
-        certain = Some(cfg.successors(block)).filter(|next| next.len() == 1).map(|next| next[0]);
-    }
-    let rare = rare_edges(func, loops);
-    for &block in &cfg.reverse_postorder()[1..] {
-        let is_rare = |&from: &Block| cold.contains(from) || rare.contains(&(from, block));
-        if cfg.predecessors(block).iter().all(is_rare) {
-            cold.insert(block);
-        }
-    }
-    cold
-}
-
-/// The edges to landing pads, and those of little weight. A loop's exit is not one of the latter, since however seldom it is taken, what follows runs once for each entry.
-fn rare_edges(func: &Function, loops: &Loops) -> FxHashSet<(Block, Block)> {
-    let mut rare = FxHashSet::default();
-    rare.extend(
-        func.invokes()
-            .map(|invoke| func.block_of(invoke))
-            .filter_map(|from| func.successors(from).first().map(|&pad| (from, pad))),
-    );
-    for from in func.blocks().take_while(|_| func.may_have_hints()) {
-        let Some(weights) = edge_weights(func, from) else { continue };
-        let total: u64 = weights.values().sum();
-        for (to, weight) in weights {
-            let stays = loops.innermost(from).is_none_or(|id| loops.contains(id, to));
-            if stays && weight.saturating_mul(RARE) < total {
-                rare.insert((from, to));
+fn tiers(cfg: &Cfg, loops: &Loops, frequencies: &Frequencies) -> IdMap<Block, Tier> {
+    let mut tiers = IdMap::<Block, Tier>::new();
+    for &to in &cfg.reverse_postorder()[1..] {
+        let by_edge = |&from: &Block| {
+            let (source, chance) = match loops.innermost(from).filter(|&id| !loops.contains(id, to)) {
+                // However seldom a loop is left, what follows runs once for each time that it is entered.
+                Some(id) => {
+                    let header = loops.header(id);
+                    let entries = cfg.predecessors(header).iter().filter(|&&it| !loops.contains(id, it));
+                    let flow = |from, to| frequencies.of(from) * frequencies.probability(from, to);
+                    (header, flow(from, to) / entries.map(|&it| flow(it, header)).sum::<f64>())
+                }
+                None => (from, frequencies.probability(from, to)),
+            };
+            match tiers[source] {
+                _ if chance < RARE => Tier::COLD,
+                Tier(tier @ 0..2) if chance < UNLIKELY && cfg.successors(from).len() == 2 => Tier(tier + 1),
+                tier => tier,
             }
-        }
+        };
+        let forward = cfg.predecessors(to).iter().filter(|&&from| !cfg.closes_cycle(from, to));
+        tiers[to] = forward.map(by_edge).min().unwrap_or_default();
     }
-    rare
-}
-
-/// The weight of each successor of `block`, if its branch has weights.
-fn edge_weights(func: &Function, block: Block) -> Option<FxHashMap<Block, u64>> {
-    let weights = func.weights(func.terminator(block)?)?;
-    let mut sums = FxHashMap::default();
-    for (&to, &weight) in func.successors(block).iter().zip(weights) {
-        *sums.entry(to).or_default() += u64::from(weight);
-    }
-    Some(sums)
+    tiers
 }

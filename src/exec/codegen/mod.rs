@@ -1,7 +1,7 @@
 //! The backend: one function's IR to position-independent machine code, for any target on any host.
 //!
 //! ```text
-//! prepare → layout → spill → legalize → lower → regalloc2 → steps → emit
+//! prepare → layout → spill → legalize → lower → regalloc → steps → emit
 //! ```
 //!
 //! It knows nothing of where the code will live, or whether the function is a trace.
@@ -30,8 +30,11 @@ mod machine;
 mod operation;
 #[allow(clippy::wildcard_enum_match_arm, reason = "it chooses no instruction")]
 mod prepare;
+#[allow(clippy::wildcard_enum_match_arm, reason = "it chooses no instruction")]
+mod regalloc;
 pub(super) mod room;
 mod select;
+mod shrink_wrap;
 mod source;
 #[allow(clippy::wildcard_enum_match_arm, reason = "it chooses no instruction")]
 mod spill;
@@ -117,10 +120,10 @@ where
     for<'a> Lower<'a, T>: Select<T>,
     for<'a> Emitter<'a, T>: Emit<T>,
 {
-    let (selected, needs) = lower::lower(target, func, symbols, layout, options);
-    let emit =
-        |allocation: &_| emit::emit::<T>(func, symbols, &selected, allocation, needs, options);
-    let code = selected.allocate(&needs, emit)?;
+    let (mut selected, needs) = lower::lower(target, func, symbols, layout, options);
+    shrink_wrap::plan(&mut selected, &needs);
+    let allocation = selected.allocate(&needs);
+    let code = emit::emit::<T>(func, symbols, &selected, &allocation, needs, options);
     if code.bytes.len() > T::MAX_CODE {
         return Err(Error::new(format!("its code exceeds {} MiB", T::MAX_CODE >> 20)));
     }

@@ -30,6 +30,7 @@ pub(super) fn prepare(func: &mut Function, symbols: &Symbols, machine: Machine) 
     super::handlers::prepare(func, symbols);
     lower_switches(func);
     transform::setjmp::save_all(func);
+    super::shrink_wrap::separate_returns(func);
     transform::split_critical_edges(func);
 }
 

@@ -182,7 +182,7 @@ impl<'f, T: Target> Selector<'f, T> {
         let has_params = self.has_params(block);
         let phis = func.phis(block).filter(|_| has_params);
         let params: Vec<_> = phis.map(|phi| self.request(func.result(phi))).collect();
-        let Self { code, numbers, cfg, .. } = self;
+        let Self { code, numbers, cfg, loops, .. } = self;
         let mut list = |blocks: &[Block]| {
             append(&mut code.block_lists, blocks.iter().map(|&it| regalloc2::Block(numbers[it])))
         };
@@ -192,7 +192,11 @@ impl<'f, T: Target> Selector<'f, T> {
             predecessors: list(cfg.predecessors(block)),
             params: append(&mut code.vreg_lists, params),
             args: append(&mut code.vreg_lists, args),
-            is_cold: layout.cold.contains(block),
+            frequency: layout.frequency(block),
+            header: loops.innermost(block).map(|id| regalloc2::Block(numbers[loops.header(id)])),
+            depth: loops.depth(block) as u32,
+            is_frameless: false,
+            tier: layout.tiers[block],
             is_aligned: layout.aligned.contains(block),
         });
     }
@@ -234,14 +238,6 @@ impl<'f, T: Target> Selector<'f, T> {
             }
             _ => None,
         }
-    }
-
-    /// Whether a loop that does not hold the instruction at hand reads `value`, as far as a short look tells.
-    pub fn is_read_in_loop(&self, value: Value) -> bool {
-        let depth = |inst: Inst| self.loops.depth(self.func.block_of(inst));
-        let is_deeper =
-            |user: Inst| self.func.op(user) != Op::Phi && depth(user) > depth(self.root);
-        self.func.is_register(value) && self.func.users(value).take(16).any(is_deeper)
     }
 
     fn is_near(&self, def: Inst) -> bool {

@@ -1,10 +1,12 @@
 //! Turns each `switch` into a binary search whose leaves are ranges and jump tables.
 //!
 //! A `switch` that remains is a jump table: its operand is known to be below the number of its
-//! targets, which are listed in order, and it has no cases.
+//! targets, which are listed in order, and it has no cases. Each new branch has the weights of the
+//! cases behind it.
 
-use crate::ir::weights::narrowed;
-use crate::ir::{Block, Function, Inst, IntCond, Op, Position, Type, Value};
+use rustc_hash::FxHashMap;
+
+use crate::ir::{Block, Builder, Function, Inst, IntCond, Op, Position, Type, Value};
 
 /// Fewer ranges than this are quicker to test one by one than to look up.
 const MIN_TABLE_RANGES: usize = 4;
@@ -12,6 +14,8 @@ const MIN_TABLE_RANGES: usize = 4;
 const MAX_SPREAD: i128 = 8;
 /// A table that would start at most here starts at zero.
 const MAX_PADDING: i64 = 4;
+/// A case that is this likely gets a test of its own, before the search.
+const USUAL: f64 = 2.0 / 3.0;
 
 /// The values from `low` to `high`, both included, go to `target`.
 #[derive(Clone, Copy)]
@@ -19,12 +23,14 @@ struct Range {
     low: i64,
     high: i64,
     target: Block,
+    chance: f64,
 }
 
 pub(super) fn lower_switches(func: &mut Function) {
     let terminators = func.blocks().filter_map(|block| func.terminator(block));
     let switches: Vec<Inst> = terminators.filter(|&inst| func.op(inst) == Op::Switch).collect();
-    for switch in switches {
+    let chances: Vec<_> = switches.iter().map(|&switch| chances(func, switch)).collect();
+    for (switch, chances) in switches.into_iter().zip(chances) {
         // Many new blocks will branch to each target, so its phis must not depend on which.
         let block = func.block_of(switch);
         let mut targets = func.block_operands(switch).to_vec();
@@ -35,54 +41,55 @@ pub(super) fn lower_switches(func: &mut Function) {
                 func.split_edge(block, target);
             }
         }
-        let mut ranges = ranges(func, switch);
+        let has_weights = func.weights(switch).is_some();
+        let mut ranges = ranges(func, switch, &chances);
         let (value, default) = (func.operands(switch)[0], func.block_operands(switch)[0]);
         let position = func.position(switch);
-        let usual = usual_case(func, switch);
-        if let Some(case) = usual.as_ref().and_then(|usual| func.as_int(usual.case)) {
-            ranges.retain(|range| (range.low, range.high) != (case, case));
-        }
         func.remove(switch);
         let mut search = Search { func, value, default, position };
-        let start = usual.map_or(block, |usual| search.test_first(block, usual));
-        search.build(start, &clusters(&ranges));
+        let missing = (1.0 - chance_of(&ranges)).max(0.0);
+        let mut start = block;
+        if let Some(usual) = ranges.iter().position(|it| has_weights && it.chance > USUAL) {
+            let usual = ranges.remove(usual);
+            start = search.func.add_block_after(block);
+            search.test(block, &[usual], start, 1.0 - usual.chance);
+        }
+        search.build(start, &clusters(&ranges), missing);
     }
 }
 
-/// A case that is taken so often that it gets a test of its own, before the search.
-struct UsualCase {
-    case: Value,
-    target: Block,
-    /// Of this case, and of all else.
-    weights: Vec<u32>,
-}
-
-/// The case that has more than two thirds of the weight.
-fn usual_case(func: &Function, switch: Inst) -> Option<UsualCase> {
-    let weights = func.weights(switch)?;
-    let total: u64 = weights.iter().copied().map(u64::from).sum();
-    let index = (1..weights.len()).find(|&index| u64::from(weights[index]) * 3 > total * 2)?;
-    let weight = u64::from(weights[index]);
-    Some(UsualCase {
-        case: func.operands(switch)[index],
-        target: func.block_operands(switch)[index],
-        weights: narrowed(&[weight, total - weight]),
-    })
-}
-
-fn ranges(func: &Function, switch: Inst) -> Vec<Range> {
-    let (cases, targets) = (&func.operands(switch)[1..], func.block_operands(switch));
-    let range = |(&case, &target): (&Value, &Block)| {
-        let value = func.as_int(case).expect("a case is a constant");
-        Range { low: value, high: value, target }
+/// How likely each target of `switch` is, in their order.
+fn chances(func: &Function, switch: Inst) -> Vec<f64> {
+    let targets = func.block_operands(switch);
+    let weights = func.weights(switch).filter(|all| all.iter().any(|&it| it > 0));
+    let weight = |index: usize| weights.map_or(1.0, |all| all[index].into());
+    let mut totals = FxHashMap::<Block, f64>::default();
+    targets.iter().enumerate().for_each(|(index, &to)| *totals.entry(to).or_default() += weight(index));
+    let frequencies = func.frequencies();
+    let chance = |(index, &to)| {
+        frequencies.probability(func.block_of(switch), to) * weight(index) / totals[&to].max(1.0)
     };
-    let mut ranges: Vec<_> = cases.iter().zip(&targets[1..]).map(range).collect();
+    targets.iter().enumerate().map(chance).collect()
+}
+
+fn chance_of(ranges: &[Range]) -> f64 {
+    ranges.iter().map(|range| range.chance).sum()
+}
+
+fn ranges(func: &Function, switch: Inst, chances: &[f64]) -> Vec<Range> {
+    let (cases, targets) = (func.operands(switch), func.block_operands(switch));
+    let range = |index: usize| {
+        let value = func.as_int(cases[index]).expect("a case is a constant");
+        Range { low: value, high: value, target: targets[index], chance: chances[index] }
+    };
+    let mut ranges: Vec<_> = (1..cases.len()).map(range).collect();
     ranges.retain(|range| range.target != targets[0]);
     ranges.sort_unstable_by_key(|range| range.low);
     ranges.dedup_by(|next, last| {
         let joins = next.target == last.target && next.low - 1 == last.high;
         if joins {
             last.high = next.high;
+            last.chance += next.chance;
         }
         joins
     });
@@ -117,71 +124,91 @@ struct Search<'f> {
 }
 
 impl Search<'_> {
-    /// Ends `block` with the test for the usual case, and gives the block for all others.
-    fn test_first(&mut self, block: Block, usual: UsualCase) -> Block {
-        let rest = self.func.add_block_after(block);
-        let mut build = self.func.append(block);
-        let is_usual = build.with_position(self.position).icmp(IntCond::Eq, self.value, usual.case);
-        let branch = build.br(is_usual, usual.target, rest);
-        self.func.set_weights(branch, Some(&usual.weights));
-        rest
-    }
-
-    /// Ends `block` with the search among `clusters`. Recurses only as deep as their logarithm.
-    fn build(&mut self, block: Block, clusters: &[&[Range]]) {
+    /// Ends `block` with the search among `clusters`, where the default has the chance `missing`.
+    /// Recurses only as deep as their logarithm.
+    fn build(&mut self, block: Block, clusters: &[&[Range]], missing: f64) {
+        let chance = |clusters: &[&[Range]]| clusters.iter().map(|it| chance_of(it)).sum::<f64>();
         match clusters {
             [] => _ = self.func.append(block).jump(self.default),
-            [only] => self.test(block, only, self.default),
+            [only] => self.test(block, only, self.default, missing),
             [first, rest @ ..] if clusters.len() <= 3 => {
                 let next = self.func.add_block_after(block);
-                self.test(block, first, next);
-                self.build(next, rest);
+                self.test(block, first, next, chance(rest) + missing);
+                self.build(next, rest, missing);
             }
             _ => {
                 let (below, above) = clusters.split_at(clusters.len() / 2);
                 let [right, left] = [(); 2].map(|()| self.func.add_block_after(block));
                 let mut build = self.func.append(block);
-                let is_below = build.with_position(self.position).icmp(
-                    IntCond::Slt,
-                    self.value,
-                    above[0][0].low,
-                );
-                build.br(is_below, left, right);
-                self.build(left, below);
-                self.build(right, above);
+                build.with_position(self.position);
+                let is_below = build.icmp(IntCond::Slt, self.value, above[0][0].low);
+                let chances = [below, above].map(|side| chance(side) + missing / 2.0);
+                end_with(&mut build, Op::Br, is_below, &[left, right], &chances);
+                self.build(left, below, missing / 2.0);
+                self.build(right, above, missing / 2.0);
             }
         }
     }
 
     /// Ends `block` with a branch into `cluster` if the value is within it, or else to `otherwise`.
-    fn test(&mut self, block: Block, cluster: &[Range], otherwise: Block) {
+    fn test(&mut self, block: Block, cluster: &[Range], otherwise: Block, missing: f64) {
         let (low, high) = (cluster[0].low, cluster[cluster.len() - 1].high);
         // A few more entries save the subtraction. No lower case comes this way.
         let low = if cluster.len() > 1 && (1..=MAX_PADDING).contains(&low) { 0 } else { low };
+        let room = MAX_SPREAD as i64 * cluster.len() as i64;
+        let is_whole = |&most: &i64| cluster.len() > 1 && low >= 0 && (high..room).contains(&most);
+        if let Some(most) = self.greatest().filter(is_whole).filter(|_| otherwise == self.default) {
+            return self.look_up(block, self.value, cluster, [0, most], missing);
+        }
         let inside = match cluster {
             [only] => only.target,
             _ => self.func.add_block_after(block),
         };
         let mut build = self.func.append(block);
         build.with_position(self.position);
-        if low == high {
-            let is_equal = build.icmp(IntCond::Eq, self.value, low);
-            build.br(is_equal, inside, otherwise);
-            return;
-        }
-        let mut index = if low == 0 { self.value } else { build.binary(Op::Sub, self.value, low) };
-        let is_inside = build.icmp(IntCond::Ule, index, high.wrapping_sub(low));
-        build.br(is_inside, inside, otherwise);
+        let is_offset = low != 0 && low != high;
+        let index = if is_offset { build.binary(Op::Sub, self.value, low) } else { self.value };
+        let is_inside = match low == high {
+            true => build.icmp(IntCond::Eq, index, low),
+            false => build.icmp(IntCond::Ule, index, high.wrapping_sub(low)),
+        };
+        let in_gaps = if cluster.len() > 1 && otherwise == self.default { missing / 2.0 } else { 0.0 };
+        let chances = [chance_of(cluster) + in_gaps, missing - in_gaps];
+        end_with(&mut build, Op::Br, is_inside, &[inside, otherwise], &chances);
         if cluster.len() > 1 {
-            let mut table = vec![self.default; (high - low) as usize + 1];
-            for range in cluster {
-                table[(range.low - low) as usize..=(range.high - low) as usize].fill(range.target);
-            }
-            build.switch_to(inside);
-            if build.func().ty(index) != Type::I64 {
-                index = build.cast(Op::Zext, index, Type::I64);
-            }
-            build.inst(Op::Switch, &[index], &table, &[]);
+            self.look_up(inside, index, cluster, [low, high], in_gaps);
         }
     }
+
+    /// The most that the value can be, if a mask or an extension tells.
+    fn greatest(&self) -> Option<i64> {
+        match self.func.def_view(self.value)? {
+            (Op::And, &[_, mask]) => self.func.as_int(mask).filter(|&mask| mask >= 0),
+            (Op::Zext, &[narrow]) => Some(self.func.ty(narrow).mask() as i64),
+            _ => None,
+        }
+    }
+
+    /// Ends `block` with the table for the values within `bounds`, of which `index` counts from the first.
+    fn look_up(&mut self, block: Block, index: Value, cluster: &[Range], bounds: [i64; 2], missing: f64) {
+        let [low, high] = bounds;
+        let mut table = vec![self.default; (high - low) as usize + 1];
+        let mut chances = vec![missing / table.len() as f64; table.len()];
+        for range in cluster {
+            let entries = (range.low - low) as usize..=(range.high - low) as usize;
+            chances[*entries.start()] = range.chance;
+            table[entries].fill(range.target);
+        }
+        let is_wide = self.func.ty(index) == Type::I64;
+        let mut build = self.func.append(block);
+        build.with_position(self.position);
+        let index = if is_wide { index } else { build.cast(Op::Zext, index, Type::I64) };
+        end_with(&mut build, Op::Switch, index, &table, &chances);
+    }
+}
+
+fn end_with(build: &mut Builder, op: Op, operand: Value, targets: &[Block], chances: &[f64]) {
+    let branch = build.inst(op, &[operand], targets, &[]);
+    let weights: Vec<_> = chances.iter().map(|chance| (chance * 1e9) as u32).collect();
+    build.func().set_weights(branch, Some(&weights));
 }

@@ -1,17 +1,17 @@
-//! Machine instructions over virtual registers, in the shape that `regalloc2` asks for.
+//! Machine instructions over virtual registers, as the register allocator takes them.
 
-use std::cell::Cell;
 use std::ops::Range;
 
+use regalloc2::checker::Checker;
 use regalloc2::{
-    Algorithm, Allocation, Block, Inst, InstRange, MachineEnv, Operand, Output, PReg, PRegSet,
-    RegClass, VReg,
+    Allocation, Block, Inst, InstRange, MachineEnv, Operand, Output, PReg, PRegSet, RegClass, VReg,
 };
 
 use super::frame::Needs;
-use super::target::{Registers, Target};
+use super::layout::Tier;
+use super::regalloc::{self, Input, Pool};
+use super::target::Target;
 use crate::ir;
-use crate::{Error, Result};
 
 pub(crate) struct VCode<T: Target> {
     pub insts: Vec<VInst<T>>,
@@ -41,18 +41,24 @@ pub(crate) struct VBlock {
     /// What phis become: the block's own parameters, and the arguments for its one successor's.
     pub params: Range<u32>,
     pub args: Range<u32>,
-    pub is_cold: bool,
+    /// How often it runs in one call of the function. Never zero.
+    pub frequency: f32,
+    /// The header of the smallest loop that holds it, and how many do.
+    pub header: Option<Block>,
+    pub depth: u32,
+    /// Whether it is meant to run [before the prologue](super::shrink_wrap).
+    pub is_frameless: bool,
+    pub tier: Tier,
     pub is_aligned: bool,
 }
 
 /// A spill slot is this many bytes. A float register takes two, as it may hold a vector or part of a block copy.
 pub(super) const SPILL_SLOT: u32 = 8;
 
-/// Ion's time is quadratic in the uses of a value. Past this many instructions, several times the largest
-/// function of SQLite, the allocator is the linear one, which keeps nothing in registers between blocks.
-const HUGE: usize = if cfg!(test) { 0 } else { 40_000 };
+/// A build with assertions checks the allocation of functions up to this many instructions.
+const MAX_CHECKED: usize = 2_000;
 
-fn part<'a, T>(list: &'a [T], range: &Range<u32>) -> &'a [T] {
+pub(super) fn part<'a, T>(list: &'a [T], range: &Range<u32>) -> &'a [T] {
     &list[range.start as usize..range.end as usize]
 }
 
@@ -89,22 +95,6 @@ pub(super) const fn set_of(ints: u32, floats: u32) -> PRegSet {
     set
 }
 
-/// The registers to allocate: first those that cost no saving.
-fn environment(registers: &Registers, needs: &Needs) -> MachineEnv {
-    let base = needs.moves_stack.then_some(registers.frame_base);
-    let is_free = |&register: &PReg| ![base, needs.frame_pointer].contains(&Some(register));
-    let saved = registers.callee_saved.iter().copied().filter(is_free).collect();
-    let by_class = |all: PRegSet| {
-        [set_of(u32::MAX, 0), set_of(0, u32::MAX), PRegSet::empty()].map(|class| all & class)
-    };
-    MachineEnv {
-        preferred_regs_by_class: by_class(registers.caller_saved),
-        non_preferred_regs_by_class: by_class(saved),
-        scratch_by_class: [None; 3],
-        fixed_stack_slots: Vec::new(),
-    }
-}
-
 impl<T: Target> VCode<T> {
     pub fn new() -> Self {
         Self {
@@ -119,23 +109,39 @@ impl<T: Target> VCode<T> {
         }
     }
 
-    /// Allocates registers, and hands the result to `emit`.
-    pub fn allocate<R>(&self, needs: &Needs, emit: impl FnOnce(&Output) -> R) -> Result<R> {
-        thread_local! {
-            /// The allocator's buffers, which serve one function after another.
-            static BUFFERS: Cell<Option<Box<regalloc2::Ctx>>> = const { Cell::new(None) };
+    pub fn allocate(&self, needs: &Needs) -> Output {
+        let registers = T::REGISTERS;
+        let base = needs.moves_stack.then_some(registers.frame_base);
+        let is_free = |&register: &PReg| ![base, needs.frame_pointer].contains(&Some(register));
+        let callee_saved = registers.callee_saved.iter().copied().filter(is_free).collect();
+        let framed = self.blocks.iter().find(|block| !block.is_frameless);
+        let output = regalloc::allocate(&Input {
+            blocks: &self.blocks,
+            insts: self.insts.iter().map(|it| (it.operands.clone(), it.inst.is_call())).collect(),
+            operands: &self.operands,
+            block_lists: &self.block_lists,
+            vreg_lists: &self.vreg_lists,
+            vreg_count: self.vreg_count,
+            registers: Pool::new(registers.caller_saved, callee_saved, self.also_clobbered),
+            prologue: framed.map_or(1.0, |block| block.frequency.min(1.0)),
+        });
+        if cfg!(debug_assertions) && self.insts.len() <= MAX_CHECKED {
+            self.check(&output);
         }
-        let options = regalloc2::RegallocOptions {
-            verbose_log: false,
-            validate_ssa: cfg!(debug_assertions),
-            algorithm: if self.insts.len() > HUGE { Algorithm::Fastalloc } else { Algorithm::Ion },
+        output
+    }
+
+    /// Follows every value through the moves, to see that each operand gets the right one.
+    fn check(&self, output: &Output) {
+        let environment = MachineEnv {
+            preferred_regs_by_class: [PRegSet::empty(); 3],
+            non_preferred_regs_by_class: [PRegSet::empty(); 3],
+            scratch_by_class: [None; 3],
+            fixed_stack_slots: Vec::new(),
         };
-        // An exit handler may need code after the thread's own are gone.
-        let mut buffers = BUFFERS.try_with(Cell::take).ok().flatten().unwrap_or_default();
-        let environment = environment(&T::REGISTERS, needs);
-        let outcome = regalloc2::run_with_ctx(self, &environment, &options, &mut buffers).map(emit);
-        _ = BUFFERS.try_with(|kept| kept.set(Some(buffers)));
-        outcome.map_err(|error| Error::new(format!("register allocation failed: {error}")))
+        let mut checker = Checker::new(self, &environment);
+        checker.prepare(output);
+        checker.run().expect("the registers are allocated correctly");
     }
 }
 
@@ -201,6 +207,6 @@ impl<T: Target> regalloc2::Function for VCode<T> {
     }
 
     fn is_block_cold(&self, block: Block) -> bool {
-        self.blocks[block.index()].is_cold
+        self.blocks[block.index()].tier == Tier::COLD
     }
 }

@@ -64,6 +64,12 @@ impl Target for A64 {
         lower::Invariants::new(func, layout)
     }
 
+    fn addresses_frame(inst: &Self::Inst) -> bool {
+        use selected::Address::Frame;
+        use selected::Selected::{Access, FrameAddress};
+        matches!(inst, FrameAddress { .. } | Access { address: Frame { .. }, .. })
+    }
+
     fn pushed_bytes(saved: &[PReg], needs: &Needs) -> u32 {
         frame::pushed_bytes(saved, needs)
     }

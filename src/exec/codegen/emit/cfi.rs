@@ -39,7 +39,7 @@ impl<T: Target> Emitter<'_, T> {
         self.set_row(row);
     }
 
-    fn set_row(&mut self, row: Row) {
+    pub(super) fn set_row(&mut self, row: Row) {
         if std::mem::replace(&mut self.row, row) != row {
             self.asm.mark(Mark::Frame(row));
         }

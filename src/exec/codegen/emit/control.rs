@@ -22,11 +22,12 @@ where
         if Some(target) == self.next {
             return;
         }
+        let may_copy = !self.in_cold_block && !self.steps.starts_frame(self.code, target);
         let returns = matches!(self.terminator(target), Inst::Return)
             && self.steps.of(target).len() <= MAX_EPILOGUE
             && self.has_short_epilogue();
         match self.steps_to_table(target, MAX_DISPATCH).is_some() || returns {
-            true if !self.in_cold_block => self.block(target),
+            true if may_copy => self.block(target),
             _ => self.asm.reach(T::Reach::JUMP, self.label(target)),
         }
     }

@@ -34,7 +34,7 @@ where
     for<'a> Emitter<'a, T>: Emit<T>,
 {
     let mut asm = Assembler::<T>::new();
-    let steps = Steps::new(code, allocation);
+    let steps = Steps::new(code, allocation, &needs);
     let mut emitter = Emitter {
         func,
         source: options.notes.then(|| Source::new(func, symbols)),
@@ -103,11 +103,11 @@ where
     fn function(&mut self) {
         self.asm.mark(Mark::Label(self.start));
         let alarm = if self.standalone { None } else { self.check_stack() };
-        self.enter_frame();
+        let framed = self.row_in_frame();
 
         let mut order: Vec<_> = (0..self.code.blocks.len()).map(Block::new).collect();
         order.retain(|&block| self.steps.destination(block) == block);
-        order.sort_by_key(|block| self.code.blocks[block.index()].is_cold);
+        order.sort_by_key(|block| self.code.blocks[block.index()].tier);
         let mut aligned = vec![false; self.code.blocks.len()];
         for (number, block) in self.code.blocks.iter().enumerate() {
             let destination = self.steps.destination(Block::new(number));
@@ -120,6 +120,12 @@ where
             let is_loop = !self.in_cold_block && self.code.block_succs(block).iter().any(repeats);
             let padding = (is_loop || aligned[block.index()]).then(|| self.asm.align_loop());
             self.asm.mark(Mark::Label(self.labels[block.index()]));
+            let starts_frame = self.steps.starts_frame(self.code, block);
+            let has_frame = !starts_frame && !self.steps.is_frameless(block);
+            self.set_row(if has_frame { framed } else { T::DWARF.entry });
+            if starts_frame {
+                self.enter_frame();
+            }
             self.block(block);
             if let Some(padding) = padding.filter(|_| is_loop) {
                 self.asm.keep_together(padding);
@@ -127,19 +133,26 @@ where
         }
 
         if let Some((alarm, resume)) = alarm {
-            self.keeping_frame(|this| {
-                this.describe_no_frame();
-                this.asm.mark(Mark::Label(alarm));
-                this.check_stack_exactly();
-                this.asm.reach(T::Reach::JUMP, resume);
-            });
+            self.describe_no_frame();
+            self.asm.mark(Mark::Label(alarm));
+            self.check_stack_exactly();
+            self.asm.reach(T::Reach::JUMP, resume);
         }
         for (label, trap, position) in std::mem::take(&mut self.traps) {
+            self.set_row(framed);
             self.asm.mark(Mark::Label(label));
             self.mark_line(|| position);
             self.trap(trap, position);
         }
         self.data();
+    }
+
+    /// How the frame is after the prologue, which is found by writing one and throwing it away.
+    fn row_in_frame(&mut self) -> Row {
+        let asm = std::mem::replace(&mut self.asm, Assembler::new());
+        self.enter_frame();
+        self.asm = asm;
+        std::mem::replace(&mut self.row, T::DWARF.entry)
     }
 
     /// Gives the labels for a check that goes on out of line: where it does, and where it comes back.
@@ -226,8 +239,6 @@ where
         self.mark_line(position);
         match *inst {
             Inst::Machine(ref inst) => self.machine_inst(inst, operands),
-            Inst::Copy if operands[0] == operands[1] => {}
-            Inst::Copy => self.copy(operands[1], operands[0]),
             Inst::Alloca => self.alloca(reg(0), reg(1)),
             Inst::StackSave => self.save_stack(reg(0)),
             Inst::StackRestore => self.restore_stack(reg(0)),

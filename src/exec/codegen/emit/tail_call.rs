@@ -16,7 +16,9 @@ where
 {
     pub(super) fn leave_by(&mut self, jump: impl FnOnce(&mut Self)) {
         self.keeping_frame(|this| {
-            this.leave_frame();
+            if this.row != T::DWARF.entry {
+                this.leave_frame();
+            }
             jump(this);
         });
     }

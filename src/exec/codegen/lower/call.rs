@@ -59,7 +59,7 @@ where
             Bank::Float => true,
         };
         match is_whole || ty == ir::Type::I32 && func.users(value).all(reads_32_bits) {
-            true => self.set_apart(value, arrival),
+            true => arrival,
             false => self.zero_extend(ty, arrival),
         }
     }
@@ -73,26 +73,9 @@ where
             | Passing::Sret
             | Passing::ByVal { .. }
             | Passing::X87 => {
-                let register =
-                    if param.ty == ir::Type::I32 { self.low(value) } else { self.reg(value) };
-                self.set_apart(value, register)
+                if param.ty == ir::Type::I32 { self.low(value) } else { self.reg(value) }
             }
         }
-    }
-
-    /// A copy, if a loop reads `value`. Were the loop's register also tied to the ABI's, and that one
-    /// taken, the allocator would cut the value's life around its uses, and move it in every iteration.
-    ///
-    /// Also in a vast function: for each phi that it joins to a tied register, it reads all uses again.
-    fn set_apart(&mut self, value: Value, register: VReg) -> VReg {
-        const MANY_BLOCKS: usize = 8_000;
-        let is_vast = self.selector.func.block_bound() > MANY_BLOCKS;
-        if !is_vast && !self.selector.is_read_in_loop(value) {
-            return register;
-        }
-        let copy = self.selector.temp(register.class());
-        self.selector.emit(Inst::Copy, [Operand::reg_def(copy), Operand::any_use(register)]);
-        copy
     }
 
     pub(super) fn ret(&mut self, values: &[Value]) {

@@ -52,14 +52,7 @@ where
 
     /// The register for `copy`, which takes a `result` of an `invoke` on one of its edges.
     pub(super) fn receive_from_invoke(&mut self, copy: Value, result: Value) -> VReg {
-        let mut arrival = self.selector.request(result);
-        let invoke = self.func.def(result).expect("it is a result");
-        if self.func.invoke_results(invoke).1.contains(&result) {
-            // A result may arrive in the same register, and the pad's needs must not move that one.
-            let own = self.selector.temp(arrival.class());
-            self.selector.emit(Inst::Copy, [Operand::reg_def(own), Operand::any_use(arrival)]);
-            arrival = own;
-        }
+        let arrival = self.selector.request(result);
         self.receive(copy, arrival)
     }
 

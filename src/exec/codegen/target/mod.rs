@@ -50,6 +50,9 @@ pub(crate) trait Target: Copy + 'static {
 
     fn select_state(func: &Function, layout: &Layout) -> Self::SelectState;
 
+    /// Whether `inst` takes an address in the frame.
+    fn addresses_frame(inst: &Self::Inst) -> bool;
+
     /// How many bytes the return address and the saved registers take.
     fn pushed_bytes(saved: &[PReg], needs: &Needs) -> u32;
 

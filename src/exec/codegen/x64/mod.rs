@@ -93,6 +93,11 @@ impl Target for X64 {
 
     fn select_state(_: &Function, _: &Layout) {}
 
+    fn addresses_frame(inst: &inst::Inst) -> bool {
+        use inst::{Base, Inst, Memory};
+        matches!(inst, Inst::Plain { memory: Some(Memory { base: Base::Frame(_), .. }), .. })
+    }
+
     fn pushed_bytes(saved: &[PReg], _: &Needs) -> u32 {
         8 * (saved.len() as u32 + 1)
     }

@@ -63,8 +63,8 @@ fn lowering(fuses: bool, is_ssa: bool) -> &'static Pipeline {
 /// The function is `nonssa`, and has no unreachable blocks. If it `was_ssa`, it reads no register unassigned.
 fn encode(mut translator: Translator, was_ssa: bool) -> Bytecode {
     let Translator { func, options, .. } = translator;
-    let Layout { mut order, cold, .. } = Layout::new(func);
-    order.sort_by_key(|&block| cold.contains(block));
+    let Layout { mut order, tiers, .. } = Layout::new(func);
+    order.sort_by_key(|&block| tiers[block]);
     let (cfg, loops) = (func.cfg(), func.loops());
     let counts_loops = options.kind.traces() && !func.calls_returns_twice();
     if !was_ssa {

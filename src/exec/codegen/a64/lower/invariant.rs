@@ -47,7 +47,7 @@ pub(crate) struct Invariants {
 impl Invariants {
     pub fn new(func: &Function, layout: &Layout) -> Self {
         let loops = func.loops();
-        let hot = layout.order.iter().filter(|&&block| !layout.cold.contains(block));
+        let hot = layout.order.iter().filter(|&&block| !layout.is_cold(block));
         let in_loops: Vec<_> = hot.filter_map(|&it| Some((it, loops.innermost(it)?))).collect();
         let calls = |block: Block| func.block_insts(block).any(|inst| func.op(inst).is_call());
         let calling: IdSet<Loop> =
