@@ -2,6 +2,7 @@
 
 mod export;
 mod report;
+mod seeds;
 mod suites;
 
 use std::path::PathBuf;
@@ -14,9 +15,11 @@ use conformance::program::{Flavour, Workload};
 use conformance::toolchain::{Irtool, IrtoolOptions, Toolchain};
 use regex::Regex;
 
+use seeds::Seeds;
 use suites::{Plan, Suite};
 
-const ENGINES: [&str; 8] = ["interp", "vm", "trace", "native", "auto", "lli", "obj", "asm"];
+const ENGINES: [&str; 9] =
+    ["interp", "vm", "trace", "native", "auto", "lli", "obj", "asm", "baseline"];
 
 /// Check irtool against clang, lli, opt and FileCheck
 #[derive(Parser)]
@@ -37,7 +40,8 @@ struct Options {
     /// Run only the cases whose name, PROGRAM/FLAVOUR/PIPELINE/ENGINE, matches
     #[arg(long, value_name = "REGEX")]
     filter: Option<Regex>,
-    /// The engines to run, in place of each suite's; lli, obj and asm run what irtool writes
+    /// The engines to run, in place of each suite's; lli, obj and asm run what irtool writes,
+    /// and baseline is obj with -baseline-cpu
     #[arg(long, value_delimiter = ',', value_parser = ENGINES)]
     engine: Vec<String>,
     /// A pipeline to run, in place of each suite's: passes, O0, O1, O2 or none; may be repeated
@@ -57,9 +61,10 @@ struct Options {
     /// Use the interpreter's small workloads in every engine
     #[arg(long)]
     small: bool,
-    /// How many Csmith programs to run [default: 1000, or 20 with -quick]
-    #[arg(long, value_name = "N")]
-    seeds: Option<u32>,
+    /// How many programs csmith and loops run, or the seeds from A up to but not including B
+    /// [default: 1000 and 150, or 20 and 2 with -quick]
+    #[arg(long, value_name = "N|A..B")]
+    seeds: Option<Seeds>,
     /// The time limit of a case [default: 600 for a full workload, else 60]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..))]
     timeout: Option<u64>,
@@ -82,6 +87,7 @@ Examples:
   conformance -quick
   conformance programs -filter=zlib/raw -engine=native
   conformance csmith -seeds=100 -load-pass-plugin=libmine.so -passes='default<O2>,mine'
+  conformance csmith loops -seeds=5000..5100
   conformance programs -flavour=raw -export=corpus
   conformance -try driver.c lib/*.c -cflags='-Ilib -DFAST' -- input.txt
 
@@ -103,6 +109,11 @@ impl Options {
 
     fn selects(&self, name: &str) -> bool {
         self.filter.as_ref().is_none_or(|filter| filter.is_match(name))
+    }
+
+    /// The seeds that were given, or else a suite's default count.
+    fn seeds_or(&self, full: u32, quick: u32) -> Seeds {
+        self.seeds.clone().unwrap_or(Seeds::Count(if self.quick { quick } else { full }))
     }
 
     fn workload(&self) -> Workload {

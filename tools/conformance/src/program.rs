@@ -47,10 +47,12 @@ impl Flavour {
 
 #[derive(Clone, Copy)]
 pub enum Workload {
-    /// Takes clang's binary 0.3 to 1.2 seconds.
+    /// Takes clang's binary 0.2 to 1.2 seconds.
     Full,
     /// Small enough for the interpreter.
     Small,
+    /// Takes clang's binary five to six seconds. Only the applications and the libraries have it.
+    Long,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -78,13 +80,22 @@ impl Language {
     }
 }
 
+/// The processor that a reference binary is built for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Cpu {
+    Default,
+    Native,
+}
+
 /// Where a program's right output comes from.
 #[derive(Clone, Copy, Default)]
 pub enum Judge {
     /// Its binary from `clang -O2` or `cargo build --release`.
     #[default]
     Clang,
-    /// That binary, if it ends within a second of processor time.
+    /// Its binary from `clang -O0`, which is quick to build.
+    UnoptimizedClang,
+    /// The binary from `clang -O2`, if it ends within a second of processor time.
     PromptClang,
     /// `lli`, if the program compiles at `-O0` and passes there. For another target, the binary
     /// from that IR.
@@ -104,7 +115,7 @@ pub struct Program {
     pub sources: Vec<PathBuf>,
     pub(crate) flags: Vec<String>,
     /// The first argument, by workload.
-    pub(crate) sizes: Option<[u32; 2]>,
+    pub(crate) sizes: Vec<u32>,
     /// Its other arguments. Unless it has a `home`, they are files in `folder`.
     pub scripts: Vec<String>,
     pub(crate) judge: Judge,
@@ -114,7 +125,7 @@ pub struct Program {
 
 impl Program {
     pub fn arguments(&self, workload: Workload) -> Vec<String> {
-        let size = self.sizes.map(|sizes| sizes[workload as usize].to_string());
+        let size = self.size(workload).map(|size| size.to_string());
         size.into_iter().chain(self.scripts.iter().cloned()).collect()
     }
 
@@ -134,7 +145,7 @@ impl Program {
     pub fn llvm_ir(&self, toolchain: &Toolchain, flavour: Flavour) -> Result<PathBuf> {
         cache::file(&self.folder, &format!("{}.ll", flavour.name()), |path| {
             if self.language == Language::Rust {
-                return rust::build(toolchain, self, flavour, "llvm-ir", path);
+                return rust::build(toolchain, self, flavour, Cpu::Default, "llvm-ir", path);
             }
             let compile = |source: &Path, output: &Path| {
                 let mut clang = self.clang_at(toolchain, flavour.flags());
@@ -168,21 +179,31 @@ impl Program {
 
     /// The binary from `clang -O2` or `cargo build --release`.
     pub fn reference(&self, toolchain: &Toolchain) -> Result<PathBuf> {
-        cache::file(&self.folder, "reference", |path| {
-            if self.language == Language::Rust {
-                return rust::build(toolchain, self, Flavour::O2, "link", path);
-            }
-            let level = if matches!(self.judge, Judge::ClangAsWritten) { "-O0" } else { "-O2" };
-            let mut clang = self.clang_at(toolchain, &[level]);
-            // irtool never contracts, so on a host with fused multiply-add clang must not either.
-            clang.arg("-ffp-contract=off").args(&self.sources);
-            // Nor does it drop an endless loop, as C allows, and some random programs have one.
-            if matches!(self.judge, Judge::PromptClang) {
-                clang.arg("-fno-finite-loops");
-            }
-            clang.args(self.peer(toolchain)?).args(self.language.libraries());
-            process::output(clang.arg("-o").arg(path)).map(drop)
+        cache::file(&self.folder, "reference", |path| self.build(toolchain, Cpu::Default, path))
+    }
+
+    /// The same with `-march=native` or `-C target-cpu=native`.
+    pub fn native_reference(&self, toolchain: &Toolchain) -> Result<PathBuf> {
+        cache::file(&self.folder, "reference-native", |path| {
+            self.build(toolchain, Cpu::Native, path)
         })
+    }
+
+    fn build(&self, toolchain: &Toolchain, cpu: Cpu, binary: &Path) -> Result<()> {
+        if self.language == Language::Rust {
+            return rust::build(toolchain, self, Flavour::O2, cpu, "link", binary);
+        }
+        let is_plain = matches!(self.judge, Judge::ClangAsWritten | Judge::UnoptimizedClang);
+        let mut clang = self.clang_at(toolchain, &[if is_plain { "-O0" } else { "-O2" }]);
+        clang.args((cpu == Cpu::Native).then_some("-march=native"));
+        // irtool never contracts, so on a host with fused multiply-add clang must not either.
+        clang.arg("-ffp-contract=off").args(&self.sources);
+        // Nor does it drop an endless loop, as C allows, and some random programs have one.
+        if matches!(self.judge, Judge::PromptClang) {
+            clang.arg("-fno-finite-loops");
+        }
+        clang.args(self.peer(toolchain)?).args(self.language.libraries());
+        process::output(clang.arg("-o").arg(binary)).map(drop)
     }
 
     /// The shared library that it needs, if any.
@@ -221,15 +242,19 @@ impl Program {
         _ = fs::remove_file(self.folder.join(self.expected_name(Workload::Full)));
     }
 
+    fn size(&self, workload: Workload) -> Option<u32> {
+        self.sizes.get(workload as usize).copied()
+    }
+
     fn expected_name(&self, workload: Workload) -> String {
-        let size = self.sizes.map(|sizes| format!("-{}", sizes[workload as usize]));
+        let size = self.size(workload).map(|size| format!("-{size}"));
         format!("expected{}.json", size.unwrap_or_default())
     }
 
     fn ask_judge(&self, toolchain: &Toolchain, workload: Workload) -> Result<Option<String>> {
         let scratch = tempfile::tempdir()?;
         let mut command = match self.judge {
-            Judge::Clang => {
+            Judge::Clang | Judge::UnoptimizedClang => {
                 let binary = toolchain.start(&self.reference(toolchain)?);
                 return process::output(&mut self.with_workload(binary, workload)).map(Some);
             }

@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::process;
-use crate::program::{Flavour, Program};
+use crate::program::{Cpu, Flavour, Program};
 use crate::toolchain::{Toolchain, cargo};
 
 pub fn version() -> Result<String> {
@@ -18,6 +18,7 @@ pub fn build(
     toolchain: &Toolchain,
     program: &Program,
     flavour: Flavour,
+    cpu: Cpu,
     kind: &str,
     output: &Path,
 ) -> Result<()> {
@@ -27,10 +28,14 @@ pub fn build(
         Flavour::O2 => ("3", ""),
         Flavour::Debug => ("3", "-g"),
     };
+    let (folder, flags) = match cpu {
+        Cpu::Default => (flavour.name(), flags.into()),
+        Cpu::Native => ("native", format!("{flags} -C target-cpu=native")),
+    };
     let mut cargo = cargo();
     cargo.current_dir(&program.folder).args(["rustc", "--release", "--locked", "--bin"]);
     cargo.arg(program.sources[0].with_extension(""));
-    cargo.arg("--target-dir").arg(toolchain.programs().join("rust").join(flavour.name()));
+    cargo.arg("--target-dir").arg(toolchain.programs().join("rust").join(folder));
     cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", level).env("RUSTFLAGS", flags);
     if let Some(triple) = &toolchain.target {
         let target = format!("{}-unknown-linux-gnu", toolchain.machine());

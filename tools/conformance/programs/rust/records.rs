@@ -12,6 +12,9 @@ use std::panic;
 use regex::Regex;
 use serde_json::{Value, json};
 
+/// A larger workload is done in batches, as a record takes nearly 2 KB.
+const BATCH: usize = 100_000;
+
 thread_local! {
     static DROPPED: Cell<u32> = const { Cell::new(0) };
 }
@@ -26,10 +29,13 @@ impl Drop for Guard {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let size: usize = std::env::args().nth(1).ok_or("the argument is a size")?.parse()?;
-    let log = write_log(size)?;
-    let records = search(&log)?;
-    summarize(&records)?;
-    fail_in_many_ways(&records, size);
+    for done in (0..size).step_by(BATCH) {
+        let size = BATCH.min(size - done);
+        let log = write_log(size)?;
+        let records = search(&log)?;
+        summarize(&records)?;
+        fail_in_many_ways(&records, size);
+    }
     Ok(())
 }
 

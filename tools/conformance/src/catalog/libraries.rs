@@ -6,36 +6,76 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{crate_folder, drivers, files, files_with, settle, settle_with_files, words};
-use crate::program::{Language, Program};
+use super::Group::{self, Aside, Tuned};
+use super::{crates, drivers, files, settle, settle_with_files, words};
+use crate::program::Language::{self, C, Cxx, Rust};
+use crate::program::Program;
 use crate::toolchain::Toolchain;
 use crate::{process, rust};
 
-/// Each is a folder in `programs/libraries/`, or a binary of the package in `programs/rust/`.
-pub const LIBRARIES: [&str; 8] =
-    ["xxhash", "stb", "mozjpeg", "duktape", "luau", "json", "records", "workers"];
+/// A folder in `programs/libraries/`, or a binary of a package in `programs/rust/`.
+pub struct Library {
+    pub name: &'static str,
+    pub language: Language,
+    pub group: Group,
+    /// Of the full, the small and the long workload.
+    sizes: [u32; 3],
+}
 
-/// What `mozjpeg-sys` compiles where there is no assembler.
-const MOZJPEG_FILES: &str = "\
-    jcapimin jcapistd jccoefct jccolor jcdctmgr jcext jchuff jcinit jcmainct jcmarker jcmaster jcomapi \
-    jcparam jcphuff jcprepct jcsample jctrans jdapimin jdapistd jdatadst jdatasrc jdcoefct jdcolor \
-    jddctmgr jdhuff jdinput jdmainct jdmarker jdmaster jdmerge jdphuff jdpostct jdsample jdtrans jerror \
-    jfdctflt jfdctfst jfdctint jidctflt jidctfst jidctint jidctred jmemmgr jmemnobs jquant1 jquant2 \
-    jsimd_none jutils";
+pub const LIBRARIES: [Library; 16] = [
+    Library::new("xxhash", C, Tuned, [40_000, 1_100, 155_000]),
+    Library::new("stb", C, Tuned, [1_000, 40, 3_050]),
+    Library::new("mozjpeg", C, Tuned, [1_200, 40, 3_850]),
+    Library::new("duktape", C, Tuned, [500, 2, 4_200]),
+    Library::new("bzip2", C, Tuned, [4_000, 64, 42_000]),
+    Library::new("luau", Cxx, Tuned, [700, 2, 6_300]),
+    Library::new("json", Cxx, Tuned, [12_000, 20, 85_000]),
+    Library::new("records", Rust, Tuned, [100_000, 40, 1_200_000]),
+    Library::new("workers", Rust, Tuned, [600_000, 2_000, 6_800_000]),
+    Library::new("quickjs", C, Aside, [240, 2, 2_500]),
+    Library::new("zstd", C, Aside, [22_000, 64, 255_000]),
+    Library::new("lz4", C, Aside, [110_000, 64, 1_250_000]),
+    Library::new("pcre2", C, Aside, [2_000, 32, 20_000]),
+    Library::new("brotli", C, Aside, [9_000, 64, 100_000]),
+    Library::new("meshopt", Cxx, Aside, [75, 1, 800]),
+    Library::new("markdown", Rust, Aside, [400, 2, 4_400]),
+];
 
-/// One of the [`LIBRARIES`].
-pub fn library(toolchain: &Toolchain, name: &str) -> Result<Program> {
-    let (program, sizes) = match name {
-        "xxhash" => (Program::default(), [40_000, 1_100]),
-        "stb" => (Program::default(), [1_000, 40]),
-        "mozjpeg" => (mozjpeg(toolchain)?, [1_200, 40]),
-        "duktape" => (duktape(), [500, 2]),
-        "luau" => (luau(toolchain)?, [700, 2]),
-        "json" => (Program::default(), [12_000, 20]),
-        "records" => return rust_program(toolchain, name, [100_000, 40]),
-        _ => return rust_program(toolchain, name, [600_000, 2_000]),
-    };
-    let mut program = Program { sizes: Some(sizes), ..program };
+impl Library {
+    const fn new(name: &'static str, language: Language, group: Group, sizes: [u32; 3]) -> Self {
+        Self { name, language, group, sizes }
+    }
+
+    pub fn program(&self, toolchain: &Toolchain) -> Result<Program> {
+        let Self { name, language, sizes, .. } = *self;
+        let mut program = Program { language, sizes: sizes.into(), ..undriven(toolchain, name)? };
+        let (own_files, version) = match language {
+            C | Cxx => (add_driver(&mut program, name)?, installed_version(name)?),
+            Rust => (add_rust_driver(&mut program, name), rust::version()?),
+        };
+        settle_with_files(toolchain, &format!("libraries/{name}"), program, &own_files, &version)
+    }
+}
+
+/// The library's own sources and flags. One that is all headers or Rust has none.
+fn undriven(toolchain: &Toolchain, name: &str) -> Result<Program> {
+    match name {
+        "brotli" => crates::brotli(toolchain),
+        "bzip2" => crates::bzip2(toolchain),
+        "duktape" => Ok(duktape()),
+        "luau" => crates::luau(toolchain),
+        "lz4" => crates::lz4(toolchain),
+        "meshopt" => crates::meshopt(toolchain),
+        "mozjpeg" => crates::mozjpeg(toolchain),
+        "pcre2" => crates::pcre2(toolchain),
+        "quickjs" => crates::quickjs(toolchain),
+        "zstd" => crates::zstd(toolchain),
+        _ => Ok(Program::default()),
+    }
+}
+
+/// Returns the files of ours that the program needs.
+fn add_driver(program: &mut Program, name: &str) -> Result<Vec<PathBuf>> {
     let mut own_files = files(&drivers().join("libraries").join(name))?;
     for path in &own_files {
         let file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -46,9 +86,19 @@ pub fn library(toolchain: &Toolchain, name: &str) -> Result<Program> {
         }
     }
     own_files.extend(["driver.h", "picture.h"].map(|header| drivers().join(header)));
-    program.language = Language::of(&program.sources);
-    let headers = installed_version(name)?;
-    settle_with_files(toolchain, &format!("libraries/{name}"), program, &own_files, &headers)
+    if matches!(name, "brotli" | "bzip2" | "lz4" | "pcre2" | "zstd") {
+        own_files.extend(["corpus.h", "codec.h"].map(|header| drivers().join(header)));
+    }
+    Ok(own_files)
+}
+
+/// The same for Rust. A program may have a package of its own, in a folder of its name.
+fn add_rust_driver(program: &mut Program, name: &str) -> Vec<PathBuf> {
+    let shared = drivers().join("rust");
+    let package = if shared.join(name).exists() { shared.join(name) } else { shared };
+    let source = format!("{name}.rs");
+    program.sources.push(source.clone().into());
+    ["Cargo.toml", "Cargo.lock", &source].map(|file| package.join(file)).into()
 }
 
 /// The `sources` with `flags`, compiled and run in the current folder.
@@ -78,51 +128,12 @@ pub fn own(
     Ok(program)
 }
 
-fn mozjpeg(toolchain: &Toolchain) -> Result<Program> {
-    let folder = crate_folder(toolchain, "mozjpeg-sys")?.join("vendor");
-    let source = |stem: &str| folder.join(stem).with_extension("c");
-    Ok(Program {
-        sources: MOZJPEG_FILES.split_whitespace().map(source).collect(),
-        flags: [words("-fexceptions -fPIC -I."), vec![include(&folder)]].concat(),
-        ..Program::default()
-    })
-}
-
 fn duktape() -> Program {
     Program {
         sources: vec!["/usr/share/duktape/duktape.c".into()],
         flags: words("-std=c99"),
         ..Program::default()
     }
-}
-
-fn luau(toolchain: &Toolchain) -> Result<Program> {
-    let folder = crate_folder(toolchain, "luau0-src")?.join("luau");
-    let mut program = Program { flags: words("-std=c++17 -fno-math-errno"), ..Program::default() };
-    for part in ["Common", "Ast", "Bytecode", "Compiler", "VM"].map(|part| folder.join(part)) {
-        program.sources.extend(files_with(&part.join("src"), "cpp")?);
-        program.flags.push(include(&part.join("include")));
-    }
-    Ok(program)
-}
-
-fn rust_program(toolchain: &Toolchain, name: &str, sizes: [u32; 2]) -> Result<Program> {
-    let program = Program {
-        language: Language::Rust,
-        sources: vec![format!("{name}.rs").into()],
-        sizes: Some(sizes),
-        ..Program::default()
-    };
-    let mut own_files = ["Cargo.toml", "Cargo.lock"].map(PathBuf::from).to_vec();
-    own_files.extend(program.sources.clone());
-    let own_files: Vec<_> = own_files.iter().map(|it| drivers().join("rust").join(it)).collect();
-    settle_with_files(
-        toolchain,
-        &format!("libraries/{name}"),
-        program,
-        &own_files,
-        &rust::version()?,
-    )
 }
 
 /// What changes when the Debian packages that a library comes from do. Fails if one is missing.
@@ -143,8 +154,4 @@ fn installed_version(name: &str) -> Result<String> {
         fs::read(path)?.hash(&mut hasher);
     }
     Ok(hasher.finish().to_string())
-}
-
-fn include(folder: &Path) -> String {
-    format!("-I{}", folder.display())
 }

@@ -1,7 +1,10 @@
 //! The programs, and where their sources come from. No outside source is kept in the repository.
 
+mod arrays;
+mod crates;
 mod directives;
 mod exceptions;
+mod generated;
 mod libraries;
 
 use std::fs;
@@ -9,13 +12,24 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
 
 use crate::program::{Judge, Language, Program};
-use crate::toolchain::{Toolchain, cargo, repository};
+use crate::toolchain::{Toolchain, repository};
 use crate::{cache, process};
+pub use arrays::{ARRAY_LOOPS, ArrayLoop};
+use crates::crate_folder;
 pub use exceptions::{exception_test, exception_tests};
-pub use libraries::{LIBRARIES, library, own};
+pub use generated::loops;
+pub use libraries::{LIBRARIES, Library, own};
+
+/// Whether a program's timings may guide work on the optimizer.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Group {
+    /// The programs that the optimizer is tuned on
+    Tuned,
+    /// Those that are set aside, to show whether the tuning carries over
+    Aside,
+}
 
 /// The large programs. Each has a driver in `programs/`.
 pub const APPLICATIONS: [&str; 3] = ["zlib", "lua", "sqlite"];
@@ -63,43 +77,40 @@ pub const CONSTRUCTS: &[&str] = &[
     "wide-atomics",
 ];
 
-/// Cargo downloads these crates for the C and C++ sources in them, and never builds them.
-const MANIFEST: &str = r#"[package]
-name = "sources"
-edition = "2021"
-
-[lib]
-path = "none.rs"
-
-[dependencies]
-libsqlite3-sys = { version = "=0.41.0", default-features = false }
-libz-sys = { version = "=1.1.33", default-features = false }
-lua-src = "=551.1.1"
-luau0-src = "=0.24.0"
-mozjpeg-sys = { version = "=2.2.3", default-features = false }
-
-[workspace]
-"#;
-
 const GCC_SOURCES: &str = "/usr/src/gcc-12";
 const CSMITH_HEADERS: &str = "/usr/include/csmith";
 
-/// The names of the applications and then of the kernels.
+/// The names of the applications, the kernels and the array loops.
 pub fn names() -> impl Iterator<Item = &'static str> {
-    APPLICATIONS.into_iter().chain(KERNELS.iter().map(|kernel| kernel.name))
+    let kernels = KERNELS.iter().map(|kernel| kernel.name);
+    APPLICATIONS.into_iter().chain(kernels).chain(ARRAY_LOOPS.iter().map(|array| array.name))
 }
 
-/// An application or a kernel.
+/// The group of an application, a kernel, an array loop or a library.
+pub fn group(name: &str) -> Group {
+    let arrays = ARRAY_LOOPS.iter().map(|array| (array.name, array.group));
+    let mut all = arrays.chain(LIBRARIES.iter().map(|library| (library.name, library.group)));
+    all.find(|entry| entry.0 == name).map_or(Group::Tuned, |entry| entry.1)
+}
+
+/// An application, a kernel, an array loop or a library.
 pub fn program(toolchain: &Toolchain, name: &str) -> Result<Program> {
+    if let Some(array) = ARRAY_LOOPS.iter().find(|array| array.name == name) {
+        return array.program(toolchain);
+    }
+    if let Some(library) = LIBRARIES.iter().find(|library| library.name == name) {
+        return library.program(toolchain);
+    }
     let drivers = drivers();
     let mut own_files = vec![drivers.join("driver.h")];
     let mut program = match KERNELS.iter().find(|kernel| kernel.name == name) {
         Some(kernel) => {
             own_files.push(drivers.join(format!("kernels/{name}.c")));
-            Program { sizes: Some(kernel.sizes), ..Program::default() }
+            Program { sizes: kernel.sizes.into(), ..Program::default() }
         }
         None => {
             own_files.push(drivers.join(format!("{name}.c")));
+            own_files.extend((name == "zlib").then(|| drivers.join("corpus.h")));
             application(toolchain, name)?
         }
     };
@@ -111,13 +122,17 @@ pub fn program(toolchain: &Toolchain, name: &str) -> Result<Program> {
 /// An application without its driver.
 fn application(toolchain: &Toolchain, name: &str) -> Result<Program> {
     let (package, inside, sizes, flags, scripts): (_, _, _, &[&str], &[&str]) = match name {
-        "zlib" => ("libz-sys", "src/zlib", [8192, 64], &["-DHAVE_UNISTD_H"], &[]),
-        "lua" => {
-            ("lua-src", "lua-5.4.9", [150, 1], &[], &["control.lua", "tables.lua", "strings.lua"])
-        }
+        "zlib" => ("libz-sys", "src/zlib", [8192, 64, 140_000], &["-DHAVE_UNISTD_H"], &[]),
+        "lua" => (
+            "lua-src",
+            "lua-5.4.9",
+            [150, 1, 1_050],
+            &[],
+            &["control.lua", "tables.lua", "strings.lua"],
+        ),
         _ => {
             let flags = &["-DSQLITE_THREADSAFE=0", "-DSQLITE_OMIT_LOAD_EXTENSION"];
-            ("libsqlite3-sys", "sqlite3", [120_000, 300], flags, &[])
+            ("libsqlite3-sys", "sqlite3", [120_000, 300, 680_000], flags, &[])
         }
     };
     let folder = crate_folder(toolchain, package)?.join(inside);
@@ -127,7 +142,7 @@ fn application(toolchain: &Toolchain, name: &str) -> Result<Program> {
     Ok(Program {
         sources,
         flags: flags.iter().map(|&flag| flag.into()).chain([include]).collect(),
-        sizes: Some(sizes),
+        sizes: sizes.into(),
         scripts: scripts.iter().map(|&script| script.into()).collect(),
         ..Program::default()
     })
@@ -253,19 +268,6 @@ fn drivers() -> PathBuf {
 
 fn words(text: &str) -> Vec<String> {
     text.split_whitespace().map(String::from).collect()
-}
-
-fn crate_folder(toolchain: &Toolchain, package: &str) -> Result<PathBuf> {
-    let folder = toolchain.cache.join("crates");
-    cache::folder(&folder, MANIFEST)?;
-    let manifest = cache::file(&folder, "Cargo.toml", |path| Ok(fs::write(path, MANIFEST)?))?;
-    let mut cargo = cargo();
-    cargo.args(["metadata", "--format-version=1", "--manifest-path"]).arg(manifest);
-    let metadata: Value = serde_json::from_str(&process::output(&mut cargo)?)?;
-    let mut packages = metadata["packages"].as_array().into_iter().flatten();
-    let found = packages.find(|entry| entry["name"] == package);
-    let folder = found.and_then(|entry| Path::new(entry["manifest_path"].as_str()?).parent());
-    Ok(folder.with_context(|| format!("cargo did not fetch {package}"))?.to_owned())
 }
 
 fn files_with(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
-use conformance::catalog;
+use conformance::catalog::{self, Group};
 use conformance::program::{Flavour, Program};
 use conformance::toolchain::{Irtool, Toolchain};
 
@@ -28,7 +28,7 @@ const QUICK_LIBRARIES: [&str; 3] = ["xxhash", "stb", "workers"];
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Suite {
-    /// zlib, Lua, SQLite and the kernels, against clang's binaries
+    /// zlib, Lua, SQLite, the kernels and the array loops, against clang's binaries
     Programs,
     /// Libraries of C, C++ and Rust as their makers build them, against clang's and rustc's binaries
     Libraries,
@@ -40,6 +40,8 @@ pub enum Suite {
     Eh,
     /// Random programs, against clang's binaries
     Csmith,
+    /// Random loops over arrays that overlap, here and for AArch64, against clang's binaries
+    Loops,
     /// The slots, phis and copies that going through SSA leaves in zlib, against opt
     Counts,
     /// Generated check files, against LLVM's FileCheck
@@ -139,8 +141,8 @@ impl Case {
                 Some((suite @ ("constructs" | "libraries"), _)) => {
                     format!("{suite}/{}", setting.engine)
                 }
+                Some(("arrays", _)) | None => format!("programs/{}", setting.engine),
                 Some((suite, _)) => setting.name(suite),
-                None => format!("programs/{}", setting.engine),
             },
             Self::Cross(run) => format!("cross/{}", run.setting.engine),
             Self::Counts => "counts".into(),
@@ -179,7 +181,7 @@ impl Plan {
                     let all = [Flavour::O0, Flavour::Debug, Flavour::Raw, Flavour::O2];
                     let flavours = if options.quick { &all[..2] } else { &all };
                     let matrix =
-                        Matrix::new(toolchain, options, flavours, &["none", "O2"], &ENGINES);
+                        Matrix::new(toolchain, options, flavours, &["none", "O2"], &ENGINES[..8]);
                     cases.extend(matrix.cases(matrix.constructs()?));
                 }
                 Suite::Torture => {
@@ -202,6 +204,7 @@ impl Plan {
                     );
                     cases.extend(matrix.cases(matrix.csmith()?));
                 }
+                Suite::Loops => cases.extend(loop_cases(toolchain, options)?),
                 Suite::Counts => cases.push(("counts/zlib".into(), Case::Counts)),
                 Suite::Filecheck => {
                     let seeds = 0..if options.quick { 300 } else { 3000 };
@@ -267,10 +270,22 @@ fn cross_cases(toolchain: &Toolchain, options: &Options) -> Result<Vec<(String, 
     let names: Vec<_> =
         constructs.filter(|it| matrix.wants(&format!("cross/constructs/{it}"))).collect();
     programs.extend(matrix.judged(&names, |name| catalog::construct(&toolchain, name))?);
-    Ok(matrix
-        .runs(programs)
-        .map(|(name, run)| (format!("cross/{name}"), Case::Cross(run)))
-        .collect())
+    Ok(matrix.cross_cases(programs).collect())
+}
+
+fn loop_cases(toolchain: &Toolchain, options: &Options) -> Result<Vec<(String, Case)>> {
+    let seeds = options.seeds_or(150, 2);
+    let seeds = || seeds.candidates().take(seeds.limit());
+    let engines = ["native", "obj", "baseline"];
+    let host = Matrix::new(toolchain, options, &[Flavour::Raw], &["O2"], &engines);
+    let mut cases: Vec<_> = host.cases(host.loops("", seeds())?).collect();
+
+    // Emulation is slow, so it gets a third of the programs.
+    let toolchain = toolchain.for_target(Some(CROSS_TARGET));
+    let mut cross = Matrix::new(&toolchain, options, &[Flavour::Raw], &["O2"], &["obj"]);
+    cross.settings.retain(|setting| matches!(setting.engine.as_str(), "obj" | "asm"));
+    cases.extend(cross.cross_cases(cross.loops("cross/", seeds().step_by(3))?));
+    Ok(cases)
 }
 
 /// The ways in which a suite runs each of its programs.
@@ -311,6 +326,10 @@ impl<'a> Matrix<'a> {
         self.runs(programs).map(|(name, run)| (name, Case::Run(run)))
     }
 
+    fn cross_cases(&self, programs: Vec<Program>) -> impl Iterator<Item = (String, Case)> {
+        self.runs(programs).map(|(name, run)| (format!("cross/{name}"), Case::Cross(run)))
+    }
+
     fn runs(&self, programs: Vec<Program>) -> impl Iterator<Item = (String, Run)> {
         programs.into_iter().map(Arc::new).flat_map(|program| {
             self.settings.iter().cloned().map(move |setting| {
@@ -325,15 +344,16 @@ impl<'a> Matrix<'a> {
     }
 
     fn programs(&self) -> Result<Vec<Program>> {
-        let names: Vec<_> = catalog::names().filter(|name| self.wants(name)).collect();
+        let fits = |name: &&str| !self.options.quick || catalog::group(name) == Group::Tuned;
+        let names: Vec<_> = catalog::names().filter(fits).filter(|it| self.wants(it)).collect();
         self.judged(&names, |name| catalog::program(self.toolchain, name))
     }
 
     fn libraries(&self) -> Result<Vec<Program>> {
-        let all = if self.options.quick { &QUICK_LIBRARIES[..] } else { &catalog::LIBRARIES };
-        let names: Vec<_> =
-            all.iter().filter(|it| self.wants(&format!("libraries/{it}"))).collect();
-        self.judged(&names, |name| catalog::library(self.toolchain, name))
+        let all = catalog::LIBRARIES.iter().map(|library| library.name);
+        let names = all.filter(|name| !self.options.quick || QUICK_LIBRARIES.contains(name));
+        let names: Vec<_> = names.filter(|it| self.wants(&format!("libraries/{it}"))).collect();
+        self.judged(&names, |name| catalog::program(self.toolchain, name))
     }
 
     /// The program that `-try` names.
@@ -371,14 +391,19 @@ impl<'a> Matrix<'a> {
         self.judged(&names, |name| catalog::torture(self.toolchain, name))
     }
 
+    /// The names of their cases start with `prefix`.
+    fn loops(&self, prefix: &str, seeds: impl Iterator<Item = u32>) -> Result<Vec<Program>> {
+        let seeds: Vec<_> = seeds.filter(|it| self.wants(&format!("{prefix}loops/{it}"))).collect();
+        self.judged(&seeds, |&seed| catalog::loops(self.toolchain, seed))
+    }
+
     /// The first seeds whose binary ends within a second, which most do.
     fn csmith(&self) -> Result<Vec<Program>> {
-        let wanted = self.options.seeds.unwrap_or(if self.options.quick { 20 } else { 1000 });
-        let last = wanted.saturating_mul(2).saturating_add(10);
-        let mut seeds = (1..=last).filter(|seed| self.wants(&format!("csmith/{seed}")));
+        let chosen = self.options.seeds_or(1000, 20);
+        let mut seeds = chosen.candidates().filter(|seed| self.wants(&format!("csmith/{seed}")));
         let mut programs = Vec::new();
         loop {
-            let batch: Vec<_> = seeds.by_ref().take(wanted as usize - programs.len()).collect();
+            let batch: Vec<_> = seeds.by_ref().take(chosen.limit() - programs.len()).collect();
             if batch.is_empty() {
                 return Ok(programs);
             }

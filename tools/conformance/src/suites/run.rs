@@ -71,7 +71,7 @@ impl Run {
         let peer = program.peer(toolchain)?.map(|peer| format!("-dlopen={}", peer.display()));
         let file = match engine.as_str() {
             "lli" => "program.ll",
-            "obj" => "program.o",
+            "obj" | "baseline" => "program.o",
             "asm" => "program.s",
             _ => {
                 command.args(peer);
@@ -81,6 +81,7 @@ impl Run {
 
         let scratch = tempfile::tempdir()?;
         let (code, binary) = (scratch.path().join(file), scratch.path().join("program"));
+        command.args((engine == "baseline").then_some("-baseline-cpu"));
         command.args(irtool.target_option()).arg("-o").arg(&code);
         let mut steps = vec![(command, "")];
         if engine == "lli" && toolchain.target.is_none() && !self.needs_linker(&input)? {
