@@ -4,12 +4,13 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
-use conformance::catalog::{APPLICATIONS, KERNELS};
+use conformance::catalog::{self, APPLICATIONS};
 use conformance::process;
 use conformance::program::Flavour;
 use conformance::toolchain::repository;
 
 use crate::Bench;
+use crate::programs::{Kind, REAL, Ratios, groups};
 use crate::race::Entrant;
 use crate::table::{Table, Tally, summarize};
 
@@ -53,36 +54,50 @@ fn optimizers(bench: &Bench, our_input: &Path, their_input: &Path) -> [Entrant; 
 }
 
 pub fn compile_time(bench: &Bench, tally: &mut Tally) {
-    let title = "The time of -O2 -emit=obj, against clang -O2 -c on the same IR";
-    let mut table = Table::of_ratios(bench, tally, title, ["irtool", "clang"]);
-    let row = |name| {
-        table.versus(name, || {
-            let (raw, object) = (bench.subject(name)?.raw, bench.scratch.path().join("compiled.o"));
-            let mut clang = bench.toolchain.llvm("clang");
-            clang.args(["-O2", "-c", "-o"]).arg(&object).arg(&raw);
-            Ok([emit_object(bench, &raw, "O2", &object), clang].map(|c| Entrant::new(c, "")))
-        })
-    };
-    let ratios: Vec<_> = APPLICATIONS.into_iter().filter_map(row).collect();
-    summarize("Compile time", &ratios, Some("at most 1/15"));
+    for (group, label) in groups(bench) {
+        let title =
+            format!("The time of -O2 -emit=obj, against clang -O2 -c on the same IR: {label}");
+        let mut table = Table::of_ratios(bench, tally, &title, ["irtool", "clang"]);
+        let row = |name: &str| table.versus(name, || compilers(bench, name));
+        Ratios::measure(group, &REAL, row).summarize_all(Some("at most 1/25"));
+    }
+}
+
+fn compilers(bench: &Bench, name: &str) -> Result<[Entrant; 2]> {
+    let raw = catalog::program(&bench.toolchain, name)?.llvm_ir(&bench.toolchain, Flavour::Raw)?;
+    let object = bench.scratch.path().join("compiled.o");
+    let mut clang = bench.toolchain.llvm("clang");
+    clang.args(["-O2", "-c", "-o"]).arg(&object).arg(&raw);
+    Ok([emit_object(bench, &raw, "O2", &object), clang].map(|command| Entrant::new(command, "")))
 }
 
 pub fn object_run_time(bench: &Bench, tally: &mut Tally) {
-    let title = "The run time of the -O2 -emit=obj object, against the clang -O2 binary";
-    let mut table = Table::of_ratios(bench, tally, title, ["irtool", "clang"]);
-    let mut row = |name| table.versus(name, || binaries(bench, name));
-    let applications: Vec<_> = APPLICATIONS.into_iter().filter_map(&mut row).collect();
-    let kernels: Vec<_> = KERNELS.iter().filter_map(|kernel| row(kernel.name)).collect();
-    let goal = Some("at most 1.2x, and none above 1.6x");
-    summarize("Applications", &applications, goal);
-    summarize("Kernels", &kernels, goal);
+    let kinds = [Kind::C, Kind::CxxAndRust, Kind::Kernels, Kind::ArrayLoops, Kind::Choices];
+    for (group, label) in groups(bench) {
+        let title = format!(
+            "The run time of the -O2 -emit=obj object, against the clang -O2 binary: {label}"
+        );
+        let mut table = Table::of_ratios(bench, tally, &title, ["irtool", "clang"]);
+        let row = |name: &str| table.versus(name, || binaries(bench, name));
+        Ratios::measure(group, &kinds, row).summarize_each(|kind| Some(object_goal(kind)));
+    }
+}
+
+fn object_goal(kind: Kind) -> &'static str {
+    match kind {
+        Kind::C => "at most 1.05x, and none above 1.2x",
+        Kind::CxxAndRust => "at most 1.2x",
+        Kind::Kernels => "at most 1.2x, and none above 1.6x",
+        Kind::ArrayLoops => "at most 1.0x, and none above 1.5x",
+        Kind::Choices => "at most 1.1x",
+    }
 }
 
 fn binaries(bench: &Bench, name: &str) -> Result<[Entrant; 2]> {
     let subject = bench.subject(name)?;
     let [object, binary] = ["linked.o", "linked"].map(|name| bench.scratch.path().join(name));
     process::succeed(&mut emit_object(bench, &subject.raw, "O2", &object))?;
-    process::succeed(bench.toolchain.llvm("clang").arg(object).args(["-lm", "-o"]).arg(&binary))?;
+    process::succeed(&mut subject.program.link(&bench.toolchain, &object, &binary)?)?;
     Ok([subject.run_by(Command::new(binary)), subject.reference()?])
 }
 

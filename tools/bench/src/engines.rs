@@ -6,6 +6,7 @@ use anyhow::Result;
 use conformance::catalog::{APPLICATIONS, KERNELS};
 use conformance::toolchain::repository;
 
+use crate::programs::{Kind, REAL, Ratios, groups};
 use crate::race::{Entrant, Timing, race};
 use crate::table::{Table, Tally, ratio_text, summarize};
 use crate::{Bench, Subject};
@@ -13,8 +14,18 @@ use crate::{Bench, Subject};
 const MODEL_BOUND: u64 = 4999;
 
 pub fn jit(bench: &Bench, tally: &mut Tally) {
-    let goal = Some("at most 1.7x, and 2x for zlib");
-    against_clang(bench, tally, "-O2 -jit", goal, |subject| subject.in_engine("O2", "auto"));
+    let goal = |kind| (kind == Kind::C).then_some("at most 1.7x, and 2x for zlib");
+    for (group, label) in groups(bench) {
+        let title = format!("{}: {label}", whole_process("-O2 -jit"));
+        let mut table = Table::of_ratios(bench, tally, &title, ["-O2 -jit", "clang"]);
+        let row = |name: &str| {
+            table.versus(name, || {
+                let subject = bench.subject(name)?;
+                Ok([subject.in_engine("O2", "auto"), subject.reference()?])
+            })
+        };
+        Ratios::measure(group, &REAL, row).summarize_each(goal);
+    }
 }
 
 pub fn vm(bench: &Bench, tally: &mut Tally) {
@@ -37,8 +48,7 @@ fn against_clang(
     goal: Option<&str>,
     entrant: impl Fn(&Subject) -> Entrant,
 ) {
-    let title = format!("The whole process of {label}, against the run of the clang -O2 binary");
-    let mut table = Table::of_ratios(bench, tally, &title, [label, "clang"]);
+    let mut table = Table::of_ratios(bench, tally, &whole_process(label), [label, "clang"]);
     let row = |name| {
         table.versus(name, || {
             let subject = bench.subject(name)?;
@@ -47,6 +57,10 @@ fn against_clang(
     };
     let ratios: Vec<_> = APPLICATIONS.into_iter().filter_map(row).collect();
     summarize(label, &ratios, goal);
+}
+
+fn whole_process(label: &str) -> String {
+    format!("The whole process of {label}, against the run of the clang -O2 binary")
 }
 
 pub fn each_engine(bench: &Bench, tally: &mut Tally) {

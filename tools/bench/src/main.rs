@@ -4,8 +4,10 @@ mod bisect;
 mod compile;
 mod embed;
 mod engines;
+mod long;
 mod pipelines;
 mod plugin;
+mod programs;
 mod race;
 mod size;
 mod table;
@@ -14,6 +16,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
+use conformance::catalog::Group;
 use conformance::program::{Flavour, Program, Workload};
 use conformance::toolchain::{Irtool, IrtoolOptions, Toolchain};
 use conformance::{catalog, say};
@@ -30,6 +33,9 @@ struct Options {
     /// Time only the programs whose name matches
     #[arg(long, value_name = "REGEX")]
     filter: Option<Regex>,
+    /// Time only this group of programs [default: both, apart]
+    #[arg(long)]
+    group: Option<Group>,
     /// Compare pipelines under the native engine instead: passes, O0, O1, O2 or none; give two or more
     #[arg(long, value_name = "PIPELINE", conflicts_with = "tables")]
     passes: Vec<String>,
@@ -46,6 +52,7 @@ struct Options {
 const EXAMPLES: &str = "\
 Examples:
   bench jit -filter=zlib
+  bench object -group=tuned -filter=arrays/
   bench engines model -runs=3
   bench -load-pass-plugin=libmine.so -passes=O2 -passes='default<O2>,mine'";
 
@@ -59,7 +66,9 @@ enum Measure {
     Object,
     /// The whole process of -O2 -jit, against the run of clang's binary
     Jit,
-    /// The same for lli, for scale
+    /// The same on workloads of five to six seconds, and against -march=native
+    Long,
+    /// The same as jit for lli, for scale
     Lli,
     /// The same for the VM
     Vm,
@@ -107,6 +116,7 @@ fn run(options: Options) -> Result<bool> {
                 Measure::Compile => compile::compile_time,
                 Measure::Object => compile::object_run_time,
                 Measure::Jit => engines::jit,
+                Measure::Long => long::against_clang,
                 Measure::Lli => engines::lli,
                 Measure::Vm => engines::vm,
                 Measure::Engines => engines::each_engine,
@@ -120,14 +130,16 @@ fn run(options: Options) -> Result<bool> {
             print(&bench, &mut tally);
         }
     }
-    ensure!(tally.measured + tally.failed > 0, "no program matches -filter");
+    ensure!(tally.measured + tally.failed > 0, "no program matches -filter and -group");
     say(format!("\n{} measured, {} failed", tally.measured, tally.failed));
     Ok(tally.failed == 0)
 }
 
 impl Bench {
     fn selects(&self, name: &str) -> bool {
-        self.options.filter.as_ref().is_none_or(|filter| filter.is_match(name))
+        let Options { filter, group, .. } = &self.options;
+        filter.as_ref().is_none_or(|filter| filter.is_match(name))
+            && group.is_none_or(|group| group == catalog::group(name))
     }
 
     fn subject(&self, name: &str) -> Result<Subject<'_>> {

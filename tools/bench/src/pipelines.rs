@@ -1,6 +1,7 @@
 //! Compares pipelines under the native engine: how fast their code runs, and how large it is.
 
 use anyhow::{Context, Result};
+use conformance::catalog::Group;
 use conformance::{catalog, process, say};
 
 use crate::compile::emit_object;
@@ -16,7 +17,10 @@ pub fn compare(bench: &Bench, tally: &mut Tally) {
         let columns = ["A", "B", "B / A", "A's code", "B's code", "B / A"];
         let mut table = Table::new(bench, tally, &title, &columns);
         let row = |name| table.row(name, || measure(&bench.subject(name)?, [baseline, pipeline]));
-        let (times, sizes): (Vec<_>, Vec<_>) = catalog::names().filter_map(row).unzip();
+        // Comparing pipelines is tuning, so what is set aside has to be asked for.
+        let group = bench.options.group.unwrap_or(Group::Tuned);
+        let names = catalog::names().filter(|name| catalog::group(name) == group);
+        let (times, sizes): (Vec<_>, Vec<_>) = names.filter_map(row).unzip();
         summarize("Time", &times, None);
         summarize("Code size", &sizes, None);
     }

@@ -12,12 +12,17 @@ use crate::Options;
 /// A command, and what it must print for its time to count.
 pub struct Entrant {
     command: Command,
-    expected: String,
+    expected: Option<String>,
 }
 
 impl Entrant {
     pub fn new(command: Command, expected: &str) -> Self {
-        Self { command, expected: expected.into() }
+        Self { command, expected: Some(expected.into()) }
+    }
+
+    /// A command that must print what the race's first run did, which saves a run to find that out.
+    pub fn agreeing(command: Command) -> Self {
+        Self { command, expected: None }
     }
 }
 
@@ -60,12 +65,15 @@ pub fn race_by(
     let mut timings = vec![Timing::default(); entrants.len()];
     let bar = ProgressBar::new(u64::from(runs) * entrants.len() as u64);
     let started = Instant::now();
+    let mut first_output = None;
     for round in 0..runs {
         if round >= 2 && started.elapsed() > Duration::from_secs(options.budget) {
             break;
         }
         for (Entrant { command, expected }, timing) in entrants.iter_mut().zip(&mut timings) {
             let finished = process::succeed(command)?;
+            let first_output = first_output.get_or_insert_with(|| finished.output.clone());
+            let expected = expected.as_ref().unwrap_or(first_output);
             ensure!(finished.output == *expected, "wrong output\n$ {}", process::show(command));
             timing.seconds.push(clock(&finished).as_secs_f64());
             timing.seconds.sort_by(f64::total_cmp);
@@ -88,6 +96,15 @@ mod tests {
         let echo = |expected| race([Entrant::new(Command::new("echo"), expected)], &options);
         assert_eq!(echo("\n").unwrap()[0].runs(), 3);
         assert!(echo("other").is_err());
+    }
+
+    #[test]
+    fn the_first_run_can_set_the_right_output() {
+        let options = Options::parse_from(["bench", "--runs=1"]);
+        let agree =
+            |names: [&str; 2]| race(names.map(Command::new).map(Entrant::agreeing), &options);
+        assert!(agree(["echo", "echo"]).is_ok());
+        assert!(agree(["echo", "true"]).is_err());
     }
 
     #[test]
