@@ -15,7 +15,7 @@ const LAYERS: &[&[&str]] = &[
     &["program"],
     &["system", "aot"],
     &["assembler"],
-    &["codegen"],
+    &["codegen", "feedback"],
     &["options", "profile", "stats", "trace_log"],
 ];
 

@@ -1,4 +1,4 @@
-//! `copy-prop`: removes copies, and phis that have only one real input.
+//! `copy-prop`: removes copies, and phis that have only one real input or repeat another.
 //!
 //! ```text
 //! %a = copy i64 %x
@@ -10,6 +10,8 @@
 //! If a group of phis takes just one value from outside the group, all of them equal that value, and
 //! its definition dominates them. Such groups are found among the strongly connected components of
 //! the phis: Braun et al., "Simple and Efficient Construction of Static Single Assignment Form", 3.2.
+
+use std::collections::HashMap;
 
 use irtool::analysis::strongly_connected;
 use irtool::prelude::*;
@@ -45,6 +47,7 @@ impl FunctionPass for CopyProp {
             }
         }
         cx.count("phis removed", remove_redundant_phis(func, &phis));
+        cx.count("phis removed", remove_twins(func, &phis));
         Ok(())
     }
 }
@@ -70,6 +73,27 @@ fn remove_redundant_phis(func: &mut Function, phis: &[Inst]) -> usize {
             let is_inner = |&phi: &Inst| !func.operands(phi).iter().any(is_outside);
             let inner: Vec<_> = group.into_iter().filter(is_inner).collect();
             pending.extend(groups(func, &inner));
+        }
+    }
+    removed
+}
+
+/// Removes each phi that takes the same inputs as another of its block.
+fn remove_twins(func: &mut Function, phis: &[Inst]) -> usize {
+    let (mut known, mut removed) = (HashMap::new(), 0);
+    for &phi in phis {
+        if !func.has_inst(phi) {
+            continue;
+        }
+        // Two that hand themselves on are alike too.
+        let own = func.result(phi);
+        let mut inputs: Vec<_> =
+            func.phi_inputs(phi).map(|(from, it)| (from, (it != own).then_some(it))).collect();
+        inputs.sort_unstable();
+        let first = *known.entry((func.block_of(phi), inputs)).or_insert(own);
+        if first != own {
+            func.replace_with_value(phi, first);
+            removed += 1;
         }
     }
     removed

@@ -94,6 +94,10 @@ fn turn_into_register(func: &mut Function, alloca: Inst, ty: Type, variables: &m
             func.before(user).inst(op, &[value], &[], &[variable]);
             func.remove(user);
         } else if func.op(user).is_lifetime_marker() {
+            // What the last iteration of a loop has left need not come around.
+            if func.op(user) == Op::LifetimeStart && func.block_of(user) != func.entry() {
+                func.before(user).assign(variable, 0);
+            }
             func.remove(user);
         } else if func.ty(func.result(user)) != ty {
             func.rewrite(user, Op::Bitcast, &[variable]);

@@ -1,23 +1,31 @@
 //! The built-in passes. Each uses only the public API, just as a plugin's would.
 
 mod copy_prop;
+mod correlate;
+mod counted;
 mod cse;
 mod dce;
 mod dse;
 mod early_cse;
 mod fold;
 mod globaldce;
+mod indvars;
+mod infer_effects;
 mod inline;
+mod ipconst;
 mod libcalls;
 mod licm;
 mod load_elim;
+mod loop_idiom;
 mod loop_rotate;
+mod loop_unswitch;
 mod mem2reg;
 mod out_of_ssa;
 mod partial_unroll;
 mod pre;
 mod preheaders;
 mod print;
+mod promote_scalars;
 mod prune_eh;
 mod scalarize;
 mod sccp;
@@ -25,4 +33,5 @@ mod simplifycfg;
 mod sroa;
 mod superinst;
 mod unroll;
+mod vectorize;
 mod verify;

@@ -4,14 +4,16 @@
 //! %y = call i64 @twice(i64 %x)    =>    %y = add i64 %x, %x
 //! ```
 //!
-//! Functions are visited callees first, so a body has had its own calls inlined before it is copied.
-//! Functions that call each other in a cycle are not inlined into each other, but a small one gets a copy
-//! of itself, which saves the calls that return at once.
+//! Functions are visited callees first, and each is simplified before its size is judged. So the layers of
+//! C++ and Rust melt away one by one, and a call through a pointer that turns out constant is inlined too. A
+//! small recursive function gets one copy of itself, which saves the calls that return at once.
 //!
 //! Every instruction that is copied must also be compiled, so the limit on a callee's size is low, and
 //! rises only where the call is likely to be hot or the copy likely to shrink.
 
+mod order;
 mod plan;
+mod size;
 mod splice;
 mod study;
 mod unwind;
@@ -19,8 +21,12 @@ mod unwind;
 use irtool::prelude::*;
 use irtool::transform::isolate_invokes;
 
+use super::{correlate, cse, fold, simplifycfg, sroa};
 use plan::Planner;
-use study::{Call, Facts, study};
+use study::{Outline, Summary};
+
+/// How often a function's calls are looked at, since a copy brings calls of its own.
+const MAX_ROUNDS: usize = 3;
 
 struct Inline {
     threshold: usize,
@@ -38,31 +44,77 @@ impl ModulePass for Inline {
     }
 
     fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> Result<()> {
-        let functions: Vec<_> = module.functions().map(|(symbol, _)| symbol).collect();
         module.functions_mut().1.for_each(|(_, func)| isolate_invokes(func));
-        let mut facts = IdMap::<Symbol, Facts>::new();
-        let study = |(symbol, func)| (symbol, study(func, symbol, module.symbols()));
-        for (symbol, found) in cx.in_parallel(module.functions().collect(), study) {
-            facts[symbol] = found;
+        let mut outlines = IdMap::<Symbol, Outline>::new();
+        let outline = |(symbol, func)| (symbol, study::outline(func, symbol, module.symbols()));
+        for (symbol, found) in cx.in_parallel(module.functions().collect(), outline) {
+            outlines[symbol] = found;
         }
-        for round in Planner::new(self.threshold, module, &facts).plan(&functions, cx) {
-            cx.count("calls inlined", round.iter().map(|(_, calls)| calls.len()).sum());
-            let take = |(symbol, calls)| Some((symbol, module.take_function(symbol)?, calls));
-            let callers = round.into_iter().filter_map(take).collect();
-            let expand = |(symbol, mut caller, calls): (Symbol, Function, Vec<Call>)| {
-                let own = calls.iter().any(|call| call.callee == symbol).then(|| caller.clone());
-                // Last first, so that splitting a block never moves an instruction twice.
-                for call in calls.into_iter().rev() {
-                    let body = module.function(call.callee).or(own.as_ref());
-                    let body = body.expect("no other is of this round");
-                    splice::splice(&mut caller, call.inst, body, module.symbols());
-                }
-                caller
-            };
-            for caller in cx.in_parallel(callers, expand) {
-                module.define_function(caller)?;
+        let functions: Vec<_> = module.functions().map(|(symbol, _)| symbol).collect();
+        let mut planner = Planner::new(self.threshold, module, &outlines);
+        let (levels, wanted) = order::levels(&functions, &outlines, |it| planner.may_inline(it));
+        for level in levels {
+            let mut pending = level.clone();
+            pending.retain(|&it| !outlines[it].callees.is_empty() || cx.wants_remarks());
+            for round in 0..MAX_ROUNDS {
+                pending = inline_round(module, cx, &mut planner, &wanted, pending, round)?;
             }
+            level.into_iter().for_each(|symbol| planner.finish(symbol));
         }
         Ok(())
+    }
+}
+
+/// Inlines into each of the `callers`, and gives those that have got new calls.
+fn inline_round(
+    module: &mut Module,
+    cx: &mut ModuleContext,
+    planner: &mut Planner,
+    wanted: &IdSet<Symbol>,
+    callers: Vec<Symbol>,
+    round: usize,
+) -> Result<Vec<Symbol>> {
+    let choices = cx.in_parallel(callers, |caller| planner.choose(module, caller, round));
+    if cx.wants_remarks() {
+        choices.iter().for_each(|choice| choice.explain(module, round, cx));
+    }
+    let choices = choices.into_iter().filter(|it| it.calls().next().is_some());
+    let take = |choice: plan::Choice| Some((module.take_function(choice.caller)?, choice));
+    let work: Vec<_> = choices.filter_map(take).collect();
+    cx.count("calls inlined", work.iter().map(|(_, it)| it.calls().count()).sum());
+    let expand = |(mut func, choice): (Function, plan::Choice)| {
+        let own = choice.calls().any(|(_, callee)| callee == choice.caller).then(|| func.clone());
+        // Last first, so that splitting a block never moves an instruction twice.
+        for (call, callee) in choice.calls().rev() {
+            let body = module.function(callee).or(own.as_ref()).expect("no other is of this level");
+            splice::splice(&mut func, call, body, module.symbols());
+        }
+        if wanted.contains(choice.caller) || choice.total.calls_through_pointer {
+            simplify(&mut func, &mut cx.for_function(module.symbols()));
+        }
+        isolate_invokes(&mut func);
+        (Summary::of(&func, choice.caller, module.symbols()), func, choice.brings_calls)
+    };
+    let mut again = Vec::new();
+    for (summary, func, has_new_calls) in cx.in_parallel(work, expand) {
+        let symbol = module.define_function(func)?;
+        planner.update(symbol, summary);
+        again.extend(has_new_calls.then_some(symbol));
+    }
+    Ok(again)
+}
+
+fn simplify(func: &mut Function, cx: &mut Context) {
+    // What is live across a `setjmp` is the runner's to guard.
+    if func.calls_returns_twice() {
+        return;
+    }
+    sroa::split_and_promote(func, cx);
+    simplifycfg::simplify(func, cx, false, false);
+    cse::eliminate(func, cx, |_, _| false);
+    fold::fold(func, cx);
+    if func.blocks().nth(1).is_some() {
+        correlate::correlate(func, cx);
+        simplifycfg::simplify(func, cx, true, false);
     }
 }

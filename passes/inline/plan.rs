@@ -3,7 +3,8 @@
 use irtool::analysis::strongly_connected;
 use irtool::prelude::*;
 
-use super::study::{self, Call, Facts, Summary};
+use super::size;
+use super::study::{self, Outline, Summary};
 
 /// The most instructions that inlining lets a function grow to.
 const MAX_CALLER: usize = 5_000;
@@ -14,8 +15,16 @@ const MAX_FRAME: u64 = 4_096;
 /// The most that one call may add to a recursive function, which has them at each level.
 const MAX_RECURSIVE_FRAME: u64 = 1_024;
 
-/// For each function, the calls to inline. Their callees are all in earlier rounds.
-type Round = Vec<(Symbol, Vec<Call>)>;
+pub fn knob(index: usize) -> usize {
+    static K: std::sync::LazyLock<Vec<usize>> = std::sync::LazyLock::new(|| {
+        std::env::var("K")
+            .unwrap_or("1,2,6,9,2,10,40".into())
+            .split(',')
+            .map(|it| it.parse().unwrap())
+            .collect()
+    });
+    K[index]
+}
 
 /// Why a call stays.
 enum Refusal {
@@ -23,163 +32,217 @@ enum Refusal {
     TooLarge { growth: usize, limit: usize },
 }
 
-/// Decides on every call, callees first, before anything is copied.
+/// What is to become of a function's direct calls.
+pub struct Choice {
+    pub caller: Symbol,
+    /// In the order of the function, each with its callee.
+    verdicts: Vec<(Inst, Symbol, Result<(), Refusal>)>,
+    /// What the function will be like.
+    pub total: Summary,
+    pub brings_calls: bool,
+}
+
 pub struct Planner<'a> {
     threshold: usize,
-    module: &'a Module,
-    facts: &'a IdMap<Symbol, Facts>,
-    mentions: IdMap<Symbol, usize>,
-    /// What each function that has been planned will be like.
-    summaries: IdMap<Symbol, Option<Summary>>,
+    outlines: &'a IdMap<Symbol, Outline>,
+    /// The functions that would go with their only call.
+    called_once: IdSet<Symbol>,
+    forced: IdSet<Symbol>,
+    recursive: IdSet<Symbol>,
+    summaries: IdMap<Symbol, Summary>,
+    /// The functions that will not change any more.
+    finished: IdSet<Symbol>,
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(threshold: usize, module: &'a Module, facts: &'a IdMap<Symbol, Facts>) -> Self {
+    pub fn new(threshold: usize, module: &Module, outlines: &'a IdMap<Symbol, Outline>) -> Self {
         let mut mentions = IdMap::<Symbol, usize>::new();
-        let references = module.functions().flat_map(|(symbol, _)| &facts[symbol].references);
-        references.for_each(|&symbol| mentions[symbol] += 1);
-        Self { threshold, module, facts, mentions, summaries: IdMap::new() }
+        let mut summaries = IdMap::<Symbol, Summary>::new();
+        let mut forced = IdSet::new();
+        for (symbol, _) in module.functions() {
+            outlines[symbol].callees.iter().for_each(|&callee| mentions[callee] += 1);
+            forced.extend(outlines[symbol].forced.iter().copied());
+            summaries[symbol] = outlines[symbol].own;
+        }
+        let globals = module.symbols().iter().filter_map(|(_, declared)| declared.global());
+        globals.flat_map(Global::referenced_symbols).for_each(|symbol| mentions[symbol] += 1);
+        let discardable = module.symbols().iter().filter(|(_, it)| it.is_discardable());
+        let called_once = discardable.map(|(it, _)| it).filter(|&it| mentions[it] == 1).collect();
+        let callees = |it: Symbol| outlines[it].callees.iter().copied();
+        let mut cycles =
+            strongly_connected(&Vec::from_iter(module.functions().map(|it| it.0)), callees);
+        cycles.retain(|cycle| cycle.len() > 1 || summaries[cycle[0]].calls_itself);
+        let recursive = cycles.into_iter().flatten().collect();
+        Self {
+            threshold,
+            outlines,
+            called_once,
+            forced,
+            recursive,
+            summaries,
+            finished: IdSet::new(),
+        }
     }
 
-    pub fn plan(mut self, functions: &[Symbol], cx: &mut ModuleContext) -> Vec<Round> {
-        let (mut rounds, mut ready_in) = (Vec::<Round>::new(), IdMap::<Symbol, usize>::new());
-        let facts = self.facts;
-        let callees = |symbol: Symbol| facts[symbol].calls.iter().map(|call| call.callee);
-        for cycle in strongly_connected(functions, callees) {
-            let choose = |&symbol: &Symbol| {
-                let recurses = cycle.len() > 1 || callees(symbol).any(|callee| callee == symbol);
-                self.choose_calls(
-                    symbol,
-                    if recurses { MAX_RECURSIVE_FRAME } else { MAX_FRAME },
-                    cx,
-                )
-            };
-            let choices: Vec<_> = cycle.iter().map(choose).collect();
-            for (symbol, (calls, total)) in cycle.into_iter().zip(choices) {
-                self.summaries[symbol] = Some(total);
-                if let Some(round) = calls.iter().map(|call| ready_in[call.callee]).max() {
-                    rounds.resize_with(rounds.len().max(round + 1), Round::new);
-                    rounds[round].push((symbol, calls));
-                    ready_in[symbol] = round + 1;
-                }
-            }
-        }
-        rounds
+    /// Whether any call of `callee` has a chance.
+    pub fn may_inline(&self, callee: Symbol) -> bool {
+        let outline = &self.outlines[callee];
+        let limit = self
+            .threshold
+            .saturating_mul(knob(6) * if self.called_once.contains(callee) { 4 } else { 1 });
+        outline.obstacle.is_none()
+            && (outline.own.size <= limit.max(16) || self.forced.contains(callee))
     }
 
-    /// The calls to inline, in the order of the function, and what it will be like afterwards.
-    fn choose_calls(
-        &self,
-        caller: Symbol,
-        max_frame: u64,
-        cx: &mut ModuleContext,
-    ) -> (Vec<Call>, Summary) {
-        let (mut chosen, mut total) = (Vec::new(), self.facts[caller].own);
-        let mut verdicts = Vec::new();
-        for &call in &self.facts[caller].calls {
-            let verdict = self.judge(caller, &call, &total, max_frame).map(|callee| {
-                total = Summary {
-                    size: total.size + callee.size - call.cost,
-                    insts: total.insts + callee.insts,
-                    frame: total.frame + callee.frame,
-                    personality: total.personality.or(callee.personality),
-                    has_filter: total.has_filter || callee.has_filter,
-                    ..total
-                };
-                chosen.push(call);
-            });
-            verdicts.extend(cx.wants_remarks().then_some((call.inst, verdict)));
-        }
-        if cx.wants_remarks() {
-            self.explain(caller, verdicts, cx);
-        }
-        (chosen, total)
+    pub fn update(&mut self, symbol: Symbol, summary: Summary) {
+        self.summaries[symbol] = summary;
     }
 
-    /// What `call` would add to a caller that has grown to `total`, if that is worth it.
-    fn judge(
-        &self,
-        caller: Symbol,
-        call: &Call,
-        total: &Summary,
-        max_frame: u64,
-    ) -> Result<Summary, Refusal> {
-        let callee = self.body_for(caller, call, total).map_err(Refusal::Because)?;
-        let is_only_call =
-            self.mentions[call.callee] == 1 && self.module.symbols()[call.callee].is_discardable();
-        let worth = match call.callee == caller {
-            true => 2,
-            false => call.worth * if is_only_call { 8 } else { 1 },
+    pub fn finish(&mut self, symbol: Symbol) {
+        self.finished.insert(symbol);
+    }
+
+    pub fn choose(&self, module: &Module, caller: Symbol, round: usize) -> Choice {
+        let func = module.function(caller).expect("it has a body");
+        let mut choice = Choice {
+            caller,
+            verdicts: Vec::new(),
+            total: self.summaries[caller],
+            brings_calls: false,
         };
-        let growth = callee.size.max(callee.insts / 4).saturating_sub(call.cost);
-        let limit = self.threshold.saturating_mul(worth);
-        let grown = total.size.max(total.insts / 4) + growth;
-        if callee.frame > 0 && total.frame.saturating_add(callee.frame) > MAX_FRAME {
-            Err(Refusal::Because("the caller's frame would be too large"))
-        } else if call.is_forced && grown <= MAX_FORCED {
-            Ok(callee)
-        } else if growth > limit {
+        for call in func.insts().filter(|&it| func.op(it).is_call() || func.op(it).is_tail_call()) {
+            let callee =
+                func.callee(call, module.symbols()).filter(|&it| module.function(it).is_some());
+            let Some(callee) = callee.filter(|_| func.cfg().is_reachable(func.block_of(call)))
+            else {
+                continue;
+            };
+            let site = Site { module, func, call, callee, caller };
+            let verdict = self
+                .bar(&site, &choice.total, round)
+                .map_or(Ok(()), |it| Err(Refusal::Because(it)));
+            let verdict = verdict.and_then(|()| self.judge(&site, &choice.total)).map(|growth| {
+                choice.total = choice.total.with(&self.summaries[callee], growth);
+                choice.brings_calls |= self.summaries[callee].has_calls;
+            });
+            choice.verdicts.push((call, callee, verdict));
+        }
+        choice
+    }
+
+    /// Why the callee's body cannot stand here, whatever its size.
+    fn bar(&self, site: &Site, total: &Summary, round: usize) -> Option<&'static str> {
+        let (Site { func, call, callee, .. }, body) = (*site, &self.summaries[site.callee]);
+        // A function has one personality, and a selector does not tell two filters apart.
+        let personalities = total.personality.zip(body.personality);
+        let handlers_clash = personalities.is_some_and(|(ours, theirs)| ours != theirs)
+            || body.has_filter && study::has_filter(func, call);
+        // The callee's tail calls are only sure to be allowed in a function of its own signature.
+        let is_unlike = || site.module.symbols()[callee].signature() != Some(func.signature());
+        Some(match self.outlines[callee].obstacle {
+            Some(obstacle) => obstacle,
+            _ if func.op(call).attrs().contains(Attrs::NOINLINE) => "it is `noinline`",
+            _ if func.forwards_variadic(call) => "the call forwards variadic arguments",
+            _ if body.calls_itself && round > 0 => "it is recursive",
+            _ if !self.may_inline(callee) => "it is far too large",
+            _ if callee != site.caller && !self.finished.contains(callee) => {
+                "it and the caller call each other"
+            }
+            _ if handlers_clash => "its handlers do not fit the caller's",
+            _ if body.has_tail_calls && func.op(call).is_tail_call() && is_unlike() => {
+                "its tail calls do not fit the caller's signature"
+            }
+            _ if body.frame > 0 && total.frame.saturating_add(body.frame) > MAX_FRAME => {
+                "the caller's frame would be too large"
+            }
+            _ => return None,
+        })
+    }
+
+    /// What the call would add to a caller that has grown to `total`, if that is worth it.
+    fn judge(&self, site: &Site, total: &Summary) -> Result<usize, Refusal> {
+        let body = &self.summaries[site.callee];
+        let grows_by = |size: usize| {
+            size.max(body.insts / 8).saturating_sub(size::of_inst(site.func, site.call))
+        };
+        let grown = |growth| total.size.max(total.insts / 4) + growth;
+        let mut growth = grows_by(body.size);
+        if growth == 0 && body.frame == 0
+            || site.attrs().contains(Attrs::ALWAYS_INLINE) && grown(growth) <= MAX_FORCED
+        {
+            return Ok(growth);
+        }
+        let limit = self.threshold.saturating_mul(self.worth(site));
+        if growth > limit && growth / 8 < limit.max(self.threshold) {
+            let callee = site.module.function(site.callee).expect("it has a body");
+            growth = size::at_call(callee, site.func, site.call, site.module.symbols())
+                .map_or(growth, grows_by);
+        }
+        if growth > limit {
             Err(Refusal::TooLarge { growth, limit })
-        } else if grown > MAX_CALLER && growth > self.threshold {
+        } else if grown(growth) > MAX_CALLER && growth > 2 * self.threshold {
             Err(Refusal::Because("the caller is too large"))
-        } else if callee.frame > max_frame {
+        } else if body.frame > MAX_RECURSIVE_FRAME && self.recursive.contains(site.caller) {
             Err(Refusal::Because("its frame is too large for a recursive caller"))
         } else {
-            Ok(callee)
+            Ok(growth)
         }
     }
 
-    /// The body that could stand in for `call`.
-    fn body_for(
-        &self,
-        caller: Symbol,
-        call: &Call,
-        total: &Summary,
-    ) -> Result<Summary, &'static str> {
-        let facts = &self.facts[call.callee];
-        facts.obstacle.map_or(Ok(()), Err)?;
-        match (call.callee == caller).then_some(facts.own).or(self.summaries[call.callee]) {
-            None if self.module.function(call.callee).is_none() => Err("it has no body here"),
-            None => Err("it and the caller call each other"),
-            Some(it) if !handlers_fit(total, call, &it) => {
-                Err("its handlers do not fit the caller's")
-            }
-            Some(it) if it.has_tail_calls && call.bars_tail_calls => {
-                Err("its tail calls do not fit the caller's signature")
-            }
-            Some(it) => Ok(it),
-        }
+    /// How many times the threshold a copy may add here.
+    fn worth(&self, site: &Site) -> usize {
+        let by_heat = match site.func.frequencies().of(site.func.block_of(site.call)) {
+            _ if site.attrs().contains(Attrs::COLD) => 0,
+            _ if site.callee == site.caller => return 2,
+            ..0.002 => 0,
+            ..0.2 => knob(0),
+            ..2.0 => knob(1),
+            ..16.0 => knob(2),
+            _ => knob(3),
+        };
+        let hinted = if site.attrs().contains(Attrs::INLINE) { knob(4) } else { 1 };
+        by_heat * if self.called_once.contains(site.callee) { knob(5) } else { hinted }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Site<'a> {
+    module: &'a Module,
+    func: &'a Function,
+    call: Inst,
+    callee: Symbol,
+    caller: Symbol,
+}
+
+impl Site<'_> {
+    fn attrs(&self) -> Attrs {
+        self.func.op(self.call).attrs() | self.module.symbols()[self.callee].attrs()
+    }
+}
+
+impl Choice {
+    /// The calls to inline, each with its callee.
+    pub fn calls(&self) -> impl DoubleEndedIterator<Item = (Inst, Symbol)> {
+        self.verdicts.iter().filter(|it| it.2.is_ok()).map(|&(call, callee, _)| (call, callee))
     }
 
-    /// Makes a remark on each call of a function that has a body. `verdicts` are in their order.
-    fn explain(
-        &self,
-        caller: Symbol,
-        verdicts: Vec<(Inst, Result<(), Refusal>)>,
-        cx: &mut ModuleContext,
-    ) {
-        let (symbols, mut verdicts) = (self.module.symbols(), verdicts.into_iter().peekable());
-        let Some(func) = self.module.function(caller) else { return };
-        for inst in func.insts() {
-            let judged = verdicts.next_if(|(call, _)| *call == inst).map(|(_, verdict)| verdict);
-            let barred = || study::bar(func, inst, symbols).map(|it| Err(Refusal::Because(it)));
-            let callee = func.callee(inst, symbols).and_then(|it| self.module.function(it));
-            let Some((verdict, callee)) = judged.or_else(barred).zip(callee) else { continue };
+    /// After the first round, only what is inlined is news.
+    pub fn explain(&self, module: &Module, round: usize, cx: &mut ModuleContext) {
+        let Some(func) = module.function(self.caller) else { return };
+        for (call, callee, verdict) in &self.verdicts {
             let outcome = match verdict {
                 Ok(()) => "inlined".to_owned(),
+                Err(_) if round > 0 => continue,
                 Err(Refusal::Because(reason)) => format!("not inlined: {reason}"),
                 Err(Refusal::TooLarge { growth, limit }) => format!(
                     "not inlined: it would add {growth} instructions, and the limit here is {limit}"
                 ),
             };
-            cx.remark(func, inst, format_args!("@{} is {outcome}", callee.name()));
+            cx.remark(
+                func,
+                *call,
+                format_args!("@{} is {outcome}", module.symbols()[*callee].name()),
+            );
         }
     }
-}
-
-/// A function has one personality, and a selector does not tell two filters apart.
-fn handlers_fit(caller: &Summary, call: &Call, callee: &Summary) -> bool {
-    let personalities = caller.personality.zip(callee.personality);
-    personalities.is_none_or(|(ours, theirs)| ours == theirs)
-        && !(call.has_filter && callee.has_filter)
 }

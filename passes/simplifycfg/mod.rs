@@ -8,9 +8,12 @@
 //! ```
 //!
 //! It merges blocks that always run in a row, bypasses empty ones, turns short branches into
-//! [selects](if_convert), and [threads](thread) jumps past tests whose outcome they settle.
+//! [selects](if_convert), joins the two tests of a [range], lets a switch skip a [table], and
+//! [threads](thread) jumps past tests whose outcome they settle.
 
 mod if_convert;
+mod range;
+mod table;
 mod thread;
 
 use irtool::analysis::Cfg;
@@ -36,23 +39,28 @@ impl FunctionPass for SimplifyCfg {
     }
 
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
-        cx.count("blocks removed", transform::remove_unreachable_blocks(func));
-        tidy(func, cx, self.selects && !self.threads);
-        if self.threads {
-            for _ in 0..ROUNDS {
-                let threaded = thread::thread_jumps(func);
-                if threaded == 0 {
-                    break;
-                }
-                cx.count("jumps threaded", threaded);
-                tidy(func, cx, false);
-            }
-            // Last, since a select hides a jump that could have been threaded.
-            if self.selects {
-                tidy(func, cx, true);
-            }
-        }
+        simplify(func, cx, self.threads, self.selects);
         Ok(())
+    }
+}
+
+pub(super) fn simplify(func: &mut Function, cx: &mut Context, threads: bool, selects: bool) {
+    cx.count("blocks removed", transform::remove_unreachable_blocks(func));
+    tidy(func, cx, selects && !threads);
+    if !threads {
+        return;
+    }
+    for _ in 0..ROUNDS {
+        let threaded = thread::thread_jumps(func);
+        if threaded == 0 {
+            break;
+        }
+        cx.count("jumps threaded", threaded);
+        tidy(func, cx, false);
+    }
+    // Last, since a select hides a jump that could have been threaded.
+    if selects {
+        tidy(func, cx, true);
     }
 }
 
@@ -68,7 +76,13 @@ fn tidy(func: &mut Function, cx: &mut Context, selects: bool) {
         while merge_successor(func, block) {
             cx.count("blocks merged", 1);
         }
-        if selects && if_convert::if_convert(func, block) {
+        if selects && table::switch_on_index(func, block, cx.symbols()).is_some() {
+            cx.count("tables skipped", 1);
+        }
+        if selects && range::join_tests(func, block).is_some() {
+            cx.count("tests joined", 1);
+            pending.push(block);
+        } else if selects && if_convert::if_convert(func, block) {
             cx.count("branches made selects", 1);
             // This block may now be a short arm of the branch above it.
             pending.extend(func.single_predecessor(block));

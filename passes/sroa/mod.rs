@@ -103,6 +103,13 @@ fn split(func: &mut Function, alloca: Inst, has_vectors: bool) -> Option<()> {
         let after = pieces.partition_point(|piece| piece.offset <= used.bytes.start);
         vectors::rewrite_lane(func, used, &pieces[after - 1]);
     }
+    for &start in &others {
+        if func.op(start) == Op::LifetimeStart && func.block_of(start) != func.entry() {
+            pieces
+                .iter()
+                .for_each(|piece| _ = func.before(start).effect(Op::LifetimeStart, &[piece.slot]));
+        }
+    }
     others.into_iter().chain([alloca]).for_each(|inst| func.remove(inst));
     Some(())
 }

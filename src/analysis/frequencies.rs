@@ -149,7 +149,9 @@ fn probabilities(func: &Function, loops: &Loops, cold: &IdSet<Block>, block: Blo
         (Some(weights), _) => f64::from(weights[index]),
         _ if cold.contains(to) || odd == Some((index, IS_COLD)) => IS_COLD,
         _ if leaves(to) => LEAVES_LOOP,
-        (_, Some((odd, weight))) if odd == index && !leaves(func.successors(block)[1 - odd]) => weight,
+        (_, Some((odd, weight))) if odd == index && !leaves(func.successors(block)[1 - odd]) => {
+            weight
+        }
         _ => 1.0,
     };
     let targets = func.successors(block).iter().enumerate();
@@ -162,7 +164,8 @@ fn probabilities(func: &Function, loops: &Loops, cold: &IdSet<Block>, block: Blo
 fn odd_target(func: &Function, block: Block) -> Option<(usize, f64)> {
     let (Op::Br, &[condition]) = func.view(func.terminator(block)?) else { return None };
     let (Op::Icmp(cond), &[x, y]) = func.def_view(condition)? else { return None };
-    let is_exception = |def| matches!(func.op(def), Op::Invoke(..)) && func.invoke_results(def).1[0] == x;
+    let is_exception =
+        |def| matches!(func.op(def), Op::Invoke(..)) && func.invoke_results(def).1[0] == x;
     let is_special = func.ty(x) == Type::Ptr || matches!(func.as_int(y), Some(0 | -1));
     Some(match cond {
         IntCond::Eq | IntCond::Ne if func.def(x).is_some_and(is_exception) => {
@@ -178,7 +181,8 @@ fn odd_target(func: &Function, block: Block) -> Option<(usize, f64)> {
 /// The blocks from which every path meets a `cold` call, a trap or an exception.
 fn cold_blocks(func: &Function) -> IdSet<Block> {
     let is_cold = |op: Op| {
-        matches!(op, Op::Trap(_) | Op::Unreachable | Op::Resume) || [Attrs::COLD, Attrs::NORETURN].into_iter().any(|it| op.attrs().contains(it))
+        matches!(op, Op::Trap(_) | Op::Unreachable | Op::Resume)
+            || [Attrs::COLD, Attrs::NORETURN].into_iter().any(|it| op.attrs().contains(it))
     };
     let mut cold = IdSet::new();
     for &block in func.cfg().reverse_postorder().iter().rev() {

@@ -49,7 +49,7 @@ pub use components::strongly_connected;
 pub use dataflow::{Dataflow, Solution};
 pub use dom_tree::{DomTree, Visit};
 pub use ebb::ExtendedBlocks;
-pub use evolution::{Affine, Evolution, ExitTest, Induction, Polynomial, TripCount};
+pub use evolution::{Affine, Assumptions, Evolution, ExitTest, Induction, Polynomial, TripCount};
 pub use frequencies::Frequencies;
 pub use frontier::DomFrontiers;
 pub use liveness::Liveness;

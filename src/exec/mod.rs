@@ -45,6 +45,8 @@ pub(crate) mod aot;
 mod assembler;
 #[forbid(unsafe_code)]
 pub(crate) mod codegen;
+#[forbid(unsafe_code)]
+pub(crate) mod feedback;
 mod options;
 mod profile;
 mod stats;

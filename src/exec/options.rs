@@ -74,8 +74,8 @@ pub struct EngineOptions {
     pub kind: EngineKind,
     /// Function passes to run on each function just before its first call.
     pub passes: Pipeline,
-    /// Count what is executed, for [`Engine::profile`](super::Engine::profile). Only engines that
-    /// make no machine code can.
+    /// Count what is executed, for [`Engine::profile`](super::Engine::profile). `Trace` cannot,
+    /// and `Auto` then stands for `Native`.
     pub profile: bool,
     /// Use only the instructions that every CPU of the host's architecture has.
     pub baseline_cpu: bool,

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// How often each opcode and block was executed. It displays as the tables of `-profile`.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +18,16 @@ pub struct Profile {
 pub(super) struct FunctionProfile {
     pub opcodes: BTreeMap<&'static str, u64>,
     pub blocks: BTreeMap<String, u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<Target>,
+}
+
+/// The usual callee of the function's call through a pointer that has this index among them.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub(super) struct Target {
+    pub index: usize,
+    pub callee: String,
+    pub count: u64,
 }
 
 impl Profile {

@@ -22,6 +22,8 @@ pub struct Stats {
     pub recordings_given_up: BTreeMap<&'static str, u64>,
     /// Functions compiled to machine code.
     pub functions_compiled: u64,
+    /// How often one was compiled again, with what it had been seen to do.
+    pub(super) functions_reoptimized: u64,
     /// The bytes of all machine code.
     pub code_size: u64,
     /// The time spent optimizing and compiling while the program waited.
@@ -37,6 +39,9 @@ impl fmt::Display for Stats {
         let millis = |time: Duration| format!("{:.3}", time.as_secs_f64() * 1e3);
         line(&self.functions_translated, "functions translated to bytecode")?;
         line(&self.functions_compiled, "functions compiled")?;
+        if self.functions_reoptimized > 0 {
+            line(&self.functions_reoptimized, "functions compiled again, with a profile")?;
+        }
         line(&self.whole_loops, "loops compiled whole")?;
         line(&self.traces, "traces")?;
         line(&self.side_traces, "side traces")?;

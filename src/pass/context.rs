@@ -103,9 +103,20 @@ impl<'a> Context<'a> {
 /// The surroundings of a [`ModulePass`](super::ModulePass).
 pub struct ModuleContext {
     pub(super) output: Output,
+    declared: Declared,
 }
 
 impl ModuleContext {
+    pub(super) fn new(output: Output) -> Self {
+        Self { output, declared: Declared::default() }
+    }
+
+    /// The surroundings in which to run a function pass of your own as part of this one. What it counts and
+    /// prints is dropped.
+    pub fn for_function<'a>(&'a self, symbols: &'a Symbols) -> Context<'a> {
+        Context::new(symbols, &self.declared, Output::default())
+    }
+
     /// Maps `items`, each about a function's worth of work, on all cores. The results keep their order.
     pub fn in_parallel<T: Send, R: Send>(
         &self,

@@ -56,6 +56,14 @@ impl Pipeline {
         Ok(runner.report)
     }
 
+    /// For built-in passes on a module that has only some of its bodies.
+    #[cfg(feature = "exec")]
+    pub(crate) fn run_unverified(&self, module: &mut Module) -> Result<()> {
+        let options = RunOptions::default();
+        let (instruments, log) = (Instruments::new(&options), &mut std::io::sink());
+        Runner { instruments, report: Report::default(), log }.steps(&self.steps, module)
+    }
+
     /// Runs a pipeline of function passes on one function, whose module has these `symbols`. What
     /// they print goes to standard error, and the result is not verified.
     pub fn run_on_function(&self, func: &mut Function, symbols: &Symbols) -> Result<()> {
@@ -167,7 +175,7 @@ impl Runner<'_> {
         }
         let mut journal = Journal::default();
         let outcome = self.instruments.run(instance.stage(), module, &mut journal, |module| {
-            let mut cx = ModuleContext { output: self.instruments.output(instance.stage()) };
+            let mut cx = ModuleContext::new(self.instruments.output(instance.stage()));
             pass.run(module, &mut cx).map(|()| cx.output)
         });
         self.record(&journal)?;

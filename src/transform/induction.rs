@@ -94,8 +94,11 @@ impl Polynomial {
 fn build_product(build: &mut Builder, ty: Type, factors: &[Factor], coefficient: i64) -> Value {
     let mut product = (coefficient != 1).then(|| build.int(ty, coefficient));
     for factor in factors {
-        let is_address = build.func().ty(factor.value) == Type::Ptr;
-        let cast = factor.extension().or(is_address.then_some(Op::Ptrtoint));
+        let cast = match build.func().ty(factor.value) {
+            Type::Ptr => Some(Op::Ptrtoint),
+            own if own.bits() > ty.bits() => Some(Op::Trunc),
+            _ => factor.extension(),
+        };
         let value = cast.map_or(factor.value, |op| build.cast(op, factor.value, ty));
         product = Some(product.map_or(value, |product| build.binary(Op::Mul, value, product)));
     }
@@ -122,7 +125,8 @@ impl TripCount {
         }
         let (first, limit) = (first.build(build), limit.build(build));
         let is_entered = build.icmp(cond, first, limit);
-        let short = build.binary(Op::Sub, distance, 1);
+        let is_strict = matches!(cond, IntCond::Slt | IntCond::Ult | IntCond::Sgt | IntCond::Ugt);
+        let short = if is_strict { build.binary(Op::Sub, distance, 1) } else { distance };
         let whole_steps = build.binary(Op::Udiv, short, stride);
         // One step takes the counter past the limit, and one run of the header finds that out.
         let count = build.binary(Op::Add, whole_steps, 2);

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use irtool::exec::{Engine, EngineKind, EngineOptions};
 use irtool::ir::{Constant, Module, Signature};
@@ -43,6 +44,9 @@ pub struct Options {
     /// Write those counts to a file, as JSON
     #[arg(long, value_name = "FILE")]
     pub profile_json: Option<PathBuf>,
+    /// After how many milliseconds `auto` starts to profile, and so to compile hot functions again
+    #[arg(long, value_name = "MS", default_value = "250", value_parser = clap::value_parser!(u64).range(1..1 << 32))]
+    profile_delay: u64,
     /// Keep the VM from fusing instructions, for comparison
     #[arg(long)]
     no_superinst: bool,
@@ -134,6 +138,7 @@ pub struct Job {
     pub debug: bool,
     /// The `-report` that waits for its traces.
     pub page: Option<Report>,
+    pub has_spare_thread: bool,
 }
 
 /// An engine with the user's program in it.
@@ -149,7 +154,7 @@ pub fn load(
 }
 
 pub fn run(job: Job, options: &Options) -> Result<ExitCode, Failure> {
-    let Job { module, deferred, registry, name, stats, debug, page } = job;
+    let Job { module, deferred, registry, name, stats, debug, page, has_spare_thread } = job;
     if !cfg!(backend) && options.engine.map_or(options.jit, |kind| kind == EngineKind::Auto) {
         remark("note: irtool has no backend for this host, so the program runs in `vm`\n");
     }
@@ -158,6 +163,12 @@ pub fn run(job: Job, options: &Options) -> Result<ExitCode, Failure> {
     settings.log_traces |= page.is_some();
     // The process is about to end, and C's streams may still point into the program's memory.
     let mut engine = ManuallyDrop::new(load(module, &options.dlopen, settings)?);
+    if has_spare_thread {
+        irtool::unstable::optimize_as_it_runs(
+            &engine,
+            Duration::from_millis(options.profile_delay),
+        );
+    }
     crate::signals::prepare_for_program();
     let outcome = match &options.entry {
         Some(name) => {

@@ -4,10 +4,12 @@
 //! affine values, or their product with what the loop does not change: Bachmann, Wang and Zima, "Chains of
 //! Recurrences". That also holds when integers wrap. Only an extension needs a proof that they do not.
 
+mod assumptions;
 mod polynomial;
 mod trip_count;
 mod wrapping;
 
+pub use assumptions::Assumptions;
 pub(crate) use polynomial::Factor;
 pub use polynomial::Polynomial;
 pub(crate) use trip_count::Count;
@@ -79,6 +81,11 @@ pub struct Affine {
     pub step: Polynomial,
 }
 
+struct Question<'a> {
+    fuel: usize,
+    assumptions: Option<&'a mut Assumptions>,
+}
+
 impl<'a> Evolution<'a> {
     /// For the loop `id` of `loops`, which are those of `func`.
     pub fn new(func: &'a Function, loops: &'a Loops, id: Loop) -> Self {
@@ -92,8 +99,25 @@ impl<'a> Evolution<'a> {
 
     /// How a scalar integer or address evolves, if it is affine.
     pub fn affine(&self, value: Value) -> Option<Affine> {
+        self.answer(value, None)
+    }
+
+    /// The same, for as long as the `assumptions` hold, to which it adds what it needs.
+    pub fn affine_assuming(&self, value: Value, assumptions: &mut Assumptions) -> Option<Affine> {
+        let before = assumptions.bounded.len();
+        let found = self.answer(value, Some(assumptions));
+        assumptions.bounded.truncate(if found.is_some() { usize::MAX } else { before });
+        found
+    }
+
+    fn answer(&self, value: Value, assumptions: Option<&mut Assumptions>) -> Option<Affine> {
         let ty = self.func.ty(value);
-        (ty.is_int() || ty == Type::Ptr).then(|| self.analyze(value, &mut { FUEL }))?
+        let mut question = Question { fuel: FUEL, assumptions };
+        (ty.is_int() || ty == Type::Ptr).then(|| self.analyze(value, &mut question))?
+    }
+
+    fn is_fixed(&self, value: Value, assumptions: Option<&Assumptions>) -> bool {
+        self.is_invariant(value) || assumptions.is_some_and(|it| it.fixed.contains(&value))
     }
 
     pub(crate) fn is_invariant(&self, value: Value) -> bool {
@@ -125,18 +149,24 @@ impl<'a> Evolution<'a> {
         self.is_invariant(step).then_some((op, step))
     }
 
-    fn analyze(&self, value: Value, fuel: &mut usize) -> Option<Affine> {
-        let parts = fuel.checked_sub(1).and_then(|rest| {
-            *fuel = rest;
-            self.take_apart(value, fuel)
+    fn analyze(&self, value: Value, question: &mut Question) -> Option<Affine> {
+        let parts = question.fuel.checked_sub(1).and_then(|rest| {
+            question.fuel = rest;
+            self.take_apart(value, question)
         });
         let whole = || Affine::fixed(Polynomial::of(self.func, value));
-        parts.or_else(|| self.is_invariant(value).then(whole))
+        parts.or_else(|| self.is_fixed(value, question.assumptions.as_deref()).then(whole))
     }
 
-    fn take_apart(&self, value: Value, fuel: &mut usize) -> Option<Affine> {
+    fn take_apart(&self, value: Value, question: &mut Question) -> Option<Affine> {
         let (func, ty) = (self.func, self.func.ty(value));
-        let mut of = |operand| self.analyze(operand, fuel);
+        // What an earlier loop hands on stays whole, since a pass may give that loop another way out.
+        let home = self.loops.innermost(func.block_of(func.def(value)?));
+        home.is_none_or(|it| {
+            self.loops.contains(it, self.loops.header(self.id)) || !self.is_invariant(value)
+        })
+        .then_some(())?;
+        let mut of = |operand| self.analyze(operand, question);
         match func.def_view(value)? {
             (Op::Phi, _) => {
                 let Induction { start, op, step, .. } = self.induction(value)?;
@@ -154,14 +184,52 @@ impl<'a> Evolution<'a> {
             (Op::Ptrtoint, &[x]) if ty == Type::I64 => {
                 of(x).map(|it| Affine { start: it.start.into_number(), ..it })
             }
-            (op @ (Op::Sext | Op::Zext), &[x]) => self.extended(x, op == Op::Sext, ty),
+            (Op::Trunc, &[x]) if !self.is_invariant(x) => {
+                Some(of(x)?.map(|it| it.resized(func, ty, true)))
+            }
+            (op @ (Op::Sext | Op::Zext), &[x]) => {
+                let is_signed = op == Op::Sext;
+                let proved = self.extended(x, is_signed, ty, question);
+                proved.or_else(|| self.assumed(x, func.ty(x).bits(), is_signed, ty, question))
+            }
+            (Op::And, &[x, mask])
+                if ty == Type::I64 && func.as_int(mask) == Some(u32::MAX.into()) =>
+            {
+                self.assumed(x, 32, false, ty, question)
+            }
             _ => None,
         }
     }
 
-    fn extended(&self, narrow: Value, is_signed: bool, ty: Type) -> Option<Affine> {
+    /// The low `bits` of `narrow`, extended to `ty`. Any `i64` with the same low bits is that number, if
+    /// it is in their range.
+    fn assumed(
+        &self,
+        narrow: Value,
+        bits: u32,
+        is_signed: bool,
+        ty: Type,
+        question: &mut Question,
+    ) -> Option<Affine> {
+        question.assumptions.as_ref()?;
+        let narrow = self.analyze(narrow, question).filter(|it| it.step.as_int() != Some(0))?;
+        let mut wide = narrow.map(|it| it.resized(self.func, Type::I64, is_signed));
+        if let Some(start) = narrow.start.as_int().filter(|_| !is_signed) {
+            wide.start = Polynomial::constant(Type::I64, start & ((1 << bits) - 1));
+        }
+        let wide = question.assumptions.as_mut()?.bound(wide, bits, is_signed);
+        Some(wide.map(|it| it.resized(self.func, ty, is_signed)))
+    }
+
+    fn extended(
+        &self,
+        narrow: Value,
+        is_signed: bool,
+        ty: Type,
+        question: &Question,
+    ) -> Option<Affine> {
         let extend = |value| Polynomial::extended(self.func, value, is_signed, ty);
-        if self.is_invariant(narrow) {
+        if self.is_fixed(narrow, question.assumptions.as_deref()) {
             return Some(Affine::fixed(extend(narrow)));
         }
         let counter = self.induction(narrow)?;

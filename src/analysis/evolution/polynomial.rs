@@ -16,7 +16,7 @@ pub struct Polynomial {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Factor {
     pub value: Value,
-    /// If it is extended, whether that is by its sign.
+    /// If it is extended, whether that is by its sign. One that is too wide is truncated.
     pub is_signed: Option<bool>,
 }
 
@@ -76,6 +76,21 @@ impl Polynomial {
         };
         let terms = self.terms.iter().flat_map(|x| other.terms.iter().map(move |y| multiply(x, y)));
         (self.terms.len() * other.terms.len() <= Self::MAX_TERMS).then(|| Self::sum(self.ty, terms))
+    }
+
+    /// One of type `ty` with the same low bits. Values that are narrower than that are extended as
+    /// `is_signed` says, and those that are wider are truncated.
+    pub(super) fn resized(&self, func: &Function, ty: Type, is_signed: bool) -> Self {
+        let factor = |it: &Factor| {
+            let is_narrower = func.ty(it.value).bits() < ty.bits();
+            Factor { is_signed: is_narrower.then_some(it.is_signed.unwrap_or(is_signed)), ..*it }
+        };
+        let term = |(product, &coefficient): (&Vec<Factor>, _)| {
+            let mut product = Vec::from_iter(product.iter().map(factor));
+            product.sort_unstable();
+            (product, coefficient)
+        };
+        Self::sum(ty, self.terms.iter().map(term))
     }
 
     /// The same, with an address read as an `i64`.

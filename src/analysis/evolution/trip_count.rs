@@ -1,7 +1,7 @@
 //! When a loop ends.
 
 use super::wrapping::Range;
-use super::{Evolution, Polynomial};
+use super::{Assumptions, Evolution, Polynomial};
 use crate::ir::{Block, Constant, IntCond, Op, Value};
 
 /// A counter that is not affine is run for at most so many iterations.
@@ -27,7 +27,8 @@ pub struct TripCount(pub(crate) Count);
 pub(crate) enum Count {
     Constant(u64),
     /// A counter goes from `first` towards `limit`, while `cond` holds. That is `ne`, and the counter
-    /// meets the limit, or else it is strict, and the counter does not wrap.
+    /// meets the limit, or else it is strict, and the counter does not wrap. Without those conditions,
+    /// the count is a lower bound.
     Steps {
         first: Polynomial,
         step: i64,
@@ -49,6 +50,10 @@ impl TripCount {
 impl Evolution<'_> {
     /// The test at the end of `block`, if that is a test of this loop.
     pub fn exit_test(&self, block: Block) -> Option<ExitTest> {
+        self.test_against(block, |limit| self.is_invariant(limit))
+    }
+
+    fn test_against(&self, block: Block, is_limit: impl Fn(Value) -> bool) -> Option<ExitTest> {
         let Self { func, loops, id } = *self;
         let (Op::Br, &[condition]) = func.view(func.terminator(block)?) else { return None };
         let (Op::Icmp(cond), &[x, y]) = func.def_view(condition)? else { return None };
@@ -62,7 +67,7 @@ impl Evolution<'_> {
             return None;
         }
         let tests = [(x, cond, y), (y, cond.swapped(), x)];
-        let (counter, cond, limit) = tests.into_iter().find(|it| self.is_invariant(it.2))?;
+        let (counter, cond, limit) = tests.into_iter().find(|it| is_limit(it.2))?;
         Some(ExitTest { counter, cond, limit })
     }
 
@@ -79,6 +84,29 @@ impl Evolution<'_> {
     pub fn trip_count_at(&self, block: Block) -> Option<TripCount> {
         let test = self.exit_test(block)?;
         self.solve(test).or_else(|| self.simulate(test).map(Count::Constant)).map(TripCount)
+    }
+
+    /// The test of `block`, and a number of iterations of which all but the last pass it, if the
+    /// `assumptions` hold. That is the trip count, unless the counter wraps or steps over its limit.
+    pub fn least_trip_count_at(
+        &self,
+        block: Block,
+        assumptions: &mut Assumptions,
+    ) -> Option<(ExitTest, TripCount)> {
+        let test = self.test_against(block, |limit| self.is_fixed(limit, Some(assumptions)))?;
+        if let Some(count) = self.solve(test) {
+            return Some((test, TripCount(count)));
+        }
+        let counter = self.affine_assuming(test.counter, assumptions)?;
+        let step = counter.step.as_int().filter(|&step| step != 0 && step != i64::MIN)?;
+        let is_upward = match test.cond {
+            IntCond::Eq => return None,
+            IntCond::Ne => step > 0,
+            cond => matches!(cond, IntCond::Slt | IntCond::Sle | IntCond::Ult | IntCond::Ule),
+        };
+        let limit = self.affine_assuming(test.limit, assumptions)?.start;
+        let count = Count::Steps { first: counter.start, step, cond: test.cond, limit };
+        (is_upward == (step > 0)).then_some((test, TripCount(count)))
     }
 
     fn solve(&self, test: ExitTest) -> Option<Count> {

@@ -51,8 +51,8 @@ pub(crate) enum Mark<Reach> {
     Line(Position),
     /// The frame is like this from here on.
     Frame(Row),
-    /// These enclose the call of an `invoke`, whose pad is at the label.
-    CallStart(Inst, Label),
+    /// These enclose the call of an `invoke`, whose pad is at the label. Says whether it follows a plain call.
+    CallStart(Inst, Label, bool),
     CallEnd,
     Note,
 }
@@ -195,9 +195,9 @@ fn write_mark<T: Target>(
             code.cfi.rows.pop_if(|&mut (at, _)| at == here as u32);
             code.cfi.rows.push((here as u32, row));
         }
-        Mark::CallStart(invoke, pad) => {
+        Mark::CallStart(invoke, pad, follows_call) => {
             let (start, pad) = (here as u32, offset_of(pad) as u32);
-            sites.push(CallSite { invoke, start, end: start, pad });
+            sites.push(CallSite { invoke, start, end: start, pad, follows_call });
         }
         Mark::CallEnd => sites.last_mut().expect("the call has started").end = here as u32,
         Mark::Trap(trap, position) => {

@@ -38,6 +38,8 @@ pub(super) struct CallSite {
     pub start: u32,
     pub end: u32,
     pub pad: u32,
+    /// Whether a plain call stands between the last one and this.
+    pub follows_call: bool,
 }
 
 /// Gives each `invoke` a pad, which turns the personality's number into the selector.
@@ -59,9 +61,15 @@ fn selector(func: &mut Function, copy: Inst, handlers: &Handlers, types: &Types)
     let arrival = func.operands(copy)[0];
     let mut build = func.before(copy);
     let number = build.unary(Op::Copy, arrival);
-    let mut selector = build.int(Type::I32, 0);
+    // Rust's personality always gives zero, but where a clause takes everything, one has matched.
+    let is_null = |ty: Value| build.func().as_constant(ty).is_some();
+    let any = handlers.catches().position(is_null).map(|at| at as i64 + 1);
+    let bars_all =
+        handlers.clauses.iter().any(|it| matches!(it, Clause::Filter(list) if list.is_empty()));
+    let mut selector = build.int(Type::I32, any.unwrap_or(-i64::from(bars_all)));
     if handlers.has_filter() {
-        selector = build.binary(Op::Ashr, number, 31);
+        let (is_filter, filtered) = (build.icmp(IntCond::Slt, number, 0), build.int(Type::I32, -1));
+        selector = build.select(is_filter, filtered, selector);
     }
     let catches: Vec<_> = handlers.catches().zip(1..).collect();
     for (ty, position) in catches.into_iter().rev() {
@@ -162,12 +170,20 @@ impl HandlerTable {
         const TO_THE_END: u32 = 1 << 30;
         const NO_PAD_NOR_ACTION: [u8; 5] = [0; 5];
         let mut covered = 0;
-        for site in sites {
-            self.distances([(0, covered), (covered, site.start)]);
-            self.bytes.extend(NO_PAD_NOR_ACTION);
-            self.distances([(0, site.start), (site.start, site.end), (0, site.pad)]);
-            self.bytes.extend(Leb128::unsigned(action(site)).bytes());
-            covered = site.end;
+        let actions: Vec<_> = sites.iter().map(|site| (site, action(site))).collect();
+        // The personality searches from the first entry on, so neighbours that are alike share one.
+        let are_alike = |(a, x): &(&CallSite, u64), (b, y): &(&CallSite, u64)| {
+            a.pad == b.pad && x == y && !b.follows_call
+        };
+        for run in actions.chunk_by(are_alike) {
+            let ((first, action), (last, _)) = (run[0], run[run.len() - 1]);
+            if first.follows_call {
+                self.distances([(0, covered), (covered, first.start)]);
+                self.bytes.extend(NO_PAD_NOR_ACTION);
+            }
+            self.distances([(0, first.start), (first.start, last.end), (0, first.pad)]);
+            self.bytes.extend(Leb128::unsigned(action).bytes());
+            covered = last.end;
         }
         self.distances([(0, covered)]);
         self.bytes.extend(TO_THE_END.to_le_bytes());

@@ -97,11 +97,13 @@ fn tiers(cfg: &Cfg, loops: &Loops, frequencies: &Frequencies) -> IdMap<Block, Ti
     let mut tiers = IdMap::<Block, Tier>::new();
     for &to in &cfg.reverse_postorder()[1..] {
         let by_edge = |&from: &Block| {
-            let (source, chance) = match loops.innermost(from).filter(|&id| !loops.contains(id, to)) {
+            let (source, chance) = match loops.innermost(from).filter(|&id| !loops.contains(id, to))
+            {
                 // However seldom a loop is left, what follows runs once for each time that it is entered.
                 Some(id) => {
                     let header = loops.header(id);
-                    let entries = cfg.predecessors(header).iter().filter(|&&it| !loops.contains(id, it));
+                    let entries =
+                        cfg.predecessors(header).iter().filter(|&&it| !loops.contains(id, it));
                     let flow = |from, to| frequencies.of(from) * frequencies.probability(from, to);
                     (header, flow(from, to) / entries.map(|&it| flow(it, header)).sum::<f64>())
                 }
@@ -109,7 +111,9 @@ fn tiers(cfg: &Cfg, loops: &Loops, frequencies: &Frequencies) -> IdMap<Block, Ti
             };
             match tiers[source] {
                 _ if chance < RARE => Tier::COLD,
-                Tier(tier @ 0..2) if chance < UNLIKELY && cfg.successors(from).len() == 2 => Tier(tier + 1),
+                Tier(tier @ 0..2) if chance < UNLIKELY && cfg.successors(from).len() == 2 => {
+                    Tier(tier + 1)
+                }
                 tier => tier,
             }
         };

@@ -35,6 +35,8 @@ mod regalloc;
 pub(super) mod room;
 mod select;
 mod shrink_wrap;
+#[allow(clippy::wildcard_enum_match_arm, reason = "it chooses no instruction")]
+mod sibling_calls;
 mod source;
 #[allow(clippy::wildcard_enum_match_arm, reason = "it chooses no instruction")]
 mod spill;
@@ -98,7 +100,7 @@ pub(super) fn compile(mut func: Function, symbols: &Symbols, options: Options) -
     if let Machine::A64(_) = options.machine {
         x87::check_unused(&func, symbols)?;
     }
-    prepare::prepare(&mut func, symbols, options.machine);
+    prepare::prepare(&mut func, symbols, options);
     let layout = Layout::new(&func);
     spill::spill_prepared(&mut func, &layout.order);
     vector::legalize(&mut func, symbols, options.machine);

@@ -2,18 +2,23 @@
 //! every switch a jump table, no critical edges, a landing pad for each `invoke`, and no register live across a `setjmp`.
 
 use super::switch::lower_switches;
-use super::{Convention, Machine};
+use super::{Convention, Options};
 use crate::ir::{Function, Inst, Op, Passing, Symbols, Type};
 use crate::transform::{self, floats};
 
 /// The alignment that the stack has, and so the most that a slot gets for free.
 pub(super) const STACK_ALIGN: u32 = 16;
 
-pub(super) fn prepare(func: &mut Function, symbols: &Symbols, machine: Machine) {
-    let convention = machine.convention();
+pub(super) fn prepare(func: &mut Function, symbols: &Symbols, options: Options) {
+    let (machine, convention) = (options.machine, options.machine.convention());
     transform::expand_fused(func);
     transform::remove_unreachable_blocks(func);
     transform::to_ssa(func);
+    // A debugger is to show every call.
+    if options.standalone && !options.lines {
+        super::sibling_calls::make_jumps(func, symbols, convention);
+        transform::remove_unreachable_blocks(func);
+    }
     transform::share_slots(func);
     for inst in func.inst_list() {
         match func.op(inst) {

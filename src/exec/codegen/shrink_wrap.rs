@@ -14,9 +14,9 @@
 use regalloc2::{Allocation, Block, Function as _, Output};
 
 use super::frame::Needs;
+use super::stack::PAGE;
 use super::steps::{Step, Steps};
 use super::target::Target;
-use super::stack::PAGE;
 use super::vcode::{SPILL_SLOT, VCode};
 use crate::ir::{self, Function, IdSet, Op};
 
@@ -34,8 +34,9 @@ pub(super) fn separate_returns(func: &mut Function) {
         let sources = cfg.predecessors(block);
         let early = sources.iter().copied().filter(|&from| !after_call.contains(from));
         let count = early.clone().count();
-        if count < sources.len() && count <= MAX_COPIES && only_returns(func, block) {
-            early.for_each(|from| return_from(func, from, block));
+        let is_parted = count < sources.len() && count <= MAX_COPIES;
+        if is_parted && only_returns(func, block) {
+            early.for_each(|from| _ = return_from(func, from, block));
         }
         if count < sources.len() || func.block_insts(block).any(|it| func.op(it).is_call()) {
             after_call.insert(block);
@@ -49,16 +50,18 @@ pub(super) fn only_returns(func: &Function, block: ir::Block) -> bool {
 }
 
 /// Gives `from` its own copy of `block`, which [only returns](only_returns).
-pub(super) fn return_from(func: &mut Function, from: ir::Block, block: ir::Block) {
+pub(super) fn return_from(func: &mut Function, from: ir::Block, block: ir::Block) -> ir::Block {
     let ret = func.terminator(block).expect("it returns");
     let on_edge = |&value: &ir::Value| {
         let phi = func.def(value).filter(|&def| func.block_of(def) == block);
         phi.and_then(|phi| func.phi_input(phi, from)).unwrap_or(value)
     };
-    let (values, position) = (Vec::from_iter(func.operands(ret).iter().map(on_edge)), func.position(ret));
+    let (values, position) =
+        (Vec::from_iter(func.operands(ret).iter().map(on_edge)), func.position(ret));
     let copy = func.add_block_after(from);
     func.append(copy).with_position(position).ret(&values);
     func.redirect_edge(from, block, copy);
+    copy
 }
 
 /// Marks the blocks that can do without a frame, as far as can be told before allocation.
@@ -77,16 +80,20 @@ pub(super) fn frameless_blocks<T: Target>(
     allocation: &Output,
     steps: &Steps,
 ) -> Vec<bool> {
-    let is_free =
-        |place: &Allocation| place.as_reg().is_some_and(|it| T::REGISTERS.caller_saved.contains(it));
+    let is_free = |place: &Allocation| {
+        place.as_reg().is_some_and(|it| T::REGISTERS.caller_saved.contains(it))
+    };
     let has_no_need = |step: &Step| match *step {
         Step::Move { from, to } => is_free(&from) && is_free(&to),
         Step::Inst(inst) => allocation.inst_allocs(inst).iter().all(is_free),
     };
     // To probe a large frame takes a register.
-    let is_small = needs.slots + needs.outgoing + allocation.num_spillslots as u32 * SPILL_SLOT < PAGE;
+    let is_small =
+        needs.slots + needs.outgoing + allocation.num_spillslots as u32 * SPILL_SLOT < PAGE;
     region(code, needs, |block| {
-        is_small && code.blocks[block.index()].is_frameless && steps.of(block).iter().all(has_no_need)
+        is_small
+            && code.blocks[block.index()].is_frameless
+            && steps.of(block).iter().all(has_no_need)
     })
 }
 
@@ -114,7 +121,8 @@ fn region<T: Target>(code: &VCode<T>, needs: &Needs, allowed: impl Fn(Block) -> 
         let next = code.block_succs(block);
         inside[block.index()] &= next.is_empty() || next.iter().any(|to| inside[to.index()]);
     }
-    let returns = blocks.clone().filter(|&it| inside[it.index()] && code.block_succs(it).is_empty());
+    let returns =
+        blocks.clone().filter(|&it| inside[it.index()] && code.block_succs(it).is_empty());
     let share: f32 = returns.map(|it| code.blocks[it.index()].frequency).sum();
     let prologues = blocks.filter(|&block| starts_frame(code, &inside, block));
     if share < LEAST_SHARE || prologues.count() > MAX_COPIES { none() } else { inside }

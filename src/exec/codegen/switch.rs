@@ -64,7 +64,10 @@ fn chances(func: &Function, switch: Inst) -> Vec<f64> {
     let weights = func.weights(switch).filter(|all| all.iter().any(|&it| it > 0));
     let weight = |index: usize| weights.map_or(1.0, |all| all[index].into());
     let mut totals = FxHashMap::<Block, f64>::default();
-    targets.iter().enumerate().for_each(|(index, &to)| *totals.entry(to).or_default() += weight(index));
+    targets
+        .iter()
+        .enumerate()
+        .for_each(|(index, &to)| *totals.entry(to).or_default() += weight(index));
     let frequencies = func.frequencies();
     let chance = |(index, &to)| {
         frequencies.probability(func.block_of(switch), to) * weight(index) / totals[&to].max(1.0)
@@ -157,7 +160,10 @@ impl Search<'_> {
         let low = if cluster.len() > 1 && (1..=MAX_PADDING).contains(&low) { 0 } else { low };
         let room = MAX_SPREAD as i64 * cluster.len() as i64;
         let is_whole = |&most: &i64| cluster.len() > 1 && low >= 0 && (high..room).contains(&most);
-        if let Some(most) = self.greatest().filter(is_whole).filter(|_| otherwise == self.default) {
+        if let Some(most) = greatest(self.func, self.value, 3)
+            .filter(is_whole)
+            .filter(|_| otherwise == self.default)
+        {
             return self.look_up(block, self.value, cluster, [0, most], missing);
         }
         let inside = match cluster {
@@ -172,7 +178,8 @@ impl Search<'_> {
             true => build.icmp(IntCond::Eq, index, low),
             false => build.icmp(IntCond::Ule, index, high.wrapping_sub(low)),
         };
-        let in_gaps = if cluster.len() > 1 && otherwise == self.default { missing / 2.0 } else { 0.0 };
+        let in_gaps =
+            if cluster.len() > 1 && otherwise == self.default { missing / 2.0 } else { 0.0 };
         let chances = [chance_of(cluster) + in_gaps, missing - in_gaps];
         end_with(&mut build, Op::Br, is_inside, &[inside, otherwise], &chances);
         if cluster.len() > 1 {
@@ -180,17 +187,15 @@ impl Search<'_> {
         }
     }
 
-    /// The most that the value can be, if a mask or an extension tells.
-    fn greatest(&self) -> Option<i64> {
-        match self.func.def_view(self.value)? {
-            (Op::And, &[_, mask]) => self.func.as_int(mask).filter(|&mask| mask >= 0),
-            (Op::Zext, &[narrow]) => Some(self.func.ty(narrow).mask() as i64),
-            _ => None,
-        }
-    }
-
     /// Ends `block` with the table for the values within `bounds`, of which `index` counts from the first.
-    fn look_up(&mut self, block: Block, index: Value, cluster: &[Range], bounds: [i64; 2], missing: f64) {
+    fn look_up(
+        &mut self,
+        block: Block,
+        index: Value,
+        cluster: &[Range],
+        bounds: [i64; 2],
+        missing: f64,
+    ) {
         let [low, high] = bounds;
         let mut table = vec![self.default; (high - low) as usize + 1];
         let mut chances = vec![missing / table.len() as f64; table.len()];
@@ -205,6 +210,20 @@ impl Search<'_> {
         let index = if is_wide { index } else { build.cast(Op::Zext, index, Type::I64) };
         end_with(&mut build, Op::Switch, index, &table, &chances);
     }
+}
+
+/// The most that `value` can be, if masks or extensions tell.
+fn greatest(func: &Function, value: Value, depth: u32) -> Option<i64> {
+    let of = |operand| greatest(func, operand, depth.checked_sub(1)?);
+    let bound = match func.def_view(value) {
+        Some((Op::And, &[_, mask])) => func.as_int(mask),
+        Some((Op::Zext, &[narrow])) => of(narrow).or(Some(func.ty(narrow).mask() as i64)),
+        Some((Op::Phi, inputs)) if depth == 3 => {
+            inputs.iter().try_fold(0, |most, &it| Some(of(it)?.max(most)))
+        }
+        _ => func.as_int(value),
+    };
+    bound.filter(|&most| most >= 0)
 }
 
 fn end_with(build: &mut Builder, op: Op, operand: Value, targets: &[Block], chances: &[f64]) {

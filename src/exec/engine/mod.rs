@@ -374,6 +374,12 @@ pub fn leave_exceptions_uncaught(engine: &Engine) {
     engine.runtime.program.process.host_catches.store(false, std::sync::atomic::Ordering::Relaxed);
 }
 
+/// Has `auto` compile hot functions again with what it has seen of them, from the `delay` on. No function may
+/// be replaced or removed afterwards, and the engine is never freed.
+pub fn optimize_as_it_runs(engine: &Engine, delay: std::time::Duration) {
+    engine.runtime.start_optimizer(delay);
+}
+
 fn types_of<T: Scalars>(_: &T) -> &'static [Type] {
     T::TYPES
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use super::{Entry, Origin, Program, Unit};
 use crate::exec::EngineKind;
 use crate::exec::codegen::CallPlan;
+use crate::exec::feedback::Counters;
 use crate::exec::system::{Code, aside, lock};
 use crate::ir::{Function, Id, Linkage, Signature, Symbol, Symbols};
 use crate::{Error, Result};
@@ -19,6 +20,8 @@ pub(crate) struct Body {
     is_optimized: AtomicBool,
     has_tail_calls: AtomicBool,
     pub(super) code: OnceLock<Result<Arc<Code>>>,
+    /// What that code counts in, if the engine profiles.
+    pub counters: OnceLock<Box<Counters>>,
     /// Held by the bodies that can be called from outside the unit.
     internals: Option<Arc<Internals>>,
 }
@@ -71,6 +74,7 @@ impl Body {
             is_optimized: AtomicBool::new(false),
             has_tail_calls: AtomicBool::new(false),
             code: OnceLock::new(),
+            counters: OnceLock::new(),
             internals,
         })
     }
@@ -104,6 +108,11 @@ impl Body {
     /// Whether it has machine code, or has failed to get any.
     pub fn is_compiled(&self) -> bool {
         self.code.get().is_some()
+    }
+
+    /// Where its machine code starts, if it has any.
+    pub fn start(&self) -> Option<usize> {
+        Some(self.code.get()?.as_ref().ok()?.addresses().start)
     }
 
     /// Unless it has machine code, or its passes have failed.

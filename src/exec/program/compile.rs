@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::{Body, Definition, Program, Unit};
+use super::{Body, Definition, Origin, Program, Unit};
 use crate::exec::EngineOptions;
 use crate::exec::aot::DebuggerImage;
 use crate::exec::codegen::{self, Reference};
+use crate::exec::feedback::Counters;
 use crate::exec::system::{Code, CodeInfo, CodeKind, Places};
 use crate::ir::{Function, Symbols};
 use crate::{Error, Result};
@@ -28,15 +29,23 @@ impl Program {
         let compile = || {
             let ir = self.optimize(body, |_| {})?.expect("the IR stays until there is code");
             before(&ir.func);
-            let places = ir.origin.places(&ir.func);
+            let counters = || body.counters.get_or_init(|| Box::new(Counters::new(&ir.func)));
+            let counting = self.options.profile.then(|| counters().instrument(&ir.func));
             let code =
-                self.install(&ir.func, &body.unit, &ir.origin.symbols, places, CodeKind::Function)?;
+                self.install_function(counting.as_ref().unwrap_or(&ir.func), body, &ir.origin)?;
             self.stats().functions_compiled += 1;
             Ok(Arc::new(code))
         };
         body.code.get_or_init(compile).as_ref().map_err(Error::clone)?;
-        body.forget_ir();
+        if !self.options.profile && !self.keeps_ir.load(Ordering::Relaxed) {
+            body.forget_ir();
+        }
         Ok(())
+    }
+
+    /// Compiles and publishes one form of `body`.
+    pub fn install_function(&self, func: &Function, body: &Body, origin: &Origin) -> Result<Code> {
+        self.install(func, &body.unit, &origin.symbols, origin.places(func), CodeKind::Function)
     }
 
     /// Compiles and publishes a function whose symbols are those of `unit`.

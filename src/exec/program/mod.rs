@@ -53,6 +53,7 @@ pub(super) use unit::Unit;
 use super::system::{self, Libraries, Process, Stub, ThreadVariable, lock};
 use super::{EngineKind, EngineOptions, Stats, TraceLog};
 use crate::Result;
+use crate::ir::Symbol;
 use globals::Globals;
 use names::Names;
 use retire::Retired;
@@ -64,6 +65,8 @@ pub(super) struct Program {
     pub startup: Startup,
     /// Set once a module needs `native` in place of `auto`.
     is_native: AtomicBool,
+    /// Whether a function's IR stays when it has machine code.
+    pub keeps_ir: AtomicBool,
     /// Counts the changes after which what was derived from the program may be out of date.
     generation: AtomicU64,
     tables: Mutex<Tables>,
@@ -100,6 +103,7 @@ impl Program {
             process: Process::new(dispatcher.clone()),
             startup: Startup::default(),
             is_native: AtomicBool::new(false),
+            keeps_ir: AtomicBool::new(false),
             generation: AtomicU64::new(0),
             tables: Mutex::default(),
             #[cfg(backend)]
@@ -152,6 +156,11 @@ impl Program {
         let owner: Arc<dyn Any + Send + Sync> = Stub::owner_at(address)?;
         let entry = owner.downcast::<Entry>().ok()?;
         entry.belongs_to(&self.dispatcher).then(|| entry.body())?
+    }
+
+    /// The symbol of the function at `address`, if `unit` defines it.
+    pub fn symbol_at(&self, address: usize, unit: &Arc<Unit>) -> Option<Symbol> {
+        self.body_at(address).filter(|body| Arc::ptr_eq(&body.unit, unit)).map(|body| body.symbol)
     }
 
     /// All functions that have a body in IR, in the order in which they were loaded.

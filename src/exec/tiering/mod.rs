@@ -1,12 +1,15 @@
 //! Deciding how each function runs: in which interpreter, or as machine code, and when to compile it.
 
 mod ahead;
+mod optimizer;
 mod tiers;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
+use super::feedback::Observed;
+use super::profile::FunctionProfile;
 use super::program::{Body, Definition, Dispatch, Entry, Loaded, Program};
 use super::system::{self, Incoming, Results, Unwind};
 use super::{EngineKind, EngineOptions, Profile, interp, vm};
@@ -30,14 +33,14 @@ pub(super) struct Runtime {
 
 impl Runtime {
     pub fn new(mut options: EngineOptions) -> Result<Arc<Self>> {
-        if options.profile && !matches!(options.kind, EngineKind::Interp | EngineKind::Vm) {
+        if options.profile && options.kind == EngineKind::Trace {
             return Err(Error::new(format!("the engine `{}` cannot profile", options.kind))
-                .with_help("use `-engine=interp` or `-engine=vm`"));
+                .with_help("use `-engine=interp`, `-engine=vm` or `-engine=native`"));
         }
         options.passes.require_local()?;
         options.trace_passes.require_local()?;
         options.kind = match available_kind(options.kind)? {
-            EngineKind::Auto if options.debug => EngineKind::Native,
+            EngineKind::Auto if options.debug || options.profile => EngineKind::Native,
             kind => kind,
         };
         if options.debug {
@@ -145,8 +148,24 @@ impl Runtime {
     pub fn profile(&self) -> Profile {
         match self.program.kind() {
             EngineKind::Vm => self.vm_counts.profile(),
-            _ => self.interp_counts.profile(),
+            EngineKind::Interp | EngineKind::Trace => self.interp_counts.profile(),
+            EngineKind::Native | EngineKind::Auto => {
+                let functions =
+                    self.program.bodies().into_iter().filter_map(|it| self.counted(&it));
+                Profile { functions: functions.collect(), ..Profile::default() }
+            }
         }
+    }
+
+    /// What the machine code of `body` has counted, if it has run.
+    fn counted(&self, body: &Body) -> Option<(String, FunctionProfile)> {
+        let mut seen = Observed::default();
+        body.counters
+            .get()?
+            .add_to(&mut seen, |address| self.program.symbol_at(address, &body.unit));
+        let ir = self.program.optimized(body, |_| {}).ok()??;
+        let profile = seen.to_profile(&ir.func, &ir.origin.symbols);
+        (!profile.blocks.is_empty()).then(|| (ir.func.name().to_owned(), profile))
     }
 
     /// Runs `body` in an interpreter, unless it is to run as machine code.

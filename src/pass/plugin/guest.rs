@@ -124,7 +124,7 @@ impl Guest<'_> {
             return Err(WRONG_HANDLE.into());
         };
         let mut module = decode::module(self.dialect.version, sent, extensions)?;
-        let mut cx = ModuleContext { output: new_output(extensions) };
+        let mut cx = ModuleContext::new(new_output(extensions));
         pass.run(&mut module, &mut cx)?;
 
         let mut before = IdMap::<Symbol, &[u8]>::new();

@@ -9,6 +9,7 @@ mod mistaken;
 mod options;
 mod output;
 mod passes;
+mod profile;
 pub mod tables;
 mod watch;
 
@@ -27,6 +28,7 @@ pub use entry::Entry;
 use options::Options;
 pub use output::{Output, Remarks, replace};
 pub use passes::{Passes, suggest_passes};
+use profile::Profile;
 pub use watch::Watch;
 
 /// A language in which a module is read or written.
@@ -68,6 +70,7 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
     // Opened first, so that a path that cannot be written is reported before the work is done.
     let output = options.writes().then(|| Output::open(options.output.as_deref())).transpose()?;
     options.check_side_files()?;
+    let profile = options.profile_use.as_deref().map(Profile::read).transpose()?;
 
     let start = Instant::now();
     let (module, language) =
@@ -91,7 +94,7 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
         conclude()?;
     }
 
-    let is_watched = !options.watch.is_off() || page.is_some();
+    let is_watched = !options.watch.is_off() || page.is_some() || profile.is_some();
     let deferred = match output.is_none() && options.run.wanted() && !is_watched {
         true => defer(&mut pipeline),
         false => Pipeline::default(),
@@ -100,6 +103,7 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
     let report = pipeline
         .run_with(&mut module, &options.watch.run_options(&pipeline), &mut Remarks)
         .map_err(|error| input::show_line(error, &options.inputs))?;
+    profile.map(|it| it.apply(&mut module)).transpose()?;
     phases.push(("passes", start.elapsed()));
     if let Some(entry) = entry {
         entry.restore(&mut module);
@@ -125,6 +129,7 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
         stats: options.watch.stats,
         debug: options.debug,
         page,
+        has_spare_thread: options.threads != Some(NonZeroUsize::MIN),
     }))
 }
 

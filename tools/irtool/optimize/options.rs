@@ -50,6 +50,9 @@ pub struct Options {
 
     #[command(flatten)]
     pub passes: Passes,
+    /// After the passes, optimize by the counts that -profile-json wrote for the same input and passes
+    #[arg(long, value_name = "FILE", help_heading = "Passes")]
+    pub profile_use: Option<PathBuf>,
     /// List the passes, and stop
     #[arg(long, help_heading = "Passes")]
     pub print_passes: bool,

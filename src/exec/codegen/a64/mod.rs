@@ -21,7 +21,7 @@ use super::cfi::Dwarf;
 use super::frame::Needs;
 use super::listing::Labels;
 use super::target::{Elf, Registers, Target};
-use super::{Convention, Layout, Reference, Relocation};
+use super::{Convention, Reference, Relocation};
 use crate::ir::{self, Function, Symbols};
 
 type Lower<'f> = super::lower::Lower<'f, A64>;
@@ -41,7 +41,6 @@ impl Target for A64 {
     type Condition = operand::Condition;
     type Reach = jump::Reach;
     type Address = selected::Address<regalloc2::VReg>;
-    type SelectState = lower::Invariants;
     type EmitState = Option<emit::LastTransfer>;
 
     const REGISTERS: Registers = registers::REGISTERS;
@@ -49,6 +48,7 @@ impl Target for A64 {
     const DWARF: Dwarf = registers::DWARF;
     const CODE_ALIGN: usize = 16;
     const LOOP_PADDING: u32 = 4;
+    const MAX_AHEAD: [usize; 2] = [8, 16];
     const MAX_CODE: usize = 128 << 20;
     const COMMENT: &str = "//";
 
@@ -58,10 +58,6 @@ impl Target for A64 {
 
     fn supports(self, func: &Function, inst: ir::Inst, _: &Symbols) -> bool {
         support::supports(func, inst)
-    }
-
-    fn select_state(func: &Function, layout: &Layout) -> Self::SelectState {
-        lower::Invariants::new(func, layout)
     }
 
     fn addresses_frame(inst: &Self::Inst) -> bool {

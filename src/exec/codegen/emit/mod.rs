@@ -49,6 +49,7 @@ where
         next: None,
         in_cold_block: false,
         has_table: code.insts.iter().any(|it| matches!(it.inst, Inst::Table(_))),
+        has_called: false,
         traps: Vec::new(),
         tables: Vec::new(),
         table_labels: FxHashMap::default(),
@@ -87,6 +88,8 @@ pub(crate) struct Emitter<'a, T: Target> {
     next: Option<Block>,
     in_cold_block: bool,
     has_table: bool,
+    /// Whether a call has been written since the last `invoke`.
+    has_called: bool,
     /// What goes after the blocks.
     traps: Vec<(Label, Trap, Option<Position>)>,
     tables: Vec<(Label, &'a [Block])>,
@@ -251,9 +254,10 @@ where
             Inst::Call(callee, _) => self.call(callee, operands, position()),
             Inst::Invoke(ref invoke) => {
                 let site = origin.expect("it was selected for an `invoke`");
-                self.asm.mark(Mark::CallStart(site, self.label(invoke.pad)));
+                self.asm.mark(Mark::CallStart(site, self.label(invoke.pad), self.has_called));
                 self.call(invoke.callee, operands, position());
                 self.asm.mark(Mark::CallEnd);
+                self.has_called = false;
                 self.jump(invoke.next);
             }
             Inst::TrapIf(condition, trap) => {
@@ -279,6 +283,7 @@ where
     }
 
     fn call(&mut self, callee: Callee, operands: &[Allocation], position: Option<Position>) {
+        self.has_called = true;
         match callee {
             Callee::Through(slot) => self.call_through(slot),
             Callee::Register => self.call_register(register(operands[0])),

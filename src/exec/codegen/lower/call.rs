@@ -73,7 +73,11 @@ where
             | Passing::Sret
             | Passing::ByVal { .. }
             | Passing::X87 => {
-                if param.ty == ir::Type::I32 { self.low(value) } else { self.reg(value) }
+                if param.ty == ir::Type::I32 {
+                    self.low(value)
+                } else {
+                    self.reg(value)
+                }
             }
         }
     }

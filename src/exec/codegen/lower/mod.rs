@@ -11,6 +11,7 @@
 //! A target chooses the instructions, by implementing [`Select`] for its [`Lower`].
 
 mod call;
+mod invariant;
 mod invoke;
 mod memory;
 mod opcodes;
@@ -18,6 +19,8 @@ mod tail_call;
 mod vector;
 mod x87;
 
+pub(crate) use invariant::Invariant;
+use invariant::Invariants;
 pub(super) use memory::chunks;
 use regalloc2::{Operand, RegClass, VReg};
 
@@ -57,7 +60,7 @@ where
         standalone: options.standalone,
         x87_slot: None,
         target,
-        state: T::select_state(func, layout),
+        invariants: Invariants::new(func, layout),
     };
     layout.order.iter().rev().for_each(|&block| lower.block(block, layout));
     (lower.selector.finish(), Needs { slots: lower.selector.slots_size, ..lower.needs })
@@ -69,7 +72,7 @@ pub(crate) struct Lower<'f, T: Target> {
     pub selector: Selector<'f, T>,
     pub needs: Needs,
     pub target: T,
-    pub state: T::SelectState,
+    invariants: Invariants,
     standalone: bool,
     /// Where floats pass between the x87's stack and integer registers.
     x87_slot: Option<u32>,

@@ -151,7 +151,9 @@ impl Walk<'_> {
         for to in input.successors(block) {
             let leaves_loop = input.blocks[to].depth < input.blocks[block].depth;
             let share = input.frequency(to) / total * if leaves_loop { AFTER_LOOP } else { 1.0 };
-            live.into_block(to).iter().for_each(|it| self.add_urgency(it.value, share * it.urgency));
+            live.into_block(to)
+                .iter()
+                .for_each(|it| self.add_urgency(it.value, share * it.urgency));
         }
         for (arg, param) in input.passed(block) {
             if self.ahead[arg.vreg()] == NEVER {

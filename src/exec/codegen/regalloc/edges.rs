@@ -44,13 +44,15 @@ impl Scan<'_> {
     fn sources(&self, from: usize, to: usize) -> impl Iterator<Item = (&Held, VReg)> {
         let top = self.top(to);
         let others = top.iter().filter(move |it| self.live.urgency(to, it.value).is_some());
-        let params = self.input.passed(from).filter_map(|(arg, param)| Some((find(top, param)?, arg)));
+        let params =
+            self.input.passed(from).filter_map(|(arg, param)| Some((find(top, param)?, arg)));
         others.map(|held| (held, held.value)).chain(params)
     }
 
     fn connect(&self, from: usize, to: usize, plan: &mut Plan) {
         let (bottom, top) = (self.bottom(from), self.top(to));
-        let (before, frequency) = (self.input.blocks[from].insts.end - 1, self.input.frequency(from));
+        let (before, frequency) =
+            (self.input.blocks[from].insts.end - 1, self.input.frequency(from));
         for &Held { value, register, .. } in bottom.iter().filter(|it| it.is_dirty) {
             let stays_dirty = find(top, value).is_some_and(|it| it.is_dirty);
             if !stays_dirty && self.live.urgency(to, value).is_some() {

@@ -101,7 +101,8 @@ impl Editor<'_> {
     /// Writes no place before all that read it have. What remains then is cycles.
     fn in_order(&mut self, transfers: &mut [Transfer], before: u32, free: Mask) {
         transfers.sort_unstable_by_key(|it| it.to);
-        let writer = |it: &Transfer| transfers.binary_search_by_key(&it.from, |other| other.to).ok();
+        let writer =
+            |it: &Transfer| transfers.binary_search_by_key(&it.from, |other| other.to).ok();
         let writers: SmallVec<[_; 8]> = transfers.iter().map(writer).collect();
         let mut readers: SmallVec<[Option<u32>; 8]> = transfers.iter().map(|_| Some(0)).collect();
         for &writer in writers.iter().flatten() {

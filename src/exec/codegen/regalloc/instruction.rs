@@ -147,7 +147,9 @@ impl Scan<'_> {
         let value = result.vreg();
         match (result.constraint(), result.pos()) {
             (OperandConstraint::FixedReg(register), _) => register.into(),
-            (OperandConstraint::Reuse(index), _) => self.reuse(value, index, operands[index].vreg()),
+            (OperandConstraint::Reuse(index), _) => {
+                self.reuse(value, index, operands[index].vreg())
+            }
             (_, OperandPos::Early) => self.make_room(value, self.step.locked | self.step.written),
             (_, OperandPos::Late) => {
                 let allowed = self.bank(value) - self.step.read_late - self.step.written;
@@ -197,7 +199,8 @@ impl Scan<'_> {
                 allowed = allowed & self.shelters(value);
             }
             let free = self.choose(value, allowed - self.file.taken);
-            let lesser = || self.victim(allowed, now).filter(|&it| 4.0 * self.worth(it, now) < worth);
+            let lesser =
+                || self.victim(allowed, now).filter(|&it| 4.0 * self.worth(it, now) < worth);
             match free.or_else(lesser).filter(|_| is_dirty || worth > WORTH_LOADING) {
                 Some(other) => self.relocate(register, other),
                 None => self.evict(register),
@@ -246,7 +249,8 @@ impl Scan<'_> {
 
     fn origin(&self, value: VReg) -> Place {
         let moved = self.step.origins.iter().find(|&&(other, _)| other == value);
-        let in_model = || self.file.register_of(value).map_or(Place::Memory(value), Place::Register);
+        let in_model =
+            || self.file.register_of(value).map_or(Place::Memory(value), Place::Register);
         moved.map_or_else(in_model, |&(_, place)| place)
     }
 

@@ -105,14 +105,16 @@ impl Scan<'_> {
     fn is_kept(&self, vote: &Vote) -> bool {
         // Once the headers are settled, what they want would be loaded on the back edge anyway.
         let header = self.input.blocks[self.block].header.map(|it| it.index());
-        let is_resident = header.is_some() && self.residents[self.demand.family(vote.value)] == header;
+        let is_resident =
+            header.is_some() && self.residents[self.demand.family(vote.value)] == header;
         let least = if is_resident && self.unwanted.is_some() { 0.6 } else { 1e-4 };
         let stores = if vote.is_param { vote.present } else { 0.0 };
         vote.present > 0.0 && 1.0 - vote.present <= vote.urgency.max(least) + stores
     }
 
     fn is_kept_in_loop(&self, vote: &Vote) -> bool {
-        let is_unwanted = self.unwanted.as_ref().is_some_and(|it| it.contains(&(self.block, vote.value)));
+        let is_unwanted =
+            self.unwanted.as_ref().is_some_and(|it| it.contains(&(self.block, vote.value)));
         !is_unwanted && (vote.present > 0.5 || vote.worth() >= USED_IN_LOOP)
     }
 

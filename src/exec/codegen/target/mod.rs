@@ -17,7 +17,7 @@ use super::cfi::Dwarf;
 use super::frame::Needs;
 use super::inst::Area;
 use super::listing::Labels;
-use super::{Convention, Layout, Reference, Relocation};
+use super::{Convention, Reference, Relocation};
 use crate::ir::{self, Function, Symbols};
 
 /// An instruction set. A value of it holds the calling convention and the extensions to use.
@@ -27,8 +27,7 @@ pub(crate) trait Target: Copy + 'static {
     type Condition: BranchCondition;
     type Reach: LabelUse + From<Self::Condition>;
     type Address: MemoryOperand;
-    /// What it remembers while it selects one function's instructions, and while it writes them.
-    type SelectState;
+    /// What it remembers while it writes one function's instructions.
     type EmitState: Default;
 
     const REGISTERS: Registers;
@@ -38,6 +37,8 @@ pub(crate) trait Target: Copy + 'static {
     const CODE_ALIGN: usize;
     /// The most bytes that are spent on aligning a loop.
     const LOOP_PADDING: u32;
+    /// How many integers, and how many floats, may be made ahead of a loop. It needs the other registers.
+    const MAX_AHEAD: [usize; 2];
     /// A jump reaches across a function of this many bytes.
     const MAX_CODE: usize;
     /// What starts a comment in assembly text.
@@ -47,8 +48,6 @@ pub(crate) trait Target: Copy + 'static {
 
     /// Whether it selects `inst`. If not, that is expanded, or scalarized if it is on vectors.
     fn supports(self, func: &Function, inst: ir::Inst, symbols: &Symbols) -> bool;
-
-    fn select_state(func: &Function, layout: &Layout) -> Self::SelectState;
 
     /// Whether `inst` takes an address in the frame.
     fn addresses_frame(inst: &Self::Inst) -> bool;

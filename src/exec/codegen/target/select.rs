@@ -4,11 +4,12 @@ use regalloc2::VReg;
 
 use super::{SelectLaneMoves, SelectLanes, Target};
 use crate::exec::codegen::inst::Size;
+use crate::exec::codegen::lower::Invariant;
 use crate::exec::codegen::operation::{
     FloatBinary, FloatCast, FloatUnary, IntBinary, IntUnary, Test, X87Format, X87Operation,
 };
 use crate::exec::codegen::select;
-use crate::ir::{Access, Block, Constant, Rmw, Type, Value};
+use crate::ir::{Access, Constant, Rmw, Type, Value};
 
 /// All of it. Each part is a trait of its own, so that a target can give it a file.
 pub(crate) trait Select<T: Target>:
@@ -45,8 +46,8 @@ pub(crate) trait SelectConstant {
     /// The base of `address` plus its offset.
     fn fixed_address(&mut self, address: select::Address) -> VReg;
 
-    /// Called at the jump that ends `block`, where a loop's constants can be made ahead.
-    fn before_jump(&mut self, block: Block);
+    /// Fills a register, here and now.
+    fn make(&mut self, invariant: Invariant) -> VReg;
 }
 
 pub(crate) trait SelectInt {

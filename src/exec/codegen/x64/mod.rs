@@ -19,7 +19,7 @@ use super::cfi::Dwarf;
 use super::frame::Needs;
 use super::listing::Labels;
 use super::target::{Elf, Registers, Target};
-use super::{Convention, Layout, Reference, Relocation};
+use super::{Convention, Reference, Relocation};
 use crate::ir::{self, Function, Symbols};
 
 type Lower<'f> = super::lower::Lower<'f, X64>;
@@ -72,7 +72,6 @@ impl Target for X64 {
     type Condition = inst::Condition;
     type Reach = jump::Reach;
     type Address = lower::Address;
-    type SelectState = ();
     type EmitState = ();
 
     const REGISTERS: Registers = registers::REGISTERS;
@@ -80,6 +79,7 @@ impl Target for X64 {
     const DWARF: Dwarf = registers::DWARF;
     const CODE_ALIGN: usize = 32;
     const LOOP_PADDING: u32 = 9;
+    const MAX_AHEAD: [usize; 2] = [3, 8];
     const MAX_CODE: usize = 1 << 30;
     const COMMENT: &str = "#";
 
@@ -90,8 +90,6 @@ impl Target for X64 {
     fn supports(self, func: &Function, inst: ir::Inst, symbols: &Symbols) -> bool {
         support::supports(self, func, inst, symbols)
     }
-
-    fn select_state(_: &Function, _: &Layout) {}
 
     fn addresses_frame(inst: &inst::Inst) -> bool {
         use inst::{Base, Inst, Memory};

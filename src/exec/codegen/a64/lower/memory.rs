@@ -2,13 +2,13 @@
 
 use regalloc2::VReg;
 
-use super::invariant::Invariant;
 use crate::exec::codegen::a64::inst::{Conversion, Inst};
 use crate::exec::codegen::a64::operand::{Extension, Transfer, Width};
 use crate::exec::codegen::a64::registers::ZERO;
 use crate::exec::codegen::a64::selected::{self, Selected};
 use crate::exec::codegen::a64::{A64, Lower};
 use crate::exec::codegen::inst::{Area, Bank, Size};
+use crate::exec::codegen::lower::Invariant;
 use crate::exec::codegen::lower::chunks;
 use crate::exec::codegen::select::{self, Base};
 use crate::exec::codegen::target::*;

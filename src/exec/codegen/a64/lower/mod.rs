@@ -9,5 +9,3 @@ mod int;
 mod invariant;
 mod memory;
 mod vector;
-
-pub(crate) use invariant::Invariants;

@@ -4,12 +4,13 @@ use regalloc2::{Operand, RegClass, VReg};
 
 use crate::exec::codegen::Reference;
 use crate::exec::codegen::inst::{Area, Bank, Size};
+use crate::exec::codegen::lower::Invariant;
 use crate::exec::codegen::select;
 use crate::exec::codegen::target::*;
 use crate::exec::codegen::x64::Lower;
 use crate::exec::codegen::x64::encode::{Alu, Immediate, Opcode, Shift, alu_immediate};
 use crate::exec::codegen::x64::inst::{Base, Condition, Inst, Memory};
-use crate::ir::{Block, Constant, Op, Type, Value};
+use crate::ir::{Constant, Op, Type, Value};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Address {
@@ -146,11 +147,11 @@ impl Lower<'_> {
             select::Base::Slot(start) => Address::in_frame(Area::Slots, start as i32),
             select::Base::Symbol(symbol) => {
                 let direct = Address::fixed(Base::Outside(Reference::Address(symbol)), 0);
-                if !self.is_at_fixed_distance(symbol) {
+                if index.is_some() {
+                    Address::at(self.invariant(Invariant::Address(symbol, 0)))
+                } else if !self.is_at_fixed_distance(symbol) {
                     let slot = Address::fixed(Base::Outside(Reference::Slot(symbol)), 0);
                     Address::at(self.unary(Opcode::MOV.sized(Size::Qword), slot))
-                } else if index.is_some() {
-                    Address::at(self.address_in_register(direct))
                 } else {
                     direct
                 }
@@ -282,16 +283,16 @@ impl Lower<'_> {
 }
 
 impl SelectConstant for Lower<'_> {
+    /// An instruction can hold most constants and addresses, so few are made ahead of a loop.
     fn constant(&mut self, bits: u64) -> VReg {
-        let result = self.selector.temp(RegClass::Int);
-        self.selector.emit(Inst::Constant(bits), [Operand::reg_def(result)]);
-        result
+        let is_long = u32::try_from(bits).is_err() && i32::try_from(bits as i64).is_err();
+        if is_long { self.invariant(Invariant::Int(bits)) } else { self.make(Invariant::Int(bits)) }
     }
 
     fn float_constant(&mut self, constant: Constant) -> VReg {
         match constant.bits() {
             0 => self.float_zero(),
-            bits => self.load(constant.ty(), Address::fixed(Base::Constant(bits), 0)),
+            _ => self.invariant(Invariant::Float(constant)),
         }
     }
 
@@ -300,8 +301,31 @@ impl SelectConstant for Lower<'_> {
         self.address_in_register(address)
     }
 
-    /// Nothing is made ahead of a loop, as an instruction can hold most constants and addresses.
-    fn before_jump(&mut self, _: Block) {}
+    fn make(&mut self, invariant: Invariant) -> VReg {
+        match invariant {
+            Invariant::Int(bits) => {
+                let result = self.selector.temp(RegClass::Int);
+                self.selector.emit(Inst::Constant(bits), [Operand::reg_def(result)]);
+                result
+            }
+            Invariant::Float(it) => {
+                self.load(it.ty(), Address::fixed(Base::Constant(it.bits()), 0))
+            }
+            Invariant::Vector(bits) => {
+                let address = self.pooled(bits);
+                self.load_16_bytes(address)
+            }
+            Invariant::Slot(offset) => {
+                self.address_in_register(Address::in_frame(Area::Slots, offset))
+            }
+            Invariant::Address(symbol, offset) | Invariant::Page(symbol, offset) => self
+                .fixed_address(select::Address {
+                    base: select::Base::Symbol(symbol),
+                    index: None,
+                    offset,
+                }),
+        }
+    }
 }
 
 impl SelectResize for Lower<'_> {

@@ -66,6 +66,10 @@ impl SelectFloat for Lower<'_> {
 
     fn float_cast(&mut self, cast: FloatCast, value: Value, to: Type) -> VReg {
         let from = self.func.ty(value);
+        if (cast, from) == (FloatCast::FromSigned, Type::I32) {
+            let (x, zero) = (self.rm(value, Size::Dword), self.float_zero());
+            return self.binary(Opcode::scalar(Sse::FromInt, Size::of(to)), zero, x);
+        }
         let x = self.extend(value, cast == FloatCast::FromSigned, Size::Qword);
         match cast {
             FloatCast::ToBits => self.float_bits(x, Size::of(to)),

@@ -75,6 +75,16 @@ impl Lower<'_> {
         }
         let small =
             |this: &Self, value| this.immediate(value).filter(|it| it.unsigned_abs() < 1 << 30);
+        if let (Some(offset), Some((Op::Mul, &[a, b]))) =
+            (small(self, y), self.selector.sole_use(x))
+            && let Some(factor @ (3 | 5 | 9)) = self.immediate(b)
+        {
+            let a = self.low(a);
+            return self.unary(
+                Opcode::LEA.sized(size),
+                Address::at(a).indexed(a, factor as u8 - 1).plus(offset),
+            );
+        }
         let (offset, terms) = match (small(self, y), self.selector.sole_use(x)) {
             (Some(offset), Some((Op::Add, &[a, b])))
                 if !self.is_foldable(a) && !self.is_foldable(b) =>
@@ -184,6 +194,18 @@ impl Lower<'_> {
             Some(factor @ 1..) if factor.count_ones() == 1 => {
                 let x = self.low(x);
                 self.shift_by(Shift::Shl, size, x, factor.ilog2())
+            }
+            // Two steps of one cycle are quicker than a product.
+            Some(factor @ 1..) if matches!(factor >> factor.trailing_zeros(), 3 | 5 | 9) => {
+                let (x, zeros) = (self.low(x), factor.trailing_zeros());
+                let odd = Address::at(x).indexed(x, (factor >> zeros) as u8 - 1);
+                let odd = self.unary(Opcode::LEA.sized(size), odd);
+                self.shift_by(Shift::Shl, size, odd, zeros)
+            }
+            Some(factor @ (7 | 15 | 17 | 31 | 33 | 63 | 65 | 127 | 129)) => {
+                let (x, power) = (self.low(x), (factor + 1).ilog2());
+                let shifted = self.shift_by(Shift::Shl, size, x, power);
+                self.alu(if factor > 1 << power { Alu::Add } else { Alu::Sub }, size, shifted, x)
             }
             Some(factor) => {
                 let (opcode, immediate) = match i8::try_from(factor) {

@@ -4,9 +4,9 @@ use regalloc2::VReg;
 
 use crate::exec::codegen::a64::Lower;
 use crate::exec::codegen::a64::inst::{Conversion, Inst};
-use crate::exec::codegen::a64::lower::invariant::Invariant;
 use crate::exec::codegen::a64::simd::{Binary, Half, Narrow, Origin, Simd, Unary};
 use crate::exec::codegen::inst::{Bank, Size};
+use crate::exec::codegen::lower::Invariant;
 use crate::exec::codegen::operation::Shift;
 use crate::exec::codegen::target::*;
 use crate::exec::codegen::vector::known;

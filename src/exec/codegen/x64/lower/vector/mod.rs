@@ -14,6 +14,7 @@ use regalloc2::{Operand, RegClass, VReg};
 
 use super::build::{Address, Field, Rm};
 use crate::exec::codegen::inst::Size;
+use crate::exec::codegen::lower::Invariant;
 use crate::exec::codegen::target::*;
 use crate::exec::codegen::vector::known;
 use crate::exec::codegen::x64::Lower;
@@ -26,7 +27,7 @@ impl Lower<'_> {
     /// Where an instruction can read the vector `value`.
     pub fn vector_rm(&mut self, value: Value) -> Rm {
         match (known::bits(self.func, value), self.vector_load_of(value)) {
-            (Some(bits @ 1..), _) => self.pooled(bits).into(),
+            (Some(bits @ 1..), _) => self.constant_rm(bits),
             (_, Some(pointer)) => self.address(pointer).into(),
             _ if self.target.avx => Rm::Reg(Operand::any_use(self.reg(value))),
             _ => self.reg(value).into(),
@@ -35,6 +36,11 @@ impl Lower<'_> {
 
     fn vector_load_of(&self, value: Value) -> Option<Value> {
         self.selector.load_of(self.uncast(value)).filter(|_| self.target.avx)
+    }
+
+    fn constant_rm(&mut self, bits: u128) -> Rm {
+        self.ahead_of_loop(Invariant::Vector(bits))
+            .map_or_else(|| self.pooled(bits).into(), Rm::from)
     }
 
     pub fn pooled(&mut self, bits: u128) -> Address {
@@ -64,7 +70,7 @@ impl Lower<'_> {
     }
 
     pub fn with_constant(&mut self, opcode: Opcode, x: VReg, bits: u128) -> VReg {
-        let constant = self.pooled(bits);
+        let constant = self.constant_rm(bits);
         self.sse(opcode, x, constant)
     }
 

@@ -3,6 +3,7 @@
 use regalloc2::{Operand, RegClass, VReg};
 
 use crate::exec::codegen::inst::{Bank, Size};
+use crate::exec::codegen::lower::Invariant;
 use crate::exec::codegen::operation::Shift;
 use crate::exec::codegen::target::*;
 use crate::exec::codegen::vector::known;
@@ -18,8 +19,7 @@ impl SelectLaneMoves for Lower<'_> {
         if bits == 0 {
             return self.float_zero();
         }
-        let address = self.pooled(bits);
-        self.load_16_bytes(address)
+        self.invariant(Invariant::Vector(bits))
     }
 
     fn store_vector(&mut self, _: Access, value: Value, pointer: Value) {
