@@ -151,8 +151,17 @@ impl Scope<'_> {
     fn is_worth_it(&self, inst: Inst, is_in_every_round: bool) -> bool {
         match self.func.view(inst) {
             (Op::Ptradd, &[_, offset]) if !self.func.is_register(offset) => false,
-            (Op::Icmp(_) | Op::Fcmp(_) | Op::Trunc | Op::Ptrtoint | Op::Inttoptr, _) => false,
+            (Op::Ptradd, &[base, _])
+                if self.func.def(base).is_some_and(|it| self.func.static_alloca(it).is_some()) =>
+            {
+                false
+            }
+            (Op::Shl, &[_, count]) if matches!(self.func.as_int(count), Some(1..4)) => false,
+            (Op::Zext | Op::Icmp(_) | Op::Fcmp(_) | Op::Trunc | Op::Ptrtoint | Op::Inttoptr, _) => {
+                false
+            }
             (Op::Fdiv | Op::Sqrt, _) => true,
+            (Op::Ptradd, _) => is_in_every_round,
             _ => is_in_every_round || self.loops.blocks(self.id).len() <= 8,
         }
     }

@@ -32,6 +32,7 @@ mod sccp;
 mod simplifycfg;
 mod sroa;
 mod superinst;
+mod switch_tables;
 mod unroll;
 mod vectorize;
 mod verify;

@@ -22,6 +22,7 @@
 mod arithmetic;
 mod bitwise;
 mod branches;
+mod bytes;
 mod casts;
 mod compare;
 mod division;
@@ -143,6 +144,9 @@ impl<'a> Folder<'a> {
         match op {
             Add | Sub if self.func.ty(x) == Type::I1 => Some(self.binary(Xor, x, y)),
             Mul if self.func.ty(x) == Type::I1 => Some(self.binary(And, x, y)),
+            Or | Add if self.is_shifted_byte(x) || self.is_shifted_byte(y) => self
+                .joined_bytes()
+                .or_else(|| if op == Or { self.bitwise(op, x, y) } else { self.add(x, y) }),
             Add => self.add(x, y),
             Sub => self.sub(x, y),
             Mul => self.mul(x, y),

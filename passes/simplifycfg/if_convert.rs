@@ -126,7 +126,7 @@ fn select_cost(func: &Function, condition: Value, [x, y]: [Value; 2]) -> Option<
             Some(1)
         }
         (_, Some((Op::Fcmp(_), _))) => Some(3),
-        _ => Some(6),
+        _ => None,
     }
 }
 

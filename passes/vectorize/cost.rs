@@ -73,7 +73,7 @@ fn of_operation(graph: &Graph, id: Id, bits: u32) -> u32 {
         (Smulh | Umulh, 8 | 64) => 40,
         (Shl | Lshr | Ashr | Rotl | Rotr, 8 | 16) if !has_fixed_count() => 40,
         (Shl | Lshr | Ashr, 8) if graph.shift_count(id).is_none() => 40,
-        (Fptosi, _) if graph[args[0]].ty == Type::F64 => 10,
+        (Fptosi, _) if graph[args[0]].ty == Type::F64 => 7,
         (Ashr, 8 | 64) | (Smin | Smax | Umin | Umax, 64) | (Rotl | Rotr | Fptosi, _) => 4,
         (Select, _) => 2,
         _ => 1,

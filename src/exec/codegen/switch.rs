@@ -197,6 +197,9 @@ impl Search<'_> {
         missing: f64,
     ) {
         let [low, high] = bounds;
+        if high - low < 64 && cluster.iter().all(|it| it.target == cluster[0].target) {
+            return self.test_bit(block, index, cluster, low, missing);
+        }
         let mut table = vec![self.default; (high - low) as usize + 1];
         let mut chances = vec![missing / table.len() as f64; table.len()];
         for range in cluster {
@@ -204,11 +207,31 @@ impl Search<'_> {
             chances[*entries.start()] = range.chance;
             table[entries].fill(range.target);
         }
+        let (mut build, index) = self.widened(block, index);
+        end_with(&mut build, Op::Switch, index, &table, &chances);
+    }
+
+    /// A table with one target beside the default is a word of bits.
+    fn test_bit(&mut self, block: Block, index: Value, cluster: &[Range], low: i64, missing: f64) {
+        let bits = cluster
+            .iter()
+            .flat_map(|it| it.low..=it.high)
+            .fold(0, |bits, it| bits | 1 << (it - low));
+        let targets = [cluster[0].target, self.default];
+        let (mut build, index) = self.widened(block, index);
+        let bits = build.int(Type::I64, bits);
+        let shifted = build.binary(Op::Lshr, bits, index);
+        let is_case = build.cast(Op::Trunc, shifted, Type::I1);
+        end_with(&mut build, Op::Br, is_case, &targets, &[chance_of(cluster), missing]);
+    }
+
+    /// A builder for `block`, and `index` as an `i64`.
+    fn widened(&mut self, block: Block, index: Value) -> (Builder<'_>, Value) {
         let is_wide = self.func.ty(index) == Type::I64;
         let mut build = self.func.append(block);
         build.with_position(self.position);
         let index = if is_wide { index } else { build.cast(Op::Zext, index, Type::I64) };
-        end_with(&mut build, Op::Switch, index, &table, &chances);
+        (build, index)
     }
 }
 

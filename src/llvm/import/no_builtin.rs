@@ -35,7 +35,9 @@ impl NoBuiltins {
         let is_named = |name| names.contains(ALL) || names.contains(name);
         let marked = module.symbols().iter().filter(|(_, declared)| {
             !declared.is_defined_or_alias()
-                && declared.signature().is_some_and(is_maths)
+                && declared
+                    .signature()
+                    .is_some_and(|it| is_maths(it) || ON_STRINGS.contains(&declared.name()))
                 && declared.attrs().abi() == Attrs::NONE
                 && !is_named(declared.name())
         });
@@ -51,3 +53,6 @@ fn is_maths(signature: &Signature) -> bool {
         && signature.results().len() == 1
         && values.all(|it| it.ty.is_float())
 }
+
+/// Those that `libcalls` knows beside the functions of floats.
+const ON_STRINGS: [&str; 3] = ["strlen", "memcmp", "bcmp"];

@@ -4,15 +4,18 @@
 //! urgencies of the two sides are averaged by their probabilities. So it is about the chance that
 //! keeping the value in a register saves a load.
 
-use regalloc2::{OperandConstraint, OperandKind, VReg};
+use regalloc2::{OperandConstraint, OperandKind, RegClass, VReg};
 
 use super::file::{Mask, Reg};
-use super::{Input, Live};
+use super::{Input, Live, Pool};
 
 const HORIZON: f32 = 32.0;
 
 /// What follows a loop matters this much inside it.
 const AFTER_LOOP: f32 = 0.05;
+
+/// The share of a loop's iterations in which a block must run for its needs to be the loop's.
+const OFTEN: f32 = 0.3;
 
 const LEAST_URGENCY: f32 = 1e-5;
 
@@ -49,11 +52,18 @@ pub(super) struct Demand {
     families: Vec<u32>,
     /// How often the members of each family cross a call.
     family_calls: Vec<f32>,
+    /// For the header of each loop, how many integers and how many floats find no register at its tightest point.
+    pub excess: Vec<[i32; 2]>,
 }
 
 impl Demand {
     pub fn new(input: &Input, live: &mut Live) -> Self {
+        let Pool { all, clobbered, .. } = input.registers;
+        let count = |mask: Mask| {
+            [RegClass::Int, RegClass::Float].map(|it| (mask & Mask::of_class(it)).len() as i32)
+        };
         let mut walk = Walk {
+            room: [count(all).map(|it| it - 1), count(all - clobbered)],
             input,
             ahead: vec![NEVER; input.vreg_count],
             calls_after_end: vec![0; input.vreg_count],
@@ -64,6 +74,7 @@ impl Demand {
                 wishes: vec![Wishes::default(); input.vreg_count],
                 families: (0..input.vreg_count as u32).collect(),
                 family_calls: vec![0.0; input.vreg_count],
+                excess: vec![[0; 2]; input.blocks.len()],
             },
         };
         // The bottom of a loop learns from its top, which must have been seen once.
@@ -118,24 +129,42 @@ struct Walk<'a> {
     ends: Vec<u32>,
     calls_after_end: Vec<u32>,
     live_out: Vec<VReg>,
+    /// How many registers each bank has, less one for a copy, and how many of those outlast a call.
+    room: [[i32; 2]; 2],
 }
 
 /// What the walk has passed in its block.
+#[derive(Default)]
 struct Passed {
     frequency: f32,
     calls: u32,
     /// The registers that instructions take for themselves, and where the nearest does.
     fixed: Mask,
     nearest_fixed: u32,
+    /// For each bank, how many values are live here, and the most that have lacked a register.
+    live: [i32; 2],
+    excess: [i32; 2],
+}
+
+impl Passed {
+    fn need_room(&mut self, room: [i32; 2]) {
+        self.excess = [0, 1].map(|bank| self.excess[bank].max(self.live[bank] - room[bank]));
+    }
+}
+
+/// The index of the bank of `value`.
+pub(super) fn bank(value: VReg) -> usize {
+    usize::from(value.class() != RegClass::Int)
 }
 
 impl Walk<'_> {
     fn block(&mut self, block: usize, live: &mut Live) {
         let insts = self.input.blocks[block].insts.clone();
         let frequency = self.input.frequency(block);
-        let mut passed = Passed { frequency, calls: 0, fixed: Mask::NONE, nearest_fixed: 0 };
-        self.start_at_bottom(block, live);
+        let mut passed =
+            Passed { frequency, live: self.start_at_bottom(block, live), ..Passed::default() };
         insts.clone().rev().for_each(|inst| self.inst(inst, &mut passed));
+        self.note_excess(block, passed.excess);
         for entry in live.into_block_mut(block) {
             entry.urgency = urgency(self.finish(entry.value, &passed), insts.start);
         }
@@ -145,7 +174,23 @@ impl Walk<'_> {
         }
     }
 
-    fn start_at_bottom(&mut self, block: usize, live: &Live) {
+    /// A block counts for its loop if it runs in a fair share of the iterations, and so does an inner loop.
+    fn note_excess(&mut self, block: usize, mut excess: [i32; 2]) {
+        let header_of = |block: usize| self.input.blocks[block].header.map(|it| it.index());
+        let outer = self.input.predecessors(block).min().and_then(header_of);
+        for header in [header_of(block), outer.filter(|_| header_of(block) == Some(block))]
+            .into_iter()
+            .flatten()
+        {
+            if self.input.frequency(block) >= OFTEN * self.input.frequency(header) {
+                excess = [0, 1].map(|bank| excess[bank].max(self.demand.excess[header][bank]));
+                self.demand.excess[header] = excess;
+            }
+        }
+    }
+
+    /// Says how many values of each bank are live there.
+    fn start_at_bottom(&mut self, block: usize, live: &Live) -> [i32; 2] {
         let input = self.input;
         let total: f32 = input.successors(block).map(|to| input.frequency(to)).sum();
         for to in input.successors(block) {
@@ -162,11 +207,13 @@ impl Walk<'_> {
             self.add_urgency(arg, self.demand.wishes[param.vreg()].urgency);
         }
         let end = input.blocks[block].insts.end;
-        for value in self.live_out.drain(..).map(VReg::vreg) {
+        let mut counts = [0; 2];
+        for value in self.live_out.drain(..).inspect(|&it| counts[bank(it)] += 1).map(VReg::vreg) {
             self.ahead[value] = next_use(self.ahead[value].min(1.0), end);
             self.ends[value] = end;
             self.calls_after_end[value] = 0;
         }
+        counts
     }
 
     /// Until all are added, `ahead` holds the sum.
@@ -185,15 +232,20 @@ impl Walk<'_> {
         for (index, operand) in range.zip(operands) {
             self.demand.next_uses[index as usize] = self.ahead[operand.vreg().vreg()];
         }
+        passed.need_room(self.room[0]);
         for operand in operands.iter().filter(|it| it.kind() == OperandKind::Def) {
-            self.finish(operand.vreg(), passed);
+            passed.live[bank(operand.vreg())] -=
+                i32::from(self.finish(operand.vreg(), passed) != NEVER);
             if let OperandConstraint::Reuse(input) = operand.constraint()
                 && self.ahead[operands[input].vreg().vreg()] == NEVER
             {
                 self.demand.bequeath(operands[input].vreg(), operand.vreg(), passed.frequency);
             }
         }
-        passed.calls += u32::from(is_call);
+        if is_call {
+            passed.calls += 1;
+            passed.need_room(self.room[1]);
+        }
         for operand in operands {
             let value = operand.vreg().vreg();
             let is_last = operand.kind() == OperandKind::Use && self.ahead[value] == NEVER;
@@ -205,6 +257,7 @@ impl Walk<'_> {
                 }
             }
             if is_last {
+                passed.live[bank(operand.vreg())] += 1;
                 self.ends[value] = inst;
                 self.calls_after_end[value] = passed.calls;
             }

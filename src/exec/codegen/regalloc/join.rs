@@ -6,11 +6,14 @@
 use regalloc2::VReg;
 
 use super::Scan;
-use super::demand::next_use;
+use super::demand::{bank, next_use};
 use super::file::{Held, Mask, Reg};
 
 /// A value that is this urgent at the top of a loop is loaded before it.
 const USED_IN_LOOP: f32 = 0.1;
+
+/// One that is this urgent is tried in a register even where there are too few.
+const WORTH_A_TRY: f32 = 0.4;
 
 /// So many registers of each bank are left for the values that a loop computes.
 const HEADROOM: u32 = 2;
@@ -54,11 +57,11 @@ impl Scan<'_> {
     pub fn join(&mut self) {
         let mut votes = self.poll();
         let last = self.input.predecessors(self.block).max().filter(|&last| last >= self.block);
+        votes.sort_by(|a, b| b.worth().total_cmp(&a.worth()));
         match last {
-            Some(_) => votes.retain(|vote| self.is_kept_in_loop(vote)),
+            Some(_) => self.thin_for_loop(&mut votes),
             None => votes.retain(|vote| self.is_kept(vote)),
         }
-        votes.sort_by(|a, b| b.worth().total_cmp(&a.worth()));
         if last.is_some_and(|last| self.calls_before[last + 1] > self.calls_before[self.block]) {
             votes.retain(|vote| !self.shelter(vote));
         }
@@ -68,10 +71,14 @@ impl Scan<'_> {
             let fits = left.len() > if last.is_some() { HEADROOM } else { 0 };
             left.first().filter(|_| fits).inspect(|&one| room = room - one).is_some()
         });
-        votes.retain(|vote| match vote.register.filter(|&it| !self.file.taken.has(it)) {
-            Some(register) => !self.admit(vote, Some(register)),
-            None => true,
-        });
+        // To differ from the header would only put the moves off until the back edge.
+        let expected = |this: &Self, vote: &Vote| {
+            this.hint(vote.value, this.expected - this.file.taken)
+                .filter(|_| last.is_none() && this.is_resident(vote))
+        };
+        votes.retain(|vote| !self.admit(vote, expected(self, vote)));
+        votes
+            .retain(|vote| !self.admit(vote, vote.register.filter(|&it| !self.file.taken.has(it))));
         for vote in votes {
             self.admit(&vote, self.choose(vote.value, self.bank(vote.value) - self.file.taken));
         }
@@ -102,20 +109,31 @@ impl Scan<'_> {
         votes
     }
 
+    /// Whether the header of the loop at hand has the value, or one of its family, in a register.
+    fn is_resident(&self, vote: &Vote) -> bool {
+        let header = self.input.blocks[self.block].header.map(|it| it.index());
+        header.is_some() && self.residents[self.demand.family(vote.value)] == header
+    }
+
     fn is_kept(&self, vote: &Vote) -> bool {
         // Once the headers are settled, what they want would be loaded on the back edge anyway.
-        let header = self.input.blocks[self.block].header.map(|it| it.index());
-        let is_resident =
-            header.is_some() && self.residents[self.demand.family(vote.value)] == header;
-        let least = if is_resident && self.unwanted.is_some() { 0.6 } else { 1e-4 };
+        let least = if self.unwanted.is_some() && self.is_resident(vote) { 0.6 } else { 1e-4 };
         let stores = if vote.is_param { vote.present } else { 0.0 };
         vote.present > 0.0 && 1.0 - vote.present <= vote.urgency.max(least) + stores
     }
 
-    fn is_kept_in_loop(&self, vote: &Vote) -> bool {
-        let is_unwanted =
-            self.unwanted.as_ref().is_some_and(|it| it.contains(&(self.block, vote.value)));
-        !is_unwanted && (vote.present > 0.5 || vote.worth() >= USED_IN_LOOP)
+    /// Leaves out what the loop will have no room for, and what it hardly uses and would have to be loaded.
+    fn thin_for_loop(&self, votes: &mut Vec<Vote>) {
+        let mut excess = self.demand.excess[self.block];
+        votes.reverse();
+        votes.retain(|vote| {
+            excess[bank(vote.value)] -= 1;
+            let is_unwanted =
+                self.unwanted.as_ref().is_some_and(|it| it.contains(&(self.block, vote.value)));
+            let is_crowded_out = excess[bank(vote.value)] >= 0 && vote.worth() < WORTH_A_TRY;
+            !is_unwanted && !is_crowded_out && (vote.present > 0.5 || vote.worth() >= USED_IN_LOOP)
+        });
+        votes.reverse();
     }
 
     /// Gives a value that crosses the calls of a loop a register that outlasts them, while there are any.

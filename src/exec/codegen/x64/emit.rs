@@ -45,6 +45,7 @@ impl EmitInst<X64> for Emitter<'_> {
             }
             Inst::Bswap(_) => dynasm!(self.asm.bytes ; .arch x64 ; bswap Rd(reg(1))),
             Inst::AtomicLoop(opcode, size) => self.atomic_loop(opcode, size, [0, 1, 2, 3].map(reg)),
+            Inst::Saturate(size, range) => self.saturate(size, range, [0, 1].map(reg)),
             Inst::X87(operation) => match operation {
                 X87Operation::Add => dynasm!(self.asm.bytes ; .arch x64 ; faddp st1, st0),
                 X87Operation::Sub => dynasm!(self.asm.bytes ; .arch x64 ; fsubp st1, st0),
@@ -122,7 +123,7 @@ impl Emitter<'_> {
         Place::at(base, offset)
     }
 
-    fn with_memory(
+    pub(super) fn with_memory(
         &mut self,
         opcode: Opcode,
         (field, third): (u8, u8),

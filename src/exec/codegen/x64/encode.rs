@@ -70,6 +70,7 @@ impl Opcode {
     pub const LZCNT: Self = opcode(0xf3, 1, 0xbd);
     pub const POPCNT: Self = opcode(0xf3, 1, 0xb8);
     pub const ANDN: Self = opcode(0, 2, 0xf2).with(VEX);
+    pub const BZHI: Self = opcode(0, 2, 0xf5).with(VEX);
     pub const RORX: Self = opcode(0xf2, 3, 0xf0).with(VEX);
 
     /// Those that take an extension: an [`Alu`], a [`Shift`], or one of the numbers below.

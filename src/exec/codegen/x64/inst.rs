@@ -29,7 +29,18 @@ pub(crate) enum Inst {
     Bswap(Size),
     /// `[address, value, old, scratch]`: repeats `cmpxchg` until the operation went undisturbed.
     AtomicLoop(Opcode, Size),
+    /// `[x, result]`: a float of this size to an integer, saturated. The common case takes one branch.
+    Saturate(Size, Saturation),
     X87(X87Operation),
+}
+
+/// The range of the integer.
+#[derive(Clone, Copy)]
+pub(crate) enum Saturation {
+    /// Of 32 or 64 bits.
+    Signed(Size),
+    /// Of at most 32 bits, with this greatest number.
+    Unsigned(u32),
 }
 
 impl From<Inst> for inst::Inst<X64> {

@@ -11,6 +11,7 @@ mod link;
 mod lower;
 mod packed;
 mod registers;
+mod saturate;
 mod support;
 
 use regalloc2::PReg;

@@ -103,6 +103,7 @@ pub(super) const CVTDQ2PD: Opcode = opcode(0xf3, 1, 0xe6);
 pub(super) const CVTPS2DQ: Opcode = sse2(0x5b);
 pub(super) const CVTTPS2DQ: Opcode = opcode(0xf3, 1, 0x5b);
 pub(super) const CVTPS2PD: Opcode = opcode(0, 1, 0x5a);
+pub(super) const CVTTPD2DQ: Opcode = sse2(0xe6);
 pub(super) const CVTPD2PS: Opcode = sse2(0x5a);
 
 /// These shift the whole register by bytes. Each is an opcode and its extension.

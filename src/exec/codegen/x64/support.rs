@@ -2,7 +2,7 @@
 
 use super::X64;
 use crate::exec::codegen::vector::known::{self, Count};
-use crate::ir::{Function, Inst, Narrowing, Op, Symbols, Widening};
+use crate::ir::{Function, Inst, Narrowing, Op, Symbols, Type, Value, Widening};
 use crate::transform::floats;
 
 pub(super) fn supports(cpu: X64, func: &Function, inst: Inst, symbols: &Symbols) -> bool {
@@ -31,9 +31,25 @@ pub(super) fn supports(cpu: X64, func: &Function, inst: Inst, symbols: &Symbols)
                 Some((Op::Widen(Widening::Slow | Widening::Shigh), _))
             )
         }
+        (Op::Narrow(_), 64) if converted_doubles(func, inst).is_some() => true,
+        (Op::Fptosi, 64)
+            if func.users(func.result(inst)).all(|it| converted_doubles(func, it).is_some()) =>
+        {
+            true
+        }
         (Op::Uitofp | Op::Fptosi | Op::Narrow(Narrowing::Ssat | Narrowing::Usat), 64) => false,
         (Op::SaddSat | Op::UaddSat | Op::SsubSat | Op::UsubSat | Op::Uavg, bits) => bits <= 16,
         (Op::Swizzle, _) => cpu.sse4,
         _ => true,
     }
+}
+
+/// The two `f64x2` that `inst` makes an `i32x4` of, if it narrows conversions that have no other use.
+pub(super) fn converted_doubles(func: &Function, inst: Inst) -> Option<[Value; 2]> {
+    let (Op::Narrow(Narrowing::Ssat), &[x, y]) = func.view(inst) else { return None };
+    let doubles = |value| match func.def_view(value)? {
+        (Op::Fptosi, &[it]) if func.ty(it) == Type::F64x2 && func.use_count(value) == 1 => Some(it),
+        _ => None,
+    };
+    Some([doubles(x)?, doubles(y)?])
 }

@@ -10,7 +10,7 @@ use crate::exec::codegen::target::*;
 use crate::exec::codegen::vector::known;
 use crate::exec::codegen::x64::Lower;
 use crate::exec::codegen::x64::encode::{Alu, FmaOrder, Immediate, Opcode, Shift, Sse};
-use crate::exec::codegen::x64::inst::{Base, Condition, Inst};
+use crate::exec::codegen::x64::inst::{Base, Condition, Inst, Saturation};
 use crate::ir::{Constant, FloatCond, Op, Type, Value};
 
 impl SelectFloat for Lower<'_> {
@@ -270,34 +270,43 @@ impl Lower<'_> {
         self.unary(Opcode::scalar(Sse::ToInt, Size::of(from)).sized(Size::Qword), x)
     }
 
+    fn saturate(&mut self, x: VReg, from: Type, range: Saturation) -> VReg {
+        let result = self.selector.temp(RegClass::Int);
+        let operands = [Operand::reg_use(x), Operand::reg_def(result)];
+        self.selector.emit(Inst::Saturate(Size::of(from), range), operands);
+        result
+    }
+
     fn float_to_signed(&mut self, x: VReg, from: Type, to: Type) -> VReg {
-        let greatest = to.mask() >> 1;
-        let limit = 2f64.powi(to.bits() as i32 - 1);
-        let mut result = self.truncate(x, from);
-        if to != Type::I64 {
-            result =
-                self.replace_if(result, x, Condition::BELOW, float(from, -limit), greatest + 1);
+        let mut result = self.saturate(x, from, Saturation::Signed(Size::full(to)));
+        if to.bits() >= 32 {
+            return result;
         }
-        result = self.replace_if(result, x, Condition::ABOVE_EQUAL, float(from, limit), greatest);
-        // The flags of that comparison also tell a NaN. Zero is made without touching them.
-        let zero = Address::fixed(Base::Constant(0), 0);
-        result = self.cmov(Condition::PARITY, zero, result);
+        let greatest = to.mask() >> 1;
+        for (bound, is_beyond) in
+            [(greatest, Condition::GREATER), (u64::from(!greatest as u32), Condition::LESS)]
+        {
+            let bound = self.constant(bound);
+            self.no_result(Opcode::alu(Alu::Cmp), result, bound);
+            result = self.cmov(is_beyond, bound, result);
+        }
         self.zero_extend(to, result)
     }
 
     fn float_to_unsigned(&mut self, x: VReg, from: Type, to: Type) -> VReg {
-        let mut result = self.truncate(x, from);
-        if to == Type::I64 {
-            // From 2^63 on, that gave just the top bit, and what is left of `x` gives the others.
-            let top = Address::fixed(Base::Constant(float(from, 2f64.powi(63)).bits()), 0);
-            let rest = self.sse(Opcode::scalar(Sse::Sub, Size::of(from)), x, top);
-            let rest = self.truncate(rest, from);
-            let is_large = self.shift_by(Shift::Sar, Size::Qword, result, 63);
-            let rest = self.alu(Alu::And, Size::Qword, rest, is_large);
-            result = self.alu(Alu::Or, Size::Qword, result, rest);
+        if let Ok(most) = u32::try_from(to.mask()) {
+            return self.saturate(x, from, Saturation::Unsigned(most));
         }
-        let limit = float(from, 2f64.powi(to.bits() as i32));
-        result = self.replace_if(result, x, Condition::ABOVE_EQUAL, limit, to.mask());
+        // From 2^63 on, the conversion gives just the top bit, and what is left of `x` gives the others.
+        let low = self.truncate(x, from);
+        let top = Address::fixed(Base::Constant(float(from, 2f64.powi(63)).bits()), 0);
+        let rest = self.sse(Opcode::scalar(Sse::Sub, Size::of(from)), x, top);
+        let rest = self.truncate(rest, from);
+        let is_large = self.shift_by(Shift::Sar, Size::Qword, low, 63);
+        let rest = self.alu(Alu::And, Size::Qword, rest, is_large);
+        let whole = self.alu(Alu::Or, Size::Qword, low, rest);
+        let result =
+            self.replace_if(whole, x, Condition::ABOVE_EQUAL, float(from, 2f64.powi(64)), u64::MAX);
         // A NaN compares as below.
         self.replace_if(result, x, Condition::BELOW, float(from, 1.0), 0)
     }

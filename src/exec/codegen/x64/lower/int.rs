@@ -172,6 +172,18 @@ impl Lower<'_> {
                 return self.alu(alu, size, x, Source::Immediate(mask as i32));
             }
             (Alu::And, None) if self.target.bmi => {
+                let low_bits = |mask, other| Some((self.count_of_ones(mask)?, other));
+                if let Some((count, other)) = low_bits(x, y).or(low_bits(y, x)) {
+                    let count = self.count(ty, count);
+                    let count = self.alu(
+                        Alu::And,
+                        Size::Dword,
+                        count,
+                        Source::Immediate(ty.bits() as i32 - 1),
+                    );
+                    let other = self.rm(other, size);
+                    return self.binary(Opcode::BZHI.sized(size), count, other);
+                }
                 let negated = |value, other| Some((self.selector.complemented(value)?, other));
                 if let Some((inverse, other)) = negated(x, y).or(negated(y, x)) {
                     let (inverse, other) = (self.low(inverse), self.rm(other, size));
@@ -181,6 +193,14 @@ impl Lower<'_> {
             _ => {}
         }
         self.alu_on_values(alu, size, x, y)
+    }
+
+    /// The `n` of a `mask` that is `(1 << n) - 1` or `!(-1 << n)`, and that nothing else needs.
+    fn count_of_ones(&self, mask: Value) -> Option<Value> {
+        let (op, &[shifted, last]) = self.selector.sole_use(mask)? else { return None };
+        let (Op::Shl, &[first, count]) = self.selector.sole_use(shifted)? else { return None };
+        let form = (op, self.immediate(first)?, self.immediate(last)?);
+        matches!(form, (Op::Add, 1, -1) | (Op::Xor, -1, -1)).then_some(count)
     }
 
     fn multiply(&mut self, ty: Type, x: Value, y: Value) -> VReg {

@@ -5,7 +5,7 @@ use regalloc2::VReg;
 use crate::exec::codegen::inst::Size;
 use crate::exec::codegen::vector::known::{self, shifted};
 use crate::exec::codegen::x64::Lower;
-use crate::exec::codegen::x64::encode::Immediate;
+use crate::exec::codegen::x64::encode::{Immediate, Opcode, Sse};
 use crate::exec::codegen::x64::packed::*;
 use crate::ir::{FloatCond, Function, Op, Type, Value};
 
@@ -27,6 +27,19 @@ impl Lower<'_> {
         let (opcode, x) = operands(func, x, Op::Rint).map_or((CVTTPS2DQ, x), |[x]| (CVTPS2DQ, x));
         let x = self.reg(x);
         Some(self.packed_unary(opcode, x, Immediate::NONE))
+    }
+
+    /// `cvttpd2dq` saturates only downwards, so NaNs are cleared and the rest is capped first.
+    pub(super) fn doubles_to_signed(&mut self, doubles: [Value; 2]) -> VReg {
+        let most = known::splat(Size::Qword, f64::from(i32::MAX).to_bits());
+        let [low, high] = doubles.map(|value| {
+            let x = self.reg(value);
+            let is_number = self.float_mask(Type::F64x2, FloatCond::Ord, x, x);
+            let number = self.sse(PAND, is_number, x);
+            let capped = self.with_constant(Opcode::float(Sse::Min, Type::F64x2), number, most);
+            self.packed_unary(CVTTPD2DQ, capped, Immediate::NONE)
+        });
+        self.sse(PUNPCKL.of(Size::Qword), low, high)
     }
 
     /// `pmaddubsw`, if the terms of a saturated sum are the products of the even and of the odd bytes.

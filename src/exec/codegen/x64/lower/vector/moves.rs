@@ -12,6 +12,7 @@ use crate::exec::codegen::x64::Lower;
 use crate::exec::codegen::x64::encode::{self, Immediate, Opcode};
 use crate::exec::codegen::x64::lower::build::Rm;
 use crate::exec::codegen::x64::packed::*;
+use crate::exec::codegen::x64::support::converted_doubles;
 use crate::ir::{Access, Lanes, Narrowing, Op, Type, Value, Widening};
 
 impl SelectLaneMoves for Lower<'_> {
@@ -170,6 +171,9 @@ impl SelectLaneMoves for Lower<'_> {
 
     fn narrow(&mut self, how: Narrowing, x: Value, y: Value) -> VReg {
         let size = self.lane_size(x);
+        if let Some(doubles) = converted_doubles(self.func, self.selector.root) {
+            return self.doubles_to_signed(doubles);
+        }
         let family = match how {
             Narrowing::Wrap => {
                 if let Some(products) = self.find_rounded_products([x, y]) {

@@ -11,6 +11,8 @@
 //! A function is the library's if the module only declares it, as `builtin`, with C's signature and not
 //! as `weak`.
 
+mod strings;
+
 use irtool::ir::Declaration;
 use irtool::prelude::*;
 
@@ -26,6 +28,8 @@ enum Meaning {
     SetsErrno(Op),
     /// It has no effect, and its result depends on its arguments alone.
     Pure,
+    /// Its arguments may [settle](strings) it.
+    OnStrings,
 }
 
 /// Each function of `double`s, with the number of its parameters. With an `f` added it takes `float`s.
@@ -74,6 +78,12 @@ impl FunctionPass for Libcalls {
                 Meaning::Pure if !is_pure => {
                     func.set_op(call, Op::Call(callee, attrs | Attrs::READNONE));
                 }
+                Meaning::OnStrings => {
+                    match strings::value_of(func, call, cx.symbols()[callee].name(), cx.symbols()) {
+                        Some(value) => func.replace_with_value(call, value),
+                        None => continue,
+                    }
+                }
                 Meaning::SetsErrno(_) | Meaning::Pure => continue,
             }
             cx.count("calls simplified", 1);
@@ -86,6 +96,9 @@ fn meaning(callee: &Declaration) -> Option<Meaning> {
     let is_own = callee.is_defined() || callee.alias().is_some();
     if is_own || callee.linkage() != Linkage::External || !callee.is_builtin() {
         return None;
+    }
+    if matches!(callee.name(), "strlen" | "memcmp" | "bcmp") {
+        return Some(Meaning::OnStrings);
     }
     let (stem, ty) = match callee.name().strip_suffix('f') {
         Some(stem) => (stem, Type::F32),
