@@ -49,6 +49,22 @@ fn passes_keep_the_result() {
     }
 }
 
+/// That passes keep the result proves nothing about one that has changed nothing.
+#[test]
+fn the_programs_reach_every_pass_of_the_preset() {
+    let pipeline = Pipeline::parse("default<O2>").unwrap();
+    let mut counts = BTreeMap::<String, u64>::new();
+    for seed in 0..DEFAULT_SEEDS as u64 {
+        for pass in pipeline.run(&mut random_module(seed)).unwrap().passes() {
+            *counts.entry(pass.name.clone()).or_default() +=
+                pass.counters.iter().map(|it| it.1).sum::<u64>();
+        }
+    }
+    // They call no function of the C library that it knows.
+    counts.remove("libcalls");
+    assert!(counts.values().all(|&count| count > 0), "{counts:#?}");
+}
+
 #[test]
 fn engines_agree_with_the_interpreter() {
     let mut tally = Tally::default();

@@ -41,6 +41,8 @@ impl ModulePass for GlobalDce {
         let all = symbols.iter().map(|(symbol, _)| symbol);
         let unused: Vec<_> = all.filter(|&symbol| !needed.contains(symbol)).collect();
         cx.count("symbols removed", unused.len());
+        // After inlining, most of a C++ module is freed here.
+        cx.in_parallel(unused.iter().filter_map(|&it| module.take_function(it)).collect(), drop);
         unused.into_iter().for_each(|symbol| module.remove(symbol));
         Ok(())
     }

@@ -120,10 +120,15 @@ fn bind(func: &mut Function, args: &[Option<ValueKind>]) -> usize {
 fn make_constant(module: &mut Module, symbol: Symbol) -> Result<bool> {
     /// Zeros take room in an object once they are constant.
     const MAX_SIZE: u64 = 1 << 16;
-    let declared = &module.symbols()[symbol];
+    let symbols = module.symbols();
+    let declared = &symbols[symbol];
     let is_plain = declared.section().is_none() && !declared.is_thread_local();
     let is_variable = |it: &&Global| is_plain && !it.is_constant() && it.size() <= MAX_SIZE;
-    let Some(global) = declared.global().filter(is_variable) else { return Ok(false) };
+    // An alias or the bound of a section is a second name for some bytes, which a variable hides from the passes.
+    let is_distinct = |it: Symbol| symbols[it].is_defined() || symbols[it].signature().is_some();
+    let global =
+        declared.global().filter(is_variable).filter(|it| it.referenced_symbols().all(is_distinct));
+    let Some(global) = global else { return Ok(false) };
     let constant =
         Global::constant(global.pieces().map(|(_, it)| it.clone())).with_align(global.align());
     module.define_global(&declared.name().to_owned(), constant).map(|_| true)

@@ -47,8 +47,7 @@ impl FunctionPass for PartialUnroll {
 
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         let plan = |func: &Function, loops: &Loops, id, symbols: &Symbols| {
-            let plan = |fixes_loads| self.plan(func, loops, id, symbols, fixes_loads);
-            plan(true).or_else(|_| plan(false))
+            self.plan(func, loops, id, symbols)
         };
         let unrolled = counted::rewrite_loops(func, cx, "unrolled", plan, rebuild);
         cx.count("loops unrolled", unrolled);
@@ -63,10 +62,13 @@ impl PartialUnroll {
         loops: &Loops,
         id: Loop,
         symbols: &Symbols,
-        fixes_loads: bool,
     ) -> Result<Plan, Refusal> {
-        let counted = Counted::find(func, loops, id, fixes_loads)?;
-        let overlaps = counted.overlaps(func, symbols, 1)?;
+        let mut counted = Counted::find(func, loops, id, true)?;
+        let overlaps = counted.overlaps(func, symbols, 1).or_else(|_| {
+            // A store may reach what seemed to be loaded alike each time.
+            counted = Counted::find(func, loops, id, false)?;
+            counted.overlaps(func, symbols, 1)
+        })?;
         let [before, after] = [false, true].map(|is_copy| size(func, &counted, is_copy));
         let has_branches = counted.certain.len() < counted.blocks.len();
         let copies = match after {

@@ -116,7 +116,7 @@ fn a_word_in_the_wrong_place_gets_a_hint() {
         ("squares.ir -o -jit", 2, "a value is required"),
         ("squares.ir -print-after -O2", 2, "a value is required"),
         ("squares.ir -jit -engine=vm", 2, "cannot be used with"),
-        ("squares.ir -jit -profile", 1, "`auto` cannot profile"),
+        ("squares.ir -engine=trace -profile", 1, "`trace` cannot profile"),
         ("squares.ir -passes=constprop", 1, "did you mean `fold`?"),
         ("squares.ir -passes=dot-cfg", 1, "`-emit=dot` draws the control flow"),
         ("squares.ir -passes=tailcallelim", 1, "`musttail`"),

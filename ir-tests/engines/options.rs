@@ -78,7 +78,7 @@ fn requests_that_cannot_be_met() {
         ("squares.ir -entry=squares", 2),
         ("squares.ir -entry=squares -- ten", 2),
         ("squares.ir -engine=fast", 2),
-        ("squares.ir -engine=native -profile", 1),
+        ("squares.ir -engine=trace -profile", 1),
         ("squares.ir -jit -trace-threshold=0", 2),
         ("squares.ir -jit -trace-passes=fodl", 1),
         ("squares.ir -jit -trace-passes=inline", 1),

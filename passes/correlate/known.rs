@@ -81,7 +81,7 @@ impl Bounds {
                 Sle | Ule => *most = high.min(*most),
                 Sgt | Ugt => *least = (low + 1).max(*least),
                 Sge | Uge => *least = low.max(*least),
-                Ne => {}
+                _ => {}
             }
         }
         self.reconciled()

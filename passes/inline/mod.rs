@@ -89,7 +89,9 @@ fn inline_round(
             let body = module.function(callee).or(own.as_ref()).expect("no other is of this level");
             splice::splice(&mut func, call, body, module.symbols());
         }
-        if wanted.contains(choice.caller) || choice.total.calls_through_pointer {
+        // The passes that follow see to the others.
+        let is_candidate = wanted.contains(choice.caller) && planner.is_in_reach(&choice);
+        if is_candidate || choice.total.calls_through_pointer {
             simplify(&mut func, &mut cx.for_function(module.symbols()));
         }
         isolate_invokes(&mut func);

@@ -1,8 +1,13 @@
 //! The order in which functions get their calls inlined.
 
+use std::cmp::Reverse;
+
 use irtool::prelude::*;
 
 use super::study::Outline;
+
+/// Within a level, functions of this size come first, so that no thread is left with one at the end.
+const LARGE: usize = 200;
 
 /// Groups the functions so that each comes after those that it may inline, and gives the latter too.
 ///
@@ -20,7 +25,7 @@ pub fn levels(
     let mut seen = IdSet::new();
     // Starting at the large ones cuts each cycle at the call that was least likely to be inlined.
     let mut roots = functions.to_vec();
-    roots.sort_by_key(|&it| std::cmp::Reverse(outlines[it].own.size));
+    roots.sort_by_key(|&it| Reverse(outlines[it].own.size));
     for root in roots {
         let mut path = Vec::from_iter(seen.insert(root).then(|| (root, callees(root))));
         while let Some((symbol, rest)) = path.last_mut() {
@@ -36,6 +41,12 @@ pub fn levels(
             path.pop();
         }
     }
-    levels.iter_mut().for_each(|level| level.sort_unstable());
-    (levels, functions.iter().flat_map(|&it| callees(it)).collect())
+    // Nothing waits for the other functions, so they make one last level, with work for every thread.
+    let wanted: IdSet<_> = functions.iter().flat_map(|&it| callees(it)).collect();
+    levels.iter_mut().for_each(|level| level.retain(|&it| wanted.contains(it)));
+    levels.push(functions.iter().copied().filter(|&it| !wanted.contains(it)).collect());
+    for level in &mut levels {
+        level.sort_by_key(|&it| (Reverse(outlines[it].own.size / LARGE), it));
+    }
+    (levels, wanted)
 }

@@ -15,16 +15,11 @@ const MAX_FRAME: u64 = 4_096;
 /// The most that one call may add to a recursive function, which has them at each level.
 const MAX_RECURSIVE_FRAME: u64 = 1_024;
 
-pub fn knob(index: usize) -> usize {
-    static K: std::sync::LazyLock<Vec<usize>> = std::sync::LazyLock::new(|| {
-        std::env::var("K")
-            .unwrap_or("1,2,6,9,2,10,40".into())
-            .split(',')
-            .map(|it| it.parse().unwrap())
-            .collect()
-    });
-    K[index]
-}
+/// How many times the threshold a callee may be, to be looked at. With constant arguments, little of it may be left.
+const MAX_CALLEE: usize = 16;
+/// What `inline` in the source multiplies the limit by, and what being the only call does.
+const HINTED: usize = 2;
+const ONLY_CALL: usize = 3;
 
 /// Why a call stays.
 enum Refusal {
@@ -87,11 +82,20 @@ impl<'a> Planner<'a> {
     /// Whether any call of `callee` has a chance.
     pub fn may_inline(&self, callee: Symbol) -> bool {
         let outline = &self.outlines[callee];
-        let limit = self
-            .threshold
-            .saturating_mul(knob(6) * if self.called_once.contains(callee) { 4 } else { 1 });
-        outline.obstacle.is_none()
-            && (outline.own.size <= limit.max(16) || self.forced.contains(callee))
+        outline.obstacle.is_none() && outline.own.size <= self.max_size(callee)
+    }
+
+    /// Whether the caller may still be inlined itself, once its calls are and it is simplified.
+    pub fn is_in_reach(&self, choice: &Choice) -> bool {
+        choice.total.size <= self.max_size(choice.caller).saturating_mul(2)
+    }
+
+    fn max_size(&self, callee: Symbol) -> usize {
+        let bonus = if self.called_once.contains(callee) { HINTED * ONLY_CALL } else { 1 };
+        match self.forced.contains(callee) {
+            true => usize::MAX,
+            false => self.threshold.max(1).saturating_mul(MAX_CALLEE * bonus),
+        }
     }
 
     pub fn update(&mut self, symbol: Symbol, summary: Summary) {
@@ -123,7 +127,7 @@ impl<'a> Planner<'a> {
                 .map_or(Ok(()), |it| Err(Refusal::Because(it)));
             let verdict = verdict.and_then(|()| self.judge(&site, &choice.total)).map(|growth| {
                 choice.total = choice.total.with(&self.summaries[callee], growth);
-                choice.brings_calls |= self.summaries[callee].has_calls;
+                choice.brings_calls |= self.may_bring_more(&site);
             });
             choice.verdicts.push((call, callee, verdict));
         }
@@ -172,7 +176,7 @@ impl<'a> Planner<'a> {
         {
             return Ok(growth);
         }
-        let limit = self.threshold.saturating_mul(self.worth(site));
+        let limit = self.limit(site);
         if growth > limit && growth / 8 < limit.max(self.threshold) {
             let callee = site.module.function(site.callee).expect("it has a body");
             growth = size::at_call(callee, site.func, site.call, site.module.symbols())
@@ -189,19 +193,30 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// How many times the threshold a copy may add here.
-    fn worth(&self, site: &Site) -> usize {
-        let by_heat = match site.func.frequencies().of(site.func.block_of(site.call)) {
+    /// The most that a copy may add here.
+    fn limit(&self, site: &Site) -> usize {
+        let block = site.func.block_of(site.call);
+        let halves = match site.func.frequencies().of(block) {
             _ if site.attrs().contains(Attrs::COLD) => 0,
-            _ if site.callee == site.caller => return 2,
+            _ if site.callee == site.caller => return self.threshold.saturating_mul(2),
             ..0.002 => 0,
-            ..0.2 => knob(0),
-            ..2.0 => knob(1),
-            ..16.0 => knob(2),
-            _ => knob(3),
+            ..0.2 if !site.is_in_loop() => 1,
+            ..0.2 => 2,
+            ..0.4 if !site.is_in_loop() => 2,
+            ..2.0 => 4,
+            ..16.0 => 12,
+            _ => 18,
         };
-        let hinted = if site.attrs().contains(Attrs::INLINE) { knob(4) } else { 1 };
-        by_heat * if self.called_once.contains(site.callee) { knob(5) } else { hinted }
+        let hinted = if site.attrs().contains(Attrs::INLINE) { HINTED } else { 1 };
+        let only = if self.called_once.contains(site.callee) { ONLY_CALL } else { 1 };
+        self.threshold.saturating_mul(halves * hinted * only) / 2
+    }
+
+    /// Whether the calls that have stayed in the callee may be judged otherwise in the copy.
+    fn may_bring_more(&self, site: &Site) -> bool {
+        let body = &self.summaries[site.callee];
+        let is_forced = site.attrs().contains(Attrs::ALWAYS_INLINE);
+        body.has_calls && (body.calls_through_pointer || is_forced || site.is_in_loop())
     }
 }
 
@@ -215,6 +230,10 @@ struct Site<'a> {
 }
 
 impl Site<'_> {
+    fn is_in_loop(&self) -> bool {
+        self.func.loops().innermost(self.func.block_of(self.call)).is_some()
+    }
+
     fn attrs(&self) -> Attrs {
         self.func.op(self.call).attrs() | self.module.symbols()[self.callee].attrs()
     }

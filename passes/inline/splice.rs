@@ -40,7 +40,16 @@ fn copy_body(caller: &mut Function, call: Inst, callee: &Function, symbols: &Sym
     caller.remove(caller.terminator(head).expect("a split block jumps to its other half"));
 
     let inlining = caller.note_inlining(call, callee);
-    let mut copier = Copier { caller, callee, inlining, values, blocks, operands: Vec::new() };
+    let mut copier = Copier {
+        caller,
+        callee,
+        inlining,
+        values,
+        blocks,
+        operands: Vec::new(),
+        targets: Vec::new(),
+        results: Vec::new(),
+    };
     for slot in unmarked_slots(callee) {
         let slot = copier.value(slot);
         copier.caller.append(head).effect(Op::LifetimeStart, &[slot]);
@@ -110,8 +119,10 @@ struct Copier<'a> {
     inlining: Inlining,
     values: IdMap<Value, Option<Value>>,
     blocks: IdMap<Block, Block>,
-    /// The operands of the latest instruction.
+    /// The parts of the latest instruction.
     operands: Vec<Value>,
+    targets: Vec<Block>,
+    results: Vec<Value>,
 }
 
 impl Copier<'_> {
@@ -126,9 +137,13 @@ impl Copier<'_> {
                 self.operands.push(value);
             }
         }
-        let blocks: Vec<_> =
-            blocks.iter().filter(|&&b| is_reachable(b)).map(|&b| self.blocks[b]).collect();
-        let results: Vec<_> = callee.results(inst).iter().map(|&v| self.value(v)).collect();
+        self.targets.clear();
+        self.targets.extend(blocks.iter().filter(|&&b| is_reachable(b)).map(|&b| self.blocks[b]));
+        self.results.clear();
+        for &result in callee.results(inst) {
+            let value = self.value(result);
+            self.results.push(value);
+        }
         let op = self.caller.import_op(op, callee);
         let mut build = match op {
             Op::Ret => return None,
@@ -136,7 +151,7 @@ impl Copier<'_> {
             _ => self.caller.append(self.blocks[callee.block_of(inst)]),
         };
         build.with_position(self.inlining.position(callee.position(inst)));
-        let copy = build.inst(op, &self.operands, &blocks, &results);
+        let copy = build.inst(op, &self.operands, &self.targets, &self.results);
         self.caller.set_hints(copy, callee.hints(inst));
         Some(copy)
     }

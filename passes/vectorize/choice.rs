@@ -31,9 +31,9 @@ impl Graph {
         use IntCond::*;
         let (Op::Icmp(cond), &[x, y]) = self.view(condition)? else { return None };
         let [low, high] = match cond {
-            Eq | Ne => return None,
             Slt | Sle | Ult | Ule => [x, y],
             Sgt | Sge | Ugt | Uge => [y, x],
+            _ => return None,
         };
         let is_strict = matches!(cond, Slt | Sgt | Ult | Ugt);
         Some(Order { low, high, is_strict, is_signed: cond.is_signed() })

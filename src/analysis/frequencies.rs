@@ -52,13 +52,15 @@ impl Frequencies {
     pub(super) fn new(func: &Function) -> Self {
         let (cfg, loops, cold) = (func.cfg(), func.loops(), cold_blocks(func));
         let mut edges = IdMap::<Block, Edges>::new();
+        let (mut mass, mut blocks) = (IdMap::new(), IdMap::<Block, f64>::new());
+        edges.reserve(func.block_bound());
+        [&mut mass, &mut blocks].into_iter().for_each(|map| map.reserve(func.block_bound()));
         let (mut members, mut outermost) = (IdMap::<Loop, Vec<Block>>::new(), Vec::new());
         for &block in cfg.reverse_postorder() {
             edges[block] = probabilities(func, &loops, &cold, block);
             around(&loops, block).map_or(&mut outermost, |id| &mut members[id]).push(block);
         }
-        let mut flow =
-            Flow { loops: &loops, edges: &edges, mass: IdMap::new(), exits: IdMap::new() };
+        let mut flow = Flow { loops: &loops, edges: &edges, mass, exits: IdMap::new() };
         let mut iterations = IdMap::<Loop, f64>::new();
         for id in loops.iter() {
             iterations[id] = flow.through_loop(id, &members[id]);
@@ -66,7 +68,6 @@ impl Frequencies {
         flow.mass[func.entry()] = 1.0;
         flow.through(None, Edges::new(), &outermost);
 
-        let mut blocks = IdMap::<Block, f64>::new();
         for &block in cfg.reverse_postorder() {
             let entries = around(&loops, block).map_or(1.0, |id| blocks[loops.header(id)]);
             let repeats = headed_by(&loops, block).map_or(1.0, |id| iterations[id]);

@@ -35,9 +35,13 @@ struct LoopData {
 impl Loops {
     pub(super) fn new(func: &Function) -> Self {
         let mut this = Self { loops: Vec::new(), innermost: IdMap::new(), blocks: Vec::new() };
-        this.discover(func);
-        if !this.loops.is_empty() {
-            this.arrange(func.cfg().reverse_postorder());
+        let cfg = func.cfg();
+        let goes_back =
+            |&from: &Block| cfg.successors(from).iter().any(|&to| cfg.closes_cycle(from, to));
+        // Most functions have no cycle, and need no dominators to show it.
+        if cfg.reverse_postorder().iter().any(goes_back) {
+            this.discover(func);
+            this.arrange(cfg.reverse_postorder());
         }
         this
     }

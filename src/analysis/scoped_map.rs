@@ -1,49 +1,70 @@
 //! A map with nested scopes.
 
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 
 /// A map that forgets, on leaving a scope, what was inserted inside it. With
 /// [`DomTree::walk`](super::DomTree::walk), it holds just the facts from dominating blocks.
 #[derive(Clone, Debug)]
 pub struct ScopedMap<K, V> {
-    map: FxHashMap<K, V>,
-    /// Each insertion, with the value that it hid.
-    hidden: Vec<(K, Option<V>)>,
+    /// A stack. Each is the head of its bucket when it leaves, so that takes no search.
+    entries: Vec<Entry<K, V>>,
+    /// The latest entry for each hash. There are none, or a power of two.
+    buckets: Vec<Option<u32>>,
     marks: Vec<usize>,
+}
+
+#[derive(Clone, Debug)]
+struct Entry<K, V> {
+    key: K,
+    value: V,
+    hash: u32,
+    /// The one before it in its bucket.
+    older: Option<u32>,
 }
 
 impl<K: Clone + Eq + Hash, V> ScopedMap<K, V> {
     /// An empty map.
     pub fn new() -> Self {
-        Self { map: FxHashMap::default(), hidden: Vec::new(), marks: Vec::new() }
+        Self { entries: Vec::new(), buckets: Vec::new(), marks: Vec::new() }
     }
 
     /// Starts a scope.
     pub fn enter(&mut self) {
-        self.marks.push(self.hidden.len());
+        self.marks.push(self.entries.len());
     }
 
     /// Ends the innermost scope.
     pub fn leave(&mut self) {
-        for (key, old) in self.hidden.drain(self.marks.pop().unwrap_or(0)..).rev() {
-            match old {
-                Some(value) => self.map.insert(key, value),
-                None => self.map.remove(&key),
-            };
+        let mask = self.buckets.len().wrapping_sub(1);
+        for entry in self.entries.drain(self.marks.pop().unwrap_or(0)..).rev() {
+            self.buckets[entry.hash as usize & mask] = entry.older;
         }
     }
 
     /// Sets the value of `key`, until this scope ends.
     pub fn insert(&mut self, key: K, value: V) {
-        let old = self.map.insert(key.clone(), value);
-        self.hidden.push((key, old));
+        let hash = FxBuildHasher.hash_one(&key) as u32;
+        self.entries.push(Entry { key, value, hash, older: None });
+        let mut unlinked = self.entries.len() - 1;
+        if 2 * self.entries.len() > self.buckets.len() {
+            self.buckets = vec![None; (4 * self.buckets.len()).max(64)];
+            unlinked = 0;
+        }
+        let mask = self.buckets.len() - 1;
+        for (index, entry) in (unlinked as u32..).zip(&mut self.entries[unlinked..]) {
+            entry.older = self.buckets[entry.hash as usize & mask].replace(index);
+        }
     }
 
     /// The value of `key`.
     pub fn get(&self, key: &K) -> Option<&V> {
-        self.map.get(key)
+        let (mask, hash) = (self.buckets.len().checked_sub(1)?, FxBuildHasher.hash_one(key) as u32);
+        let entry = |index: Option<u32>| Some(&self.entries[index? as usize]);
+        let mut chain =
+            std::iter::successors(entry(self.buckets[hash as usize & mask]), |it| entry(it.older));
+        chain.find(|it| it.hash == hash && it.key == *key).map(|it| &it.value)
     }
 }
 

@@ -3,9 +3,9 @@
 use crate::exec::{Engine, EngineKind};
 use crate::pass::Pipeline;
 
-/// Under `cfg(test)`, the backend takes every function for huge, and it and the VM spill all they can.
+/// Under `cfg(test)`, the backend and the VM take every function for vast, and spill all they can.
 #[test]
-fn the_allocator_for_huge_functions_is_right_on_small_ones() {
+fn spilling_for_vast_functions_is_right_on_small_ones() {
     for seed in 0..40 {
         let mut module = crate::unstable::random_module(seed);
         Pipeline::parse("mem2reg").unwrap().run(&mut module).unwrap();

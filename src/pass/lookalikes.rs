@@ -24,7 +24,7 @@ pub(super) fn lookalike(name: &str) -> Option<Lookalike> {
 
         "gvn" | "newgvn" => Nearest("cse"),
         "instcombine" | "aggressive-instcombine" | "reassociate" => Nearest("fold"),
-        "correlated-propagation" | "constraint-elimination" => Nearest("early-cse"),
+        "correlated-propagation" | "constraint-elimination" => Nearest("early-cse,correlate"),
         "bdce" => Nearest("dce"),
         "ipsccp" => Nearest("sccp"),
         "memcpyopt" => Nearest("load-elim,dse"),
@@ -37,8 +37,12 @@ pub(super) fn lookalike(name: &str) -> Option<Lookalike> {
         "loop-unroll" | "loop-unroll-full" => Nearest("loop-rotate,unroll"),
         "reg2mem" => Nearest("out-of-ssa"),
         "always-inline" => Nearest("inline<threshold=0>"),
-        "globalopt" | "strip-dead-prototypes" => Nearest("globaldce"),
-        "function-attrs" | "inferattrs" => Nearest("prune-eh,libcalls"),
+        "loop-vectorize" => Nearest("loop-rotate,vectorize"),
+        "simple-loop-unswitch" => Nearest("loop-unswitch"),
+        "loop-reduce" => Nearest("indvars"),
+        "globalopt" => Nearest("ipconst,globaldce"),
+        "strip-dead-prototypes" => Nearest("globaldce"),
+        "function-attrs" | "inferattrs" => Nearest("prune-eh,libcalls,infer-effects"),
         "print-callgraph" => Nearest("print<callgraph>"),
         "print-cfg-sccs" => Nearest("print<loops>"),
         "lint" => Nearest("verify"),
@@ -72,25 +76,17 @@ pub(super) fn lookalike(name: &str) -> Option<Lookalike> {
         }
         "dot-callgraph" => Missing("`print<callgraph>` lists the calls"),
         "tailcallelim" => Missing(
-            "a `tail_call`, or C's `musttail`, takes no stack; no pass makes one of a plain call",
+            "a `tail_call`, or C's `musttail`, takes no stack; in an object, `-O2` makes jumps of other last calls too",
         ),
         "deadargelim" | "argpromotion" => {
             Missing("the example plugin `dead-args` changes signatures")
-        }
-        "simple-loop-unswitch" | "loop-unswitch" => {
-            Missing("the example plugin `unswitch` does that")
-        }
-        "indvars" | "loop-reduce" => {
-            Missing("the example plugin `strength-reduce` rewrites induction variables")
         }
         "asan" | "bounds-checking" => Missing("the example plugin `bounds-check` checks accesses"),
         "break-crit-edges" => Missing("a pass calls `transform::split_critical_edges`"),
         "lower-switch" | "lowerswitch" | "mergereturn" => {
             Missing("a pass takes any terminator: `func.successors(block)` lists its targets")
         }
-        "loop-vectorize" | "slp-vectorizer" => {
-            Missing("vectors that are in the input stay, so let `clang -O2` make them")
-        }
+        "slp-vectorizer" => Missing("`vectorize` takes loops; vectors that are in the input stay"),
         "loop-deletion" => Missing("a loop may be endless, so it stays; `dce` empties it"),
         "aa-eval" => Missing("a pass asks `func.aliases()`"),
         "instcount" => Missing("`-stats` shows the counters, and `-report=out.html` the sizes"),

@@ -15,6 +15,7 @@ mod handles;
 mod hints;
 mod ir;
 mod library;
+mod loops;
 mod pass;
 mod prove;
 mod targets;

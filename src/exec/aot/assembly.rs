@@ -21,7 +21,7 @@ pub fn assembly(module: &Module, options: &CodeOptions) -> Result<String> {
     let (module, own) = with_block_functions(module)?;
     let module = &*module;
     let symbols = module.symbols();
-    let listings = each_function(module, machine, |func| listing(func, symbols, own, machine))?;
+    let listings = each_function(module, machine, |func| listing(func, symbols, own, options))?;
     let sections = Sections::of(module);
     let section_of = |symbol| &sections.list[sections.index[symbol]];
     let mut out = String::from("\t.text\n");
@@ -64,16 +64,17 @@ pub fn function_assembly(
     symbols: &Symbols,
     options: &CodeOptions,
 ) -> Result<String> {
-    listing(func, symbols, None, options.machine()?)
+    listing(func, symbols, None, options)
 }
 
 fn listing(
     func: &Function,
     symbols: &Symbols,
     own: Option<BlockFunctions>,
-    machine: Machine,
+    options: &CodeOptions,
 ) -> Result<String> {
-    let code = compile(func, symbols, own, machine, true)?;
+    let machine = options.machine()?;
+    let code = compile(func, symbols, own, options, true)?;
     let number = symbols.find(func.name()).map_or(0, Id::index);
     Ok(machine.listing(&code, &format!(".L{number}_"), |reference| match reference {
         Reference::Address(to)

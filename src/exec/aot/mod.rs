@@ -42,12 +42,19 @@ fn compile(
     func: &Function,
     symbols: &Symbols,
     own: Option<BlockFunctions>,
-    machine: Machine,
+    options: &CodeOptions,
     notes: bool,
 ) -> Result<Code> {
     let lines = func.debug_info().subprogram.is_some();
-    let options =
-        codegen::Options { machine, standalone: true, notes, lines, frame_pointer: false };
+    let options = codegen::Options {
+        machine: options.machine()?,
+        standalone: true,
+        notes,
+        lines,
+        frame_pointer: false,
+        // A debugger is to show every call.
+        sibling_calls: options.sibling_calls && !lines,
+    };
     let mut code = codegen::compile(func.clone(), symbols, options)?;
     code.lines = codegen::line_table(&code.lines, func.debug_info(), symbols.file_table());
     for relocation in &mut code.relocations {

@@ -35,7 +35,7 @@ impl ObjectFile {
         let (module, own) = with_block_functions(module)?;
         let module = &*module;
         let compiled = each_function(module, machine, |func| {
-            compile(func, module.symbols(), own, machine, false)
+            compile(func, module.symbols(), own, options, false)
         })?;
         let mut code = IdMap::new();
         compiled.iter().for_each(|(symbol, its_code)| code[*symbol] = Some(its_code));

@@ -29,6 +29,8 @@ pub struct CodeOptions {
     /// Whose extensions to use. `None` is this machine's CPU if it has the target's architecture, and
     /// else the baseline.
     pub cpu: Option<Cpu>,
+    /// Make a jump of a call that only a return follows. A backtrace then lacks the caller.
+    pub sibling_calls: bool,
 }
 
 /// An instruction set for which there is a backend.

@@ -62,7 +62,7 @@ fn selector(func: &mut Function, copy: Inst, handlers: &Handlers, types: &Types)
     let mut build = func.before(copy);
     let number = build.unary(Op::Copy, arrival);
     // Rust's personality always gives zero, but where a clause takes everything, one has matched.
-    let is_null = |ty: Value| build.func().as_constant(ty).is_some();
+    let is_null = |ty: Value| build.func().as_int(ty) == Some(0);
     let any = handlers.catches().position(is_null).map(|at| at as i64 + 1);
     let bars_all =
         handlers.clauses.iter().any(|it| matches!(it, Clause::Filter(list) if list.is_empty()));

@@ -80,6 +80,7 @@ pub(crate) struct Options {
     pub lines: bool,
     /// Whether every frame is to be in the chain that a profiler follows.
     pub frame_pointer: bool,
+    pub sibling_calls: bool,
 }
 
 impl Options {
@@ -91,6 +92,7 @@ impl Options {
             notes: false,
             lines: false,
             frame_pointer: false,
+            sibling_calls: false,
         }
     }
 }

@@ -14,8 +14,7 @@ pub(super) fn prepare(func: &mut Function, symbols: &Symbols, options: Options) 
     transform::expand_fused(func);
     transform::remove_unreachable_blocks(func);
     transform::to_ssa(func);
-    // A debugger is to show every call.
-    if options.standalone && !options.lines {
+    if options.sibling_calls {
         super::sibling_calls::make_jumps(func, symbols, convention);
         transform::remove_unreachable_blocks(func);
     }

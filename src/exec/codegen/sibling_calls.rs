@@ -1,5 +1,5 @@
-//! In an object, a call that only a return follows becomes a jump. An engine keeps the frame, for the stack
-//! of a trap and for its check of the stack's depth.
+//! In an optimized object, a call that only a return follows becomes a jump. An engine keeps the frame, for the
+//! stack of a trap and for its check of the stack's depth.
 
 use super::Convention;
 use super::shrink_wrap::{only_returns, return_from};

@@ -1,6 +1,6 @@
-//! Keeps long-lived values in memory, in a function that has too many for the register allocators.
+//! Keeps long-lived values in memory, in a function that has too many for the register allocator.
 //!
-//! Both allocators, and `out-of-ssa` for the VM, take time for each value in each block where it is live.
+//! The allocator, and `out-of-ssa` for the VM, take time for each value in each block where it is live.
 //! That is quadratic in thousands of nested loops, or of exits that each hand on a value. So many values
 //! would be spilled anyway, and in memory they cost no such time.
 //!

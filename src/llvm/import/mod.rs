@@ -66,6 +66,8 @@ struct Unit<'t> {
     is_whole_rust: bool,
     /// Whether some function may handle exceptions.
     has_personality: bool,
+    /// Whether some function forbids sibling calls.
+    keeps_frames: bool,
     block_numbers: outline::BlockNumbers<'t>,
     /// The tables of 32-bit distances that were turned into tables of addresses.
     relative_tables: IdSet<Symbol>,
@@ -102,6 +104,8 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<(Draf
         comdats: std::mem::take(&mut outline.comdats),
         is_whole_rust: false,
         has_personality: memchr::memmem::find(text.as_bytes(), b"personality ").is_some(),
+        keeps_frames: (outline.attribute_groups.iter())
+            .any(|group| group.rest().contains(r#""disable-tail-calls"="true""#)),
         block_numbers: outline::number_blocks(text),
         relative_tables: IdSet::new(),
         locations: debug_info::locations(&outline.debug_nodes, &mut module),

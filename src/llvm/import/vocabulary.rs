@@ -118,7 +118,7 @@ pub(super) fn treatment(kind: Kind, word: &str) -> Option<Treatment> {
         },
         Kind::StringAttribute => match word {
             "no-builtins" | "probe-stack" | "bss-section" | "data-section" | "rodata-section"
-            | "relro-section" => Kept,
+            | "relro-section" | "disable-tail-calls" => Kept,
             _ if word.starts_with("no-builtin-") => Kept,
             "target-cpu" | "target-features" | "tune-cpu" | "target-abi" | "fmv-features"
             | "min-legal-vector-width" | "prefer-vector-width" | "vector-function-abi-variant"
@@ -126,7 +126,7 @@ pub(super) fn treatment(kind: Kind, word: &str) -> Option<Treatment> {
             | "no-trapping-math" | "no-infs-fp-math" | "no-nans-fp-math" | "no-signed-zeros-fp-math"
             | "unsafe-fp-math" | "approx-func-fp-math" | "less-precise-fpmad" | "denormal-fp-math"
             | "denormal-fp-math-f32" | "correctly-rounded-divide-sqrt-fp-math"
-            | "reciprocal-estimates" | "no-jump-tables" | "disable-tail-calls" | "nooutline"
+            | "reciprocal-estimates" | "no-jump-tables" | "nooutline"
             | "no-inline-line-tables" | "no-realign-stack" | "stack-protector-buffer-size"
             | "stack-probe-size" | "no-stack-arg-probe" | "darwin-stkchk-strong-link"
             | "sign-return-address-key" | "alloc-family" | "alloc-variant-zeroed" | "modular-format"

@@ -1,6 +1,6 @@
 //! Random control flow.
 
-use super::Generator;
+use super::{Generator, INTS};
 use crate::ir::{Block, Constant, IntCond, Op, Type, Value};
 
 impl Generator<'_> {
@@ -9,7 +9,7 @@ impl Generator<'_> {
         for _ in 0..=self.rng.below(most) {
             let Some(left) = self.budget.checked_sub(self.repeats) else { return };
             self.budget = left;
-            match self.rng.below(if depth == 0 { 12 } else { 28 }) {
+            match self.rng.below(if depth == 0 { 12 } else { 33 }) {
                 0..11 => self.plain_statement(),
                 11 => self.leave_early(),
                 12..17 => self.conditional(depth - 1),
@@ -17,12 +17,14 @@ impl Generator<'_> {
                 22..24 => self.switch(depth - 1),
                 24 => self.tangle(),
                 25..27 => self.loop_of_calls(),
-                _ => self.unreachable_code(),
+                27 => self.unreachable_code(),
+                28 => self.switch_of_constants(),
+                _ => self.array_loop(),
             }
         }
     }
 
-    fn enter(&mut self, block: Block) {
+    pub fn enter(&mut self, block: Block) {
         self.block = block;
         self.at_hand = self.loops.iter().map(|&(counter, _)| counter).collect();
     }
@@ -33,7 +35,7 @@ impl Generator<'_> {
     }
 
     /// New blocks, printed right after the current one.
-    fn blocks<const N: usize>(&mut self) -> [Block; N] {
+    pub fn blocks<const N: usize>(&mut self) -> [Block; N] {
         let mut blocks = [(); N].map(|()| self.func.add_block_after(self.block));
         blocks.reverse();
         blocks
@@ -212,6 +214,21 @@ impl Generator<'_> {
             self.build().jump(next);
         }
         self.enter(join);
+    }
+
+    fn switch_of_constants(&mut self) {
+        let (ty, index) = (self.rng.pick(&INTS), self.index(Type::I32, 7));
+        let (chosen, first) = (self.func.add_register(ty), self.rng.below(3));
+        let [arms @ .., join] = self.blocks::<7>();
+        let cases: Vec<_> = (first..).zip(arms).take(5).collect();
+        self.build().switch(index, arms[5], &cases);
+        for arm in arms {
+            let constant = self.constant(ty);
+            self.func.append(arm).assign(chosen, constant);
+            self.func.append(arm).jump(join);
+        }
+        self.enter(join);
+        self.observe(chosen);
     }
 
     /// Blocks that branch to each other at random until the fuel is gone: seldom reducible.

@@ -65,7 +65,7 @@ impl Generator<'_> {
         self.resize(masked, ty)
     }
 
-    fn resize(&mut self, value: Value, to: Type) -> Value {
+    pub fn resize(&mut self, value: Value, to: Type) -> Value {
         let op = match self.func.ty(value) {
             from if from == to => return value,
             from if from.bits() > to.bits() => Op::Trunc,

@@ -214,7 +214,7 @@ impl<'a> Generator<'a> {
     }
 
     pub fn plain_statement(&mut self) {
-        match self.rng.below(16) {
+        match self.rng.below(17) {
             0..6 => {
                 let ty = self.any_type();
                 let value = self.expression(ty, 3);
@@ -227,6 +227,7 @@ impl<'a> Generator<'a> {
             }
             9 => self.rotate_variables(),
             10..14 => self.memory_statement(),
+            14 => self.call_helper(),
             _ => self.call_earlier(),
         }
     }

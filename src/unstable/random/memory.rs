@@ -34,7 +34,7 @@ impl Generator<'_> {
         [(); 2].map(|()| self.pointer_into(region))
     }
 
-    fn base(&mut self) -> Value {
+    pub fn base(&mut self) -> Value {
         if self.rng.one_in(2) { self.rng.pick(&self.regions) } else { self.operand(Type::Ptr) }
     }
 
@@ -83,8 +83,9 @@ impl Generator<'_> {
     }
 
     pub fn memory_statement(&mut self) {
-        match self.rng.below(16) {
+        match self.rng.below(17) {
             0 => self.atomic(),
+            8 => self.join_bytes(),
             1 => self.use_dynamic_slot(),
             2 | 3 => self.use_record(),
             4 => {
@@ -116,6 +117,26 @@ impl Generator<'_> {
         build.store(new, place);
         let restores = self.operand(Type::I1);
         self.when(restores, |this| _ = this.build().store(old, place));
+    }
+
+    /// A number from its bytes, in either order or with one out of place.
+    fn join_bytes(&mut self) {
+        let (ty, base) = (self.rng.pick(&[Type::I16, Type::I32, Type::I64]), self.base());
+        let mut offsets: Vec<_> = (0..i64::from(ty.bytes())).collect();
+        if self.rng.one_in(2) {
+            offsets.reverse();
+        }
+        offsets[0] += i64::from(self.rng.one_in(4));
+        let mut number = self.func.int(ty, 0);
+        let mut build = self.build();
+        for (place, offset) in (0..).zip(offsets) {
+            let address = build.ptradd(base, offset);
+            let byte = build.load(Type::I8, address);
+            let wide = build.cast(Op::Zext, byte, ty);
+            let part = build.binary(Op::Shl, wide, 8 * place);
+            number = build.binary(Op::Or, number, part);
+        }
+        self.observe(number);
     }
 
     fn length(&mut self) -> Value {

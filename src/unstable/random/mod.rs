@@ -7,11 +7,13 @@
 //! - All memory is written before it is read, and each pointer has [`REACH`] bytes after it.
 //! - Neither an address nor the bits of a NaN reach the checksum.
 
+mod arrays;
 mod control;
 mod exceptions;
 mod expression;
 mod facts;
 mod function;
+mod helper;
 mod hints;
 mod memory;
 mod rng;
@@ -64,13 +66,15 @@ pub fn random_module(seed: u64) -> Module {
 /// What all functions of a program share.
 struct Program {
     module: Module,
-    /// A region to read and write, and one that is constant.
+    /// A region to read and write, and one that is only read.
     data: Symbol,
     constants: Symbol,
     /// Holds a pointer into `data`.
     cursor: Symbol,
     /// Holds the checksum of the calls that have returned.
     checksum: Symbol,
+    /// A small function without side effects.
+    helper: Symbol,
     callees: Vec<Callees>,
     may_trap: bool,
     /// Those that it uses.
@@ -96,7 +100,11 @@ impl Program {
             [first, bytes, Datum::Zero(16), second]
         };
         let data = define_global(&mut module, "data", Global::variable(region()));
-        let constants = define_global(&mut module, "constants", Global::constant(region()));
+        let contents = region();
+        let constants =
+            if rng.one_in(2) { Global::constant(contents) } else { Global::variable(contents) };
+        let constants = define_global(&mut module, "constants", constants);
+        let helper = helper::define(&mut module, rng);
         let pointer = Datum::Address(data, rng.below(REACH));
         let cursor = define_global(&mut module, "cursor", Global::variable([pointer]));
         let checksum = define_global(&mut module, "checksum", Global::variable([Datum::Zero(8)]));
@@ -108,6 +116,7 @@ impl Program {
             constants,
             cursor,
             checksum,
+            helper,
             callees: Vec::new(),
             may_trap,
             types,

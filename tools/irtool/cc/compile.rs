@@ -131,6 +131,7 @@ impl Compiler {
         let mut options = CodeOptions::default();
         options.target = Some(target);
         options.cpu = (target == Architecture::X86_64).then_some(remains.cpu);
+        options.sibling_calls = job.level() == "2";
         let output = Output::open(job.output())?;
         if job.has("-emit-obj") {
             let object = ObjectFile::new(&module, &options).map_err(Stop::refused)?;

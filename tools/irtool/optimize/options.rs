@@ -108,7 +108,9 @@ impl Options {
 
     /// The settings for `-emit=asm` and `-emit=obj`.
     pub fn code_options(&self) -> CodeOptions {
-        self.machine.code_options(self.run.baseline_cpu)
+        let mut options = self.machine.code_options(self.run.baseline_cpu);
+        options.sibling_calls = self.passes.has_full_preset();
+        options
     }
 
     /// Refuses a `-target` or `-mcpu` that does not suit the rest. A report shows machine code too.

@@ -53,6 +53,12 @@ impl Passes {
         }
     }
 
+    /// Whether they name `-O2`, or a level that is the same.
+    pub fn has_full_preset(&self) -> bool {
+        let text = self.text().unwrap_or_default();
+        ["2", "3", "s", "z"].iter().any(|level| text.contains(&format!("default<O{level}>")))
+    }
+
     fn text(&self) -> Result<String, Failure> {
         match (&self.level, &self.passes) {
             (Some(level), Some(passes)) => Err(Failure::usage(format!(

@@ -23,7 +23,7 @@ pub(crate) enum Inst {
     },
     /// `[result]`. Zero is made with `xor`, so no flags may be live across this.
     Constant(u64),
-    /// `[rax, rdx]`: `cdq` or `cqo`.
+    /// `[rax, rax, rdx]`: `cdq` or `cqo`.
     SpreadSign(Size),
     /// `[x, result]`, in one register.
     Bswap(Size),

@@ -238,6 +238,7 @@ impl<'a> Body<'a> {
             "load" => self.load(),
             "store" => self.store().map(done),
             "br" => self.branch().map(done),
+            "call" if self.unit.keeps_frames => self.call_from_frame(),
             "call" => self.call(),
             "alloca" => self.alloca(),
             "phi" => self.phi(),

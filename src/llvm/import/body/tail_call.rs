@@ -36,12 +36,23 @@ impl Body<'_> {
         let is_required = marker == "musttail";
         let is_guaranteed = is_required || marker == "tail" && self.cursor.word() == "tailcc";
         (self.tail_calls.may_forward, self.emit.last_call) = (is_required, None);
-        let result = self.call();
+        let keeps_frame = marker == "notail" || self.unit.keeps_frames && !is_guaranteed;
+        let result = if keeps_frame { self.call_from_frame() } else { self.call() };
         self.tail_calls.may_forward = false;
         let result = result?;
         if let Some(call) = self.emit.last_call.filter(|_| is_guaranteed) {
             self.tail_calls.latest =
                 Some(Candidate { call, result: result.parts.clone(), is_required });
+        }
+        Ok(result)
+    }
+
+    /// A `barrier` after the call keeps the backend from making it a jump.
+    pub(super) fn call_from_frame(&mut self) -> Result<Operand> {
+        self.emit.last_call = None;
+        let result = self.call()?;
+        if self.emit.last_call.is_some() {
+            self.emit.build().effect(crate::ir::Op::Barrier, &[]);
         }
         Ok(result)
     }

@@ -295,16 +295,17 @@ impl Lower<'_> {
             self.alu(Alu::Or, size, differs, next);
             self.selector.emit(TrapIf(Condition::EQUAL, Trap::DivisionOverflow), []);
         }
-        let (kind, high) = if signed {
-            let high = self.selector.temp(RegClass::Int);
-            let operands =
-                [Operand::reg_fixed_use(dividend, RAX), Operand::reg_fixed_def(high, RDX)];
+        let (kind, [low, high]) = if signed {
+            // With the low half as a result, it is sure to be found in place.
+            let [low, high] = [(); 2].map(|()| self.selector.temp(RegClass::Int));
+            let results = [Operand::reg_fixed_def(low, RAX), Operand::reg_fixed_def(high, RDX)];
+            let operands = [Operand::reg_fixed_use(dividend, RAX), results[0], results[1]];
             self.selector.emit(Inst::SpreadSign(size), operands);
-            (extension::IDIV, high)
+            (extension::IDIV, [low, high])
         } else {
-            (extension::DIV, self.constant(0))
+            (extension::DIV, [dividend, self.constant(0)])
         };
-        self.double_width(kind, size, dividend, Some(high), divisor.into())
+        self.double_width(kind, size, low, Some(high), divisor.into())
     }
 
     fn shift(&mut self, shift: Shift, ty: Type, x: Value, count: Value) -> VReg {
