@@ -9,7 +9,9 @@ pub use crate::exec::aot::{ObjectFile, check_code_options, function_assembly};
 #[cfg(feature = "exec")]
 pub use crate::exec::codegen::{Convention, Location};
 #[cfg(feature = "exec")]
-pub use crate::exec::engine::{add_with_libraries, leave_exceptions_uncaught, optimize_as_it_runs};
+pub use crate::exec::engine::{
+    add_with_libraries, group_unwind_tables, leave_exceptions_uncaught, optimize_as_it_runs,
+};
 #[cfg(feature = "exec")]
 pub use crate::exec::feedback::use_profile;
 #[cfg(feature = "exec")]

@@ -115,8 +115,10 @@ fn simplify(func: &mut Function, cx: &mut Context) {
     simplifycfg::simplify(func, cx, false, false);
     cse::eliminate(func, cx, |_, _| false);
     fold::fold(func, cx);
-    if func.blocks().nth(1).is_some() {
-        correlate::correlate(func, cx);
+    if func.blocks().nth(1).is_some() && plan::knob(3) < 2 {
+        if plan::knob(3) < 1 {
+            correlate::correlate(func, cx);
+        }
         simplifycfg::simplify(func, cx, true, false);
     }
 }

@@ -21,6 +21,17 @@ const MAX_CALLEE: usize = 16;
 const HINTED: usize = 2;
 const ONLY_CALL: usize = 3;
 
+pub fn knob(index: usize) -> usize {
+    static K: std::sync::LazyLock<Vec<usize>> = std::sync::LazyLock::new(|| {
+        std::env::var("K")
+            .unwrap_or("1,0,3,0".into())
+            .split(',')
+            .map(|it| it.parse().unwrap())
+            .collect()
+    });
+    K[index]
+}
+
 /// Why a call stays.
 enum Refusal {
     Because(&'static str),
@@ -200,15 +211,15 @@ impl<'a> Planner<'a> {
             _ if site.attrs().contains(Attrs::COLD) => 0,
             _ if site.callee == site.caller => return self.threshold.saturating_mul(2),
             ..0.002 => 0,
-            ..0.2 if !site.is_in_loop() => 1,
+            ..0.2 if knob(0) > 0 && !site.is_in_loop() => 1,
             ..0.2 => 2,
-            ..0.4 if !site.is_in_loop() => 2,
+            ..0.4 if knob(0) > 1 && !site.is_in_loop() => 2,
             ..2.0 => 4,
             ..16.0 => 12,
             _ => 18,
         };
         let hinted = if site.attrs().contains(Attrs::INLINE) { HINTED } else { 1 };
-        let only = if self.called_once.contains(site.callee) { ONLY_CALL } else { 1 };
+        let only = if self.called_once.contains(site.callee) { knob(2) } else { 1 };
         self.threshold.saturating_mul(halves * hinted * only) / 2
     }
 
@@ -216,7 +227,8 @@ impl<'a> Planner<'a> {
     fn may_bring_more(&self, site: &Site) -> bool {
         let body = &self.summaries[site.callee];
         let is_forced = site.attrs().contains(Attrs::ALWAYS_INLINE);
-        body.has_calls && (body.calls_through_pointer || is_forced || site.is_in_loop())
+        body.has_calls
+            && (knob(1) > 0 || body.calls_through_pointer || is_forced || site.is_in_loop())
     }
 }
 

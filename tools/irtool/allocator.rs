@@ -49,17 +49,3 @@ fn or_fail(block: *mut u8, size: usize) -> *mut u8 {
 fn out_of_memory(size: usize) -> ! {
     crate::signals::fail(format_args!("out of memory: cannot allocate {size} bytes"))
 }
-
-/// Asks for huge pages from now on. They save a tenth of the time to compile a large module, in page
-/// faults, and take half as much memory again.
-pub fn prefer_speed() {
-    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-    {
-        const HUGE_PAGE: usize = 2 << 20;
-        /// What mimalloc has reserved, from about the address of an early block on.
-        const ARENA: usize = 1 << 30;
-        let start = std::ptr::from_ref(&*Box::new(0u8)).addr().next_multiple_of(HUGE_PAGE);
-        // SAFETY: this advice changes the contents of no page, whoever owns it.
-        unsafe { libc::madvise(start as *mut _, ARENA - 2 * HUGE_PAGE, libc::MADV_HUGEPAGE) };
-    }
-}

@@ -147,8 +147,10 @@ pub fn load(
     module: Module,
     libraries: &[PathBuf],
     options: EngineOptions,
+    profile_delay: Option<Duration>,
 ) -> irtool::Result<Engine> {
     let mut engine = Engine::with_options(options)?;
+    profile_delay.inspect(|&delay| irtool::unstable::optimize_as_it_runs(&engine, delay));
     // SAFETY: whoever asks the command to run a program vouches for it, and for its libraries.
     unsafe { irtool::unstable::add_with_libraries(&mut engine, module, libraries) }.map(|()| engine)
 }
@@ -161,14 +163,10 @@ pub fn run(job: Job, options: &Options) -> Result<ExitCode, Failure> {
     let mut settings = options.engine_options(deferred, &registry)?;
     settings.debug = debug;
     settings.log_traces |= page.is_some();
+    let delay = has_spare_thread.then(|| Duration::from_millis(options.profile_delay));
+    irtool::unstable::group_unwind_tables();
     // The process is about to end, and C's streams may still point into the program's memory.
-    let mut engine = ManuallyDrop::new(load(module, &options.dlopen, settings)?);
-    if has_spare_thread {
-        irtool::unstable::optimize_as_it_runs(
-            &engine,
-            Duration::from_millis(options.profile_delay),
-        );
-    }
+    let mut engine = ManuallyDrop::new(load(module, &options.dlopen, settings, delay)?);
     crate::signals::prepare_for_program();
     let outcome = match &options.entry {
         Some(name) => {

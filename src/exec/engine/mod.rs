@@ -374,8 +374,14 @@ pub fn leave_exceptions_uncaught(engine: &Engine) {
     engine.runtime.program.process.host_catches.store(false, std::sync::atomic::Ordering::Relaxed);
 }
 
-/// Has `auto` compile hot functions again with what it has seen of them, from the `delay` on. No function may
-/// be replaced or removed afterwards, and the engine is never freed.
+/// Makes exceptions quicker with the unwinder of GCC 12 and before, and leaks a few words for each function that
+/// is compiled. No other thread may be using an engine.
+pub fn group_unwind_tables() {
+    super::system::group_unwind_tables();
+}
+
+/// Has `auto` compile hot functions again with what it has seen of them, from the `delay` on. It must have no
+/// module yet. No function may be replaced or removed afterwards, and the engine is never freed.
 pub fn optimize_as_it_runs(engine: &Engine, delay: std::time::Duration) {
     engine.runtime.start_optimizer(delay);
 }

@@ -6,12 +6,14 @@
 
 mod calls;
 mod counters;
+mod osr;
 mod stored;
 mod weights;
 
 use std::sync::LazyLock;
 
 pub(super) use counters::Counters;
+pub(super) use osr::Handover;
 pub use stored::use_profile;
 
 use crate::Result;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use super::{Entry, Origin, Program, Unit};
 use crate::exec::EngineKind;
 use crate::exec::codegen::CallPlan;
-use crate::exec::feedback::Counters;
+use crate::exec::feedback::{Counters, Handover};
 use crate::exec::system::{Code, aside, lock};
 use crate::ir::{Function, Id, Linkage, Signature, Symbol, Symbols};
 use crate::{Error, Result};
@@ -22,6 +22,8 @@ pub(crate) struct Body {
     pub(super) code: OnceLock<Result<Arc<Code>>>,
     /// What that code counts in, if the engine profiles.
     pub counters: OnceLock<Box<Counters>>,
+    /// Where that code can leave its dispatch loop, if the engine compiles hot code again.
+    pub handover: OnceLock<Option<Box<Handover>>>,
     /// Held by the bodies that can be called from outside the unit.
     internals: Option<Arc<Internals>>,
 }
@@ -75,6 +77,7 @@ impl Body {
             has_tail_calls: AtomicBool::new(false),
             code: OnceLock::new(),
             counters: OnceLock::new(),
+            handover: OnceLock::new(),
             internals,
         })
     }

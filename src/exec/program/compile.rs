@@ -7,7 +7,7 @@ use super::{Body, Definition, Origin, Program, Unit};
 use crate::exec::EngineOptions;
 use crate::exec::aot::DebuggerImage;
 use crate::exec::codegen::{self, Reference};
-use crate::exec::feedback::Counters;
+use crate::exec::feedback::{Counters, Handover};
 use crate::exec::system::{Code, CodeInfo, CodeKind, Places};
 use crate::ir::{Function, Symbols};
 use crate::{Error, Result};
@@ -31,16 +31,24 @@ impl Program {
             before(&ir.func);
             let counters = || body.counters.get_or_init(|| Box::new(Counters::new(&ir.func)));
             let counting = self.options.profile.then(|| counters().instrument(&ir.func));
+            let changed =
+                counting.or_else(|| Some(self.handover(body, &ir.func)?.with_exit(&ir.func)));
             let code =
-                self.install_function(counting.as_ref().unwrap_or(&ir.func), body, &ir.origin)?;
+                self.install_function(changed.as_ref().unwrap_or(&ir.func), body, &ir.origin)?;
             self.stats().functions_compiled += 1;
             Ok(Arc::new(code))
         };
         body.code.get_or_init(compile).as_ref().map_err(Error::clone)?;
-        if !self.options.profile && !self.keeps_ir.load(Ordering::Relaxed) {
+        if !self.options.profile && !self.recompiles.load(Ordering::Relaxed) {
             body.forget_ir();
         }
         Ok(())
+    }
+
+    /// Where `func`, the IR of `body`, is to look for better code.
+    pub fn handover<'a>(&self, body: &'a Body, func: &Function) -> Option<&'a Handover> {
+        let find = || self.recompiles.load(Ordering::Relaxed).then(|| Handover::find(func))?;
+        body.handover.get_or_init(|| find().map(Box::new)).as_deref()
     }
 
     /// Compiles and publishes one form of `body`.

@@ -65,8 +65,8 @@ pub(super) struct Program {
     pub startup: Startup,
     /// Set once a module needs `native` in place of `auto`.
     is_native: AtomicBool,
-    /// Whether a function's IR stays when it has machine code.
-    pub keeps_ir: AtomicBool,
+    /// Whether hot code is compiled again, for which a function's IR stays.
+    pub recompiles: AtomicBool,
     /// Counts the changes after which what was derived from the program may be out of date.
     generation: AtomicU64,
     tables: Mutex<Tables>,
@@ -103,7 +103,7 @@ impl Program {
             process: Process::new(dispatcher.clone()),
             startup: Startup::default(),
             is_native: AtomicBool::new(false),
-            keeps_ir: AtomicBool::new(false),
+            recompiles: AtomicBool::new(false),
             generation: AtomicU64::new(0),
             tables: Mutex::default(),
             #[cfg(backend)]

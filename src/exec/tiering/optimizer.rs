@@ -1,9 +1,9 @@
 //! Compiling hot functions again, with what they have been seen to do.
 //!
 //! Ordinary code counts nothing, so a short run pays nothing. In a longer one, a thread of the engine gives each
-//! function a twin that counts, and lets the calls go to the twins for a few milliseconds now and then. Each time
+//! function a twin that counts, and lets the calls go to the twins for a millisecond now and then. Each time
 //! that the program's age has doubled, it hands the counts to [`feedback`]. A call that is under way stays in the
-//! code in which it began, so no code is ever freed here.
+//! code in which it began, unless that has a [`Handover`]. So no code is ever freed here.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -11,34 +11,38 @@ use std::sync::atomic::Ordering;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
 use super::Runtime;
 use crate::Result;
 use crate::exec::EngineKind;
-use crate::exec::feedback::{self, Counters, Observed};
+use crate::exec::feedback::{self, Counters, Handover, Observed};
 use crate::exec::program::{Body, Ir, Program};
 use crate::exec::system::{Code, aside};
 use crate::ir::{Function, Module, Symbol, Symbols};
 use crate::signals::without_signals;
 
 /// So many windows open while the program's age doubles. Each is this share of the first delay.
-const WINDOWS: u32 = 8;
-const WINDOW_SHARE: u32 = 50;
+const WINDOWS: u32 = 16;
+const WINDOW_SHARE: u32 = 250;
 
 /// The age, in first delays, after which a program is left alone.
 const MAX_AGE: u32 = 1024;
 
 struct Optimizer<'a> {
     program: &'a Program,
-    /// The functions of the first module that has run as machine code.
-    watched: FxHashMap<Symbol, Watched>,
+    /// The functions that have run as machine code, of the first module that has any.
+    known: FxHashSet<Symbol>,
+    watched: Vec<Watched>,
+    retired: Vec<Watched>,
     replaced: Vec<Code>,
 }
 
+/// A function, or the rest of one from its dispatch loop on.
 struct Watched {
     body: Arc<Body>,
     ir: Arc<Ir>,
+    rest: Option<Function>,
     counters: Counters,
     counting: Code,
     seen: Observed,
@@ -53,11 +57,13 @@ impl Runtime {
         else {
             return;
         };
-        self.program.keeps_ir.store(true, Ordering::Relaxed);
+        self.program.recompiles.store(true, Ordering::Relaxed);
         let work = move || {
             let mut optimizer = Optimizer {
                 program: &runtime.program,
-                watched: FxHashMap::default(),
+                known: FxHashSet::default(),
+                watched: Vec::new(),
+                retired: Vec::new(),
                 replaced: Vec::new(),
             };
             // If it fails, the program goes on with the code that it has.
@@ -84,100 +90,126 @@ impl Optimizer<'_> {
                 self.sample(delay / WINDOW_SHARE);
                 sleep(next.saturating_duration_since(Instant::now()));
             }
+            self.retired.extend(self.watched.extract_if(.., |it| it.has_only_long_calls()));
             self.improve()?;
         }
         Ok(())
     }
 
     fn watch_new_code(&mut self) -> Result<()> {
-        let program = self.program;
-        for body in aside(|| program.bodies()) {
-            let is_akin = self
-                .watched
-                .values()
-                .next()
-                .is_none_or(|it| Arc::ptr_eq(&it.body.unit, &body.unit));
-            let Some(best) =
-                body.start().filter(|_| is_akin && !self.watched.contains_key(&body.symbol))
-            else {
-                continue;
-            };
-            let Some(ir) = aside(|| program.optimize(&body, |_| {}))? else { continue };
-            let counters = Counters::new(&ir.func);
-            let counting = aside(|| {
-                program.install_function(&counters.instrument(&ir.func), &body, &ir.origin)
-            })?;
-            let seen = Observed::default();
-            self.watched.insert(
-                body.symbol,
-                Watched { body, ir, counters, counting, seen, best, known_blocks: 0 },
-            );
+        for body in aside(|| self.program.bodies()) {
+            let is_akin =
+                self.watched.first().is_none_or(|it| Arc::ptr_eq(&it.body.unit, &body.unit));
+            if let Some(start) = body.start().filter(|_| is_akin && self.known.insert(body.symbol))
+            {
+                aside(|| self.watch(body, start))?;
+            }
         }
         Ok(())
     }
 
-    /// A function that has never been seen to run keeps its twin, since its calls may be few and long.
-    fn sample(&mut self, window: Duration) {
-        for it in self.watched.values() {
-            it.counters.clear();
-            it.lead_to(it.counting.addresses().start);
+    fn watch(&mut self, body: Arc<Body>, start: usize) -> Result<()> {
+        let Some(ir) = self.program.optimize(&body, |_| {})? else { return Ok(()) };
+        let install = |func: &Function| self.program.install_function(func, &body, &ir.origin);
+        let mut forms = vec![(None, start)];
+        if let Some(handover) = self.program.handover(&body, &ir.func) {
+            let rest = handover.rest(&ir.func, &ir.origin.symbols);
+            let code = install(&rest)?;
+            forms.push((Some(rest), code.addresses().start));
+            self.replaced.push(code);
         }
+        for (rest, best) in forms {
+            let func = rest.as_ref().unwrap_or(&ir.func);
+            let counters = Counters::new(func);
+            let counting = install(&counters.instrument(func))?;
+            let (body, ir, seen) = (body.clone(), ir.clone(), Observed::default());
+            self.watched.push(Watched {
+                body,
+                ir,
+                rest,
+                counters,
+                counting,
+                seen,
+                best,
+                known_blocks: 0,
+            });
+        }
+        Ok(())
+    }
+
+    fn sample(&mut self, window: Duration) {
+        self.watched.iter().for_each(|it| it.counters.clear());
+        self.watched.iter().for_each(|it| it.lead_to(it.counting.addresses().start));
         sleep(window);
-        for it in self.watched.values_mut() {
+        self.watched.iter().for_each(|it| it.lead_to(it.best));
+        for it in &mut self.watched {
             it.counters
                 .add_to(&mut it.seen, |address| self.program.symbol_at(address, &it.body.unit));
-            if it.has_run() {
-                it.lead_to(it.best);
-            }
         }
     }
 
     fn improve(&mut self) -> Result<()> {
-        let mut running: Vec<_> = self.watched.values().filter(|it| it.has_run()).collect();
-        running.sort_unstable_by_key(|it| it.body.symbol);
+        let mut running: Vec<_> =
+            self.watched.iter_mut().filter(|it| it.blocks_seen() > 0).collect();
         let Some(first) = running.first().filter(|_| running.iter().any(|it| it.has_news())) else {
             return Ok(());
         };
-        let symbols = first.ir.origin.symbols.clone();
-        let mut module = Module::declaring(Symbols::clone(&symbols));
-        running.iter().try_for_each(|it| module.define_function(it.ir.func.clone()).map(drop))?;
-        let mut observed: Vec<_> =
-            running.iter().map(|it| (it.body.symbol, it.seen.clone())).collect();
+        let mut module = Module::declaring(Symbols::clone(&first.ir.origin.symbols));
+        let observed = running.iter().map(|it| Ok((it.add_to(&mut module)?, it.seen.clone())));
+        let mut observed = observed.collect::<Result<Vec<_>>>()?;
         for symbol in aside(|| feedback::guide(&mut module, &mut observed))? {
-            if let Some(func) =
-                module.take_function(symbol).filter(|_| self.watched[&symbol].has_news())
-            {
-                aside(|| self.replace(symbol, func, &symbols))?;
+            let index = observed.iter().position(|it| it.0 == symbol).expect("it has counts");
+            if let Some(func) = module.take_function(symbol).filter(|_| running[index].has_news()) {
+                self.replaced.push(aside(|| running[index].replace(func, self.program))?);
             }
         }
-        Ok(())
-    }
-
-    fn replace(&mut self, symbol: Symbol, mut func: Function, symbols: &Symbols) -> Result<()> {
-        let watched = self.watched.get_mut(&symbol).expect("it has counts");
-        feedback::finish(&mut func, symbols)?;
-        func.verify(symbols)?;
-        let code = self.program.install_function(&func, &watched.body, &watched.ir.origin)?;
-        watched.best = code.addresses().start;
-        watched.known_blocks = watched.blocks_seen();
-        watched.lead_to(watched.best);
-        self.replaced.push(code);
-        self.program.stats().functions_reoptimized += 1;
         Ok(())
     }
 }
 
 impl Watched {
+    fn func(&self) -> &Function {
+        self.rest.as_ref().unwrap_or(&self.ir.func)
+    }
+
+    fn add_to(&self, module: &mut Module) -> Result<Symbol> {
+        let mut func = self.func().clone();
+        if self.rest.is_some() {
+            func.rename(&module.unused_name(func.name()));
+        }
+        module.define_function(func)
+    }
+
+    fn replace(&mut self, mut func: Function, program: &Program) -> Result<Code> {
+        feedback::finish(&mut func, &self.ir.origin.symbols)?;
+        func.verify(&self.ir.origin.symbols)?;
+        let code = program.install_function(&func, &self.body, &self.ir.origin)?;
+        self.best = code.addresses().start;
+        self.known_blocks = self.blocks_seen();
+        self.lead_to(self.best);
+        program.stats().functions_reoptimized += 1;
+        Ok(code)
+    }
+
     fn lead_to(&self, code: usize) {
-        self.body.entry().stub.lead_to(Some(code));
+        match self.handover().filter(|_| self.rest.is_some()) {
+            Some(handover) => handover.lead_to(code),
+            None => self.body.entry().stub.lead_to(Some(code)),
+        }
+    }
+
+    fn handover(&self) -> Option<&Handover> {
+        self.body.handover.get()?.as_deref()
+    }
+
+    /// Such calls are better off in the rest, where they can still be reached.
+    fn has_only_long_calls(&self) -> bool {
+        let calls = self.seen.blocks[self.ir.func.entry()];
+        self.rest.is_none() && self.handover().is_some() && calls < WINDOWS.into()
     }
 
     fn blocks_seen(&self) -> usize {
-        self.ir.func.blocks().filter(|&block| self.seen.blocks[block] > 0).count()
-    }
-
-    fn has_run(&self) -> bool {
-        self.ir.func.blocks().any(|block| self.seen.blocks[block] > 0)
+        self.func().blocks().filter(|&block| self.seen.blocks[block] > 0).count()
     }
 
     /// Whether it has taken paths that its best code holds to be rare.

@@ -198,7 +198,10 @@ fn make(runtime: &Runtime, body: &Arc<Body>) -> Result<Option<Rc<Bytecode>>> {
     let wish = |func: &Function| runtime.ahead.wish_for_callees(Work::Optimize, body, func);
     let Some(ir) = program.optimized(body, wish)? else { return Ok(None) };
     // The VM, and so a trace, would take vectors apart.
-    let needs_machine_code = || cannot_leave_the_vm(&ir.func) || ir.func.has_vectors();
+    let has_vectors = || ir.func.has_vectors();
+    // A dispatch loop would end as one large trace, which nothing could replace while it runs.
+    let dispatches = || program.handover(body, &ir.func).is_some();
+    let needs_machine_code = || cannot_leave_the_vm(&ir.func) || has_vectors() || dispatches();
     if program.options.kind.compiles_functions() && needs_machine_code() {
         return Ok(None);
     }

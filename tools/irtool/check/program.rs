@@ -106,7 +106,7 @@ impl World {
 
     pub fn engine(&self, module: Module, mut options: EngineOptions) -> Result<Engine> {
         options.trace_threshold = self.trace_threshold.unwrap_or(options.trace_threshold);
-        crate::run::load(module, &self.libraries, options)
+        crate::run::load(module, &self.libraries, options, None)
     }
 
     /// Runs a case in this process.

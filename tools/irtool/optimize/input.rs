@@ -38,11 +38,6 @@ pub fn read(
     Ok((module, language))
 }
 
-pub fn is_large(paths: &[PathBuf]) -> bool {
-    const LARGE: u64 = 256 << 10;
-    paths.iter().filter_map(|path| path.metadata().ok()).map(|it| it.len()).sum::<u64>() >= LARGE
-}
-
 /// What the program is called, in its `argv[0]`.
 pub fn first_name(paths: &[PathBuf]) -> Cow<'_, str> {
     name(first(paths))

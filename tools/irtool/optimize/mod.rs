@@ -72,12 +72,6 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
     options.check_side_files()?;
     let profile = options.profile_use.as_deref().map(Profile::read).transpose()?;
 
-    let makes_code = options.run.wanted() || matches!(format, Some(Format::Obj | Format::Asm));
-    if makes_code && input::is_large(&options.inputs) {
-        #[cfg(unix)]
-        crate::allocator::prefer_speed();
-    }
-
     let start = Instant::now();
     let (module, language) =
         input::read(&options.inputs, options.machine.target, options.purpose())?;

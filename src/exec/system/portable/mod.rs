@@ -105,6 +105,8 @@ pub(super) unsafe fn call_catching(
 
 pub(crate) fn enable_unwinding() {}
 
+pub(crate) fn group_unwind_tables() {}
+
 pub(crate) fn with_code_at<T>(_address: usize, _look: impl FnOnce(&CodeInfo) -> T) -> Option<T> {
     None
 }

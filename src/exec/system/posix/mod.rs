@@ -27,6 +27,7 @@ mod stub;
 mod thread_end;
 mod threads;
 mod thunk;
+mod unwind_groups;
 mod unwind_table;
 mod visit;
 mod words;
@@ -50,6 +51,7 @@ pub(crate) use thread_end::forget_thread_destructors;
 pub(super) use thread_end::{release_table_at_thread_end, run_thread_destructors};
 pub(crate) use threads::enter_by_address;
 pub(crate) use thunk::{InRegisters, thunk};
+pub(crate) use unwind_groups::group_unwind_tables;
 pub(crate) use visit::{Epoch, Visit, has_room, oldest_other_visit, own_frames, release_stack};
 pub(crate) use words::{Arguments, Returned, fits_in_registers};
 

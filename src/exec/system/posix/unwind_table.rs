@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use gimli::write::{self, Address, EndianVec};
 
+use super::unwind_groups;
 use crate::exec::codegen::{self, Cfi, Described, EhFrame, HandlerTable, Machine};
 use crate::ir::Symbol;
 
@@ -21,8 +22,8 @@ unsafe extern "C" {
 pub(super) struct UnwindTable {
     pub cfi: Cfi,
     handlers: Option<Box<[u8]>>,
-    /// While the unwinder has it: a common entry, the function's, and a zero.
-    registered: Option<Box<[u8]>>,
+    /// While the unwinder has it: the code's start, and a section of a common entry, the function's, and a zero.
+    registered: Option<(usize, Box<[u8]>)>,
 }
 
 /// Says whether this is the first time. The caller then registers the tables that exist.
@@ -56,8 +57,11 @@ impl UnwindTable {
     pub fn register(&mut self, start: usize, end: usize) {
         if self.registered.is_none() {
             let section = self.eh_frame(start, end);
-            // SAFETY: the bytes are well formed, and are deregistered before they are freed.
-            unsafe { __register_frame(own_entry(self.registered.insert(section))) };
+            let entry = own_entry(&self.registered.insert((start, section)).1);
+            if !unwind_groups::set_member(start, entry, true) {
+                // SAFETY: the bytes are well formed, and are deregistered before they are freed.
+                unsafe { __register_frame(entry) };
+            }
         }
     }
 
@@ -77,7 +81,9 @@ impl UnwindTable {
 
 impl Drop for UnwindTable {
     fn drop(&mut self) {
-        if let Some(section) = &self.registered {
+        if let Some((start, section)) = &self.registered
+            && !unwind_groups::set_member(*start, own_entry(section), false)
+        {
             // SAFETY: this is what was registered.
             unsafe { __deregister_frame(own_entry(section)) };
         }
