@@ -37,7 +37,7 @@ impl FunctionPass for Correlate {
 }
 
 /// The blocks that it cuts off stay.
-pub(super) fn correlate(func: &mut Function, cx: &mut Context) {
+fn correlate(func: &mut Function, cx: &mut Context) {
     let mut facts =
         Facts { orders: ScopedMap::new(), bounds: ScopedMap::new(), zeros: ScopedMap::new() };
     let mut settled = Vec::new();

@@ -21,7 +21,7 @@ mod unwind;
 use irtool::prelude::*;
 use irtool::transform::isolate_invokes;
 
-use super::{correlate, cse, fold, simplifycfg, sroa};
+use super::{cse, fold, simplifycfg, sroa};
 use plan::Planner;
 use study::{Outline, Summary};
 
@@ -115,10 +115,4 @@ fn simplify(func: &mut Function, cx: &mut Context) {
     simplifycfg::simplify(func, cx, false, false);
     cse::eliminate(func, cx, |_, _| false);
     fold::fold(func, cx);
-    if func.blocks().nth(1).is_some() && plan::knob(3) < 2 {
-        if plan::knob(3) < 1 {
-            correlate::correlate(func, cx);
-        }
-        simplifycfg::simplify(func, cx, true, false);
-    }
 }

@@ -19,18 +19,7 @@ const MAX_RECURSIVE_FRAME: u64 = 1_024;
 const MAX_CALLEE: usize = 16;
 /// What `inline` in the source multiplies the limit by, and what being the only call does.
 const HINTED: usize = 2;
-const ONLY_CALL: usize = 3;
-
-pub fn knob(index: usize) -> usize {
-    static K: std::sync::LazyLock<Vec<usize>> = std::sync::LazyLock::new(|| {
-        std::env::var("K")
-            .unwrap_or("1,0,3,0".into())
-            .split(',')
-            .map(|it| it.parse().unwrap())
-            .collect()
-    });
-    K[index]
-}
+const ONLY_CALL: usize = 6;
 
 /// Why a call stays.
 enum Refusal {
@@ -102,7 +91,7 @@ impl<'a> Planner<'a> {
     }
 
     fn max_size(&self, callee: Symbol) -> usize {
-        let bonus = if self.called_once.contains(callee) { HINTED * ONLY_CALL } else { 1 };
+        let bonus = if self.called_once.contains(callee) { ONLY_CALL } else { 1 };
         match self.forced.contains(callee) {
             true => usize::MAX,
             false => self.threshold.max(1).saturating_mul(MAX_CALLEE * bonus),
@@ -138,7 +127,7 @@ impl<'a> Planner<'a> {
                 .map_or(Ok(()), |it| Err(Refusal::Because(it)));
             let verdict = verdict.and_then(|()| self.judge(&site, &choice.total)).map(|growth| {
                 choice.total = choice.total.with(&self.summaries[callee], growth);
-                choice.brings_calls |= self.may_bring_more(&site);
+                choice.brings_calls |= self.summaries[callee].has_calls;
             });
             choice.verdicts.push((call, callee, verdict));
         }
@@ -187,7 +176,7 @@ impl<'a> Planner<'a> {
         {
             return Ok(growth);
         }
-        let limit = self.limit(site);
+        let limit = self.threshold.saturating_mul(self.worth(site));
         if growth > limit && growth / 8 < limit.max(self.threshold) {
             let callee = site.module.function(site.callee).expect("it has a body");
             growth = size::at_call(callee, site.func, site.call, site.module.symbols())
@@ -204,31 +193,19 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// The most that a copy may add here.
-    fn limit(&self, site: &Site) -> usize {
-        let block = site.func.block_of(site.call);
-        let halves = match site.func.frequencies().of(block) {
+    /// How many times the threshold a copy may add here.
+    fn worth(&self, site: &Site) -> usize {
+        let by_heat = match site.func.frequencies().of(site.func.block_of(site.call)) {
             _ if site.attrs().contains(Attrs::COLD) => 0,
-            _ if site.callee == site.caller => return self.threshold.saturating_mul(2),
+            _ if site.callee == site.caller => return 2,
             ..0.002 => 0,
-            ..0.2 if knob(0) > 0 && !site.is_in_loop() => 1,
-            ..0.2 => 2,
-            ..0.4 if knob(0) > 1 && !site.is_in_loop() => 2,
-            ..2.0 => 4,
-            ..16.0 => 12,
-            _ => 18,
+            ..0.2 => 1,
+            ..2.0 => 2,
+            ..16.0 => 6,
+            _ => 9,
         };
         let hinted = if site.attrs().contains(Attrs::INLINE) { HINTED } else { 1 };
-        let only = if self.called_once.contains(site.callee) { knob(2) } else { 1 };
-        self.threshold.saturating_mul(halves * hinted * only) / 2
-    }
-
-    /// Whether the calls that have stayed in the callee may be judged otherwise in the copy.
-    fn may_bring_more(&self, site: &Site) -> bool {
-        let body = &self.summaries[site.callee];
-        let is_forced = site.attrs().contains(Attrs::ALWAYS_INLINE);
-        body.has_calls
-            && (knob(1) > 0 || body.calls_through_pointer || is_forced || site.is_in_loop())
+        by_heat * hinted * if self.called_once.contains(site.callee) { ONLY_CALL } else { 1 }
     }
 }
 
@@ -242,10 +219,6 @@ struct Site<'a> {
 }
 
 impl Site<'_> {
-    fn is_in_loop(&self) -> bool {
-        self.func.loops().innermost(self.func.block_of(self.call)).is_some()
-    }
-
     fn attrs(&self) -> Attrs {
         self.func.op(self.call).attrs() | self.module.symbols()[self.callee].attrs()
     }
