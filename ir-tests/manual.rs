@@ -55,6 +55,9 @@ fn every_command_succeeds() {
         let needs_more = line.contains("-load-pass-plugin") || line.contains("python3");
         let Some(arguments) = arguments(line).filter(|_| !needs_more) else { continue };
         let folder = folder_for(&arguments);
+        if let Some(file) = arguments.iter().find_map(|it| it.strip_prefix("-profile-use=")) {
+            folder.run(&format!("-O2 program.ll -profile-json={file}"), 0);
+        }
         let mut command = folder.command("");
         command.args(&arguments).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let child = command.spawn().unwrap();

@@ -60,8 +60,8 @@ fn the_programs_reach_every_pass_of_the_preset() {
                 pass.counters.iter().map(|it| it.1).sum::<u64>();
         }
     }
-    // They call no function of the C library that it knows.
-    counts.remove("libcalls");
+    // They call no function that `libcalls` knows, and the other two count nothing.
+    counts.retain(|name, _| !["libcalls", "to-ssa", "expand-fused"].contains(&name.as_str()));
     assert!(counts.values().all(|&count| count > 0), "{counts:#?}");
 }
 

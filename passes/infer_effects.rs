@@ -8,7 +8,7 @@
 //! trip count, and whose callees have made the promise first. A body without a `ret` is `noreturn`.
 
 use irtool::analysis::{Evolution, Location};
-use irtool::ir::Passing;
+use irtool::ir::{Declaration, Passing};
 use irtool::prelude::*;
 
 /// How many levels of callers a finding reaches.
@@ -24,9 +24,9 @@ impl ModulePass for InferEffects {
     }
 
     fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> Result<()> {
-        let is_final = |&(symbol, _): &_| module.symbols()[symbol].linkage() != Linkage::Weak;
-        let mut pending: Vec<Symbol> = module.functions().filter(is_final).map(|it| it.0).collect();
+        let mut pending: Vec<Symbol> = module.functions().map(|it| it.0).collect();
         for _ in 0..MAX_ROUNDS {
+            pending.retain(|&it| body_tells_all(&module.symbols()[it]));
             let found = cx.in_parallel(pending, |it| {
                 Some((it, effects(module.function(it)?, module.symbols())?))
             });
@@ -44,10 +44,13 @@ impl ModulePass for InferEffects {
             let (symbols, functions) = module.functions_mut();
             let mark = |(symbol, func)| mark_calls(func, symbols, &gained).then_some(symbol);
             pending = cx.in_parallel(functions.collect(), mark).into_iter().flatten().collect();
-            pending.retain(|&it| symbols[it].linkage() != Linkage::Weak);
         }
         Ok(())
     }
+}
+
+fn body_tells_all(declared: &Declaration) -> bool {
+    declared.linkage() != Linkage::Weak && !declared.attrs().contains(Attrs::RETURNS_TWICE)
 }
 
 fn effects(func: &Function, symbols: &Symbols) -> Option<Attrs> {

@@ -131,5 +131,6 @@ fn make_constant(module: &mut Module, symbol: Symbol) -> Result<bool> {
     let Some(global) = global else { return Ok(false) };
     let constant =
         Global::constant(global.pieces().map(|(_, it)| it.clone())).with_align(global.align());
-    module.define_global(&declared.name().to_owned(), constant).map(|_| true)
+    let name = declared.name().to_owned();
+    module.define_global(&name, constant).map(|_| true)
 }

@@ -10,6 +10,8 @@ mod options;
 mod process;
 #[cfg(backend)]
 mod programs;
+#[cfg(backend)]
+mod recompiling;
 mod traps;
 #[cfg(backend)]
 mod vectors;

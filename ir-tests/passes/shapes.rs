@@ -57,6 +57,16 @@ pub const LINEAR: &[Shape] = &[
             |c#: %v# = udiv i64 $, %x\nstore i64 %v#, %p\njump done
             |done: %v = load i64 %p\nret i64 %v",
     },
+    // A sparse switch on a phi of as many constants.
+    Shape {
+        name: "states",
+        size: 20_000,
+        template: "switch i64 %x, done|, [#, s#]|
+            |s#: %state = copy i64 #00\njump choose
+            |choose: store volatile i64 %state, @state\nswitch i64 %state, done|, [#00, c#]|
+            |c#: %x = mul i64 %x, $\njump done
+            |done: ret i64 %x\n}\nglobal @state = zero 8\nfunc @g() {\nret",
+    },
     // All are live across a few blocks.
     Shape {
         name: "slots",

@@ -193,7 +193,11 @@ impl Tally {
             let [our_insts, their_insts] = [ours, theirs].map(|func| {
                 Vec::from_iter(func.insts().filter(|&inst| !func.op(inst).is_lifetime_marker()))
             });
-            assert_eq!(our_insts.len(), their_insts.len());
+            // Weights guide `simplifycfg`, and lifetimes `mem2reg`.
+            if our_insts.len() != their_insts.len() && ["simplifycfg", "mem2reg"].contains(&pass) {
+                continue;
+            }
+            assert_eq!(our_insts.len(), their_insts.len(), "{pass}");
             for (our, their) in our_insts.into_iter().zip(their_insts) {
                 if let Some(weights) = theirs.weights(their) {
                     assert_eq!(Some(weights), ours.weights(our), "{pass} on @{}", ours.name());

@@ -164,7 +164,12 @@ impl<'a> Front<'a> {
                 self.require(is_same);
             }
         }
-        if let Some(holds) = counted.assumptions.build(&mut self.build(), count) {
+        // What is read ahead is only there if the iteration that is left over does not wrap either.
+        let covered = match self.leaves_one {
+            true => self.build().binary(Op::Add, count, 1),
+            false => count,
+        };
+        if let Some(holds) = counted.assumptions.build(&mut self.build(), covered) {
             self.require(holds);
         }
         if overlaps.iter().any(Overlap::depends_on_count) {

@@ -133,7 +133,8 @@ impl Counted {
         let evolution = Evolution::new(func, loops, id);
         this.find_fixed_and_exits(func, loops, id, fixes_loads)?;
         for phi in func.phis(this.header()).filter(|phi| !this.fixed.contains(phi)) {
-            match evolution.induction(func.result(phi)) {
+            match evolution.induction(func.result(phi)).filter(|it| !func.ty(it.value).is_vector())
+            {
                 Some(counter) => this.counters.push(counter),
                 None => this.carried.push(phi),
             }

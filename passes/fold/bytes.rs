@@ -43,13 +43,13 @@ impl Folder<'_> {
     }
 
     fn bytes_of(&self, value: Value, fuel: &mut usize) -> Option<[Byte; 8]> {
-        let size = self.func.ty(value).bits() as usize / 8;
+        let size = Some(self.func.ty(value).bits() as usize / 8).filter(|&it| it > 0)?;
         let is_root = value == self.func.result(self.current);
         *fuel = fuel.checked_sub(1)?;
         let parts =
             (is_root || self.is_used_once(value)).then(|| self.moved_bytes(value, size, fuel));
         let own = || std::array::from_fn(|at| (at < size).then_some((value, at)));
-        parts.flatten().or((!is_root && size > 0).then(own))
+        parts.flatten().or((!is_root).then(own))
     }
 
     fn moved_bytes(&self, value: Value, size: usize, fuel: &mut usize) -> Option<[Byte; 8]> {

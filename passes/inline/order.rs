@@ -42,11 +42,10 @@ pub fn levels(
         }
     }
     // Nothing waits for the other functions, so they make one last level, with work for every thread.
-    let wanted: IdSet<_> = functions.iter().flat_map(|&it| callees(it)).collect();
-    levels.iter_mut().for_each(|level| level.retain(|&it| wanted.contains(it)));
-    levels.push(functions.iter().copied().filter(|&it| !wanted.contains(it)).collect());
+    levels.iter_mut().for_each(|level| level.retain(|&it| may_inline(it)));
+    levels.push(functions.iter().copied().filter(|&it| !may_inline(it)).collect());
     for level in &mut levels {
         level.sort_by_key(|&it| (Reverse(outlines[it].own.size / LARGE), it));
     }
-    (levels, wanted)
+    (levels, functions.iter().flat_map(|&it| callees(it)).collect())
 }

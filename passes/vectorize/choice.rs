@@ -45,9 +45,11 @@ impl Graph {
         let last = if order.is_signed { (ty.mask() >> 1) as i64 } else { -1 };
         let other = match (self.as_int(order.low), self.as_int(order.high)) {
             _ if !order.is_strict => None,
-            (Some(low), _) if low != last => Some(Order { low: self.int(ty, low + 1), ..order }),
+            (Some(low), _) if low != last => {
+                Some(Order { low: self.int(ty, low.wrapping_add(1)), ..order })
+            }
             (_, Some(high)) if high != !last => {
-                Some(Order { high: self.int(ty, high - 1), ..order })
+                Some(Order { high: self.int(ty, high.wrapping_sub(1)), ..order })
             }
             _ => None,
         };

@@ -72,9 +72,12 @@ impl Polynomial {
     pub fn build(&self, build: &mut Builder) -> Value {
         let ty = if self.ty == Type::Ptr { Type::I64 } else { self.ty };
         let (mut base, mut sum) = (None, None);
+        // An address keeps its base, so that it is still known to point into the same object. Among several
+        // pointers, as in `a + (p - q)`, the base cannot be told any more.
+        let factors = self.terms.keys().flatten();
+        let pointers = factors.filter(|it| build.func().ty(it.value) == Type::Ptr).count();
         for (factors, &coefficient) in self.terms.iter().rev() {
-            // An address keeps its base, so that it is still known to point into the same object.
-            if let (&[Factor { value, .. }], 1, None) = (&factors[..], coefficient, base)
+            if let (&[Factor { value, .. }], 1, 1) = (&factors[..], coefficient, pointers)
                 && [self.ty, build.func().ty(value)] == [Type::Ptr; 2]
             {
                 base = Some(value);

@@ -159,7 +159,7 @@ impl<'a> Evolution<'a> {
     }
 
     fn take_apart(&self, value: Value, question: &mut Question) -> Option<Affine> {
-        let (func, ty) = (self.func, self.func.ty(value));
+        let (func, ty) = (self.func, Some(self.func.ty(value)).filter(|it| !it.is_vector())?);
         // What an earlier loop hands on stays whole, since a pass may give that loop another way out.
         let home = self.loops.innermost(func.block_of(func.def(value)?));
         home.is_none_or(|it| {

@@ -46,7 +46,8 @@ pub(super) fn lower_switches(func: &mut Function) {
         let (value, default) = (func.operands(switch)[0], func.block_operands(switch)[0]);
         let position = func.position(switch);
         func.remove(switch);
-        let mut search = Search { func, value, default, position };
+        let greatest = greatest(func, value, 3);
+        let mut search = Search { func, value, greatest, default, position };
         let missing = (1.0 - chance_of(&ranges)).max(0.0);
         let mut start = block;
         if let Some(usual) = ranges.iter().position(|it| has_weights && it.chance > USUAL) {
@@ -122,6 +123,7 @@ fn clusters(mut ranges: &[Range]) -> Vec<&[Range]> {
 struct Search<'f> {
     func: &'f mut Function,
     value: Value,
+    greatest: Option<i64>,
     default: Block,
     position: Option<Position>,
 }
@@ -160,10 +162,7 @@ impl Search<'_> {
         let low = if cluster.len() > 1 && (1..=MAX_PADDING).contains(&low) { 0 } else { low };
         let room = MAX_SPREAD as i64 * cluster.len() as i64;
         let is_whole = |&most: &i64| cluster.len() > 1 && low >= 0 && (high..room).contains(&most);
-        if let Some(most) = greatest(self.func, self.value, 3)
-            .filter(is_whole)
-            .filter(|_| otherwise == self.default)
-        {
+        if let Some(most) = self.greatest.filter(is_whole).filter(|_| otherwise == self.default) {
             return self.look_up(block, self.value, cluster, [0, most], missing);
         }
         let inside = match cluster {

@@ -3,7 +3,9 @@
 use super::Observed;
 use crate::analysis::strongly_connected;
 use crate::ir::weights::narrowed;
-use crate::ir::{Attrs, Function, IdMap, IdSet, Inst, IntCond, Module, Op, Symbol, Symbols};
+use crate::ir::{
+    Attrs, Function, IdMap, IdSet, Inst, IntCond, Module, Op, Passing, Symbol, Symbols,
+};
 
 /// About how many instructions it saves to inline a call.
 const CALL_COST: f64 = 12.0;
@@ -14,6 +16,9 @@ const PRICE: f64 = 3e-6;
 /// The most instructions in a callee with what it has inlined, and that one caller may gain.
 const MAX_CALLEE: usize = 500;
 const MAX_GROWTH: usize = 5_000;
+
+/// The most bytes of slots that one caller may gain. It may be recursive, and have them at each level.
+const MAX_FRAME_GROWTH: u64 = 512;
 
 const LEAST_CALLS: u64 = 16;
 
@@ -84,7 +89,9 @@ pub(super) fn force_hot_calls(
 ) -> IdSet<Symbol> {
     let mut profiles = IdMap::<Symbol, Option<&Observed>>::new();
     let mut sizes = IdMap::<Symbol, Option<usize>>::new();
+    let mut frames = IdMap::<Symbol, u64>::new();
     for (symbol, seen) in observed {
+        frames[*symbol] = module.function(*symbol).map_or(0, frame);
         profiles[*symbol] = Some(seen);
         sizes[*symbol] = module.function(*symbol).map(|func| func.insts().count());
     }
@@ -107,12 +114,14 @@ pub(super) fn force_hot_calls(
     let mut callers = IdSet::new();
     for caller in order.into_iter().flatten() {
         let Some(func) = module.function_mut(caller) else { continue };
-        let mut growth = 0;
+        let (mut growth, mut room) = (0, MAX_FRAME_GROWTH);
         for &(count, call, callee) in &candidates[caller] {
             if let Some(size) =
                 sizes[callee].filter(|&it| is_worth(count, it, total) && growth + it <= MAX_GROWTH)
+                && frames[callee] <= room
             {
                 growth += size;
+                room -= frames[callee];
                 func.set_op(
                     call,
                     func.op(call).with_attrs(func.op(call).attrs() | Attrs::ALWAYS_INLINE),
@@ -121,8 +130,19 @@ pub(super) fn force_hot_calls(
             }
         }
         sizes[caller] = sizes[caller].map(|size| size + growth);
+        frames[caller] = frames[caller].saturating_add(MAX_FRAME_GROWTH - room);
     }
     callers
+}
+
+/// The bytes of slots that a copy of `func` brings.
+fn frame(func: &Function) -> u64 {
+    let slots = func.block_insts(func.entry()).filter_map(|inst| Some(func.static_alloca(inst)?.0));
+    let copies = func.signature().params().iter().filter_map(|param| match param.passing {
+        Passing::ByVal { size, .. } => Some(size.into()),
+        _ => None,
+    });
+    slots.chain(copies).fold(0, u64::saturating_add)
 }
 
 fn is_worth(count: u64, size: usize, total: f64) -> bool {

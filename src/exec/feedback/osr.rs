@@ -22,14 +22,13 @@ use crate::transform;
 /// A `switch` with so many targets makes a dispatch loop. The unit tests take any.
 const LEAST_TARGETS: usize = if cfg!(test) { 2 } else { 24 };
 
-/// The room for each saved value. The first holds the address of the rest that runs, or null once it is outdated.
-const PLACE: i64 = 16;
-
 /// Where one function can be left for other code. It must outlive both.
 pub(crate) struct Handover {
     header: Block,
-    /// The header's phis, and then the other values that are live there.
-    live: Vec<Value>,
+    /// The header's phis and the other values that are live there, each with its offset among the saved. Before
+    /// them comes the address of the rest that runs, or null once that is outdated.
+    live: Vec<(Value, i64)>,
+    size: i64,
     word: Box<AtomicUsize>,
 }
 
@@ -46,9 +45,13 @@ impl Handover {
             return None;
         }
         let header = func.loops().header(id);
-        let mut live: Vec<_> = func.phis(header).map(|phi| func.result(phi)).collect();
-        live.extend(func.liveness().live_in(header));
-        Some(Self { header, live, word: Box::default() })
+        let (liveness, phis) = (func.liveness(), func.phis(header).map(|phi| func.result(phi)));
+        let (mut live, mut size) = (Vec::new(), i64::from(Type::Ptr.bytes()));
+        for value in phis.chain(liveness.live_in(header).iter().copied()) {
+            live.push((value, size));
+            size += i64::from(func.ty(value).bytes());
+        }
+        Some(Self { header, live, size, word: Box::default() })
     }
 
     /// Sends every call that is in the loop to the code at `address`, which is made from [`rest`](Self::rest).
@@ -59,8 +62,7 @@ impl Handover {
     /// A copy of `func` that goes on in the rest, once there is code for that.
     pub fn with_exit(&self, func: &Function) -> Function {
         let mut copy = func.clone();
-        let saved =
-            copy.prepend(func.entry()).alloca_bytes(PLACE * (self.live.len() as i64 + 1), 16);
+        let saved = copy.prepend(func.entry()).alloca_bytes(self.size, 8);
         let null = copy.int(Type::Ptr, 0);
         let exit = self.add_exit(&mut copy, null, saved);
         let done = copy.add_block_after(exit);
@@ -109,8 +111,8 @@ impl Handover {
         let stays = build.icmp(IntCond::Eq, word, usual);
         let branch = func.set_terminator(self.header, Op::Br, &[stays], &[body, exit]);
         func.set_weights(branch, Some(&[1 << 30, 1]));
-        for (place, &value) in (1..).zip(&self.live) {
-            let address = func.append(exit).ptradd(saved, PLACE * place);
+        for &(value, offset) in &self.live {
+            let address = func.append(exit).ptradd(saved, offset);
             func.append(exit).store(value, address);
         }
         exit
@@ -121,10 +123,10 @@ impl Handover {
         let (entry, load) = (func.entry(), func.def(own).expect("it is loaded"));
         func.split_block(func.next_inst(load).expect("a load is no terminator"));
         func.set_terminator(entry, Op::Jump, &[], &[self.header]);
-        for (place, &value) in (1..).zip(&self.live) {
+        for &(value, offset) in &self.live {
             let ty = func.ty(value);
             let mut build = func.before_terminator(entry);
-            let address = build.ptradd(saved, PLACE * place);
+            let address = build.ptradd(saved, offset);
             let loaded = build.load(ty, address);
             match func.def(value).filter(|&def| func.block_of(def) == self.header) {
                 Some(phi) => func.set_phi_input(phi, entry, loaded),

@@ -158,6 +158,11 @@ impl Generator<'_> {
         }
         self.loops.push((counter, [latch, done]));
         self.enter(body);
+        if self.rng.one_in(4) {
+            let (wide, factor) = (self.resize(counter, Type::I64), self.constant(Type::I64));
+            let product = self.build().binary(Op::Mul, wide, factor);
+            self.observe(product);
+        }
         self.repeated(most, round);
         self.loops.pop();
 

@@ -165,7 +165,7 @@ impl Walk<'_> {
             Passed { frequency, live: self.start_at_bottom(block, live), ..Passed::default() };
         insts.clone().rev().for_each(|inst| self.inst(inst, &mut passed));
         self.note_excess(block, passed.excess);
-        for entry in live.into_block_mut(block) {
+        for entry in live.at_top_mut(block) {
             entry.urgency = urgency(self.finish(entry.value, &passed), insts.start);
         }
         for &param in self.input.params(block) {
@@ -196,9 +196,7 @@ impl Walk<'_> {
         for to in input.successors(block) {
             let leaves_loop = input.blocks[to].depth < input.blocks[block].depth;
             let share = input.frequency(to) / total * if leaves_loop { AFTER_LOOP } else { 1.0 };
-            live.into_block(to)
-                .iter()
-                .for_each(|it| self.add_urgency(it.value, share * it.urgency));
+            live.at_top(to).iter().for_each(|it| self.add_urgency(it.value, share * it.urgency));
         }
         for (arg, param) in input.passed(block) {
             if self.ahead[arg.vreg()] == NEVER {

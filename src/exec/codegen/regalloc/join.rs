@@ -89,7 +89,7 @@ impl Scan<'_> {
         let (input, block) = (self.input, self.block);
         let urgency = |param: VReg| self.demand.wishes[param.vreg()].urgency;
         let params = input.params(block).iter().map(|&it| Vote::new(it, true, urgency(it)));
-        let others = self.live.into_block(block).iter();
+        let others = self.live.at_top(block).iter();
         let mut votes: Vec<_> = params.collect();
         votes.extend(others.map(|it| Vote::new(it.value, false, it.urgency)));
         let seen = input.predecessors(block).filter(|&from| from < block);

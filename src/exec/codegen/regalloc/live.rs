@@ -50,17 +50,17 @@ impl Live {
         Self { entries, starts }
     }
 
-    pub fn into_block(&self, block: usize) -> &[LiveIn] {
+    pub fn at_top(&self, block: usize) -> &[LiveIn] {
         &self.entries[self.starts[block] as usize..self.starts[block + 1] as usize]
     }
 
-    pub fn into_block_mut(&mut self, block: usize) -> &mut [LiveIn] {
+    pub fn at_top_mut(&mut self, block: usize) -> &mut [LiveIn] {
         &mut self.entries[self.starts[block] as usize..self.starts[block + 1] as usize]
     }
 
     /// `None` if `value` is not live into `block`.
     pub fn urgency(&self, block: usize, value: VReg) -> Option<f32> {
-        let entries = self.into_block(block);
+        let entries = self.at_top(block);
         let index = entries.binary_search_by_key(&value.vreg(), |it| it.value.vreg()).ok()?;
         Some(entries[index].urgency)
     }

@@ -105,7 +105,7 @@ impl Webs {
     /// Adds the spans in `block`. Those of later blocks are there already.
     fn measure(&mut self, input: &Input, live: &Live, block: usize) {
         let insts = input.blocks[block].insts.clone();
-        let live_out = input.successors(block).flat_map(|to| live.into_block(to));
+        let live_out = input.successors(block).flat_map(|to| live.at_top(to));
         for value in live_out.map(|it| it.value).chain(input.passed(block).map(|(arg, _)| arg)) {
             self.open(value, insts.end);
         }
@@ -117,7 +117,7 @@ impl Webs {
                 }
             }
         }
-        let live_in = live.into_block(block).iter().map(|it| &it.value);
+        let live_in = live.at_top(block).iter().map(|it| &it.value);
         live_in.chain(input.params(block)).for_each(|&value| self.close(value, insts.start));
     }
 
