@@ -35,8 +35,11 @@ impl FunctionPass for LoopRotate {
         transform::remove_unreachable_blocks(func);
         transform::insert_preheaders(func);
         let loops = func.loops();
-        let chosen = loops.iter().filter(|&id| self.should_rotate(func, &loops, id));
+        let chosen =
+            Vec::from_iter(loops.iter().filter(|&id| self.should_rotate(func, &loops, id)));
+        chosen.iter().for_each(|&id| _ = recompute_in_body(func, &loops, id));
         let entries = chosen
+            .into_iter()
             .filter_map(|id| Some((transform::preheader(func, &loops, id)?, loops.header(id))));
         let (mut variables, mut tests) = (IdSet::new(), Vec::new());
         for (preheader, header) in entries.collect::<Vec<_>>() {
@@ -54,6 +57,37 @@ impl FunctionPass for LoopRotate {
         }
         Ok(())
     }
+}
+
+/// Gives the body its own copy of what the test derives from a counter, as in `i + 2 < n`. That would
+/// otherwise come round in a phi of its own, which hides that it is a counter too.
+fn recompute_in_body(func: &mut Function, loops: &Loops, id: Loop) -> Option<()> {
+    let header = loops.header(id);
+    let body = *func.successors(header).iter().find(|&&it| loops.contains(id, it))?;
+    (func.single_predecessor(body).is_some() && func.phis(body).next().is_none()).then_some(())?;
+    for inst in func.block_inst_list(header).into_iter().rev() {
+        let (op, operands) = match func.view(inst) {
+            (op @ (Op::Sext | Op::Zext), &[x]) => (op, vec![x]),
+            (op @ (Op::Add | Op::Ptradd), &[x, y]) if !func.is_register(y) => (op, vec![x, y]),
+            _ => continue,
+        };
+        let value = func.result(inst);
+        let source = func.def(operands[0]).filter(|&def| func.block_of(def) == header);
+        let is_derived = source.is_some_and(|def| matches!(func.op(def), Op::Phi | Op::Add));
+        let is_step =
+            func.users(value).any(|it| func.op(it) == Op::Phi && func.block_of(it) == header);
+        let is_in_body =
+            |&it: &Inst| func.block_of(it) != header && loops.contains(id, func.block_of(it));
+        let users: Vec<_> = func.users(value).filter(is_in_body).collect();
+        if is_derived && !is_step && !users.is_empty() {
+            let ty = func.ty(value);
+            let copy = func.prepend(body).value(op, ty, &operands);
+            for user in users {
+                func.map_operands(user, |_, it| if it == value { copy } else { it });
+            }
+        }
+    }
+    Some(())
 }
 
 impl LoopRotate {

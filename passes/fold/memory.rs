@@ -62,9 +62,47 @@ impl Folder<'_> {
         Some(self.known_vector(ty, &lanes))
     }
 
+    /// Whether `copy` fills a whole slot from a constant, and all else only reads it. Rust does that to index one.
+    fn is_copy_of_constant(&self, copy: Inst) -> bool {
+        const MAX_USERS: usize = 256;
+        let func = &*self.func;
+        let &[slot, source, count] = func.operands(copy) else { return false };
+        let size = func.def(slot).and_then(|it| func.static_alloca(it)).map(|(size, _)| size);
+        let declared = func.as_symbol(source).map(|it| &self.symbols[it]);
+        let global = declared.filter(|it| !it.is_interposable()).and_then(|it| it.global());
+        if !global.is_some_and(Global::is_constant)
+            || size.is_none()
+            || size != func.as_constant(count).map(Constant::bits)
+        {
+            return false;
+        }
+        let (mut addresses, mut room) = (vec![slot], MAX_USERS);
+        while let Some(address) = addresses.pop() {
+            for user in func.users(address).filter(|&it| it != copy) {
+                match func.view(user) {
+                    _ if room == 0 => return false,
+                    (Op::Ptradd, _) => addresses.push(func.result(user)),
+                    (Op::Memcpy, &[to, ..]) if to != address => {}
+                    (Op::Load(Access::Plain) | Op::LifetimeStart | Op::LifetimeEnd, _) => {}
+                    _ => return false,
+                }
+                room -= 1;
+            }
+        }
+        true
+    }
+
     /// Folds an instruction that is there for its effect.
     pub(super) fn effect(&mut self, inst: Inst) -> Option<()> {
         match self.func.view(inst) {
+            (Op::Memcpy, &[slot, source, _]) if self.is_copy_of_constant(inst) => {
+                let is_marker = |&user: &Inst| self.func.op(user).is_lifetime_marker();
+                let markers: Vec<_> = self.func.users(slot).filter(is_marker).collect();
+                markers.into_iter().chain([inst]).for_each(|it| self.remove(it));
+                if let Some(alloca) = self.func.def(slot) {
+                    self.replace(alloca, source);
+                }
+            }
             (op @ (Op::Memcpy | Op::Memset), &[to, source, count]) => {
                 let count = self.func.as_constant(count)?.bits();
                 if count > 0 {

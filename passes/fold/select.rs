@@ -22,6 +22,9 @@ impl Folder<'_> {
             },
             _ => {}
         }
+        if self.func.ty(x).is_float() {
+            return self.float_clamp(condition, x, y);
+        }
         let ty = Some(self.func.ty(x)).filter(|ty| ty.is_int())?;
         let bits = |arm| self.func.as_constant(arm).map(Constant::bits);
         let (op, negate, other) = match (bits(x), bits(y)) {
@@ -39,6 +42,24 @@ impl Folder<'_> {
         };
         let condition = if negate { self.not(condition) } else { condition };
         Some(self.binary(op, condition, other))
+    }
+
+    /// `a > high ? high : (a < low ? low : a)` may test the inner result in place of `a`. Then each select is
+    /// a machine's minimum or maximum.
+    fn float_clamp(&mut self, condition: Value, bound: Value, inner: Value) -> Option<Value> {
+        let (Op::Fcmp(cond @ (FloatCond::Ogt | FloatCond::Olt)), a, tested) =
+            self.binary_def(condition)?
+        else {
+            return None;
+        };
+        let (Op::Select, &[opposite, other, b]) = self.func.def_view(inner)? else { return None };
+        let is_clamp = (tested, b) == (bound, a)
+            && self.binary_def(opposite)? == (Op::Fcmp(cond.swapped()), a, other);
+        let bounds = [self.func.as_constant(bound)?, self.func.as_constant(other)?];
+        let are_in_order = Op::Fcmp(cond).eval(Type::I1, &bounds)?.ok()?.bits() != 0;
+        let beyond =
+            (is_clamp && are_in_order).then(|| self.binary(Op::Fcmp(cond), inner, bound))?;
+        Some(self.emit(|build| build.select(beyond, bound, inner)))
     }
 
     /// A phi with one input beside itself.

@@ -1,5 +1,6 @@
 //! Instructions that take or give a vector. No rule for scalars applies to them.
 
+use irtool::ir::Narrowing;
 use irtool::prelude::*;
 
 use super::Folder;
@@ -26,6 +27,10 @@ impl Folder<'_> {
             (Op::Vector, lanes) => self.gather(ty, &Vec::from(lanes)),
             (Op::Splat, &[x]) => self.rearranged(ty, &vec![x; ty.lanes() as usize]),
             (Op::Shuffle, _) => self.shuffle(inst),
+            (op @ Op::Narrow(way @ (Narrowing::Ssat | Narrowing::Usat)), &[x, y]) => {
+                let bare = [x, y].map(|it| self.before_clamp(it, ty.lane(), way).unwrap_or(it));
+                (bare != [x, y]).then(|| self.binary(op, bare[0], bare[1]))
+            }
             (Op::Blend, &[mask, x, y]) => match self.func.as_constant(mask).map(Constant::bits) {
                 Some(0) => Some(y),
                 Some(u64::MAX) => Some(x),
@@ -46,6 +51,20 @@ impl Folder<'_> {
         }
         let lanes: Vec<_> = lanes.iter().map(|&lane| self.func.constant(lane)).collect();
         self.emit(|build| build.vector(ty, &lanes))
+    }
+
+    /// What `value` is the minimum or maximum of, with a bound that a saturation to `narrow` has too.
+    fn before_clamp(&self, value: Value, narrow: Type, way: Narrowing) -> Option<Value> {
+        let least = if way == Narrowing::Ssat { -1 << (narrow.bits() - 1) } else { 0 };
+        let (op, x, bound) = self.binary_def(value)?;
+        let own = match op {
+            Op::Smax => least,
+            Op::Smin => least + narrow.mask() as i64,
+            _ => return None,
+        };
+        let ty = self.func.ty(value);
+        (self.func.as_constant(bound)? == Constant::splat(ty, Constant::int(ty.lane(), own)))
+            .then_some(x)
     }
 
     fn lane_identity(&mut self, op: Op, x: Value, y: Value) -> Option<Value> {

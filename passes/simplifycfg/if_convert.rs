@@ -16,7 +16,7 @@ use irtool::prelude::*;
 /// The most instructions and selects that may replace a branch.
 const LOPSIDED: usize = 2;
 const ORDINARY: usize = 5;
-const ERRATIC: usize = 10;
+const ERRATIC: usize = 12;
 
 pub fn if_convert(func: &mut Function, top: Block) -> bool {
     let Some(branch) = func.terminator(top).filter(|&inst| func.op(inst) == Op::Br) else {
@@ -96,6 +96,7 @@ fn is_cheap(
     let condition = func.operands(branch)[0];
     let work = arms.flat_map(|arm| func.block_insts(arm)).map(|inst| match func.op(inst) {
         Op::Jump | Op::Trunc | Op::Zext => Some(0),
+        Op::Ptradd if stores.is_some() => Some(0),
         Op::Store(_) if stores.is_some_and(|it| it[0] == inst) => Some(0),
         Op::Store(_) if stores.is_some_and(|it| it[1] == inst) => {
             select_cost(func, condition, stores?.map(|it| func.operands(it)[0]))
@@ -139,8 +140,8 @@ fn budget(func: &Function, branch: Inst) -> usize {
     }
 }
 
-/// A bit of a number that was computed, or the order of two that were, is as a rule a matter of chance. Flags
-/// in memory, and tests against a constant, tend to come out as they did last time.
+/// A bit of a number that was computed, the order of two that were, or that of an array's element, is as a rule a
+/// matter of chance. Flags in memory, and other tests against a constant, tend to come out as they did last time.
 fn is_erratic(func: &Function, condition: Value) -> bool {
     let is_loaded = |value| matches!(func.def_view(value), Some((Op::Load(_), _)));
     match func.def_view(condition) {
@@ -151,9 +152,19 @@ fn is_erratic(func: &Function, condition: Value) -> bool {
             _ => false,
         },
         Some((Op::Icmp(_), &[x, y])) => {
-            func.ty(x).is_int() && func.def(x).and(func.def(y)).is_some()
+            let are_computed = func.def(x).and(func.def(y)).is_some();
+            func.ty(x).is_int() && (are_computed || is_element(func, x) || is_element(func, y))
         }
         Some((op, _)) => matches!(op, Op::Fcmp(_) | Op::Trunc),
         None => false,
     }
+}
+
+fn is_element(func: &Function, value: Value) -> bool {
+    let value = match func.def_view(value) {
+        Some((Op::Sext | Op::Zext, &[narrow])) => narrow,
+        _ => value,
+    };
+    let Some((Op::Load(_), &[address])) = func.def_view(value) else { return false };
+    matches!(func.def_view(address), Some((Op::Ptradd, &[_, offset])) if func.is_register(offset))
 }

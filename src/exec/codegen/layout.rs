@@ -56,7 +56,7 @@ impl Layout {
             let Some(block) = current.map_or(&mut ready_outside, |id| &mut ready[id]).pop() else {
                 match current {
                     Some(finished) => current = loops.parent(finished),
-                    None => return Self { order, tiers, aligned, frequencies },
+                    None => break,
                 }
                 continue;
             };
@@ -81,6 +81,8 @@ impl Layout {
                 }
             }
         }
+        assert_eq!(order.len(), func.blocks().count(), "every block is reachable, and has a place");
+        Self { order, tiers, aligned, frequencies }
     }
 
     pub fn is_cold(&self, block: Block) -> bool {

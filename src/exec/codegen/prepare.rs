@@ -31,8 +31,9 @@ pub(super) fn prepare(func: &mut Function, symbols: &Symbols, options: Options) 
             _ => {}
         }
     }
-    super::handlers::prepare(func, symbols);
+    // The types that handlers name are numbered once, so no `invoke` may go after that.
     lower_switches(func);
+    super::handlers::prepare(func, symbols);
     transform::setjmp::save_all(func);
     super::shrink_wrap::separate_returns(func);
     transform::split_critical_edges(func);

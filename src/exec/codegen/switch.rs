@@ -7,6 +7,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::ir::{Block, Builder, Function, Inst, IntCond, Op, Position, Type, Value};
+use crate::transform::remove_unreachable_blocks;
 
 /// Fewer ranges than this are quicker to test one by one than to look up.
 const MIN_TABLE_RANGES: usize = 4;
@@ -57,6 +58,8 @@ pub(super) fn lower_switches(func: &mut Function) {
         }
         search.build(start, &clusters(&ranges), missing);
     }
+    // A table may cover every value, and so cut off the default.
+    remove_unreachable_blocks(func);
 }
 
 /// How likely each target of `switch` is, in their order.

@@ -222,10 +222,12 @@ impl Generator<'_> {
     }
 
     fn switch_of_constants(&mut self) {
-        let (ty, index) = (self.rng.pick(&INTS), self.index(Type::I32, 7));
-        let (chosen, first) = (self.func.add_register(ty), self.rng.below(3));
+        // With the smaller mask, the cases leave nothing for the default.
+        let (mask, first, count) = self.rng.pick(&[(7, 0, 5), (7, 2, 5), (3, 0, 4)]);
+        let (ty, index) = (self.rng.pick(&INTS), self.index(Type::I32, mask));
+        let chosen = self.func.add_register(ty);
         let [arms @ .., join] = self.blocks::<7>();
-        let cases: Vec<_> = (first..).zip(arms).take(5).collect();
+        let cases: Vec<_> = (first..).zip(arms).take(count).collect();
         self.build().switch(index, arms[5], &cases);
         for arm in arms {
             let constant = self.constant(ty);
