@@ -17,7 +17,8 @@ pub struct ArrayLoop {
     calls: u32,
 }
 
-pub const ARRAY_LOOPS: [ArrayLoop; 18] = [
+pub const ARRAY_LOOPS: [ArrayLoop; 23] = [
+    plain("arrays/blur", Tuned, 92_000),
     plain("arrays/brighten", Tuned, 160_000),
     plain("arrays/bytesum", Tuned, 160_000),
     plain("arrays/clamp", Tuned, 550_000),
@@ -25,17 +26,21 @@ pub const ARRAY_LOOPS: [ArrayLoop; 18] = [
     plain("arrays/dot", Tuned, 420_000),
     plain("arrays/hash", Tuned, 130_000),
     plain("arrays/minmax", Tuned, 250_000),
+    plain("arrays/quantize", Tuned, 210_000),
     plain("arrays/sad", Tuned, 310_000),
     plain("arrays/saxpy", Tuned, 660_000),
     plain("arrays/stencil3", Tuned, 390_000),
     plain("arrays/stencil5", Tuned, 31_000),
     choice("arrays/choice", Tuned, 10_000),
-    plain("arrays/blur", Aside, 92_000),
+    choice("arrays/reflect", Tuned, 5_400),
     plain("arrays/correlate", Aside, 120_000),
     plain("arrays/fingerprint", Aside, 170_000),
+    plain("arrays/meter", Aside, 69_000),
+    plain("arrays/outline", Aside, 560_000),
+    plain("arrays/overlay", Aside, 60_000),
     plain("arrays/peak", Aside, 95_000),
-    plain("arrays/quantize", Aside, 210_000),
-    choice("arrays/reflect", Aside, 5_400),
+    plain("arrays/tone", Aside, 97_000),
+    choice("arrays/ledger", Aside, 1_800),
 ];
 
 const SMALL_CALLS: u32 = 3;
