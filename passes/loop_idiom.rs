@@ -63,7 +63,7 @@ fn plan(func: &Function, loops: &Loops, id: Loop, symbols: &Symbols) -> Result<P
     if !counted.carried.is_empty() || counted.certain.len() < counted.blocks.len() {
         return Err(DOES_MORE);
     }
-    let overlaps = counted.overlaps(func, symbols, 1)?;
+    let overlaps = counted.overlaps(func, symbols, 1, &[])?;
     Ok(Plan { counted, overlaps, store, stride, source })
 }
 

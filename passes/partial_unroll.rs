@@ -64,10 +64,10 @@ impl PartialUnroll {
         symbols: &Symbols,
     ) -> Result<Plan, Refusal> {
         let mut counted = Counted::find(func, loops, id, true)?;
-        let overlaps = counted.overlaps(func, symbols, 1).or_else(|_| {
+        let overlaps = counted.overlaps(func, symbols, 1, &[]).or_else(|_| {
             // A store may reach what seemed to be loaded alike each time.
             counted = Counted::find(func, loops, id, false)?;
-            counted.overlaps(func, symbols, 1)
+            counted.overlaps(func, symbols, 1, &[])
         })?;
         let [before, after] = [false, true].map(|is_copy| size(func, &counted, is_copy));
         let has_branches = counted.certain.len() < counted.blocks.len();

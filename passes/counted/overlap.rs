@@ -28,12 +28,14 @@ enum Kind {
 
 impl Counted {
     /// The tests for code that makes each access for so many iterations at once. It makes those at a fixed
-    /// address before or after all others, but for a store if there is one lane.
+    /// address before or after all others, but for a store if there is one lane. In each of the `swapped`
+    /// pairs, it makes the access of the first index before that of the second, which the loop makes first.
     pub fn overlaps(
         &self,
         func: &Function,
         symbols: &Symbols,
         lanes: i64,
+        swapped: &[[usize; 2]],
     ) -> Result<Vec<Overlap>, Refusal> {
         let mut tests = Vec::<Overlap>::new();
         let is_moved = |it: &Transfer| match it.is_store {
@@ -45,9 +47,14 @@ impl Counted {
             {
                 let is_any_moved = is_moved(earlier) || is_moved(later);
                 if (lanes > 1 || is_any_moved) && self.may_meet(func, symbols, [earlier, later]) {
-                    let test = self.overlap([earlier, later], lanes)?;
+                    let test = self.overlap([earlier, later], 1, lanes)?;
                     test.into_iter().for_each(|test| test.add_to(&mut tests));
                 }
+            }
+        }
+        for pair in swapped.iter().map(|pair| pair.map(|it| &self.accesses[it])) {
+            if self.may_meet(func, symbols, pair) {
+                self.overlap(pair, 0, lanes)?.into_iter().for_each(|test| test.add_to(&mut tests));
             }
         }
         if tests.len() > MAX_TESTS { Err("too many of its arrays may overlap") } else { Ok(tests) }
@@ -67,7 +74,13 @@ impl Counted {
         !origins.iter().any(is_constant) && func.aliases().may_overlap(&first, &second)
     }
 
-    fn overlap(&self, pair: [&Transfer; 2], lanes: i64) -> Result<Option<Overlap>, Refusal> {
+    /// The first must not meet the second from `nearest` iterations after it on.
+    fn overlap(
+        &self,
+        pair: [&Transfer; 2],
+        nearest: i64,
+        lanes: i64,
+    ) -> Result<Option<Overlap>, Refusal> {
         let [Some((first, x)), Some((second, y))] = pair.map(|it| it.place) else {
             return Err("an address does not move in even steps");
         };
@@ -79,13 +92,13 @@ impl Counted {
             let kind = Kind::Ranges([x..x + size, y..y + other_size]);
             return Ok(Some(Overlap { streams: [first, second], kind }));
         }
-        let [near, far] = [stride, stride * (lanes - 1)];
+        let [near, far] = [stride * nearest, stride * (lanes - 1)];
         let barred = near.min(far) - other_size + 1 + x - y..near.max(far) + size + x - y;
         if first != second {
             return Ok(Some(Overlap { streams: [first, second], kind: Kind::Distance(barred) }));
         }
         let meets = |ahead: i64| (1 - other_size..size).contains(&(y - x - ahead * stride));
-        match (1..lanes.max(2)).any(meets) {
+        match (nearest..lanes.max(2)).any(meets) {
             true => Err("an iteration uses what one just before it has stored or will store"),
             false => Ok(None),
         }

@@ -91,6 +91,13 @@ impl Folder<'_> {
         if let (Op::Fadd | Op::Fsub, Some((Op::Fneg, a))) = (op, self.unary_def(y)) {
             return Some(self.binary(if op == Op::Fadd { Op::Fsub } else { Op::Fadd }, x, a));
         }
+        // Clang spells `y - a * b` as `-a * b + y`.
+        if let (Op::Fadd, Some((Op::Fmul, negated, b))) = (op, self.binary_def(x))
+            && let Some((Op::Fneg, a)) = self.unary_def(negated).filter(|_| self.is_used_once(x))
+        {
+            let product = self.binary(Op::Fmul, a, b);
+            return Some(self.binary(Op::Fsub, y, product));
+        }
         let constant = self.func.as_constant(y)?;
         let c = constant.float();
         match op {

@@ -54,10 +54,14 @@ impl Folder<'_> {
     }
 
     /// What `value` is the minimum or maximum of, with a bound that a saturation to `narrow` has too.
-    fn before_clamp(&self, value: Value, narrow: Type, way: Narrowing) -> Option<Value> {
+    fn before_clamp(&mut self, value: Value, narrow: Type, way: Narrowing) -> Option<Value> {
         let least = if way == Narrowing::Ssat { -1 << (narrow.bits() - 1) } else { 0 };
         let (op, x, bound) = self.binary_def(value)?;
         let own = match op {
+            Op::Narrow(Narrowing::Ssat) if self.is_used_once(value) => {
+                let bare = [x, bound].map(|it| self.before_clamp(it, narrow, way).unwrap_or(it));
+                return (bare != [x, bound]).then(|| self.binary(op, bare[0], bare[1]));
+            }
             Op::Smax => least,
             Op::Smin => least + narrow.mask() as i64,
             _ => return None,

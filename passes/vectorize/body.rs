@@ -6,6 +6,7 @@ use irtool::prelude::*;
 
 use super::super::counted::{Counted, Refusal, Transfer};
 use super::graph::{Graph, Id, Kind};
+use super::group::Group;
 use super::memory::MAX_STRIDE;
 use super::reduction::Reduction;
 
@@ -65,6 +66,18 @@ impl Body {
             reductions,
             reads_gaps: reader.reads_gaps,
         })
+    }
+
+    pub fn group(&self, store: usize, counted: &Counted) -> Option<Group> {
+        Group::around(store, &self.stores, counted)
+    }
+
+    /// The accesses that change places, since a store waits for its group.
+    pub fn swapped(&self, counted: &Counted) -> Vec<[usize; 2]> {
+        let passed = |&(store, _): &_| {
+            Some(Vec::from_iter(self.group(store, counted)?.passed(store, counted)))
+        };
+        self.stores.iter().filter_map(passed).flatten().collect()
     }
 }
 

@@ -123,10 +123,13 @@ impl Graph {
             _ => return None,
         };
         let [zero, subtracted] = self.pair(Op::Sub, negated)?;
+        // Where the number is kept it is not negative, so either extension gives it.
+        let is_kept =
+            subtracted == kept || self.view(kept) == Some((Op::Zext, &[self.uncast(number)][..]));
         let is_absolute = self.as_int(zero) == Some(0)
-            && subtracted == kept
-            && self.uncast(kept) == self.uncast(number);
-        (is_absolute && order.is_signed).then_some(kept)
+            && is_kept
+            && self.uncast(subtracted) == self.uncast(number);
+        (is_absolute && order.is_signed).then_some(subtracted)
     }
 
     /// The greater less the lesser, which needs no wider lanes than they do.

@@ -47,7 +47,12 @@ pub fn of_vectors(counted: &Counted, body: &Body, lanes: &Lanes) -> u32 {
     };
     let store = |&(index, value): &(usize, Id)| {
         let bits = graph[value].ty.bits();
-        let own = if stride(index) > 1 { 2 * lanes.count } else { lanes.parts(bits) };
+        let own = match (stride(index), body.group(index, counted)) {
+            (3, Some(_)) => 6 * lanes.parts(bits),
+            (_, Some(_)) => 3 * lanes.parts(bits),
+            (2.., None) => 2 * lanes.count,
+            _ => lanes.parts(bits),
+        };
         own + conversion(value, bits)
     };
     let reduction = |(terms, lane): &(Vec<Term>, u32)| -> u32 {

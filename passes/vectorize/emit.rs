@@ -49,7 +49,13 @@ pub fn stage(front: &mut Front, body: &Body, lanes: &Lanes, copies: u32) {
     for copy in 0..copies {
         emitter.ahead = copy * lanes.count;
         emitter.parts.retain(|&(id, ..), _| graph.is_uniform(id));
-        body.stores.iter().for_each(|&(access, value)| emitter.store(access, value));
+        for &(access, value) in &body.stores {
+            match body.group(access, emitter.front.counted) {
+                Some(group) if group.last() == access => emitter.store_group(&group),
+                Some(_) => {}
+                None => emitter.store(access, value),
+            }
+        }
         for ((reduction, (terms, bits)), &total) in
             body.reductions.iter().zip(&lanes.reductions).zip(&totals)
         {

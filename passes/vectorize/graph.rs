@@ -61,7 +61,7 @@ impl Graph {
     /// An operation on two of one type, which its result has too.
     pub fn binary(&mut self, op: Op, x: Id, y: Id) -> Id {
         match (op, self.as_int(x), self.as_int(y)) {
-            (Op::Lshr | Op::Ashr, _, Some(0)) => x,
+            (Op::Lshr | Op::Ashr | Op::Add, _, Some(0)) => x,
             (_, Some(_), None) if op.swapped() == Some(op) => self.op(op, self[x].ty, &[y, x]),
             _ => self.op(op, self[x].ty, &[x, y]),
         }
@@ -87,7 +87,13 @@ impl Graph {
     pub fn op(&mut self, op: Op, ty: Type, args: &[Id]) -> Id {
         let ranges: Vec<_> = args.iter().map(|&arg| self[arg].range).collect();
         let range = ty.is_int().then(|| Range::of(op, self[args[0]].ty.bits(), &ranges));
-        self.add(Kind::Op(op), ty, args, range.flatten())
+        match range.flatten() {
+            // Such as the sign of what cannot be negative.
+            Some(Range { least: 0, most: 0 }) if matches!(op, Op::Lshr | Op::Ashr) => {
+                self.int(ty, 0)
+            }
+            range => self.add(Kind::Op(op), ty, args, range),
+        }
     }
 
     fn add(&mut self, kind: Kind, ty: Type, args: &[Id], range: Option<Range>) -> Id {

@@ -62,8 +62,38 @@ impl Graph {
     }
 
     pub fn shift_right(&mut self, op: Op, x: Id, count: Id) -> Id {
-        let special = self.average(x, count).or_else(|| self.high_product(op, x, count));
+        let special = self.average(x, count).or_else(|| self.quotient(x, count));
+        let special = special.or_else(|| self.high_product(op, x, count));
         special.unwrap_or_else(|| self.binary(op, x, count))
+    }
+
+    /// `x * factor >> count`, which `fold` has made of a division. It did not know how small `x` is, so a
+    /// smaller factor may do, in narrower lanes.
+    fn quotient(&mut self, product: Id, count: Id) -> Option<Id> {
+        let ([x, factor], ty) = (self.pair(Op::Mul, product)?, self[product].ty);
+        let factor = u32::try_from(self.as_int(factor)?).ok().map(u128::from)?;
+        let count =
+            u32::try_from(self.as_int(count)?).ok().filter(|it| (16..ty.bits()).contains(it))?;
+        let most = u32::try_from(self[x].range.most).ok().filter(|_| self[x].range.least >= 0)?;
+        (u128::from(most) * factor < 1 << (ty.bits() - 1)).then_some(())?;
+        let scaled = |shift: u32| ((factor << shift).div_ceil(1 << count), shift);
+        let is_same = |&(other, shift): &(u128, u32)| {
+            (0..=u128::from(most)).all(|it| (it * other) >> shift == (it * factor) >> count)
+        };
+        let in_words = (16..32).rev().map(scaled).find(|it| it.0 < 1 << 16);
+        let (half, (factor, shift)) = match in_words.filter(|it| most < 1 << 16 && is_same(it)) {
+            Some(found) => (Type::I16, found),
+            None if ty == Type::I64 => {
+                (Type::I32, Some(scaled(count.max(32))).filter(|it| it.0 < 1 << 32)?)
+            }
+            None => return None,
+        };
+        let x = self.resize(Op::Trunc, x, half);
+        let [factor, rest] =
+            [factor as i64, (shift - half.bits()).into()].map(|it| self.int(half, it));
+        let high = self.binary(Op::Umulh, x, factor);
+        let quotient = self.binary(Op::Lshr, high, rest);
+        Some(self.resize(Op::Zext, quotient, ty))
     }
 
     /// The upper half of a product, as in a division by a constant.

@@ -5,6 +5,7 @@ use irtool::prelude::*;
 use super::super::counted::Transfer;
 use super::emit::{Emitter, vector_of};
 use super::graph::{Id, Kind};
+use super::group::Group;
 
 /// The most elements by which an address may move in an iteration.
 pub const MAX_STRIDE: i64 = 4;
@@ -58,6 +59,43 @@ impl Emitter<'_, '_> {
                 self.front.build().store(piece, address);
             }
         }
+    }
+
+    pub fn store_group(&mut self, group: &Group) {
+        let (lowest, _) = self.access(group.0[0].0);
+        let bits = lowest.ty.bits();
+        self.load_all_before(group.last());
+        for part in 0..self.lanes.parts(bits) {
+            let fields: Vec<_> =
+                group.0.iter().map(|&(_, value)| self.get(value, bits, part)).collect();
+            let first = i64::from(self.ahead + part * 128 / bits);
+            for (index, vector) in (0..).zip(self.interleaved(&fields)) {
+                let address = self.front.address(self.stage, &lowest, first, 16 * index);
+                self.front.build().store(vector, address);
+            }
+        }
+    }
+
+    /// The first lane of each of the `fields`, then the second of each, and so on.
+    fn interleaved(&mut self, fields: &[Value]) -> Vec<Value> {
+        if let [a, b, c, d] = *fields {
+            let (even, odd) = (self.interleaved(&[a, c]), self.interleaved(&[b, d]));
+            return [0, 1].map(|half| self.interleaved(&[even[half], odd[half]])).concat();
+        }
+        let (count, lanes) = (fields.len(), self.front.func.ty(fields[0]).lanes() as usize);
+        let vector = |index: usize| {
+            // Each further field gives the lanes that are its own.
+            (1..count).fold(fields[0], |gathered, field| {
+                let pick = |at: usize| match (index * lanes + at) % count {
+                    own if own == field => lanes + (index * lanes + at) / count,
+                    _ if field == 1 => (index * lanes + at) / count,
+                    _ => at,
+                };
+                let indices: Vec<_> = (0..lanes).map(|at| pick(at) as u8).collect();
+                self.front.build().shuffle(gathered, fields[field], &indices)
+            })
+        };
+        (0..count).map(vector).collect()
     }
 
     /// No load may wait until after a store that follows it.

@@ -20,6 +20,7 @@ mod choice;
 mod cost;
 mod emit;
 mod graph;
+mod group;
 mod idioms;
 mod lanes;
 mod memory;
@@ -65,7 +66,7 @@ fn plan(func: &Function, loops: &Loops, id: Loop, symbols: &Symbols) -> Result<P
     let counted = Counted::find(func, loops, id, true)?;
     let mut body = Body::read(func, &counted)?;
     let lanes = Lanes::choose(&mut body).ok_or("it computes nothing for each iteration")?;
-    let overlaps = counted.overlaps(func, symbols, lanes.count.into())?;
+    let overlaps = counted.overlaps(func, symbols, lanes.count.into(), &body.swapped(&counted))?;
     let cost = cost::of_vectors(&counted, &body, &lanes);
     if 5 * cost > 4 * lanes.count * cost::of_scalars(&body, &lanes) {
         return Err("vectors would be no faster");

@@ -13,6 +13,8 @@ struct Round {
     stored: Type,
     computed: Type,
     arrays: [Value; 3],
+    /// How many numbers an element has.
+    fields: i64,
     /// A number and a condition that are the same in every iteration.
     factor: Value,
     flag: Value,
@@ -23,7 +25,8 @@ impl Generator<'_> {
         let stored = self.rng.pick(&ELEMENTS);
         let is_widened = stored.is_int() && stored.bits() < 32 && !self.rng.one_in(3);
         let computed = if is_widened { Type::I32 } else { stored };
-        let most = REACH / i64::from(stored.bytes());
+        let fields = if stored.bytes() <= 2 { self.rng.pick(&[1, 1, 1, 2, 3, 4]) } else { 1 };
+        let most = 1 << (REACH / i64::from(stored.bytes()) / fields).ilog2();
         let Some(left) = self.budget.checked_sub(self.repeats * most as u64 / 4) else { return };
         self.budget = left;
         let ty = self.rng.pick(&[Type::I32, Type::I32, Type::I64]);
@@ -40,7 +43,10 @@ impl Generator<'_> {
         let more = self.build().icmp(cond, counter, end);
         self.build().br(more, body, done);
         self.enter(body);
-        self.array_statement(&Round { counter, stored, computed, arrays, factor, flag }, total);
+        self.array_statement(
+            &Round { counter, stored, computed, arrays, fields, factor, flag },
+            total,
+        );
         let next = self.build().binary(Op::Add, counter, 1);
         self.build().assign(counter, next);
         self.build().jump(header);
@@ -54,10 +60,11 @@ impl Generator<'_> {
             false => self.rng.pick(&[Op::Add, Op::Add, Op::Xor, Op::Or]),
         };
         match self.rng.below(8) {
-            0 => self.store_element(round, round.factor),
+            _ if round.fields > 1 => self.map_element(round),
+            0 => self.store_field(round, round.factor, 0),
             1 => {
                 let element = self.lane_value(round, 0);
-                self.store_element(round, element);
+                self.store_field(round, element, 0);
             }
             2 => self.when(round.flag, |this| this.map_element(round)),
             3 | 4 => self.map_element(round),
@@ -81,29 +88,35 @@ impl Generator<'_> {
     }
 
     fn map_element(&mut self, round: &Round) {
-        let value = self.lane_value(round, 3);
-        self.store_element(round, value);
+        let first = self.rng.below(round.fields);
+        for field in first..first + round.fields {
+            let value = self.lane_value(round, if round.fields > 1 { 2 } else { 3 });
+            self.store_field(round, value, field % round.fields);
+        }
     }
 
-    fn store_element(&mut self, round: &Round, value: Value) {
+    fn store_field(&mut self, round: &Round, value: Value, field: i64) {
         let value = self.without_nan(value);
         let value = self.resize(value, round.stored);
-        let address = self.element(round, round.arrays[0]);
+        let address = self.field(round, round.arrays[0], field);
         self.build().store(value, address);
     }
 
-    fn element(&mut self, round: &Round, array: Value) -> Value {
-        let index = self.resize(round.counter, Type::I64);
-        let offset = self.build().binary(Op::Mul, index, i64::from(round.stored.bytes()));
-        self.build().ptradd(array, offset)
+    fn field(&mut self, round: &Round, array: Value, field: i64) -> Value {
+        let (index, size) =
+            (self.resize(round.counter, Type::I64), i64::from(round.stored.bytes()));
+        let mut build = self.build();
+        let offset = build.binary(Op::Mul, index, size * round.fields);
+        let element = build.ptradd(array, offset);
+        build.ptradd(element, size * field)
     }
 
     /// A tree over the elements of this iteration, at most `depth` deep.
     fn lane_value(&mut self, round: &Round, depth: u32) -> Value {
         use Op::*;
         if depth == 0 || self.rng.one_in(4) {
-            let array = self.rng.pick(&round.arrays);
-            let address = self.element(round, array);
+            let (array, field) = (self.rng.pick(&round.arrays), self.rng.below(round.fields));
+            let address = self.field(round, array, field);
             let element = self.build().load(round.stored, address);
             return self.resize(element, round.computed);
         }
