@@ -20,6 +20,7 @@ mod loop_idiom;
 mod loop_rotate;
 mod loop_unswitch;
 mod mem2reg;
+mod move_elim;
 mod out_of_ssa;
 mod partial_unroll;
 mod pre;

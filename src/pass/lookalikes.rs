@@ -27,7 +27,7 @@ pub(super) fn lookalike(name: &str) -> Option<Lookalike> {
         "correlated-propagation" | "constraint-elimination" => Nearest("early-cse,correlate"),
         "bdce" => Nearest("dce"),
         "ipsccp" => Nearest("sccp"),
-        "memcpyopt" => Nearest("load-elim,dse"),
+        "memcpyopt" => Nearest("move-elim,load-elim,dse"),
         "jump-threading" | "dfa-jump-threading" | "flatten-cfg" | "flattencfg" => {
             Nearest("simplifycfg")
         }

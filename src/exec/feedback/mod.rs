@@ -69,7 +69,7 @@ pub(super) fn guide(
 pub(super) fn finish(func: &mut Function, symbols: &Symbols) -> Result<()> {
     static PASSES: LazyLock<Pipeline> = LazyLock::new(|| {
         built_in(
-            "sroa,fold,cse,correlate,simplifycfg,licm,load-elim,copy-prop,correlate,fold,dse,dce,simplifycfg<no-thread>",
+            "sroa,fold,cse,correlate,simplifycfg,move-elim,licm,load-elim,copy-prop,correlate,fold,dse,dce,simplifycfg<no-thread>",
         )
     });
     PASSES.run_on_function(func, symbols)

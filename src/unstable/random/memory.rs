@@ -83,7 +83,8 @@ impl Generator<'_> {
     }
 
     pub fn memory_statement(&mut self) {
-        match self.rng.below(17) {
+        match self.rng.below(19) {
+            9 | 10 => self.move_between_slots(),
             0 => self.atomic(),
             8 => self.join_bytes(),
             1 => self.use_dynamic_slot(),
@@ -117,6 +118,38 @@ impl Generator<'_> {
         build.store(new, place);
         let restores = self.operand(Type::I1);
         self.when(restores, |this| _ = this.build().store(old, place));
+    }
+
+    /// A value goes from slot to slot. Now and then one is used out of turn, so that they must stay apart.
+    fn move_between_slots(&mut self) {
+        let (entry, size) = (self.func.entry(), self.func.int(Type::I64, REACH));
+        let slots = [(); 3].map(|()| self.func.prepend(entry).alloca_bytes(REACH, 8));
+        let mut source = self.base();
+        for (index, slot) in slots.into_iter().enumerate() {
+            self.build().effect(Op::LifetimeStart, &[slot]);
+            self.build().effect(Op::Memcpy, &[slot, source, size]);
+            let is_late = index > 0 && self.rng.one_in(3);
+            if index > 0 && !is_late {
+                self.build().effect(Op::LifetimeEnd, &[source]);
+            }
+            self.store(slot);
+            if is_late {
+                let word = self.load_word(source);
+                self.observe(word);
+                self.build().effect(Op::LifetimeEnd, &[source]);
+            }
+            source = slot;
+        }
+        let word = self.load_word(source);
+        self.observe(word);
+        let to = self.base();
+        self.build().effect(Op::Memcpy, &[to, source, size]);
+        self.build().effect(Op::LifetimeEnd, &[source]);
+    }
+
+    fn load_word(&mut self, base: Value) -> Value {
+        let (op, parts) = self.address(base, Type::I64, Op::Load, Op::LoadAt);
+        self.build().value(op, Type::I64, &parts)
     }
 
     /// A number from its bytes, in either order or with one out of place.
@@ -180,8 +213,7 @@ impl Generator<'_> {
         let slot = build.alloca_bytes(size, align);
         build.effect(Op::Memset, &[slot, byte, size]);
         self.store(slot);
-        let (op, parts) = self.address(slot, Type::I64, Op::Load, Op::LoadAt);
-        let word = self.build().value(op, Type::I64, &parts);
+        let word = self.load_word(slot);
         self.build().effect(Op::StackRestore, &[mark]);
         self.observe(word);
     }

@@ -9,7 +9,7 @@ use crate::exec::codegen::target::*;
 use crate::ir::{Type, Value};
 
 /// Up to this many bytes are copied or filled in line.
-const MAX_INLINE: u32 = 128;
+const MAX_INLINE: u32 = 192;
 
 impl<T: Target> Lower<'_, T>
 where
