@@ -22,7 +22,7 @@ pub struct Library {
     sizes: [u32; 3],
 }
 
-pub const LIBRARIES: [Library; 17] = [
+pub const LIBRARIES: [Library; 18] = [
     Library::new("xxhash", C, Tuned, [40_000, 1_100, 155_000]),
     Library::new("stb", C, Tuned, [1_000, 40, 3_050]),
     Library::new("mozjpeg", C, Tuned, [1_200, 40, 3_850]),
@@ -33,13 +33,14 @@ pub const LIBRARIES: [Library; 17] = [
     Library::new("records", Rust, Tuned, [100_000, 40, 1_200_000]),
     Library::new("workers", Rust, Tuned, [600_000, 2_000, 6_800_000]),
     Library::new("markdown", Rust, Tuned, [400, 2, 4_400]),
+    Library::new("settings", Rust, Tuned, [500, 2, 5_500]),
     Library::new("quickjs", C, Aside, [240, 2, 2_500]),
     Library::new("zstd", C, Aside, [22_000, 64, 255_000]),
     Library::new("lz4", C, Aside, [110_000, 64, 1_250_000]),
     Library::new("pcre2", C, Aside, [2_000, 32, 20_000]),
     Library::new("brotli", C, Aside, [9_000, 64, 100_000]),
     Library::new("meshopt", Cxx, Aside, [75, 1, 800]),
-    Library::new("settings", Rust, Aside, [500, 2, 5_500]),
+    Library::new("routes", Rust, Aside, [360, 2, 3_950]),
 ];
 
 impl Library {
