@@ -24,33 +24,39 @@ impl ModulePass for PruneEh {
         if module.functions().all(|(_, func)| func.personality().is_none()) {
             return Ok(());
         }
-        let unwinding = unwinding(module);
+        let unwinding = unwinding(module, cx);
         let functions: Vec<_> = module.functions().map(|(symbol, _)| symbol).collect();
         for symbol in functions.into_iter().filter(|&symbol| !unwinding.contains(symbol)) {
             module.add_attrs(symbol, Attrs::NOUNWIND);
         }
         let (symbols, functions) = module.functions_mut();
-        for (_, func) in functions {
+        let prune = |(_, func): (_, &mut Function)| {
             let spare: Vec<_> =
                 func.invokes().filter(|&it| !may_unwind(func, it, symbols)).collect();
-            cx.count("handlers removed", spare.len());
-            spare.into_iter().for_each(|invoke| _ = remove_handlers(func, invoke, symbols));
-        }
+            spare.iter().for_each(|&invoke| _ = remove_handlers(func, invoke, symbols));
+            spare.len()
+        };
+        let removed = cx.in_parallel(functions.collect(), prune);
+        cx.count("handlers removed", removed.into_iter().sum());
         Ok(())
     }
 }
 
 /// The functions of the module that an exception may leave.
-fn unwinding(module: &Module) -> IdSet<Symbol> {
+fn unwinding(module: &Module, cx: &ModuleContext) -> IdSet<Symbol> {
     let symbols = module.symbols();
     let mut callers = IdMap::<Symbol, Vec<Symbol>>::new();
     let mut pending = Vec::new();
-    for (symbol, func) in module.functions() {
+    let callees = |(symbol, func): (_, &Function)| {
+        let calls = func.insts().filter(|&inst| lets_through(func, inst, symbols));
+        (symbol, Vec::from_iter(calls.map(|call| func.callee(call, symbols))))
+    };
+    for (symbol, callees) in cx.in_parallel(module.functions().collect(), callees) {
         if symbols[symbol].is_interposable() {
             pending.push(symbol);
         }
-        for call in func.insts().filter(|&inst| lets_through(func, inst, symbols)) {
-            match func.callee(call, symbols).filter(|&callee| symbols[callee].is_defined()) {
+        for callee in callees {
+            match callee.filter(|&callee| symbols[callee].is_defined()) {
                 Some(callee) => callers[callee].push(symbol),
                 None => pending.push(symbol),
             }

@@ -9,6 +9,9 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 const SMALL: usize = 500;
 const TINY: usize = 80;
 
+/// An item of this size takes long enough to be waited for.
+const LARGE: usize = 1_000;
+
 static HAS_STARTED: AtomicBool = AtomicBool::new(false);
 
 /// Maps `items` in order. `size` estimates how many instructions an item stands for.
@@ -23,22 +26,31 @@ pub fn map<T: Send, R: Send>(
     }
     HAS_STARTED.store(true, Ordering::Relaxed);
     let mut results: Vec<Option<R>> = items.iter().map(|_| None).collect();
-    let mut jobs: Vec<_> = items.into_iter().zip(&mut results).collect();
     // The largest go first, or one of them could keep a thread busy long after the others are done.
-    jobs.sort_by_cached_key(|(item, _)| Reverse((size(item) / SMALL).checked_ilog2()));
-    share(jobs, |(item, result)| *result = Some(work(item)));
+    let jobs = items.into_iter().zip(&mut results);
+    let (mut large, others): (Vec<_>, Vec<_>) = jobs.partition(|(item, _)| size(item) >= LARGE);
+    large.sort_by_key(|(item, _)| Reverse(size(item)));
+    share(large, others, |(item, result)| *result = Some(work(item)));
     results.into_iter().map(|it| it.expect("every job is done")).collect()
 }
 
-/// Starts the jobs in their order. The calling thread takes part, as it need not be woken.
-fn share<T: Send>(jobs: Vec<T>, work: impl Fn(T) + Sync) {
-    let helpers = rayon::current_num_threads().min(jobs.len()) - 1;
-    let batch = (jobs.len() / 1024).max(1);
-    let queue = Mutex::new(jobs.into_iter());
-    let serve = || {
+/// Starts the `first` jobs in their order, and then the others. The calling thread takes part, as it need not
+/// be woken. It takes the others from the front, and its helpers from the back, so that from one call to the
+/// next a function mostly stays with the thread that has its memory.
+fn share<T: Send>(first: Vec<T>, others: Vec<T>, work: impl Fn(T) + Sync) {
+    let helpers = rayon::current_num_threads().min(first.len() + others.len()) - 1;
+    let batch = (others.len() / 1024).max(1);
+    let queues = Mutex::new((first.into_iter(), others.into_iter()));
+    let serve = |is_helper: bool| {
         let mut taken = Vec::new();
         loop {
-            taken.extend(queue.lock().unwrap_or_else(PoisonError::into_inner).by_ref().take(batch));
+            let mut guard = queues.lock().unwrap_or_else(PoisonError::into_inner);
+            match guard.0.next() {
+                Some(job) => taken.push(job),
+                None if is_helper => taken.extend(guard.1.by_ref().rev().take(batch)),
+                None => taken.extend(guard.1.by_ref().take(batch)),
+            }
+            drop(guard);
             if taken.is_empty() {
                 break;
             }
@@ -46,8 +58,8 @@ fn share<T: Send>(jobs: Vec<T>, work: impl Fn(T) + Sync) {
         }
     };
     rayon::in_place_scope(|scope| {
-        (0..helpers).for_each(|_| scope.spawn(|_| serve()));
-        serve();
+        (0..helpers).for_each(|_| scope.spawn(|_| serve(true)));
+        serve(false);
     });
 }
 

@@ -28,6 +28,9 @@ use study::{Outline, Summary};
 /// How often a function's calls are looked at, since a copy brings calls of its own.
 const MAX_ROUNDS: usize = 3;
 
+/// Nothing is computed twice in a function of so few instructions, as a rule.
+const TINY: usize = 6;
+
 struct Inline {
     threshold: usize,
 }
@@ -44,7 +47,7 @@ impl ModulePass for Inline {
     }
 
     fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> Result<()> {
-        module.functions_mut().1.for_each(|(_, func)| isolate_invokes(func));
+        cx.in_parallel(module.functions_mut().1.collect(), |(_, func)| isolate_invokes(func));
         let mut outlines = IdMap::<Symbol, Outline>::new();
         let outline = |(symbol, func)| (symbol, study::outline(func, symbol, module.symbols()));
         for (symbol, found) in cx.in_parallel(module.functions().collect(), outline) {
@@ -113,6 +116,8 @@ fn simplify(func: &mut Function, cx: &mut Context) {
     }
     sroa::split_and_promote(func, cx);
     simplifycfg::simplify(func, cx, false, false);
-    cse::eliminate(func, cx, |_, _| false);
+    if func.insts().nth(TINY).is_some() {
+        cse::eliminate(func, cx, |_, _| false);
+    }
     fold::fold(func, cx);
 }

@@ -1,6 +1,8 @@
 //! The control-flow graph.
 
-use super::Lists;
+use smallvec::smallvec;
+
+use super::{Lists, Scratch};
 use crate::ir::{Block, Function, Id};
 
 /// The edges between blocks, each once, and an order in which to visit the reachable ones.
@@ -16,8 +18,8 @@ pub struct Cfg {
 impl Cfg {
     pub(super) fn new(func: &Function) -> Self {
         let bound = func.block_bound();
-        let mut edges = Vec::with_capacity(2 * bound);
-        let mut last_source = vec![None; bound];
+        let mut edges = Scratch::with_capacity(2 * bound);
+        let mut last_source: Scratch<_> = smallvec![None; bound];
         for from in func.blocks() {
             for &to in func.successors(from) {
                 if last_source[to.index()].replace(from) != Some(from) {
@@ -77,9 +79,10 @@ impl Cfg {
 
 fn reverse_postorder(entry: Block, successors: &Lists<Block, Block>, bound: usize) -> Vec<Block> {
     let mut order = Vec::with_capacity(bound);
-    let mut seen = vec![false; bound];
+    let mut seen: Scratch<_> = smallvec![false; bound];
     seen[entry.index()] = true;
-    let mut stack = vec![(entry, successors.get(entry).iter())];
+    let mut stack = Vec::with_capacity(bound);
+    stack.push((entry, successors.get(entry).iter()));
     while let Some((block, rest)) = stack.last_mut() {
         // Last successor first, so that the first comes first in the end.
         match rest.next_back() {

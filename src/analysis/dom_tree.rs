@@ -1,7 +1,9 @@
 //! Dominator and post-dominator trees.
 
+use smallvec::smallvec;
+
 use super::lengauer_tarjan::immediate_dominators;
-use super::{Cfg, Lists};
+use super::{Cfg, Lists, Scratch};
 use crate::ir::{Block, Function, Id, IdSet};
 
 /// A block dominates another if every path from the entry to the other passes through it. In a
@@ -57,8 +59,9 @@ impl DomTree {
 
     /// `idoms` lists dominators first. Siblings come in the order of `order`.
     fn new(bound: usize, idoms: &[(Block, Option<Block>)], order: &[Block]) -> Self {
-        let mut parents = vec![None; bound];
-        let mut sizes = vec![1; bound];
+        let mut parents: Scratch<_> = smallvec![None; bound];
+        let mut sizes: Scratch<_> = smallvec![1; bound];
+        let (parents, sizes) = (&mut parents[..], &mut sizes[..]);
         for &(block, idom) in idoms.iter().rev() {
             parents[block.index()] = idom;
             if let Some(idom) = idom {
@@ -71,7 +74,8 @@ impl DomTree {
         let mut nodes = vec![None; bound];
         let mut preorder = Vec::with_capacity(order.len());
         let roots = order.iter().rev().filter(|block| parents[block.index()].is_none());
-        let mut stack: Vec<_> = roots.map(|&root| (root, 0)).collect();
+        let mut stack = Vec::with_capacity(order.len());
+        stack.extend(roots.map(|&root| (root, 0)));
         while let Some((block, depth)) = stack.pop() {
             let (idom, size) = (parents[block.index()], sizes[block.index()]);
             nodes[block.index()] = Some(Node { idom, depth, start: preorder.len() as u32, size });

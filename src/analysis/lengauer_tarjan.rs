@@ -84,7 +84,8 @@ fn number<'g>(
     let mut nodes = Vec::with_capacity(bound + 1);
     nodes.push(node(Block::from_index(0), NONE, ROOT));
     let mut numbers = vec![NONE; bound];
-    let mut stack: Vec<_> = roots.iter().map(|&root| (root, ROOT)).collect();
+    let mut stack = Vec::with_capacity(bound);
+    stack.extend(roots.iter().map(|&root| (root, ROOT)));
     while let Some((block, parent)) = stack.pop() {
         if numbers[block.index()] == NONE {
             let number = nodes.len() as u32;

@@ -135,7 +135,7 @@ fn rename(func: &mut Function, variables: &IdSet<Value>) {
     let mut renamer = Renamer {
         variables,
         current: vec![None; func.value_bound()],
-        shadowed: Vec::new(),
+        shadowed: Vec::with_capacity(func.value_bound()),
         assigned: func.params().iter().copied().collect(),
     };
     func.params().iter().for_each(|&param| renamer.current[param.index()] = Some(param));

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::cursor::Cursor;
 use super::lexer::Token;
 use crate::ir::{DebugInfo, Function, Module, Position, Subprogram};
+use crate::parallel;
 
 /// Each table is by the number of the node.
 #[derive(Default)]
@@ -26,26 +27,92 @@ struct Location {
 /// The line and column of an instruction in the `.ll` file, and the number of its `!dbg`.
 pub(super) type Attachment = ((u32, u32), u32);
 
+/// A node as it is written.
+enum Node<'t> {
+    Location { line: Option<u32>, column: Option<u32>, scope: u32, inlined_at: Option<u32> },
+    Named(Named<'t>),
+}
+
+/// One that locations lead to.
+enum Named<'t> {
+    Block { outer: Option<u32>, file: Option<u32> },
+    Function { subprogram: Subprogram, file: Option<u32>, line: u32 },
+    File(&'t str),
+}
+
 /// Reads `nodes`, and adds the source files that they name to `module`.
 pub(super) fn locations(nodes: &[(u32, &str)], module: &mut Module) -> Locations {
-    let is_named = |node: &str| {
-        ["!DISubprogram(", "!DILexical", "!DIFile("].iter().any(|it| node.starts_with(it))
+    const BATCH: usize = 2048;
+    let read = |batch: &[(u32, _)]| {
+        Vec::from_iter(batch.iter().filter_map(|&(id, text)| Some((id, node(text)?))))
     };
     let mut reader = Reader {
         module,
-        named: nodes.iter().copied().filter(|(_, node)| is_named(node)).collect(),
+        named: FxHashMap::default(),
         files: FxHashMap::default(),
         scopes: FxHashMap::default(),
         subprograms: FxHashMap::default(),
     };
-    let locations = nodes.iter().filter_map(|&(id, node)| Some((id, reader.location(node)?)));
-    Locations { locations: locations.collect(), subprograms: reader.subprograms }
+    let mut written = Vec::new();
+    for (id, node) in
+        parallel::map(nodes.chunks(BATCH).collect(), |it| it.len(), read).into_iter().flatten()
+    {
+        match node {
+            Node::Named(named) => _ = reader.named.insert(id, named),
+            Node::Location { line, column, scope, inlined_at } => {
+                written.push((id, line, column, scope, inlined_at))
+            }
+        }
+    }
+    let mut locations = FxHashMap::with_capacity_and_hasher(written.len(), Default::default());
+    for (id, line, column, scope, inlined_at) in written {
+        if let Some(Scope { file, subprogram }) = reader.scope(scope) {
+            let position = file.and_then(|it| Position::new(it, line?, column.unwrap_or(1)));
+            locations.insert(id, Location { position, subprogram, inlined_at });
+        }
+    }
+    Locations { locations, subprograms: reader.subprograms }
+}
+
+fn node(text: &str) -> Option<Node<'_>> {
+    let id = |field: Option<Cursor>| field?.id();
+    if let Some(rest) = text.strip_prefix("!DILocation") {
+        let [line, column, scope, inlined_at] =
+            fields(rest, ["line:", "column:", "scope:", "inlinedAt:"]);
+        let [line, column] = [line, column].map(number);
+        return Some(Node::Location {
+            line,
+            column,
+            scope: id(scope)?,
+            inlined_at: id(inlined_at),
+        });
+    }
+    Some(Node::Named(if text.starts_with("!DISubprogram(") {
+        let [name, symbol, file, line] = fields(text, ["name:", "linkageName:", "file:", "line:"]);
+        // What the compiler has made up has a file, but no line.
+        let line = number(line).unwrap_or(0).max(1);
+        Named::Function { subprogram: subprogram(name, symbol), file: id(file), line }
+    } else if text.starts_with("!DILexical") {
+        let [outer, file] = fields(text, ["scope:", "file:"]).map(id);
+        Named::Block { outer, file }
+    } else {
+        text.starts_with("!DIFile(").then_some(Named::File(text))?
+    }))
+}
+
+fn subprogram(name: Option<Cursor>, symbol: Option<Cursor>) -> Subprogram {
+    let [name, symbol] = [name, symbol].map(|field| field.map(|it| it.name()));
+    Subprogram {
+        symbol: symbol.as_deref().or(name.as_deref()).unwrap_or_default().into(),
+        name: name.as_deref().filter(|&name| symbol.is_some_and(|it| it != name)).map(Into::into),
+        position: None,
+    }
 }
 
 struct Reader<'t, 'm> {
     module: &'m mut Module,
-    /// The text of the scopes and files.
-    named: FxHashMap<u32, &'t str>,
+    /// The files, and the scopes that have not been asked for yet.
+    named: FxHashMap<u32, Named<'t>>,
     files: FxHashMap<u32, u32>,
     scopes: FxHashMap<u32, Option<Scope>>,
     subprograms: FxHashMap<u32, Subprogram>,
@@ -58,15 +125,6 @@ struct Scope {
 }
 
 impl Reader<'_, '_> {
-    fn location(&mut self, node: &str) -> Option<Location> {
-        let labels = ["line:", "column:", "scope:", "inlinedAt:"];
-        let [line, column, scope, inlined_at] = fields(node.strip_prefix("!DILocation")?, labels);
-        let Scope { file, subprogram } = self.scope(scope?.id()?)?;
-        let position =
-            file.and_then(|it| Position::new(it, number(line)?, number(column).unwrap_or(1)));
-        Some(Location { position, subprogram, inlined_at: inlined_at.and_then(|it| it.id()) })
-    }
-
     /// Follows the lexical blocks outwards, up to one that is known or to their function.
     fn scope(&mut self, innermost: u32) -> Option<Scope> {
         let mut blocks = Vec::new();
@@ -74,15 +132,18 @@ impl Reader<'_, '_> {
         while !self.scopes.contains_key(&id) {
             // This stays if the nodes form a cycle.
             self.scopes.insert(id, None);
-            let node = *self.named.get(&id)?;
-            let [outer, file] = fields(node, ["scope:", "file:"]);
-            let file = file.and_then(|it| self.file(it.id()?));
-            if node.starts_with("!DISubprogram(") {
-                self.subprograms.insert(id, subprogram(node, file));
-                self.scopes.insert(id, Some(Scope { file, subprogram: id }));
-            } else {
-                blocks.push((id, file));
-                id = outer?.id()?;
+            match self.named.remove(&id)? {
+                Named::Function { subprogram, file, line } => {
+                    let file = file.and_then(|it| self.file(it));
+                    let position = file.and_then(|file| Position::new(file, line, 1));
+                    self.subprograms.insert(id, Subprogram { position, ..subprogram });
+                    self.scopes.insert(id, Some(Scope { file, subprogram: id }));
+                }
+                Named::Block { outer, file } => {
+                    blocks.push((id, file.and_then(|it| self.file(it))));
+                    id = outer?;
+                }
+                file @ Named::File(_) => _ = self.named.insert(id, file),
             }
         }
         let mut scope = self.scopes[&id]?;
@@ -97,22 +158,12 @@ impl Reader<'_, '_> {
         if let Some(&known) = self.files.get(&id) {
             return Some(known);
         }
-        let [name, directory] = fields(self.named.get(&id)?, ["filename:", "directory:"]);
+        let &Named::File(text) = self.named.get(&id)? else { return None };
+        let [name, directory] = fields(text, ["filename:", "directory:"]);
         let directory = directory.map(|it| it.name()).unwrap_or_default();
         let file = self.module.add_file_in(Some(&directory), &name?.name());
         self.files.insert(id, file);
         Some(file)
-    }
-}
-
-fn subprogram(node: &str, file: Option<u32>) -> Subprogram {
-    let [name, symbol, line] = fields(node, ["name:", "linkageName:", "line:"]);
-    let [name, symbol] = [name, symbol].map(|field| field.map(|it| it.name()));
-    Subprogram {
-        symbol: symbol.as_deref().or(name.as_deref()).unwrap_or_default().into(),
-        name: name.as_deref().filter(|&name| symbol.is_some_and(|it| it != name)).map(Into::into),
-        // What the compiler has made up has a file, but no line.
-        position: file.and_then(|file| Position::new(file, number(line).unwrap_or(0).max(1), 1)),
     }
 }
 
