@@ -47,11 +47,13 @@ pub(super) fn promote(func: &mut Function, cx: &mut Context) -> Vec<Inst> {
     let mut steps = MAX_STEPS;
     for _ in 0..MAX_ROUNDS {
         let mut variables = IdSet::new();
-        let before = slots.len();
+        let (before, first_stores) = (slots.len(), first_stores(func));
         slots.retain(|&slot| {
             let ty = accessed_type(func, slot)
                 .filter(|_| !is_live_after(func, slot, &setjmps, &mut steps));
-            if let Some(ty) = ty {
+            if let Some(ty) = ty
+                && forward_only_store(func, slot, &first_stores).is_none()
+            {
                 turn_into_register(func, slot, ty, &mut variables);
             }
             ty.is_none()
@@ -60,9 +62,43 @@ pub(super) fn promote(func: &mut Function, cx: &mut Context) -> Vec<Inst> {
             break;
         }
         cx.count("slots promoted", before - slots.len());
-        cx.count("phis placed", transform::repair_ssa(func, &variables));
+        let has_variables = variables.iter().next().is_some();
+        cx.count(
+            "phis placed",
+            if has_variables { transform::repair_ssa(func, &variables) } else { 0 },
+        );
     }
     slots
+}
+
+/// The stores in the entry block that come before every other access to their address.
+fn first_stores(func: &Function) -> IdSet<Inst> {
+    let mut accessed = IdSet::new();
+    let is_first_store = |&inst: &Inst| match func.view(inst) {
+        (op @ (Op::Load(_) | Op::Store(_)), &[.., address]) => {
+            accessed.insert(address) && matches!(op, Op::Store(_))
+        }
+        _ => false,
+    };
+    func.block_insts(func.entry()).filter(is_first_store).collect()
+}
+
+/// Many slots only ever hold a parameter or a constant. Their loads are that value, and need no search for phis.
+fn forward_only_store(func: &mut Function, alloca: Inst, first_stores: &IdSet<Inst>) -> Option<()> {
+    let slot = func.result(alloca);
+    let mut stores = func.users(slot).filter(|&user| matches!(func.op(user), Op::Store(_)));
+    let store = stores.next().filter(|&it| first_stores.contains(it) && stores.next().is_none())?;
+    drop(stores);
+    let value = Some(func.operands(store)[0])
+        .filter(|&it| func.def(it).is_none() && !func.ty(it).is_vector())?;
+    while let Some(user) = { func.users(slot).next() } {
+        match func.op(user) {
+            Op::Load(_) => func.replace_with_value(user, value),
+            _ => func.remove(user),
+        }
+    }
+    func.remove(alloca);
+    Some(())
 }
 
 /// The one type in which the slot is loaded and stored, if nothing else is done with its address. All

@@ -14,12 +14,14 @@ pub(crate) struct Lists<K, V> {
 impl<K: Id, V: Copy> Lists<K, V> {
     /// Groups the pairs by key, keeping their order. Every key's index is below `bound`.
     pub fn group(bound: usize, pairs: impl Iterator<Item = (K, V)> + Clone) -> Self {
+        let Some((_, filler)) = pairs.clone().next() else {
+            return Self { starts: Vec::new(), items: Vec::new(), key: PhantomData };
+        };
         // A counting sort. Each list's cursor sits one place up, and ends as the next list's start.
         let mut starts = vec![0u32; bound + 2];
         pairs.clone().for_each(|(key, _)| starts[key.index() + 2] += 1);
         (2..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
-        let filler = pairs.clone().next().map(|(_, item)| item);
-        let mut items = filler.map_or(Vec::new(), |item| vec![item; starts[bound + 1] as usize]);
+        let mut items = vec![filler; starts[bound + 1] as usize];
         for (key, item) in pairs {
             let cursor = &mut starts[key.index() + 1];
             items[*cursor as usize] = item;
