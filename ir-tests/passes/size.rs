@@ -84,7 +84,7 @@ fn mem2reg_searches_after_setjmp_only_so_long() {
         let each =
             |text: &str| String::from_iter((0..slots).map(|n| text.replace('#', &n.to_string())));
         slots_after_mem2reg(&format!(
-            "{}%y = add i64 %x, 1\ncall i32 @_setjmp(ptr @buffer)\n{}ret i64 %v0",
+            "{}%y = add i64 %x, 0\ncall i32 @_setjmp(ptr @buffer)\n{}ret i64 %v0",
             each("%p# = alloca i64\n"),
             each("store i64 %y, %p#\n%v# = load i64 %p#\n")
         ))
