@@ -42,7 +42,10 @@ impl ModulePass for GlobalDce {
         let unused: Vec<_> = all.filter(|&symbol| !needed.contains(symbol)).collect();
         cx.count("symbols removed", unused.len());
         // After inlining, most of a C++ module is freed here.
-        cx.in_parallel(unused.iter().filter_map(|&it| module.take_function(it)).collect(), drop);
+        let bodies = module.functions_mut().1.filter(|&(symbol, _)| !needed.contains(symbol));
+        cx.in_parallel(bodies.collect(), |(_, func)| {
+            *func = Function::new("", Signature::default())
+        });
         unused.into_iter().for_each(|symbol| module.remove(symbol));
         Ok(())
     }

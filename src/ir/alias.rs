@@ -95,14 +95,19 @@ impl Module {
         }
         let mut by_symbol = StandIns::new();
         stand_ins.into_iter().for_each(|(symbol, stand_in)| by_symbol[symbol] = Some(stand_in));
-        let mut cells = IdMap::new();
         for symbol in Vec::from_iter(self.symbols().iter().map(|(symbol, _)| symbol)) {
             if let Some(global) = &mut self.declaration_mut(symbol).global {
                 resolve_in_global(global, &by_symbol);
-            } else if let Some(mut func) = self.take_function(symbol) {
-                self.resolve_in_function(&mut func, &by_symbol, &mut cells);
-                self.define_function(func).expect("it was just taken");
             }
+        }
+        let names_any = |symbol, func: &Function| {
+            func.referenced_symbols().any(|it| by_symbol[it].is_some()).then_some(symbol)
+        };
+        let mut cells = IdMap::new();
+        for symbol in Vec::from_iter(self.search(names_any)) {
+            let mut func = self.take_function(symbol).expect("it has a body");
+            self.resolve_in_function(&mut func, &by_symbol, &mut cells);
+            self.define_function(func).expect("it was just taken");
         }
     }
 
@@ -114,9 +119,6 @@ impl Module {
     ) {
         let mut named: Vec<_> =
             func.referenced_symbols().filter(|&it| stand_ins[it].is_some()).collect();
-        if named.is_empty() {
-            return;
-        }
         func.map_symbols(|symbol| match stand_ins[symbol] {
             Some(StandIn::Address(target, 0)) => target,
             _ => symbol,

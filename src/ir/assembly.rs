@@ -42,7 +42,7 @@ impl Module {
         if pieces.iter().any(|(_, it)| it.signature().is_some()) {
             let globals = symbols.iter().filter_map(|(_, declared)| declared.global());
             let mut used: IdSet<_> = globals.flat_map(Global::referenced_symbols).collect();
-            used.extend(self.functions().flat_map(|(_, func)| func.referenced_symbols()));
+            used.extend(self.referenced_by_code().iter());
             used.extend(self.pinned_symbols());
             pieces.retain(|&(symbol, it)| it.signature().is_none() || used.contains(symbol));
         }

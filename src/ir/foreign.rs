@@ -4,9 +4,10 @@
 //! code from outside. Nor may one for another machine meet the target's `va_list`.
 
 use std::cell::LazyCell;
+use std::sync::LazyLock;
 
 use super::whole_program::is_whole_program;
-use super::{Attrs, Declaration, Global, IdSet, Linkage, Module, Position, Symbol};
+use super::{Attrs, Declaration, Function, Global, Linkage, Module, Position, Symbol};
 use crate::{Error, Result};
 
 /// Checks a module that is about to run. A library other than C's may hand out or call any function.
@@ -53,12 +54,9 @@ fn check_linked(
     module: &Module,
     ours: Attrs,
     visible: &'static str,
-    differs: impl Fn(Attrs) -> bool,
+    differs: impl Fn(Attrs) -> bool + Sync,
 ) -> Result<()> {
-    let used = LazyCell::new(|| {
-        let references = module.functions().flat_map(|(_, func)| func.referenced_symbols());
-        references.collect::<IdSet<_>>()
-    });
+    let used = LazyCell::new(|| module.referenced_by_code());
     check_functions(module, ours, |symbol, declared| {
         let is_outside = !declared.is_defined_or_alias();
         (is_outside && differs(declared.attrs()) && used.contains(symbol))
@@ -72,9 +70,9 @@ fn check_exposed(
     module: &Module,
     ours: Attrs,
     visible: &'static str,
-    differs: impl Fn(Attrs) -> bool,
+    differs: impl Fn(Attrs) -> bool + Sync,
 ) -> Result<()> {
-    let is_whole = LazyCell::new(|| is_whole_program(module));
+    let is_whole = LazyLock::new(|| is_whole_program(module));
     let matters = |attrs| differs(attrs) && !(is_private(attrs) && *is_whole);
     check_functions(module, ours, |_, declared| {
         let is_visible = declared.is_defined_or_alias() && declared.linkage() != Linkage::Internal;
@@ -113,7 +111,11 @@ fn check_functions(
 }
 
 /// No function that `differs` may have its address taken, and no such call may go through an address.
-fn check_pointers(module: &Module, ours: Attrs, differs: impl Fn(Attrs) -> bool) -> Result<()> {
+fn check_pointers(
+    module: &Module,
+    ours: Attrs,
+    differs: impl Fn(Attrs) -> bool + Sync,
+) -> Result<()> {
     let check_address = |symbol: Symbol| match &module.symbols()[symbol] {
         declared if differs(declared.attrs()) => {
             let what = format!("`@{}` may be called from outside by its address", declared.name());
@@ -121,7 +123,7 @@ fn check_pointers(module: &Module, ours: Attrs, differs: impl Fn(Attrs) -> bool)
         }
         _ => Ok(()),
     };
-    for (_, func) in module.functions() {
+    let check_body = |func: &Function| {
         for inst in func.insts() {
             let (op, operands) = func.view(inst);
             let is_indirect = op.signature().is_some();
@@ -132,7 +134,9 @@ fn check_pointers(module: &Module, ours: Attrs, differs: impl Fn(Attrs) -> bool)
             let values = &operands[usize::from(is_indirect)..];
             values.iter().filter_map(|&it| func.as_symbol(it)).try_for_each(check_address)?;
         }
-    }
+        Ok(())
+    };
+    module.search(|_, func| check_body(func).err()).next().map_or(Ok(()), Err)?;
     let globals = module.symbols().iter().filter_map(|(_, declared)| declared.global());
     globals.flat_map(Global::referenced_symbols).try_for_each(check_address)
 }

@@ -308,6 +308,22 @@ impl Module {
         (&self.symbols, functions)
     }
 
+    /// What `look` finds in the bodies, in their order. It runs on all cores.
+    pub(crate) fn search<T: Send>(
+        &self,
+        look: impl Fn(Symbol, &Function) -> Option<T> + Sync + Send,
+    ) -> impl Iterator<Item = T> {
+        let look = move |(symbol, func)| look(symbol, func);
+        let found = crate::parallel::map(self.functions().collect(), |it| it.1.value_bound(), look);
+        found.into_iter().flatten()
+    }
+
+    /// The symbols that some body refers to.
+    #[cfg(any(feature = "exec", feature = "llvm"))]
+    pub(crate) fn referenced_by_code(&self) -> IdSet<Symbol> {
+        self.search(|_, func| Some(Vec::from_iter(func.referenced_symbols()))).flatten().collect()
+    }
+
     /// The symbols that the definition of `symbol` names, with repeats.
     #[cfg(any(feature = "exec", feature = "llvm"))]
     pub(crate) fn references(&self, symbol: Symbol) -> impl Iterator<Item = Symbol> + '_ {

@@ -13,7 +13,7 @@ use crate::ir::{
     Attrs, Declaration, Function, Global, IdSet, Linkage, Module, Signature, Symbol, Symbols,
     foreign, x87,
 };
-use crate::{Error, Result, parallel};
+use crate::{Error, Result};
 
 pub(super) enum Resolution {
     /// The module's definition, of a name that is new or of an `internal` symbol.
@@ -38,11 +38,9 @@ pub(super) struct Uses {
 
 impl Uses {
     pub fn of(module: &Module) -> Self {
-        let bodies = module.functions().map(|(_, func)| func).collect();
-        let references = |func: &Function| -> [Vec<_>; 2] {
-            [func.referenced_symbols().collect(), func.taken_addresses().collect()]
-        };
-        let lists = parallel::map(bodies, |func| func.value_bound(), references);
+        let lists = module.search(|_, func| -> Option<[Vec<_>; 2]> {
+            Some([func.referenced_symbols().collect(), func.taken_addresses().collect()])
+        });
         let globals = module.symbols().iter().filter_map(|(_, declared)| declared.global());
         let mut taken: IdSet<_> = globals.flat_map(Global::referenced_symbols).collect();
         taken.extend(module.constructors().iter().chain(module.destructors()).copied());
@@ -179,7 +177,8 @@ pub(super) fn needs_native<'a>(
     imports: impl Iterator<Item = &'a Declaration>,
 ) -> Result<bool> {
     // The addresses of frames in different tiers cannot be compared.
-    if kind == EngineKind::Auto && module.functions().any(|(_, func)| func.looks_at_frame()) {
+    let looks_at_frame = |_, func: &Function| func.looks_at_frame().then_some(());
+    if kind == EngineKind::Auto && module.search(looks_at_frame).next().is_some() {
         return Ok(true);
     }
     for declared in imports {

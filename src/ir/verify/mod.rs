@@ -25,8 +25,7 @@ impl Module {
             return Ok(());
         }
         self.verify_declarations()?;
-        let functions: Vec<_> = self.functions().collect();
-        let check = |(symbol, func): (Symbol, &Function)| {
+        let check = |symbol: Symbol, func: &Function| {
             let declared = &self.symbols()[symbol];
             if declared.name() != func.name() || declared.signature() != Some(func.signature()) {
                 let name = declared.name();
@@ -34,8 +33,7 @@ impl Module {
             }
             func.verify(self.symbols()).err()
         };
-        let faults = crate::parallel::map(functions, |(_, func)| func.value_bound(), check);
-        faults.into_iter().flatten().next().map_or(Ok(()), Err).map(|()| _ = self.verified.set(()))
+        self.search(check).next().map_or(Ok(()), Err).map(|()| _ = self.verified.set(()))
     }
 
     /// Checks all but the bodies of the functions.

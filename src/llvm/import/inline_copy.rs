@@ -12,15 +12,19 @@ pub(super) fn use_external_addresses(copies: &IdSet<Symbol>, module: &mut Module
     let globals = module.symbols().iter().filter_map(|(_, declared)| declared.global());
     let in_data: IdSet<_> = globals.flat_map(Global::referenced_symbols).collect();
     let mut taken = in_data.clone();
-    module.functions().for_each(|(_, func)| taken.extend(escaping(func, copies)));
+    let in_code =
+        |user, func: &_| Some((user, escaping(func, copies))).filter(|it| !it.1.is_empty());
+    let users: Vec<_> = module.search(in_code).collect();
+    taken.extend(users.iter().flat_map(|(_, escaping)| escaping.iter().copied()));
 
     let mut externals = IdMap::new();
     for copy in copies.iter().filter(|&copy| taken.contains(copy)) {
         let linkage = if in_data.contains(copy) { Linkage::External } else { Linkage::Weak };
         externals[copy] = declare_external(copy, linkage, module)?;
     }
-    for (_, func) in module.functions_mut().1 {
-        for copy in escaping(func, copies) {
+    for (user, escaping) in users {
+        let func = module.function_mut(user).expect("it has a body");
+        for copy in escaping {
             externals[copy].into_iter().for_each(|external| prefer(external, copy, func));
         }
     }

@@ -1,23 +1,15 @@
 //! Module flags, and the metadata that becomes hints. A node of another shape than expected is dropped, as a hint may be.
 
-use rustc_hash::FxHashMap;
-
 use super::cursor::Cursor;
 use super::lexer::Token;
+use super::nodes::Nodes;
 use super::vocabulary::{Kind, treatment};
 use super::warnings::Warnings;
 use crate::Result;
 use crate::ir::Annotation;
 use crate::ir::weights::narrowed;
 
-/// The text of each numbered node `!{…}`.
-pub(super) struct Tuples<'t>(FxHashMap<u32, &'t str>);
-
-impl<'t> Tuples<'t> {
-    pub fn new(nodes: &[(u32, &'t str)]) -> Self {
-        Self(nodes.iter().copied().collect())
-    }
-
+impl<'t> Nodes<'t> {
     /// Reads `!{!"branch_weights", i32 1, i32 2}`. More strings may say where the weights came from.
     pub fn weights(&self, node: Cursor<'t>) -> Option<Vec<u32>> {
         let elements = self.elements(node)?;
@@ -58,7 +50,7 @@ impl<'t> Tuples<'t> {
     fn elements(&self, node: Cursor<'t>) -> Option<Vec<Cursor<'t>>> {
         let mut cursor = match node.spelling() {
             "!" => node,
-            _ => Cursor::new(self.0.get(&node.id()?)?, ""),
+            _ => Cursor::new(self.text(node.id()?).filter(|it| it.starts_with("!{"))?, ""),
         };
         cursor.advance();
         cursor.eat(Token::OpenBrace).then_some(())?;

@@ -25,6 +25,7 @@ mod lexer;
 mod machine;
 mod metadata;
 mod no_builtin;
+mod nodes;
 mod outline;
 mod placement;
 mod refuse;
@@ -47,6 +48,7 @@ use cursor::Cursor;
 pub use draft::{Draft, Purpose};
 use header::{FunctionHeader, GlobalHeader, GlobalKind};
 use lexer::Token;
+use nodes::Nodes;
 use stand_in::Refused;
 use target::Target;
 use type_table::TypeTable;
@@ -71,8 +73,8 @@ struct Unit<'t> {
     block_numbers: outline::BlockNumbers<'t>,
     /// The tables of 32-bit distances that were turned into tables of addresses.
     relative_tables: IdSet<Symbol>,
-    locations: debug_info::Locations,
-    tuples: metadata::Tuples<'t>,
+    nodes: Nodes<'t>,
+    sources: debug_info::Sources,
     /// The globals in the section `llvm.metadata`, which are not part of the program, with their types.
     metadata_globals: FxHashMap<Symbol, types::Ty>,
     /// The number of the `.ll` file itself.
@@ -84,7 +86,11 @@ struct Unit<'t> {
     refused: Vec<Refused<'t>>,
 }
 
-pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<(Draft, Vec<Warning>)> {
+pub(super) fn import<'t>(
+    text: &'t str,
+    file: &'t str,
+    assumed_abi: Attrs,
+) -> Result<(Draft, Vec<Warning>)> {
     let start = Cursor::new(text, file);
     if is_bitcode(text) {
         return Err(start.locate(refuse::bitcode()));
@@ -92,6 +98,7 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<(Draf
     let mut outline = outline::outline(start)?;
     let mut module = Module::new();
     let target = Target::new(&outline.settings, text, abi::Abi::with_attribute(assumed_abi))?;
+    let nodes = Nodes::new(std::mem::take(&mut outline.nodes));
     let mut unit = Unit {
         file: module.add_file(file),
         types: TypeTable::new(&outline.types, target.wide_align)?,
@@ -108,8 +115,8 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<(Draf
             .any(|group| group.rest().contains(r#""disable-tail-calls"="true""#)),
         block_numbers: outline::number_blocks(text),
         relative_tables: IdSet::new(),
-        locations: debug_info::locations(&outline.debug_nodes, &mut module),
-        tuples: metadata::Tuples::new(&outline.tuples),
+        sources: debug_info::Sources::new(&outline.files, &nodes, &mut module),
+        nodes,
         metadata_globals: FxHashMap::default(),
         no_builtins: Default::default(),
         warnings: Default::default(),
@@ -117,13 +124,18 @@ pub(super) fn import(text: &str, file: &str, assumed_abi: Attrs) -> Result<(Draf
     };
     unit.groups = attributes::groups(&outline.attribute_groups, &unit)?;
     for &name in &outline.named_nodes {
-        unit.tuples.check_named(name, &unit.warnings)?;
+        unit.nodes.check_named(name, &unit.warnings)?;
     }
     let (mut globals, mut functions) = (Vec::new(), Vec::new());
-    for &cursor in &outline.symbols {
-        match cursor.token {
-            Token::Global => globals.extend(declare_global(cursor, &mut unit, &mut module)?),
-            _ => functions.extend(declare_function(cursor, &mut unit, &mut module)?),
+    let read = |&cursor: &Cursor<'t>| {
+        (cursor.token != Token::Global).then(|| FunctionHeader::parse(cursor, &unit).map(Box::new))
+    };
+    let headers = parallel::map(outline.symbols.iter().collect(), |_| 1, read);
+    for (&cursor, header) in outline.symbols.iter().zip(headers) {
+        match header {
+            None => globals.extend(declare_global(cursor, &mut unit, &mut module)?),
+            Some(Ok(header)) => functions.extend(declare_function(header, &mut unit, &mut module)?),
+            Some(Err(error)) => unit.refuse_header(cursor, error, &mut module)?,
         }
     }
     assembly::declare_module_text(&outline.settings, &unit, &mut module)?;
@@ -181,14 +193,10 @@ fn declare_global<'t>(
 
 /// Gives the header if there is a body to lower.
 fn declare_function<'t>(
-    cursor: Cursor<'t>,
+    header: Box<FunctionHeader<'t>>,
     unit: &mut Unit<'t>,
     module: &mut Module,
-) -> Result<Option<(Symbol, FunctionHeader<'t>)>> {
-    let header = match FunctionHeader::parse(cursor, unit) {
-        Ok(header) => header,
-        Err(error) => return unit.refuse_header(cursor, error, module).map(|()| None),
-    };
+) -> Result<Option<(Symbol, Box<FunctionHeader<'t>>)>> {
     if header.name.name().starts_with("llvm.") {
         return Ok(None);
     }
@@ -212,14 +220,14 @@ fn declare_function<'t>(
 
 /// Gives those that have no lowering.
 fn define_functions<'t>(
-    functions: &[(Symbol, FunctionHeader<'t>)],
+    functions: &[(Symbol, Box<FunctionHeader<'t>>)],
     unit: &Unit,
     module: &mut Module,
 ) -> Result<Vec<Refused<'t>>> {
     let mut pending: Vec<_> = functions.iter().collect();
     let mut refused = Vec::new();
     while !pending.is_empty() {
-        let lower = |(symbol, header): &(Symbol, _)| {
+        let lower = |(symbol, header): &(Symbol, Box<_>)| {
             body::lower(module.symbols()[*symbol].name(), header, unit, module.symbols())
         };
         let results = parallel::map(pending.clone(), |(_, header)| header.estimated_size(), lower);

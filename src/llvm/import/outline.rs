@@ -18,10 +18,10 @@ pub(super) struct Outline<'t> {
     pub attribute_groups: Vec<Cursor<'t>>,
     /// Globals, aliases and functions.
     pub symbols: Vec<Cursor<'t>>,
-    /// The numbered debug information nodes, each as the rest of its line.
-    pub debug_nodes: Vec<(u32, &'t str)>,
-    /// The numbered nodes in braces, likewise.
-    pub tuples: Vec<(u32, &'t str)>,
+    /// The numbered nodes of metadata, each as the rest of its line.
+    pub nodes: Vec<(u32, &'t str)>,
+    /// The numbers of those that name a source file.
+    pub files: Vec<u32>,
     pub comdats: Comdats<'t>,
     /// The metadata that has a name.
     pub named_nodes: Vec<Cursor<'t>>,
@@ -90,23 +90,42 @@ fn skip_definition(cursor: &mut Cursor) -> Result<usize> {
 
 /// With `-g` most of a file is metadata, one node to a line, so such lines are not split into tokens.
 fn skip_metadata<'t>(cursor: &mut Cursor<'t>, outline: &mut Outline<'t>) -> Result<()> {
-    let rest = cursor.rest();
-    let (line, after) = rest.split_at(line_end(rest.as_bytes(), 0));
-    let node = line.split_once('=').map_or("", |(_, node)| node.trim_ascii());
-    let node = node.strip_prefix("distinct ").unwrap_or(node);
-    match cursor.id() {
-        Some(id) if node.starts_with("!DI") => outline.debug_nodes.push((id, node)),
-        Some(id) if node.starts_with("!{") => outline.tuples.push((id, node)),
-        Some(_) => {}
-        None => outline.named_nodes.push(*cursor),
+    let (text, mut skipped) = (cursor.rest(), 0);
+    while let Some((length, id, node)) = whole_node(&text[skipped..]) {
+        outline.add_node(id, node);
+        skipped += length + 1;
     }
-    if node.ends_with([')', '}']) && after.starts_with("\n!") {
-        cursor.jump_to(cursor.offset() + line.len());
+    if skipped > 0 {
+        cursor.jump_to(cursor.offset() + skipped);
         return Ok(());
+    }
+    match cursor.id() {
+        Some(id) => {
+            let line = &text[..line_end(text.as_bytes(), 0)];
+            outline.add_node(id, line.split_once('=').map_or("", |(_, node)| node.trim_ascii()));
+        }
+        None => outline.named_nodes.push(*cursor),
     }
     *cursor = cursor.next().next();
     cursor.eat_word("distinct");
     cursor.skip_metadata()
+}
+
+/// Reads a line `!1 = …` as LLVM writes it, if more metadata follows. Gives its length, the number and the node.
+fn whole_node(text: &str) -> Option<(usize, u32, &str)> {
+    let (line, after) = text.split_at(line_end(text.as_bytes(), 0));
+    let rest = line.strip_prefix('!').filter(|_| after.starts_with("\n!"))?;
+    let (number, rest) = rest.split_at(rest.bytes().position(|it| !it.is_ascii_digit())?);
+    let node = rest.strip_prefix(" = ").filter(|node| node.ends_with([')', '}']))?;
+    Some((line.len(), number.parse().ok()?, node))
+}
+
+impl<'t> Outline<'t> {
+    fn add_node(&mut self, id: u32, node: &'t str) {
+        let node = node.strip_prefix("distinct ").unwrap_or(node);
+        self.files.extend(node.starts_with("!DIFile(").then_some(id));
+        self.nodes.push((id, node));
+    }
 }
 
 /// Steps over `source_filename = "a.c"`, `$name = comdat any` or `^1 = kind: (…)`.

@@ -28,7 +28,7 @@ impl Body<'_> {
         let func = &mut self.emit.func;
         let Some(branch) = func.terminator(self.emit.block) else { return };
         let targets = func.block_operands(branch).len();
-        let weights = self.unit.tuples.weights(self.cursor);
+        let weights = self.unit.nodes.weights(self.cursor);
         func.set_weights(
             branch,
             weights.as_deref().filter(|it| targets > 1 && it.len() == targets),
@@ -41,7 +41,7 @@ impl Body<'_> {
         let func = &mut self.emit.func;
         let last = (first_inst..func.inst_bound()).next_back().map(Inst::from_index);
         if let Some(inst) = result.map_or(last, |result| func.def(result))
-            && let Some(annotations) = self.unit.tuples.annotations(self.cursor)
+            && let Some(annotations) = self.unit.nodes.annotations(self.cursor)
         {
             add_annotations(func, inst, annotations);
         }

@@ -116,7 +116,7 @@ pub(super) fn lower<'a>(
     // Up to here positions are in the `.ll` file, which is where a fault in it should be shown.
     func.verify(symbols)?;
     if !body.sources.is_empty() {
-        unit.locations.apply(&mut func, &body.sources);
+        unit.sources.apply(&mut func, &body.sources, &unit.nodes);
     }
     Ok(Lowered::Done(Box::new(func), marks))
 }
