@@ -45,7 +45,7 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     pub profile_json: Option<PathBuf>,
     /// After how many milliseconds `auto` starts to profile, and so to compile hot functions again
-    #[arg(long, value_name = "MS", default_value = "250", value_parser = clap::value_parser!(u64).range(1..1 << 32))]
+    #[arg(long, value_name = "MS", default_value = "100", value_parser = clap::value_parser!(u64).range(1..1 << 32))]
     profile_delay: u64,
     /// Keep the VM from fusing instructions, for comparison
     #[arg(long)]

@@ -1,9 +1,12 @@
 //! Compiling hot functions again, with what they have been seen to do.
 //!
 //! Ordinary code counts nothing, so a short run pays nothing. In a longer one, a thread of the engine gives each
-//! function a twin that counts, and lets the calls go to the twins for a millisecond now and then. Each time
-//! that the program's age has doubled, it hands the counts to [`feedback`]. A call that is under way stays in the
-//! code in which it began, unless that has a [`Handover`]. So no code is ever freed here.
+//! function a twin that counts. In a *burst*, it lets the calls go to the twins for a moment, many times over, and
+//! then hands the counts to [`feedback`]. There is one each time that the program's age has doubled, and one when
+//! it turns to functions that have not been improved yet.
+//!
+//! A call that is under way stays in the code in which it began, unless that has a [`Handover`]. So no code is ever
+//! freed here.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -22,9 +25,15 @@ use crate::exec::system::{Code, aside};
 use crate::ir::{Function, Module, Symbol, Symbols};
 use crate::signals::without_signals;
 
-/// So many windows open while the program's age doubles. Each is this share of the first delay.
+/// A burst has so many windows. Each is open for this share of the first delay, and then shut for `PAUSE` times as long.
 const WINDOWS: u32 = 16;
-const WINDOW_SHARE: u32 = 250;
+const WINDOW_SHARE: u32 = 100;
+const PAUSE: u32 = 3;
+
+/// Between bursts, the functions that have not been improved get a window after a pause of so many. If they
+/// execute `BUSY` instructions a microsecond there, the program has turned to them.
+const PROBE_PAUSE: u32 = 25;
+const BUSY: u64 = 150;
 
 /// The age, in first delays, after which a program is left alone.
 const MAX_AGE: u32 = 1024;
@@ -82,17 +91,53 @@ impl Optimizer<'_> {
     fn run(&mut self, delay: Duration) -> Result<()> {
         let start = Instant::now();
         sleep(delay);
+        let (window, mut pause) = (delay / WINDOW_SHARE, PROBE_PAUSE);
         while start.elapsed() < delay * MAX_AGE {
-            let pause = start.elapsed() / WINDOWS;
-            for _ in 0..WINDOWS {
-                let next = Instant::now() + pause;
-                self.watch_new_code()?;
-                self.sample(delay / WINDOW_SHARE);
-                sleep(next.saturating_duration_since(Instant::now()));
+            // A probe that leads to nothing is made less often.
+            pause = if self.burst(window)? { PROBE_PAUSE } else { pause.saturating_mul(2) };
+            let next = 2 * start.elapsed();
+            while let Some(left) = next.checked_sub(start.elapsed()) {
+                sleep(left.min(window * pause));
+                if self.probe(window)? {
+                    break;
+                }
             }
-            self.retired.extend(self.watched.extract_if(.., |it| it.has_only_long_calls()));
-            self.improve()?;
         }
+        Ok(())
+    }
+
+    /// Says whether any function has got better code.
+    fn burst(&mut self, window: Duration) -> Result<bool> {
+        for _ in 0..WINDOWS {
+            self.count(window, |_| true)?;
+            for it in &mut self.watched {
+                let seen = std::mem::take(&mut it.seen);
+                it.seen = it.with_counts(seen, self.program);
+            }
+            sleep(window * PAUSE);
+        }
+        self.retired.extend(self.watched.extract_if(.., |it| it.has_only_long_calls()));
+        let before = self.replaced.len();
+        self.improve().map(|()| self.replaced.len() > before)
+    }
+
+    /// Whether the functions that have not been improved are busy. If they are not, this costs the program nothing.
+    fn probe(&mut self, window: Duration) -> Result<bool> {
+        let is_new = |it: &Watched| it.known_blocks == 0;
+        self.count(window, is_new)?;
+        let heat = |it: &Watched| it.with_counts(Observed::default(), self.program).heat(it.func());
+        let heat: u64 = self.watched.iter().filter(|it| is_new(it)).map(heat).sum();
+        Ok(u128::from(heat) > u128::from(BUSY) * window.as_micros())
+    }
+
+    /// Has the chosen functions count afresh, for so long.
+    fn count(&mut self, window: Duration, is_chosen: impl Fn(&Watched) -> bool) -> Result<()> {
+        self.watch_new_code()?;
+        let chosen = || self.watched.iter().filter(|it| is_chosen(it));
+        chosen().for_each(|it| it.counters.clear());
+        chosen().for_each(|it| it.lead_to(it.counting.addresses().start));
+        sleep(window);
+        chosen().for_each(|it| it.lead_to(it.best));
         Ok(())
     }
 
@@ -137,17 +182,6 @@ impl Optimizer<'_> {
         Ok(())
     }
 
-    fn sample(&mut self, window: Duration) {
-        self.watched.iter().for_each(|it| it.counters.clear());
-        self.watched.iter().for_each(|it| it.lead_to(it.counting.addresses().start));
-        sleep(window);
-        self.watched.iter().for_each(|it| it.lead_to(it.best));
-        for it in &mut self.watched {
-            it.counters
-                .add_to(&mut it.seen, |address| self.program.symbol_at(address, &it.body.unit));
-        }
-    }
-
     fn improve(&mut self) -> Result<()> {
         let mut running: Vec<_> =
             self.watched.iter_mut().filter(|it| it.blocks_seen() > 0).collect();
@@ -170,6 +204,11 @@ impl Optimizer<'_> {
 impl Watched {
     fn func(&self) -> &Function {
         self.rest.as_ref().unwrap_or(&self.ir.func)
+    }
+
+    fn with_counts(&self, mut seen: Observed, program: &Program) -> Observed {
+        self.counters.add_to(&mut seen, |address| program.symbol_at(address, &self.body.unit));
+        seen
     }
 
     fn add_to(&self, module: &mut Module) -> Result<Symbol> {
