@@ -13,6 +13,7 @@ const TINY: usize = 80;
 const LARGE: usize = 1_000;
 
 static HAS_STARTED: AtomicBool = AtomicBool::new(false);
+static HAS_LOST_THREADS: AtomicBool = AtomicBool::new(false);
 
 /// Maps `items` in order. `size` estimates how many instructions an item stands for.
 pub fn map<T: Send, R: Send>(
@@ -65,7 +66,16 @@ fn share<T: Send>(first: Vec<T>, others: Vec<T>, work: impl Fn(T) + Sync) {
 
 /// Starts the pool unless it runs already, and gives its size. It takes none of a program's signals.
 pub(crate) fn threads() -> usize {
-    crate::signals::without_signals(pool_size)
+    match HAS_LOST_THREADS.load(Ordering::Relaxed) {
+        true => 1,
+        false => crate::signals::without_signals(pool_size),
+    }
+}
+
+/// For the child of a fork, in which the pool has no threads.
+#[cfg(all(backend, feature = "exec"))]
+pub(crate) fn forget_threads() {
+    HAS_LOST_THREADS.store(true, Ordering::Relaxed);
 }
 
 /// Is 1 where no thread can be started, for which rayon would panic.

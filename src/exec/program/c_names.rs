@@ -14,7 +14,8 @@ impl Habits {
     pub fn note(&mut self, name: &str) {
         self.may_fork |=
             matches!(name, "fork" | "vfork" | "_Fork" | "forkpty" | "daemon" | "clone" | "syscall");
-        self.is_called_anywhere |= calls_anywhere(name);
+        // The stand-ins for these two tell when that comes true.
+        self.is_called_anywhere |= calls_anywhere(name) && !matches!(name, "sigaction" | "signal");
         self.may_switch_stacks |= switches_stacks(name) || name == "clone";
     }
 }
@@ -51,7 +52,7 @@ fn switches_stacks(name: &str) -> bool {
 pub(super) fn is_special(name: &str) -> bool {
     let mut habits = Habits::default();
     habits.note(name);
-    habits != Habits::default() || needs_machine_code(name).is_some()
+    habits != Habits::default() || calls_anywhere(name) || needs_machine_code(name).is_some()
 }
 
 /// A process's C library uses the program's own definitions of some names. An engine's cannot, since it

@@ -7,12 +7,12 @@ use super::Body;
 use crate::Result;
 use crate::exec::codegen::CallPlan;
 use crate::exec::system::{
-    Answer, Code, Incoming, Process, Registers, Results, Stub, Unowned, Unwind, aside, lock,
+    Answer, Code, Incoming, Owner, Process, Registers, Results, Stub, Unowned, Unwind, aside, lock,
 };
 use crate::ir::{Attrs, Declaration, Signature};
 
 /// Decides how to run a function that has been called and has no machine code.
-pub(crate) trait Dispatch: Send + Sync {
+pub(crate) trait Dispatch: Owner {
     /// Gives the address at which to go on with the same arguments, or zero if `call` is finished.
     fn dispatch(&self, entry: &Entry, call: Incoming) -> Result<usize, Unwind>;
 }

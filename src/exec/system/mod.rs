@@ -24,7 +24,7 @@ pub(super) use call::{Answer, Incoming, MAX_RESULT_WORDS, Results, call_by_plan,
 pub(super) use cpp_library::CppLibrary;
 pub(super) use host::*;
 pub(super) use place::{CodeInfo, CodeKind, Places, trap_error};
-pub(super) use process::{OwnFrames, Process, call_handler};
+pub(super) use process::{OwnFrames, Owner, Process, call_handler};
 pub(super) use registers::{Registers, VaList};
 pub(super) use thread_storage::{Storage, ThreadVariable, thread_address};
 pub(super) use unwind::{Unwind, stack_overflow};

@@ -11,13 +11,20 @@ use crate::ir::{Signature, Type};
 
 pub(crate) struct Process {
     /// What a thread of the program must keep alive, and what holds this.
-    pub(super) owner: Weak<dyn Send + Sync>,
+    pub(super) owner: Weak<dyn Owner>,
     /// How many of those threads are running.
     pub(super) threads: AtomicUsize,
     pub(super) handlers: Mutex<Handlers>,
     /// Whether an exception that the program does not catch is an error for the host. If not, the
     /// program's runtime ends the process, as `std::terminate` does.
     pub host_catches: AtomicBool,
+}
+
+/// What holds a [`Process`], and runs its program.
+pub(crate) trait Owner: Send + Sync {
+    /// From now on, the program may be called where nothing can be compiled.
+    #[cfg_attr(not(backend), expect(dead_code, reason = "only machine code handles signals"))]
+    fn expect_calls_anywhere(&self);
 }
 
 /// What the program has asked to be called at certain moments, by address.
@@ -61,7 +68,7 @@ pub(super) struct ExitHandler {
 }
 
 impl Process {
-    pub fn new(owner: Weak<dyn Send + Sync>) -> Self {
+    pub fn new(owner: Weak<dyn Owner>) -> Self {
         Self {
             owner,
             threads: AtomicUsize::new(0),

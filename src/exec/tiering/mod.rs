@@ -5,13 +5,13 @@ mod optimizer;
 mod tiers;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Once, Weak};
 use std::time::{Duration, Instant};
 
 use super::feedback::Observed;
 use super::profile::FunctionProfile;
 use super::program::{Body, Definition, Dispatch, Entry, Loaded, Program};
-use super::system::{self, Incoming, Results, Unwind};
+use super::system::{self, Incoming, Owner, Results, Unwind};
 use super::{EngineKind, EngineOptions, Profile, interp, vm};
 use crate::ir::{Function, Module};
 use crate::{Error, Result};
@@ -26,7 +26,8 @@ pub(super) struct Runtime {
     /// Whether the next call gets a helper: the first after a large module was loaded.
     wants_helper: AtomicBool,
     /// Set once the program may be called where nothing can be compiled.
-    has_compiled_all: AtomicBool,
+    is_called_anywhere: AtomicBool,
+    compile_all_once: Once,
     interp_counts: interp::Counts,
     vm_counts: vm::Counts,
 }
@@ -51,7 +52,8 @@ impl Runtime {
             this: this.clone(),
             ahead: Ahead::default(),
             wants_helper: AtomicBool::new(false),
-            has_compiled_all: AtomicBool::new(false),
+            is_called_anywhere: AtomicBool::new(false),
+            compile_all_once: Once::new(),
             interp_counts: interp::Counts::default(),
             vm_counts: vm::Counts::default(),
         }))
@@ -68,11 +70,10 @@ impl Runtime {
         // New code replaces a page with a copy, which would miss a breakpoint that is set just then.
         let may_help = !loaded.may_fork && !self.program.options.debug;
         self.wants_helper.store(loaded.size >= ahead::MIN_SIZE && may_help, Ordering::Relaxed);
-        if loaded.is_called_anywhere && self.program.kind() == EngineKind::Native {
-            let is_first_time = !self.has_compiled_all.swap(true, Ordering::Relaxed);
-            let bodies =
-                if is_first_time { self.program.bodies() } else { loaded.unit.bodies().collect() };
-            self.compile_in_parallel(bodies);
+        if self.is_called_anywhere.load(Ordering::SeqCst) {
+            self.compile_in_parallel(loaded.unit.bodies().collect());
+        } else if loaded.is_called_anywhere {
+            self.expect_calls_anywhere();
         }
         if loaded.constructors.is_empty() {
             return Ok(());
@@ -204,6 +205,16 @@ impl Runtime {
     fn within_visit<T>(&self, work: impl FnOnce() -> Result<T, Unwind>) -> Result<T, Unwind> {
         let process = &self.program.process;
         if system::is_inside(process) { work() } else { system::enter_by_address(process, work) }
+    }
+}
+
+impl Owner for Runtime {
+    fn expect_calls_anywhere(&self) {
+        if self.program.kind() == EngineKind::Native {
+            self.is_called_anywhere.store(true, Ordering::SeqCst);
+            let compile = || self.compile_in_parallel(self.program.bodies());
+            system::aside(|| self.compile_all_once.call_once(compile));
+        }
     }
 }
 

@@ -54,6 +54,7 @@ pub(super) fn watch_for_fork() {
     }
     extern "C" fn in_child() {
         after();
+        crate::parallel::forget_threads();
         super::threads::note_fork_in_child();
     }
     // SAFETY: the handlers may run at any time.

@@ -21,6 +21,7 @@ mod landing;
 pub(crate) mod long_jump;
 mod pages;
 mod processes;
+mod signals;
 mod stack;
 mod state;
 mod stub;

@@ -5,15 +5,15 @@ use std::ops::Deref;
 use std::sync::{Arc, Mutex, Weak};
 
 use super::{landing, visit};
-use crate::exec::system::{Process, lock};
+use crate::exec::system::{Owner, Process, lock};
 
 /// The owner of each process that has loaded a module, by its id.
-static OWNERS: Mutex<BTreeMap<usize, Weak<dyn Send + Sync>>> = Mutex::new(BTreeMap::new());
+static OWNERS: Mutex<BTreeMap<usize, Weak<dyn Owner>>> = Mutex::new(BTreeMap::new());
 
 /// A process that is kept alive.
 pub(super) struct Held {
     process: &'static Process,
-    _owner: Option<Arc<dyn Send + Sync>>,
+    _owner: Option<Arc<dyn Owner>>,
 }
 
 impl Deref for Held {
@@ -62,7 +62,7 @@ pub(super) fn with_id(id: usize) -> Option<Held> {
     hold(id, lock(&OWNERS).get(&id)?)
 }
 
-fn hold(id: usize, owner: &Weak<dyn Send + Sync>) -> Option<Held> {
+fn hold(id: usize, owner: &Weak<dyn Owner>) -> Option<Held> {
     let owner = owner.upgrade()?;
     // SAFETY: the id is the address of the process, which is within that owner.
     let process = unsafe { &*std::ptr::with_exposed_provenance::<Process>(id) };
