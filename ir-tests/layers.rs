@@ -10,6 +10,7 @@ use syn::visit::Visit;
 const LAYERS: &[&[&str]] = &[
     &["engine"],
     &["tiering"],
+    &["meta"],
     &["interp", "trace"],
     &["vm"],
     &["program"],

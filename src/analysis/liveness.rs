@@ -58,6 +58,31 @@ impl Liveness {
     }
 }
 
+#[cfg(feature = "exec")]
+impl Function {
+    /// The registers that are live just before `inst` or, for a call that is `under_way`, within it.
+    pub(crate) fn live_at(
+        &self,
+        inst: crate::ir::Inst,
+        under_way: bool,
+    ) -> crate::ir::IdSet<Value> {
+        let (liveness, block) = (self.liveness(), self.block_of(inst));
+        let mut live = crate::ir::IdSet::from_iter(liveness.live_out(block).iter().copied());
+        for later in self.block_insts_rev(block) {
+            self.results(later).iter().for_each(|&result| _ = live.remove(result));
+            if later != inst || !under_way {
+                live.extend(
+                    self.operands(later).iter().copied().filter(|&it| self.is_register(it)),
+                );
+            }
+            if later == inst {
+                break;
+            }
+        }
+        live
+    }
+}
+
 /// The blocks in which registers are read and written.
 pub(crate) struct Accesses {
     /// Blocks that read the register before they write it.

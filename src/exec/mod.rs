@@ -32,6 +32,8 @@
 pub(crate) mod engine;
 mod tiering;
 
+mod meta;
+
 mod interp;
 mod trace;
 mod vm;

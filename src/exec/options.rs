@@ -94,6 +94,13 @@ pub struct EngineOptions {
     pub debug: bool,
 }
 
+impl EngineOptions {
+    /// Whether the hints for meta-tracing are heeded.
+    pub(super) fn traces_guests(&self) -> bool {
+        self.kind.traces()
+    }
+}
+
 impl Default for EngineOptions {
     fn default() -> Self {
         // Parsing would take longer than all the rest of making an engine.

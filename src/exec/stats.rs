@@ -20,6 +20,8 @@ pub struct Stats {
     pub exits_taken: BTreeMap<&'static str, u64>,
     /// How often a recording was dropped, by the reason.
     pub recordings_given_up: BTreeMap<&'static str, u64>,
+    /// How often each thing happened to the guest of an interpreter with hints, by its description.
+    pub guest_events: BTreeMap<String, u64>,
     /// Functions compiled to machine code.
     pub functions_compiled: u64,
     /// How often one was compiled again, with what it had been seen to do.
@@ -50,6 +52,9 @@ impl fmt::Display for Stats {
         }
         for (reason, count) in &self.recordings_given_up {
             line(count, &format!("recordings given up: {reason}"))?;
+        }
+        for (event, count) in &self.guest_events {
+            line(count, event)?;
         }
         line(&self.code_size, "bytes of machine code")?;
         line(&millis(self.compile_time), "ms compiling")?;

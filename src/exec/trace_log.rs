@@ -14,6 +14,10 @@ pub struct TraceLog {
     pub function: String,
     /// Whether it is all of a loop that traced badly, and not recorded paths.
     pub is_whole_loop: bool,
+    /// The guest's position at which it starts, if it follows an interpreter's guest.
+    pub position: Option<u64>,
+    /// Where another hint for meta-tracing would help.
+    pub notes: Vec<String>,
     /// Its IR as it was recorded.
     pub before: String,
     /// Its IR after the trace passes.
@@ -43,8 +47,14 @@ impl ExitLog {
 impl fmt::Display for TraceLog {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let Self { name, function, before, after, .. } = self;
-        let how = if self.is_whole_loop { "a whole loop" } else { "recorded" };
-        write!(out, "; *** Trace @{name} in @{function}, {how} ***\n{before}")?;
+        let how = match self.position {
+            Some(position) => &format!("from position {position:#x}"),
+            None if self.is_whole_loop => "a whole loop",
+            None => "recorded",
+        };
+        writeln!(out, "; *** Trace @{name} in @{function}, {how} ***")?;
+        self.notes.iter().try_for_each(|note| writeln!(out, "; note: {}", note.escape_debug()))?;
+        out.write_str(before)?;
         write!(out, "; *** Trace @{name}, optimized ***\n{after}")?;
         for (number, exit) in self.exits.iter().enumerate() {
             writeln!(

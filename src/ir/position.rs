@@ -25,6 +25,10 @@ impl Position {
     #[cfg(feature = "exec")]
     pub(crate) const UNKNOWN: Self = Self { line: NonZeroU32::MIN, rest: (1 << NARROW_BITS) - 1 };
 
+    /// That of a call whose callee stands for the caller in a stack.
+    #[cfg(feature = "exec")]
+    pub(crate) const HANDED_OVER: Self = Self { line: NonZeroU32::MAX, ..Self::UNKNOWN };
+
     /// `file` comes from [`Module::add_file`](super::Module::add_file). Lines and columns count
     /// from one; line zero means no position.
     #[inline]

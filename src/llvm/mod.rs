@@ -53,6 +53,7 @@ pub(crate) fn draft(text: &str, file: &str, assumed: Attrs) -> Result<(Draft, Ve
 /// Verifies a module, in any form, and gives it as text for LLVM 16 or later. A trap becomes `llvm.trap`.
 pub fn export(module: &Module) -> Result<String> {
     module.verify()?;
+    let module = &*module.without_trace_hints()?;
     foreign::check_export(module)?;
     let padded = export::with_equal_prototypes(module)?;
     let module = padded.as_ref().unwrap_or(module);

@@ -18,7 +18,8 @@ use crate::transform::block_functions::BlockFunctions;
 /// its comments.
 pub fn assembly(module: &Module, options: &CodeOptions) -> Result<String> {
     let machine = options.machine()?;
-    let (module, own) = with_block_functions(module)?;
+    let module = module.without_trace_hints()?;
+    let (module, own) = with_block_functions(&module)?;
     let module = &*module;
     let symbols = module.symbols();
     let listings = each_function(module, machine, |func| listing(func, symbols, own, options))?;

@@ -32,7 +32,8 @@ impl ObjectFile {
     /// Compiles a module, as [`object()`] does.
     pub fn new(module: &Module, options: &CodeOptions) -> Result<Self> {
         let machine = options.machine()?;
-        let (module, own) = with_block_functions(module)?;
+        let module = module.without_trace_hints()?;
+        let (module, own) = with_block_functions(&module)?;
         let module = &*module;
         let compiled = each_function(module, machine, |func| {
             compile(func, module.symbols(), own, options, false)

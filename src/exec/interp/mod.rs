@@ -3,6 +3,7 @@
 
 mod counts;
 mod registers;
+mod stepper;
 mod tail_call;
 
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use smallvec::SmallVec;
 
 pub(super) use counts::Counts;
 use registers::Registers;
+pub(super) use stepper::{Stepper, Suspended, resume};
 
 use super::codegen::CallPlan;
 use super::program::{Body, DataStack, Ir, Program, Whereabouts, memory};
@@ -75,6 +77,15 @@ impl Frame {
         args: impl Iterator<Item = u64>,
     ) -> Result<Self, Unwind> {
         let ir = program.optimized(&body, |_| {})?.expect("this engine makes no machine code");
+        Self::of(ir, stack, body, args)
+    }
+
+    fn of(
+        ir: Arc<Ir>,
+        stack: &DataStack,
+        body: Arc<Body>,
+        args: impl Iterator<Item = u64>,
+    ) -> Result<Self, Unwind> {
         let func = &ir.func;
         let stack_mark = stack.top();
         // The registers are on the heap, but count against the stack, so that recursion has an end.

@@ -32,6 +32,8 @@ pub(crate) struct Body {
 pub(crate) struct Ir {
     pub func: Function,
     pub origin: Origin,
+    /// The same with its hints for meta-tracing, if it had any and they are heeded.
+    pub hinted: Option<Arc<Ir>>,
 }
 
 enum Stage {
@@ -163,9 +165,13 @@ impl Program {
                     }
                     body.has_tail_calls
                         .store(func.tail_calls().next().is_some(), Ordering::Relaxed);
-                    Arc::new(Ir { func: func.into_smallest(), origin })
+                    let ir = Ir { func: func.into_smallest(), origin, hinted: None };
+                    match self.dispatcher.upgrade() {
+                        Some(dispatcher) => dispatcher.lower_hints(body, ir).map(Arc::new),
+                        None => Ok(Arc::new(ir)),
+                    }
                 };
-                *stage = Stage::Optimized(outcome.map(finish));
+                *stage = Stage::Optimized(outcome.and_then(finish));
             }
             body.is_optimized.store(true, Ordering::Release);
         }

@@ -39,7 +39,8 @@ impl Program {
             Ok(Arc::new(code))
         };
         body.code.get_or_init(compile).as_ref().map_err(Error::clone)?;
-        if !self.options.profile && !self.recompiles.load(Ordering::Relaxed) {
+        let may_be_traced = self.process.frozen.is_on.load(Ordering::Relaxed);
+        if !self.options.profile && !self.recompiles.load(Ordering::Relaxed) && !may_be_traced {
             body.forget_ir();
         }
         Ok(())

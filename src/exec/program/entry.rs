@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use super::Body;
+use super::{Body, Ir};
 use crate::Result;
 use crate::exec::codegen::CallPlan;
 use crate::exec::system::{
@@ -15,6 +15,9 @@ use crate::ir::{Attrs, Declaration, Signature};
 pub(crate) trait Dispatch: Owner {
     /// Gives the address at which to go on with the same arguments, or zero if `call` is finished.
     fn dispatch(&self, entry: &Entry, call: Incoming) -> Result<usize, Unwind>;
+
+    /// Puts code that serves the tracer, or nothing, in the place of the hints for meta-tracing.
+    fn lower_hints(&self, body: &Body, ir: Ir) -> Result<Ir>;
 }
 
 /// A function, or a global that other modules can name. It outlasts each of its definitions.

@@ -12,7 +12,9 @@ use super::retire::Garbage;
 use super::unit::Link;
 use super::{Body, Definition, Entry, Host, HostCall, Origin, Program, Tables, Unit, cpp};
 use crate::exec::system::{self, Stub, Unowned, lock};
-use crate::ir::{Declaration, Function, Id, Linkage, Module, Signature, Symbol, Symbols};
+use crate::ir::{
+    Declaration, Function, Id, Linkage, Module, Signature, Symbol, Symbols, TraceHint,
+};
 use crate::{Error, Result};
 
 /// In values.
@@ -71,6 +73,9 @@ impl Program {
 
             self.is_native.fetch_or(is_native, Ordering::Relaxed);
             tables.habits = habits;
+            let has_hints = TraceHint::declared_in(module.symbols()).next().is_some();
+            let traces = has_hints && self.options.traces_guests();
+            self.process.frozen.is_on.fetch_or(traces, Ordering::Relaxed);
             let is_one_of_many = size <= TINY_MODULE && tables.names.count() >= MANY_SYMBOLS;
             let links = self.link(tables, &module, &incoming, stubs);
             place_aliases(module.symbols(), &links, &mut incoming);

@@ -132,6 +132,7 @@ impl Program {
 
     fn next_generation(&self) {
         self.generation.fetch_add(1, Ordering::AcqRel);
+        self.process.frozen.changes.fetch_add(1, Ordering::SeqCst);
     }
 
     /// The function that the host means by `name`.

@@ -11,7 +11,7 @@ use crate::exec::EngineKind;
 use crate::exec::system::Libraries;
 use crate::ir::{
     Attrs, Declaration, Function, Global, IdSet, Linkage, Module, Signature, Symbol, Symbols,
-    foreign, x87,
+    TraceHint, foreign, x87,
 };
 use crate::{Error, Result};
 
@@ -74,6 +74,7 @@ impl Tables {
         let sections: FxHashSet<_> = definitions.filter_map(Declaration::section).collect();
         for (symbol, declared) in symbols.iter() {
             let is_bound = declared.section_bound().is_some_and(|(it, _)| sections.contains(it));
+            check_hint(declared).map_err(|error| symbols.locate(error, declared.position()))?;
             let resolution = match self.counterpart(declared) {
                 _ if is_bound => Resolution::Bounds,
                 Some(known) => {
@@ -92,6 +93,7 @@ impl Tables {
             };
             if matches!(resolution, Resolution::Imports(None))
                 && declared.linkage() != Linkage::Weak
+                && TraceHint::of(declared).is_none()
             {
                 missing.push(declared);
             }
@@ -138,6 +140,16 @@ pub(super) fn undefined_symbols(symbols: &Symbols, missing: &[&Declaration]) -> 
         false => error,
     };
     Err(symbols.locate(error, first.position()))
+}
+
+fn check_hint(declared: &Declaration) -> Result<()> {
+    match TraceHint::named_by(declared).filter(|_| TraceHint::of(declared).is_none()) {
+        Some(hint) => {
+            Err(Error::new(format!("the hint `@{}` must be `{}`", hint.name(), hint.signature()))
+                .with_help("`irtool -print-c-header` declares the hints for C"))
+        }
+        None => Ok(()),
+    }
 }
 
 /// What becomes of a new symbol whose name the program has.

@@ -7,6 +7,7 @@
 mod aside;
 mod call;
 mod cpp_library;
+mod frozen;
 #[cfg_attr(backend, path = "posix/mod.rs")]
 #[cfg_attr(not(backend), path = "portable/mod.rs")]
 mod host;

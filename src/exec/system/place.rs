@@ -85,7 +85,9 @@ impl CodeInfo {
             Ok(index) => Some(self.calls[index].position),
             Err(_) => self.trap_site(offset).and_then(|site| site.position),
         };
-        self.places.add_frames(position, stack);
+        if position != Some(Position::HANDED_OVER) {
+            self.places.add_frames(position, stack);
+        }
     }
 
     fn trap_site(&self, offset: usize) -> Option<&TrapSite> {

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, Weak};
 
+use super::frozen::Frozen;
 use super::host::{flush_c_streams, forget_thread_destructors, run_thread_destructors, unregister};
 use super::{Unwind, call_by_plan, lock};
 use crate::exec::codegen::CallPlan;
@@ -18,6 +19,7 @@ pub(crate) struct Process {
     /// Whether an exception that the program does not catch is an error for the host. If not, the
     /// program's runtime ends the process, as `std::terminate` does.
     pub host_catches: AtomicBool,
+    pub frozen: Frozen,
 }
 
 /// What holds a [`Process`], and runs its program.
@@ -74,6 +76,7 @@ impl Process {
             threads: AtomicUsize::new(0),
             handlers: Mutex::default(),
             host_catches: AtomicBool::new(true),
+            frozen: Frozen::default(),
         }
     }
 

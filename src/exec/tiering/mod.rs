@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 
 use super::feedback::Observed;
 use super::profile::FunctionProfile;
-use super::program::{Body, Definition, Dispatch, Entry, Loaded, Program};
+use super::program::{Body, Definition, Dispatch, Entry, Ir, Loaded, Program};
 use super::system::{self, Incoming, Owner, Results, Unwind};
-use super::{EngineKind, EngineOptions, Profile, interp, vm};
+use super::{EngineKind, EngineOptions, Profile, interp, meta, vm};
 use crate::ir::{Function, Module};
 use crate::{Error, Result};
 use ahead::{Ahead, Work};
@@ -23,6 +23,7 @@ pub(super) struct Runtime {
     pub program: Program,
     this: Weak<Self>,
     ahead: Ahead,
+    tracers: meta::Tracers,
     /// Whether the next call gets a helper: the first after a large module was loaded.
     wants_helper: AtomicBool,
     /// Set once the program may be called where nothing can be compiled.
@@ -51,6 +52,7 @@ impl Runtime {
             program: Program::new(options, this.clone()),
             this: this.clone(),
             ahead: Ahead::default(),
+            tracers: meta::Tracers::new(this.clone()),
             wants_helper: AtomicBool::new(false),
             is_called_anywhere: AtomicBool::new(false),
             compile_all_once: Once::new(),
@@ -242,6 +244,16 @@ impl Dispatch for Runtime {
         }
         call.finish(&results);
         Ok(0)
+    }
+
+    fn lower_hints(&self, body: &Body, ir: Ir) -> Result<Ir> {
+        self.tracers.lower_hints(&self.program, body, ir)
+    }
+}
+
+impl AsRef<Program> for Runtime {
+    fn as_ref(&self) -> &Program {
+        &self.program
     }
 }
 

@@ -202,7 +202,9 @@ fn make(runtime: &Runtime, body: &Arc<Body>) -> Result<Option<Rc<Bytecode>>> {
     // A dispatch loop would end as one large trace, which nothing could replace while it runs.
     let dispatches = || program.handover(body, &ir.func).is_some();
     let needs_machine_code = || cannot_leave_the_vm(&ir.func) || has_vectors() || dispatches();
-    if program.options.kind.compiles_functions() && needs_machine_code() {
+    if program.options.kind.compiles_functions() && needs_machine_code()
+        || runtime.tracers.watches(body)
+    {
         return Ok(None);
     }
     program.timed(|| {

@@ -244,8 +244,7 @@ impl<'a> TraceBuilder<'a> {
             let block = self.exit_blocks[&resume];
             let mut place = Some((resume.frame, resume.inst));
             while let Some((frame, inst)) = place {
-                for register in live_at(&self.code(frame).func, inst, frame != resume.frame).iter()
-                {
+                for register in self.code(frame).func.live_at(inst, frame != resume.frame).iter() {
                     if frame != Region::root() || self.changed.contains(register) {
                         self.write_back(block, frame, register);
                     }
@@ -351,24 +350,6 @@ impl<'a> TraceBuilder<'a> {
     fn at(&mut self, block: Block) -> Builder<'_> {
         self.built.func.append(block)
     }
-}
-
-/// The registers that are live just before `inst` or, for a call that is `under_way`, within it.
-fn live_at(func: &Function, inst: Inst, under_way: bool) -> IdSet<Value> {
-    let (liveness, block) = (func.liveness(), func.block_of(inst));
-    let mut live: IdSet<Value> = liveness.live_out(block).iter().copied().collect();
-    for later in func.block_insts_rev(block) {
-        func.results(later).iter().for_each(|&result| _ = live.remove(result));
-        if later != inst || !under_way {
-            live.extend(
-                func.operands(later).iter().copied().filter(|&value| func.is_register(value)),
-            );
-        }
-        if later == inst {
-            break;
-        }
-    }
-    live
 }
 
 /// The registers that only ever hold the address of a fixed `alloca`, with its place in the frame.

@@ -81,6 +81,8 @@ impl Trace {
         lock(&program.traces).push(TraceLog {
             function: root.func.name().to_owned(),
             is_whole_loop: region.is_whole,
+            position: None,
+            notes: Vec::new(),
             exits: exits.iter().map(|exit| log_exit(program, &region, exit)).collect(),
             name,
             before,

@@ -57,6 +57,9 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
     if options.print_passes {
         return print(&tables::passes(&registry)).map(|()| None);
     }
+    if options.print_c_header {
+        return print(include_str!("../irtool.h")).map(|()| None);
+    }
     let mut pipeline = options.passes.parse(&registry)?;
     if options.print_pipeline_passes {
         return print(&format!("{pipeline}\n")).map(|()| None);

@@ -56,6 +56,9 @@ pub struct Options {
     /// List the passes, and stop
     #[arg(long, help_heading = "Passes")]
     pub print_passes: bool,
+    /// Print irtool.h, with the hints for meta-tracing, and stop
+    #[arg(long, help_heading = "Running")]
+    pub print_c_header: bool,
     /// Print the pipeline with its presets spelt out, and stop
     #[arg(long, help_heading = "Passes")]
     pub print_pipeline_passes: bool,

@@ -210,6 +210,8 @@ impl Report {
             json!({
                 "name": trace.name,
                 "isWholeLoop": trace.is_whole_loop,
+                "position": trace.position.map(|it| format!("{it:#x}")),
+                "notes": trace.notes,
                 "recorded": trace.before,
                 "optimized": trace.after,
                 "exits": exits.collect::<Vec<_>>(),

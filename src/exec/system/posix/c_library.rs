@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashSet;
 
 use super::long_jump::{Setjmp, longjmp};
-use super::{exit, keys, signals, thread_end, threads};
+use super::{exit, keys, signals, thread_end, threads, trace_hints};
 use crate::exec::system::CppLibrary;
 use crate::{Error, Result};
 
@@ -171,6 +171,10 @@ fn stand_in(name: &str) -> Option<usize> {
         "sigsetjmp" | "__sigsetjmp" => return Some(Setjmp::WithSignals.address()),
         "longjmp" | "_longjmp" | "siglongjmp" | "__longjmp_chk" => longjmp as *const (),
         "dlsym" => dlsym as *const (),
+        "irtool_position" => trace_hints::position as *const (),
+        "irtool_promote" => trace_hints::promote as *const (),
+        "irtool_freeze" => trace_hints::freeze as *const (),
+        "irtool_thaw" => trace_hints::thaw as *const (),
         "sigaction" => signals::sigaction as *const (),
         "signal" => signals::signal as *const (),
         "exit" => exit::exit as *const (),

@@ -28,6 +28,7 @@ mod stub;
 mod thread_end;
 mod threads;
 mod thunk;
+mod trace_hints;
 mod unwind_groups;
 mod unwind_table;
 mod visit;

@@ -57,6 +57,14 @@ pub(super) fn current() -> Option<Held> {
     hold(id, owner)
 }
 
+/// The program that this thread is running or, on a thread of a library's, all that there are.
+pub(super) fn running_or_all() -> Vec<Held> {
+    match landing::running() {
+        Some(_) => concerned(),
+        None => lock(&OWNERS).iter().filter_map(|(&id, owner)| hold(id, owner)).collect(),
+    }
+}
+
 /// The program with this id, unless it has been dropped.
 pub(super) fn with_id(id: usize) -> Option<Held> {
     hold(id, lock(&OWNERS).get(&id)?)

@@ -33,7 +33,7 @@ pub(crate) fn translate(
     body: &Arc<Body>,
     ir: &Ir,
 ) -> Result<Rc<Bytecode>> {
-    let Ir { func, origin } = ir;
+    let Ir { func, origin, .. } = ir;
     let was_ssa = func.form() == Form::Ssa;
     let mut func = func.clone();
     transform::remove_unreachable_blocks(&mut func);

@@ -43,6 +43,8 @@ import { byId } from "./dom.js";
  * @typedef {object} Trace
  * @property {string} name
  * @property {boolean} isWholeLoop
+ * @property {string | null} position That of the guest, if it follows one.
+ * @property {string[]} notes
  * @property {string} recorded
  * @property {string} optimized
  * @property {{kind: string, target: string, taken: number}[]} exits

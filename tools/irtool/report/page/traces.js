@@ -19,9 +19,10 @@ export function traceList(traces) {
  * @param {Trace} trace
  * @param {boolean} isOpen
  */
-function traceSection({ name, isWholeLoop, exits, recorded, optimized }, isOpen) {
+function traceSection({ name, isWholeLoop, position, notes, exits, recorded, optimized }, isOpen) {
   const total = exits.reduce((sum, exit) => sum + exit.taken, 0);
-  const what = `${isWholeLoop ? "a whole loop" : "recorded"}, ${counted(exits.length, "exit")}`;
+  const how = isWholeLoop ? "a whole loop" : "recorded";
+  const what = `${position === null ? how : `from position ${position}`}, ${counted(exits.length, "exit")}`;
   const summary = [html("code", {}, `@${name}`), html("small", {}, ` ${what}, left ${counted(total, "time")}`)];
   /** @type {(line: string) => (() => Node) | undefined} */
   const noteOn = (line) => {
@@ -30,6 +31,7 @@ function traceSection({ name, isWholeLoop, exits, recorded, optimized }, isOpen)
     return exit && (() => html("span", {}, "goes on at ", targetLink(exit.target)));
   };
   return fold(summary, isOpen, () => [
+    ...notes.map((note) => html("p", {}, `Note: ${note}.`)),
     exitTable(exits, total, EXITS_LISTED),
     fold(["Optimized"], true, () => [plainListing(optimized, noteOn)]),
     fold(["As recorded"], false, () => [plainListing(recorded, noteOn)]),

@@ -1,0 +1,215 @@
+//! A trace as machine code: making it, entering it, and picking up what it leaves at an exit.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, LazyLock};
+
+use super::guest::Guest;
+use super::note;
+use super::policy::Start;
+use super::profile::Profile;
+use super::record::{Place, PlaceInFrame};
+use super::specialize::{Exit, Source, Specialized, specialize};
+use crate::Result;
+use crate::exec::program::Program;
+use crate::exec::system::{Code, CodeKind, Unwind, call_with_words, lock};
+use crate::exec::{ExitLog, TraceLog};
+use crate::ir::{Function, Value};
+use crate::pass::Pipeline;
+use crate::text::print_function;
+
+/// Compiling an instruction of a trace takes as long as so many steps, for a threshold of one.
+const STEPS_PER_INSTRUCTION: f64 = 0.1;
+
+pub(super) struct Trace {
+    code: Code,
+    exits: Vec<Exit>,
+    anchors: Vec<u64>,
+    /// How many words it takes or leaves.
+    words: usize,
+    generation: u64,
+    is_thawed: Arc<AtomicBool>,
+    /// How many different steps it covers.
+    pub extent: usize,
+    /// What its exits may waste before it is made again, in steps.
+    pub price: u64,
+    pub tally: Tally,
+    /// Its index among the program's.
+    log: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Tally {
+    pub entries: Counter,
+    pub steps: Counter,
+    /// Of all exits, and of those that a new trace would not have.
+    pub cost: Counter,
+    pub waste: Counter,
+    /// Whether more steps lead back to its start by now.
+    pub has_grown: AtomicBool,
+    /// Whether some thread is replacing it.
+    pub is_spent: AtomicBool,
+}
+
+/// Threads that race may lose a count, which costs less than to lock.
+#[derive(Default)]
+pub(super) struct Counter(AtomicU64);
+
+impl Counter {
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    pub fn add(&self, amount: u64) -> u64 {
+        add_to(&self.0, amount)
+    }
+}
+
+fn add_to(counter: &AtomicU64, amount: u64) -> u64 {
+    let sum = counter.load(Relaxed).saturating_add(amount);
+    counter.store(sum, Relaxed);
+    sum
+}
+
+/// How one run has ended.
+pub(super) struct Ending<'a> {
+    pub exit: &'a Exit,
+    pub times_taken: u64,
+    words: Vec<u64>,
+}
+
+impl Trace {
+    /// `None` unless the profile has a loop through `start`.
+    pub fn compile(
+        program: &Program,
+        guest: &Guest,
+        profile: &Profile,
+        start: Start,
+        price: u64,
+    ) -> Result<Option<Self>> {
+        static CLEAN_UP: LazyLock<Pipeline> = LazyLock::new(|| {
+            let passes = "copy-prop,fold,cse,load-elim,correlate,dse";
+            Pipeline::parse(passes).expect("these are built in")
+        });
+        let (generation, region) = (program.generation(), profile.loop_at(start.position));
+        if region.is_empty() {
+            return Ok(None);
+        }
+        let (root, symbols) = (&guest.root, &*guest.root.ir.origin.symbols);
+        let mut name = format!("{}.trace{}", root.func().name(), lock(&program.traces).len());
+        // The backend takes a call of the function's own name for recursion.
+        while symbols.find(&name).is_some() {
+            name.push('_');
+        }
+        let Specialized { mut func, exits, anchors, words, is_thawed, notes } =
+            specialize(program, guest, profile, &region, start, &name)?;
+        debug_assert_eq!(func.verify(symbols), Ok(()));
+        let text = |func: &Function| match program.options.log_traces {
+            true => print_function(func, symbols),
+            false => String::new(),
+        };
+        let before = text(&func);
+        let size = func.inst_bound();
+        CLEAN_UP.run_on_function(&mut func, symbols)?;
+        program.run_passes(&program.options.trace_passes, &mut func, &root.body.unit, symbols)?;
+        let (places, kind) = (root.ir.origin.places(&func), CodeKind::Trace(Box::default()));
+        let code = program.install(&func, &root.body.unit, symbols, places, kind)?;
+
+        notes.iter().for_each(|it| note(program, format!("traces in which {it}")));
+        let mut logs = lock(&program.traces);
+        logs.push(TraceLog {
+            function: root.func().name().to_owned(),
+            is_whole_loop: false,
+            position: Some(start.position),
+            notes,
+            exits: exits.iter().map(|exit| log_exit(program, exit)).collect(),
+            after: text(&func),
+            name,
+            before,
+        });
+        Ok(Some(Self {
+            code,
+            exits,
+            anchors,
+            words,
+            generation,
+            is_thawed,
+            extent: profile.steps_within(&region),
+            price: (price as f64 * size as f64 * STEPS_PER_INSTRUCTION) as u64,
+            tally: Tally::default(),
+            log: logs.len() - 1,
+        }))
+    }
+
+    pub fn why_outdated(&self, program: &Program) -> Option<&'static str> {
+        let is_replaced = program.generation() != self.generation;
+        let thawed = self.is_thawed.load(SeqCst).then_some("bytes that it had read were thawed");
+        thawed.or(is_replaced.then_some("a function was replaced"))
+    }
+
+    pub fn note_end(&self, program: &Program, reason: &str) {
+        lock(&program.traces)[self.log].notes.push(format!("it was dropped: {reason}"));
+    }
+
+    /// Runs from its start, where the live values are `words`, and leaves memory as the interpreter would have.
+    pub fn run(&self, mut words: Vec<u64>, changes: u64) -> Result<Ending<'_>, Unwind> {
+        words.reserve_exact(self.words - words.len());
+        words.push(changes);
+        words.extend(&self.anchors);
+        words.resize(self.words, 0);
+        let args = [words.as_mut_ptr().expose_provenance()];
+        // SAFETY: the code takes so many words, and gives an `i32`.
+        let number =
+            unsafe { call_with_words(self.code.addresses().start, args)?[0].assume_init() };
+        let exit = &self.exits[number as u32 as usize];
+        let ending = Ending { exit, times_taken: add_to(&exit.taken, 1), words };
+        for &(address, size, source) in &exit.stores {
+            let bytes = ending.read(source).to_le_bytes();
+            // SAFETY: the program has made this store, which the trace put off.
+            unsafe {
+                std::ptr::with_exposed_provenance_mut::<u8>(address as usize)
+                    .copy_from(bytes.as_ptr(), size)
+            };
+        }
+        self.tally.steps.add(ending.read(exit.steps.0).wrapping_add(exit.steps.1));
+        Ok(ending)
+    }
+}
+
+impl Ending<'_> {
+    /// The bits beyond a value's type mean nothing.
+    fn read(&self, source: Source) -> u64 {
+        match source {
+            Source::Constant(bits) => bits,
+            Source::Word(index) => self.words[index],
+        }
+    }
+
+    pub fn registers(&self, frame: usize) -> impl Iterator<Item = (Value, u64)> {
+        self.exit.frames[frame]
+            .registers
+            .iter()
+            .map(|&(register, source)| (register, self.read(source)))
+    }
+
+    pub fn place(&self) -> Place {
+        let frames = self.exit.frames.iter().enumerate().map(|(index, frame)| PlaceInFrame {
+            subject: frame.subject.clone(),
+            inst: frame.inst,
+            registers: self.registers(index).collect(),
+        });
+        Place { frames: frames.collect(), position: self.exit.position }
+    }
+}
+
+fn log_exit(program: &Program, exit: &Exit) -> ExitLog {
+    let target = exit.frames.last().filter(|_| program.options.log_traces).map(|frame| {
+        let step = exit.position.map(|it| format!(" in the step at {it:#x}")).unwrap_or_default();
+        format!("the interpreter{step}, {}", frame.subject.describe(frame.inst))
+    });
+    ExitLog {
+        kind: exit.reason.name(),
+        target: target.unwrap_or_default(),
+        taken: exit.taken.clone(),
+    }
+}
