@@ -1,17 +1,18 @@
 //! The interpreter as it runs outside traces.
 //!
 //! ```text
-//! irtool_position(pc);    =>    if (pc <= last && --countdown[hash(pc)] <= 0) {
+//! irtool_position(pc);    =>    if (--countdown[pc % SIZE] <= 0) {
 //!                                   save what is live; site = tracer(saved, this site, pc);
 //!                                   load what is live at that site, and go on there;
 //!                               }
-//!                               last = pc;
 //! ```
 //!
-//! Every loop of the guest has a step that goes backwards, so the others need not count.
+//! Every loop of the guest has a step that goes backwards, so the paths that go [forward](super::forward) get a way
+//! around this. Where none is known, each step compares its position with the last.
 
 use std::sync::atomic::{AtomicI32, Ordering};
 
+use super::forward::{Advances, Forward};
 use super::guest::{Guest, Site};
 use crate::ir::{
     Access, Block, Builder, Constant, Function, IdSet, IntCond, Op, Position, Signature, Type,
@@ -19,19 +20,18 @@ use crate::ir::{
 };
 use crate::transform;
 
-const HASH_BITS: u32 = 14;
-const HASH_FACTOR: u32 = 0x9e37_79b1;
+const COUNTDOWNS: usize = 1 << 16;
 
-/// For each position, or the few that share its hash, how many more steps may come back to it before the tracer looks.
+/// For each position, or the few that share its low bits, how many more steps may come back to it before the tracer looks.
 pub(super) struct Countdowns(Box<[AtomicI32]>);
 
 impl Countdowns {
     pub fn new(threshold: u32) -> Self {
-        Self((0..1 << HASH_BITS).map(|_| AtomicI32::new(clamped(threshold))).collect())
+        Self((0..COUNTDOWNS).map(|_| AtomicI32::new(clamped(threshold))).collect())
     }
 
     pub fn index(position: u64) -> usize {
-        ((position as u32).wrapping_mul(HASH_FACTOR) >> (u32::BITS - HASH_BITS)) as usize
+        position as usize % COUNTDOWNS
     }
 
     pub fn set(&self, position: u64, steps: u32) {
@@ -40,10 +40,7 @@ impl Countdowns {
 
     /// Counts, and gives whether the countdown is over. Threads that race may lose a count.
     fn emit(&self, build: &mut Builder, position: Value) -> Value {
-        let low = build.cast(Op::Trunc, position, Type::I32);
-        let product = build.binary(Op::Mul, low, i64::from(HASH_FACTOR.cast_signed()));
-        let hash = build.binary(Op::Lshr, product, i64::from(u32::BITS - HASH_BITS));
-        let index = build.cast(Op::Zext, hash, Type::I64);
+        let index = build.binary(Op::And, position, COUNTDOWNS as i64 - 1);
         let offset = build.binary(Op::Shl, index, 2);
         let table = Constant::from_bits(Type::Ptr, self.0.as_ptr().expose_provenance() as u64);
         let address = build.ptradd(table, offset);
@@ -71,6 +68,8 @@ struct Lowering<'a> {
     /// The number of the site that calls the tracer, and the latest position.
     number: Value,
     last: Value,
+    /// Whether each step compares its position with that.
+    compares: bool,
     variables: IdSet<Value>,
 }
 
@@ -84,22 +83,29 @@ pub(super) fn with_counters(guest: &Guest, countdowns: &Countdowns, tracer: usiz
     let saved = build.alloca_bytes(8 * words as i64, 8);
     build.assign(last, 0);
     let variables = IdSet::from_iter([number, last]);
-    let mut this = Lowering { guest, func, saved, number, last, variables };
+    guest.sites.iter().for_each(|site| _ = func.split_block(site.call));
+    let advances = Advances::new(&func, &guest.sites);
+    let arrivals: Vec<_> = guest.sites.iter().map(|site| advances.before(site.call)).collect();
+    let head = |site: &Site| func.single_predecessor(func.block_of(site.call));
+    let heads: Vec<_> = guest.sites.iter().filter_map(head).collect();
+    let compares = arrivals.iter().all(|it| matches!(it, Forward::Unknown));
+    let mut this = Lowering { guest, func, saved, number, last, compares, variables };
     let resumes: Vec<_> = guest.sites.iter().map(|site| this.resume(site)).collect();
     // Sites that lead to the same sites share one call.
     let mut calls = Vec::<(Vec<usize>, Block)>::new();
     for (index, site) in guest.sites.iter().enumerate() {
         let block_of = |site: &Site| guest.root.func().block_of(site.call);
-        if !site.reached.contains(block_of(site)) {
+        if !site.reached.contains(block_of(site)) || matches!(arrivals[index], Forward::Always) {
             continue;
         }
+        this.bypass(heads[index], &arrivals[index]);
         let targets =
             (0..resumes.len()).filter(|&it| site.reached.contains(block_of(&guest.sites[it])));
         let targets: Vec<_> = targets.collect();
         let known = calls.iter().find(|(known, _)| *known == targets).map(|it| it.1);
         let call = known.unwrap_or_else(|| this.call_tracer(tracer, &targets, &resumes));
         calls.extend(known.is_none().then_some((targets, call)));
-        this.count(index, countdowns, call);
+        this.count(index, heads[index], countdowns, call);
     }
     let Lowering { mut func, variables, .. } = this;
     transform::remove_unreachable_blocks(&mut func);
@@ -108,11 +114,10 @@ pub(super) fn with_counters(guest: &Guest, countdowns: &Countdowns, tracer: usiz
 }
 
 impl Lowering<'_> {
-    /// Splits the block of `site` at its hint, and gives a new block that goes on there with what has been saved.
+    /// Gives a new block that goes on at `site` with what has been saved.
     fn resume(&mut self, site: &Site) -> Block {
         let (root, operand) = (self.guest.root.func(), self.func.operands(site.call)[0]);
-        let rest = self.func.split_block(site.call);
-        let block = self.func.add_block();
+        let (rest, block) = (self.func.block_of(site.call), self.func.add_block());
         let may_change = |&value: &Value| {
             let def = root.def(value).filter(|&def| root.static_alloca(def).is_none());
             let is_in_step =
@@ -128,25 +133,36 @@ impl Lowering<'_> {
             self.variables.insert(value);
         }
         build.jump(rest);
-        let mut build = self.func.before(site.call);
-        let position = as_word(&mut build, operand);
-        build.assign(self.last, position);
+        if self.compares {
+            let mut build = self.func.before(site.call);
+            let position = as_word(&mut build, operand);
+            build.assign(self.last, position);
+        }
         block
     }
 
-    fn count(&mut self, index: usize, countdowns: &Countdowns, call: Block) {
+    /// Gives the block by which the paths that go forward leave `block`: a copy, unless they all do.
+    fn bypass(&mut self, block: Block, forward: &Forward) -> Block {
+        let Forward::From(sources) = forward else { return block };
+        let sources: Vec<_> = sources.iter().map(|(from, it)| self.bypass(*from, it)).collect();
+        transform::duplicate_block(&mut self.func, block, &sources, &mut self.variables)
+    }
+
+    fn count(&mut self, index: usize, head: Block, countdowns: &Countdowns, call: Block) {
         let (site, func) = (&self.guest.sites[index], &mut self.func);
         let (rest, operand) = (func.block_of(site.call), func.operands(site.call)[0]);
-        let is_head = |&from: &Block| func.next_block(from) == Some(rest);
-        let head = func.predecessors(rest).find(is_head).expect("the block was split");
-        let [backwards, hot] = [(); 2].map(|()| func.add_block());
+        let (counting, hot) = (func.add_block_after(head), func.add_block());
         let mut build = func.before_terminator(head);
         let position = as_word(&mut build, operand);
-        let goes_back = build.icmp(IntCond::Ule, position, self.last);
-        let branch = func.set_terminator(head, Op::Br, &[goes_back], &[backwards, rest]);
-        func.set_weights(branch, Some(&[1, 15]));
+        if self.compares {
+            let goes_back = build.icmp(IntCond::Ule, position, self.last);
+            let branch = func.set_terminator(head, Op::Br, &[goes_back], &[counting, rest]);
+            func.set_weights(branch, Some(&[1, 15]));
+        } else {
+            func.set_terminator(head, Op::Jump, &[], &[counting]);
+        }
 
-        let mut build = func.append(backwards);
+        let mut build = func.append(counting);
         let is_hot = countdowns.emit(&mut build, position);
         let branch = build.br(is_hot, hot, rest);
         func.set_weights(branch, Some(&[1, 1 << 12]));

@@ -10,10 +10,12 @@
 //! ```
 //!
 //! A *step* is what the interpreter does from one position hint to the next. [`lower`] has its machine code count
-//! the steps that go backwards. At a hot position, [`record`] interprets some steps, and notes in a [`profile`] what
+//! the steps that may go backwards. At a hot position, [`record`] interprets some steps, and notes in a [`profile`] what
 //! each did. From that, [`specialize`] makes one function of all the steps that lead back to the position. When
-//! its exits have cost about as much as that did, [`policy`] has it made again.
+//! its exits have cost about as much as that did, [`policy`] has it made again, as far as the [`budget`] allows.
 
+mod budget;
+mod forward;
 mod guest;
 mod lower;
 mod policy;

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use rustc_hash::FxHashMap;
 
+use super::budget::{self, Budget, Counter};
 use super::guest::Guest;
 use super::lower::{Countdowns, tracer_signature};
 use super::profile::Profile;
@@ -19,15 +20,14 @@ use crate::exec::system::{
 };
 use crate::signals::without_signals;
 
-/// What it costs to leave a trace, in steps of the interpreter: at a position, and within a step.
-const EXIT_COST: u64 = 40;
-const SLOW_EXIT_COST: u64 = 600;
 /// Each exit starts a long recording the first time, and then whenever its count has grown by this factor.
 const RECORD_FACTOR: u64 = 8;
 /// After so many traces for one position, each further one must wait twice as long.
 const CHEAP_TRACES: u32 = 12;
-/// After so many entries, a trace must have run more steps than its exits have cost.
-const TRIAL: u64 = 10_000;
+/// The exits of a trace may lose this part of its cost, and the recordings before it may take as much.
+const PATIENCE: u64 = 4;
+/// A position that the interpreter passes at most so often before it enters a trace needs none of its own.
+const SHORT_WAIT: u64 = 20;
 /// The stack that compiling may take.
 const ROOM: u64 = 1 << 20;
 
@@ -38,6 +38,8 @@ pub(super) struct Tracer {
     host: Host,
     stub: Stub,
     plan: CallPlan,
+    budget: Budget,
+    entries: Counter,
     profile: Mutex<Profile>,
     heads: Mutex<Heads>,
 }
@@ -61,6 +63,10 @@ struct Head {
     trace: Option<Arc<Trace>>,
     compilations: u32,
     failures: u32,
+    /// What its recordings have cost since it last had a trace.
+    recorded: u64,
+    /// How often any trace had been entered when it was last hot.
+    entries: u64,
     /// The rest of its countdown, while another's trace has the real one.
     wait: u32,
 }
@@ -93,6 +99,8 @@ impl Tracer {
             host,
             stub: stub.give_to(this.clone()),
             plan: CallPlan::new(&tracer_signature()),
+            budget: Budget::new(threshold.max(1)),
+            entries: Counter::default(),
             profile: Mutex::default(),
             heads: Mutex::default(),
         })
@@ -110,7 +118,7 @@ impl Tracer {
         words: Vec<u64>,
         call: &mut Incoming,
     ) -> Result<Handback, Unwind> {
-        let unchanged = |words| Ok(Handback { site: start.site, words });
+        let unchanged = |words| Ok(Handback { site: start.site, words, cost: 0 });
         // A coroutine's stack, or a thread of C's, may be too small.
         let is_at_home = matches!(system::own_frames(&program.process), OwnFrames::Within(_));
         if !is_at_home || !system::has_room(ROOM) {
@@ -127,11 +135,26 @@ impl Tracer {
         match trace {
             Some(trace) => self.run(program, start, &trace, words, call),
             None if must_wait => unchanged(words),
-            None => self.first_recording(program, start, words, call),
+            None if self.is_served(program, start) || !self.budget.is_solvent() => {
+                self.wait(start, threshold(program));
+                unchanged(words)
+            }
+            None => self.record(program, start, words, call),
         }
     }
 
-    fn first_recording(
+    /// Whether another trace covers `start`, and is mostly entered before long.
+    fn is_served(&self, program: &Program, start: Start) -> bool {
+        let (mut heads, entries) = (lock(&self.heads), self.entries.get());
+        let earlier =
+            std::mem::replace(&mut heads.by_start.entry(start).or_default().entries, entries);
+        let mut traces = heads.by_start.values().filter_map(|head| head.trace.as_ref());
+        entries.saturating_sub(earlier) > u64::from(threshold(program)) / SHORT_WAIT
+            && traces.any(|trace| trace.region.contains(&start.position))
+    }
+
+    /// Compiles once a recording shows nothing new, or they have cost a part of what that will.
+    fn record(
         &self,
         program: &Program,
         start: Start,
@@ -140,13 +163,27 @@ impl Tracer {
     ) -> Result<Handback, Unwind> {
         // The recording may run the guest again from within, or end in a `longjmp`.
         self.wait(start, threshold(program));
-        let site = &self.guest.sites[start.site];
+        let (site, news) = (&self.guest.sites[start.site], lock(&self.profile).news);
         let registers = site.live.iter().copied().zip(words).collect();
         let frame = PlaceInFrame { subject: self.guest.root.clone(), inst: site.call, registers };
-        let handback = self
-            .recorder(program, true)
-            .run(Place { frames: vec![frame], position: None }, call)?;
-        self.compile(program, start)?;
+        let place = Place { frames: vec![frame], position: None };
+        let handback = self.recorder(program, true).run(place, call)?;
+        self.budget.spent.add(handback.cost);
+
+        let profile = lock(&self.profile);
+        let is_settled = profile.news == news;
+        let estimate = profile.extent_at(start.position) as u64 * budget::COMPILED_STEP;
+        drop(profile);
+        let mut heads = lock(&self.heads);
+        let recorded = &mut heads.by_start.entry(start).or_default().recorded;
+        *recorded += handback.cost;
+        let is_ripe = is_settled || *recorded * PATIENCE >= self.budget.price(estimate);
+        drop(heads);
+        match is_ripe {
+            true if self.budget.affords(estimate) => self.compile(program, start)?,
+            true => self.give_up(program, start, "its loop costs too much to compile as yet"),
+            false => {}
+        }
         Ok(handback)
     }
 
@@ -162,45 +199,65 @@ impl Tracer {
         let changes = program.process.frozen.changes.load(SeqCst);
         if let Some(reason) = trace.why_outdated(program) {
             self.give_up(program, start, reason);
-            return Ok(Handback { site: start.site, words });
+            return Ok(Handback { site: start.site, words, cost: 0 });
         }
         let ending = trace.run(words, changes)?;
-        let (exit, tally) = (ending.exit, &trace.tally);
-        let is_long =
+        let (exit, saving) = (ending.exit, ending.steps.saturating_mul(budget::STEP));
+        self.budget.saved.add(saving);
+        self.entries.add(1);
+        let is_due =
             ending.times_taken == RECORD_FACTOR.pow(ending.times_taken.ilog(RECORD_FACTOR));
-        let (handback, cost) = self.finish(program, ending, is_long, call)?;
+        let is_long = is_due && self.budget.is_solvent();
+        let handback = self.finish(program, ending, is_long, call)?;
+        let tally = &trace.tally;
         if is_long {
-            let profile = lock(&self.profile);
-            let has_grown = profile.steps_within(&profile.loop_at(start.position)) > trace.extent;
-            tally.has_grown.store(has_grown, Relaxed);
+            self.budget.spent.add(handback.cost);
+            tally.extent.set(lock(&self.profile).extent_at(start.position) as u64);
         }
-        let (entries, cost_so_far) = (tally.entries.add(1), tally.cost.add(cost));
-        let is_needless = exit.reason.is_guard() || tally.has_grown.load(Relaxed);
-        if is_needless && tally.waste.add(cost) > trace.price && !tally.is_spent.swap(true, Relaxed)
-        {
-            self.compile(program, start)?;
-        } else if entries % TRIAL == 0 && cost_so_far > tally.steps.get() {
-            self.give_up(program, start, "it was left too soon");
+        let cost = budget::EXIT + if is_long { 0 } else { handback.cost };
+        self.budget.spent.add(cost);
+        tally.loss.set((tally.loss.get() + cost).saturating_sub(saving));
+        if exit.reason.is_guard() || tally.extent.get() > trace.extent as u64 {
+            tally.waste.add(cost);
         }
+        self.review(program, start, trace)?;
         Ok(handback)
     }
 
-    /// Brings the interpreter from an exit to a position. Also gives what that has cost.
+    /// Replaces a trace whose exits have cost as much as that will, which keeps the total within twice the least. One
+    /// that is slower than the interpreter gets less time.
+    fn review(&self, program: &Program, start: Start, trace: &Trace) -> Result<()> {
+        let (tally, extent) = (&trace.tally, trace.extent as u64);
+        let cost = trace.cost * tally.extent.get().max(extent) / extent;
+        let (waste, loss) = (tally.waste.get(), tally.loss.get());
+        let is_losing = loss > cost / PATIENCE;
+        if !is_losing && waste <= self.budget.price(cost) {
+            return Ok(());
+        }
+        let compilations = lock(&self.heads).by_start[&start].compilations;
+        let price = self.budget.price(cost) << compilations.saturating_sub(CHEAP_TRACES).min(24);
+        let is_wasteful = waste > if is_losing { price / (2 * PATIENCE) } else { price };
+        let is_renewed = is_wasteful && self.budget.is_solvent() && self.budget.affords(cost);
+        match (is_renewed || is_losing) && !tally.is_spent.swap(true, Relaxed) {
+            true if is_renewed => self.compile(program, start)?,
+            true => self.give_up(program, start, "it was left too soon"),
+            false => {}
+        }
+        Ok(())
+    }
+
+    /// Brings the interpreter from an exit to a position.
     fn finish(
         &self,
         program: &Program,
         ending: Ending,
         is_long: bool,
         call: &mut Incoming,
-    ) -> Result<(Handback, u64), Unwind> {
-        let is_at_position = ending.exit.site.is_some();
-        let handback = match ending.exit.site.filter(|_| !is_long) {
-            Some(site) => {
-                Handback { site, words: ending.registers(0).map(|(_, bits)| bits).collect() }
-            }
-            None => self.recorder(program, is_long).run(ending.place(), call)?,
+    ) -> Result<Handback, Unwind> {
+        let Some(site) = ending.exit.site.filter(|_| !is_long) else {
+            return self.recorder(program, is_long).run(ending.place(), call);
         };
-        Ok((handback, if is_at_position { EXIT_COST } else { SLOW_EXIT_COST }))
+        Ok(Handback { site, words: ending.registers(0).map(|(_, bits)| bits).collect(), cost: 0 })
     }
 
     fn recorder<'a>(&'a self, program: &'a Program, is_long: bool) -> Recorder<'a> {
@@ -208,20 +265,20 @@ impl Tracer {
     }
 
     fn compile(&self, program: &Program, start: Start) -> Result<()> {
-        let compilations = lock(&self.heads).by_start[&start].compilations;
-        // Waiting until the exits have cost about as much as compiling keeps the total within twice the least.
-        let price =
-            u64::from(threshold(program)) << compilations.saturating_sub(CHEAP_TRACES).min(24);
-        // A handler might never come back, or run the guest itself.
-        let compile = || Trace::compile(program, &self.guest, &lock(&self.profile), start, price);
-        let Some(trace) = without_signals(|| program.timed(compile))? else {
+        let region = lock(&self.profile).loop_at(start.position);
+        if region.is_empty() {
             self.give_up(program, start, "it did not come back");
             return Ok(());
-        };
+        }
+        // A handler might never come back, or run the guest itself.
+        let compile = || Trace::compile(program, &self.guest, &lock(&self.profile), start, region);
+        let trace = without_signals(|| program.timed(compile))?;
+        self.budget.spent.add(trace.cost);
         note(program, self.describe(start, "traces"));
         let mut heads = lock(&self.heads);
         let head = heads.by_start.entry(start).or_default();
         head.compilations += 1;
+        head.recorded = 0;
         let old = head.trace.replace(Arc::new(trace));
         *heads.tenants.entry(Countdowns::index(start.position)).or_default() +=
             u32::from(old.is_none());

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 
+use super::budget;
 use super::guest::Guest;
 use super::profile::{Context, Profile};
 use super::subject::Subject;
@@ -12,11 +13,11 @@ use crate::exec::program::{DataStack, Program};
 use crate::exec::system::{Incoming, Unwind, lock};
 use crate::ir::{Inst, Op, TraceHint, Value};
 
-/// A long recording ends when so many steps in a row have shown nothing new, or at the latest after `MAX_STEPS`.
-const QUIET_STEPS: u32 = 150;
-const MAX_STEPS: u32 = 20_000;
-/// A call within a step that has run so many instructions is only finished. What it does then is not noted.
-const MAX_NOTES_PER_STEP: u32 = 10_000;
+/// A long recording ends when so many steps in a row have shown nothing new, or at the latest after `MAX_INSTRUCTIONS`.
+const QUIET_STEPS: u32 = 100;
+const MAX_INSTRUCTIONS: u64 = 100_000;
+/// A call is brief if it runs at most so many instructions, not counting the calls within it that are not.
+const BRIEF: u64 = 150;
 
 thread_local! {
     static STACK: OnceCell<Rc<DataStack>> = const { OnceCell::new() };
@@ -39,6 +40,8 @@ pub(super) struct PlaceInFrame {
 pub(super) struct Handback {
     pub site: usize,
     pub words: Vec<u64>,
+    /// Of the recording that has led here.
+    pub cost: u64,
 }
 
 pub(super) struct Recorder<'a> {
@@ -49,8 +52,26 @@ pub(super) struct Recorder<'a> {
     pub is_long: bool,
 }
 
-/// The function of each frame, and its context.
-type Frames = Vec<(Arc<Subject>, Context)>;
+struct Frame {
+    subject: Arc<Subject>,
+    context: Context,
+    /// The same for its call at any position.
+    call: Context,
+    instructions: u64,
+}
+
+impl Frame {
+    fn outermost(subject: Arc<Subject>, context: Context) -> Self {
+        Self { subject, context, call: Context::ANYWHERE, instructions: 0 }
+    }
+
+    fn callee(&self, call: Inst, subject: Arc<Subject>) -> Self {
+        let [context, call] = [self.context, self.call].map(|it| it.within(call, &subject));
+        Self { subject, context, call, instructions: 0 }
+    }
+}
+
+type Frames = Vec<Frame>;
 
 impl Recorder<'_> {
     pub fn run(&self, place: Place, call: &mut Incoming) -> Result<Handback, Unwind> {
@@ -58,17 +79,16 @@ impl Recorder<'_> {
         _ = STACK.try_with(|kept| kept.set(stack.clone()));
         let (mut frames, mut suspended) = (Frames::new(), Vec::<Suspended>::new());
         for PlaceInFrame { subject, inst, registers } in place.frames {
-            let context = match frames.last().zip(suspended.last()) {
-                Some(((_, outer), caller)) => outer.within(caller.inst, &subject),
-                None => Context::at(place.position.unwrap_or(0)),
-            };
+            frames.push(match frames.last().zip(suspended.last()) {
+                Some((outer, caller)) => outer.callee(caller.inst, subject.clone()),
+                None => Frame::outermost(subject.clone(), Context::at(place.position.unwrap_or(0))),
+            });
             suspended.push(Suspended {
                 body: subject.body.clone(),
                 ir: subject.ir.clone(),
                 inst,
                 registers,
             });
-            frames.push((subject, context));
         }
         let drive = |stepper: &mut Stepper| self.drive(stepper, frames, place.position);
         interp::resume(self.program, &stack, suspended, call, drive)
@@ -81,15 +101,17 @@ impl Recorder<'_> {
         mut position: Option<u64>,
     ) -> Result<Handback, Unwind> {
         let root = self.guest.root.func();
-        let (mut news, mut quiet) = (0, 0);
-        for steps in 0.. {
-            self.finish_step(stepper, &mut frames)?;
+        let (mut news, mut quiet, mut instructions) = (0, 0, 0);
+        loop {
+            instructions += self.finish_step(stepper, &mut frames)?;
+            let cost = budget::RECORDING + instructions * budget::RECORDED;
             let inst = stepper.inst();
             let read = |values: &[Value]| values.iter().map(|&it| stepper.read(it)).collect();
             let Some(site) = self.guest.site_of(inst) else {
                 return Ok(Handback {
                     site: self.guest.sites.len(),
                     words: read(root.operands(inst)),
+                    cost,
                 });
             };
             let next = stepper.read(root.operands(inst)[0]);
@@ -99,39 +121,51 @@ impl Recorder<'_> {
                 profile.add_value((Context::at(next), inst, value), stepper.read(value));
             }
             quiet = if std::mem::replace(&mut news, profile.news) == news { quiet + 1 } else { 0 };
-            if !self.is_long || quiet == QUIET_STEPS || steps == MAX_STEPS {
-                return Ok(Handback { site, words: read(live) });
+            if !self.is_long || quiet == QUIET_STEPS || instructions > MAX_INSTRUCTIONS {
+                return Ok(Handback { site, words: read(live), cost });
             }
-            frames[0].1 = Context::at(next);
+            frames[0].context = Context::at(next);
             stepper.skip(&[]);
         }
-        unreachable!("the steps are bounded")
     }
 
-    /// Runs up to a position hint, or to a `ret` of the interpreter itself.
-    fn finish_step(&self, stepper: &mut Stepper, frames: &mut Frames) -> Result<(), Unwind> {
-        for count in 0u64.. {
-            let (subject, context) = frames.last().cloned().expect("the interpreter has a frame");
-            let (func, inst) = (subject.func(), stepper.inst());
-            match (func.op(inst), subject.hint(inst)) {
-                (_, Some(TraceHint::Position)) => break,
-                (Op::Ret, _) if frames.len() == 1 => break,
-                (Op::Ret, _) => stepper.step().map(|()| _ = frames.pop())?,
+    /// Runs up to a position hint, or to a `ret` of the interpreter itself. Says how many instructions that took.
+    fn finish_step(&self, stepper: &mut Stepper, frames: &mut Frames) -> Result<u64, Unwind> {
+        let mut count = 0;
+        loop {
+            let is_outermost = frames.len() == 1;
+            let frame = frames.last_mut().expect("the interpreter has a frame");
+            frame.instructions += u64::from(!is_outermost);
+            let (subject, inst) = (&*frame.subject, stepper.inst());
+            match (subject.func().op(inst), subject.hint(inst)) {
+                (_, Some(TraceHint::Position)) => return Ok(count),
+                (Op::Ret, _) if is_outermost => return Ok(count),
+                (Op::Ret, _) => stepper.step().map(|()| self.leave(frames))?,
                 (_, Some(TraceHint::Promote)) => {
-                    let value = func.operands(inst)[0];
-                    lock(self.profile).add_value((context, inst, value), stepper.read(value));
+                    let value = subject.func().operands(inst)[0];
+                    lock(self.profile).add_value((frame.context, inst, value), stepper.read(value));
                     stepper.skip(&[stepper.read(value)]);
                 }
                 (Op::Call(..) | Op::CallIndirect(..), _) => self.call(stepper, frames)?,
-                _ if count > MAX_NOTES_PER_STEP.into() => stepper.step()?,
-                _ => self.observe(stepper, &subject, context)?,
+                _ if frame.instructions > 2 * BRIEF => stepper.step()?,
+                _ => self.observe(stepper, subject, frame.context)?,
             }
+            count += 1;
         }
-        Ok(())
+    }
+
+    fn leave(&self, frames: &mut Frames) {
+        let Frame { context, call, instructions, .. } = frames.pop().expect("there is a callee");
+        let mut profile = lock(self.profile);
+        [context, call].into_iter().for_each(|it| profile.add_call(it, instructions <= BRIEF));
+        if let [_, .., caller] = &mut frames[..] {
+            caller.instructions += if instructions <= BRIEF { instructions } else { 0 };
+        }
     }
 
     fn call(&self, stepper: &mut Stepper, frames: &mut Frames) -> Result<(), Unwind> {
-        let (subject, context) = frames.last().expect("the interpreter has a frame");
+        let caller = frames.last().expect("the interpreter has a frame");
+        let Frame { subject, context, .. } = caller;
         let (func, call) = (subject.func(), stepper.inst());
         let address = match func.view(call) {
             (Op::Call(callee, _), _) => subject.body.unit.entry(callee).callee(),
@@ -142,13 +176,20 @@ impl Recorder<'_> {
             }
         };
         let signature = func.call_signature(call, &subject.ir.origin.symbols);
-        let callers = frames.iter().map(|(subject, _)| subject);
-        let Some(callee) = self.guest.callee(self.program, address, &signature, callers)? else {
+        let callers = frames.iter().map(|frame| &frame.subject);
+        let callee = match caller.instructions > BRIEF {
+            true => None,
+            false => self.guest.callee(self.program, address, &signature, callers)?,
+        };
+        let may_be_brief = |frame: &Frame| {
+            let profile = lock(self.profile);
+            profile.is_brief(frame.context).or(profile.is_brief(frame.call)).unwrap_or(true)
+        };
+        let Some(frame) = callee.map(|it| caller.callee(call, it)).filter(may_be_brief) else {
             return stepper.call_out(address);
         };
-        stepper.enter(callee.body.clone(), callee.ir.clone())?;
-        let context = context.within(call, &callee);
-        frames.push((callee, context));
+        stepper.enter(frame.subject.body.clone(), frame.subject.ir.clone())?;
+        frames.push(frame);
         Ok(())
     }
 

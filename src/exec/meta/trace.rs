@@ -1,9 +1,12 @@
 //! A trace as machine code: making it, entering it, and picking up what it leaves at an exit.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, LazyLock};
 
+use rustc_hash::FxHashSet;
+
+use super::budget::{self, Counter};
 use super::guest::Guest;
 use super::note;
 use super::policy::Start;
@@ -18,9 +21,6 @@ use crate::ir::{Function, Value};
 use crate::pass::Pipeline;
 use crate::text::print_function;
 
-/// Compiling an instruction of a trace takes as long as so many steps, for a threshold of one.
-const STEPS_PER_INSTRUCTION: f64 = 0.1;
-
 pub(super) struct Trace {
     code: Code,
     exits: Vec<Exit>,
@@ -29,10 +29,10 @@ pub(super) struct Trace {
     words: usize,
     generation: u64,
     is_thawed: Arc<AtomicBool>,
-    /// How many different steps it covers.
+    /// The positions that it covers, how many different steps lead between them, and what it cost to compile.
+    pub region: FxHashSet<u64>,
     pub extent: usize,
-    /// What its exits may waste before it is made again, in steps.
-    pub price: u64,
+    pub cost: u64,
     pub tally: Tally,
     /// Its index among the program's.
     log: usize,
@@ -40,61 +40,38 @@ pub(super) struct Trace {
 
 #[derive(Default)]
 pub(super) struct Tally {
-    pub entries: Counter,
-    pub steps: Counter,
-    /// Of all exits, and of those that a new trace would not have.
-    pub cost: Counter,
+    /// By how much its exits have lately cost more than its steps have saved.
+    pub loss: Counter,
+    /// The cost of the exits that a new trace would not have.
     pub waste: Counter,
-    /// Whether more steps lead back to its start by now.
-    pub has_grown: AtomicBool,
+    /// How many steps a new trace would cover, as far as is known.
+    pub extent: Counter,
     /// Whether some thread is replacing it.
     pub is_spent: AtomicBool,
-}
-
-/// Threads that race may lose a count, which costs less than to lock.
-#[derive(Default)]
-pub(super) struct Counter(AtomicU64);
-
-impl Counter {
-    pub fn get(&self) -> u64 {
-        self.0.load(Relaxed)
-    }
-
-    pub fn add(&self, amount: u64) -> u64 {
-        add_to(&self.0, amount)
-    }
-}
-
-fn add_to(counter: &AtomicU64, amount: u64) -> u64 {
-    let sum = counter.load(Relaxed).saturating_add(amount);
-    counter.store(sum, Relaxed);
-    sum
 }
 
 /// How one run has ended.
 pub(super) struct Ending<'a> {
     pub exit: &'a Exit,
     pub times_taken: u64,
+    pub steps: u64,
     words: Vec<u64>,
 }
 
 impl Trace {
-    /// `None` unless the profile has a loop through `start`.
+    /// It covers the positions of `region`, which is a loop through `start`.
     pub fn compile(
         program: &Program,
         guest: &Guest,
         profile: &Profile,
         start: Start,
-        price: u64,
-    ) -> Result<Option<Self>> {
+        region: FxHashSet<u64>,
+    ) -> Result<Self> {
         static CLEAN_UP: LazyLock<Pipeline> = LazyLock::new(|| {
             let passes = "copy-prop,fold,cse,load-elim,correlate,dse";
             Pipeline::parse(passes).expect("these are built in")
         });
-        let (generation, region) = (program.generation(), profile.loop_at(start.position));
-        if region.is_empty() {
-            return Ok(None);
-        }
+        let generation = program.generation();
         let (root, symbols) = (&guest.root, &*guest.root.ir.origin.symbols);
         let mut name = format!("{}.trace{}", root.func().name(), lock(&program.traces).len());
         // The backend takes a call of the function's own name for recursion.
@@ -127,7 +104,7 @@ impl Trace {
             name,
             before,
         });
-        Ok(Some(Self {
+        Ok(Self {
             code,
             exits,
             anchors,
@@ -135,10 +112,11 @@ impl Trace {
             generation,
             is_thawed,
             extent: profile.steps_within(&region),
-            price: (price as f64 * size as f64 * STEPS_PER_INSTRUCTION) as u64,
+            region,
+            cost: size as u64 * budget::COMPILED,
             tally: Tally::default(),
             log: logs.len() - 1,
-        }))
+        })
     }
 
     pub fn why_outdated(&self, program: &Program) -> Option<&'static str> {
@@ -162,7 +140,9 @@ impl Trace {
         let number =
             unsafe { call_with_words(self.code.addresses().start, args)?[0].assume_init() };
         let exit = &self.exits[number as u32 as usize];
-        let ending = Ending { exit, times_taken: add_to(&exit.taken, 1), words };
+        let times_taken = exit.taken.load(Relaxed) + 1;
+        exit.taken.store(times_taken, Relaxed);
+        let mut ending = Ending { exit, times_taken, steps: 0, words };
         for &(address, size, source) in &exit.stores {
             let bytes = ending.read(source).to_le_bytes();
             // SAFETY: the program has made this store, which the trace put off.
@@ -171,7 +151,7 @@ impl Trace {
                     .copy_from(bytes.as_ptr(), size)
             };
         }
-        self.tally.steps.add(ending.read(exit.steps.0).wrapping_add(exit.steps.1));
+        ending.steps = ending.read(exit.steps.0).wrapping_add(exit.steps.1);
         Ok(ending)
     }
 }

@@ -1,9 +1,12 @@
 //! Calls: the hints, the functions that a trace goes into, and all others.
 
+use std::sync::Arc;
+
 use super::exits::Reason;
 use super::state::{Frame, State};
 use super::{Flow, Specializer};
 use crate::Result;
+use crate::exec::meta::subject::Subject;
 use crate::ir::{Access, IntCond, Op, Passing, TraceHint, Type};
 
 impl Specializer<'_> {
@@ -24,9 +27,10 @@ impl Specializer<'_> {
         };
         let signature = func.call_signature(call, &subject.ir.origin.symbols);
         let callers = state.frames.iter().map(|frame| &frame.subject);
-        let Some(callee) = self.guest.callee(self.program, address, &signature, callers)? else {
-            return Ok(self.opaque(state));
-        };
+        let callee = self.guest.callee(self.program, address, &signature, callers)?;
+        let within = |callee: &Subject| state.frame().context.within(call, callee);
+        let is_brief = |callee: &Arc<Subject>| self.profile.is_brief(within(callee)) == Some(true);
+        let Some(callee) = callee.filter(is_brief) else { return Ok(self.opaque(state)) };
         let (body, position) = (callee.func(), func.position(call));
         let position = state.frame().inlining.map_or(position, |it| it.position(position));
         let info = self.out.func.debug_info_mut();
@@ -34,7 +38,7 @@ impl Specializer<'_> {
         let frame = Frame {
             inst: body.first_inst(body.entry()).expect("a block ends with a terminator"),
             values: body.params().iter().copied().zip(args.iter().copied()).collect(),
-            context: state.frame().context.within(call, &callee),
+            context: within(&callee),
             inlining: Some(info.add_inlining(
                 body.subprogram(),
                 position,

@@ -5,11 +5,13 @@ use smallvec::SmallVec;
 use super::exits::{Reason, SEEN};
 use super::state::State;
 use super::{Flow, MAX_SIZE, Specializer};
-use crate::exec::meta::profile::Context;
+use crate::exec::meta::profile::{Context, EVIDENCE};
 use crate::ir::{Block, Constant, IntCond, Op, Type, Value};
 
 /// A `switch` with so many cases may be the interpreter's dispatch.
 const DISPATCH_CASES: usize = 4;
+/// Once so many paths of one step have come to a block, they are joined there.
+const MAX_PATHS: u32 = 6;
 
 impl Specializer<'_> {
     pub(super) fn go_to(&mut self, state: &mut State, target: Block) -> Flow {
@@ -23,7 +25,10 @@ impl Specializer<'_> {
         frame.values.extend(inputs);
         let first = func.block_insts(target).find(|&it| func.op(it) != Op::Phi);
         frame.inst = first.expect("a block ends with a terminator");
-        if !subject.loop_headers.contains(target) {
+        let arrivals = self.arrivals.entry((frame.context, target)).or_default();
+        *arrivals += 1;
+        let is_crowded = *arrivals > MAX_PATHS && func.single_predecessor(target).is_none();
+        if !is_crowded && !subject.loop_headers.contains(target) {
             return Flow::Continue(());
         }
         let joined = self.join(vec![state.clone()]);
@@ -202,9 +207,11 @@ impl Specializer<'_> {
         }
         let live = &guest.sites[site].live;
         state.frame_mut().values.retain(|register, _| live.binary_search(register).is_ok());
+        let samples = if state.position.is_some() { EVIDENCE } else { 1 };
         for &register in live {
             let value = state.frame().values[&register];
-            let usual = profile.only_value((Context::at(position), state.frame().inst, register));
+            let key = (Context::at(position), state.frame().inst, register);
+            let usual = profile.only_value(key, samples);
             if let Some(bits) = usual.filter(|_| self.bits(value).is_none()) {
                 self.assume(state, value, bits);
             }
@@ -218,6 +225,7 @@ impl Specializer<'_> {
     }
 
     pub(super) fn begin_step(&mut self, position: u64, states: Vec<State>) {
+        self.arrivals.clear();
         let is_join = position == self.start.position || self.profile.is_join(position);
         for mut state in if is_join || states.len() > 1 { self.join(states) } else { states } {
             if self.program.options.log_traces {

@@ -2,22 +2,20 @@
 //!
 //! The pointers to the guest's frame and stack rarely change, so they are assumed, and most addresses are constants.
 //! What is at such an address is remembered in a [`Cell`]. A store to it is put off until an exit, a call, or an access
-//! that might see it. An access at another address is tested to miss the cells, unless it has been seen among them.
+//! that might see it. [`aliases`](super::aliases) sees to the accesses at other addresses.
 
 use std::sync::Arc;
 
-use super::exits::Reason;
 use super::state::{Cell, State};
 use super::{Flow, Specializer, load_word};
 use crate::exec::meta::lower::as_word;
+use crate::exec::meta::profile::EVIDENCE;
 use crate::exec::meta::subject::Subject;
-use crate::ir::{Access, Constant, Inst, IntCond, Op, Type, Value};
+use crate::ir::{Access, Inst, Op, Type, Value};
 
 /// The most cells, and the most of them that take a register.
 const MAX_CELLS: usize = 96;
 const MAX_REGISTERS: usize = 24;
-/// To make so many stores costs no more than a test that they can wait.
-const CHEAP_STORES: usize = 2;
 /// A larger block is copied as a whole.
 const MAX_COPY: u64 = 64;
 /// A position that is stored, and at most so far ahead, may be one to return to.
@@ -50,7 +48,9 @@ impl Specializer<'_> {
             }
         };
         // After an exit, the interpreter loads it again.
-        let usual = self.profile.only_value(state.key(result)).filter(|_| access == Access::Plain);
+        let samples = if self.bits(address).is_some() { 1 } else { EVIDENCE };
+        let usual =
+            self.profile.only_value(state.key(result), samples).filter(|_| access == Access::Plain);
         if let Some(bits) = usual.filter(|_| self.bits(value).is_none() && !ty.is_float()) {
             value = self.assume(state, value, bits);
         }
@@ -210,54 +210,8 @@ impl Specializer<'_> {
         }
     }
 
-    /// Makes it safe to access `size` bytes at the instruction's `operand`, and gives the address to use.
-    fn make_way(&mut self, state: &mut State, operand: Value, size: u64, is_store: bool) -> Value {
-        let address = self.value(state, operand);
-        let fixed = self.bits(address);
-        let seen = fixed.map_or_else(
-            || self.profile.extent(state.key(operand)),
-            |at| at..at.saturating_add(size),
-        );
-        match is_store {
-            true => _ = self.evict(state, seen.start, seen.end),
-            false => state
-                .overlapping(seen.start, seen.end)
-                .into_iter()
-                .for_each(|at| self.write_back(state, at)),
-        }
-        if let Some(at) = fixed {
-            return self.address(state, at);
-        }
-        let at_risk = state.cells.iter().filter(|(_, cell)| is_store || cell.is_dirty);
-        if !is_store && at_risk.clone().count() <= CHEAP_STORES {
-            self.write_back_all(state);
-            return address;
-        }
-        let low =
-            at_risk.clone().rfind(|&(&at, _)| at < seen.start).map(|(at, cell)| at + cell.size);
-        let high = at_risk.map(|(&at, _)| at).find(|&at| at >= seen.start);
-        let Some(room) = high.unwrap_or(u64::MAX).checked_sub(low.unwrap_or(0) + size) else {
-            self.evict(state, 0, u64::MAX);
-            return address;
-        };
-        let mut build = self.build(state);
-        let misses = match (low, high) {
-            (None, None) => return address,
-            (Some(low), None) => {
-                build.icmp(IntCond::Uge, address, Constant::from_bits(Type::Ptr, low))
-            }
-            (low, Some(_)) => {
-                let word = as_word(&mut build, address);
-                let distance = build.binary(Op::Sub, word, low.unwrap_or(0) as i64);
-                build.icmp(IntCond::Ule, distance, room as i64)
-            }
-        };
-        self.guard(state, misses, Reason::Alias);
-        address
-    }
-
     /// Writes back and forgets the cells that have any of these bytes. Says how many there were.
-    fn evict(&mut self, state: &mut State, start: u64, end: u64) -> usize {
+    pub(super) fn evict(&mut self, state: &mut State, start: u64, end: u64) -> usize {
         let cells = state.overlapping(start, end);
         for &at in &cells {
             self.write_back(state, at);
@@ -279,7 +233,7 @@ impl Specializer<'_> {
         }
     }
 
-    fn address(&mut self, state: &State, at: u64) -> Value {
+    pub(super) fn address(&mut self, state: &State, at: u64) -> Value {
         let near = self.out.anchors.iter().position(|anchor| anchor.abs_diff(at) < REACH);
         let index = near.unwrap_or_else(|| {
             let word = self.guest.sites[self.start.site].live.len() + 1 + self.anchors.len();

@@ -8,6 +8,7 @@
 //!
 //! The words come with the live values, the count of changes and the anchors. An exit leaves there what it needs.
 
+mod aliases;
 mod calls;
 mod control;
 mod exits;
@@ -30,7 +31,7 @@ use super::profile::{Context, Profile};
 use crate::Result;
 use crate::exec::program::Program;
 use crate::ir::{
-    Access, Builder, Constant, Function, IntCond, Op, Signature, Type, Value, ValueKind,
+    Access, Block, Builder, Constant, Function, IntCond, Op, Signature, Type, Value, ValueKind,
 };
 use exits::Reason;
 use state::{Frame, State};
@@ -63,6 +64,8 @@ struct Specializer<'a> {
     running: Vec<State>,
     waiting: BTreeMap<(u64, usize), Vec<State>>,
     versions: FxHashMap<Point, Vec<Version>>,
+    /// How many paths have come to each block in this step.
+    arrivals: FxHashMap<(Context, Block), u32>,
     /// For each load that was copied, what to tell if its result is dispatched on.
     loads: FxHashMap<Value, memory::Unfolded>,
     /// Counts the accesses to cells, to tell which was the latest.
@@ -110,6 +113,7 @@ pub(super) fn specialize(
         running: Vec::new(),
         waiting: BTreeMap::new(),
         versions: FxHashMap::default(),
+        arrivals: FxHashMap::default(),
         loads: FxHashMap::default(),
         clock: 0,
     };

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Flow;
+use super::aliases::Miss;
 use crate::exec::meta::profile::Context;
 use crate::exec::meta::subject::Subject;
 use crate::ir::{Block, Function, Inlining, Inst, Value};
@@ -16,6 +17,7 @@ pub(super) struct State {
     pub frames: Vec<Frame>,
     /// By their addresses. They do not overlap.
     pub cells: BTreeMap<u64, Cell>,
+    pub misses: Vec<Miss>,
     /// The open block of the trace.
     pub block: Block,
     /// That of the step that is under way.
@@ -52,6 +54,7 @@ impl State {
         Self {
             frames: vec![frame],
             cells: BTreeMap::new(),
+            misses: Vec::new(),
             block,
             position: None,
             steps: (zero, 0),

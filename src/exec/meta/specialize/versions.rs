@@ -20,6 +20,9 @@ use crate::ir::{Inst, Op, Type, Value};
 const EXACT: usize = 3;
 /// From so many versions for all callers on, new ones assume as good as nothing.
 const MAX_VERSIONS: usize = 16;
+/// The same once the trace has so many instructions, and so many more for each of its positions.
+const SIZE: usize = 1500;
+const SIZE_PER_POSITION: usize = 100;
 
 /// The position, and the function and the instruction of each frame.
 pub(super) type Point = (Option<u64>, SmallVec<[(*const Subject, Inst); 2]>);
@@ -91,11 +94,16 @@ impl Specializer<'_> {
         }
     }
 
+    fn is_exhausted(&self, versions: &[Version]) -> bool {
+        let is_large = self.out.func.inst_bound() > SIZE + SIZE_PER_POSITION * self.region.len();
+        versions.len() >= if is_large { 1 } else { MAX_VERSIONS }
+    }
+
     fn find(&self, versions: &[Version], path: &State) -> Option<usize> {
         let own_links = links(path);
         let kin = versions.iter().filter(|it| it.links == own_links).count();
         let is_rich_enough = |version: &Version| match kin / EXACT {
-            _ if versions.len() >= MAX_VERSIONS => true,
+            _ if self.is_exhausted(versions) => true,
             0 => {
                 path.cells.iter().all(|(&at, cell)| {
                     let is_free = self.bits(cell.value).is_some();
@@ -131,7 +139,7 @@ impl Specializer<'_> {
     }
 
     fn new_version(&mut self, earlier: &[Version], mut state: State) -> Version {
-        let (own_links, is_last_resort) = (links(&state), earlier.len() >= MAX_VERSIONS);
+        let (own_links, is_last_resort) = (links(&state), self.is_exhausted(earlier));
         let is_kin = |it: &&Version| is_last_resort || it.links == own_links;
         let kin: Vec<_> = earlier.iter().filter(is_kin).collect();
         if is_last_resort {
@@ -142,6 +150,7 @@ impl Specializer<'_> {
         kin.iter().for_each(|it| self.widen(&mut state, &it.state));
         let func = &mut self.out.func;
         state.block = func.add_block_after(state.block);
+        state.misses.clear();
         state.steps = (func.add_register(Type::I64), 0);
         let block = state.block;
         for value in values_mut(&mut state) {
