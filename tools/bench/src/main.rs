@@ -4,6 +4,7 @@ mod bisect;
 mod compile;
 mod embed;
 mod engines;
+mod guests;
 mod long;
 mod pipelines;
 mod plugin;
@@ -76,6 +77,8 @@ enum Measure {
     Engines,
     /// Two nested loops against LuaJIT, with and without fusion and tracing
     Model,
+    /// Interpreters with hints for meta-tracing, against clang's builds and LuaJIT
+    Guests,
     /// The built-in cse from a plugin, against the same pass built in
     Plugin,
     /// Calls into and out of the library, and the memory of engines and functions
@@ -121,6 +124,7 @@ fn run(options: Options) -> Result<bool> {
                 Measure::Vm => engines::vm,
                 Measure::Engines => engines::each_engine,
                 Measure::Model => engines::model,
+                Measure::Guests => guests::with_hints,
                 Measure::Size => size::growth,
                 Measure::Plugin => plugin::against_built_in,
                 Measure::Embed => embed::costs,
@@ -143,7 +147,10 @@ impl Bench {
     }
 
     fn subject(&self, name: &str) -> Result<Subject<'_>> {
-        let program = catalog::program(&self.toolchain, name)?;
+        self.subject_of(catalog::program(&self.toolchain, name)?)
+    }
+
+    fn subject_of(&self, program: Program) -> Result<Subject<'_>> {
         let raw = program.llvm_ir(&self.toolchain, Flavour::Raw)?;
         let expected = program.output(&self.toolchain, Workload::Full)?;
         Ok(Subject { bench: self, program, raw, expected })

@@ -22,7 +22,7 @@ pub struct Table<'a> {
 impl<'a> Table<'a> {
     pub fn new(bench: &'a Bench, tally: &'a mut Tally, title: &str, columns: &[&str]) -> Self {
         let rule = vec![format!("{}:", "-".repeat(14)); columns.len()];
-        let (names, rule) = (line("program", columns), line(&"-".repeat(22), &rule));
+        let (names, rule) = (line("program", columns), line(&"-".repeat(25), &rule));
         Self { bench, tally, heading: Some(format!("\n## {title}\n\n{names}\n{rule}")) }
     }
 
@@ -106,7 +106,7 @@ pub fn ratio_text(ratio: f64) -> String {
 
 fn line(name: &str, cells: &[impl AsRef<str>]) -> String {
     let cells: String = cells.iter().map(|cell| format!(" {:>15} |", cell.as_ref())).collect();
-    format!("| {name:<22} |{cells}")
+    format!("| {name:<25} |{cells}")
 }
 
 #[cfg(test)]

@@ -18,8 +18,10 @@ use regex::Regex;
 use seeds::Seeds;
 use suites::{Plan, Suite};
 
-const ENGINES: [&str; 9] =
-    ["interp", "vm", "trace", "native", "auto", "lli", "obj", "asm", "baseline"];
+const ENGINES: [&str; 13] = [
+    "interp", "vm", "trace", "native", "auto", "lli", "obj", "asm", "baseline", "auto@1", "auto@2",
+    "trace@1", "trace@2",
+];
 
 /// Check irtool against clang, lli, opt and FileCheck
 #[derive(Parser)]
@@ -41,7 +43,7 @@ struct Options {
     #[arg(long, value_name = "REGEX")]
     filter: Option<Regex>,
     /// The engines to run, in place of each suite's; lli, obj and asm run what irtool writes,
-    /// and baseline is obj with -baseline-cpu
+    /// baseline is obj with -baseline-cpu, and @N is -trace-threshold=N
     #[arg(long, value_delimiter = ',', value_parser = ENGINES)]
     engine: Vec<String>,
     /// A pipeline to run, in place of each suite's: passes, O0, O1, O2 or none; may be repeated
@@ -61,8 +63,8 @@ struct Options {
     /// Use the interpreter's small workloads in every engine
     #[arg(long)]
     small: bool,
-    /// How many programs csmith and loops run, or the seeds from A up to but not including B
-    /// [default: 1000 and 150, or 20 and 2 with -quick]
+    /// How many programs csmith, loops and guests generate, or the seeds from A up to but not
+    /// including B [default: 1000, 150 and 300, or 20, 2 and 4 with -quick]
     #[arg(long, value_name = "N|A..B")]
     seeds: Option<Seeds>,
     /// The time limit of a case [default: 600 for a full workload, else 60]

@@ -118,6 +118,12 @@ pub struct Program {
     pub(crate) sizes: Vec<u32>,
     /// Its other arguments. Unless it has a `home`, they are files in `folder`.
     pub scripts: Vec<String>,
+    /// Its last arguments, which name no files.
+    pub(crate) words: Vec<String>,
+    /// Tells apart the outputs of programs that share a folder, as only their arguments differ.
+    pub(crate) variant: String,
+    /// The same program with hints for meta-tracing. The IR is made from that one.
+    pub(crate) hinted: Option<Box<Program>>,
     pub(crate) judge: Judge,
     /// With `-DPEER`, its source is that of a library which it calls, and which only clang builds.
     pub(crate) has_peer: bool,
@@ -126,7 +132,11 @@ pub struct Program {
 impl Program {
     pub fn arguments(&self, workload: Workload) -> Vec<String> {
         let size = self.size(workload).map(|size| size.to_string());
-        size.into_iter().chain(self.scripts.iter().cloned()).collect()
+        size.into_iter().chain(self.scripts.iter().chain(&self.words).cloned()).collect()
+    }
+
+    pub fn without_hints(&self) -> Self {
+        Self { hinted: None, ..self.clone() }
     }
 
     /// Makes `command` run the workload, by adding its arguments.
@@ -135,14 +145,21 @@ impl Program {
         command
     }
 
-    /// Makes an `irtool` command run the workload in `engine`.
+    /// Makes an `irtool` command run the workload in `engine`. A suffix `@N` sets the trace threshold.
     pub fn in_engine(&self, mut irtool: Command, engine: &str, workload: Workload) -> Command {
+        if let Some((name, threshold)) = engine.split_once('@') {
+            irtool.arg(format!("-trace-threshold={threshold}"));
+            return self.in_engine(irtool, name, workload);
+        }
         irtool.args(["-run", &format!("-engine={engine}"), "--"]);
         self.with_workload(irtool, workload)
     }
 
     /// The whole program as one file of LLVM IR.
     pub fn llvm_ir(&self, toolchain: &Toolchain, flavour: Flavour) -> Result<PathBuf> {
+        if let Some(hinted) = &self.hinted {
+            return hinted.llvm_ir(toolchain, flavour);
+        }
         cache::file(&self.folder, &format!("{}.ll", flavour.name()), |path| {
             if self.language == Language::Rust {
                 return rust::build(toolchain, self, flavour, Cpu::Default, "llvm-ir", path);
@@ -248,7 +265,7 @@ impl Program {
 
     fn expected_name(&self, workload: Workload) -> String {
         let size = self.size(workload).map(|size| format!("-{size}"));
-        format!("expected{}.json", size.unwrap_or_default())
+        format!("expected{}{}.json", self.variant, size.unwrap_or_default())
     }
 
     fn ask_judge(&self, toolchain: &Toolchain, workload: Workload) -> Result<Option<String>> {

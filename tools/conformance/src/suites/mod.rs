@@ -4,6 +4,7 @@ mod builds;
 mod counts;
 mod debug;
 mod filecheck;
+mod guests;
 mod placement;
 mod plugins;
 mod proofs;
@@ -42,6 +43,8 @@ pub enum Suite {
     Csmith,
     /// Random loops over arrays that overlap, here and for AArch64, against clang's binaries
     Loops,
+    /// Interpreters with hints for meta-tracing, on fixed and random guests, against clang's binaries
+    Guests,
     /// The slots, phis and copies that going through SSA leaves in zlib, against opt
     Counts,
     /// Generated check files, against LLVM's FileCheck
@@ -141,6 +144,10 @@ impl Case {
                 Some((suite @ ("constructs" | "libraries"), _)) => {
                     format!("{suite}/{}", setting.engine)
                 }
+                Some(("guests", guest)) => {
+                    let interpreter = guest.split('/').next().unwrap_or(guest);
+                    format!("guests/{interpreter}/{}", setting.engine)
+                }
                 Some(("arrays", _)) | None => format!("programs/{}", setting.engine),
                 Some((suite, _)) => setting.name(suite),
             },
@@ -205,6 +212,7 @@ impl Plan {
                     cases.extend(matrix.cases(matrix.csmith()?));
                 }
                 Suite::Loops => cases.extend(loop_cases(toolchain, options)?),
+                Suite::Guests => cases.extend(guests::cases(toolchain, options)?),
                 Suite::Counts => cases.push(("counts/zlib".into(), Case::Counts)),
                 Suite::Filecheck => {
                     let seeds = 0..if options.quick { 300 } else { 3000 };
