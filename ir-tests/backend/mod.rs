@@ -1,6 +1,7 @@
 //! Instruction selection and encoding, judged by the interpreter and by the system's assembler.
 
 mod cases;
+mod checked;
 mod far;
 #[cfg(target_os = "linux")]
 mod guard;

@@ -1,7 +1,7 @@
 //! The backend: one function's IR to position-independent machine code, for any target on any host.
 //!
 //! ```text
-//! prepare → layout → spill → legalize → lower → regalloc → steps → emit
+//! prepare → layout → checked → spill → legalize → lower → regalloc → steps → emit
 //! ```
 //!
 //! It knows nothing of where the code will live, or whether the function is a trace.
@@ -16,6 +16,8 @@ mod a64;
 mod assembler;
 mod call_plan;
 mod cfi;
+#[allow(clippy::wildcard_enum_match_arm, reason = "it chooses no instruction")]
+mod checked;
 mod code;
 mod emit;
 mod frame;
@@ -104,6 +106,7 @@ pub(super) fn compile(mut func: Function, symbols: &Symbols, options: Options) -
     }
     prepare::prepare(&mut func, symbols, options);
     let layout = Layout::new(&func);
+    checked::pair_with_results(&mut func, &layout);
     spill::spill_prepared(&mut func, &layout.order);
     vector::legalize(&mut func, symbols, options.machine);
     let outcome = match options.machine {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use regalloc2::{Operand, RegClass, VReg};
 use rustc_hash::FxHashMap;
 
+use super::checked;
 use super::inst::Bank;
 use super::layout::Layout;
 use super::operation::Test;
@@ -13,7 +14,7 @@ use super::prepare::STACK_ALIGN;
 use super::target::Target;
 use super::vcode::{VBlock, VCode, VInst, append};
 use crate::analysis::{Cfg, Loops};
-use crate::ir::{Access, Block, Function, Id, IdMap, Inst, Op, Symbol, Type, Value};
+use crate::ir::{Access, Block, Function, Id, IdMap, IdSet, Inst, Op, Symbol, Type, Value};
 
 /// Slots beyond this many bytes are allocated as if their size were not known, which traps in time.
 const MAX_FRAME: u64 = 256 << 20;
@@ -32,6 +33,12 @@ pub(crate) struct Selector<'f, T: Target> {
     renamed: Vec<Option<VReg>>,
     /// Two instructions share a number if they are in one block with no write to memory in between.
     epochs: IdMap<Inst, u32>,
+    /// For the reader of an overflow test, the result that the test's instruction gives too.
+    checked: IdMap<Inst, Option<Value>>,
+    /// How many of a value's uses are by such a test, and so one with a use by the arithmetic.
+    repeated_uses: IdMap<Value, u32>,
+    /// Those results. No user may compute one itself.
+    checked_results: IdSet<Value>,
     slots: IdMap<Value, Option<u32>>,
     /// The size of the fixed stack slots.
     pub slots_size: u32,
@@ -69,6 +76,9 @@ impl<'f, T: Target> Selector<'f, T> {
             requested: vec![None; func.value_bound()],
             renamed: Vec::new(),
             epochs: IdMap::new(),
+            checked: IdMap::new(),
+            repeated_uses: IdMap::new(),
+            checked_results: IdSet::new(),
             slots: IdMap::new(),
             slots_size: 0,
             root: Inst::from_index(0),
@@ -79,6 +89,7 @@ impl<'f, T: Target> Selector<'f, T> {
         for (number, &block) in (0..).zip(&layout.order) {
             this.numbers[block] = number;
             for inst in func.block_insts(block) {
+                this.note_checked(inst);
                 this.epochs[inst] = epoch;
                 epoch +=
                     u32::from(func.effects(inst).writes_memory() || func.op(inst).is_terminator());
@@ -95,6 +106,27 @@ impl<'f, T: Target> Selector<'f, T> {
             }
         }
         this
+    }
+
+    fn note_checked(&mut self, inst: Inst) {
+        if let Some((reader, result)) = checked::paired(self.func, inst) {
+            self.checked[reader] = Some(result);
+            self.checked_results.insert(result);
+            self.func.operands(inst).iter().for_each(|&it| self.repeated_uses[it] += 1);
+        }
+    }
+
+    /// Whether the overflow test at hand is to give the result of its arithmetic too.
+    pub fn wants_checked_result(&self) -> bool {
+        self.checked[self.root].is_some()
+    }
+
+    /// Says that the result of that arithmetic is in `register`, if it is wanted.
+    pub fn define_checked_result(&mut self, register: VReg) {
+        if let Some(result) = self.checked[self.root] {
+            let requested = self.request(result);
+            self.rename(requested, register);
+        }
     }
 
     /// Adds a fixed stack slot, and gives its offset among them.
@@ -133,6 +165,11 @@ impl<'f, T: Target> Selector<'f, T> {
 
     pub fn is_requested(&self, value: Value) -> bool {
         self.requested[value.index()].is_some()
+    }
+
+    /// Whether `value` is requested, and no instruction has put it in a register yet.
+    pub fn is_awaited(&self, value: Value) -> bool {
+        self.requested[value.index()].is_some_and(|it| self.renamed[it.vreg()].is_none())
     }
 
     /// Says that `value` is in `register`.
@@ -204,11 +241,14 @@ impl<'f, T: Target> Selector<'f, T> {
     /// The definition of `value`, if no other instruction needs the value and it is not outside the
     /// loop at hand, so that computing it here costs nothing more.
     pub fn sole_use(&self, value: Value) -> Option<(Op, &'f [Value])> {
-        let def = self
-            .func
-            .def(value)
-            .filter(|&def| self.func.use_count(value) == 1 && self.is_near(def));
+        let is_sole = self.use_count(value) == 1 && !self.checked_results.contains(value);
+        let def = self.func.def(value).filter(|&def| is_sole && self.is_near(def));
         def.map(|def| self.func.view(def))
+    }
+
+    /// The uses of `value`, where checked arithmetic and its test count as one.
+    pub fn use_count(&self, value: Value) -> usize {
+        self.func.use_count(value) - self.repeated_uses[value] as usize
     }
 
     /// The `x` of a `value` that is `!x`, and that nothing else needs.

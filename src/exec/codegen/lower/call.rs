@@ -52,6 +52,10 @@ where
             let op = func.op(user);
             op.is_call()
                 || op.is_tail_call()
+                || matches!(
+                    op,
+                    SaddOverflow | UaddOverflow | SsubOverflow | UsubOverflow | SmulOverflow
+                )
                 || matches!(op, Add | Sub | Mul | And | Or | Xor | Icmp(_) | Sext | Store(_) | Ret)
         };
         let is_whole = match Bank::of(ty) {

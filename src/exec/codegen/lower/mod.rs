@@ -87,7 +87,7 @@ where
         let end = self.selector.len();
         let mut args = Vec::new();
         for inst in func.block_insts_rev(block) {
-            let is_asked = |&result: &Value| self.selector.is_requested(result);
+            let is_asked = |&result: &Value| self.selector.is_awaited(result);
             if func.results(inst).iter().any(is_asked) || !func.effects(inst).is_removable() {
                 let start = self.selector.begin(Some(inst));
                 self.select(inst, &mut args);

@@ -61,6 +61,7 @@ pub const KERNELS: [Kernel; 10] = [
 pub const CONSTRUCTS: &[&str] = &[
     "assembly",
     "calls",
+    "checked",
     "control",
     "convention",
     "exceptions",

@@ -3,7 +3,9 @@
 use regalloc2::VReg;
 
 use crate::exec::codegen::a64::inst::{Arithmetic, Binary, Choice, Inst, Logical};
-use crate::exec::codegen::a64::operand::{Addend, Bits, Compared, Condition, Flags, Shifted};
+use crate::exec::codegen::a64::operand::{
+    Addend, Bits, Compared, Condition, Extension, Flags, Shifted,
+};
 use crate::exec::codegen::a64::registers::ZERO;
 use crate::exec::codegen::a64::{A64, Lower};
 use crate::exec::codegen::inst::{Bank, Size};
@@ -267,24 +269,42 @@ impl Lower<'_> {
             Overflow::SignedMul => return self.test_product(true, ty, x, y),
             Overflow::UnsignedMul => return self.test_product(false, ty, x, y),
         };
+        let (x, y) = if matches!(op, Arithmetic::Adds) { self.commuted(x, y) } else { (x, y) };
         let x = self.low(x);
         let addend = match ty.bits() {
             bits @ ..32 => Addend::Shifted(Shifted::left(self.low(y), 32 - bits)),
             32.. => self.addend(y),
         };
-        let rn = self.at_top(ty, x);
-        self.emit(Inst::Arithmetic { op, size: Size::full(ty), rd: ZERO, rn, addend });
+        let (size, rn) = (Size::full(ty), self.at_top(ty, x));
+        if self.selector.wants_checked_result() {
+            let result = self.arithmetic(op, size, rn, addend);
+            self.selector.define_checked_result(result);
+        } else {
+            self.emit(Inst::Arithmetic { op, size, rd: ZERO, rn, addend });
+        }
         holds
     }
 
-    /// Compares what does not fit with what it would be if the product did.
+    /// No multiplication sets the flags. This compares what does not fit with what it would be if the
+    /// product did.
     fn test_product(&mut self, signed: bool, ty: Type, x: Value, y: Value) -> Flags {
+        if signed && ty == Type::I32 {
+            return self.test_long_product(x, y);
+        }
         let size = Size::Qword;
         let factors = [x, y].map(|it| self.extend(it, signed, size));
         let (found, expected) = match (Size::of(ty).is_wide(), signed) {
-            (true, false) => (self.binary(Binary::Umulh, size, factors), Addend::Immediate(0)),
+            (true, false) => {
+                if self.selector.wants_checked_result() {
+                    let product = self.product(factors);
+                    self.selector.define_checked_result(product);
+                }
+                (self.binary(Binary::Umulh, size, factors), Addend::Immediate(0))
+            }
             (true, true) => {
-                let sign = Shifted { rm: self.product(factors), shift: Shift::Ashr, count: 63 };
+                let product = self.product(factors);
+                self.selector.define_checked_result(product);
+                let sign = Shifted { rm: product, shift: Shift::Ashr, count: 63 };
                 (self.binary(Binary::Smulh, size, factors), Addend::Shifted(sign))
             }
             (false, _) => {
@@ -293,10 +313,33 @@ impl Lower<'_> {
                     true => self.extract_signed(size, product, 0, ty.bits() - 1),
                     false => self.zero_extend(ty, product),
                 };
+                self.selector.define_checked_result(wrapped);
                 (wrapped, Addend::register(product))
             }
         };
         self.compare(size, found, expected);
+        Flags::Ne
+    }
+
+    /// The same for signed factors of 32 bits, which `smull` extends by itself.
+    fn test_long_product(&mut self, x: Value, y: Value) -> Flags {
+        let size = Size::Qword;
+        let [rn, rm] = [x, y].map(|factor| self.low(factor));
+        let product = self.define(Bank::Int, |rd| Inst::MultiplyAdd {
+            subtracts: false,
+            is_long: true,
+            size,
+            rd,
+            rn,
+            rm,
+            ra: ZERO,
+        });
+        let extension = Extension { from: Size::Dword, signed: true };
+        self.compare(size, product, Addend::Extended { rm: product, extension, count: 0 });
+        if self.selector.wants_checked_result() {
+            let wrapped = self.zero_extend(Type::I32, product);
+            self.selector.define_checked_result(wrapped);
+        }
         Flags::Ne
     }
 }

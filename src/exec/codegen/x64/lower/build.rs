@@ -126,7 +126,9 @@ impl Lower<'_> {
             (true, true) => is_constant(x),
             // The first operand is overwritten, so it had better be one that dies here.
             (false, false) => {
-                self.func.use_count(x) > 1 && self.func.use_count(y) == 1 && !self.is_carried(x)
+                self.selector.use_count(x) > 1
+                    && self.selector.use_count(y) == 1
+                    && !self.is_carried(x)
             }
             (first, _) => first,
         };

@@ -163,39 +163,46 @@ impl Lower<'_> {
     }
 
     fn test_overflow(&mut self, op: Overflow, x: Value, y: Value) -> Condition {
-        let ty = self.func.ty(x);
-        let size = Size::full(ty);
-        // A narrow integer overflows just where it does at the top of 32 bits.
-        let at_top = |this: &mut Self, value: Value| {
-            let register = this.low(value);
-            if ty.bits() < 32 {
-                this.shift_by(Shift::Shl, size, register, 32 - ty.bits())
-            } else {
-                register
-            }
+        let size = Size::full(self.func.ty(x));
+        let (x, y) = match op {
+            Overflow::SignedSub | Overflow::UnsignedSub => (x, y),
+            Overflow::SignedAdd
+            | Overflow::UnsignedAdd
+            | Overflow::SignedMul
+            | Overflow::UnsignedMul => self.commuted(x, y),
         };
-        let x = at_top(self, x);
-        let combine = |this: &mut Self, alu: Alu, overflowed: Condition| {
-            let y: Source =
-                if ty.bits() < 32 { at_top(this, y).into() } else { this.source(y, size) };
-            this.alu(alu, size, x, y);
-            overflowed
+        let is_narrow = self.func.ty(x).bits() < 32;
+        let combine = |this: &mut Self, alu: Alu| {
+            let x = this.at_top(x);
+            let y: Source = if is_narrow { this.at_top(y).into() } else { this.source(y, size) };
+            this.alu(alu, size, x, y)
         };
-        match op {
-            Overflow::SignedAdd => combine(self, Alu::Add, Condition::OVERFLOW),
-            Overflow::UnsignedAdd => combine(self, Alu::Add, Condition::BELOW),
-            Overflow::SignedSub => combine(self, Alu::Sub, Condition::OVERFLOW),
-            Overflow::UnsignedSub => combine(self, Alu::Sub, Condition::BELOW),
-            Overflow::SignedMul => {
-                let y = self.sign_extend(y, size);
-                self.binary(Opcode::IMUL.sized(size), x, y);
-                Condition::OVERFLOW
+        // A product leaves all flags undefined but those for overflow and carry.
+        let (result, condition) = match op {
+            Overflow::SignedAdd => (combine(self, Alu::Add), Condition::OVERFLOW),
+            Overflow::UnsignedAdd => (combine(self, Alu::Add), Condition::BELOW),
+            Overflow::SignedSub => (combine(self, Alu::Sub), Condition::OVERFLOW),
+            Overflow::UnsignedSub => (combine(self, Alu::Sub), Condition::BELOW),
+            Overflow::SignedMul if is_narrow => {
+                let (x, y) = (self.at_top(x), self.sign_extend(y, size));
+                (self.binary(Opcode::IMUL.sized(size), x, y), Condition::OVERFLOW)
             }
+            Overflow::SignedMul => (self.imul(size, x, y), Condition::OVERFLOW),
             Overflow::UnsignedMul => {
-                let y = self.reg(y);
-                self.double_width(extension::MUL, size, x, None, y.into());
-                Condition::OVERFLOW
+                let (x, y) = (self.at_top(x), self.reg(y));
+                (self.double_width(extension::MUL, size, x, None, y.into())[0], Condition::OVERFLOW)
             }
+        };
+        self.selector.define_checked_result(result);
+        condition
+    }
+
+    /// A narrow integer overflows just where it does at the top of 32 bits.
+    fn at_top(&mut self, value: Value) -> VReg {
+        let register = self.low(value);
+        match 32u32.saturating_sub(self.func.ty(value).bits()) {
+            0 => register,
+            spare => self.shift_by(Shift::Shl, Size::Dword, register, spare),
         }
     }
 

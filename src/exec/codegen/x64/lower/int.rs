@@ -227,6 +227,13 @@ impl Lower<'_> {
                 let shifted = self.shift_by(Shift::Shl, size, x, power);
                 self.alu(if factor > 1 << power { Alu::Add } else { Alu::Sub }, size, shifted, x)
             }
+            _ => self.imul(size, x, y),
+        }
+    }
+
+    /// The one way to multiply that tells of a signed overflow.
+    pub fn imul(&mut self, size: Size, x: Value, y: Value) -> VReg {
+        match self.immediate(y) {
             Some(factor) => {
                 let (opcode, immediate) = match i8::try_from(factor) {
                     Ok(_) => (Opcode::IMUL_SHORT, Immediate::byte(factor)),
