@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use irtool::ErrorKind;
 use irtool::exec::{Engine, EngineKind, EngineOptions, Stats};
-use irtool::ir::{Constant, Module};
+use irtool::ir::{Constant, Module, Signature, Type};
 use irtool::pass::{Pipeline, Registry, RunOptions};
 use irtool::unstable::random_module;
 
@@ -78,6 +78,42 @@ fn engines_agree_with_the_interpreter() {
         }
         tally.assert_that_all_was_reached();
     }
+}
+
+#[test]
+fn roots_and_polls_keep_the_result() {
+    let mut marks = 0;
+    for seed in seeds() {
+        let mut module = random_module(seed);
+        let expected = outcome(module.clone(), EngineKind::Interp);
+        marks += mark_slots(&mut module);
+        let pipeline = if seed % 4 < 2 { "default<O2>" } else { "" };
+        let module = optimized(&module, pipeline, seed);
+        for (name, mut options) in settings(seed).filter(|(_, options)| is_available(options)) {
+            options.interruptible = true;
+            let mut engine = Engine::with_options(options).unwrap();
+            engine.load(module.clone()).unwrap();
+            assert_eq!(call(&mut engine), expected, "seed {seed}, {name}, -passes='{pipeline}'");
+        }
+    }
+    assert!(marks > 0 || seeds().count() < DEFAULT_SEEDS);
+}
+
+/// Makes a root of each slot that can be one, and gives their number.
+fn mark_slots(module: &mut Module) -> usize {
+    let marker = module.declare_function("irtool_root", Signature::new(&[Type::Ptr], &[])).unwrap();
+    let (symbols, functions) = module.functions_mut();
+    let mut count = 0;
+    for (_, func) in functions {
+        for inst in func.inst_list() {
+            if func.static_alloca(inst).is_some_and(|(size, align)| size % 8 == 0 && align <= 16) {
+                let slot = func.result(inst);
+                func.after(inst).call(symbols, marker, &[slot]);
+                count += 1;
+            }
+        }
+    }
+    count
 }
 
 fn compare_engines(seed: u64, tally: &mut Tally) {

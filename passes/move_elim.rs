@@ -46,7 +46,7 @@ impl FunctionPass for MoveElim {
         // No edge shows where a `longjmp` leads.
         let mut steps = if func.calls_returns_twice() { 0 } else { MAX_STEPS };
         for copy in copies {
-            match merge(func, copy, &mut steps) {
+            match merge(func, copy, cx.symbols(), &mut steps) {
                 Some(()) => cx.count("slots merged", 1),
                 None => cx.count("copies forwarded", forward(func, copy).iter().len()),
             }
@@ -55,11 +55,12 @@ impl FunctionPass for MoveElim {
     }
 }
 
-fn merge(func: &mut Function, copy: Inst, steps: &mut usize) -> Option<()> {
+fn merge(func: &mut Function, copy: Inst, symbols: &Symbols, steps: &mut usize) -> Option<()> {
     let (written, read) = (Location::written_by(func, copy)?, Location::read_by(func, copy)?);
     (written.slot()? != read.slot()?).then_some(())?;
     let (to, from) =
         (Place::new(func, copy, written, steps)?, Place::new(func, copy, read, steps)?);
+    (!to.is_root(func, symbols) && !from.is_root(func, symbols)).then_some(())?;
     let fits = |[whole, host]: &[&Place; 2]| {
         let is_aligned = host.align >= whole.align && host.offset % i64::from(whole.align) == 0;
         whole.offset == 0 && Some(whole.size) == read.size() && is_aligned
@@ -171,6 +172,12 @@ impl Place {
             }
         }
         Some(this)
+    }
+
+    /// A collector reads such a slot for as long as the function runs, so it can hold nothing else.
+    fn is_root(&self, func: &Function, symbols: &Symbols) -> bool {
+        let mut callees = self.uses.iter().filter_map(|&inst| func.callee(inst, symbols));
+        callees.any(|callee| symbols[callee].name() == "irtool_root")
     }
 
     fn is_marked_by(&self, func: &Function, inst: Inst) -> bool {

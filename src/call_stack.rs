@@ -17,6 +17,14 @@ pub(crate) struct Frame {
     pub location: Option<(String, u32, u32)>,
 }
 
+impl Frame {
+    /// The function and the location.
+    pub fn parts(&self) -> (&str, Option<(&str, u32, u32)>) {
+        let location = self.location.as_ref();
+        (&self.function, location.map(|(file, line, column)| (&**file, *line, *column)))
+    }
+}
+
 /// Of more lines than both together, only so many are shown at the top and at the bottom.
 const TOP_LINES: usize = 30;
 const BOTTOM_LINES: usize = 10;

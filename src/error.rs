@@ -27,6 +27,8 @@ pub enum ErrorKind {
     Host,
     /// The running program threw an exception, and did not catch it.
     Exception,
+    /// The running program was asked to stop.
+    Interrupted,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -154,21 +156,19 @@ impl Error {
         self.0.location.as_ref().map(|(file, line, column)| (file.as_str(), *line, *column))
     }
 
-    /// For a trap, the calls that led to it, from the innermost on: each function, without its `@`, and
-    /// the file, line and column that it had reached.
+    /// For a trap or an interrupt, the calls that led to it, from the innermost on: each function, without
+    /// its `@`, and the file, line and column that it had reached.
     ///
     /// Inlined calls count, and functions of C or of the host do not. There are at most 10,000.
     pub fn stack(&self) -> impl ExactSizeIterator<Item = (&str, Option<(&str, u32, u32)>)> {
-        self.0.stack.frames.iter().map(|Frame { function, location }| {
-            (&**function, location.as_ref().map(|(file, line, column)| (&**file, *line, *column)))
-        })
+        self.0.stack.frames.iter().map(Frame::parts)
     }
 
     /// The stack of a trap, to which each engine that the error leaves adds its frames.
     #[cfg(feature = "exec")]
     pub(crate) fn stack_mut(&mut self) -> Option<&mut CallStack> {
-        let is_wanted = matches!(self.0.kind, ErrorKind::Trap(_)) && !self.0.stack.is_cut();
-        is_wanted.then_some(&mut self.0.stack)
+        let has_stack = matches!(self.0.kind, ErrorKind::Trap(_) | ErrorKind::Interrupted);
+        (has_stack && !self.0.stack.is_cut()).then_some(&mut self.0.stack)
     }
 
     /// The lines that say what to do.

@@ -80,7 +80,8 @@ quick() {
     IRTOOL_CROSS_OPT=${IRTOOL_CROSS_OPT:-0}
     IRTOOL_SEEDS=3 cross_cargo test --test ir-tests -- \
         random::engines backend::setjmp backend::targets backend::trees engines::c_calls aot::a_linked \
-        embedding::handles::values embedding::handles::a_handle embedding::addresses::a_trap
+        embedding::handles::values embedding::handles::a_handle embedding::addresses::a_trap \
+        embedding::stacks
     conformance -quick constructs placement -flavour=O2 -passes=O2 -engine=trace,native
     check_apple
 }

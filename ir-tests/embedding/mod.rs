@@ -7,10 +7,13 @@ mod eval;
 mod exceptions;
 mod handles;
 mod hosts;
+mod interrupts;
 mod live;
 #[cfg(target_os = "linux")]
 mod memory;
 mod own_passes;
+mod roots;
+mod stacks;
 mod thread_locals;
 
 use irtool::exec::{Engine, EngineKind, EngineOptions};

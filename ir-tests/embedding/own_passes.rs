@@ -7,7 +7,7 @@ use irtool::exec::Engine;
 use irtool::pass::Pipeline;
 use irtool::prelude::*;
 
-use super::{factorial, message};
+use super::{factorial, message, parse};
 use crate::engines::every_setting;
 use crate::support::{Load, assert_contains};
 
@@ -24,6 +24,13 @@ impl FunctionPass for Edit {
             "count" => {
                 let counter = context.symbols().find("count").unwrap();
                 func.prepend(entry).call(context.symbols(), counter, &[]);
+            }
+            "root" => {
+                let missing = || irtool::Error::new("there is no marker");
+                let marker = context.symbols().find("irtool_root").ok_or_else(missing)?;
+                let slot = func.first_inst(entry).unwrap();
+                let address = func.result(slot);
+                func.after(slot).call(context.symbols(), marker, &[address]);
             }
             "break" => func.remove(func.terminator(entry).unwrap()),
             "swap" => {
@@ -56,6 +63,26 @@ fn a_pass_may_call_what_only_the_engine_has() {
             .unwrap();
         (0..20).for_each(|_| assert_eq!(engine.invoke("factorial", 4i64), Ok(24i64)));
         assert_eq!(calls.load(Ordering::Relaxed), 20);
+    }
+}
+
+#[test]
+fn a_pass_may_mark_roots_in_a_module_that_declares_the_marker() {
+    let source = "
+        extern @irtool_root(ptr)
+        extern @roots() -> i64
+        func @keep() -> i64 {
+          %slot = alloca i64
+          store i64 1, %slot
+          %roots = call i64 @roots()
+          ret i64 %roots
+        }";
+    for mut engine in engines_with("test-edit<root>") {
+        let this = engine.reference();
+        engine.define_host("roots", move || Ok(this.roots().len() as i64)).unwrap();
+        engine.load(parse(source)).unwrap();
+        assert_eq!(engine.invoke("keep", ()), Ok(1i64));
+        assert_contains(&message(engine.invoke::<i64>("factorial", 4i64)), "there is no marker");
     }
 }
 

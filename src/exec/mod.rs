@@ -58,7 +58,7 @@ mod trace_log;
 mod tests;
 
 pub use aot::{Architecture, CodeOptions, Cpu, assembly, object};
-pub use engine::{Engine, EngineRef, Handle, HostFunction, Scalar, Scalars};
+pub use engine::{Engine, EngineRef, Frame, Handle, HostFunction, Interrupter, Scalar, Scalars};
 pub use options::{EngineKind, EngineOptions};
 pub use profile::Profile;
 pub use stats::Stats;

@@ -92,6 +92,8 @@ pub struct EngineOptions {
     /// Show all machine code to gdb, with its source lines, and let unwinders and profilers pass through
     /// its frames. `Auto` then stands for `Native`, so that every frame is one that they can see.
     pub debug: bool,
+    /// Have all code look out for an [`Interrupter`](super::Interrupter), which slows it a little.
+    pub interruptible: bool,
 }
 
 impl EngineOptions {
@@ -119,6 +121,7 @@ impl Default for EngineOptions {
             log_traces: false,
             perf_map: false,
             debug: false,
+            interruptible: false,
         }
     }
 }

@@ -22,6 +22,7 @@ use import::{Draft, Purpose};
 use crate::Result;
 use crate::ir::{Attrs, Module, foreign};
 use crate::transform::block_functions::BlockFunctions;
+use crate::transform::root_marker;
 
 /// Lowers LLVM IR text to a verified module. Errors and traps will name `file` as its source.
 ///
@@ -55,6 +56,7 @@ pub fn export(module: &Module) -> Result<String> {
     module.verify()?;
     let module = &*module.without_trace_hints()?;
     foreign::check_export(module)?;
+    let module = &*root_marker::defined_in(module)?;
     let padded = export::with_equal_prototypes(module)?;
     let module = padded.as_ref().unwrap_or(module);
     // LLVM binds the calls that it makes up even to an internal function.

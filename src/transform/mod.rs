@@ -24,6 +24,8 @@ pub(crate) mod floats;
 mod handlers;
 mod induction;
 mod preheader;
+#[cfg(any(feature = "exec", feature = "llvm"))]
+pub(crate) mod root_marker;
 pub(crate) mod scalarize;
 pub(crate) mod setjmp;
 mod signature;

@@ -18,6 +18,7 @@ mod library;
 mod loops;
 mod pass;
 mod prove;
+mod runtimes;
 mod targets;
 mod vectors;
 mod workbench;

@@ -23,6 +23,7 @@ use std::borrow::Cow;
 use super::codegen::{self, Code, Helper, Machine, Reference};
 use crate::ir::{Declaration, Function, Global, Linkage, Module, Symbol, Symbols, foreign};
 use crate::transform::block_functions::BlockFunctions;
+use crate::transform::root_marker;
 use crate::{Result, parallel};
 
 /// Refuses settings that contradict each other, before there is a module to compile.
@@ -30,11 +31,13 @@ pub fn check_code_options(options: &CodeOptions) -> Result<()> {
     options.machine().map(drop)
 }
 
-/// The module, with block functions of its own if the linker would not find the C library's.
+/// The module, with block functions of its own if the linker would not find the C library's, and with
+/// the marker of roots.
 fn with_block_functions(module: &Module) -> Result<(Cow<'_, Module>, Option<BlockFunctions>)> {
-    Ok(match BlockFunctions::added_to(module, |it| it.linkage() != Linkage::Internal)? {
+    let module = root_marker::defined_in(module)?;
+    Ok(match BlockFunctions::added_to(&module, |it| it.linkage() != Linkage::Internal)? {
         Some((module, own)) => (Cow::Owned(module), Some(own)),
-        None => (Cow::Borrowed(module), None),
+        None => (module, None),
     })
 }
 

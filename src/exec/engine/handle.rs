@@ -139,14 +139,17 @@ impl Callee {
     ) -> Result<R> {
         let mut registers = system::Arguments::default();
         args.give(|value| registers.push(value));
-        let target = self.entry.stub.target();
+        let (target, program) = (self.entry.stub.target(), &runtime.program);
+        let roots = program.root_mark();
         // SAFETY: the types are the function's. Whoever added it has vouched for their values.
-        unsafe {
-            match system::call_in_registers(visit, &runtime.program.process, target, registers) {
+        let outcome = unsafe {
+            match system::call_in_registers(visit, &program.process, target, registers) {
                 Ok(mut returned) => Ok(R::take(|ty| returned.pop(ty))),
                 Err(unwind) => Err(unwind.into_error()),
             }
-        }
+        };
+        program.release_roots(roots);
+        outcome
     }
 
     /// Out of line, so that the usual case keeps its values in registers.

@@ -145,5 +145,11 @@ fn guarded<T>(name: &str, function: impl FnOnce() -> Result<T>) -> Result<T> {
 
 #[cold]
 fn blame(name: &str, what: &str, error: Error) -> Error {
-    error.context(format!("the host function `@{name}` {what}")).with_kind(ErrorKind::Host)
+    match error.kind() {
+        // It has only passed on what ended a call of its own.
+        ErrorKind::Interrupted => error,
+        _ => {
+            error.context(format!("the host function `@{name}` {what}")).with_kind(ErrorKind::Host)
+        }
+    }
 }

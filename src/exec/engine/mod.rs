@@ -1,7 +1,9 @@
 //! The public face of the engines.
 
+mod frame;
 mod handle;
 mod host;
+mod interrupter;
 mod reference;
 mod scalar;
 
@@ -13,8 +15,10 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
+pub use frame::Frame;
 pub use handle::Handle;
 pub use host::HostFunction;
+pub use interrupter::Interrupter;
 pub use reference::EngineRef;
 pub use scalar::{Scalar, Scalars};
 
@@ -215,6 +219,11 @@ impl Engine {
     /// A reference that a host function can keep, to add to the engine that calls it.
     pub fn reference(&self) -> EngineRef {
         EngineRef(Arc::downgrade(&self.runtime))
+    }
+
+    /// The means to stop its calls from another thread. This needs [`EngineOptions::interruptible`].
+    pub fn interrupter(&self) -> Result<Interrupter> {
+        self.runtime.program.interrupt_flag().map(Interrupter)
     }
 
     /// Calls a function, after any constructors that have not run yet.

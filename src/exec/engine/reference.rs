@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Weak};
 
-use super::{Handle, Scalars};
+use super::{Frame, Handle, Scalars};
+use crate::exec::system;
 use crate::exec::tiering::Runtime;
 use crate::ir::Module;
 use crate::{Error, Result};
@@ -48,6 +49,22 @@ impl EngineRef {
     /// As [`Engine::address`](super::Engine::address).
     pub fn address(&self, name: &str) -> Result<*const u8> {
         self.runtime()?.program.address(name).map(std::ptr::with_exposed_provenance)
+    }
+
+    /// The calls that are under way on this thread, from the innermost on.
+    ///
+    /// Inlined calls count, and so do those of another engine. Functions of C or of the host do not. There
+    /// are at most 10,000.
+    pub fn stack(&self) -> Vec<Frame> {
+        system::aside(system::current_stack).frames.into_iter().map(Frame).collect()
+    }
+
+    /// The roots of this engine's calls on this thread: the address of each word that is not zero, in the
+    /// slots that were given to `@irtool_root`.
+    ///
+    /// The host function that asks may read and rewrite them until it returns.
+    pub fn roots(&self) -> Vec<*mut u64> {
+        self.0.upgrade().map_or_else(Vec::new, |runtime| runtime.program.roots())
     }
 
     fn runtime(&self) -> Result<Arc<Runtime>> {

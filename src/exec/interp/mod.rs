@@ -17,7 +17,7 @@ pub(super) use stepper::{Stepper, Suspended, resume};
 use super::codegen::CallPlan;
 use super::program::{Body, DataStack, Ir, Program, Whereabouts, memory};
 use super::system::long_jump::{JumpBuffer, Setjmp};
-use super::system::{Incoming, Results, Unwind, VaList, call_by_plan, invoke_by_plan};
+use super::system::{Incoming, Results, Unwind, VaList, call_by_plan, calling_out, invoke_by_plan};
 use crate::call_stack::CallStack;
 use crate::ir::{Constant, Function, Id, Inst, Op, Trap, Type, Value, ValueKind};
 
@@ -41,7 +41,7 @@ pub(super) fn run(
             Interpreter { program, stack, whereabouts, counts, frame, callers, va_list };
         interpreter
             .run(call)
-            .map_err(|unwind| unwind.with_frames(|stack| interpreter.add_frames(stack)))
+            .map_err(|unwind| unwind.with_frames(|stack| interpreter.add_frames(0, stack)))
     });
     stack.reset(stack_mark);
     outcome
@@ -238,7 +238,8 @@ impl Interpreter<'_> {
             self.complete(&[0]);
         } else {
             // SAFETY: the program promises a function of this signature.
-            let results = unsafe { call_by_plan(&CallPlan::new(&signature), address, args) }?;
+            let call = || unsafe { call_by_plan(&CallPlan::new(&signature), address, args) };
+            let results = calling_out(|stack| self.add_frames(0, stack), call)?;
             self.complete(&results);
         }
         Ok(())
@@ -255,7 +256,8 @@ impl Interpreter<'_> {
         let catcher = self.program.catcher(unit, func, inst)?;
         let args = operands[1..].iter().map(|arg| arg.bits());
         // SAFETY: the program promises a function of this signature.
-        let (results, caught) = unsafe { invoke_by_plan(catcher, &plan, address, args) }?;
+        let call = || unsafe { invoke_by_plan(catcher, &plan, address, args) };
+        let (results, caught) = calling_out(|stack| self.add_frames(0, stack), call)?;
         let own = signature.result_words();
         self.complete(&[&results[..own], &caught].concat());
         Ok(())
@@ -334,9 +336,10 @@ impl Interpreter<'_> {
         }
     }
 
-    /// Adds the frames of this run to the stack of a trap.
-    fn add_frames(&self, stack: &mut CallStack) {
-        for Frame { ir, inst, .. } in [&self.frame].into_iter().chain(self.callers.iter().rev()) {
+    /// Adds the frames of this run to a stack, but for the innermost `skipped`.
+    fn add_frames(&self, skipped: usize, stack: &mut CallStack) {
+        let frames = [&self.frame].into_iter().chain(self.callers.iter().rev());
+        for Frame { ir, inst, .. } in frames.skip(skipped) {
             ir.origin.places(&ir.func).add_frames(ir.func.position(*inst), stack);
             if stack.is_cut() {
                 break;

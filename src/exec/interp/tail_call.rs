@@ -2,7 +2,7 @@
 
 use super::{Frame, Interpreter};
 use crate::exec::codegen::CallPlan;
-use crate::exec::system::{Incoming, Results, Unwind, call_by_plan};
+use crate::exec::system::{Incoming, Results, Unwind, call_by_plan, calling_out};
 use crate::ir::Constant;
 
 impl Interpreter<'_> {
@@ -33,7 +33,8 @@ impl Interpreter<'_> {
             if self.callers.is_empty() && call.pass_on(&plan, address, args()) {
                 return Ok(Some(Results::default()));
             }
-            call_by_plan(&plan, address, args()).map(|results| self.leave_with(results))
+            let call = || call_by_plan(&plan, address, args());
+            calling_out(|stack| self.add_frames(1, stack), call).map(|it| self.leave_with(it))
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use super::services::instrument;
 use super::{Entry, Origin, Program, Unit};
 use crate::exec::EngineKind;
 use crate::exec::codegen::CallPlan;
@@ -158,6 +159,7 @@ impl Program {
                 before(&func);
                 let outcome =
                     self.run_passes(&self.options.passes, &mut func, &body.unit, &origin.symbols);
+                let outcome = outcome.and_then(|()| instrument(&mut func, body, &origin.symbols));
                 let finish = |()| {
                     crate::transform::share_slots(&mut func);
                     if self.kind() == EngineKind::Interp {

@@ -15,6 +15,7 @@ use crate::exec::system::{self, Stub, Unowned, lock};
 use crate::ir::{
     Declaration, Function, Id, Linkage, Module, Signature, Symbol, Symbols, TraceHint,
 };
+use crate::transform::root_marker;
 use crate::{Error, Result};
 
 /// In values.
@@ -44,6 +45,9 @@ impl Program {
         if self.options.debug {
             module.add_debug_info();
         }
+        if let Some(marker) = root_marker::find(module.symbols())? {
+            root_marker::define(&mut module, marker)?;
+        }
         // This or a later module may meet another definition of any weak symbol.
         module.detach_weak_targets(|_| true);
         let mut uses = system::aside(|| Uses::of(&module));
@@ -70,6 +74,7 @@ impl Program {
             let mut incoming = place_globals(&mut tables.globals, module.symbols(), resolutions)?;
             self.place_thread_locals(tables, module.symbols(), &mut incoming)?;
             let stubs = reserve_stubs(module.symbols(), &incoming)?;
+            self.start_services(tables, module.symbols(), &uses, habits)?;
 
             self.is_native.fetch_or(is_native, Ordering::Relaxed);
             tables.habits = habits;
@@ -77,10 +82,12 @@ impl Program {
             let traces = has_hints && self.options.traces_guests();
             self.process.frozen.is_on.fetch_or(traces, Ordering::Relaxed);
             let is_one_of_many = size <= TINY_MODULE && tables.names.count() >= MANY_SYMBOLS;
-            let links = self.link(tables, &module, &incoming, stubs);
+            let mut links = self.link(tables, &module, &incoming, stubs);
             place_aliases(module.symbols(), &links, &mut incoming);
+            let hooks = self.add_hooks(&mut module, &mut links);
             tables.units += 1;
             let unit = Unit::new(links, tables.units, is_one_of_many);
+            _ = hooks.map(|hooks| unit.hooks.set(hooks));
             let constructors =
                 self.install_module(tables, module, &unit, &incoming, &uses, assembly)?;
             Ok(Loaded {

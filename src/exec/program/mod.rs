@@ -28,6 +28,7 @@ mod passes;
 mod relocate;
 mod resolve;
 mod retire;
+mod services;
 mod stack;
 mod startup;
 mod thread_locals;
@@ -47,6 +48,7 @@ pub(super) use entry::{Definition, Dispatch, Entry, Host, HostCall};
 pub(super) use fault::Whereabouts;
 pub(super) use load::Loaded;
 pub(super) use origin::Origin;
+pub(super) use services::Flag;
 pub(super) use stack::DataStack;
 pub(super) use unit::Unit;
 
@@ -63,6 +65,7 @@ pub(super) struct Program {
     pub options: EngineOptions,
     pub process: Process,
     pub startup: Startup,
+    services: services::Services,
     /// Set once a module needs `native` in place of `auto`.
     is_native: AtomicBool,
     /// Whether hot code is compiled again, for which a function's IR stays.
@@ -102,6 +105,7 @@ impl Program {
             options,
             process: Process::new(dispatcher.clone()),
             startup: Startup::default(),
+            services: services::Services::default(),
             is_native: AtomicBool::new(false),
             recompiles: AtomicBool::new(false),
             generation: AtomicU64::new(0),

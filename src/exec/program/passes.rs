@@ -7,6 +7,7 @@ use super::{Entry, Program, Unit};
 use crate::exec::system::lock;
 use crate::ir::{Function, Id, Module, Symbol, Symbols};
 use crate::pass::Pipeline;
+use crate::transform::root_marker;
 use crate::{Error, Result};
 
 /// A unit with declarations of all that the program has besides, which a user's pass may refer to.
@@ -57,7 +58,12 @@ impl Program {
         }
         let mut module = Module::declaring(symbols.clone());
         let mut links = unit.links().to_vec();
-        let is_addable = |it: &&Arc<Entry>| symbols.find(&it.name).is_none() && !it.is_thread_local;
+        // What is added gets called by its address, and that would mark no root.
+        let is_addable = |it: &&Arc<Entry>| {
+            symbols.find(&it.name).is_none()
+                && !it.is_thread_local
+                && *it.name != *root_marker::NAME
+        };
         for entry in tables.names.visible().filter(is_addable) {
             let symbol = match &entry.signature {
                 Some(signature) => module.declare_function(&entry.name, signature.clone())?,

@@ -47,7 +47,12 @@ impl Program {
         self.add_image(tables, 0, storage)
     }
 
-    fn add_image(&self, tables: &mut Tables, size: u64, storage: Storage) -> Result<usize> {
+    pub(super) fn add_image(
+        &self,
+        tables: &mut Tables,
+        size: u64,
+        storage: Storage,
+    ) -> Result<usize> {
         const WORD: u32 = size_of::<usize>() as u32;
         let word = tables.globals.place(&[(u64::from(WORD) + size, WORD)])?[0];
         let variable = ThreadVariable::new(&self.process, storage);

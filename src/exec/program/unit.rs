@@ -1,8 +1,9 @@
 //! A module as it was linked into the program.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
+use super::services::Hooks;
 use super::{Body, Entry};
 use crate::ir::{Attrs, Constant, Function, Id, Inst, Op, Symbol, Type, Value};
 
@@ -17,6 +18,8 @@ pub(crate) struct Unit {
     pub(super) is_far: AtomicBool,
     /// Whether all its entries are [exposed](Entry::is_exposed).
     pub(super) is_exposed: AtomicBool,
+    /// Set as it is loaded, if the engine has roots or interrupts.
+    pub(super) hooks: OnceLock<Box<Hooks>>,
 }
 
 /// What a symbol of a unit stands for.
@@ -37,6 +40,7 @@ impl Unit {
             is_one_of_many,
             is_far: AtomicBool::new(false),
             is_exposed: AtomicBool::new(false),
+            hooks: OnceLock::new(),
         })
     }
 

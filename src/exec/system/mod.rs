@@ -19,6 +19,7 @@ mod process;
 mod registers;
 mod thread_storage;
 mod unwind;
+mod walk;
 
 pub(super) use aside::{aside, is_aside, lock};
 pub(super) use call::{Answer, Incoming, MAX_RESULT_WORDS, Results, call_by_plan, invoke_by_plan};
@@ -29,3 +30,4 @@ pub(super) use process::{OwnFrames, Owner, Process, call_handler};
 pub(super) use registers::{Registers, VaList};
 pub(super) use thread_storage::{Storage, ThreadVariable, thread_address};
 pub(super) use unwind::{Unwind, stack_overflow};
+pub(super) use walk::{calling_out, current_stack};

@@ -110,7 +110,10 @@ impl Runtime {
         let program = || system::enter(&self.program.process, work).map_err(Unwind::into_error);
         let wants_helper = self.wants_helper.load(Ordering::Relaxed)
             && self.wants_helper.swap(false, Ordering::Relaxed);
-        if wants_helper { self.with_helper(program) } else { program() }
+        let roots = self.program.root_mark();
+        let outcome = if wants_helper { self.with_helper(program) } else { program() };
+        self.program.release_roots(roots);
+        outcome
     }
 
     /// Runs `call`, and counts its time as running, but for what is spent compiling.

@@ -103,7 +103,8 @@ impl Trace {
         let frame = machine.at.frame;
         let args = [frame.expose_provenance(), base];
         // SAFETY: the code takes these, and gives an `i32`. It was made for this frame's function, and has its room.
-        let number = match unsafe { call_with_words(self.code.addresses().start, args) } {
+        let call = || unsafe { call_with_words(self.code.addresses().start, args) };
+        let number = match machine.at.enter_trace(call) {
             // SAFETY: as above.
             Ok([number, _]) => unsafe { number.assume_init() as u32 },
             Err(unwind) => return Err(unwind.with_frames(|_| machine.is_top_frame_reported = true)),

@@ -86,7 +86,7 @@ impl Machine<'_> {
         unsafe {
             let mut args = site.args.iter().map(|&arg| at.read(arg));
             let Some(kind) = Setjmp::at(address) else {
-                let results = call_by_plan(plan, address, args)?;
+                let results = at.call_out(|| call_by_plan(plan, address, args))?;
                 tiers.catch_up();
                 slots.iter().zip(results).for_each(|(&slot, bits)| at.set(slot, bits));
                 return Ok(at.next());
@@ -136,7 +136,8 @@ impl Machine<'_> {
         // SAFETY: see `At`. The program promises a function of this signature.
         unsafe {
             let args = site.args.iter().map(|&arg| at.read(arg));
-            let (results, caught) = invoke_by_plan(catcher, &site.abi.plan, address, args)?;
+            let (results, caught) =
+                at.call_out(|| invoke_by_plan(catcher, &site.abi.plan, address, args))?;
             tiers.catch_up();
             let results =
                 site.abi.results.iter().zip(results).chain(catch.slots.iter().zip(caught));

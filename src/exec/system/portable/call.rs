@@ -9,7 +9,7 @@ use super::Stub;
 use crate::Error;
 use crate::exec::system::thread_storage::Table;
 use crate::exec::system::unwind::without_panic;
-use crate::exec::system::{Process, Registers, Unwind, stack_overflow};
+use crate::exec::system::{Process, Registers, Unwind, stack_overflow, walk};
 
 /// How much of the caller's stack the calls may take.
 const BORROWED: usize = 128 << 10;
@@ -78,9 +78,10 @@ pub(crate) unsafe fn call(mut address: usize, registers: &mut Registers) -> Resu
     if !outer.is_stack_borrowed || outer.stack_used() <= BORROWED {
         return within(outer, answer);
     }
-    let table = Table::current();
+    let (table, call_out) = (Table::current(), walk::INNERMOST.get());
     let moved = on_large_stack(|| {
         Table::borrow(table);
+        walk::INNERMOST.set(call_out);
         let activity = Activity { stack_start: stack_pointer(), is_stack_borrowed: false, ..outer };
         within(activity, &mut answer)
     });

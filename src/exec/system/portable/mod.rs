@@ -20,6 +20,7 @@ pub(crate) use stub::{Stub, Unowned};
 
 use super::thread_storage::Table;
 use super::{CodeInfo, OwnFrames, Process, Registers, Unwind};
+use crate::call_stack::CallStack;
 use crate::exec::codegen::{self, Reference};
 use crate::{Error, Result};
 
@@ -102,6 +103,9 @@ pub(super) unsafe fn call_catching(
     // SAFETY: the caller vouches for the function.
     unsafe { call(address, registers) }.map(|()| [0; 2])
 }
+
+/// There is no machine code to have frames.
+pub(super) fn add_all_frames(_: &mut CallStack, _: impl FnMut(usize, &mut CallStack)) {}
 
 pub(crate) fn enable_unwinding() {}
 

@@ -1,11 +1,11 @@
-//! The machine code's part of a trap's stack. The system's unwinder finds it, as C frames may lie between.
+//! The machine code's part of a stack. The system's unwinder finds it, as C frames may lie between.
 //!
-//! Until a trap happens, the unwinder need not know any of our functions. It stops in the first that it
+//! Until a stack is asked for, the unwinder need not know any of our functions. It stops in the first that it
 //! does not know, is told about that one, and starts again.
 
 use std::ffi::{c_int, c_void};
 
-use super::{code, glue};
+use super::{code, glue, landing};
 use crate::call_stack::CallStack;
 
 /// After so many new starts, the unwinder is told about all functions. LLVM's does not say where it stopped.
@@ -25,6 +25,31 @@ pub(super) fn add_frames(stack: &mut CallStack) {
     code::add_callers(&addresses, stack);
     if addresses.len() == MAX_ADDRESSES {
         stack.cut();
+    }
+}
+
+/// Adds all frames of this thread. Past each landing, `add_interpreted` is given the depth that it was made at.
+pub(crate) fn add_all_frames(
+    stack: &mut CallStack,
+    mut add_interpreted: impl FnMut(usize, &mut CallStack),
+) {
+    extern "C" fn add(stack: &mut CallStack) {
+        add_frames(stack);
+    }
+    add_frames(stack);
+    for (stack_pointer, depth) in landing::all() {
+        add_interpreted(depth, stack);
+        if stack.is_cut() {
+            break;
+        }
+        // SAFETY: `add` takes that argument, and the landing's call is under way.
+        unsafe {
+            glue::call_past_guard(
+                (&raw mut *stack).cast(),
+                add as *const () as usize,
+                stack_pointer,
+            )
+        };
     }
 }
 

@@ -71,6 +71,15 @@ pub(crate) fn depth() -> [usize; 2] {
     [landing_id(), innermost().map_or(0, |landing| landing.outer.addr())]
 }
 
+/// Of each landing from the innermost on: the stack pointer that it has saved, and the depth outside it.
+pub(super) fn all() -> impl Iterator<Item = (usize, usize)> {
+    // SAFETY: a landing is listed only while its call is running, which has set the stack pointer.
+    unsafe {
+        std::iter::successors(innermost(), |landing| landing.outer.as_ref())
+            .map(|landing| ((*landing.stack_pointer.get()).assume_init(), landing.outer.addr()))
+    }
+}
+
 /// The caller of the landing at `address`, and whether the host catches its program's exceptions.
 ///
 /// # Safety

@@ -34,6 +34,7 @@ mod unwind_table;
 mod visit;
 mod words;
 
+pub(super) use backtrace::add_all_frames;
 pub(crate) use c_library::{Libraries, environment, flush_c_streams};
 pub(crate) use code::{Code, enable_unwinding, with_code_at};
 #[cfg(target_env = "gnu")]

@@ -334,6 +334,28 @@ pub unsafe extern "C" fn guard() {
     )
 }
 
+/// Calls `address` with `argument`. Its unwind table says that its caller is that of the [`guard`] which
+/// saved `stack_pointer`, so a backtrace from there goes on past that landing.
+#[unsafe(naked)]
+pub unsafe extern "C" fn call_past_guard(argument: *mut (), address: usize, stack_pointer: usize) {
+    naked_asm!(
+        ".cfi_startproc",
+        "stp x29, x30, [sp, -32]!",
+        "str x19, [sp, 16]",
+        "mov x29, sp",
+        "mov x19, x2",
+        ".cfi_def_cfa x19, 32",
+        ".cfi_offset x29, -32",
+        ".cfi_offset x30, -24",
+        ".cfi_offset x19, -16",
+        "blr x1",
+        "ldr x19, [sp, 16]",
+        "ldp x29, x30, [sp], 32",
+        "ret",
+        ".cfi_endproc",
+    )
+}
+
 /// Calls `address`, which never returns. This has no unwind table, so unwinding ends here.
 #[unsafe(naked)]
 pub unsafe extern "C" fn call_at_end_of_stack(argument: usize, address: usize) {

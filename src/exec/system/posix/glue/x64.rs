@@ -247,6 +247,19 @@ pub unsafe extern "C" fn guard() {
     )
 }
 
+/// Calls `address` with `argument`. Its unwind table says that its caller is that of the [`guard`] which
+/// saved `stack_pointer`, so a backtrace from there goes on past that landing.
+#[unsafe(naked)]
+pub unsafe extern "C" fn call_past_guard(argument: *mut (), address: usize, stack_pointer: usize) {
+    naked_asm!(
+        ".cfi_startproc",
+        "push rbx; mov rbx, rdx",
+        ".cfi_def_cfa rbx, 24; .cfi_offset rbp, -16; .cfi_offset rbx, -24",
+        "call rsi; pop rbx; ret",
+        ".cfi_endproc",
+    )
+}
+
 /// Calls `address`, which never returns. This has no unwind table, so unwinding ends here.
 #[unsafe(naked)]
 pub unsafe extern "C" fn call_at_end_of_stack(argument: usize, address: usize) {
