@@ -4,38 +4,42 @@
 //! source ─lexer→ tokens ─parser→ syntax tree ─lower→ Module ─session→ passes and an engine
 //! ```
 
+mod ctrl_c;
+mod heap;
 mod lexer;
 mod lower;
 mod parser;
 mod session;
+mod value;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
-use irtool::exec::EngineKind;
 use irtool::{Error, Result};
 
-use session::Session;
+use session::{Session, Settings};
 
 const USAGE: &str =
-    "usage: tiny [-engine=ENGINE] [-print-ir] [FILE]; with no file it is interactive";
+    "usage: tiny [-engine=ENGINE] [-print-ir] [-gc-stress] [FILE]; with no file it is interactive";
 
 fn main() -> ExitCode {
     run().unwrap_or_else(report)
 }
 
 fn run() -> Result<ExitCode> {
-    let (mut kind, mut prints_ir, mut file) = (EngineKind::Auto, false, None);
+    let mut settings = Settings::default();
+    let mut file = None;
     for argument in std::env::args_os().skip(1) {
         let text = argument.to_string_lossy();
         match text.strip_prefix("-engine=") {
-            Some(name) => kind = name.parse()?,
-            None if text == "-print-ir" => prints_ir = true,
+            Some(name) => settings.kind = name.parse()?,
+            None if text == "-print-ir" => settings.prints_ir = true,
+            None if text == "-gc-stress" => settings.stresses_heap = true,
             None if file.is_none() && !text.starts_with('-') => file = Some(argument),
             None => return Err(Error::new(format!("unexpected `{text}`")).with_help(USAGE)),
         }
     }
-    let mut session = Session::new(kind, prints_ir)?;
+    let mut session = Session::new(settings)?;
     let Some(file) = file else { return interact(&mut session) };
     let name = file.to_string_lossy();
     let source = std::fs::read_to_string(&file)

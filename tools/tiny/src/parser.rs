@@ -3,6 +3,7 @@
 use irtool::{Error, Result};
 
 use crate::lexer::Token;
+use crate::value::MAX_NUMBER;
 
 #[derive(Default)]
 pub struct Program<'a> {
@@ -29,6 +30,7 @@ pub enum Statement<'a> {
 pub enum Expression<'a> {
     Number(i64),
     Variable(Token<'a>),
+    List(Token<'a>, Vec<Expression<'a>>),
     Call(Token<'a>, Vec<Expression<'a>>),
     Binary(Token<'a>, Box<[Expression<'a>; 2]>),
 }
@@ -45,7 +47,7 @@ pub fn parse<'a>(tokens: &[Token<'a>]) -> Result<Program<'a>> {
     while !parser.peek().text.is_empty() {
         if parser.eat("fn") {
             let name = parser.name()?;
-            let params = parser.list(Parser::name)?;
+            let params = parser.list(["(", ")"], Parser::name)?;
             program.functions.push(Definition { name, params, body: parser.block(0)? });
         } else {
             program.statements.push(parser.statement(0)?);
@@ -112,6 +114,7 @@ impl<'a> Parser<'_, 'a> {
 
     fn operand(&mut self, depth: usize) -> Result<Expression<'a>> {
         let first = self.peek();
+        let item = |this: &mut Self| this.expression(depth + 1);
         if depth > MAX_DEPTH {
             Err(first.error("this is nested too deeply"))
         } else if self.eat("-") {
@@ -123,24 +126,30 @@ impl<'a> Parser<'_, 'a> {
             let inner = self.expression(depth + 1)?;
             self.expect(")").map(|()| inner)
         } else if first.text.starts_with(|c: char| c.is_ascii_digit()) {
-            let number = self.take().text.parse();
-            number.map(Expression::Number).map_err(|_| first.error("this is no 64-bit integer"))
+            let number = self.take().text.parse().ok().filter(|&it| it <= MAX_NUMBER);
+            number.map(Expression::Number).ok_or_else(|| first.error("this is no 63-bit integer"))
+        } else if first.text == "[" {
+            Ok(Expression::List(first, self.list(["[", "]"], item)?))
         } else {
             let name = self.name().map_err(|_| self.expected("an expression"))?;
             match self.peek().text {
-                "(" => Ok(Expression::Call(name, self.list(|this| this.expression(depth + 1))?)),
+                "(" => Ok(Expression::Call(name, self.list(["(", ")"], item)?)),
                 _ => Ok(Expression::Variable(name)),
             }
         }
     }
 
-    /// `(item, item, …)`
-    fn list<T>(&mut self, item: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    /// `(item, item, …)`, with these brackets.
+    fn list<T>(
+        &mut self,
+        [open, close]: [&str; 2],
+        item: impl Fn(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let mut items = Vec::new();
-        self.expect("(")?;
-        while !self.eat(")") {
+        self.expect(open)?;
+        while !self.eat(close) {
             if !items.is_empty() && !self.eat(",") {
-                return Err(self.expected("`,` or `)`"));
+                return Err(self.expected(&format!("`,` or `{close}`")));
             }
             items.push(item(self)?);
         }

@@ -3,6 +3,9 @@
 //! A local variable is one register, assigned as often as the program likes. That is the `nonssa`
 //! form: the phis are irtool's job.
 
+mod calls;
+mod operators;
+
 use std::collections::HashSet;
 
 use irtool::exec::Engine;
@@ -14,8 +17,13 @@ use crate::parser::{Definition, Expression, Program, Statement};
 
 /// The function that holds the statements outside all functions. No program can spell its name.
 pub const TOP_LEVEL: &str = "top.level";
-/// The code of our `trap`s.
+/// The codes of our `trap`s.
 pub const OVERFLOW: u32 = 1;
+pub const NO_NUMBER: u32 = 2;
+pub const NO_LIST: u32 = 3;
+pub const NO_ITEMS: u32 = 4;
+/// The functions that a program cannot redefine.
+const BUILT_IN: [&str; 3] = ["pair", "head", "tail"];
 
 /// `engine` has the functions of earlier inputs. `globals` has their variables, and gains these.
 pub fn lower(program: &Program, engine: &Engine, globals: &mut HashSet<String>) -> Result<Module> {
@@ -24,6 +32,8 @@ pub fn lower(program: &Program, engine: &Engine, globals: &mut HashSet<String>) 
     for Definition { name, params, .. } in &program.functions {
         if module.symbols().find(name.text).is_some() {
             return Err(name.error(format!("`{}` is defined twice", name.text)));
+        } else if BUILT_IN.contains(&name.text) || name.text == calls::ROOT_MARKER {
+            return Err(name.error(format!("`{}` is built in", name.text)));
         }
         let symbol = module.declare_function(name.text, signature(params.len()))?;
         let position = position(&mut module, *name);
@@ -33,7 +43,7 @@ pub fn lower(program: &Program, engine: &Engine, globals: &mut HashSet<String>) 
         if let Statement::Let(name, _) = statement
             && globals.insert(name.text.to_owned())
         {
-            module.define_global(&global_name(*name), Global::variable([Datum::Zero(8)]))?;
+            module.define_global(&global_name(name.text), Global::variable([Datum::Zero(8)]))?;
         }
     }
 
@@ -42,8 +52,16 @@ pub fn lower(program: &Program, engine: &Engine, globals: &mut HashSet<String>) 
         let mut func = Function::new(name, signature(params.len()));
         func.set_form(Form::NonSsa);
         let block = func.entry();
-        let mut lowering =
-            Lowering { engine, globals, module: &mut module, func, block, locals: Vec::new() };
+        let mut lowering = Lowering {
+            engine,
+            globals,
+            module: &mut module,
+            func,
+            block,
+            locals: Vec::new(),
+            pending: Vec::new(),
+            roots: Vec::new(),
+        };
         for (index, &param) in params.iter().enumerate() {
             lowering.bind(param, lowering.func.params()[index]);
         }
@@ -59,8 +77,8 @@ fn signature(params: usize) -> Signature {
 }
 
 /// Variables and functions may share a name, but symbols may not.
-fn global_name(name: Token) -> String {
-    format!("var.{}", name.text)
+pub fn global_name(name: &str) -> String {
+    format!("var.{name}")
 }
 
 fn position(module: &mut Module, token: Token) -> Option<Position> {
@@ -77,6 +95,10 @@ struct Lowering<'a> {
     block: Block,
     /// The variables in scope, innermost last.
     locals: Vec<(&'a str, Value)>,
+    /// The operands that wait for later ones to be computed.
+    pending: Vec<Value>,
+    /// The slots in which values wait for a call to return.
+    roots: Vec<Value>,
 }
 
 enum Variable {
@@ -123,8 +145,7 @@ impl<'a> Lowering<'a> {
                 self.block = done;
             }
             Statement::Return(value) => {
-                let value = self.expression(value)?;
-                self.build().ret(&[value]);
+                self.leave_with(value)?;
                 // Whatever follows needs a block, although nothing leads there.
                 self.block = self.new_block("returned");
             }
@@ -161,76 +182,36 @@ impl<'a> Lowering<'a> {
 
     fn expression(&mut self, expression: &Expression) -> Result<Value> {
         Ok(match expression {
-            Expression::Number(number) => self.func.int(Type::I64, *number),
+            Expression::Number(number) => self.func.int(Type::I64, number << 1),
             Expression::Variable(name) => match self.variable(*name)? {
                 // No copy is needed, since an expression cannot assign to a local.
                 Variable::Local(register) => register,
                 Variable::Global(symbol) => self.build().load(Type::I64, symbol),
             },
-            Expression::Call(name, args) => {
-                let callee = self.callee(*name, args.len())?;
-                let args: Vec<_> =
-                    args.iter().map(|arg| self.expression(arg)).collect::<Result<_>>()?;
-                let call = self.func.append(self.block).call(self.module.symbols(), callee, &args);
-                self.func.result(call)
-            }
+            Expression::List(bracket, items) => self.list(*bracket, items)?,
+            Expression::Call(name, args) => self.call(*name, args)?,
             Expression::Binary(operator, operands) => {
-                let (x, y) = (self.expression(&operands[0])?, self.expression(&operands[1])?);
-                self.binary(*operator, x, y)
+                let operands = self.expressions(&operands[..])?;
+                self.binary(*operator, operands[0], operands[1])
             }
         })
     }
 
-    fn binary(&mut self, operator: Token, x: Value, y: Value) -> Value {
-        let (op, overflow_test) = match operator.text {
-            "+" => (Op::Add, Some(Op::SaddOverflow)),
-            "-" => (Op::Sub, Some(Op::SsubOverflow)),
-            "*" => (Op::Mul, Some(Op::SmulOverflow)),
-            // These trap by themselves.
-            "/" => (Op::Sdiv, None),
-            "%" => (Op::Srem, None),
-            "==" => (Op::Icmp(IntCond::Eq), None),
-            "!=" => (Op::Icmp(IntCond::Ne), None),
-            "<" => (Op::Icmp(IntCond::Slt), None),
-            "<=" => (Op::Icmp(IntCond::Sle), None),
-            ">" => (Op::Icmp(IntCond::Sgt), None),
-            ">=" => (Op::Icmp(IntCond::Sge), None),
-            other => unreachable!("the parser knows no `{other}`"),
-        };
-        // The error of a trap carries the position of its instruction.
-        let position = position(self.module, operator);
-        if let Some(test) = overflow_test {
-            let [overflow, fits] = ["overflow", "fits"].map(|name| self.new_block(name));
-            let overflows = self.build().binary(test, x, y);
-            self.build().br(overflows, overflow, fits);
-            self.func.append(overflow).with_position(position).trap(OVERFLOW);
-            self.block = fits;
+    /// Computes each in turn. A later one may collect, so the earlier ones are kept where they are found.
+    fn expressions(&mut self, expressions: &[Expression]) -> Result<Vec<Value>> {
+        let outer = self.pending.len();
+        for expression in expressions {
+            let value = self.expression(expression)?;
+            self.pending.push(value);
         }
-        let result = self.build().with_position(position).binary(op, x, y);
-        match op {
-            Op::Icmp(_) => self.build().cast(Op::Zext, result, Type::I64),
-            _ => result,
-        }
-    }
-
-    /// A function of this input, of an earlier one, or of the host. The engine links them by name.
-    fn callee(&mut self, name: Token, args: usize) -> Result<Symbol> {
-        let symbols = self.module.symbols();
-        let here = symbols.find(name.text).and_then(|symbol| symbols[symbol].signature());
-        match here.or_else(|| self.engine.signature(name.text).ok()).map(|it| it.params().len()) {
-            Some(params) if params == args => {
-                self.module.declare_function(name.text, signature(args))
-            }
-            Some(params) => Err(name.error(format!("expected {params} argument(s), found {args}"))),
-            None => Err(name.error(format!("there is no function `{}`", name.text))),
-        }
+        Ok(self.pending.split_off(outer))
     }
 
     fn variable(&mut self, name: Token) -> Result<Variable> {
         if let Some(&(_, register)) = self.locals.iter().rfind(|(local, _)| *local == name.text) {
             Ok(Variable::Local(register))
         } else if self.globals.contains(name.text) {
-            self.module.declare_global(&global_name(name)).map(Variable::Global)
+            self.module.declare_global(&global_name(name.text)).map(Variable::Global)
         } else {
             Err(name.error(format!("there is no variable `{}`", name.text)))
         }
@@ -246,6 +227,14 @@ impl<'a> Lowering<'a> {
         let block = self.func.add_block();
         self.func.set_block_name(block, name);
         block
+    }
+
+    /// The error of a trap carries the position of its instruction, and a stack those of its calls.
+    fn build_at(&mut self, token: Token) -> Builder<'_> {
+        let position = position(self.module, token);
+        let mut build = self.build();
+        build.with_position(position);
+        build
     }
 
     fn build(&mut self) -> Builder<'_> {
