@@ -2,6 +2,8 @@
 //!
 //! `bench` runs it once for each row, since memory can only be measured in a process of its own.
 
+mod program;
+
 use std::hint::black_box;
 use std::time::Instant;
 
@@ -31,6 +33,9 @@ const CALL_HOST: &str = "
 
 fn main() -> Result<()> {
     let words: Vec<_> = std::env::args().skip(1).collect();
+    if let Some(mode @ ("polled" | "plain")) = words.first().map(String::as_str) {
+        return program::run(mode == "polled", &words[1..]);
+    }
     let [measure, kind] = &words[..] else { bail!("usage: embedder MEASURE ENGINE") };
     let engine = Engine::with_options(kind.parse::<EngineKind>()?.into())?;
     let figures = match measure.as_str() {

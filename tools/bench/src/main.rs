@@ -5,6 +5,7 @@ mod compile;
 mod embed;
 mod engines;
 mod guests;
+mod interrupts;
 mod long;
 mod pipelines;
 mod plugin;
@@ -83,6 +84,8 @@ enum Measure {
     Plugin,
     /// Calls into and out of the library, and the memory of engines and functions
     Embed,
+    /// The run of a program that can be interrupted, against one that cannot
+    Interrupts,
     /// Huge inputs of awkward shapes, against a tenth of them
     Size,
     /// The time that -check-each takes to find a wrong pass in Lua
@@ -128,6 +131,7 @@ fn run(options: Options) -> Result<bool> {
                 Measure::Size => size::growth,
                 Measure::Plugin => plugin::against_built_in,
                 Measure::Embed => embed::costs,
+                Measure::Interrupts => interrupts::cost,
                 Measure::Bisect => bisect::check_each,
                 Measure::Reduce => bisect::reduce,
             };
