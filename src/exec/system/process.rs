@@ -25,7 +25,6 @@ pub(crate) struct Process {
 /// What holds a [`Process`], and runs its program.
 pub(crate) trait Owner: Send + Sync {
     /// From now on, the program may be called where nothing can be compiled.
-    #[cfg_attr(not(backend), expect(dead_code, reason = "only machine code handles signals"))]
     fn expect_calls_anywhere(&self);
 }
 
