@@ -5,6 +5,7 @@ mod addresses;
 mod eval;
 #[cfg(backend)]
 mod exceptions;
+mod guests;
 mod handles;
 mod hosts;
 mod interrupts;

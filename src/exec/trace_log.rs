@@ -16,7 +16,7 @@ pub struct TraceLog {
     pub is_whole_loop: bool,
     /// The guest's position at which it starts, if it follows an interpreter's guest.
     pub position: Option<u64>,
-    /// Where another hint for meta-tracing would help.
+    /// For such a trace: where another hint would help, and why it was dropped.
     pub notes: Vec<String>,
     /// Its IR as it was recorded.
     pub before: String,

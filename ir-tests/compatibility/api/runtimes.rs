@@ -1,9 +1,12 @@
-//! What release 0.2 added for a language's runtime: stacks, roots and interrupts.
+//! What release 0.2 added for a language's runtime: stacks, roots, interrupts and meta-tracing.
 
-use irtool::exec::{Engine, EngineOptions, EngineRef, Frame, Interrupter};
+use std::collections::BTreeMap;
+
+use irtool::exec::{Engine, EngineOptions, EngineRef, Frame, Interrupter, Stats, TraceLog};
+use irtool::ir::{Module, Symbol, TraceHint};
 use irtool::{ErrorKind, Result};
 
-use super::{comparable, data};
+use super::{comparable, data, plain};
 
 fn stacks() {
     _ = comparable::<Frame>;
@@ -20,4 +23,12 @@ fn interrupts(options: EngineOptions) {
     let _: fn(&Interrupter) = Interrupter::interrupt;
     let _: fn(&Interrupter) = Interrupter::clear;
     let _: ErrorKind = ErrorKind::Interrupted;
+}
+
+fn meta_tracing(stats: Stats, trace: TraceLog) {
+    _ = plain::<TraceHint>;
+    _ = [TraceHint::Position, TraceHint::Promote, TraceHint::Freeze, TraceHint::Thaw];
+    let _: fn(TraceHint, &mut Module) -> Result<Symbol> = TraceHint::declare;
+    let _: BTreeMap<String, u64> = stats.guest_events;
+    let _: (Option<u64>, Vec<String>) = (trace.position, trace.notes);
 }

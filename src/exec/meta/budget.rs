@@ -1,7 +1,7 @@
 //! How much time tracing may take, so that a guest which it does not suit is hardly slowed down.
 //!
 //! Costs are in nanoseconds, and estimated from counts. Tracing may spend what its traces have saved, and a share of
-//! the time that has passed. That share falls from all of the first 10 ms to a tenth of the first second.
+//! the time that has passed. That share falls from all of the first 20 ms to a tenth of the first two seconds.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -18,7 +18,7 @@ pub(super) const RECORDED: u64 = 80;
 pub(super) const COMPILED: u64 = 2_000;
 pub(super) const COMPILED_STEP: u64 = 30 * COMPILED;
 
-const FREE: f64 = 10e6;
+const FREE: f64 = 20e6;
 /// A lower threshold than this makes all work look cheaper.
 const USUAL_THRESHOLD: u64 = 1000;
 

@@ -254,7 +254,9 @@ impl Tracer {
         is_long: bool,
         call: &mut Incoming,
     ) -> Result<Handback, Unwind> {
-        let Some(site) = ending.exit.site.filter(|_| !is_long) else {
+        // The profile must learn of a failed guard, and now and then is enough.
+        let is_news = is_long || ending.times_taken.is_power_of_two();
+        let Some(site) = ending.exit.site.filter(|_| !is_news) else {
             return self.recorder(program, is_long).run(ending.place(), call);
         };
         Ok(Handback { site, words: ending.registers(0).map(|(_, bits)| bits).collect(), cost: 0 })

@@ -15,9 +15,12 @@ after() {
 
 after llimits.h '#include "lua.h"' '#include "irtool.h"'
 after lvm.c '#define vmfetch()' "  irtool_position((uintptr_t)pc); \\"
+# A `switch` needs the hint once, and a table of labels in each handler, which takes longer to compile.
+after lvm.c '#define lvm_c' '#define LUA_USE_JUMPTABLE 0'
 
-# A function's code does not change once it is compiled or loaded.
+# A function's code and constants do not change once it is compiled or loaded.
 code='f->code, f->sizecode * sizeof(Instruction)'
-after lparser.c 'luaM_shrinkvector(L, f->code,' "  irtool_freeze($code);"
-after lundump.c 'loadVector(S, f->code, n);' "  irtool_freeze($code);"
-after lfunc.c 'void luaF_freeproto (' "  irtool_thaw($code);"
+constants='f->k, f->sizek * sizeof(TValue)'
+after lparser.c 'luaM_shrinkvector(L, f->k,' "  irtool_freeze($code); irtool_freeze($constants);"
+after lundump.c 'loadConstants(S, f);' "  irtool_freeze($code); irtool_freeze($constants);"
+after lfunc.c 'void luaF_freeproto (' "  irtool_thaw($code); irtool_thaw($constants);"

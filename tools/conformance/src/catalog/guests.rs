@@ -95,10 +95,22 @@ pub fn random_guests(toolchain: &Toolchain, seeds: &Range<u32>) -> Result<Progra
     })
 }
 
-/// One of our own, whose hints do nothing unless `IRTOOL` is defined.
+/// The manual's example.
+pub fn forth(toolchain: &Toolchain) -> Result<Program> {
+    let [source, script] =
+        ["forth.c", "collatz.forth"].map(|it| repository().join("examples").join(it));
+    let program = with_and_without_hints(toolchain, "forth", &[source, script])?;
+    Ok(Program { name: "guests/forth".into(), scripts: vec!["collatz.forth".into()], ..program })
+}
+
 fn interpreter(toolchain: &Toolchain, name: &str, header: &str) -> Result<Program> {
-    let source = format!("{name}.c");
-    let own_files = [own(&source), own(header), drivers().join("driver.h"), hints_header()];
+    let files = [own(&format!("{name}.c")), own(header), drivers().join("driver.h")];
+    with_and_without_hints(toolchain, name, &files)
+}
+
+/// The hints in `NAME.c`, one of the `files`, do nothing unless `IRTOOL` is defined.
+fn with_and_without_hints(toolchain: &Toolchain, name: &str, files: &[PathBuf]) -> Result<Program> {
+    let (source, own_files) = (format!("{name}.c"), [files, &[hints_header()]].concat());
     let build = |folder: String, flags| {
         let program = Program { sources: vec![(&source).into()], flags, ..Program::default() };
         settle_with_files(toolchain, &folder, program, &own_files, "")

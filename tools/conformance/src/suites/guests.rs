@@ -30,6 +30,10 @@ pub fn cases(toolchain: &Toolchain, options: &Options) -> Result<Vec<(String, Ca
     let small = matrix(&["O2"], &["auto", "auto@2", "obj"], &engines);
     let mut cases = guest_cases(&small, |guest| !is_lua(guest))?;
 
+    let example = matrix(&["O2"], &["auto"], &["auto", "auto@2", "obj"]);
+    let wanted = Vec::from_iter(Some("guests/forth").filter(|name| example.wants(name)));
+    cases.extend(example.cases(example.judged(&wanted, |_| catalog::forth(toolchain))?));
+
     // A debug build takes ten seconds to interpret one of these.
     let engines = [&["interp"][..], &TRACING].concat();
     let random = matrix(&["none", "O2"], &["auto", "auto@1"], &engines);
