@@ -2,8 +2,18 @@
 
 /// Runs `start`, whose new threads will take no signal that is meant for the program.
 #[cfg(backend)]
-#[expect(unsafe_code, reason = "the standard library has no signal masks")]
 pub fn without_signals<T>(start: impl FnOnce() -> T) -> T {
+    let _blocked = block_signals();
+    start()
+}
+
+/// The mask that the thread gets back when this is dropped.
+#[cfg(backend)]
+pub struct Blocked(libc::sigset_t);
+
+#[cfg(backend)]
+#[expect(unsafe_code, reason = "the standard library has no signal masks")]
+pub fn block_signals() -> Blocked {
     use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
     // SAFETY: an all-zero set is valid, and the calls touch nothing else.
     unsafe {
@@ -13,9 +23,16 @@ pub fn without_signals<T>(start: impl FnOnce() -> T) -> T {
             libc::sigdelset(&mut blocked, own_fault);
         }
         libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut old);
-        let result = start();
-        libc::pthread_sigmask(libc::SIG_SETMASK, &old, std::ptr::null_mut());
-        result
+        Blocked(old)
+    }
+}
+
+#[cfg(backend)]
+impl Drop for Blocked {
+    #[expect(unsafe_code, reason = "the standard library has no signal masks")]
+    fn drop(&mut self) {
+        // SAFETY: the system filled the set.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, std::ptr::null_mut()) };
     }
 }
 

@@ -1,4 +1,4 @@
-//! Meta-tracing, with the interpreter in `guest.ir`.
+//! Meta-tracing, with the interpreter in `inputs/guest.ir`.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
@@ -10,7 +10,7 @@ use irtool::{ErrorKind, Result};
 use super::{every_setting, message, parse};
 use crate::support::{Load, assert_contains};
 
-const INTERPRETER: &str = include_str!("guest.ir");
+const INTERPRETER: &str = include_str!("inputs/guest.ir");
 
 const HALT: u8 = 0;
 const SET: u8 = 1;

@@ -17,7 +17,9 @@ pub(super) use stepper::{Stepper, Suspended, resume};
 use super::codegen::CallPlan;
 use super::program::{Body, DataStack, Ir, Program, Whereabouts, memory};
 use super::system::long_jump::{JumpBuffer, Setjmp};
-use super::system::{Incoming, Results, Unwind, VaList, call_by_plan, calling_out, invoke_by_plan};
+use super::system::{
+    Incoming, Results, Unwind, VaList, call_by_plan, calling_out, invoke_by_plan, releasing_signals,
+};
 use crate::call_stack::CallStack;
 use crate::ir::{Constant, Function, Id, Inst, Op, Trap, Type, Value, ValueKind};
 
@@ -256,7 +258,8 @@ impl Interpreter<'_> {
         let catcher = self.program.catcher(unit, func, inst)?;
         let args = operands[1..].iter().map(|arg| arg.bits());
         // SAFETY: the program promises a function of this signature.
-        let call = || unsafe { invoke_by_plan(catcher, &plan, address, args) };
+        let call =
+            || releasing_signals(|| unsafe { invoke_by_plan(catcher, &plan, address, args) });
         let (results, caught) = calling_out(|stack| self.add_frames(0, stack), call)?;
         let own = signature.result_words();
         self.complete(&[&results[..own], &caught].concat());

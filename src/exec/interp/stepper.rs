@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Frame, Interpreter};
 use crate::exec::codegen::CallPlan;
 use crate::exec::program::{Body, DataStack, Ir, Program, Whereabouts};
-use crate::exec::system::{Incoming, Unwind, call_by_plan, calling_out};
+use crate::exec::system::{Incoming, Unwind, call_by_plan, calling_out, releasing_signals};
 use crate::ir::{Inst, Value};
 
 /// A frame that was not the interpreter's so far.
@@ -89,7 +89,7 @@ impl Stepper<'_, '_> {
         let plan = CallPlan::new(&ir.func.call_signature(inst, &ir.origin.symbols));
         let args = ir.func.call_args(inst).iter().map(|&arg| self.read(arg));
         // SAFETY: the program promises a function of this signature.
-        let call = || unsafe { call_by_plan(&plan, address, args) };
+        let call = || releasing_signals(|| unsafe { call_by_plan(&plan, address, args) });
         let results = calling_out(|stack| self.interpreter.add_frames(0, stack), call)?;
         self.skip(&results);
         Ok(())

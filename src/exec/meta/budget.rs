@@ -1,26 +1,31 @@
 //! How much time tracing may take, so that a guest which it does not suit is hardly slowed down.
 //!
-//! Costs are in nanoseconds, and estimated from counts. Tracing may spend what its traces have saved, and a share of
+//! Costs are in nanoseconds, and mostly estimated from counts. Tracing may spend what its traces have saved, and a share of
 //! the time that has passed. That share falls from all of the first 20 ms to a tenth of the first two seconds.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
+use crate::exec::system::has_signal_handlers;
+
 /// What a step saves by running in a trace.
 pub(super) const STEP: u64 = 1;
-/// To enter a trace, and leave it.
-pub(super) const EXIT: u64 = 100;
 /// To start the recorder, and for each instruction that it runs.
 pub(super) const RECORDING: u64 = 800;
-pub(super) const RECORDED: u64 = 80;
+pub(super) const RECORDED: u64 = 100;
 /// To compile an instruction of a trace, and a step, which has some tens of them.
 pub(super) const COMPILED: u64 = 2_000;
 pub(super) const COMPILED_STEP: u64 = 30 * COMPILED;
 
-const FREE: f64 = 20e6;
+const FREE: u128 = 20_000_000;
 /// A lower threshold than this makes all work look cheaper.
 const USUAL_THRESHOLD: u64 = 1000;
+
+/// To enter a trace and leave it, which takes four system calls if signals must be held.
+pub(super) fn exit() -> u64 {
+    if has_signal_handlers() { 700 } else { 100 }
+}
 
 pub(super) struct Budget {
     start: Instant,
@@ -47,7 +52,8 @@ impl Budget {
 
     /// Whether one piece of work is within all that may have been spent so far.
     pub fn affords(&self, cost: u64) -> bool {
-        let share = (FREE * FREE.max(self.start.elapsed().as_nanos() as f64)).sqrt();
+        // Floats would raise flags that the program can see.
+        let share = (FREE * FREE.max(self.start.elapsed().as_nanos())).isqrt();
         self.price(cost) <= self.saved.get() + share as u64
     }
 }

@@ -11,9 +11,10 @@ use crate::exec::program::{Body, Ir, Program};
 use crate::exec::system::{aside, lock};
 use crate::ir::{Block, Function, IdSet, Inst, Op, Signature, Value};
 
-/// The limits on the functions that a trace goes into, in instructions and in levels of calls.
-const MAX_CALLEE: usize = 600;
-const MAX_DEPTH: usize = 5;
+/// The limits on the functions that a trace goes into: their instructions, the levels of calls, and the bytes of slots.
+const MAX_CALLEE: usize = 10_000;
+pub(super) const MAX_DEPTH: usize = 5;
+pub(super) const MAX_SLOTS: u64 = 512;
 
 pub(super) struct Guest {
     pub root: Arc<Subject>,
@@ -119,8 +120,12 @@ fn study_callee(body: &Arc<Body>, ir: &Ir) -> Option<Arc<Subject>> {
     ir.func.insts().nth(MAX_CALLEE).is_none().then_some(())?;
     let subject = Subject::new(body.clone(), super::plain_copy(ir));
     let func = subject.func();
-    let needs_frame = |inst| matches!(func.op(inst), Op::Alloca(..) | Op::Invoke(..) | Op::Resume);
-    let is_plain = obstacle(func).is_none() && !func.insts().any(needs_frame);
+    let room = |(size, align): (u64, u32)| match align {
+        ..=16 => size.clamp(1, 2 * MAX_SLOTS).next_multiple_of(16),
+        _ => 2 * MAX_SLOTS,
+    };
+    let slots: u64 = func.insts().filter_map(|inst| func.static_alloca(inst)).map(room).sum();
+    let is_plain = obstacle(func).is_none() && slots <= MAX_SLOTS;
     (is_plain && subject.position_hints().next().is_none()).then(|| Arc::new(subject))
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, Mutex, Weak};
+use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
@@ -10,15 +11,15 @@ use super::guest::Guest;
 use super::lower::{Countdowns, tracer_signature};
 use super::profile::Profile;
 use super::record::{Handback, Place, PlaceInFrame, Recorder};
+use super::specialize::Exit;
 use super::trace::{Ending, Trace};
 use super::{Host, note};
 use crate::Result;
-use crate::exec::codegen::CallPlan;
+use crate::exec::codegen::{CallPlan, stack};
 use crate::exec::program::Program;
 use crate::exec::system::{
     self, Answer, Incoming, OwnFrames, Registers, Stub, Unowned, Unwind, lock,
 };
-use crate::signals::without_signals;
 
 /// Each exit starts a long recording the first time, and then whenever its count has grown by this factor.
 const RECORD_FACTOR: u64 = 8;
@@ -28,8 +29,8 @@ const CHEAP_TRACES: u32 = 12;
 const PATIENCE: u64 = 4;
 /// A position that the interpreter passes at most so often before it enters a trace needs none of its own.
 const SHORT_WAIT: u64 = 20;
-/// The stack that compiling may take.
-const ROOM: u64 = 1 << 20;
+/// With less stack left, nothing is traced. A guest that recurses through the tracer's frames needs far more.
+const ROOM: u64 = stack::SIZE as u64 / 8 * 7;
 
 /// Traces the guest of one function, for all threads.
 pub(super) struct Tracer {
@@ -73,6 +74,12 @@ struct Head {
 
 impl Answer for Tracer {
     fn answer(&self, registers: &mut Registers) -> Result<usize, Unwind> {
+        system::holding_signals(|| self.take_over(registers)).map(|()| 0)
+    }
+}
+
+impl Tracer {
+    fn take_over(&self, registers: &mut Registers) -> Result<(), Unwind> {
         let host = self.host.upgrade().expect("the engine holds its tracers");
         let mut call = Incoming { plan: &self.plan, registers, passed_on: None };
         let mut args = call.args();
@@ -87,11 +94,9 @@ impl Answer for Tracer {
         // SAFETY: as above.
         unsafe { saved.copy_from(handback.words.as_ptr(), handback.words.len()) };
         call.finish(&[handback.site as u64]);
-        Ok(0)
+        Ok(())
     }
-}
 
-impl Tracer {
     pub fn new(guest: Guest, host: Host, stub: Unowned, threshold: u32) -> Arc<Self> {
         Arc::new_cyclic(|this: &Weak<Self>| Self {
             guest,
@@ -201,6 +206,10 @@ impl Tracer {
             self.give_up(program, start, reason);
             return Ok(Handback { site: start.site, words, cost: 0 });
         }
+        let Some(_slots) = trace.claim_slots() else {
+            self.countdowns.set(start.position, threshold(program));
+            return Ok(Handback { site: start.site, words, cost: 0 });
+        };
         let ending = trace.run(words, changes)?;
         let (exit, saving) = (ending.exit, ending.steps.saturating_mul(budget::STEP));
         self.budget.saved.add(saving);
@@ -214,19 +223,19 @@ impl Tracer {
             self.budget.spent.add(handback.cost);
             tally.extent.set(lock(&self.profile).extent_at(start.position) as u64);
         }
-        let cost = budget::EXIT + if is_long { 0 } else { handback.cost };
+        let cost = budget::exit() + if is_long { 0 } else { handback.cost };
         self.budget.spent.add(cost);
         tally.loss.set((tally.loss.get() + cost).saturating_sub(saving));
         if exit.reason.is_guard() || tally.extent.get() > trace.extent as u64 {
             tally.waste.add(cost);
         }
-        self.review(program, start, trace)?;
+        self.review(program, start, trace, exit)?;
         Ok(handback)
     }
 
     /// Replaces a trace whose exits have cost as much as that will, which keeps the total within twice the least. One
     /// that is slower than the interpreter gets less time.
-    fn review(&self, program: &Program, start: Start, trace: &Trace) -> Result<()> {
+    fn review(&self, program: &Program, start: Start, trace: &Trace, exit: &Exit) -> Result<()> {
         let (tally, extent) = (&trace.tally, trace.extent as u64);
         let cost = trace.cost * tally.extent.get().max(extent) / extent;
         let (waste, loss) = (tally.waste.get(), tally.loss.get());
@@ -240,7 +249,11 @@ impl Tracer {
         let is_renewed = is_wasteful && self.budget.is_solvent() && self.budget.affords(cost);
         match (is_renewed || is_losing) && !tally.is_spent.swap(true, Relaxed) {
             true if is_renewed => self.compile(program, start)?,
-            true => self.give_up(program, start, "it was left too soon"),
+            true => self.give_up(
+                program,
+                start,
+                &format!("it was left too soon, {}", exit.reason.name()),
+            ),
             false => {}
         }
         Ok(())
@@ -272,10 +285,10 @@ impl Tracer {
             self.give_up(program, start, "it did not come back");
             return Ok(());
         }
-        // A handler might never come back, or run the guest itself.
         let compile = || Trace::compile(program, &self.guest, &lock(&self.profile), start, region);
-        let trace = without_signals(|| program.timed(compile))?;
-        self.budget.spent.add(trace.cost);
+        let began = Instant::now();
+        let trace = program.timed(compile)?;
+        self.budget.spent.add(began.elapsed().as_nanos() as u64);
         note(program, self.describe(start, "traces"));
         let mut heads = lock(&self.heads);
         let head = heads.by_start.entry(start).or_default();
@@ -292,7 +305,7 @@ impl Tracer {
     }
 
     /// Drops any trace, and tries again after twice as long as the last time.
-    fn give_up(&self, program: &Program, start: Start, reason: &'static str) {
+    fn give_up(&self, program: &Program, start: Start, reason: &str) {
         let mut heads = lock(&self.heads);
         let head = heads.by_start.entry(start).or_default();
         head.failures += 1;

@@ -10,7 +10,7 @@ use super::profile::{Context, Profile};
 use super::subject::Subject;
 use crate::exec::interp::{self, Stepper, Suspended};
 use crate::exec::program::{DataStack, Program};
-use crate::exec::system::{Incoming, Unwind, lock};
+use crate::exec::system::{Incoming, Unwind, lock, releasing_signals};
 use crate::ir::{Inst, Op, TraceHint, Value};
 
 /// A long recording ends when so many steps in a row have shown nothing new, or at the latest after `MAX_INSTRUCTIONS`.
@@ -151,6 +151,10 @@ impl Recorder<'_> {
                 _ => self.observe(stepper, subject, frame.context)?,
             }
             count += 1;
+            // The step may be waiting for a signal.
+            if count % MAX_INSTRUCTIONS == 0 {
+                releasing_signals(|| Ok(()))?;
+            }
         }
     }
 

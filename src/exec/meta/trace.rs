@@ -12,10 +12,10 @@ use super::note;
 use super::policy::Start;
 use super::profile::Profile;
 use super::record::{Place, PlaceInFrame};
-use super::specialize::{Exit, Source, Specialized, specialize};
+use super::specialize::{Claim, Exit, Slots, Source, Specialized, specialize};
 use crate::Result;
 use crate::exec::program::Program;
-use crate::exec::system::{Code, CodeKind, Unwind, call_with_words, lock};
+use crate::exec::system::{Code, CodeKind, Unwind, call_with_words, lock, releasing_signals};
 use crate::exec::{ExitLog, TraceLog};
 use crate::ir::{Function, Value};
 use crate::pass::Pipeline;
@@ -27,6 +27,7 @@ pub(super) struct Trace {
     anchors: Vec<u64>,
     /// How many words it takes or leaves.
     words: usize,
+    slots: Option<Box<Slots>>,
     generation: u64,
     is_thawed: Arc<AtomicBool>,
     /// The positions that it covers, how many different steps lead between them, and what it cost to compile.
@@ -78,7 +79,7 @@ impl Trace {
         while symbols.find(&name).is_some() {
             name.push('_');
         }
-        let Specialized { mut func, exits, anchors, words, is_thawed, notes } =
+        let Specialized { mut func, exits, anchors, words, slots, is_thawed, notes } =
             specialize(program, guest, profile, &region, start, &name)?;
         debug_assert_eq!(func.verify(symbols), Ok(()));
         let text = |func: &Function| match program.options.log_traces {
@@ -109,6 +110,7 @@ impl Trace {
             exits,
             anchors,
             words,
+            slots,
             generation,
             is_thawed,
             extent: profile.steps_within(&region),
@@ -129,6 +131,11 @@ impl Trace {
         lock(&program.traces)[self.log].notes.push(format!("it was dropped: {reason}"));
     }
 
+    /// Fails if another run is using them. Keep the claim until the step in which the run ends is finished.
+    pub fn claim_slots(&self) -> Option<Option<Claim<'_>>> {
+        self.slots.as_ref().map_or(Some(None), |slots| slots.claim().map(Some))
+    }
+
     /// Runs from its start, where the live values are `words`, and leaves memory as the interpreter would have.
     pub fn run(&self, mut words: Vec<u64>, changes: u64) -> Result<Ending<'_>, Unwind> {
         words.reserve_exact(self.words - words.len());
@@ -137,8 +144,9 @@ impl Trace {
         words.resize(self.words, 0);
         let args = [words.as_mut_ptr().expose_provenance()];
         // SAFETY: the code takes so many words, and gives an `i32`.
-        let number =
-            unsafe { call_with_words(self.code.addresses().start, args)?[0].assume_init() };
+        let call =
+            || unsafe { Ok(call_with_words(self.code.addresses().start, args)?[0].assume_init()) };
+        let number = releasing_signals(call)?;
         let exit = &self.exits[number as u32 as usize];
         let times_taken = exit.taken.load(Relaxed) + 1;
         exit.taken.store(times_taken, Relaxed);

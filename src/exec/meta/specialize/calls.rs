@@ -7,7 +7,7 @@ use super::state::{Frame, State};
 use super::{Flow, Specializer};
 use crate::Result;
 use crate::exec::meta::subject::Subject;
-use crate::ir::{Access, IntCond, Op, Passing, TraceHint, Type};
+use crate::ir::{Access, IntCond, Op, Passing, TraceHint, Type, Value};
 
 impl Specializer<'_> {
     pub(super) fn call(&mut self, state: &mut State) -> Result<Flow> {
@@ -30,7 +30,11 @@ impl Specializer<'_> {
         let callee = self.guest.callee(self.program, address, &signature, callers)?;
         let within = |callee: &Subject| state.frame().context.within(call, callee);
         let is_brief = |callee: &Arc<Subject>| self.profile.is_brief(within(callee)) == Some(true);
-        let Some(callee) = callee.filter(is_brief) else { return Ok(self.opaque(state)) };
+        let why = if callee.is_some() { "it runs long" } else { "it is large, deep or unusual" };
+        let Some(callee) = callee.filter(is_brief) else {
+            self.note_call(state, address, why);
+            return Ok(self.opaque(state));
+        };
         let (body, position) = (callee.func(), func.position(call));
         let position = state.frame().inlining.map_or(position, |it| it.position(position));
         let info = self.out.func.debug_info_mut();
@@ -39,6 +43,7 @@ impl Specializer<'_> {
             inst: body.first_inst(body.entry()).expect("a block ends with a terminator"),
             values: body.params().iter().copied().zip(args.iter().copied()).collect(),
             context: within(&callee),
+            slots: state.frame().slots.end..state.frame().slots.end,
             inlining: Some(info.add_inlining(
                 body.subprogram(),
                 position,
@@ -52,8 +57,36 @@ impl Specializer<'_> {
 
     pub(super) fn ret(&mut self, state: &mut State) -> Flow {
         let results = self.operands(state);
+        self.free_slots(state);
         state.frames.pop();
         state.complete(&results)
+    }
+
+    /// Its handlers must stay symbols, for the unwinder's tables.
+    pub(super) fn invoke(&mut self, state: &mut State) -> Flow {
+        let (subject, inst) = (state.frame().subject.clone(), state.frame().inst);
+        let (func, mut operands) = (subject.func(), self.operands(state));
+        for (own, &operand) in operands.iter_mut().zip(func.operands(inst)) {
+            *own = func.as_symbol(operand).map_or(*own, |it| self.out.func.address(it));
+        }
+        let personality = operands[1 + func.call_args(inst).len()];
+        if *self.personality.get_or_insert(personality) != personality {
+            return self.leave(state, Reason::Instruction);
+        }
+        if let Some(callee) = func.callee(inst, &subject.ir.origin.symbols) {
+            let address = subject.body.unit.entry(callee).callee();
+            self.note_call(state, address, "the call has an exception handler");
+        }
+        self.opaque_with(state, &operands)
+    }
+
+    /// Tells why the trace does not go into the function at `address`, if that is the program's.
+    fn note_call(&mut self, state: &State, address: usize, why: &str) {
+        let Frame { subject, inst, .. } = state.frame();
+        if let Some(body) = self.program.body_at(address) {
+            let (name, place) = (&body.entry().name, subject.describe(*inst));
+            self.note(format!("@{name} is called {place}, and not traced: {why}"));
+        }
     }
 
     fn promote(&mut self, state: &mut State) -> Flow {
@@ -78,6 +111,11 @@ impl Specializer<'_> {
 
     /// Copies an instruction that may access any memory, as far as its effects allow.
     pub(super) fn opaque(&mut self, state: &mut State) -> Flow {
+        let operands = self.operands(state);
+        self.opaque_with(state, &operands)
+    }
+
+    fn opaque_with(&mut self, state: &mut State, operands: &[Value]) -> Flow {
         let (subject, inst) = (state.frame().subject.clone(), state.frame().inst);
         let func = subject.func();
         let (op, effects) = (func.op(inst), func.effects(inst));
@@ -88,8 +126,7 @@ impl Specializer<'_> {
         if effects.reads_memory() || effects.writes_memory() || copies_bytes {
             self.write_back_all(state);
         }
-        let operands = self.operands(state);
-        let flow = self.copy_with(state, op, &operands);
+        let flow = self.copy_with(state, op, operands);
         if effects.writes_memory() {
             state.cells.clear();
             if !matches!(op, Op::Memcpy | Op::Memset | Op::X87(_)) {

@@ -6,7 +6,7 @@ use super::exits::{Reason, SEEN};
 use super::state::State;
 use super::{Flow, MAX_SIZE, Specializer};
 use crate::exec::meta::profile::{Context, EVIDENCE};
-use crate::ir::{Block, Constant, IntCond, Op, Type, Value};
+use crate::ir::{Block, Constant, IntCond, Op, TraceHint, Type, Value};
 
 /// A `switch` with so many cases may be the interpreter's dispatch.
 const DISPATCH_CASES: usize = 4;
@@ -27,7 +27,10 @@ impl Specializer<'_> {
         frame.inst = first.expect("a block ends with a terminator");
         let arrivals = self.arrivals.entry((frame.context, target)).or_default();
         *arrivals += 1;
-        let is_crowded = *arrivals > MAX_PATHS && func.single_predecessor(target).is_none();
+        // A join at a hint would be taken for the start of the step that it ends.
+        let is_crowded = *arrivals > MAX_PATHS
+            && func.single_predecessor(target).is_none()
+            && subject.hint(frame.inst) != Some(TraceHint::Position);
         if !is_crowded && !subject.loop_headers.contains(target) {
             return Flow::Continue(());
         }

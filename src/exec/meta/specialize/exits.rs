@@ -45,6 +45,7 @@ pub(crate) enum Reason {
     LeftLoop,
     TooLong,
     Changed,
+    Return,
     Instruction,
 }
 
@@ -57,7 +58,8 @@ impl Reason {
             Reason::LeftLoop => "at the end of a guest's loop",
             Reason::TooLong => "at the limit of size",
             Reason::Changed => "after a thaw",
-            Reason::Instruction => "at a call or the like",
+            Reason::Return => "at the interpreter's return",
+            Reason::Instruction => "at a trap or an exception",
         }
     }
 

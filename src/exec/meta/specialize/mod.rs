@@ -13,6 +13,7 @@ mod calls;
 mod control;
 mod exits;
 mod memory;
+mod slots;
 mod state;
 mod versions;
 
@@ -24,6 +25,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub(super) use exits::{Exit, Source};
+pub(super) use slots::{Claim, Slots};
 
 use super::guest::Guest;
 use super::policy::Start;
@@ -46,6 +48,7 @@ pub(super) struct Specialized {
     /// Addresses near those that it uses, so that each takes a short offset from a register.
     pub anchors: Vec<u64>,
     pub words: usize,
+    pub slots: Option<Box<Slots>>,
     pub is_thawed: Arc<AtomicBool>,
     pub notes: Vec<String>,
 }
@@ -68,6 +71,8 @@ struct Specializer<'a> {
     arrivals: FxHashMap<(Context, Block), u32>,
     /// For each load that was copied, what to tell if its result is dispatched on.
     loads: FxHashMap<Value, memory::Unfolded>,
+    /// That of the trace's `invoke`s.
+    personality: Option<Value>,
     /// Counts the accesses to cells, to tell which was the latest.
     clock: u32,
 }
@@ -96,7 +101,7 @@ pub(super) fn specialize(
     let changes = load_word(&mut build, site.live.len(), Type::I64);
     build.jump(first);
     let (subject, context) = (guest.root.clone(), Context::at(start.position));
-    let frame = Frame { subject, inst: site.call, values, context, inlining: None };
+    let frame = Frame { subject, inst: site.call, values, context, slots: 0..0, inlining: None };
     let mut state = State::new(frame, first, func.int(Type::I64, 0));
 
     let (exits, anchors, notes) = Default::default();
@@ -107,7 +112,15 @@ pub(super) fn specialize(
         profile,
         region,
         start,
-        out: Specialized { func, exits, anchors, words, is_thawed: Arc::default(), notes },
+        out: Specialized {
+            func,
+            exits,
+            anchors,
+            words,
+            slots: None,
+            is_thawed: Arc::default(),
+            notes,
+        },
         anchors: Vec::new(),
         changes,
         running: Vec::new(),
@@ -115,6 +128,7 @@ pub(super) fn specialize(
         versions: FxHashMap::default(),
         arrivals: FxHashMap::default(),
         loads: FxHashMap::default(),
+        personality: None,
         clock: 0,
     };
     let position = this.value(&state, root.operands(site.call)[0]);
@@ -162,7 +176,9 @@ impl Specializer<'_> {
             (Op::Select, _) if self.chooses_address(state) => self.fork_at_select(state),
             (op, _) if op.is_division() => self.divide(state),
             (op, _) if op.effects().is_pure() => self.compute(state),
-            (Op::Invoke(..), _) => self.leave(state, Reason::Instruction),
+            (Op::Alloca(..), _) => self.alloca(state),
+            (Op::Invoke(..), _) => self.invoke(state),
+            (Op::Ret, _) => self.leave(state, Reason::Return),
             (op, _) if op.is_terminator() => self.leave(state, Reason::Instruction),
             _ => self.opaque(state),
         })

@@ -1,6 +1,7 @@
 //! What is known at the end of one path through the trace.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -34,6 +35,8 @@ pub(super) struct Frame {
     /// The value of the trace for each of its registers.
     pub values: FxHashMap<Value, Value>,
     pub context: Context,
+    /// Its part of the trace's [slots](super::slots).
+    pub slots: Range<u64>,
     pub inlining: Option<Inlining>,
 }
 

@@ -26,6 +26,16 @@ use crate::{Error, Result};
 
 pub(crate) fn prepare() {}
 
+pub(crate) fn has_signal_handlers() -> bool {
+    false
+}
+
+pub(crate) fn holding_signals<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}
+
+pub(crate) use holding_signals as releasing_signals;
+
 /// The nanoseconds since some moment.
 pub(crate) fn rough_time() -> u64 {
     static START: std::sync::LazyLock<std::time::Instant> =

@@ -16,6 +16,7 @@ mod free_ranges;
 #[cfg_attr(target_arch = "x86_64", path = "glue/x64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "glue/a64.rs")]
 mod glue;
+mod held_signals;
 mod keys;
 mod landing;
 pub(crate) mod long_jump;
@@ -40,6 +41,7 @@ pub(crate) use code::{Code, enable_unwinding, with_code_at};
 #[cfg(target_env = "gnu")]
 pub(crate) use exports::open_for_program;
 pub(super) use fork::NoFork;
+pub(crate) use held_signals::{has_signal_handlers, holding_signals, releasing_signals};
 pub(super) use landing::{SPARE_ROOM, call, call_catching, has_argument_room};
 pub(crate) use landing::{
     call_in_registers, call_with_words, calling_glue, catch, depth, enter, is_inside,

@@ -48,7 +48,7 @@ impl Drop for ProgramState {
     }
 }
 
-/// Runs `program`, and then gives the host its floating-point environment back. Unlike
+/// Runs `program` from the default floating-point environment, and then gives the host its own back. Unlike
 /// [`ProgramState`], this includes what only C uses, such as the x87's.
 pub(crate) fn keeping_float_environment<T>(program: impl FnOnce() -> T) -> T {
     /// Larger than any host's `fenv_t`.
@@ -61,6 +61,7 @@ pub(crate) fn keeping_float_environment<T>(program: impl FnOnce() -> T) -> T {
     // SAFETY: there is room, and what is set is what was got.
     unsafe {
         fegetenv(&raw mut environment);
+        FloatEnvironment::DEFAULT.install();
         let outcome = program();
         fesetenv(&raw const environment);
         outcome

@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::{application, drivers, files, settle_with_files};
-use crate::program::Program;
+use crate::program::{Language, Program};
 use crate::toolchain::{Toolchain, repository};
 use crate::{cache, process};
 
@@ -95,24 +95,34 @@ pub fn random_guests(toolchain: &Toolchain, seeds: &Range<u32>) -> Result<Progra
     })
 }
 
-/// The manual's example.
-pub fn forth(toolchain: &Toolchain) -> Result<Program> {
-    let [source, script] =
-        ["forth.c", "collatz.forth"].map(|it| repository().join("examples").join(it));
-    let program = with_and_without_hints(toolchain, "forth", &[source, script])?;
-    Ok(Program { name: "guests/forth".into(), scripts: vec!["collatz.forth".into()], ..program })
+/// Programs that take no size: the manual's example, and two that put the tracer in awkward places.
+pub const SAMPLE_GUESTS: [&str; 3] = ["guests/forth", "guests/abrupt", "guests/objects"];
+
+pub fn sample_guest(toolchain: &Toolchain, name: &str) -> Result<Program> {
+    let example = |file| repository().join("examples").join(file);
+    let program = match name {
+        "guests/abrupt" => with_and_without_hints(toolchain, &[own("abrupt.c")])?,
+        "guests/objects" => with_and_without_hints(toolchain, &[own("objects.cpp")])?,
+        _ => Program {
+            scripts: vec!["collatz.forth".into()],
+            ..with_and_without_hints(toolchain, &["forth.c", "collatz.forth"].map(example))?
+        },
+    };
+    Ok(Program { name: name.into(), ..program })
 }
 
 fn interpreter(toolchain: &Toolchain, name: &str, header: &str) -> Result<Program> {
     let files = [own(&format!("{name}.c")), own(header), drivers().join("driver.h")];
-    with_and_without_hints(toolchain, name, &files)
+    with_and_without_hints(toolchain, &files)
 }
 
-/// The hints in `NAME.c`, one of the `files`, do nothing unless `IRTOOL` is defined.
-fn with_and_without_hints(toolchain: &Toolchain, name: &str, files: &[PathBuf]) -> Result<Program> {
-    let (source, own_files) = (format!("{name}.c"), [files, &[hints_header()]].concat());
+/// The first of the `files` is the source, whose hints do nothing unless `IRTOOL` is defined.
+fn with_and_without_hints(toolchain: &Toolchain, files: &[PathBuf]) -> Result<Program> {
+    let name = files[0].file_stem().unwrap_or_default().display();
+    let sources = Vec::from_iter(files[0].file_name().map(PathBuf::from));
+    let (language, own_files) = (Language::of(&sources), [files, &[hints_header()]].concat());
     let build = |folder: String, flags| {
-        let program = Program { sources: vec![(&source).into()], flags, ..Program::default() };
+        let program = Program { language, sources: sources.clone(), flags, ..Program::default() };
         settle_with_files(toolchain, &folder, program, &own_files, "")
     };
     let hinted = build(format!("guests/{name}-hinted"), vec!["-DIRTOOL".into()])?;

@@ -21,7 +21,10 @@ pub use arrays::{ARRAY_LOOPS, ArrayLoop};
 use crates::crate_folder;
 pub use exceptions::{exception_test, exception_tests};
 pub use generated::loops;
-pub use guests::{GUESTS, Guest, Interpreter, LUA_TOUR, forth, random_guests, random_guests_name};
+pub use guests::{
+    GUESTS, Guest, Interpreter, LUA_TOUR, SAMPLE_GUESTS, random_guests, random_guests_name,
+    sample_guest,
+};
 pub use libraries::{LIBRARIES, Library, own};
 
 /// Whether a program's timings may guide work on the optimizer.

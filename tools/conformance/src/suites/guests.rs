@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use conformance::catalog::{self, GUESTS, Guest, Interpreter, LUA_TOUR};
+use conformance::catalog::{self, GUESTS, Guest, Interpreter, LUA_TOUR, SAMPLE_GUESTS};
 use conformance::program::Flavour;
 use conformance::toolchain::Toolchain;
 
@@ -30,9 +30,10 @@ pub fn cases(toolchain: &Toolchain, options: &Options) -> Result<Vec<(String, Ca
     let small = matrix(&["O2"], &["auto", "auto@2", "obj"], &engines);
     let mut cases = guest_cases(&small, |guest| !is_lua(guest))?;
 
-    let example = matrix(&["O2"], &["auto"], &["auto", "auto@2", "obj"]);
-    let wanted = Vec::from_iter(Some("guests/forth").filter(|name| example.wants(name)));
-    cases.extend(example.cases(example.judged(&wanted, |_| catalog::forth(toolchain))?));
+    let samples = matrix(&["O2"], &["auto", "auto@2"], &["auto", "auto@1", "auto@2", "obj"]);
+    let names = Vec::from_iter(SAMPLE_GUESTS.into_iter().filter(|name| samples.wants(name)));
+    let programs = samples.judged(&names, |name| catalog::sample_guest(toolchain, name))?;
+    cases.extend(samples.cases(programs));
 
     // A debug build takes ten seconds to interpret one of these.
     let engines = [&["interp"][..], &TRACING].concat();
