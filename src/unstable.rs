@@ -17,7 +17,7 @@ pub use crate::exec::feedback::use_profile;
 #[cfg(feature = "exec")]
 pub use crate::exec::program::fault::{Culprit, culprit};
 #[cfg(feature = "llvm")]
-pub use crate::llvm::import::{Draft, Purpose};
+pub use crate::llvm::import::{Draft, Purpose, Shortcuts};
 pub use crate::parallel::map as map_in_parallel;
 pub use crate::pass::observer::{Observer, Subject};
 pub use crate::pass::plugin::library::with_running_plugin;
@@ -32,13 +32,33 @@ pub fn import_draft(
     text: &str,
     file: &str,
     target: Option<crate::exec::Architecture>,
+    shortcuts: Shortcuts,
 ) -> crate::Result<(Draft, Vec<crate::llvm::Warning>)> {
     let options = crate::exec::CodeOptions { target, ..Default::default() };
     let abi = match target {
         Some(_) => options.machine()?.convention().attribute(),
         None => crate::ir::Attrs::HOST_ABI,
     };
-    crate::llvm::draft(text, file, abi)
+    crate::llvm::draft(text, file, abi, shortcuts)
+}
+
+/// Splits off the first pass, if it only turns slots into registers.
+pub fn split_off_promotion(pipeline: &mut crate::pass::Pipeline) -> crate::pass::Pipeline {
+    pipeline.split_off_first(&["mem2reg", "sroa"])
+}
+
+/// Runs a pipeline as the library does, but neither times nor counts.
+pub fn run_quietly(
+    pipeline: &crate::pass::Pipeline,
+    module: &mut crate::ir::Module,
+    log: &mut dyn std::io::Write,
+) -> crate::Result<()> {
+    pipeline.run_quietly(module, log)
+}
+
+/// Like [`decode`](crate::text::decode), with no copy of what is plain UTF-8.
+pub fn decode_in_place(bytes: &[u8]) -> crate::Result<std::borrow::Cow<'_, str>> {
+    crate::text::decode_in_place(bytes)
 }
 
 /// Whether `symbol` has a section, a visibility or another fact.

@@ -2,6 +2,7 @@
 
 #[cfg(unix)]
 mod bitcode;
+mod large_inputs;
 mod output;
 mod pipeline;
 #[cfg(unix)]

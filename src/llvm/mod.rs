@@ -17,7 +17,7 @@ mod export;
 pub(crate) mod import;
 
 pub use import::Warning;
-use import::{Draft, Purpose};
+use import::{Draft, Purpose, Shortcuts};
 
 use crate::Result;
 use crate::ir::{Attrs, Module, foreign};
@@ -40,15 +40,20 @@ pub fn import(text: &str, file: &str) -> Result<Module> {
 /// # Ok::<(), irtool::Error>(())
 /// ```
 pub fn import_with_warnings(text: &str, file: &str) -> Result<(Module, Vec<Warning>)> {
-    let (draft, mut warnings) = draft(text, file, Attrs::HOST_ABI)?;
+    let (draft, mut warnings) = draft(text, file, Attrs::HOST_ABI, Shortcuts::default())?;
     let (module, left_out) = draft.finish(Purpose::default())?;
     warnings.extend(left_out);
     Ok((module, warnings))
 }
 
 /// The first half of that. Text that names no machine is for the C ABI that has the attribute `assumed`.
-pub(crate) fn draft(text: &str, file: &str, assumed: Attrs) -> Result<(Draft, Vec<Warning>)> {
-    import::import(text, file, assumed).map_err(|error| error.with_source(file, text))
+pub(crate) fn draft(
+    text: &str,
+    file: &str,
+    assumed: Attrs,
+    shortcuts: Shortcuts,
+) -> Result<(Draft, Vec<Warning>)> {
+    import::import(text, file, assumed, shortcuts).map_err(|error| error.with_source(file, text))
 }
 
 /// Verifies a module, in any form, and gives it as text for LLVM 16 or later. A trap becomes `llvm.trap`.

@@ -1,6 +1,7 @@
 //! What the runner does around each pass: bisecting, dumping, timing, verifying, catching panics.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
@@ -86,12 +87,19 @@ impl Stage<'_> {
 pub(super) struct Instruments<'a> {
     pub options: &'a RunOptions,
     pub observer: Option<&'a dyn Observer>,
+    /// Whether passes are timed, and their counters kept. On small functions that takes as long as they do.
+    reports: bool,
     runs: AtomicU64,
 }
 
 impl<'a> Instruments<'a> {
     pub fn new(options: &'a RunOptions) -> Self {
-        Self { options, observer: None, runs: AtomicU64::new(0) }
+        Self { options, observer: None, reports: true, runs: AtomicU64::new(0) }
+    }
+
+    pub fn off() -> Self {
+        static NONE: LazyLock<RunOptions> = LazyLock::new(RunOptions::default);
+        Self { reports: false, ..Self::new(&NONE) }
     }
 
     /// An empty place for what `stage` has to say.
@@ -122,7 +130,9 @@ impl<'a> Instruments<'a> {
         let is_shown = always || before.is_some();
         let outcome = self.observe(stage, unit, action);
         let (output, time) = outcome.map_err(|it| show_rejected(it, stage, is_shown, journal))?;
-        journal.report.add(stage.label, time, &output.counters);
+        if self.reports {
+            journal.report.add(stage.label, time, &output.counters);
+        }
         journal.text.push_str(&output.text);
         journal.replacements += usize::from(output.replaced_function);
         for remark in output.remarks.iter().flatten() {
@@ -155,12 +165,12 @@ impl<'a> Instruments<'a> {
         if let Some(observer) = self.observer {
             observer.before(stage.label, unit.subject());
         }
-        let start = Instant::now();
+        let start = self.reports.then(Instant::now);
         let (what, outcome) = match catch_unwind(AssertUnwindSafe(|| action(unit))) {
             Ok(outcome) => ("failed", outcome),
             Err(payload) => ("panicked", Err(Error::from_panic(&*payload))),
         };
-        let time = start.elapsed();
+        let time = start.map(|it| it.elapsed()).unwrap_or_default();
         if let Some(observer) = self.observer {
             observer.after(stage.label, unit.subject(), outcome.as_ref().map(|_| time));
         }

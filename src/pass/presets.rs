@@ -33,7 +33,7 @@ pub(super) fn default_pipeline(level: &str) -> Option<[&'static str; 5]> {
         "O0" => Some([""; 5]),
         "O1" => Some(["sroa,fold,libcalls,simplifycfg<no-thread>", "cse", "", "dce", ""]),
         "O2" | "O3" | "Os" | "Oz" => Some([
-            "globaldce,prune-eh,sroa,fold,libcalls,simplifycfg<no-thread;no-select>",
+            "sroa,globaldce,prune-eh,fold,libcalls,simplifycfg<no-thread;no-select>",
             // With `-run`, what follows `switch-tables` is done only for the functions that run.
             "inline,globaldce,ipconst,infer-effects,switch-tables,sroa,fold,libcalls,cse,correlate,simplifycfg,move-elim,fold",
             "loop-rotate,unroll,licm,promote-scalars,load-elim,copy-prop,correlate,loop-unswitch,simplifycfg<no-thread>",

@@ -42,8 +42,21 @@ impl Pipeline {
         options: &RunOptions,
         log: &mut dyn Write,
     ) -> Result<Report> {
-        let mut runner =
-            Runner { instruments: Instruments::new(options), report: Report::default(), log };
+        self.run_under(Instruments::new(options), module, log)
+    }
+
+    pub(crate) fn run_quietly(&self, module: &mut Module, log: &mut dyn Write) -> Result<()> {
+        self.run_under(Instruments::off(), module, log).map(drop)
+    }
+
+    fn run_under(
+        &self,
+        instruments: Instruments,
+        module: &mut Module,
+        log: &mut dyn Write,
+    ) -> Result<Report> {
+        let options = instruments.options;
+        let mut runner = Runner { instruments, report: Report::default(), log };
         runner.steps(&self.steps, module)?;
         if !self.is_empty() && !options.verify_each {
             module.verify().map_err(|error| {
@@ -59,8 +72,7 @@ impl Pipeline {
     /// For built-in passes on a module that has only some of its bodies.
     #[cfg(feature = "exec")]
     pub(crate) fn run_unverified(&self, module: &mut Module) -> Result<()> {
-        let options = RunOptions::default();
-        let (instruments, log) = (Instruments::new(&options), &mut std::io::sink());
+        let (instruments, log) = (Instruments::off(), &mut std::io::sink());
         Runner { instruments, report: Report::default(), log }.steps(&self.steps, module)
     }
 
@@ -68,9 +80,9 @@ impl Pipeline {
     /// they print goes to standard error, and the result is not verified.
     pub fn run_on_function(&self, func: &mut Function, symbols: &Symbols) -> Result<()> {
         self.require_local()?;
-        let (options, mut journal) = (RunOptions::default(), Journal::default());
+        let mut journal = Journal::default();
         let outcome =
-            Segment::new(&Instruments::new(&options), symbols).run(&self.steps, func, &mut journal);
+            Segment::new(&Instruments::off(), symbols).run(&self.steps, func, &mut journal);
         _ = std::io::stderr().write_all(journal.text.as_bytes());
         outcome
     }

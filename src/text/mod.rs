@@ -29,6 +29,7 @@ mod syntax;
 mod tokens;
 
 pub use decode::decode;
+pub(crate) use decode::decode_in_place;
 pub use dot::write_dot;
 pub use json::{parse_json, write_json};
 pub(crate) use parts::{assemble_signature, mode_of, with_mode};

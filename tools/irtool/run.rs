@@ -98,7 +98,7 @@ impl Options {
         given.into_iter().find_map(|(name, is_given)| (is_given && !self.wanted()).then_some(name))
     }
 
-    fn profiles(&self) -> bool {
+    pub fn profiles(&self) -> bool {
         self.profile || self.profile_json.is_some()
     }
 

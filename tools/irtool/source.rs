@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read};
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use crate::failure::Failure;
@@ -46,6 +47,20 @@ pub fn read_bytes(path: Option<&Path>) -> Result<Vec<u8>, Failure> {
         None => read_all(io::stdin(), 0),
     };
     bytes.map_err(|error| Failure::io(path.unwrap_or("<stdin>".as_ref()), error))
+}
+
+/// The same for an input, which is mapped if it is large. To copy it would take a tenth of the time to read it.
+#[expect(unsafe_code, reason = "the standard library maps no file")]
+pub fn map_bytes(path: Option<&Path>) -> Result<Box<dyn Deref<Target = [u8]>>, Failure> {
+    const LARGE: u64 = 1 << 20;
+    let is_large =
+        |path: &&Path| path.metadata().is_ok_and(|it| (LARGE..=MAX_BYTES).contains(&it.len()));
+    // SAFETY: as any compiler does, this trusts that nobody writes its input meanwhile.
+    let map = |path| File::open(path).and_then(|file| unsafe { memmap2::Mmap::map(&file) }).ok();
+    Ok(match path.filter(is_large).and_then(map) {
+        Some(mapped) => Box::new(mapped),
+        None => Box::new(read_bytes(path)?),
+    })
 }
 
 fn read_all(stream: impl Read, known_size: u64) -> io::Result<Vec<u8>> {

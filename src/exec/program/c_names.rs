@@ -1,5 +1,8 @@
 //! What an engine must expect of a program that calls certain C functions.
 
+use super::resolve::Uses;
+use crate::ir::{Function, Module};
+
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Habits {
     /// The child of a fork would wait for ever for a helper thread.
@@ -13,11 +16,25 @@ impl Habits {
     /// Notes that the program uses the C function `name`.
     pub fn note(&mut self, name: &str) {
         self.may_fork |=
-            matches!(name, "fork" | "vfork" | "_Fork" | "forkpty" | "daemon" | "clone" | "syscall");
+            matches!(name, "fork" | "vfork" | "_Fork" | "forkpty" | "daemon" | "clone");
         // The stand-ins for these two tell when that comes true.
         self.is_called_anywhere |= calls_anywhere(name) && !matches!(name, "sigaction" | "signal");
         self.may_switch_stacks |= switches_stacks(name) || name == "clone";
     }
+}
+
+/// Whether `module` may make a process by way of `syscall`. Rust's `std` has that in every program, for its locks.
+pub(super) fn forks_by_number(module: &Module, uses: &Uses) -> bool {
+    /// Those of `clone`, `fork`, `vfork` and `clone3`, on either target.
+    const FORKING: [i64; 5] = [56, 57, 58, 220, 435];
+    let symbols = module.symbols();
+    let Some(syscall) = symbols.find("syscall") else { return false };
+    let forks = |_, func: &Function| {
+        let mut calls = func.insts().filter(|&it| func.callee(it, symbols) == Some(syscall));
+        let number = |call| func.as_int(*func.call_args(call).first()?);
+        calls.any(|call| number(call).is_none_or(|it| FORKING.contains(&it))).then_some(())
+    };
+    uses.taken.contains(syscall) || module.search(forks).next().is_some()
 }
 
 /// What a program does by calling the C function `name`, if only machine code can do that.
@@ -52,7 +69,10 @@ fn switches_stacks(name: &str) -> bool {
 pub(super) fn is_special(name: &str) -> bool {
     let mut habits = Habits::default();
     habits.note(name);
-    habits != Habits::default() || calls_anywhere(name) || needs_machine_code(name).is_some()
+    habits != Habits::default()
+        || name == "syscall"
+        || calls_anywhere(name)
+        || needs_machine_code(name).is_some()
 }
 
 /// A process's C library uses the program's own definitions of some names. An engine's cannot, since it

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 
 use super::assembly::Assembly;
 use super::body::Internals;
+use super::c_names::forks_by_number;
 use super::c_names::unwinds;
 use super::layout::{Incoming, place_aliases, place_globals, reserve_stubs};
 use super::resolve::{Resolution, Uses, check_shared_definitions, needs_native};
@@ -52,6 +53,7 @@ impl Program {
         module.detach_weak_targets(|_| true);
         let mut uses = system::aside(|| Uses::of(&module));
         let mut assembly = system::aside(|| Assembly::new(&module, &mut uses))?;
+        let forks = system::aside(|| forks_by_number(&module, &uses));
         let size = module.functions().map(|(_, func)| func.value_bound()).sum();
         // SAFETY: a program is only ever used where its dispatcher keeps it.
         unsafe { system::register(&self.process) };
@@ -66,6 +68,7 @@ impl Program {
             let is_native = needs_native(self.kind(), &module, imports.clone())?;
             check_shared_definitions(&module, imports.clone(), &tables.libraries)?;
             let mut habits = tables.habits;
+            habits.may_fork |= forks;
             let catches = module.functions().any(|(_, func)| func.personality().is_some());
             if catches || imports.clone().any(|declared| unwinds(declared.name())) {
                 system::enable_unwinding();

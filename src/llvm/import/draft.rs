@@ -13,6 +13,9 @@ use crate::{Error, Result};
 const MAX_KINDS: usize = 100;
 const MAX_PLACES: usize = 20;
 
+/// With these, a program may find its own symbols by name.
+pub(super) const LOOKUPS: [&str; 4] = ["dlopen", "dlmopen", "dlsym", "dlvsym"];
+
 /// A module that may hold stand-ins for definitions that have no lowering.
 pub struct Draft {
     pub(super) module: Module,
@@ -111,7 +114,7 @@ impl Draft {
         self.spread(select(&|it| is_promised(it) && is_standard(it.name())), &mut roots);
 
         let is_reached = |name: &&str| symbols.find(name).is_some_and(|it| roots[it].is_some());
-        let looks_up = ["dlopen", "dlmopen", "dlsym", "dlvsym"].iter().any(is_reached);
+        let looks_up = LOOKUPS.iter().any(is_reached);
         let is_open = |it: &Declaration| {
             let is_exported = it.visibility() != Some(Visibility::Hidden);
             purpose.is_kept || is_exported && (purpose.has_libraries || looks_up)

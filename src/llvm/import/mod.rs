@@ -28,6 +28,7 @@ mod no_builtin;
 mod nodes;
 mod outline;
 mod placement;
+mod reachable;
 mod refuse;
 mod rust;
 mod stand_in;
@@ -41,8 +42,10 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Attrs, Extension, IdSet, Linkage, Module, Position, Signature, Symbol};
-use crate::{Result, parallel};
+use crate::ir::{
+    Attrs, Extension, Function, IdSet, Linkage, Module, Op, Position, Signature, Symbol, Symbols,
+};
+use crate::{Error, Result, parallel};
 use body::Lowered;
 use cursor::Cursor;
 pub use draft::{Draft, Purpose};
@@ -53,6 +56,18 @@ use stand_in::Refused;
 use target::Target;
 use type_table::TypeTable;
 pub use warnings::Warning;
+
+/// Edits a body, whose module has these symbols so far.
+pub type Prepare<'a> = &'a (dyn Fn(&mut Function, &Symbols) -> Result<()> + Sync);
+
+/// What spares work on an input that is linked with no other.
+#[derive(Clone, Copy, Default)]
+pub struct Shortcuts<'a> {
+    /// In a large input, a body that this cannot lead to is not read. A trap takes its place.
+    pub only_for: Option<Purpose<'a>>,
+    /// Gets each body as soon as it is read, while it is in the cache.
+    pub prepare: Option<Prepare<'a>>,
+}
 
 /// All that a function body can refer to.
 struct Unit<'t> {
@@ -90,6 +105,7 @@ pub(super) fn import<'t>(
     text: &'t str,
     file: &'t str,
     assumed_abi: Attrs,
+    shortcuts: Shortcuts,
 ) -> Result<(Draft, Vec<Warning>)> {
     let start = Cursor::new(text, file);
     if is_bitcode(text) {
@@ -145,7 +161,11 @@ pub(super) fn import<'t>(
     let aliases = alias::resolve(&globals, &mut unit, &mut module)?;
     initializer::define_globals(&globals, &mut unit, &mut module)?;
     annotations::annotate_symbols(&globals, &unit, &mut module);
-    let mut refused = define_functions(&functions, &unit, &mut module)?;
+    if let Some(purpose) = shortcuts.only_for.filter(|_| text.len() >= reachable::LEAST_SIZE) {
+        let reached = reachable::find(text, &functions, &globals, &unit, &module, purpose);
+        define_as_traps(&mut functions, &reached, &mut module)?;
+    }
+    let mut refused = define_functions(&functions, &unit, shortcuts.prepare, &mut module)?;
     ifunc::define(&globals, &unit, &mut module)?;
     refused.append(&mut unit.refused);
     let refusals = stand_in::define(refused, &unit, text, &mut module)?;
@@ -218,17 +238,44 @@ fn declare_function<'t>(
     Ok(header.body.is_some().then_some((symbol, header)))
 }
 
+/// Takes those that are not `reached` out of the `functions`.
+fn define_as_traps(
+    functions: &mut Vec<(Symbol, Box<FunctionHeader>)>,
+    reached: &IdSet<Symbol>,
+    module: &mut Module,
+) -> Result<()> {
+    // One whose convention is refused has no signature, and gets a stand-in.
+    let has_signature = |symbol| module.symbols()[symbol].signature().is_some();
+    let spared: Vec<_> =
+        functions.extract_if(.., |it| !reached.contains(it.0) && has_signature(it.0)).collect();
+    for (symbol, _) in spared {
+        let declared = &module.symbols()[symbol];
+        let mut func =
+            Function::new(declared.name(), declared.signature().cloned().unwrap_or_default());
+        func.append(func.entry()).effect(Op::Unreachable, &[]);
+        module.define_function(func)?;
+    }
+    Ok(())
+}
+
 /// Gives those that have no lowering.
 fn define_functions<'t>(
     functions: &[(Symbol, Box<FunctionHeader<'t>>)],
     unit: &Unit,
+    prepare: Option<Prepare>,
     module: &mut Module,
 ) -> Result<Vec<Refused<'t>>> {
     let mut pending: Vec<_> = functions.iter().collect();
     let mut refused = Vec::new();
     while !pending.is_empty() {
         let lower = |(symbol, header): &(Symbol, Box<_>)| {
-            body::lower(module.symbols()[*symbol].name(), header, unit, module.symbols())
+            let symbols = module.symbols();
+            let mut lowered = body::lower(symbols[*symbol].name(), header, unit, symbols)?;
+            if let (Lowered::Done(func, _), Some(prepare)) = (&mut lowered, prepare) {
+                prepare(func, symbols)?;
+                func.compact();
+            }
+            Ok::<_, Error>(lowered)
         };
         let results = parallel::map(pending.clone(), |(_, header)| header.estimated_size(), lower);
         let mut missing = Vec::new();
@@ -299,6 +346,10 @@ impl<'t> Unit<'t> {
             true => Err(name.error(format!("`{}` is defined twice", name.spelling()))),
             false => Ok(name.name()),
         }
+    }
+
+    fn symbol(&self, name: &str) -> Option<Symbol> {
+        self.addresses.get(name).map(|&(symbol, _)| symbol)
     }
 
     /// What the `@name` at `cursor` stands for.

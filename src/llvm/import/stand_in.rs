@@ -14,7 +14,7 @@ use crate::{Error, Result};
 pub(super) struct Refused<'t> {
     symbol: Symbol,
     /// At its name. Its text ends where the definition does.
-    name: Cursor<'t>,
+    pub name: Cursor<'t>,
     errors: Vec<Error>,
     /// The body of a function whose header is refused, in which to look for more.
     unread_body: Option<Cursor<'t>>,
@@ -121,7 +121,7 @@ fn named_symbols(mut cursor: Cursor, unit: &Unit) -> Vec<Symbol> {
     let mut named = Vec::new();
     while cursor.token != Token::End {
         cursor = find(cursor.next(), |it| it.token == Token::Global);
-        named.extend(unit.addresses.get(&*cursor.name()).map(|&(symbol, _)| symbol));
+        named.extend(unit.symbol(&cursor.name()));
     }
     named.sort_unstable();
     named.dedup();

@@ -184,7 +184,7 @@ fn import(
     target: Architecture,
 ) -> irtool::Result<(Module, Vec<String>)> {
     let name = format!("{}.ll", source.display());
-    let (draft, warnings) = unstable::import_draft(&text, &name, Some(target))?;
+    let (draft, warnings) = unstable::import_draft(&text, &name, Some(target), Default::default())?;
     let (module, _) = draft.finish(Purpose { entry: None, is_kept: true, has_libraries: false })?;
     Ok((module, warnings.iter().map(|warning| warning.message().to_owned()).collect()))
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use irtool::exec::Architecture;
 use irtool::ir::Module;
-use irtool::unstable::{Draft, Purpose};
+use irtool::unstable::{Draft, Purpose, Shortcuts};
 use irtool::{Error, llvm, text};
 
 use super::{Format, bitcode, mistaken, remark};
@@ -22,11 +22,21 @@ pub fn read(
     target: Option<Architecture>,
     purpose: Purpose,
 ) -> Result<(Module, Format), Failure> {
+    read_with(paths, target, purpose, Shortcuts::default())
+}
+
+/// The same, with `shortcuts` for the first if it is LLVM IR.
+pub fn read_with(
+    paths: &[PathBuf],
+    target: Option<Architecture>,
+    purpose: Purpose,
+    shortcuts: Shortcuts,
+) -> Result<(Module, Format), Failure> {
     let mut warned = HashSet::new();
-    let (mut draft, language) = read_one(first(paths), target, &mut warned)?;
+    let (mut draft, language) = read_one(first(paths), target, shortcuts, &mut warned)?;
     for path in paths.iter().skip(1) {
         draft
-            .link(read_one(path, target, &mut warned)?.0)
+            .link(read_one(path, target, Shortcuts::default(), &mut warned)?.0)
             .map_err(|error| show_line(error, paths))?;
     }
     let (module, left_out) = draft.finish(purpose).map_err(|error| show_line(error, paths))?;
@@ -57,23 +67,23 @@ pub fn show_line(error: Error, paths: &[PathBuf]) -> Error {
 fn read_one(
     path: &Path,
     target: Option<Architecture>,
+    shortcuts: Shortcuts,
     warned: &mut HashSet<String>,
 ) -> Result<(Draft, Format), Failure> {
     let file = name(path);
-    let shown = Path::new(&*file);
-    let mut bytes = source::read_bytes((path != Path::new(STANDARD_INPUT)).then_some(path))?;
+    let mut bytes = source::map_bytes((path != Path::new(STANDARD_INPUT)).then_some(path))?;
     let refuse = |error: Error| Failure::Failed(format!("{file}: {error}\n"));
     if bitcode::is_bitcode(&bytes) {
-        bytes = bitcode::disassemble(&bytes, &file).map_err(refuse)?;
+        bytes = Box::new(bitcode::disassemble(&bytes, &file).map_err(refuse)?);
     }
     if let Some(error) = mistaken::by_magic_number(&bytes, &file) {
         return Err(refuse(error));
     }
-    let text = source::decode(shown, bytes)?;
+    let text = irtool::unstable::decode_in_place(&bytes).map_err(refuse)?;
     let language = language_of(&text);
     let draft = match language {
         Format::Json => text::parse_json(&text, &file).map(Draft::from),
-        Format::Llvm => import(&text, &file, target, warned),
+        Format::Llvm => import(&text, &file, target, shortcuts, warned),
         _ => text::parse(&text, &file).map(Draft::from),
     };
     let explain = |error: Error| match mistaken::by_content(&text, &file) {
@@ -88,9 +98,10 @@ fn import(
     text: &str,
     file: &str,
     target: Option<Architecture>,
+    shortcuts: Shortcuts,
     warned: &mut HashSet<String>,
 ) -> irtool::Result<Draft> {
-    let (draft, warnings) = irtool::unstable::import_draft(text, file, target)?;
+    let (draft, warnings) = irtool::unstable::import_draft(text, file, target, shortcuts)?;
     for warning in warnings.iter().filter(|it| warned.insert(it.message().to_owned())) {
         remark(&format!("{warning}\n"));
     }

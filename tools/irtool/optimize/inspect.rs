@@ -39,6 +39,10 @@ impl Inspect {
         self.check_each
     }
 
+    pub fn is_off(&self) -> bool {
+        !self.check_each && !self.prove && !self.reports()
+    }
+
     pub fn reports(&self) -> bool {
         self.report.is_some()
     }

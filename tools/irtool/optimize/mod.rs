@@ -10,6 +10,7 @@ mod options;
 mod output;
 mod passes;
 mod profile;
+mod shortcuts;
 pub mod tables;
 mod watch;
 
@@ -20,7 +21,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use irtool::pass::{PassInfo, Pipeline};
+use irtool::pass::{PassInfo, Pipeline, Report};
 
 use crate::failure::Failure;
 use crate::run::Job;
@@ -76,8 +77,7 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
     let profile = options.profile_use.as_deref().map(Profile::read).transpose()?;
 
     let start = Instant::now();
-    let (module, language) =
-        input::read(&options.inputs, options.machine.target, options.purpose())?;
+    let (module, language) = shortcuts::read(options, &mut pipeline)?;
     options.check_forgotten_input(&module)?;
     // The process is about to end, which frees a large module far sooner than dropping it does.
     let mut module = ManuallyDrop::new(module);
@@ -103,9 +103,14 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
         false => Pipeline::default(),
     };
     let start = Instant::now();
-    let report = pipeline
-        .run_with(&mut module, &options.watch.run_options(&pipeline), &mut Remarks)
-        .map_err(|error| input::show_line(error, &options.inputs))?;
+    let report = match options.watch.is_off() {
+        true => irtool::unstable::run_quietly(&pipeline, &mut module, &mut Remarks)
+            .map(|()| Report::default()),
+        false => {
+            pipeline.run_with(&mut module, &options.watch.run_options(&pipeline), &mut Remarks)
+        }
+    };
+    let report = report.map_err(|error| input::show_line(error, &options.inputs))?;
     profile.map(|it| it.apply(&mut module)).transpose()?;
     phases.push(("passes", start.elapsed()));
     if let Some(entry) = entry {
@@ -146,13 +151,16 @@ pub fn start_threads(count: NonZeroUsize) -> Result<(), Failure> {
 fn defer(pipeline: &mut Pipeline) -> Pipeline {
     let mut head = pipeline.clone();
     let tail = head.split_off_function_passes();
-    let is_silent =
-        |pass: &PassInfo| pass.plugin().is_none() && !matches!(pass.name(), "print" | "verify");
     if !tail.passes().all(is_silent) {
         return Pipeline::default();
     }
     *pipeline = head;
     tail
+}
+
+fn is_silent(pass: &PassInfo) -> bool {
+    let name = pass.name();
+    pass.plugin().is_none() && !matches!(name, "print" | "verify") && !name.starts_with("exec")
 }
 
 /// Whether two paths name one file, which need not exist.

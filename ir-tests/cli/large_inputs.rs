@@ -1,0 +1,81 @@
+//! The bodies of a large input that nothing can reach are not read.
+
+use crate::support::{Folder, assert_contains};
+
+/// Each function that `main` needs is reached in another way.
+const REACHED: &str = r#"
+@table = internal constant [1 x ptr] [ptr @"by table"]
+@count = internal global i32 0
+@other_name = internal alias i32 (), ptr @by_alias
+@llvm.global_ctors = appending global [1 x { i32, ptr, ptr }] [{ i32, ptr, ptr } { i32 65535, ptr @start, ptr null }]
+define internal void @start() {
+  store i32 1, ptr @count
+  ret void
+}
+define internal i32 @"by table"() {
+  ret i32 2
+}
+define internal i32 @by_alias() {
+  ret i32 4
+}
+define i32 @exported() noinline {
+  ret i32 8
+}
+define i32 @main() {
+  %slot = alloca i32
+  %first = load i32, ptr @count
+  store i32 %first, ptr %slot
+  %callee = load volatile ptr, ptr @table
+  %second = call i32 %callee()
+  %third = call i32 @other_name()
+  %fourth = call i32 @exported()
+  %kept = load i32, ptr %slot
+  %low = add i32 %kept, %second
+  %high = add i32 %third, %fourth
+  %sum = add i32 %low, %high
+  ret i32 %sum
+}
+"#;
+
+fn with_file(more: &str) -> Folder {
+    let padding = format!(";{}\n", "-".repeat(1023)).repeat(1024);
+    Folder::with(&[("large.ll", &format!("{padding}{REACHED}{more}"))])
+}
+
+fn malformed(linkage: &str) -> String {
+    format!("define {linkage} i32 @unused() {{\n  ret i32 %nothing\n}}\n")
+}
+
+#[test]
+fn an_unreached_body_is_read_only_if_the_result_or_the_user_could_see_it() {
+    let (internal, exported) = (with_file(&malformed("internal")), with_file(&malformed("")));
+    for folder in [&internal, &exported] {
+        folder.run("large.ll -O2 -run", 15);
+        folder.run("large.ll -run -engine=interp", 15);
+        for options in ["-disable-output", "-passes=mem2reg", "-O2 -run -verify-each"] {
+            assert_contains(&folder.run(&format!("large.ll {options}"), 1), "`%nothing` is not");
+        }
+    }
+    assert!(!internal.run("large.ll -O2", 0).contains("unused"));
+    assert_contains(&exported.run("large.ll -O2", 1), "`%nothing` is not defined");
+}
+
+#[test]
+fn what_assembly_or_a_lookup_may_name_is_read() {
+    let by_assembly = r#"module asm "call\09unused""#;
+    let by_lookup = "declare ptr @dlsym(ptr, ptr)\n@find = global ptr @dlsym, section \"kept\"";
+    for way in [by_assembly, by_lookup] {
+        let folder = with_file(&format!("{way}\n{}", malformed("")));
+        assert_contains(&folder.run("large.ll -O2 -run", 1), "`%nothing` is not defined");
+    }
+}
+
+#[test]
+fn the_output_is_the_same_as_when_all_is_read() {
+    let folder =
+        with_file("define internal i32 @unused() {\n  %x = call i32 @by_alias()\n  ret i32 %x\n}");
+    for passes in ["-O2", "-passes=mem2reg,cse"] {
+        let output = |more| folder.run(&format!("large.ll -emit=ir {passes} {more}"), 0);
+        assert_eq!(output(""), output("-verify-each"));
+    }
+}
