@@ -1,4 +1,4 @@
-//! irtool as an optimizer and an ahead-of-time compiler, against `opt` and clang.
+//! irtool as an optimizer and an ahead-of-time compiler, against `opt`, `llc` and clang.
 
 use std::path::Path;
 use std::process::Command;
@@ -38,7 +38,7 @@ pub fn text(bench: &Bench, tally: &mut Tally) {
         process::succeed(clang.arg(repository().join("tools/bench/model/small.c")))?;
         Ok(optimizers(bench, &raw, &raw))
     });
-    summarize("SQLite", &large, Some("at most 1/4, in no more memory"));
+    summarize("SQLite", &large, Some("at most 1/8, in no more memory"));
     summarize("The small file", small.as_slice(), Some("at most 1/8"));
 }
 
@@ -54,21 +54,30 @@ fn optimizers(bench: &Bench, our_input: &Path, their_input: &Path) -> [Entrant; 
 }
 
 pub fn compile_time(bench: &Bench, tally: &mut Tally) {
+    against_compiler(bench, tally, "O2", ["clang", "-O2", "-c"], "at most 1/45");
+}
+
+pub fn unoptimized_compile_time(bench: &Bench, tally: &mut Tally) {
+    against_compiler(bench, tally, "O0", ["llc", "-O0", "-filetype=obj"], "at most 1/6");
+}
+
+/// `peer` is one of LLVM's tools, with the options by which it makes an object.
+fn against_compiler(bench: &Bench, tally: &mut Tally, level: &str, peer: [&str; 3], goal: &str) {
+    let measure = format!("The time of -{level} -emit=obj, against {}", peer.join(" "));
     for (group, label) in groups(bench) {
-        let title =
-            format!("The time of -O2 -emit=obj, against clang -O2 -c on the same IR: {label}");
-        let mut table = Table::of_ratios(bench, tally, &title, ["irtool", "clang"]);
-        let row = |name: &str| table.versus(name, || compilers(bench, name));
-        Ratios::measure(group, &REAL, row).summarize_all(Some("at most 1/25"));
+        let title = format!("{measure} on the same IR: {label}");
+        let mut table = Table::of_ratios(bench, tally, &title, ["irtool", peer[0]]);
+        let row = |name: &str| table.versus(name, || compilers(bench, name, level, peer));
+        Ratios::measure(group, &REAL, row).summarize_all(Some(goal));
     }
 }
 
-fn compilers(bench: &Bench, name: &str) -> Result<[Entrant; 2]> {
+fn compilers(bench: &Bench, name: &str, level: &str, peer: [&str; 3]) -> Result<[Entrant; 2]> {
     let raw = catalog::program(&bench.toolchain, name)?.llvm_ir(&bench.toolchain, Flavour::Raw)?;
     let object = bench.scratch.path().join("compiled.o");
-    let mut clang = bench.toolchain.llvm("clang");
-    clang.args(["-O2", "-c", "-o"]).arg(&object).arg(&raw);
-    Ok([emit_object(bench, &raw, "O2", &object), clang].map(|command| Entrant::new(command, "")))
+    let mut theirs = bench.toolchain.llvm(peer[0]);
+    theirs.args(&peer[1..]).arg("-o").arg(&object).arg(&raw);
+    Ok([emit_object(bench, &raw, level, &object), theirs].map(|command| Entrant::new(command, "")))
 }
 
 pub fn object_run_time(bench: &Bench, tally: &mut Tally) {

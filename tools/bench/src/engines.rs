@@ -6,7 +6,7 @@ use anyhow::Result;
 use conformance::catalog::{APPLICATIONS, KERNELS};
 use conformance::toolchain::repository;
 
-use crate::programs::{Kind, REAL, Ratios, groups};
+use crate::programs::{REAL, Ratios, groups};
 use crate::race::{Entrant, Timing, race};
 use crate::table::{Table, Tally, ratio_text, summarize};
 use crate::{Bench, Subject};
@@ -14,7 +14,6 @@ use crate::{Bench, Subject};
 const MODEL_BOUND: u64 = 4999;
 
 pub fn jit(bench: &Bench, tally: &mut Tally) {
-    let goal = |kind| (kind == Kind::C).then_some("at most 1.7x, and 2x for zlib");
     for (group, label) in groups(bench) {
         let title = format!("{}: {label}", whole_process("-O2 -jit"));
         let mut table = Table::of_ratios(bench, tally, &title, ["-O2 -jit", "clang"]);
@@ -24,7 +23,7 @@ pub fn jit(bench: &Bench, tally: &mut Tally) {
                 Ok([subject.in_engine("O2", "auto"), subject.reference()?])
             })
         };
-        Ratios::measure(group, &REAL, row).summarize_each(goal);
+        Ratios::measure(group, &REAL, row).summarize_all(Some("at most 1.3x, and none above 1.7x"));
     }
 }
 

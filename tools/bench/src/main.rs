@@ -26,7 +26,7 @@ use regex::Regex;
 
 use race::Entrant;
 
-/// Time irtool in turn with clang, opt, lli and LuaJIT
+/// Time irtool in turn with clang, opt, llc, lli and LuaJIT
 #[derive(Parser)]
 #[command(name = "bench", after_help = EXAMPLES)]
 struct Options {
@@ -64,7 +64,9 @@ enum Measure {
     Text,
     /// The time to compile an object, against clang
     Compile,
-    /// The run time of that object, against clang's binary
+    /// The same without optimizing, against llc
+    Unoptimized,
+    /// The run time of the optimized object, against clang's binary
     Object,
     /// The whole process of -O2 -jit, against the run of clang's binary
     Jit,
@@ -120,6 +122,7 @@ fn run(options: Options) -> Result<bool> {
             let print = match table {
                 Measure::Text => compile::text,
                 Measure::Compile => compile::compile_time,
+                Measure::Unoptimized => compile::unoptimized_compile_time,
                 Measure::Object => compile::object_run_time,
                 Measure::Jit => engines::jit,
                 Measure::Long => long::against_clang,

@@ -19,7 +19,7 @@ pub fn against_built_in(bench: &Bench, tally: &mut Tally) {
     let mut table = Table::of_ratios(bench, tally, title, ["plugin", "built in"]);
     let row = |name| table.versus(name, || entrants(bench, name));
     let ratios: Vec<_> = APPLICATIONS.into_iter().filter_map(row).collect();
-    summarize("The plugin", &ratios, Some("at most 2"));
+    summarize("The plugin", &ratios, Some("at most 1.2x"));
 }
 
 /// Both must print what the built-in pass does.
