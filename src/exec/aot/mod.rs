@@ -87,9 +87,15 @@ fn each_function<T: Send>(
 /// The name by which the linker knows a symbol. One of the module's own must not hide a helper's, or the linker's.
 fn link_name(declared: &Declaration) -> String {
     let hides = |helper: &Helper| helper.c_name() == Some(declared.name());
-    let is_taken = Helper::ALL.iter().any(hides) || declared.name() == "_GLOBAL_OFFSET_TABLE_";
-    let suffix = if is_taken && declared.linkage() == Linkage::Internal { ".internal" } else { "" };
-    declared.name().replace('\0', "$0$") + suffix
+    let is_taken = || Helper::ALL.iter().any(hides) || declared.name() == "_GLOBAL_OFFSET_TABLE_";
+    let suffix =
+        if declared.linkage() == Linkage::Internal && is_taken() { ".internal" } else { "" };
+    without_zeros(declared.name()) + suffix
+}
+
+/// A zero would end a string in an object.
+fn without_zeros(text: &str) -> String {
+    if text.contains('\0') { text.replace('\0', "$0$") } else { text.to_owned() }
 }
 
 /// Of a function or global.
