@@ -4,10 +4,11 @@
 //! pointer at the call.
 
 use gimli::write::{
-    Address, CallFrameInstruction, CommonInformationEntry, FrameDescriptionEntry, FrameTable,
+    Address, CallFrameInstruction, CieId, CommonInformationEntry, FrameDescriptionEntry, FrameTable,
 };
 use gimli::{DwEhPe, Encoding, Format, Register};
 use regalloc2::PReg;
+use rustc_hash::FxHashMap;
 
 /// What DWARF says about a target.
 #[derive(Clone, Copy)]
@@ -50,7 +51,7 @@ impl Cfi {
 
     /// The rows as changes, each to the one before.
     pub fn instructions(&self, dwarf: Dwarf) -> Vec<(u32, CallFrameInstruction)> {
-        let mut list = Vec::new();
+        let mut list = Vec::with_capacity(2 * self.rows.len());
         let mut before = dwarf.entry;
         for &(at, row) in &self.rows {
             let mut add = |instruction| list.push((at, instruction));
@@ -87,15 +88,20 @@ pub(crate) struct EhFrame {
     dwarf: Dwarf,
     /// How addresses are written.
     pointers: DwEhPe,
+    /// The common entry for each personality.
+    commons: FxHashMap<Option<Address>, CieId>,
 }
 
 impl EhFrame {
     pub fn new(dwarf: Dwarf, pointers: DwEhPe) -> Self {
-        Self { table: FrameTable::default(), dwarf, pointers }
+        Self { table: FrameTable::default(), dwarf, pointers, commons: FxHashMap::default() }
     }
 
     pub fn add(&mut self, Described { cfi, start, len, handlers }: Described) {
-        let common = self.table.add_cie(self.common(handlers.map(|(personality, _)| personality)));
+        let personality = handlers.map(|(personality, _)| personality);
+        let known = self.commons.get(&personality).copied();
+        let common = known.unwrap_or_else(|| self.table.add_cie(self.common(personality)));
+        self.commons.insert(personality, common);
         let mut entry = FrameDescriptionEntry::new(start, len);
         entry.lsda = handlers.map(|(_, table)| table);
         for (at, instruction) in cfi.instructions(self.dwarf) {
