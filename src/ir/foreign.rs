@@ -123,7 +123,11 @@ fn check_pointers(
         }
         _ => Ok(()),
     };
+    let any_differs = module.symbols().iter().any(|(_, declared)| differs(declared.attrs()));
     let check_body = |func: &Function| {
+        if !any_differs && !func.names_signatures() {
+            return Ok(());
+        }
         for inst in func.insts() {
             let (op, operands) = func.view(inst);
             let is_indirect = op.signature().is_some();

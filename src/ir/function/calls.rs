@@ -11,6 +11,12 @@ impl Function {
         &self.call_signatures[id.index()]
     }
 
+    /// Whether there may be a call whose callee is an operand.
+    #[cfg(any(feature = "exec", feature = "llvm"))]
+    pub(crate) fn names_signatures(&self) -> bool {
+        !self.call_signatures.is_empty()
+    }
+
     /// The function that `inst` calls directly: by its name, and with its declared signature.
     #[inline]
     pub fn callee(&self, inst: Inst, symbols: &Symbols) -> Option<Symbol> {
