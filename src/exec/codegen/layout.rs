@@ -43,6 +43,7 @@ impl Layout {
         let is_forward = |from: Block, to: Block| !cfg.closes_cycle(from, to);
 
         let mut waiting_for = IdMap::<Block, usize>::new();
+        waiting_for.reserve(func.block_bound());
         for &block in cfg.reverse_postorder() {
             waiting_for[block] =
                 cfg.predecessors(block).iter().filter(|&&from| is_forward(from, block)).count();
@@ -62,12 +63,7 @@ impl Layout {
             };
             order.push(block);
             current = loops.innermost(block);
-            let mut successors = SmallVec::<[Block; 4]>::from_slice(cfg.successors(block));
-            let chance = |to| frequencies.probability(block, to);
-            successors.sort_by(|&a, &b| chance(b).total_cmp(&chance(a)));
-            // A block that only jumps on will most likely vanish, so it waits.
-            let only_jumps = |to| func.first_inst(to).is_some_and(|it| func.op(it) == Op::Jump);
-            successors.sort_by_key(|&to| only_jumps(to));
+            let successors = by_preference(func, &frequencies, block, cfg.successors(block));
             for to in successors.into_iter().rev().filter(|&to| is_forward(block, to)) {
                 waiting_for[to] -= 1;
                 if waiting_for[to] == 0 {
@@ -95,8 +91,26 @@ impl Layout {
     }
 }
 
+/// The `successors` of `block`, from the one that had best follow it.
+fn by_preference(
+    func: &Function,
+    frequencies: &Frequencies,
+    block: Block,
+    successors: &[Block],
+) -> SmallVec<[Block; 4]> {
+    let mut successors = SmallVec::from_slice(successors);
+    // A block that only jumps on will most likely vanish, so it waits.
+    let only_jumps = |to| func.first_inst(to).is_some_and(|it| matches!(func.op(it), Op::Jump));
+    let chance = |to| frequencies.probability(block, to);
+    successors.sort_by(|&a, &b| {
+        only_jumps(a).cmp(&only_jumps(b)).then_with(|| chance(b).total_cmp(&chance(a)))
+    });
+    successors
+}
+
 fn tiers(cfg: &Cfg, loops: &Loops, frequencies: &Frequencies) -> IdMap<Block, Tier> {
     let mut tiers = IdMap::<Block, Tier>::new();
+    tiers.reserve(cfg.reverse_postorder().len());
     for &to in &cfg.reverse_postorder()[1..] {
         let by_edge = |&from: &Block| {
             let (source, chance) = match loops.innermost(from).filter(|&id| !loops.contains(id, to))

@@ -29,7 +29,11 @@ struct Range {
 
 pub(super) fn lower_switches(func: &mut Function) {
     let terminators = func.blocks().filter_map(|block| func.terminator(block));
-    let switches: Vec<Inst> = terminators.filter(|&inst| func.op(inst) == Op::Switch).collect();
+    let switches: Vec<Inst> =
+        terminators.filter(|&inst| matches!(func.op(inst), Op::Switch)).collect();
+    if switches.is_empty() {
+        return;
+    }
     let chances: Vec<_> = switches.iter().map(|&switch| chances(func, switch)).collect();
     for (switch, chances) in switches.into_iter().zip(chances) {
         // Many new blocks will branch to each target, so its phis must not depend on which.

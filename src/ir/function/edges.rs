@@ -33,7 +33,7 @@ impl Function {
     /// The phis at the top of `block`.
     #[inline]
     pub fn phis(&self, block: Block) -> impl Iterator<Item = Inst> + '_ {
-        self.block_insts(block).take_while(|&inst| self.op(inst) == Op::Phi)
+        self.block_insts(block).take_while(|&inst| matches!(self.op(inst), Op::Phi))
     }
 
     /// Each predecessor that `phi` names, with the value that comes from it.

@@ -12,7 +12,8 @@ pub(crate) const EXPANDABLE: [Op; 7] =
 
 /// Whether `inst` is one of those, on a scalar.
 pub(crate) fn is_expandable(func: &Function, inst: Inst) -> bool {
-    EXPANDABLE.contains(&func.op(inst)) && func.ty(func.result(inst)).is_float()
+    let gives_float = func.results(inst).first().is_some_and(|&it| func.ty(it).is_float());
+    gives_float && EXPANDABLE.contains(&func.op(inst))
 }
 
 /// Whether a backend, ours or LLVM's, may call the C library for `inst`, and would reach something

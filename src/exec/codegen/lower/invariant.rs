@@ -24,6 +24,7 @@ pub(crate) enum Invariant {
 }
 
 /// What to make where.
+#[derive(Default)]
 pub(super) struct Invariants {
     /// For each hot block of an innermost loop without calls, the loop's preheader.
     preheaders: IdMap<Block, Option<Block>>,
@@ -33,18 +34,21 @@ pub(super) struct Invariants {
 
 impl Invariants {
     pub fn new(func: &Function, layout: &Layout) -> Self {
+        // Registers made now would not be kept across a `setjmp`, as `prepare` has the others.
+        if layout.aligned.iter().next().is_none() || func.calls_returns_twice() {
+            return Self::default();
+        }
         let loops = func.loops();
         let hot = layout.order.iter().filter(|&&block| !layout.is_cold(block));
-        let in_loops: Vec<_> = hot.filter_map(|&it| Some((it, loops.innermost(it)?))).collect();
+        let innermost =
+            |block| loops.innermost(block).filter(|&id| layout.aligned.contains(loops.header(id)));
+        let in_loops: Vec<_> = hot.filter_map(|&it| Some((it, innermost(it)?))).collect();
         let calls = |block: Block| func.block_insts(block).any(|inst| func.op(inst).is_call());
         let calling: IdSet<Loop> =
             in_loops.iter().filter(|it| calls(it.0)).map(|it| it.1).collect();
         let mut by_loop = IdMap::<Loop, Option<Block>>::new();
-        // Registers made now would not be kept across a `setjmp`, as `prepare` has the others.
-        let may_keep = !in_loops.is_empty() && !func.calls_returns_twice();
-        let is_tight = |&id: &Loop| {
-            may_keep && layout.aligned.contains(loops.header(id)) && !calling.contains(id)
-        };
+        let is_tight =
+            |&id: &Loop| layout.aligned.contains(loops.header(id)) && !calling.contains(id);
         loops.iter().filter(is_tight).for_each(|id| by_loop[id] = preheader(func, &loops, id));
         let mut preheaders = IdMap::new();
         in_loops.into_iter().for_each(|(block, id)| preheaders[block] = by_loop[id]);
@@ -82,6 +86,9 @@ where
 
     /// Makes what the loop has asked for, if `block` is its preheader.
     pub(super) fn before_jump(&mut self, block: Block) {
+        if self.invariants.ahead[block].is_empty() {
+            return;
+        }
         for (invariant, known_as) in std::mem::take(&mut self.invariants.ahead[block]) {
             let made = self.make(invariant);
             self.selector.rename(known_as, made);
