@@ -58,8 +58,10 @@ pub(crate) enum Mark<Reach> {
 }
 
 impl<T: Target> Assembler<T> {
-    pub fn new() -> Self {
-        Self { bytes: Bytes::default(), marks: Vec::new(), labels: 0, notes: Vec::new() }
+    /// Has room for about so many instructions, and a frame.
+    pub fn with_room(insts: usize) -> Self {
+        let bytes = Bytes(Vec::with_capacity(5 * insts + 64));
+        Self { bytes, marks: Vec::with_capacity(insts / 2 + 16), labels: 0, notes: Vec::new() }
     }
 
     pub fn new_label(&mut self) -> Label {
@@ -104,15 +106,21 @@ impl<T: Target> Assembler<T> {
 
     /// Also gives where each `invoke` has ended up.
     pub(super) fn finish(mut self) -> (Code, Vec<CallSite>) {
-        let labels = self.relax();
+        let (labels, added) = self.relax();
         let Bytes(bytes) = self.bytes;
         let mut code = Code::default();
+        // An object keeps the code of all functions until the last is done, so none has room to spare.
+        code.bytes.reserve_exact(bytes.len() + added as usize);
+        let outside = self.marks.iter().filter(|(_, mark)| matches!(mark, Mark::Outside(..)));
+        code.relocations.reserve_exact(outside.count());
         let mut sites = Vec::new();
         let mut copied = 0;
         let mut notes = self.notes.into_iter();
         for (at, mark) in self.marks {
-            code.bytes.extend(&bytes[copied..at as usize]);
-            copied = at as usize;
+            if copied < at as usize {
+                code.bytes.extend(&bytes[copied..at as usize]);
+                copied = at as usize;
+            }
             if let Mark::Note = mark {
                 code.notes.extend(notes.next().map(|it| (code.bytes.len() as u32, it)));
             }
@@ -122,14 +130,16 @@ impl<T: Target> Assembler<T> {
         (code, sites)
     }
 
-    /// Lengthens the jumps that do not reach, until all do. Gives the offset of each label.
-    fn relax(&mut self) -> Vec<u32> {
+    /// Lengthens the jumps that do not reach, until all do. Gives the offset of each label, and how many
+    /// bytes the marks add.
+    fn relax(&mut self) -> (Vec<u32>, u32) {
         /// After this many iterations every jump is made long, so that the time stays linear.
         const MAX_ITERATIONS: usize = 12;
         let mut labels = vec![0; self.labels as usize];
         let mut ends = vec![0; self.marks.len()];
+        let mut added = 0;
         for iteration in 1.. {
-            let mut added = 0;
+            added = 0;
             for (&(at, mark), end) in self.marks.iter().zip(&mut ends) {
                 added += size(mark, at + added);
                 *end = at + added;
@@ -149,7 +159,7 @@ impl<T: Target> Assembler<T> {
                 break;
             }
         }
-        labels
+        (labels, added)
     }
 }
 
@@ -210,11 +220,22 @@ fn write_mark<T: Target>(
 #[derive(Default)]
 pub(crate) struct Bytes(Vec<u8>);
 
+impl Bytes {
+    /// Appends the `len` lowest bytes of `word`. To write all four and take some back needs no loop.
+    #[inline]
+    pub fn push_low(&mut self, word: i32, len: u8) {
+        let end = self.0.len() + usize::from(len);
+        self.0.extend_from_slice(&word.to_le_bytes());
+        self.0.truncate(end);
+    }
+}
+
 impl DynasmApi for Bytes {
     fn offset(&self) -> AssemblyOffset {
         AssemblyOffset(self.0.len())
     }
 
+    #[inline]
     fn push(&mut self, byte: u8) {
         self.0.push(byte);
     }

@@ -8,10 +8,11 @@
 //! A function that moves the stack pointer keeps this first one in the target's `frame_base`. If that
 //! is the frame pointer too, it holds the address of the frame record.
 
-use regalloc2::{Allocation, Edit, Output, PReg, PRegSet};
+use regalloc2::{Allocation, PReg, PRegSet};
 
 use super::inst::Area;
 use super::prepare::STACK_ALIGN;
+use super::regalloc::Output;
 use super::target::Target;
 use super::vcode::{SPILL_SLOT, number};
 
@@ -50,8 +51,8 @@ impl Frame {
     pub fn new<T: Target>(needs: Needs, allocation: &Output) -> Self {
         let registers = T::REGISTERS;
         let stack_pointer = registers.stack_pointer;
-        let moved_to = allocation.edits.iter().map(|&(_, Edit::Move { to, .. })| to);
-        let allocations = allocation.allocs.iter().copied().chain(moved_to);
+        let moved_to = allocation.edits.iter().map(|edit| edit.to);
+        let allocations = allocation.places.iter().copied().chain(moved_to);
         let base = if needs.moves_stack { registers.frame_base } else { stack_pointer };
         let used: PRegSet = allocations.filter_map(Allocation::as_reg).chain([base]).collect();
         let is_saved =
@@ -59,7 +60,7 @@ impl Frame {
         let others = registers.callee_saved.iter().copied().filter(is_saved);
         let saved: Vec<_> = needs.frame_pointer.into_iter().chain(others).collect();
 
-        let spills = allocation.num_spillslots as u32 * SPILL_SLOT;
+        let spills = allocation.spill_words * SPILL_SLOT;
         let slots_start = (needs.outgoing + spills).next_multiple_of(STACK_ALIGN);
         let pushed = T::pushed_bytes(&saved, &needs);
         let size = match slots_start + needs.slots {

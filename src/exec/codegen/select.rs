@@ -33,6 +33,8 @@ pub(crate) struct Selector<'f, T: Target> {
     renamed: Vec<Option<VReg>>,
     /// Two instructions share a number if they are in one block with no write to memory in between.
     epochs: IdMap<Inst, u32>,
+    /// Those that must run even if no result is asked for.
+    effectful: IdSet<Inst>,
     /// For the reader of an overflow test, the result that the test's instruction gives too.
     checked: IdMap<Inst, Option<Value>>,
     /// How many of a value's uses are by such a test, and so one with a use by the arithmetic.
@@ -42,6 +44,8 @@ pub(crate) struct Selector<'f, T: Target> {
     slots: IdMap<Value, Option<u32>>,
     /// The size of the fixed stack slots.
     pub slots_size: u32,
+    /// Whether some instruction allocates or frees memory on the stack.
+    pub moves_stack: bool,
     /// The instruction being selected.
     pub root: Inst,
     origin: Option<Inst>,
@@ -74,38 +78,67 @@ impl<'f, T: Target> Selector<'f, T> {
             code: VCode::new(),
             numbers: IdMap::new(),
             requested: vec![None; func.value_bound()],
-            renamed: Vec::new(),
+            renamed: Vec::with_capacity(2 * func.value_bound()),
             epochs: IdMap::new(),
+            effectful: IdSet::new(),
             checked: IdMap::new(),
             repeated_uses: IdMap::new(),
             checked_results: IdSet::new(),
             slots: IdMap::new(),
             slots_size: 0,
+            moves_stack: false,
             root: Inst::from_index(0),
             origin: None,
             pooled: FxHashMap::default(),
         };
-        let mut epoch = 0;
-        for (number, &block) in (0..).zip(&layout.order) {
-            this.numbers[block] = number;
-            for inst in func.block_insts(block) {
-                this.note_checked(inst);
-                this.epochs[inst] = epoch;
-                epoch +=
-                    u32::from(func.effects(inst).writes_memory() || func.op(inst).is_terminator());
-            }
-        }
-        // Small slots first, where the offsets are short.
-        let slot =
-            |inst| func.static_alloca(inst).map(|(size, align)| (size, align, func.result(inst)));
-        let mut slots: Vec<_> = func.block_insts(func.entry()).filter_map(slot).collect();
-        slots.sort_by_key(|&(size, ..)| size);
-        for (size, align, address) in slots {
-            if size <= MAX_FRAME.saturating_sub(this.slots_size.into()) {
-                this.slots[address] = Some(this.add_slot(size as u32, align));
-            }
-        }
+        let stack_users = this.survey(layout);
+        this.place_slots(&stack_users);
         this
+    }
+
+    /// Numbers the blocks and the epochs. Gives each `alloca` and `stackrestore`.
+    fn survey(&mut self, layout: &Layout) -> Vec<Inst> {
+        let func = self.func;
+        self.numbers.reserve(func.block_bound());
+        self.epochs.reserve(func.inst_bound());
+        let mut stack_users = Vec::with_capacity(16);
+        let (mut epoch, mut count) = (0, 0);
+        for (number, &block) in (0..).zip(&layout.order) {
+            self.numbers[block] = number;
+            for inst in func.block_insts(block) {
+                let effects = func.effects(inst);
+                self.note_checked(inst);
+                self.epochs[inst] = epoch;
+                epoch += u32::from(effects.writes_memory());
+                count += 1;
+                if !effects.is_removable() {
+                    self.effectful.insert(inst);
+                }
+                if matches!(func.op(inst), Op::Alloca(..) | Op::StackRestore) {
+                    stack_users.push(inst);
+                }
+            }
+            epoch += 1;
+        }
+        self.code.reserve(count, layout.order.len());
+        stack_users
+    }
+
+    /// Small slots go first, where the offsets are short.
+    fn place_slots(&mut self, stack_users: &[Inst]) {
+        let func = self.func;
+        let slot =
+            |&inst| func.static_alloca(inst).map(|(size, align)| (size, align, func.result(inst)));
+        let mut slots = Vec::with_capacity(stack_users.len());
+        slots.extend(stack_users.iter().filter_map(slot));
+        slots.sort_by_key(|&(size, ..)| size);
+        self.moves_stack = slots.len() < stack_users.len();
+        for (size, align, address) in slots {
+            match size <= MAX_FRAME.saturating_sub(self.slots_size.into()) {
+                true => self.slots[address] = Some(self.add_slot(size as u32, align)),
+                false => self.moves_stack = true,
+            }
+        }
     }
 
     fn note_checked(&mut self, inst: Inst) {
@@ -141,11 +174,6 @@ impl<'f, T: Target> Selector<'f, T> {
         *self.pooled.entry(bits).or_insert_with(|| append(&mut self.code.vectors, [bits]).start)
     }
 
-    /// Whether `inst` is an `alloca` that moves the stack pointer.
-    pub fn is_dynamic_alloca(&self, inst: Inst) -> bool {
-        matches!(self.func.op(inst), Op::Alloca(..)) && self.slots[self.func.result(inst)].is_none()
-    }
-
     /// A block's place in the layout.
     pub fn number(&self, block: Block) -> regalloc2::Block {
         regalloc2::Block(self.numbers[block])
@@ -165,6 +193,12 @@ impl<'f, T: Target> Selector<'f, T> {
 
     pub fn is_requested(&self, value: Value) -> bool {
         self.requested[value.index()].is_some()
+    }
+
+    /// Whether `inst` has an effect, or a result that is awaited.
+    pub fn is_needed(&self, inst: Inst) -> bool {
+        self.effectful.contains(inst)
+            || self.func.results(inst).iter().any(|&it| self.is_awaited(it))
     }
 
     /// Whether `value` is requested, and no instruction has put it in a register yet.
@@ -204,7 +238,10 @@ impl<'f, T: Target> Selector<'f, T> {
         inst: impl Into<super::inst::Inst<T>>,
         operands: impl IntoIterator<Item = Operand>,
     ) {
-        let operands = append(&mut self.code.operands, operands);
+        let start = self.code.operands.len() as u32;
+        // Most are a chain of options, which `extend` would step through far more slowly.
+        operands.into_iter().for_each(|it| self.code.operands.push(it));
+        let operands = start..self.code.operands.len() as u32;
         self.code.insts.push(VInst { inst: inst.into(), operands, origin: self.origin });
     }
 
@@ -374,24 +411,33 @@ impl<'f, T: Target> Selector<'f, T> {
             .for_each(|block| block.insts = total - block.insts.end..total - block.insts.start);
 
         let mut finals: Vec<Option<VReg>> = vec![None; self.renamed.len()];
-        let mut chain = Vec::new();
-        let mut settle = |mut register: VReg| {
-            while let (None, Some(next)) = (finals[register.vreg()], self.renamed[register.vreg()])
-            {
-                chain.push(std::mem::replace(&mut register, next));
-            }
-            let settled = *finals[register.vreg()].get_or_insert_with(|| {
-                code.vreg_count += 1;
-                VReg::new(code.vreg_count - 1, register.class())
-            });
-            chain.drain(..).for_each(|link| finals[link.vreg()] = Some(settled));
-            settled
+        let mut settle = |register: VReg| {
+            finals[register.vreg()]
+                .unwrap_or_else(|| self.settle(register, &mut finals, &mut code.vreg_count))
         };
         for it in &mut code.operands {
             *it = Operand::new(settle(it.vreg()), it.constraint(), it.kind(), it.pos());
         }
         code.vreg_lists.iter_mut().for_each(|register| *register = settle(*register));
         code
+    }
+
+    /// Finds the final number of `register`, which is also that of all that it is renamed to.
+    fn settle(&self, register: VReg, finals: &mut [Option<VReg>], count: &mut usize) -> VReg {
+        let mut last = register;
+        while let (None, Some(next)) = (finals[last.vreg()], self.renamed[last.vreg()]) {
+            last = next;
+        }
+        let settled = *finals[last.vreg()].get_or_insert_with(|| {
+            *count += 1;
+            VReg::new(*count - 1, last.class())
+        });
+        let mut link = register;
+        while link != last {
+            finals[link.vreg()] = Some(settled);
+            link = self.renamed[link.vreg()].expect("the chain leads to the last");
+        }
+        settled
     }
 }
 

@@ -11,9 +11,10 @@
 //! copy of the prologue. The allocator is told the region, and keeps out of saved registers there if it
 //! can. What it really did then decides.
 
-use regalloc2::{Allocation, Block, Function as _, Output};
+use regalloc2::{Allocation, Block, Function as _};
 
 use super::frame::Needs;
+use super::regalloc::Output;
 use super::stack::PAGE;
 use super::steps::{Step, Steps};
 use super::target::Target;
@@ -85,11 +86,10 @@ pub(super) fn frameless_blocks<T: Target>(
     };
     let has_no_need = |step: &Step| match *step {
         Step::Move { from, to } => is_free(&from) && is_free(&to),
-        Step::Inst(inst) => allocation.inst_allocs(inst).iter().all(is_free),
+        Step::Inst(inst) => code.places(allocation, inst).iter().all(is_free),
     };
     // To probe a large frame takes a register.
-    let is_small =
-        needs.slots + needs.outgoing + allocation.num_spillslots as u32 * SPILL_SLOT < PAGE;
+    let is_small = needs.slots + needs.outgoing + allocation.spill_words * SPILL_SLOT < PAGE;
     region(code, needs, |block| {
         is_small
             && code.blocks[block.index()].is_frameless

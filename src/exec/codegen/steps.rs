@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use regalloc2::{Allocation, Block, Edit, Inst, InstOrEdit, Output};
+use regalloc2::{Allocation, Block, Inst};
 
 use super::frame::Needs;
 use super::inst::Inst::Jump;
+use super::regalloc::{Edit, Output};
 use super::shrink_wrap;
 use super::target::Target;
 use super::vcode::VCode;
@@ -29,13 +30,17 @@ pub(crate) struct Steps {
 impl Steps {
     pub fn new(code: &VCode<impl Target>, allocation: &Output, needs: &Needs) -> Self {
         let mut this = Self::default();
-        let step = |step| match step {
-            InstOrEdit::Edit(&Edit::Move { from, to }) => Step::Move { from, to },
-            InstOrEdit::Inst(inst) => Step::Inst(inst),
-        };
-        for block in (0..code.blocks.len()).map(Block::new) {
+        this.steps.reserve(code.insts.len() + allocation.edits.len());
+        this.blocks.reserve(code.blocks.len());
+        let mut edits = allocation.edits.iter().peekable();
+        for block in &code.blocks {
             let start = this.steps.len();
-            this.steps.extend(allocation.block_insts_and_edits(code, block).map(step));
+            for inst in block.insts.clone() {
+                while let Some(&Edit { from, to, .. }) = edits.next_if(|it| it.before == inst) {
+                    this.steps.push(Step::Move { from, to });
+                }
+                this.steps.push(Step::Inst(Inst(inst)));
+            }
             this.blocks.push(start..this.steps.len());
         }
         this.frameless = shrink_wrap::frameless_blocks(code, needs, allocation, &this);
@@ -80,6 +85,6 @@ impl Steps {
             let end = destinations[block.index()];
             path.drain(..).for_each(|block| destinations[block.index()] = end);
         }
-        destinations.into_iter().flatten().collect()
+        destinations.into_iter().map(|it| it.expect("each block has been a start")).collect()
     }
 }

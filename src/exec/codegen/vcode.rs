@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use regalloc2::checker::Checker;
 use regalloc2::{
-    Allocation, Block, Inst, InstRange, MachineEnv, Operand, Output, PReg, PRegSet, RegClass, VReg,
+    Allocation, Block, Inst, InstRange, MachineEnv, Operand, PReg, PRegSet, ProgPoint, RegClass,
+    VReg,
 };
 
 use super::frame::Needs;
 use super::layout::Tier;
-use super::regalloc::{self, Input, Pool};
+use super::regalloc::{self, Edit, Input, Output, Pool};
 use super::target::Target;
 use crate::ir;
 
@@ -109,6 +110,19 @@ impl<T: Target> VCode<T> {
         }
     }
 
+    /// Makes room for the code of about so many instructions and blocks, to save growing in steps.
+    pub fn reserve(&mut self, insts: usize, blocks: usize) {
+        self.insts.reserve(insts + insts / 4 + 4);
+        self.operands.reserve(2 * insts + 8);
+        self.blocks.reserve(blocks);
+        self.block_lists.reserve(3 * (blocks - 1));
+    }
+
+    /// Where the allocator has put the operands of `inst`.
+    pub fn places<'a>(&self, allocation: &'a Output, inst: Inst) -> &'a [Allocation] {
+        part(&allocation.places, &self.insts[inst.index()].operands)
+    }
+
     pub fn allocate(&self, needs: &Needs) -> Output {
         let registers = T::REGISTERS;
         let base = needs.moves_stack.then_some(registers.frame_base);
@@ -140,8 +154,24 @@ impl<T: Target> VCode<T> {
             fixed_stack_slots: Vec::new(),
         };
         let mut checker = Checker::new(self, &environment);
-        checker.prepare(output);
+        checker.prepare(&self.for_checker(output));
         checker.run().expect("the registers are allocated correctly");
+    }
+
+    fn for_checker(&self, output: &Output) -> regalloc2::Output {
+        let edit = |&Edit { before, from, to }| {
+            (ProgPoint::before(Inst(before)), regalloc2::Edit::Move { from, to })
+        };
+        let mut same = regalloc2::Output {
+            num_spillslots: output.spill_words as usize,
+            edits: output.edits.iter().map(edit).collect(),
+            ..Default::default()
+        };
+        for inst in &self.insts {
+            same.inst_alloc_offsets.push(same.allocs.len() as u32);
+            same.allocs.extend(part(&output.places, &inst.operands));
+        }
+        same
     }
 }
 

@@ -369,7 +369,7 @@ impl Function {
     }
 
     /// One more than the greatest index of an [`Inst`].
-    #[cfg(feature = "llvm")]
+    #[cfg(any(feature = "exec", feature = "llvm"))]
     pub(crate) fn inst_bound(&self) -> usize {
         self.insts.len()
     }

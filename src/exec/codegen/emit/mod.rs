@@ -8,17 +8,18 @@ mod probe;
 mod tail_call;
 
 use dynasmrt::DynasmApi;
-use regalloc2::{Allocation, Block, Function as _, Output};
+use regalloc2::{Allocation, Block, Function as _};
 use rustc_hash::FxHashMap;
 
 use super::assembler::{Assembler, Label, Mark};
 use super::cfi::{Row, Save};
 use super::frame::{Frame, Needs};
 use super::inst::{Callee, Inst};
+use super::regalloc::Output;
 use super::source::Source;
 use super::steps::{Step, Steps};
 use super::target::*;
-use super::vcode::{VCode, register};
+use super::vcode::{VBlock, VCode, register};
 use super::{Code, HandlerTable, Helper, Note, Options, Reference, stack};
 use crate::ir::{self, Function, Position, Symbols, Trap};
 
@@ -33,7 +34,8 @@ pub(super) fn emit<T: Target>(
 where
     for<'a> Emitter<'a, T>: Emit<T>,
 {
-    let mut asm = Assembler::<T>::new();
+    let mut asm = Assembler::<T>::with_room(code.insts.len() + allocation.edits.len());
+    let last = |block: &VBlock| &code.insts[block.insts.end as usize - 1].inst;
     let steps = Steps::new(code, allocation, &needs);
     let mut emitter = Emitter {
         func,
@@ -48,7 +50,7 @@ where
         steps: &steps,
         next: None,
         in_cold_block: false,
-        has_table: code.insts.iter().any(|it| matches!(it.inst, Inst::Table(_))),
+        has_table: code.blocks.iter().any(|block| matches!(last(block), Inst::Table(_))),
         has_called: false,
         traps: Vec::new(),
         tables: Vec::new(),
@@ -152,7 +154,7 @@ where
 
     /// How the frame is after the prologue, which is found by writing one and throwing it away.
     fn row_in_frame(&mut self) -> Row {
-        let asm = std::mem::replace(&mut self.asm, Assembler::new());
+        let asm = std::mem::replace(&mut self.asm, Assembler::with_room(0));
         self.enter_frame();
         self.asm = asm;
         std::mem::replace(&mut self.row, T::DWARF.entry)
@@ -229,7 +231,7 @@ where
                     if let Some(text) = self.source.as_mut().and_then(|it| it.up_to(inst.origin?)) {
                         self.asm.note(Note::Source(text));
                     }
-                    self.inst(&inst.inst, self.allocation.inst_allocs(id), inst.origin);
+                    self.inst(&inst.inst, self.code.places(self.allocation, id), inst.origin);
                 }
             }
         }

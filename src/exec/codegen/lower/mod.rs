@@ -45,9 +45,7 @@ where
     for<'f> Lower<'f, T>: Select<T>,
 {
     let selector = Selector::<T>::new(func, layout);
-    let moves_stack = func
-        .insts()
-        .any(|inst| selector.is_dynamic_alloca(inst) || func.op(inst) == Op::StackRestore);
+    let moves_stack = selector.moves_stack;
     let mut lower = Lower {
         func,
         symbols,
@@ -87,8 +85,7 @@ where
         let end = self.selector.len();
         let mut args = Vec::new();
         for inst in func.block_insts_rev(block) {
-            let is_asked = |&result: &Value| self.selector.is_awaited(result);
-            if func.results(inst).iter().any(is_asked) || !func.effects(inst).is_removable() {
+            if self.selector.is_needed(inst) {
                 let start = self.selector.begin(Some(inst));
                 self.select(inst, &mut args);
                 self.selector.end(start);

@@ -62,7 +62,7 @@ impl Scan<'_> {
         let held = self.file.held_in(register);
         let store = self.plan.definitions[held.value.vreg()].filter(|_| held.is_dirty);
         let store = store.map_or(0.0, |it| (it.frequency / self.frequency()).min(1.0));
-        urgency(self.file.next_use[register.index()], now) * (1.0 + store)
+        urgency(self.file.next_use(register), now) * (1.0 + store)
     }
 
     /// The one of the `candidates` whose value is worth least.

@@ -164,7 +164,9 @@ impl Walk<'_> {
         let mut passed =
             Passed { frequency, live: self.start_at_bottom(block, live), ..Passed::default() };
         insts.clone().rev().for_each(|inst| self.inst(inst, &mut passed));
-        self.note_excess(block, passed.excess);
+        if self.input.blocks[block].header.is_some() {
+            self.note_excess(block, passed.excess);
+        }
         for entry in live.at_top_mut(block) {
             entry.urgency = urgency(self.finish(entry.value, &passed), insts.start);
         }
@@ -227,11 +229,12 @@ impl Walk<'_> {
     fn inst(&mut self, inst: u32, passed: &mut Passed) {
         let (range, is_call) = self.input.insts[inst as usize].clone();
         let operands = self.input.operands_of(inst);
+        passed.need_room(self.room[0]);
         for (index, operand) in range.zip(operands) {
             self.demand.next_uses[index as usize] = self.ahead[operand.vreg().vreg()];
-        }
-        passed.need_room(self.room[0]);
-        for operand in operands.iter().filter(|it| it.kind() == OperandKind::Def) {
+            if operand.kind() == OperandKind::Use {
+                continue;
+            }
             passed.live[bank(operand.vreg())] -=
                 i32::from(self.finish(operand.vreg(), passed) != NEVER);
             if let OperandConstraint::Reuse(input) = operand.constraint()
@@ -266,6 +269,7 @@ impl Walk<'_> {
     }
 
     /// Notes what `value` has crossed from here on, and gives its next use.
+    #[inline]
     fn finish(&mut self, value: VReg, passed: &Passed) -> f32 {
         let value = value.vreg();
         let next = std::mem::replace(&mut self.ahead[value], NEVER);

@@ -1,41 +1,36 @@
 //! Turns a plan into the moves that the emitter writes.
 
-use regalloc2::{Allocation, Edit, Inst, Output, ProgPoint, RegClass};
+use regalloc2::{Allocation, RegClass};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::file::{Mask, Reg};
 use super::scan::{Move, Place, Plan, Shuffle, Store};
 use super::slots::Slots;
-use super::{Input, Live};
+use super::{Edit, Input, Live, Output};
 use crate::exec::codegen::vcode::part;
 
 pub(super) fn finish(input: &Input, live: &Live, mut plan: Plan) -> Output {
     let slots = Slots::new(input, live, &plan);
-    let mut editor = Editor { input, slots, edits: Vec::new(), spare: FxHashMap::default() };
+    let edits = Vec::with_capacity(plan.moves.len() + plan.evictions.len());
+    let mut editor = Editor { input, slots, edits, spare: FxHashMap::default() };
     let shuffles: Vec<_> = std::mem::take(&mut plan.shuffles);
     shuffles.iter().for_each(|it| editor.store_shared(it, &mut plan));
     editor.store(&mut plan);
     shuffles.iter().for_each(|it| editor.shuffle(it, &plan));
-    editor.edits.sort_by_key(|&(point, _)| point);
+    editor.edits.sort_by_key(|edit| edit.before);
     for (place, operand) in plan.operands.iter_mut().zip(input.operands) {
         if place.is_none() {
             *place = editor.slots.of(operand.vreg());
         }
     }
-    let mut output = Output { edits: editor.edits, ..Output::default() };
-    output.num_spillslots = editor.slots.words;
-    for (operands, _) in &input.insts {
-        output.inst_alloc_offsets.push(output.allocs.len() as u32);
-        output.allocs.extend(part(&plan.operands, operands));
-    }
-    output
+    Output { places: plan.operands, edits: editor.edits, spill_words: editor.slots.words as u32 }
 }
 
 struct Editor<'a> {
     input: &'a Input<'a>,
     slots: Slots,
-    edits: Vec<(ProgPoint, Edit)>,
+    edits: Vec<Edit>,
     /// The slots that stand in for a free register.
     spare: FxHashMap<(RegClass, Purpose), Allocation>,
 }
@@ -93,9 +88,13 @@ impl Editor<'_> {
             class: value.class(),
         };
         let all = part(&plan.moves, &shuffle.moves).iter().map(transfer);
-        let mut transfers: SmallVec<[_; 8]> = all.filter(|it| it.from != it.to).collect();
+        let mut transfers = SmallVec::<[_; 8]>::new();
+        transfers.extend(all.filter(|it| it.from != it.to));
         let free = self.input.registers.all - self.input.registers.callee_saved - shuffle.busy;
-        self.in_order(&mut transfers, shuffle.before, free);
+        match transfers[..] {
+            [only] => self.transfer(only, shuffle.before, free),
+            _ => self.in_order(&mut transfers, shuffle.before, free),
+        }
     }
 
     /// Writes no place before all that read it have. What remains then is cycles.
@@ -156,7 +155,7 @@ impl Editor<'_> {
     }
 
     fn push(&mut self, before: u32, from: Allocation, to: Allocation) {
-        self.edits.push((ProgPoint::before(Inst(before)), Edit::Move { from, to }));
+        self.edits.push(Edit { before, from, to });
     }
 }
 

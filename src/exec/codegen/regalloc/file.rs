@@ -4,6 +4,8 @@ use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 
 use regalloc2::{PReg, PRegSet, RegClass, VReg};
 
+use super::demand::NEVER;
+
 /// The integer registers count from 0, and those of floats from 32.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Reg(u8);
@@ -114,9 +116,11 @@ pub(super) struct Held {
 /// A live value is in one register, or else in memory.
 pub(super) struct File {
     pub taken: Mask,
+    /// Those whose value has no use after the instruction at hand.
+    pub dying: Mask,
     held: [Held; 64],
     /// Where each register's value is likely to be used next.
-    pub next_use: [f32; 64],
+    next_uses: [f32; 64],
     registers: Vec<Option<Reg>>,
 }
 
@@ -124,7 +128,8 @@ impl File {
     pub fn new(values: usize) -> Self {
         let nothing = Held { value: VReg::invalid(), register: Reg(0), is_dirty: false };
         let registers = vec![None; values];
-        Self { taken: Mask::NONE, held: [nothing; 64], next_use: [0.0; 64], registers }
+        let [taken, dying] = [Mask::NONE; 2];
+        Self { taken, dying, held: [nothing; 64], next_uses: [0.0; 64], registers }
     }
 
     pub fn register_of(&self, value: VReg) -> Option<Reg> {
@@ -136,6 +141,15 @@ impl File {
         self.held[register.index()]
     }
 
+    pub fn next_use(&self, register: Reg) -> f32 {
+        self.next_uses[register.index()]
+    }
+
+    pub fn set_next_use(&mut self, register: Reg, next_use: f32) {
+        self.next_uses[register.index()] = next_use;
+        self.dying = (self.dying - register) | Mask(u64::from(next_use == NEVER) << register.0);
+    }
+
     pub fn contents(&self) -> impl Iterator<Item = Held> {
         self.taken.iter().map(|register| self.held_in(register))
     }
@@ -144,18 +158,19 @@ impl File {
         debug_assert!(!self.taken.has(held.register) && self.register_of(held.value).is_none());
         self.taken |= held.register;
         self.held[held.register.index()] = held;
-        self.next_use[held.register.index()] = next_use;
+        self.set_next_use(held.register, next_use);
         self.registers[held.value.vreg()] = Some(held.register);
     }
 
     pub fn take(&mut self, register: Reg) -> Held {
         let held = self.held_in(register);
         self.taken = self.taken - register;
+        self.dying = self.dying - register;
         self.registers[held.value.vreg()] = None;
         held
     }
 
-    pub fn clear(&mut self) {
-        self.taken.iter().for_each(|register| _ = self.take(register));
+    pub fn free(&mut self, registers: Mask) {
+        registers.iter().for_each(|register| _ = self.take(register));
     }
 }

@@ -36,32 +36,23 @@ pub(super) struct Step {
 impl Scan<'_> {
     pub fn instruction(&mut self, inst: u32) {
         let operands = self.input.operands_of(inst);
-        let of_kind = |kind| operands.iter().enumerate().filter(move |(_, it)| it.kind() == kind);
-        let (uses, defs) = (of_kind(OperandKind::Use), of_kind(OperandKind::Def));
+        if operands.is_empty() && !self.input.insts[inst as usize].1 {
+            return;
+        }
         self.begin(inst, operands);
         if self.step.fixed != Mask::NONE {
             self.fill_fixed(operands);
         }
-        // Those that are in a register go first, so that none of them makes room for another.
-        for is_at_hand in [true, false] {
-            for (index, &operand) in uses.clone() {
-                let is_open = self.plan.operands[self.step.first + index].is_none();
-                if is_open && self.file.register_of(operand.vreg()).is_some() >= is_at_hand {
-                    self.read(index, operand);
-                }
-            }
-        }
+        self.read_all(operands);
         self.vacate(self.step.written);
-        for (index, &operand) in defs.clone() {
+        let defs = of_kind(operands, OperandKind::Def);
+        for (index, operand) in defs.clone() {
             let register = self.register_for_result(operand, operands);
             self.step.written |= register;
             self.settle(index, register);
         }
         self.flush();
-        for (_, operand) in uses {
-            let register = self.file.register_of(operand.vreg());
-            register.filter(|&it| self.dies(it)).map(|it| self.file.take(it));
-        }
+        self.file.free(self.file.dying);
         for (index, operand) in defs {
             let (register, next) = (self.settled(index), self.next_use(index));
             self.paid |= register;
@@ -82,7 +73,7 @@ impl Scan<'_> {
         step.origins.clear();
         for (operand, &next) in operands.iter().zip(&self.demand.next_uses[step.first..]) {
             if let Some(register) = self.file.register_of(operand.vreg()) {
-                self.file.next_use[register.index()] = next;
+                self.file.set_next_use(register, next);
             }
             if let Some(register) = fixed(operand) {
                 step.fixed |= register;
@@ -110,6 +101,25 @@ impl Scan<'_> {
         for (index, operand, register) in early.filter(|it| it.1.kind() == OperandKind::Use) {
             self.bring(operand.vreg(), register);
             self.settle(index, register);
+        }
+    }
+
+    /// Those that are in a register go first, so that none of them makes room for another.
+    fn read_all(&mut self, operands: &[Operand]) {
+        for must_be_at_hand in [true, false] {
+            let mut is_done = true;
+            for (index, operand) in of_kind(operands, OperandKind::Use) {
+                if self.plan.operands[self.step.first + index].is_some() {
+                    continue;
+                }
+                match must_be_at_hand && self.file.register_of(operand.vreg()).is_none() {
+                    true => is_done = false,
+                    false => self.read(index, operand),
+                }
+            }
+            if is_done {
+                break;
+            }
         }
     }
 
@@ -153,8 +163,7 @@ impl Scan<'_> {
             (_, OperandPos::Early) => self.make_room(value, self.step.locked | self.step.written),
             (_, OperandPos::Late) => {
                 let allowed = self.bank(value) - self.step.read_late - self.step.written;
-                let inputs = (self.step.locked & self.file.taken).iter();
-                let dying = inputs.filter(|&it| self.dies(it)).fold(Mask::NONE, |all, it| all | it);
+                let dying = self.step.locked & self.file.dying;
                 let free = allowed - (self.file.taken - dying);
                 self.choose(value, free).unwrap_or_else(|| self.evict_one(allowed))
             }
@@ -186,10 +195,18 @@ impl Scan<'_> {
     }
 
     /// Takes the values that live on out of these registers: to others if that pays, or else to memory.
+    #[inline]
     fn vacate(&mut self, registers: Mask) {
+        let staying = (registers & self.file.taken) - self.file.dying;
+        if staying != Mask::NONE {
+            self.move_out(staying);
+        }
+    }
+
+    fn move_out(&mut self, registers: Mask) {
         let now = self.step.inst;
-        let staying = (registers & self.file.taken).iter().filter(|&it| !self.dies(it));
-        let mut staying: SmallVec<[_; 16]> = staying.map(|it| (self.worth(it, now), it)).collect();
+        let mut staying = SmallVec::<[_; 16]>::new();
+        staying.extend(registers.iter().map(|it| (self.worth(it, now), it)));
         staying.sort_by(|a, b| b.0.total_cmp(&a.0));
         let is_call = self.input.insts[now as usize].1;
         for (worth, register) in staying {
@@ -212,7 +229,7 @@ impl Scan<'_> {
         if self.file.taken.has(to) {
             self.evict(to);
         }
-        let next = self.file.next_use[from.index()];
+        let next = self.file.next_use(from);
         let held = self.lift(from);
         self.hold(Held { register: to, ..held }, next);
         self.bring(held.value, to);
@@ -275,7 +292,7 @@ impl Scan<'_> {
 
     /// Whether the value in this register is not needed after the instruction.
     fn dies(&self, register: Reg) -> bool {
-        self.file.next_use[register.index()] == NEVER
+        self.file.dying.has(register)
     }
 
     fn next_use(&self, index: usize) -> f32 {
@@ -289,6 +306,14 @@ impl Scan<'_> {
     fn settled(&self, index: usize) -> Reg {
         self.plan.operands[self.step.first + index].as_reg().expect("it is a register").into()
     }
+}
+
+/// Those operands, each with its index among all.
+fn of_kind(
+    operands: &[Operand],
+    kind: OperandKind,
+) -> impl Iterator<Item = (usize, Operand)> + Clone {
+    operands.iter().copied().enumerate().filter(move |(_, it)| it.kind() == kind)
 }
 
 fn fixed(operand: &Operand) -> Option<Reg> {

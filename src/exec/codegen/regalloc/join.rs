@@ -55,6 +55,9 @@ impl Vote {
 
 impl Scan<'_> {
     pub fn join(&mut self) {
+        if self.live.at_top(self.block).is_empty() && self.input.params(self.block).is_empty() {
+            return;
+        }
         let mut votes = self.poll();
         let last = self.input.predecessors(self.block).max().filter(|&last| last >= self.block);
         votes.sort_by(|a, b| b.worth().total_cmp(&a.worth()));
@@ -90,8 +93,8 @@ impl Scan<'_> {
         let urgency = |param: VReg| self.demand.wishes[param.vreg()].urgency;
         let params = input.params(block).iter().map(|&it| Vote::new(it, true, urgency(it)));
         let others = self.live.at_top(block).iter();
-        let mut votes: Vec<_> = params.collect();
-        votes.extend(others.map(|it| Vote::new(it.value, false, it.urgency)));
+        let mut votes: Vec<_> =
+            params.chain(others.map(|it| Vote::new(it.value, false, it.urgency))).collect();
         let seen = input.predecessors(block).filter(|&from| from < block);
         let total: f32 = seen.clone().map(|from| input.frequency(from)).sum();
         let (params, others) = votes.split_at_mut(input.params(block).len());

@@ -20,10 +20,13 @@ pub(super) struct Live {
 
 impl Live {
     pub fn new(input: &Input) -> Self {
+        if input.blocks.len() == 1 {
+            return Self::by_block(1, &[]);
+        }
         let (homes, mut uses) = homes_and_distant_uses(input);
         uses.sort_unstable_by_key(|&(value, _)| value.vreg());
         let mut last_seen = vec![VReg::invalid(); input.blocks.len()];
-        let mut found = Vec::new();
+        let mut found = Vec::with_capacity(2 * uses.len());
         let mut pending = Vec::new();
         for (value, block) in uses {
             pending.push(block as usize);
@@ -69,15 +72,17 @@ impl Live {
 /// The block that defines each value, and the uses in other blocks.
 fn homes_and_distant_uses(input: &Input) -> (Vec<u32>, Vec<(VReg, u32)>) {
     let mut homes = vec![u32::MAX; input.vreg_count];
-    let mut uses = Vec::new();
+    let mut uses = Vec::with_capacity(input.blocks.len());
     for (block, data) in (0..).zip(input.blocks) {
         input.params(block as usize).iter().for_each(|param| homes[param.vreg()] = block);
-        for operand in data.insts.clone().flat_map(|inst| input.operands_of(inst)) {
-            let value = operand.vreg();
-            match operand.kind() {
-                OperandKind::Def => homes[value.vreg()] = block,
-                OperandKind::Use if homes[value.vreg()] != block => uses.push((value, block)),
-                OperandKind::Use => {}
+        for inst in data.insts.clone() {
+            for operand in input.operands_of(inst) {
+                let value = operand.vreg();
+                match operand.kind() {
+                    OperandKind::Def => homes[value.vreg()] = block,
+                    OperandKind::Use if homes[value.vreg()] != block => uses.push((value, block)),
+                    OperandKind::Use => {}
+                }
             }
         }
         let args = input.passed(block as usize).map(|(arg, _)| (arg, block));

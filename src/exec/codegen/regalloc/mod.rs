@@ -27,7 +27,7 @@ mod slots;
 
 use std::ops::Range;
 
-use regalloc2::{Block, Operand, Output, PRegSet, VReg};
+use regalloc2::{Allocation, Block, Operand, PRegSet, VReg};
 
 use super::vcode::{VBlock, part};
 use demand::Demand;
@@ -50,6 +50,25 @@ pub(super) struct Input<'a> {
     pub prologue: f32,
 }
 
+/// Where the values are, and how they get there.
+pub(crate) struct Output {
+    /// The place of each of the input's operands.
+    pub places: Vec<Allocation>,
+    /// In the order of the code.
+    pub edits: Vec<Edit>,
+    /// How many words the spill slots take.
+    pub spill_words: u32,
+}
+
+/// A move, which is never from memory to memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Edit {
+    /// The instruction that it precedes.
+    pub before: u32,
+    pub from: Allocation,
+    pub to: Allocation,
+}
+
 /// The registers to allocate.
 #[derive(Clone, Copy)]
 pub(super) struct Pool {
@@ -62,10 +81,11 @@ pub(super) struct Pool {
 
 impl Pool {
     pub fn new(caller_saved: PRegSet, callee_saved: PRegSet, also_clobbered: PRegSet) -> Self {
+        let (caller_saved, callee_saved) = (Mask::from(caller_saved), Mask::from(callee_saved));
         Self {
-            all: (caller_saved | callee_saved).into(),
-            callee_saved: callee_saved.into(),
-            clobbered: (caller_saved | also_clobbered).into(),
+            all: caller_saved | callee_saved,
+            callee_saved,
+            clobbered: caller_saved | also_clobbered,
         }
     }
 }
@@ -98,9 +118,11 @@ impl Input<'_> {
     }
 
     /// Each value that `block` passes on, with the parameter that takes it.
+    #[inline]
     fn passed(&self, block: usize) -> impl Iterator<Item = (VReg, VReg)> {
-        let params = self.successors(block).next().map_or(&[][..], |to| self.params(to));
-        part(self.vreg_lists, &self.blocks[block].args).iter().copied().zip(params.iter().copied())
+        let args = part(self.vreg_lists, &self.blocks[block].args);
+        let target = if args.is_empty() { None } else { self.successors(block).next() };
+        args.iter().copied().zip(target.map_or(&[][..], |to| self.params(to)).iter().copied())
     }
 
     fn frequency(&self, block: usize) -> f32 {

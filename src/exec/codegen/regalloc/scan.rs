@@ -95,7 +95,9 @@ impl<'a> Scan<'a> {
         let plan = Plan {
             operands: vec![Allocation::none(); input.operands.len()],
             definitions: vec![None; input.vreg_count],
-            ..Plan::default()
+            moves: Vec::with_capacity(input.insts.len() / 8),
+            shuffles: Vec::with_capacity(input.insts.len() / 8),
+            evictions: Vec::new(),
         };
         let mut scan = Self {
             input,
@@ -111,7 +113,7 @@ impl<'a> Scan<'a> {
             residents: vec![None; input.vreg_count],
             expected: Mask::NONE,
             calls_before: calls_before(input),
-            states: Vec::new(),
+            states: Vec::with_capacity(2 * (input.blocks.len() - 1)),
             tops: Vec::with_capacity(input.blocks.len()),
             bottoms: Vec::with_capacity(input.blocks.len()),
         };
@@ -124,7 +126,7 @@ impl<'a> Scan<'a> {
         let changes_loop = self.input.blocks[self.block].header != data.header;
         let is_header = data.header.is_some_and(|it| it.index() == block);
         self.block = block;
-        self.file.clear();
+        self.file.free(self.file.taken);
         if changes_loop && !is_header {
             self.remember_header();
         }
@@ -199,9 +201,10 @@ impl<'a> Scan<'a> {
 }
 
 fn calls_before(input: &Input) -> Vec<f64> {
-    let mut sums = vec![0.0];
+    let mut sums = Vec::with_capacity(input.blocks.len() + 1);
+    sums.push(0.0);
     for (index, block) in input.blocks.iter().enumerate() {
-        let has_call = block.insts.clone().any(|inst| input.insts[inst as usize].1);
+        let has_call = part(&input.insts, &block.insts).iter().any(|&(_, is_call)| is_call);
         sums.push(sums[index] + if has_call { block.frequency.into() } else { 0.0 });
     }
     sums

@@ -7,6 +7,7 @@
 use dynasmrt::DynasmApi;
 
 use super::inst::Condition;
+use crate::exec::codegen::assembler::Bytes;
 use crate::exec::codegen::inst::Size;
 use crate::ir::Type;
 
@@ -300,7 +301,7 @@ impl Place {
 
 /// Writes one instruction. `reg` is a register or an extension, and `third` a VEX opcode's other register.
 pub(super) fn encode(
-    out: &mut impl DynasmApi,
+    out: &mut Bytes,
     opcode: Opcode,
     reg: u8,
     third: u8,
@@ -322,10 +323,10 @@ pub(super) fn encode(
     }
     out.push(opcode.byte);
     operands(out, reg & 7, rm);
-    out.extend(&immediate.value.to_le_bytes()[..immediate.len.into()]);
+    out.push_low(immediate.value, immediate.len);
 }
 
-fn legacy_prefixes(out: &mut impl DynasmApi, opcode: Opcode, high_bits: u8, needs_rex: bool) {
+fn legacy_prefixes(out: &mut Bytes, opcode: Opcode, high_bits: u8, needs_rex: bool) {
     if opcode.flags & LOCK != 0 {
         out.push(0xf0);
     }
@@ -336,11 +337,11 @@ fn legacy_prefixes(out: &mut impl DynasmApi, opcode: Opcode, high_bits: u8, need
     if rex != 0 || needs_rex {
         out.push(0x40 | rex);
     }
-    let escapes: [&[u8]; 4] = [&[], &[0x0f], &[0x0f, 0x38], &[0x0f, 0x3a]];
-    out.extend(escapes[usize::from(opcode.map)]);
+    let (escape, len) = [(0, 0), (0x0f, 1), (0x380f, 2), (0x3a0f, 2)][usize::from(opcode.map)];
+    out.push_low(escape, len);
 }
 
-fn vex_prefix(out: &mut impl DynasmApi, opcode: Opcode, high_bits: u8, third: u8) {
+fn vex_prefix(out: &mut Bytes, opcode: Opcode, high_bits: u8, third: u8) {
     let prefix = [0, 0x66, 0xf3, 0xf2].iter().position(|&byte| byte == opcode.prefix).unwrap_or(0);
     let tail = (!third & 15) << 3 | prefix as u8;
     let wide = opcode.flags & WIDE;
@@ -351,7 +352,7 @@ fn vex_prefix(out: &mut impl DynasmApi, opcode: Opcode, high_bits: u8, third: u8
     }
 }
 
-fn operands(out: &mut impl DynasmApi, reg: u8, rm: Place) {
+fn operands(out: &mut Bytes, reg: u8, rm: Place) {
     /// In the `rm` field this means that a SIB byte follows, and in the index field, no index.
     const ESCAPE: u8 = 4;
     /// As a base with no displacement, this means relative to the next instruction.
@@ -368,14 +369,12 @@ fn operands(out: &mut impl DynasmApi, reg: u8, rm: Place) {
             };
             match index.or((base & 7 == ESCAPE).then_some((ESCAPE, 1))) {
                 Some((index, scale)) => {
-                    out.extend([
-                        fields(mode, reg, ESCAPE),
-                        fields(scale.ilog2() as u8, index, base),
-                    ]);
+                    out.push(fields(mode, reg, ESCAPE));
+                    out.push(fields(scale.ilog2() as u8, index, base));
                 }
                 None => out.push(fields(mode, reg, base)),
             }
-            out.extend(&offset.to_le_bytes()[..len]);
+            out.push_low(offset, len);
         }
     }
 }
