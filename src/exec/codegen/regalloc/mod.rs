@@ -12,7 +12,7 @@
 //! A loop's header is decided before its body is seen. If the body turns out to reload a value on the
 //! back edge in vain, the scan runs once more without it.
 //!
-//! Operands and results are described with the types of `regalloc2`, whose checker is the judge.
+//! Operands and places are described with the types of `regalloc2`, whose checker is the judge.
 
 mod choose;
 mod demand;

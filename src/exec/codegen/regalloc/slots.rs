@@ -13,7 +13,8 @@ use super::scan::{Place, Plan};
 use super::{Input, Live};
 use crate::exec::codegen::vcode::part;
 
-/// From the first instruction before which a value is live, to the first before which it is not.
+/// From the first instruction before which a value is live, to the first before which it is not. The key is
+/// the end, since a span grows backwards.
 type Spans = BTreeMap<u32, u32>;
 
 /// Values that share a place.
@@ -58,7 +59,7 @@ impl Slots {
 
     fn assign(&mut self, webs: Vec<Web>) {
         let extent = |web: Web| {
-            let (start, end) = (*web.spans.keys().next()?, *web.spans.values().next_back()?);
+            let (start, end) = (*web.spans.values().next()?, *web.spans.keys().next_back()?);
             Some((start, end, web.members))
         };
         let mut extents: Vec<_> = webs.into_iter().filter_map(extent).collect();
@@ -131,8 +132,10 @@ impl Webs {
         let Some(web) = self.of_values[value.vreg()] else { return };
         if let Some(end) = self.ends[web as usize].take().filter(|&end| end > start) {
             let spans = &mut self.all[web as usize].spans;
-            let end = spans.remove(&end).unwrap_or(end);
-            spans.insert(start, end);
+            match spans.first_entry().filter(|next| *next.get() == end) {
+                Some(mut next) => *next.get_mut() = start,
+                None => _ = spans.insert(end, start),
+            }
         }
     }
 
@@ -154,8 +157,8 @@ impl Webs {
         let mut pair = [web(first), web(second)];
         pair.sort_by_key(|&it| self.all[it].spans.len() + self.all[it].members.len());
         let Ok([small, large]) = self.all.get_disjoint_mut(pair) else { return };
-        let overlaps = |(&start, &end): (&u32, &u32)| {
-            large.spans.range(..end).next_back().is_some_and(|(_, &other)| other > start)
+        let overlaps = |(&end, &start): (&u32, &u32)| {
+            large.spans.range(start + 1..).next().is_some_and(|(_, &other)| other < end)
         };
         if !small.spans.iter().any(overlaps) {
             small.members.iter().for_each(|it| self.of_values[it.vreg()] = Some(pair[1] as u32));
