@@ -27,11 +27,16 @@ pub(crate) struct Layout {
     pub tiers: IdMap<Block, Tier>,
     /// The headers of the innermost loops, which are worth aligning.
     pub aligned: IdSet<Block>,
-    frequencies: Arc<Frequencies>,
+    /// `None` if the entry is the only block.
+    frequencies: Option<Arc<Frequencies>>,
 }
 
 impl Layout {
     pub fn new(func: &Function) -> Self {
+        if func.next_block(func.entry()).is_none() {
+            let (tiers, aligned) = Default::default();
+            return Self { order: vec![func.entry()], tiers, aligned, frequencies: None };
+        }
         let (cfg, loops) = (func.cfg(), func.loops());
         let frequencies = func.frequencies();
         let tiers = tiers(&cfg, &loops, &frequencies);
@@ -78,7 +83,7 @@ impl Layout {
             }
         }
         assert_eq!(order.len(), func.blocks().count(), "every block is reachable, and has a place");
-        Self { order, tiers, aligned, frequencies }
+        Self { order, tiers, aligned, frequencies: Some(frequencies) }
     }
 
     pub fn is_cold(&self, block: Block) -> bool {
@@ -87,7 +92,7 @@ impl Layout {
 
     /// In a range in which any sum or quotient of them is a number.
     pub(super) fn frequency(&self, block: Block) -> f32 {
-        self.frequencies.of(block).clamp(1e-12, 1e15) as f32
+        self.frequencies.as_ref().map_or(1.0, |all| all.of(block).clamp(1e-12, 1e15) as f32)
     }
 }
 

@@ -318,8 +318,8 @@ impl<'f, T: Target> Selector<'f, T> {
     }
 
     fn is_near(&self, def: Inst) -> bool {
-        let depth = |inst: Inst| self.loops.depth(self.func.block_of(inst));
-        depth(def) >= depth(self.root)
+        let (there, here) = (self.func.block_of(def), self.func.block_of(self.root));
+        there == here || self.loops.depth(there) >= self.loops.depth(here)
     }
 
     /// `value` as a slot or a symbol plus a constant, which takes no register to keep.
