@@ -21,9 +21,9 @@ pub(super) fn prepare(func: &mut Function, symbols: &Symbols, options: Options) 
         transform::remove_unreachable_blocks(func);
     }
     transform::share_slots(func);
-    func.block_list()
-        .into_iter()
-        .for_each(|block| prepare_block(func, block, symbols, options.machine));
+    for block in func.block_list() {
+        prepare_block(func, block, symbols, options.machine);
+    }
     // The types that handlers name are numbered once, so no `invoke` may go after that.
     lower_switches(func);
     super::handlers::prepare(func, symbols);
