@@ -195,7 +195,9 @@ impl<'a> Planner<'a> {
 
     /// How many times the threshold a copy may add here.
     fn worth(&self, site: &Site) -> usize {
-        let by_heat = match site.func.frequencies().of(site.func.block_of(site.call)) {
+        let (func, block) = (site.func, site.func.block_of(site.call));
+        let frequency = if block == func.entry() { 1.0 } else { func.frequencies().of(block) };
+        let by_heat = match frequency {
             _ if site.attrs().contains(Attrs::COLD) => 0,
             _ if site.callee == site.caller => return 2,
             ..0.002 => 0,
