@@ -131,7 +131,7 @@ fn a_failed_pass_leaves_no_half_edit() {
     let mut module = text::parse(SQUARES, "squares.ir").unwrap();
     registry.parse("mem2reg").unwrap().run(&mut module).unwrap();
     let before = module.to_string();
-    for pass in ["dangle", "swap", "remove-first", "half-done"] {
+    for pass in ["dangle", "leave-register,dangle,fail", "swap", "remove-first", "half-done"] {
         let pipeline = registry.parse(pass).unwrap();
         pipeline.run_with(&mut module, &RunOptions::default(), &mut Vec::new()).unwrap_err();
         assert_eq!(module.to_string(), before, "{pass}");

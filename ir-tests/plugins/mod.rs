@@ -176,6 +176,39 @@ fn every_built_in_pass_does_the_same_from_a_plugin() {
     }
 }
 
+/// Between some of these the runner converts the function, and some change more than edits can say.
+#[test]
+fn consecutive_passes_do_the_same_from_a_plugin() {
+    let registry = registry_with(&["builtin-passes"]);
+    let pipelines = [
+        "*mem2reg,*fold,*cse,*licm,*dce,*fold",
+        "*sroa,*cse,*superinst,*cse,*out-of-ssa,*dce,*cse",
+        "*mem2reg,*simplifycfg,*cse,dce,*fold,*copy-prop",
+        "inline,*mem2reg,fixpoint(*fold,*cse,*dce),*licm,*cse",
+    ];
+    for seed in 0..4 {
+        let source = irtool::unstable::random_module(seed).to_string();
+        let module = text::parse(&source, "random.ir").unwrap();
+        for pipeline in pipelines {
+            let [ours, theirs] = ["", "builtin-passes::"]
+                .map(|home| optimized(&registry, &pipeline.replace('*', home), &module));
+            assert!(ours == theirs, "seed {seed}: `{pipeline}` differs");
+        }
+    }
+}
+
+/// An unused register is never sent, so only a plugin that has kept the function still has it.
+#[test]
+fn a_function_stays_in_a_plugin_between_its_passes() {
+    let folder = folder_with(&["faulty"]);
+    folder.write("a.ir", b"func @f() {\n ret\n}");
+    let run = |passes: &str| {
+        folder.run(&format!("a.ir -load-pass-plugin=faulty -disable-output -p {passes}"), 0)
+    };
+    assert_eq!(run("leave-register,leave-register"), "Value(0)\nValue(1)\n");
+    assert_eq!(run("leave-register,dce,leave-register"), "Value(0)\nValue(0)\n");
+}
+
 #[test]
 fn plugin_passes_are_listed_watched_and_repeated() {
     let folder = folder_with(&["faulty", "strength-reduce"]);

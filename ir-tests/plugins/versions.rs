@@ -124,6 +124,14 @@ fn hints_survive_a_plugin_that_knows_only_some() {
 }
 
 #[test]
+fn a_plugin_that_does_not_know_edits_is_not_asked_for_them() {
+    let folder = relay("faulty", 2, [r"\x05edits", r"\x05other"]);
+    folder.write("a.ir", b"func @f() {\n ret\n}");
+    let command = "a.ir -load-pass-plugin=relay -disable-output -p leave-register,leave-register";
+    assert_eq!(folder.run(command, 0), "Value(0)\nValue(0)\n");
+}
+
+#[test]
 fn a_required_extension_that_is_unknown_stops_the_pass() {
     let folder = relay("builtin-passes", 2, [r"weights\x00", r"weighty\x01"]);
     folder.write("in.ir", HINTED.as_bytes());

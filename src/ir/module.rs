@@ -67,6 +67,20 @@ impl Module {
         Ok(symbol)
     }
 
+    /// Declares a function whose body is elsewhere. Only the module's symbols are of use from then on.
+    pub(crate) fn declare_defined(&mut self, name: &str, signature: Signature) -> Result<Symbol> {
+        let symbol = self.declare_function(name, signature)?;
+        self.declaration_mut(symbol).has_body = true;
+        Ok(symbol)
+    }
+
+    /// Makes room for so many more symbols.
+    pub(crate) fn reserve(&mut self, symbols: usize) {
+        self.symbols.entries.reserve(symbols);
+        self.symbols.by_name.reserve(symbols);
+        self.bodies.reserve(symbols);
+    }
+
     /// Adds a global, in place of any contents that it had.
     pub fn define_global(&mut self, name: &str, global: Global) -> Result<Symbol> {
         let symbol = self.declare_global(name)?;

@@ -84,12 +84,13 @@ impl Position {
     }
 
     /// Equal for two positions only if their calls are too.
-    #[cfg(any(feature = "exec", feature = "llvm"))]
+    #[inline]
     pub(crate) fn identity(self) -> (u32, u64) {
         (self.line(), self.rest)
     }
 
     /// The file, the line and the column.
+    #[inline]
     pub(crate) fn place(self) -> (u32, u32, u32) {
         (self.file(), self.line(), self.column())
     }

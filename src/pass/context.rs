@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::{Display, Write};
 
-use super::plugin::host::Declared;
+use super::plugin::host::{Declared, Stay};
 use crate::ir::{Function, Inst, Position, Symbols};
 
 /// What one run of a pass has to say.
@@ -15,6 +15,8 @@ pub(super) struct Output {
     pub remarks: Option<Vec<Remark>>,
     /// A new function took the place of the old, so their revisions cannot be compared.
     pub replaced_function: bool,
+    /// The function has been verified as the pass left it.
+    pub is_verified: bool,
 }
 
 /// What a pass says about one instruction.
@@ -65,12 +67,13 @@ impl Output {
 pub struct Context<'a> {
     pub(super) symbols: &'a Symbols,
     pub(super) declared: &'a Declared,
+    pub(super) stay: Stay,
     pub(super) output: Output,
 }
 
 impl<'a> Context<'a> {
     pub(super) fn new(symbols: &'a Symbols, declared: &'a Declared, output: Output) -> Self {
-        Self { symbols, declared, output }
+        Self { symbols, declared, stay: Stay::default(), output }
     }
 
     /// The module's declarations and globals.

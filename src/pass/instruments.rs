@@ -42,6 +42,8 @@ pub(super) struct Journal {
     pub report: Report,
     /// How often a pass has replaced the function.
     pub replacements: usize,
+    /// Whether the latest pass has verified the function.
+    pub is_verified: bool,
 }
 
 /// What a pass runs on.
@@ -135,6 +137,7 @@ impl<'a> Instruments<'a> {
         }
         journal.text.push_str(&output.text);
         journal.replacements += usize::from(output.replaced_function);
+        journal.is_verified = output.is_verified;
         for remark in output.remarks.iter().flatten() {
             let filter = &options.filter_print_funcs;
             if filter.is_empty() || filter.contains(&remark.function) {

@@ -35,6 +35,12 @@ impl Instance {
     pub fn stage(&self) -> Stage<'_> {
         Stage { name: self.info.name(), label: &self.label }
     }
+
+    /// Whether this and `other` are passes of one plugin.
+    pub fn shares_plugin_with(&self, other: Option<&Step>) -> bool {
+        let Some(Step::Pass(other)) = other else { return false };
+        self.info.plugin().is_some_and(|plugin| other.info.plugin() == Some(plugin))
+    }
 }
 
 impl Step {

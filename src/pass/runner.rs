@@ -12,7 +12,7 @@ use super::pipeline::{Instance, Step};
 use super::promises::Promises;
 use super::segment::{MAX_ROUNDS, Segment, conversions};
 use super::{ModuleContext, ModulePass, Pass, Pipeline, Report, RunOptions};
-use crate::ir::{Function, Module, Symbol, Symbols};
+use crate::ir::{Function, IdSet, Module, Symbol, Symbols};
 use crate::transform::scalarize::without_vectors;
 use crate::{Error, Result, parallel};
 
@@ -56,10 +56,10 @@ impl Pipeline {
         log: &mut dyn Write,
     ) -> Result<Report> {
         let options = instruments.options;
-        let mut runner = Runner { instruments, report: Report::default(), log };
+        let mut runner = Runner::new(instruments, log);
         runner.steps(&self.steps, module)?;
         if !self.is_empty() && !options.verify_each {
-            module.verify().map_err(|error| {
+            module.verify_except(&runner.verified).map_err(|error| {
                 error
                     .context("the passes left invalid IR")
                     .with_help("`-verify-each` names the pass")
@@ -73,7 +73,7 @@ impl Pipeline {
     #[cfg(feature = "exec")]
     pub(crate) fn run_unverified(&self, module: &mut Module) -> Result<()> {
         let (instruments, log) = (Instruments::off(), &mut std::io::sink());
-        Runner { instruments, report: Report::default(), log }.steps(&self.steps, module)
+        Runner::new(instruments, log).steps(&self.steps, module)
     }
 
     /// Runs a pipeline of function passes on one function, whose module has these `symbols`. What
@@ -99,8 +99,8 @@ pub fn run_observed(
     let options = RunOptions { opt_bisect_limit: Some(last_step as u64), ..RunOptions::default() };
     let mut instruments = Instruments::new(&options);
     instruments.observer = Some(observer);
-    let mut runner = Runner { instruments, report: Report::default(), log: &mut std::io::sink() };
-    runner.steps(&pipeline.steps, module).and_then(|()| module.verify())
+    let log = &mut std::io::sink();
+    Runner::new(instruments, log).steps(&pipeline.steps, module).and_then(|()| module.verify())
 }
 
 /// How many steps to run together. The symbols cannot change meanwhile, so if a user's pass could break a
@@ -115,9 +115,15 @@ struct Runner<'a> {
     instruments: Instruments<'a>,
     report: Report,
     log: &'a mut dyn Write,
+    /// The functions that were verified as they came from a plugin, if nothing has run since.
+    verified: IdSet<Symbol>,
 }
 
-impl Runner<'_> {
+impl<'a> Runner<'a> {
+    fn new(instruments: Instruments<'a>, log: &'a mut dyn Write) -> Self {
+        Self { instruments, report: Report::default(), log, verified: IdSet::new() }
+    }
+
     fn steps(&mut self, steps: &[Step], module: &mut Module) -> Result<()> {
         let mut rest = steps;
         while !rest.is_empty() {
@@ -137,13 +143,16 @@ impl Runner<'_> {
     }
 
     fn row(&mut self, row: &[Step], module: &mut Module, is_last: bool) -> Result<()> {
+        self.verified = IdSet::new();
         match row {
             [Step::Pass(instance @ Instance { pass: Pass::Module(pass), .. })] => {
                 self.module_pass(instance, &**pass, module)
             }
             [step @ Step::Fixpoint(inner)] if !step.is_local() => self.fixpoint(inner, module),
             _ if row.iter().any(Step::is_older_than_vectors) => {
-                without_vectors(module, |module| self.segment(row, module, is_last))
+                without_vectors(module, |module| self.segment(row, module, is_last))?;
+                self.verified = IdSet::new();
+                Ok(())
             }
             _ => self.segment(row, module, is_last),
         }
@@ -202,17 +211,20 @@ impl Runner<'_> {
         let (symbols, functions) = module.functions_mut();
         let functions: Vec<_> = functions.collect();
         let segment = Segment::new(&self.instruments, symbols);
-        let run = |(_, func): (Symbol, &mut Function)| {
+        let run = |(symbol, func): (Symbol, &mut Function)| {
             let mut journal = Journal::default();
             let outcome = work(&segment, func, &mut journal);
-            (journal, outcome)
+            (symbol, journal, outcome)
         };
         // Bisection numbers the runs, so they must come in a fixed order.
         let outcomes = match self.instruments.options.opt_bisect_limit {
             Some(_) => functions.into_iter().map(run).collect(),
             None => parallel::map(functions, |(_, func)| func.value_bound(), run),
         };
-        outcomes.into_iter().try_for_each(|(journal, outcome)| self.record(&journal).and(outcome))
+        outcomes.into_iter().try_for_each(|(symbol, journal, outcome)| {
+            self.verified.extend(journal.is_verified.then_some(symbol));
+            self.record(&journal).and(outcome)
+        })
     }
 
     fn record(&mut self, journal: &Journal) -> Result<()> {

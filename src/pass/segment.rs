@@ -3,7 +3,7 @@
 use super::context::Output;
 use super::instruments::{Instruments, Journal, Stage};
 use super::pipeline::{Instance, Step};
-use super::plugin::host::Declared;
+use super::plugin::host::{Declared, Stay};
 use super::{Context, Pass};
 use crate::ir::{Form, Function, Symbols};
 use crate::{Result, transform};
@@ -24,8 +24,12 @@ impl<'a> Segment<'a> {
     }
 
     pub fn run(&self, steps: &[Step], func: &mut Function, journal: &mut Journal) -> Result<()> {
-        steps.iter().try_for_each(|step| match step {
-            Step::Pass(instance) => self.pass(instance, func, journal),
+        let mut stay = Stay::default();
+        steps.iter().enumerate().try_for_each(|(index, step)| match step {
+            Step::Pass(instance) => {
+                stay.goes_on = instance.shares_plugin_with(steps.get(index + 1));
+                self.pass(instance, func, journal, &mut stay)
+            }
             Step::Fixpoint(inner) => self.fixpoint(inner, func, journal),
         })
     }
@@ -41,13 +45,24 @@ impl<'a> Segment<'a> {
         Ok(())
     }
 
-    fn pass(&self, instance: &Instance, func: &mut Function, journal: &mut Journal) -> Result<()> {
+    fn pass(
+        &self,
+        instance: &Instance,
+        func: &mut Function,
+        journal: &mut Journal,
+        stay: &mut Stay,
+    ) -> Result<()> {
         let Pass::Function(pass) = &instance.pass else { unreachable!("a segment is local") };
+        let mut so_far = std::mem::take(stay);
+        so_far.end_if(|| conversions(func, &instance.pass).next().is_some());
         self.convert(&instance.pass, func, journal)?;
         self.stage(instance.stage(), func, journal, |func| {
             let output = self.instruments.output(instance.stage());
             let mut cx = Context::new(self.symbols, &self.declared, output);
-            pass.run(func, &mut cx).map(|()| cx.output)
+            cx.stay = so_far;
+            pass.run(func, &mut cx)?;
+            *stay = cx.stay;
+            Ok(cx.output)
         })
     }
 

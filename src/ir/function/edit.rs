@@ -63,6 +63,7 @@ impl Function {
     }
 
     /// Records where `inst` came from.
+    #[inline]
     pub fn set_position(&mut self, inst: Inst, position: Option<Position>) {
         self.positions[inst.index()] = position;
     }
@@ -130,7 +131,7 @@ impl Function {
 
     /// Makes an instruction and puts it in `block`, before `next` or at the end.
     #[inline]
-    pub(in crate::ir) fn insert(
+    pub(crate) fn insert(
         &mut self,
         (block, next): (Block, Option<Inst>),
         op: Op,

@@ -2,6 +2,7 @@
 
 mod cache;
 mod calls;
+mod changes;
 mod compact;
 mod edges;
 mod edit;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub(crate) use cache::DependsOn;
+pub(crate) use changes::Change;
 pub use handlers::{Clause, Handlers};
 pub use hints::Hints;
 pub use names::Labels;
@@ -345,6 +347,7 @@ impl Function {
     }
 
     /// Where `inst` came from.
+    #[inline]
     pub fn position(&self, inst: Inst) -> Option<Position> {
         self.positions[inst.index()]
     }
@@ -369,7 +372,6 @@ impl Function {
     }
 
     /// One more than the greatest index of an [`Inst`].
-    #[cfg(any(feature = "exec", feature = "llvm"))]
     pub(crate) fn inst_bound(&self) -> usize {
         self.insts.len()
     }

@@ -24,6 +24,11 @@ impl Names {
         self.ends.reserve(names);
     }
 
+    /// Whether each name of `old` has the same id here.
+    pub fn starts_with(&self, old: &Self) -> bool {
+        self.text.starts_with(&old.text) && self.ends.starts_with(&old.ends)
+    }
+
     fn add(&mut self, name: &str) -> Option<Name> {
         if name.is_empty() {
             return None;

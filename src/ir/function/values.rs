@@ -16,7 +16,7 @@ pub enum ValueKind {
 }
 
 /// [`ValueKind`] with what else is known, packed into 16 bytes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum ValueData {
     Register { ty: Type, def: Option<Inst>, name: Option<Name> },
     Constant { ty: Type, bits: u64 },

@@ -6,8 +6,8 @@ mod flow;
 mod types;
 
 use super::{
-    Declaration, Function, Inst, Linkage, Module, Param, Passing, Signature, Symbol, Symbols, Type,
-    Value, ValueKind, X87,
+    Declaration, Function, IdSet, Inst, Linkage, Module, Param, Passing, Signature, Symbol,
+    Symbols, Type, Value, ValueKind, X87,
 };
 use crate::{Error, Result};
 
@@ -21,6 +21,11 @@ const MAX_DATA: u64 = 3 << 29;
 impl Module {
     /// Checks every rule of the IR, and reports the first fault.
     pub fn verify(&self) -> Result<()> {
+        self.verify_except(&IdSet::new())
+    }
+
+    /// The same, where the bodies of the `known` functions have been verified as they are.
+    pub(crate) fn verify_except(&self, known: &IdSet<Symbol>) -> Result<()> {
         if self.verified.get().is_some() {
             return Ok(());
         }
@@ -31,7 +36,7 @@ impl Module {
                 let name = declared.name();
                 return Some(Error::new(format!("the body of `@{name}` is another function's")));
             }
-            func.verify(self.symbols()).err()
+            if known.contains(symbol) { None } else { func.verify(self.symbols()).err() }
         };
         self.search(check).next().map_or(Ok(()), Err).map(|()| _ = self.verified.set(()))
     }

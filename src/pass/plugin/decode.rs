@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 
 use super::bits::Bits;
+use super::bytes::Reader;
 use super::debug_info;
 use super::wire::{self, Fault, Version};
 use crate::ir::{
@@ -21,7 +22,10 @@ pub fn module(
     sent: &wire::Module,
     extensions: &[wire::Extension],
 ) -> Result<Module> {
-    let mut module = symbols(&sent.symbols, extensions)?;
+    let define = |module: &mut Module, name: &str, signature| {
+        module.define_function(Function::new(name, signature))
+    };
+    let mut module = declare_all(&sent.symbols, extensions, define)?;
     for &(number, bytes) in &sent.bodies {
         let body = module.function_mut(symbol(number)?);
         *body.ok_or(Fault::Malformed("a body belongs to no function"))? = function(version, bytes)?;
@@ -31,16 +35,28 @@ pub fn module(
     Ok(module)
 }
 
-/// A module with these symbols, whose functions have empty bodies.
+/// A module that has only these symbols.
 pub fn symbols(sent: &wire::Symbols, extensions: &[wire::Extension]) -> Result<Module> {
+    declare_all(sent, extensions, Module::declare_defined)
+}
+
+/// Adds a function that has a body.
+type Define = fn(&mut Module, &str, Signature) -> crate::Result<Symbol>;
+
+fn declare_all(
+    sent: &wire::Symbols,
+    extensions: &[wire::Extension],
+    define: Define,
+) -> Result<Module> {
     let mut module = Module::new();
+    module.reserve(sent.entries.len());
     let directories = debug_info::decode_directories(sent.files.len(), extensions)?;
     for (file, directory) in sent.files.iter().zip(directories) {
         module.add_file_in(directory.as_deref(), file);
     }
     for (index, entry) in sent.entries.iter().enumerate() {
         let symbol = match entry {
-            Some(entry) => declare(&mut module, entry)?,
+            Some(entry) => declare(&mut module, entry, define)?,
             None => skip_number(&mut module),
         };
         if symbol != Some(Symbol::from_index(index)) {
@@ -94,11 +110,11 @@ fn skip_number(module: &mut Module) -> Option<Symbol> {
 }
 
 /// `None` if the name is taken.
-fn declare(module: &mut Module, entry: &wire::Symbol) -> Result<Option<Symbol>> {
+fn declare(module: &mut Module, entry: &wire::Symbol, define: Define) -> Result<Option<Symbol>> {
     let name = entry.name;
     let declared = match entry.kind {
         wire::SymbolKind::Function { signature: ref sent, has_body } => match has_body {
-            true => module.define_function(Function::new(name, signature(sent)?)),
+            true => define(module, name, signature(sent)?),
             false => module.declare_function(name, signature(sent)?),
         },
         wire::SymbolKind::ExternalGlobal => module.declare_global(name),
@@ -125,59 +141,132 @@ fn datum(sent: &wire::Datum) -> Result<Datum> {
 }
 
 pub fn function(version: Version, bytes: &[u8]) -> Result<Function> {
-    let (sent, extensions) = wire::from_extended(version, bytes)?;
-    let hints = extensions_on(wire::INST, &extensions)?;
-    let mut func = body(&sent)?;
-    debug_info::decode(&mut func, &extensions)?;
-    let insts = if extensions.is_empty() { Vec::new() } else { func.inst_list() };
-    for (index, hints) in hints {
-        func.set_extensions(*insts.get(index as usize).ok_or(STRAY_EXTENSION)?, hints);
-    }
-    Ok(func)
+    function_with_values(version, bytes).map(|(func, _)| func)
 }
 
-fn body(sent: &wire::Function) -> Result<Function> {
-    let mut func = Function::new(sent.name, signature(&sent.signature)?);
-    func.set_form(if sent.is_ssa { Form::Ssa } else { Form::NonSsa });
-    let ops: Vec<_> = all(&sent.ops, |each| op(&mut func, each))?;
-    let values = sent.values.iter().enumerate();
-    let values: Vec<_> = all(values, |(index, each)| value(&mut func, index, each))?;
-    let blocks = add_blocks(&mut func, &sent.block_names);
-
-    let mut previous = None;
-    for (number, insts) in &sent.blocks {
-        let block = pick(&blocks, *number)?;
-        match (previous.replace(block), block == func.entry()) {
-            (None, true) => {}
-            (Some(previous), false) => func.move_block_after(block, previous),
-            _ => return Err(Fault::Malformed("the entry block is not first")),
-        }
-        for inst in insts {
-            let op = pick(&ops, inst.op)?;
-            let (operands, results) =
-                (picks(&values, &inst.operands)?, picks(&values, &inst.results)?);
-            let targets = picks(&blocks, &inst.blocks)?;
-            let mut build = func.append(block);
-            build.with_position(position(inst.position)).inst(op, &operands, &targets, &results);
+/// Also gives the value that each number stands for. The ids of blocks and instructions are their numbers.
+pub fn function_with_values(version: Version, bytes: &[u8]) -> Result<(Function, Vec<Value>)> {
+    let mut reader = Reader(bytes);
+    let (mut func, values) = body(&mut reader)?;
+    let extensions = wire::ending(version, reader)?;
+    if !extensions.is_empty() {
+        let hints = extensions_on(wire::INST, &extensions)?;
+        debug_info::decode(&mut func, &extensions)?;
+        let insts = func.inst_list();
+        for (index, hints) in hints {
+            func.set_extensions(*insts.get(index as usize).ok_or(STRAY_EXTENSION)?, hints);
         }
     }
-    Ok(func)
+    Ok((func, values))
 }
 
-fn add_blocks(func: &mut Function, names: &[&str]) -> Vec<Block> {
-    let add = |(index, name): (usize, &&str)| {
+fn body(reader: &mut Reader) -> Result<(Function, Vec<Value>)> {
+    let mut func = Function::new(reader.text()?, signature(&reader.record()?)?);
+    func.set_form(if reader.flag()? { Form::Ssa } else { Form::NonSsa });
+    let count = reader.length()?;
+    let mut ops = Vec::with_capacity(count);
+    for _ in 0..count {
+        ops.push(read_op(&mut func, reader)?);
+    }
+    let values = read_values(&mut func, reader)?;
+    let blocks = read_blocks(&mut func, reader)?;
+    *reader = read_code(&mut func, *reader, &ops, &values, &blocks)?;
+    Ok((func, values))
+}
+
+fn read_op(func: &mut Function, reader: &mut Reader) -> Result<Op> {
+    let name = reader.text()?;
+    let mode = if reader.flag()? { Some(reader.text()?) } else { None };
+    let mut attrs = Attrs::NONE;
+    for _ in 0..reader.length()? {
+        attrs = attrs | word(reader.text()?, Attrs::from_name)?;
+    }
+    let detail =
+        if reader.variant(wire::NO_DETAIL) { wire::Detail::None } else { reader.record()? };
+    with_detail(func, named_op(name, mode)?, attrs, &detail)
+}
+
+fn read_values(func: &mut Function, reader: &mut Reader) -> Result<Vec<Value>> {
+    let count = reader.length()?;
+    // Few functions have more instructions than this.
+    func.reserve(count + count / 2);
+    let mut values = Vec::with_capacity(count);
+    for index in 0..count {
+        let sent = match reader.variant(wire::REGISTER) {
+            true => wire::Value::Register { ty: reader.text()?, name: reader.text()? },
+            false => reader.record()?,
+        };
+        values.push(value(func, &sent, func.params().get(index).copied())?);
+    }
+    Ok(values)
+}
+
+fn read_blocks(func: &mut Function, reader: &mut Reader) -> Result<Vec<Block>> {
+    let count = reader.length()?;
+    let mut blocks = Vec::with_capacity(count);
+    for index in 0..count {
         let block = if index == 0 { func.entry() } else { func.add_block() };
-        func.set_block_name(block, name);
-        block
-    };
-    names.iter().enumerate().map(add).collect()
+        func.set_block_name(block, reader.text()?);
+        blocks.push(block);
+    }
+    Ok(blocks)
 }
 
-fn value(func: &mut Function, index: usize, sent: &wire::Value) -> Result<Value> {
+/// Gives the bytes that follow.
+fn read_code<'a>(
+    func: &mut Function,
+    mut reader: Reader<'a>,
+    ops: &[Op],
+    values: &[Value],
+    blocks: &[Block],
+) -> Result<Reader<'a>> {
+    let mut operands = Vec::with_capacity(16);
+    let mut targets = Vec::new();
+    let mut results = Vec::new();
+    let mut previous = None;
+    for _ in 0..reader.length()? {
+        let block = pick(blocks, reader.number()?)?;
+        place_block(func, block, previous.replace(block))?;
+        for _ in 0..reader.length()? {
+            let op = pick(ops, reader.number()?)?;
+            read_picks(&mut reader, values, &mut operands)?;
+            read_picks(&mut reader, blocks, &mut targets)?;
+            read_picks(&mut reader, values, &mut results)?;
+            let inst = func.insert((block, None), op, &operands, &targets, &results);
+            if reader.flag()? {
+                let position = Position::new(reader.number()?, reader.number()?, reader.number()?);
+                func.set_position(inst, position);
+            }
+        }
+    }
+    Ok(reader)
+}
+
+fn place_block(func: &mut Function, block: Block, previous: Option<Block>) -> Result<()> {
+    match (previous, block == func.entry()) {
+        (None, true) => {}
+        (Some(previous), false) if func.next_block(previous) == Some(block) => {}
+        (Some(previous), false) => func.move_block_after(block, previous),
+        _ => return Err(Fault::Malformed("the entry block is not first")),
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn read_picks<T: Copy>(reader: &mut Reader, list: &[T], picked: &mut Vec<T>) -> Result<()> {
+    picked.clear();
+    for _ in 0..reader.length()? {
+        picked.push(pick(list, reader.index()?)?);
+    }
+    Ok(())
+}
+
+/// Adds a value, unless it is the parameter `param`.
+#[inline]
+pub fn value(func: &mut Function, sent: &wire::Value, param: Option<Value>) -> Result<Value> {
     Ok(match *sent {
         wire::Value::Register { ty, name } => {
             let ty = word(ty, Type::from_name)?;
-            let param = func.params().get(index).copied();
             let register = param.unwrap_or_else(|| func.add_register(ty));
             func.set_value_name(register, name);
             register
@@ -187,12 +276,20 @@ fn value(func: &mut Function, index: usize, sent: &wire::Value) -> Result<Value>
     })
 }
 
-fn op(func: &mut Function, sent: &wire::Op) -> Result<Op> {
+pub fn op(func: &mut Function, sent: &wire::Op) -> Result<Op> {
+    with_detail(func, named_op(sent.name, sent.mode)?, attrs(&sent.attrs)?, &sent.detail)
+}
+
+fn named_op(name: &str, mode: Option<&str>) -> Result<Op> {
+    match with_mode(word(name, Op::from_name)?, mode) {
+        Some(op) => Ok(op),
+        None => Err(Fault::Unknown(format!("{name} {}", mode.unwrap_or("?")))),
+    }
+}
+
+fn with_detail(func: &mut Function, op: Op, attrs: Attrs, detail: &wire::Detail) -> Result<Op> {
     use wire::Detail;
-    let op = with_mode(word(sent.name, Op::from_name)?, sent.mode)
-        .ok_or_else(|| Fault::Unknown(format!("{} {}", sent.name, sent.mode.unwrap_or("?"))))?;
-    let attrs = attrs(&sent.attrs)?;
-    Ok(match (op, &sent.detail) {
+    Ok(match (op, detail) {
         (Op::Alloca(_, ty), &Detail::Align(align)) => Op::Alloca(align, ty),
         (Op::Trap(_), &Detail::Code(code)) => Op::Trap(code),
         (Op::Extract(_), &Detail::Code(lane @ ..=0xff)) => Op::Extract(lane as u8),
@@ -243,7 +340,7 @@ fn attrs(names: &[&str]) -> Result<Attrs> {
     names.iter().try_fold(Attrs::NONE, |set, name| Ok(set | word(name, Attrs::from_name)?))
 }
 
-fn position(sent: Option<wire::Position>) -> Option<Position> {
+pub fn position(sent: Option<wire::Position>) -> Option<Position> {
     sent.and_then(|(file, line, column)| Position::new(file, line, column))
 }
 
@@ -252,20 +349,25 @@ fn symbol(number: u32) -> Result<Symbol> {
     symbol.ok_or(Fault::Malformed("a symbol is used that is not in the module"))
 }
 
+#[inline]
 fn word<T>(word: &str, find: fn(&str) -> Option<T>) -> Result<T> {
     find(word).ok_or_else(|| Fault::Unknown(word.to_owned()))
 }
 
-fn pick<T: Copy>(list: &[T], index: u32) -> Result<T> {
+#[inline(always)]
+pub fn pick<T: Copy>(list: &[T], index: u32) -> Result<T> {
     const FAULT: &str = "an instruction names a block or value that is not in the function";
-    list.get(index as usize).copied().ok_or(Fault::Malformed(FAULT))
+    match list.get(index as usize) {
+        Some(&item) => Ok(item),
+        None => Err(Fault::Malformed(FAULT)),
+    }
 }
 
-fn picks<T: Copy>(list: &[T], indexes: &[u32]) -> Result<SmallVec<[T; 4]>> {
+pub fn picks<T: Copy>(list: &[T], indexes: &[u32]) -> Result<SmallVec<[T; 4]>> {
     all(indexes, |&index| pick(list, index))
 }
 
-fn all<S, T, C: FromIterator<T>>(
+pub fn all<S, T, C: FromIterator<T>>(
     sent: impl IntoIterator<Item = S>,
     decode: impl FnMut(S) -> Result<T>,
 ) -> Result<C> {

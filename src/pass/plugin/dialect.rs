@@ -1,5 +1,7 @@
 //! What one plugin understands.
 
+use std::sync::LazyLock;
+
 use super::debug_info;
 use super::wire::{self, Argument, Fault, Version};
 use crate::ir::{Attrs, Extension, Op, X87};
@@ -11,10 +13,15 @@ const KNOWS: &str = "knows";
 
 const TAIL_CALL: &str = "tail_call";
 
+/// Stands for the request `EditFunction`.
+const EDITS: &str = "edits";
+
 pub struct Dialect {
     pub version: Version,
     /// The words of the extensions that the plugin is sent. The others are hidden from it.
     pub words: Vec<String>,
+    /// Whether those are all that this release has.
+    is_complete: bool,
 }
 
 /// The extension of `Created` for a pass that is right on vector instructions.
@@ -61,17 +68,27 @@ pub fn statement(word: &'static str, arguments: &[Argument]) -> wire::Extension<
     }
 }
 
+fn our_words() -> impl Iterator<Item = &'static str> {
+    let ops = [Op::LifetimeStart, Op::Vector, Op::X87(X87::Add)].into_iter();
+    let ops = ops.chain(floats::EXPANDABLE).map(Op::name);
+    let extensions = Extension::WORDS.iter().map(|&(word, _)| word);
+    extensions.chain(ops).chain([debug_info::WORD, TAIL_CALL, EDITS])
+}
+
 impl Dialect {
+    pub fn new(version: Version, words: Vec<String>) -> Self {
+        let is_complete = our_words().all(|ours| words.iter().any(|word| word == ours));
+        Self { version, words, is_complete }
+    }
+
     /// All that this release can say in `version`.
-    pub fn ours(version: Version) -> Self {
-        let ops = [Op::LifetimeStart, Op::Vector, Op::X87(X87::Add)]
-            .into_iter()
-            .chain(floats::EXPANDABLE)
-            .map(Op::name);
-        let words = Extension::WORDS.iter().map(|&(word, _)| word).chain(ops);
-        let words = words.chain([debug_info::WORD, TAIL_CALL]);
-        let words = words.filter(|_| version.has_extensions());
-        Self { version, words: words.map(str::to_owned).collect() }
+    pub fn ours(version: Version) -> &'static Self {
+        static FIRST: Dialect =
+            Dialect { version: Version::FIRST, words: Vec::new(), is_complete: false };
+        static NEWEST: LazyLock<Dialect> = LazyLock::new(|| {
+            Dialect::new(Version::NEWEST, our_words().map(str::to_owned).collect())
+        });
+        if version.has_extensions() { &NEWEST } else { &FIRST }
     }
 
     /// The dialect that the extensions of a `Described` state.
@@ -83,7 +100,7 @@ impl Dialect {
                 Argument::Number(_) => None,
             }));
         }
-        Ok(Self { version, words })
+        Ok(Self::new(version, words))
     }
 
     /// The inverse of [`stated`](Self::stated).
@@ -98,7 +115,7 @@ impl Dialect {
 
     /// Only for the operations that a plugin lists: those that can be hidden from it.
     pub fn knows_op(&self, op: Op) -> bool {
-        self.words.iter().any(|word| word == op.name())
+        self.has(op.name())
     }
 
     pub fn knows_x87(&self) -> bool {
@@ -106,11 +123,11 @@ impl Dialect {
     }
 
     pub fn knows_tail_calls(&self) -> bool {
-        self.words.iter().any(|word| word == TAIL_CALL)
+        self.has(TAIL_CALL)
     }
 
     pub fn knows_debug_info(&self) -> bool {
-        self.words.iter().any(|word| word == debug_info::WORD)
+        self.has(debug_info::WORD)
     }
 
     /// Release 0.1 lacks `nounwind`, and it is always right to drop.
@@ -119,6 +136,16 @@ impl Dialect {
     }
 
     pub fn knows(&self, extension: &Extension) -> bool {
-        self.words.iter().any(|word| word == extension.word())
+        self.has(extension.word())
+    }
+
+    /// Edits refer to the function as we have it, so nothing in it may be hidden.
+    pub fn can_edit(&self) -> bool {
+        self.is_complete
+    }
+
+    /// `word` is one of ours.
+    fn has(&self, word: &str) -> bool {
+        self.is_complete || self.words.iter().any(|known| known == word)
     }
 }

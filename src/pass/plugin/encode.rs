@@ -3,10 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::bits::Bits;
+use super::bytes::{Fields, Writer};
 use super::dialect::Dialect;
 use super::{debug_info, wire};
 use crate::ir::{
-    Argument, Block, Datum, Declaration, Extension, Extensions, Form, Function, Id, IdMap, IdSet,
+    Argument, Attrs, Block, Datum, Declaration, Extension, Extensions, Form, Function, Id, Inst,
     Module, Op, Param, Passing, Position, Signature, Symbol, Symbols, Value, ValueKind,
 };
 use crate::text::mode_of;
@@ -131,54 +132,213 @@ pub fn function(func: &Function, dialect: &Dialect) -> Vec<u8> {
         floats::expand_where(&mut plain, is_unknown);
         return function(&plain, dialect);
     }
+    function_with_ids(func, dialect).0
+}
+
+/// What the numbers in an encoded function stand for.
+pub struct Ids {
+    pub values: Vec<Value>,
+    pub blocks: Vec<Block>,
+    pub insts: Vec<Inst>,
+}
+
+/// The dialect must have every instruction of `func`.
+pub fn function_with_ids(func: &Function, dialect: &Dialect) -> (Vec<u8>, Ids) {
+    let (ids, block_sizes) = Ids::of(func);
     let mut hints = debug_info::encode(func, dialect);
     if func.may_have_hints() {
-        for (inst, index) in func.insts().zip(0..) {
+        for (&inst, index) in ids.insts.iter().zip(0..) {
             hints.extend(extensions(func.extensions(inst), wire::INST, index, dialect));
         }
     }
-    wire::to_extended(dialect.version, &body(func, dialect), &hints)
+    (wire::finish(body(func, &ids, &block_sizes, dialect), dialect.version, &hints), ids)
 }
 
-fn body<'a>(func: &'a Function, dialect: &Dialect) -> wire::Function<'a> {
-    let mut live: IdSet<Value> = func.params().iter().copied().collect();
-    for inst in func.insts() {
-        let values = func.operands(inst).iter().chain(func.results(inst));
-        live.extend(values.copied().filter(|value| value.index() < func.value_bound()));
+impl Ids {
+    /// Also how many instructions each block has, in the order of the layout.
+    fn of(func: &Function) -> (Self, Vec<usize>) {
+        let mut insts = Vec::with_capacity(func.inst_bound());
+        let mut sizes = Vec::with_capacity(func.block_bound());
+        let mut is_written = vec![false; func.value_bound()];
+        is_written[..func.params().len()].fill(true);
+        for block in func.blocks() {
+            let start = insts.len();
+            for inst in func.block_insts(block) {
+                insts.push(inst);
+                for result in func.results(inst) {
+                    is_written[result.index()] = true;
+                }
+            }
+            sizes.push(insts.len() - start);
+        }
+        let is_live = |value: Value| is_written[value.index()] | (func.use_count(value) > 0);
+        let values = those(func.value_bound(), is_live);
+        let blocks = those(func.block_bound(), |block| func.has_block(block));
+        (Self { values, blocks, insts }, sizes)
     }
-    let blocks: IdSet<Block> = func.blocks().collect();
-    let (value_numbers, block_numbers) = (numbering(&live), numbering(&blocks));
+}
 
-    let (mut ops, mut op_numbers) = (Vec::new(), FxHashMap::default());
-    let mut encode = |inst| wire::Inst {
-        op: *op_numbers.entry(func.op(inst)).or_insert_with(|| {
-            ops.push(op(func, func.op(inst), dialect));
-            ops.len() as u32 - 1
+/// The ids below `bound` that are wanted. It has no branch on that, which would often be mispredicted.
+#[inline]
+fn those<K: Id>(bound: usize, is_wanted: impl Fn(K) -> bool) -> Vec<K> {
+    let mut ids = vec![K::from_index(0); bound];
+    let mut count = 0;
+    for index in 0..bound {
+        let id = K::from_index(index);
+        ids[count] = id;
+        count += usize::from(is_wanted(id));
+    }
+    ids.truncate(count);
+    ids
+}
+
+/// The number of each id, by its index.
+struct Numbers(Vec<u32>);
+
+impl Numbers {
+    fn new(ids: &[impl Id], bound: usize) -> Self {
+        let mut numbers = vec![MISSING; bound];
+        for (number, id) in ids.iter().enumerate() {
+            numbers[id.index()] = number as u32;
+        }
+        Self(numbers)
+    }
+
+    #[inline(always)]
+    fn write(&self, out: &mut Fields, ids: &[impl Id]) {
+        out.number(ids.len() as u32);
+        for id in ids {
+            out.index(if id.index() < self.0.len() { self.0[id.index()] } else { MISSING });
+        }
+    }
+}
+
+/// The distinct operations, in the order of their first use.
+#[derive(Default)]
+pub struct Ops {
+    pub list: Vec<Op>,
+    numbers: FxHashMap<Op, u32>,
+}
+
+impl Ops {
+    fn with_capacity(count: usize) -> Self {
+        let numbers = FxHashMap::with_capacity_and_hasher(count, Default::default());
+        Self { list: Vec::with_capacity(count), numbers }
+    }
+
+    #[inline]
+    pub fn number(&mut self, op: Op) -> u32 {
+        if let Some(&number) = self.numbers.get(&op) {
+            return number;
+        }
+        let number = self.list.len() as u32;
+        self.numbers.insert(op, number);
+        self.list.push(op);
+        number
+    }
+}
+
+/// About what an instruction takes, and as much again for its result and its operation.
+const INST_SIZE: usize = 16;
+
+fn body(func: &Function, ids: &Ids, block_sizes: &[usize], dialect: &Dialect) -> Writer {
+    let (code, ops) = code(func, ids, block_sizes);
+    let mut out = Writer::with_capacity(2 * INST_SIZE * ids.insts.len() + 256);
+    out.text(func.name());
+    out.record(&signature(func.signature()));
+    out.number((func.form() == Form::Ssa).into());
+    out.number(ops.list.len() as u32);
+    for &each in &ops.list {
+        write_op(&mut out, &op(func, each, dialect));
+    }
+    out.number(ids.values.len() as u32);
+    for &each in &ids.values {
+        write_value(&mut out, func, each);
+    }
+    out.number(ids.blocks.len() as u32);
+    for &block in &ids.blocks {
+        out.text(func.block_name(block).unwrap_or(""));
+    }
+    out.0.extend_from_slice(&code.0);
+    out
+}
+
+/// The blocks with their instructions.
+fn code(func: &Function, ids: &Ids, block_sizes: &[usize]) -> (Writer, Ops) {
+    let values = Numbers::new(&ids.values, func.value_bound());
+    let blocks = Numbers::new(&ids.blocks, func.block_bound());
+    let mut ops = Ops::with_capacity(ids.insts.len().min(56));
+    let mut out = Writer::with_capacity(INST_SIZE * ids.insts.len());
+    out.number(ids.blocks.len() as u32);
+    let mut rest = &ids.insts[..];
+    for (block, &size) in func.blocks().zip(block_sizes) {
+        out.number(blocks.0[block.index()]);
+        out.number(size as u32);
+        for &inst in &rest[..size] {
+            write_inst(&mut out, func, inst, ops.number(func.op(inst)), [&values, &blocks]);
+        }
+        rest = &rest[size..];
+    }
+    (out, ops)
+}
+
+#[inline(always)]
+fn write_inst(out: &mut Writer, func: &Function, inst: Inst, op: u32, numbers: [&Numbers; 2]) {
+    /// The operation, three lengths, and an optional position.
+    const FIXED: usize = 8;
+    let [values, blocks] = numbers;
+    let operands = func.operands(inst);
+    let targets = func.block_operands(inst);
+    let results = func.results(inst);
+    out.fields(FIXED + operands.len() + targets.len() + results.len(), 0, |out| {
+        out.number(op);
+        values.write(out, operands);
+        blocks.write(out, targets);
+        values.write(out, results);
+        write_position(out, func.position(inst));
+    });
+}
+
+#[inline(always)]
+fn write_position(out: &mut Fields, position: Option<Position>) {
+    out.number(position.is_some().into());
+    if let Some(position) = position {
+        out.number(position.file());
+        out.number(position.line());
+        out.number(position.column());
+    }
+}
+
+fn write_op(out: &mut Writer, op: &wire::Op) {
+    out.text(op.name);
+    out.number(op.mode.is_some().into());
+    if let Some(mode) = op.mode {
+        out.text(mode);
+    }
+    out.number(op.attrs.len() as u32);
+    for attr in &op.attrs {
+        out.text(attr);
+    }
+    match op.detail {
+        wire::Detail::None => out.number(wire::NO_DETAIL.into()),
+        ref other => out.record(other),
+    }
+}
+
+#[inline]
+fn write_value(out: &mut Writer, func: &Function, each: Value) {
+    match value(func, each) {
+        wire::Value::Register { ty, name } => out.fields(3, ty.len() + name.len(), |out| {
+            out.number(wire::REGISTER.into());
+            out.text(ty);
+            out.text(name);
         }),
-        operands: func.operands(inst).iter().map(|&value| value_numbers[value]).collect(),
-        blocks: func.block_operands(inst).iter().map(|&block| block_numbers[block]).collect(),
-        results: func.results(inst).iter().map(|&value| value_numbers[value]).collect(),
-        position: func.position(inst).map(Position::place),
-    };
-    let code = |block| (block_numbers[block], func.block_insts(block).map(&mut encode).collect());
-    wire::Function {
-        name: func.name(),
-        signature: signature(func.signature()),
-        is_ssa: func.form() == Form::Ssa,
-        values: live.iter().map(|each| value(func, each)).collect(),
-        block_names: blocks.iter().map(|block| func.block_name(block).unwrap_or("")).collect(),
-        blocks: func.blocks().map(code).collect(),
-        ops,
+        other => out.record(&other),
     }
 }
 
-fn numbering<K: Id>(ids: &IdSet<K>) -> IdMap<K, u32> {
-    let mut numbers = IdMap::filled(MISSING);
-    ids.iter().zip(0..).for_each(|(id, number)| numbers[id] = number);
-    numbers
-}
-
-fn value(func: &Function, value: Value) -> wire::Value<'_> {
+#[inline]
+pub fn value(func: &Function, value: Value) -> wire::Value<'_> {
     let ty = func.ty(value).name();
     match func.kind(value) {
         ValueKind::Register => {
@@ -191,7 +351,7 @@ fn value(func: &Function, value: Value) -> wire::Value<'_> {
     }
 }
 
-fn op(func: &Function, op: Op, dialect: &Dialect) -> wire::Op<'static> {
+pub fn op(func: &Function, op: Op, dialect: &Dialect) -> wire::Op<'static> {
     let detail = match op {
         Op::Alloca(align, _) => wire::Detail::Align(align),
         Op::Trap(code) => wire::Detail::Code(code),
@@ -205,7 +365,10 @@ fn op(func: &Function, op: Op, dialect: &Dialect) -> wire::Op<'static> {
             None => wire::Detail::None,
         },
     };
-    let attrs = dialect.shown(op.attrs()).names().collect();
+    let attrs = match op.attrs() {
+        Attrs::NONE => Vec::new(),
+        attrs => dialect.shown(attrs).names().collect(),
+    };
     wire::Op { name: op.name(), mode: mode_of(op), attrs, detail }
 }
 

@@ -7,10 +7,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
 use super::dialect::{Dialect, pass_statement, placement};
-use super::wire::{self, Fault, Handle, Reply, Request, Version};
+use super::edits::{self, InstNumbers};
+use super::wire::{self, Fault, Handle, Reply, Request, Subject, Version};
 use super::{decode, encode, remarks};
 use crate::Error;
-use crate::ir::{Id, IdMap, Module, Symbol};
+use crate::ir::{Function, Id, IdMap, Module, Symbol};
 use crate::pass::context::Output;
 use crate::pass::{Context, ModuleContext, Pass, Point, Registry};
 
@@ -41,7 +42,7 @@ pub fn answer(plugin: &str, placed: &[(Point, &str)], request: &[u8]) -> Vec<u8>
 struct Guest<'a> {
     plugin: &'a str,
     placed: &'a [(Point, &'a str)],
-    dialect: Dialect,
+    dialect: &'a Dialect,
 }
 
 impl Guest<'_> {
@@ -58,7 +59,12 @@ impl Guest<'_> {
                 Ok(self.message(&Reply::Declared(handle), &[]))
             }
             Request::RunOnFunction { pass, symbols, function } => {
-                self.run_on_function(pass, symbols, function, &extensions)
+                let mut func = decode::function(self.dialect.version, function)?;
+                let output = run(pass, symbols, &mut func, &extensions)?;
+                Ok(self.ran_on_function(&output, &func, function))
+            }
+            Request::EditFunction { pass, symbols, function, keep } => {
+                self.edit_function(function, keep, |func| run(pass, symbols, func, &extensions))
             }
             Request::RunOnModule { pass, module } => self.run_on_module(pass, &module, &extensions),
             Request::Release(handle) => {
@@ -92,26 +98,54 @@ impl Guest<'_> {
         Ok(self.message(&created, statement.as_slice()))
     }
 
-    fn run_on_function(
+    /// The reply with the whole function, unless that is as `before`.
+    fn ran_on_function(&self, said: &Output, func: &Function, before: &[u8]) -> Vec<u8> {
+        let bytes = encode::function(func, self.dialect);
+        let changed = (bytes != before).then_some(&*bytes);
+        let remarks = Vec::from_iter(remarks::encode(said));
+        self.message(&Reply::RanOnFunction(output(said), changed), &remarks)
+    }
+
+    fn edit_function(
         &self,
-        pass: Handle,
-        symbols: Handle,
-        sent: &[u8],
-        extensions: &[wire::Extension],
+        subject: Subject,
+        keep: bool,
+        run: impl FnOnce(&mut Function) -> Result<Output>,
     ) -> Result<Vec<u8>> {
-        let (Some(Held::Pass(Pass::Function(pass))), Some(Held::Symbols(module))) =
-            (fetch(pass), fetch(symbols))
-        else {
-            return Err(WRONG_HANDLE.into());
+        let (mut func, mut numbers) = self.take(subject)?;
+        let old = func.clone();
+        let said = run(&mut func)?;
+        let edits = numbers.as_mut().and_then(|it| edits::encode(&old, &func, it, self.dialect));
+        let (Some(edits), Some(numbers)) = (edits, numbers) else {
+            return Ok(match subject {
+                Subject::Sent(before) => self.ran_on_function(&said, &func, before),
+                Subject::Kept(_) => {
+                    self.ran_on_function(&said, &func, &encode::function(&old, self.dialect))
+                }
+            });
         };
-        let mut func = decode::function(self.dialect.version, sent)?;
-        let declared = Default::default();
-        let mut cx = Context::new(module.symbols(), &declared, new_output(extensions));
-        pass.run(&mut func, &mut cx)?;
-        let bytes = encode::function(&func, &self.dialect);
-        let changed = (bytes != sent).then_some(&*bytes);
-        let remarks = Vec::from_iter(remarks::encode(&cx.output));
-        Ok(self.message(&Reply::RanOnFunction(output(&cx.output), changed), &remarks))
+        let kept = keep.then(new_handle);
+        let remarks = Vec::from_iter(remarks::encode(&said));
+        let reply = self.message(&Reply::Edited { output: output(&said), edits, kept }, &remarks);
+        if let Some(handle) = kept {
+            held().insert(handle, Held::Function(Box::new((func, numbers))));
+        }
+        Ok(reply)
+    }
+
+    /// The function of a request. It has no numbers for edits if a value was listed twice.
+    fn take(&self, subject: Subject) -> Result<(Function, Option<InstNumbers>)> {
+        match subject {
+            Subject::Sent(bytes) => {
+                let (func, values) = decode::function_with_values(self.dialect.version, bytes)?;
+                let numbers = (values.len() == func.value_bound()).then(|| InstNumbers::of(&func));
+                Ok((func, numbers))
+            }
+            Subject::Kept(handle) => match held().remove(&handle) {
+                Some(Held::Function(kept)) => Ok((kept.0, Some(kept.1))),
+                _ => Err(WRONG_HANDLE.into()),
+            },
+        }
     }
 
     fn run_on_module(
@@ -131,14 +165,12 @@ impl Guest<'_> {
         for &(number, bytes) in &sent.bodies {
             before[Id::from_index(number as usize)] = bytes;
         }
-        let encode = |(symbol, func)| (symbol, encode::function(func, &self.dialect));
+        let encode = |(symbol, func)| (symbol, encode::function(func, self.dialect));
         let after = module.functions().map(encode);
         let changed: Vec<_> = after.filter(|(symbol, bytes)| before[*symbol] != bytes).collect();
-        let ran = Reply::RanOnModule(
-            output(&cx.output),
-            encode::module(&module, &changed, &self.dialect),
-        );
-        let mut extensions = encode::symbol_extensions(module.symbols(), &self.dialect);
+        let ran =
+            Reply::RanOnModule(output(&cx.output), encode::module(&module, &changed, self.dialect));
+        let mut extensions = encode::symbol_extensions(module.symbols(), self.dialect);
         extensions.extend(remarks::encode(&cx.output));
         Ok(self.message(&ran, &extensions))
     }
@@ -146,6 +178,23 @@ impl Guest<'_> {
     fn message(&self, reply: &Reply, extensions: &[wire::Extension]) -> Vec<u8> {
         wire::to_message(self.dialect.version, reply, extensions)
     }
+}
+
+fn run(
+    pass: Handle,
+    symbols: Handle,
+    func: &mut Function,
+    request: &[wire::Extension],
+) -> Result<Output> {
+    let (Some(Held::Pass(Pass::Function(pass))), Some(Held::Symbols(module))) =
+        (fetch(pass), fetch(symbols))
+    else {
+        return Err(WRONG_HANDLE.into());
+    };
+    let declared = Default::default();
+    let mut cx = Context::new(module.symbols(), &declared, new_output(request));
+    pass.run(func, &mut cx)?;
+    Ok(cx.output)
 }
 
 fn new_output(request: &[wire::Extension]) -> Output {
@@ -163,6 +212,8 @@ enum Held {
     Pass(Pass),
     /// A module with only its declarations.
     Symbols(Arc<Module>),
+    /// A function that waits for its next pass.
+    Function(Box<(Function, InstNumbers)>),
 }
 
 const WRONG_HANDLE: Fault = Fault::Malformed("a handle is unknown or of the wrong kind");
@@ -172,9 +223,13 @@ fn held() -> MutexGuard<'static, BTreeMap<Handle, Held>> {
     HELD.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn hold(item: Held) -> Handle {
+fn new_handle() -> Handle {
     static NEXT: AtomicU64 = AtomicU64::new(0);
-    let handle = NEXT.fetch_add(1, Ordering::Relaxed);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+fn hold(item: Held) -> Handle {
+    let handle = new_handle();
     held().insert(handle, item);
     handle
 }

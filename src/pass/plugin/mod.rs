@@ -4,9 +4,11 @@
 //! crosses the boundary but bytes: the [`host`] sends a request, and the [`guest`] one reply.
 
 mod bits;
+mod bytes;
 pub(super) mod debug_info;
 mod decode;
 mod dialect;
+mod edits;
 mod encode;
 mod guest;
 pub(super) mod host;
@@ -90,11 +92,10 @@ pub fn to_wire(module: &Module) -> Vec<u8> {
 /// A whole module, with as much as that `version` can hold. Panics if there is no such version.
 pub fn to_wire_at(module: &Module, version: u32) -> Vec<u8> {
     let dialect = Dialect::ours(Version::new(version).expect("the version exists"));
-    let bodies =
-        module.functions().map(|(symbol, func)| (symbol, encode::function(func, &dialect)));
+    let bodies = module.functions().map(|(symbol, func)| (symbol, encode::function(func, dialect)));
     let bodies = Vec::from_iter(bodies);
-    let extensions = encode::symbol_extensions(module.symbols(), &dialect);
-    wire::to_extended(dialect.version, &encode::module(module, &bodies, &dialect), &extensions)
+    let extensions = encode::symbol_extensions(module.symbols(), dialect);
+    wire::to_extended(dialect.version, &encode::module(module, &bodies, dialect), &extensions)
 }
 
 /// Decodes and verifies a module of any version, as the host does with one that a plugin sends.

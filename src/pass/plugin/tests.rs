@@ -2,9 +2,10 @@
 //! here is never mended by changing them.
 
 use super::bits::Bits;
+use super::bytes::{Reader, Writer};
 use super::dialect::Dialect;
-use super::wire::{self, Fault, Reply, Request, Version};
-use super::{decode_any, from_wire, to_wire};
+use super::wire::{self, Edit, Fault, Reply, Request, Subject, Version};
+use super::{decode, decode_any, encode, from_wire, to_wire};
 use crate::text;
 
 const MODULE: &[u8] = include_bytes!("../../../ir-tests/compatibility/inputs/0.1/module.wire");
@@ -49,6 +50,64 @@ fn the_messages_of_each_version() {
     replies.iter().for_each(|(reply, body)| assert_encoded(reply, body));
 }
 
+#[test]
+fn the_messages_with_edits() {
+    let request = |function| Request::EditFunction { pass: 7, symbols: 8, function, keep: true };
+    assert_encoded(&request(Subject::Sent(b"b")), b"\x06\x07\x08\0\x01b\x01");
+    assert_encoded(&request(Subject::Kept(9)), b"\x06\x07\x08\x01\x09\x01");
+
+    let [operands, blocks, results] = [1, 2, 3].map(|it| wire::Indexes::from_slice(&[it]));
+    let inst = wire::Inst { op: 0, operands, blocks, results, position: None };
+    let edits = wire::Edits {
+        ops: vec![wire::Op { name: "o", mode: None, attrs: vec![], detail: wire::Detail::None }],
+        values: vec![wire::Value::Symbol(4)],
+        list: vec![
+            Edit::Remove(5),
+            Edit::SetOperand { inst: 5, index: 6, value: 7 },
+            Edit::Insert(Box::new(wire::Insertion { block: 5, before: Some(6), inst, call: None })),
+        ],
+    };
+    let output = wire::Output { counters: vec![], text: "" };
+    assert_encoded(
+        &Reply::Edited { output, edits, kept: Some(9) },
+        b"\x08\0\0\x01\x01o\0\0\0\x01\x02\x04\x03\0\x05\x01\x05\x06\x07\
+          \x02\x05\x01\x06\0\x01\x01\x01\x02\x01\x03\0\0\x01\x09",
+    );
+}
+
+#[test]
+fn numbers_and_texts_are_postcards() {
+    for number in (0..32).flat_map(|shift| [1 << shift, u32::MAX >> shift]).chain([0]) {
+        let mut out = Writer(Vec::new());
+        out.number(number);
+        assert!(Reader(&out.0[..out.0.len() - 1]).number().is_err());
+        out.fields(2, 0, |out| (0..2).for_each(|_| out.index(number)));
+        assert_eq!(out.0, wire::to_bytes(&[number; 3]));
+        let mut reader = Reader(&out.0);
+        let read = [reader.number(), reader.index(), reader.index()].map(Result::ok);
+        assert_eq!((read, reader.0.len()), ([Some(number); 3], 0));
+    }
+    assert!(Reader(b"\xff\xff\xff\xff\x1f").number().is_err());
+    assert_eq!(Reader(&wire::to_bytes(&"größe")).text().ok(), Some("größe"));
+    assert!(Reader(b"\x01\xff").text().is_err() && Reader(b"\x02a").text().is_err());
+}
+
+#[test]
+fn the_bytes_of_a_function_are_those_of_its_record() {
+    let source = include_str!("../../../ir-tests/compatibility/inputs/0.2/module.ir");
+    let version = Version::NEWEST;
+    for (_, func) in text::parse(source, "module.ir").unwrap().functions() {
+        let bytes = encode::function(func, Dialect::ours(version));
+        let (record, more) = wire::from_extended::<wire::Function>(version, &bytes).unwrap();
+        assert_eq!(wire::to_extended(version, &record, &more), bytes);
+        let decoded = decode::function(version, &bytes).unwrap();
+        assert_eq!(encode::function(&decoded, Dialect::ours(version)), bytes);
+        for end in (0..bytes.len()).step_by(7) {
+            assert!(matches!(decode::function(version, &bytes[..end]), Err(Fault::Malformed(_))));
+        }
+    }
+}
+
 #[track_caller]
 fn assert_encoded(message: &impl serde::Serialize, body: &[u8]) {
     assert_eq!(wire::to_message(Version::FIRST, message, &[]), [b"IRTW\x01", body].concat());
@@ -60,7 +119,7 @@ fn assert_encoded(message: &impl serde::Serialize, body: &[u8]) {
 
 #[test]
 fn a_plugin_lists_the_extensions_that_it_knows() {
-    let dialect = Dialect { version: Version::NEWEST, words: vec!["w".to_owned()] };
+    let dialect = Dialect::new(Version::NEWEST, vec!["w".to_owned()]);
     let bytes = wire::to_extended(Version::NEWEST, &(), &[dialect.statement()]);
     assert_eq!(bytes, b"\x01\x05knows\0\x07message\0\x04\x01\x01\x01w");
     let ((), extensions) = wire::from_extended(Version::NEWEST, &bytes).unwrap();

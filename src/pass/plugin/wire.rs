@@ -2,13 +2,14 @@
 //!
 //! The encoding is postcard's, which is positional, so these types never change, not even in the order
 //! of their fields or variants. Opcodes, types and attributes travel as their words in the text form.
-//! All else that is new is an [`Extension`]: from version 2 on, a list of those ends each message and
-//! each function.
+//! A new request goes last, and only to a plugin that says it knows it. All else that is new is an
+//! [`Extension`]: from version 2 on, a list of those ends each message and each function.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use smallvec::SmallVec;
 
 use super::bits::Bits;
+use super::bytes::{NotWire, Reader, Writer};
 
 /// The newest version of the ABI and of this format.
 pub const VERSION: u32 = Version::NEWEST.0 as u32;
@@ -39,11 +40,36 @@ pub type Handle = u64;
 #[derive(Serialize, Deserialize)]
 pub enum Request<'a> {
     Describe,
-    Create { pass: &'a str, params: &'a str },
+    Create {
+        pass: &'a str,
+        params: &'a str,
+    },
     Declare(Symbols<'a>),
-    RunOnFunction { pass: Handle, symbols: Handle, function: &'a [u8] },
-    RunOnModule { pass: Handle, module: Module<'a> },
+    RunOnFunction {
+        pass: Handle,
+        symbols: Handle,
+        #[serde(serialize_with = "at_once")]
+        function: &'a [u8],
+    },
+    RunOnModule {
+        pass: Handle,
+        module: Module<'a>,
+    },
     Release(Handle),
+    /// As `RunOnFunction`, but the reply may be `Edited`, and the plugin may then `keep` the function.
+    EditFunction {
+        pass: Handle,
+        symbols: Handle,
+        function: Subject<'a>,
+        keep: bool,
+    },
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Subject<'a> {
+    Sent(#[serde(serialize_with = "at_once")] &'a [u8]),
+    /// The request releases the handle.
+    Kept(Handle),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -59,7 +85,7 @@ pub enum Reply<'a> {
     },
     Declared(Handle),
     /// Without the function, if that is unchanged.
-    RanOnFunction(Output<'a>, Option<&'a [u8]>),
+    RanOnFunction(Output<'a>, #[serde(serialize_with = "any_at_once")] Option<&'a [u8]>),
     RanOnModule(Output<'a>, Module<'a>),
     Released,
     Failed {
@@ -69,6 +95,11 @@ pub enum Reply<'a> {
     },
     /// The request holds a word that is newer than the plugin.
     Unknown(&'a str),
+    Edited {
+        output: Output<'a>,
+        edits: Edits<'a>,
+        kept: Option<Handle>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -88,7 +119,8 @@ pub struct Output<'a> {
 pub struct Module<'a> {
     #[serde(borrow)]
     pub symbols: Symbols<'a>,
-    /// Each a symbol and an encoded [`Function`]. A reply leaves out those that are unchanged.
+    /// Each a symbol and an encoded function. A reply leaves out those that are unchanged.
+    #[serde(serialize_with = "each_at_once")]
     pub bodies: Vec<(u32, &'a [u8])>,
     pub constructors: Vec<u32>,
     pub destructors: Vec<u32>,
@@ -128,7 +160,7 @@ pub enum SymbolKind<'a> {
 
 #[derive(Serialize, Deserialize)]
 pub enum Datum<'a> {
-    Bytes(&'a [u8]),
+    Bytes(#[serde(serialize_with = "at_once")] &'a [u8]),
     Scalar { ty: &'a str, bits: Bits },
     Zero(u64),
     Address { symbol: u32, offset: i64 },
@@ -161,6 +193,9 @@ pub enum Passing {
 pub type Position = (u32, u32, u32);
 
 /// Values and blocks are listed from the oldest on, since age settles who keeps a contested name.
+///
+/// It is written and read [a field at a time](super::bytes), and a test holds that to this record.
+#[cfg(test)]
 #[derive(Serialize, Deserialize)]
 pub struct Function<'a> {
     pub name: &'a str,
@@ -200,7 +235,11 @@ pub enum Value<'a> {
     Symbol(u32),
 }
 
-/// Its numbers index the lists of its [`Function`].
+/// The numbers of the most common variants, [`Value::Register`] and [`Detail::None`].
+pub const REGISTER: u8 = 0;
+pub const NO_DETAIL: u8 = 0;
+
+/// Its numbers index the lists of its function.
 #[derive(Serialize, Deserialize)]
 pub struct Inst {
     pub op: u32,
@@ -211,6 +250,35 @@ pub struct Inst {
 }
 
 pub type Indexes = SmallVec<[u32; 4]>;
+
+/// What makes the function of a request into the one that the pass left.
+#[derive(Serialize, Deserialize)]
+pub struct Edits<'a> {
+    /// Those of the inserted instructions.
+    #[serde(borrow)]
+    pub ops: Vec<Op<'a>>,
+    /// They are numbered on from those that the function has.
+    pub values: Vec<Value<'a>>,
+    pub list: Vec<Edit>,
+}
+
+/// Instructions are numbered through all blocks as they were sent, and then as they are inserted.
+#[derive(Serialize, Deserialize)]
+pub enum Edit {
+    Remove(u32),
+    SetOperand { inst: u32, index: u32, value: u32 },
+    Insert(Box<Insertion>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Insertion {
+    pub block: u32,
+    /// `None` for the end of the block.
+    pub before: Option<u32>,
+    pub inst: Inst,
+    /// The inlined call that its position is within.
+    pub call: Option<u32>,
+}
 
 /// An addition to one record of a message or function.
 #[derive(Serialize, Deserialize)]
@@ -256,32 +324,54 @@ pub(crate) enum Fault {
     Malformed(&'static str),
 }
 
+/// Bytes that serde would otherwise write one by one.
+struct AtOnce<'a>(&'a [u8]);
+
+impl Serialize for AtOnce<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        at_once(self.0, out)
+    }
+}
+
+fn at_once<S: Serializer>(bytes: &[u8], out: S) -> Result<S::Ok, S::Error> {
+    out.serialize_bytes(bytes)
+}
+
+fn any_at_once<S: Serializer>(bytes: &Option<&[u8]>, out: S) -> Result<S::Ok, S::Error> {
+    bytes.map(AtOnce).serialize(out)
+}
+
+fn each_at_once<S: Serializer>(list: &[(u32, &[u8])], out: S) -> Result<S::Ok, S::Error> {
+    out.collect_seq(list.iter().map(|&(number, bytes)| (number, AtOnce(bytes))))
+}
+
 /// A request or reply.
 pub fn to_message(version: Version, body: &impl Serialize, extensions: &[Extension]) -> Vec<u8> {
-    append_extended([&MAGIC[..], &[version.0]].concat(), version, body, extensions)
+    const USUAL_SIZE: usize = 512;
+    let mut out = Writer::with_capacity(USUAL_SIZE);
+    out.0.extend(MAGIC);
+    out.0.push(version.0);
+    out.record(body);
+    finish(out, version, extensions)
 }
 
-/// A function or module, without a header.
+/// A module, without a header.
 pub fn to_extended(version: Version, body: &impl Serialize, extensions: &[Extension]) -> Vec<u8> {
-    append_extended(Vec::new(), version, body, extensions)
+    finish(Writer(to_bytes(body)), version, extensions)
 }
 
-fn append_extended(
-    bytes: Vec<u8>,
-    version: Version,
-    body: &impl Serialize,
-    extensions: &[Extension],
-) -> Vec<u8> {
-    let bytes = append(bytes, body);
-    if version.has_extensions() { append(bytes, &extensions) } else { bytes }
+/// Ends a message, a module or a function.
+pub(super) fn finish(mut out: Writer, version: Version, extensions: &[Extension]) -> Vec<u8> {
+    if version.has_extensions() {
+        out.record(&extensions);
+    }
+    out.0
 }
 
 pub fn to_bytes(body: &impl Serialize) -> Vec<u8> {
-    append(Vec::new(), body)
-}
-
-fn append(bytes: Vec<u8>, body: &impl Serialize) -> Vec<u8> {
-    postcard::to_extend(body, bytes).expect("every list knows its length")
+    let mut out = Writer(Vec::new());
+    out.record(body);
+    out.0
 }
 
 /// The version that the header of a message states.
@@ -303,19 +393,27 @@ pub fn from_extended<'a, T: Deserialize<'a>>(
     version: Version,
     bytes: &'a [u8],
 ) -> Result<Extended<'a, T>, Fault> {
-    let (body, rest) = postcard::take_from_bytes(bytes).map_err(|_| NOT_WIRE)?;
-    let extensions = match version.has_extensions() {
-        true => from_bytes(rest)?,
-        false => from_bytes(rest).map(|()| Vec::new())?,
-    };
-    Ok((body, extensions))
+    let mut reader = Reader(bytes);
+    Ok((reader.record()?, ending(version, reader)?))
+}
+
+/// The inverse of [`finish`].
+pub fn ending(version: Version, Reader(rest): Reader<'_>) -> Result<Vec<Extension<'_>>, Fault> {
+    match version.has_extensions() {
+        true => from_bytes(rest),
+        false => from_bytes(rest).map(|()| Vec::new()),
+    }
 }
 
 fn from_bytes<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Fault> {
     match postcard::take_from_bytes(bytes) {
         Ok((body, [])) => Ok(body),
-        _ => Err(NOT_WIRE),
+        _ => Err(NotWire.into()),
     }
 }
 
-const NOT_WIRE: Fault = Fault::Malformed("the bytes are not in the wire format");
+impl From<NotWire> for Fault {
+    fn from(_: NotWire) -> Self {
+        Self::Malformed("the bytes are not in the wire format")
+    }
+}

@@ -99,6 +99,17 @@ impl FunctionPass for CountIn {
     }
 }
 
+register_pass!(function "leave-register", "Adds an unused register, and prints it", LeaveRegister);
+
+struct LeaveRegister;
+
+impl FunctionPass for LeaveRegister {
+    fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
+        cx.print(format_args!("{:?}", func.add_register(Type::I8)));
+        Ok(())
+    }
+}
+
 register_pass!(function "run-dce", "Runs a built-in pass", OnMain(|_| {
     irtool::pass::Pipeline::parse("dce").map(drop)
 }));

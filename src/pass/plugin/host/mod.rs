@@ -1,5 +1,7 @@
 //! The host's side: stands in for a plugin's passes. Nothing that comes back is taken unverified.
 
+mod editing;
+
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::dialect::{Dialect, placements, states_vectors};
@@ -13,6 +15,7 @@ use crate::pass::{Context, FunctionPass, ModuleContext, ModulePass, Needs, Pass,
 use crate::text::print_function;
 use crate::transform::scalarize::without_vectors;
 use crate::{Error, Result, parallel};
+pub use editing::Stay;
 
 /// A loaded plugin.
 pub struct Plugin {
@@ -60,7 +63,7 @@ impl Plugin {
         else {
             return Err(unasked());
         };
-        let held = Held { plugin: self.clone(), handle: pass };
+        let held = Held::new(self, pass);
         let knows_vectors = self.reads_vectors() && states_vectors(&extensions);
         let proxy = Proxy { held, title, needs: Needs::new(needs_ssa, needs_plain), knows_vectors };
         Ok(if is_module_pass { Pass::module(proxy) } else { Pass::function(proxy) })
@@ -89,11 +92,26 @@ impl Plugin {
 struct Held {
     plugin: Arc<Plugin>,
     handle: wire::Handle,
+    is_released: bool,
+}
+
+impl Held {
+    fn new(plugin: &Arc<Plugin>, handle: wire::Handle) -> Self {
+        Self { plugin: plugin.clone(), handle, is_released: false }
+    }
+
+    /// For a request that releases the handle.
+    fn give_up(mut self) -> wire::Handle {
+        self.is_released = true;
+        self.handle
+    }
 }
 
 impl Drop for Held {
     fn drop(&mut self) {
-        self.plugin.library.call(&Request::Release(self.handle), &[], &self.plugin.title());
+        if !self.is_released {
+            self.plugin.library.call(&Request::Release(self.handle), &[], &self.plugin.title());
+        }
     }
 }
 
@@ -122,7 +140,7 @@ impl Declared {
         let extensions = encode::symbol_extensions(symbols, &plugin.dialect);
         match plugin.reply(&plugin.library.call(&request, &extensions, &plugin.title()))? {
             Reply::Declared(handle) => {
-                sent.push(Held { plugin: plugin.clone(), handle });
+                sent.push(Held::new(plugin, handle));
                 Ok(Ok(handle))
             }
             Reply::Unknown(word) => Ok(Err(word.to_owned())),
@@ -140,8 +158,9 @@ struct Proxy {
 }
 
 impl Proxy {
-    fn call(&self, request: &Request, extensions: &[wire::Extension], unit: &str) -> Vec<u8> {
-        self.held.plugin.library.call(request, extensions, &format!("{} on {unit}", self.title))
+    fn call_on(&self, func: &Function, request: &Request, cx: &Context) -> Vec<u8> {
+        let doing = [&self.title, " on @", func.name()].concat();
+        self.held.plugin.library.call(request, remarks::request(&cx.output).as_slice(), &doing)
     }
 
     fn run_on_function(&self, func: &mut Function, cx: &mut Context) -> Result<Understood<()>> {
@@ -153,11 +172,23 @@ impl Proxy {
             Ok(handle) => handle,
             Err(word) => return Ok(Err(word)),
         };
+        if plugin.dialect.can_edit() {
+            return self.edit_function(func, symbols, cx);
+        }
         let function = &encode::function(func, &plugin.dialect);
         let request = Request::RunOnFunction { pass: self.held.handle, symbols, function };
-        let wish = remarks::request(&cx.output);
-        let bytes = self.call(&request, wish.as_slice(), &format!("@{}", func.name()));
-        let (answer, extensions) = reply(plugin.dialect.version, &bytes)?;
+        let bytes = self.call_on(func, &request, cx);
+        self.take_function(reply(plugin.dialect.version, &bytes)?, func, cx)
+    }
+
+    /// Takes a reply that has the whole function, if that has changed.
+    fn take_function(
+        &self,
+        (answer, extensions): Extended<Reply>,
+        func: &mut Function,
+        cx: &mut Context,
+    ) -> Result<Understood<()>> {
+        let plugin = &self.held.plugin;
         let (output, changed) = match answer {
             Reply::RanOnFunction(output, changed) => (output, changed),
             Reply::Unknown(word) => return Ok(Err(word.to_owned())),
@@ -169,8 +200,12 @@ impl Proxy {
             if (new.name(), new.signature()) != (func.name(), func.signature()) {
                 return Err(invalid(Error::new("the function's name or signature has changed")));
             }
-            new.verify(cx.symbols).map_err(|error| invalid(reject(error, &new, cx.symbols)))?;
-            plugin.restorer().function(func, &mut new, cx.symbols);
+            verify(&new, cx.symbols)?;
+            if plugin.dialect.can_edit() {
+                cx.output.is_verified = true;
+            } else {
+                plugin.restorer().function(func, &mut new, cx.symbols);
+            }
             *func = new;
             cx.output.replaced_function = true;
         }
@@ -186,7 +221,8 @@ impl Proxy {
         let request = Request::RunOnModule { pass: self.held.handle, module: sent };
         let mut extensions = encode::symbol_extensions(module.symbols(), &plugin.dialect);
         extensions.extend(remarks::request(&cx.output));
-        let bytes = self.call(&request, &extensions, "the module");
+        let doing = format!("{} on the module", self.title);
+        let bytes = plugin.library.call(&request, &extensions, &doing);
         let (output, sent) = match reply(plugin.dialect.version, &bytes)? {
             (Reply::RanOnModule(output, sent), extensions) => (output, (sent, extensions)),
             (Reply::Unknown(word), _) => return Err(Error::new(too_old(word))),
@@ -296,6 +332,10 @@ fn take_output(ours: &mut Output, theirs: wire::Output, more: &[wire::Extension]
     ours.text.push_str(theirs.text);
     theirs.counters.iter().for_each(|&(name, amount)| ours.count(name.to_owned().into(), amount));
     remarks::decode(more, ours).map_err(damaged)
+}
+
+fn verify(func: &Function, symbols: &Symbols) -> Result<()> {
+    func.verify(symbols).map_err(|error| invalid(reject(error, func, symbols)))
 }
 
 /// Keeps the text of the invalid function, for whoever asks to see it.

@@ -1,0 +1,133 @@
+//! The edits that lead from an earlier copy of a function to the function.
+
+use std::iter::zip;
+use std::sync::Arc;
+
+use super::{BlockData, Function, Position, ValueData};
+use crate::ir::{Block, IdSet, Inst};
+
+/// One step. An instruction that has moved, or changed in more than its operands, is removed and
+/// inserted, in either order.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Change {
+    /// An instruction of the earlier copy.
+    Remove(Inst),
+    /// The operand of this index.
+    SetOperand(Inst, usize),
+    /// An instruction of the function, before one of the earlier copy or at the end of its block.
+    Insert(Inst, Option<Inst>),
+}
+
+impl Function {
+    /// The steps that make `old` equal to this function, once it has the values that are new. `None` if
+    /// there are none, as when a block, a name or a hint has changed.
+    ///
+    /// It compares, and so is right for any two functions.
+    pub(crate) fn changes_since(&self, old: &Function) -> Option<Vec<Change>> {
+        if !self.has_frame_of(old) {
+            return None;
+        }
+        let mut search = Search { old, new: self, inserted: IdSet::new(), changes: Vec::new() };
+        self.blocks().for_each(|block| search.block(block));
+        let is_plain = |inst| self.extensions(inst).is_empty();
+        search.inserted.iter().all(is_plain).then_some(search.changes)
+    }
+
+    /// Whether all that no [`Change`] describes is as in `old`.
+    fn has_frame_of(&self, old: &Function) -> bool {
+        let debug_info = |func: &Function| func.debug_info.as_ref().map(Arc::as_ptr);
+        (&self.name, &self.signature, self.form) == (&old.name, &old.signature, old.form)
+            && debug_info(self) == debug_info(old)
+            && self.blocks.len() == old.blocks.len()
+            && self.values.len() >= old.values.len()
+            && self.call_signatures.starts_with(&old.call_signatures)
+            && self.names.starts_with(&old.names)
+            && self.hints == old.hints
+            && zip(&self.blocks, &old.blocks).all(|(new, old)| is_same_block(new, old))
+            && zip(&self.values, &old.values).all(|(&new, &old)| is_same_value(new, old))
+    }
+}
+
+#[inline]
+fn is_same_block(new: &BlockData, old: &BlockData) -> bool {
+    new.next == old.next && new.name == old.name && new.removed == old.removed
+}
+
+#[inline]
+fn is_same_value(new: ValueData, old: ValueData) -> bool {
+    match (new, old) {
+        (ValueData::Register { ty, name, .. }, ValueData::Register { def, .. }) => {
+            ValueData::Register { ty, name, def } == old
+        }
+        _ => new == old,
+    }
+}
+
+struct Search<'a> {
+    old: &'a Function,
+    new: &'a Function,
+    inserted: IdSet<Inst>,
+    changes: Vec<Change>,
+}
+
+impl Search<'_> {
+    /// Walks both versions of `block` side by side.
+    fn block(&mut self, block: Block) {
+        let (mut before, mut now) = (self.old.first_inst(block), self.new.first_inst(block));
+        loop {
+            match (before, now) {
+                (Some(old), Some(new)) if old == new && self.differs_only_in_operands(new) => {
+                    self.operands(new);
+                    before = self.old.next_inst(old);
+                    now = self.new.next_inst(new);
+                }
+                (Some(old), _) if now.is_none_or(|new| new == old) || self.has_left(old, block) => {
+                    self.changes.push(Change::Remove(old));
+                    before = self.old.next_inst(old);
+                }
+                (_, Some(new)) => {
+                    self.changes.push(Change::Insert(new, before));
+                    self.inserted.insert(new);
+                    now = self.new.next_inst(new);
+                }
+                (_, None) => return,
+            }
+        }
+    }
+
+    /// Whether the rest of the new `block` is without `inst`.
+    fn has_left(&self, inst: Inst, block: Block) -> bool {
+        !self.new.has_inst(inst) || self.new.block_of(inst) != block || self.inserted.contains(inst)
+    }
+
+    #[inline]
+    fn differs_only_in_operands(&self, inst: Inst) -> bool {
+        let Self { old, new, .. } = self;
+        let position = |func: &Function| func.position(inst).map(Position::identity);
+        old.op(inst) == new.op(inst)
+            && old.operands(inst).len() == new.operands(inst).len()
+            && position(old) == position(new)
+            && is_same_list(old.results(inst), new.results(inst))
+            && is_same_list(old.block_operands(inst), new.block_operands(inst))
+    }
+
+    #[inline]
+    fn operands(&mut self, inst: Inst) {
+        let (old, new) = (self.old.operands(inst), self.new.operands(inst));
+        for index in 0..old.len() {
+            if old[index] != new[index] {
+                self.changes.push(Change::SetOperand(inst, index));
+            }
+        }
+    }
+}
+
+/// Most lists have one item or none, for which `==` would call `memcmp`.
+#[inline]
+fn is_same_list<T: PartialEq>(old: &[T], new: &[T]) -> bool {
+    match (old, new) {
+        ([], []) => true,
+        ([old], [new]) => old == new,
+        _ => old == new,
+    }
+}
