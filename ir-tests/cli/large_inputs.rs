@@ -71,6 +71,30 @@ fn what_assembly_or_a_lookup_may_name_is_read() {
 }
 
 #[test]
+fn a_name_in_assembly_may_be_quoted_or_have_a_dollar() {
+    for (template, name) in [(r"jmp \22a-b\22", "a-b"), ("call a$$b", "a$b")] {
+        let function = malformed("").replace("@unused", &format!("@\"{name}\""));
+        let folder = with_file(&format!("module asm \"{template}\"\n{function}"));
+        assert_contains(&folder.run("large.ll -O2 -run", 1), "`%nothing` is not defined");
+    }
+}
+
+#[test]
+fn a_library_function_that_only_the_lowering_calls_is_read() {
+    let folder = with_file(
+        "declare i32 @llvm.get.rounding()
+        define i32 @fegetround() {
+          ret i32 0
+        }
+        define i32 @mode() {
+          %mode = call i32 @llvm.get.rounding()
+          ret i32 %mode
+        }",
+    );
+    assert_eq!(folder.run("large.ll -entry=mode", 0), "1\n");
+}
+
+#[test]
 fn the_output_is_the_same_as_when_all_is_read() {
     let folder =
         with_file("define internal i32 @unused() {\n  %x = call i32 @by_alias()\n  ret i32 %x\n}");

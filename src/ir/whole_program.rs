@@ -1,5 +1,9 @@
 //! Tells a module that shares its process with nothing but the C library.
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
+
 use super::Module;
 
 /// Whether the module defines `main`, and takes nothing from outside but standard functions and streams.
@@ -13,11 +17,13 @@ pub(super) fn is_whole_program(module: &Module) -> bool {
 
 /// Whether `name` is one of the common names of the C or C++ library.
 pub(crate) fn is_standard(name: &str) -> bool {
-    let is_in = |list: &str, name| list.split(' ').any(|known| known == name);
+    type Words = LazyLock<FxHashSet<&'static str>>;
+    static KNOWN: Words = LazyLock::new(|| NAMES.split(' ').collect());
+    static KNOWN_MATHS: Words = LazyLock::new(|| MATHS.split(' ').collect());
     PREFIXES.split(' ').any(|prefix| name.starts_with(prefix))
-        || is_in(NAMES, name.trim_start_matches('_').trim_end_matches("64"))
-        || is_in(MATHS, name)
-        || name.strip_suffix('f').is_some_and(|stem| is_in(MATHS, stem))
+        || KNOWN.contains(name.trim_start_matches('_').trim_end_matches("64"))
+        || KNOWN_MATHS.contains(name)
+        || name.strip_suffix('f').is_some_and(|stem| KNOWN_MATHS.contains(stem))
 }
 
 /// What the C library, the compiler's library and C++'s `std`, `new` and `delete` reserve.

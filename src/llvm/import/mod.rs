@@ -161,11 +161,9 @@ pub(super) fn import<'t>(
     let aliases = alias::resolve(&globals, &mut unit, &mut module)?;
     initializer::define_globals(&globals, &mut unit, &mut module)?;
     annotations::annotate_symbols(&globals, &unit, &mut module);
-    if let Some(purpose) = shortcuts.only_for.filter(|_| text.len() >= reachable::LEAST_SIZE) {
-        let reached = reachable::find(text, &functions, &globals, &unit, &module, purpose);
-        define_as_traps(&mut functions, &reached, &mut module)?;
-    }
-    let mut refused = define_functions(&functions, &unit, shortcuts.prepare, &mut module)?;
+    let purpose = shortcuts.only_for.filter(|_| reachable::is_worthwhile(text, &globals));
+    let reached = purpose.map(|it| reachable::find(text, &functions, &globals, &unit, &module, it));
+    let mut refused = define_reached(&functions, reached, &unit, shortcuts.prepare, &mut module)?;
     ifunc::define(&globals, &unit, &mut module)?;
     refused.append(&mut unit.refused);
     let refusals = stand_in::define(refused, &unit, text, &mut module)?;
@@ -238,34 +236,43 @@ fn declare_function<'t>(
     Ok(header.body.is_some().then_some((symbol, header)))
 }
 
-/// Takes those that are not `reached` out of the `functions`.
-fn define_as_traps(
-    functions: &mut Vec<(Symbol, Box<FunctionHeader>)>,
-    reached: &IdSet<Symbol>,
+/// Where `reached` is known, the others become traps. Gives those that have no lowering.
+fn define_reached<'t>(
+    functions: &[(Symbol, Box<FunctionHeader<'t>>)],
+    reached: Option<IdSet<Symbol>>,
+    unit: &Unit,
+    prepare: Option<Prepare>,
     module: &mut Module,
-) -> Result<()> {
+) -> Result<Vec<Refused<'t>>> {
     // One whose convention is refused has no signature, and gets a stand-in.
-    let has_signature = |symbol| module.symbols()[symbol].signature().is_some();
-    let spared: Vec<_> =
-        functions.extract_if(.., |it| !reached.contains(it.0) && has_signature(it.0)).collect();
+    let is_spared = |&&(symbol, _): &&(Symbol, _)| {
+        reached.as_ref().is_some_and(|it| !it.contains(symbol))
+            && module.symbols()[symbol].signature().is_some()
+    };
+    let (spared, needed): (Vec<_>, _) = functions.iter().partition(is_spared);
+    let mut refused = define_functions(needed, unit, prepare, module)?;
+    // Lowering calls functions of the C library that the text does not name, and the program may have its own.
+    let used = if spared.is_empty() { IdSet::new() } else { module.referenced_by_code() };
+    if spared.iter().any(|(symbol, _)| used.contains(*symbol)) {
+        refused.append(&mut define_functions(spared, unit, prepare, module)?);
+        return Ok(refused);
+    }
     for (symbol, _) in spared {
-        let declared = &module.symbols()[symbol];
+        let declared = &module.symbols()[*symbol];
         let mut func =
             Function::new(declared.name(), declared.signature().cloned().unwrap_or_default());
         func.append(func.entry()).effect(Op::Unreachable, &[]);
         module.define_function(func)?;
     }
-    Ok(())
+    Ok(refused)
 }
 
-/// Gives those that have no lowering.
 fn define_functions<'t>(
-    functions: &[(Symbol, Box<FunctionHeader<'t>>)],
+    mut pending: Vec<&(Symbol, Box<FunctionHeader<'t>>)>,
     unit: &Unit,
     prepare: Option<Prepare>,
     module: &mut Module,
 ) -> Result<Vec<Refused<'t>>> {
-    let mut pending: Vec<_> = functions.iter().collect();
     let mut refused = Vec::new();
     while !pending.is_empty() {
         let lower = |(symbol, header): &(Symbol, Box<_>)| {

@@ -14,9 +14,14 @@ use crate::ir::{Declaration, Extension, IdMap, IdSet, Linkage, Module, Symbol};
 use crate::parallel;
 
 /// A smaller input is read whole, so that all its errors are found.
-pub(super) const LEAST_SIZE: usize = 1 << 20;
+const LEAST_SIZE: usize = 1 << 20;
 /// To scan so many bytes takes as long as to read an instruction.
 const BYTES_PER_INSTRUCTION: usize = 1000;
+
+/// Not with an `ifunc`, whose lowering makes calls after all bodies are read.
+pub(super) fn is_worthwhile(text: &str, globals: &[GlobalHeader]) -> bool {
+    text.len() >= LEAST_SIZE && globals.iter().all(|it| it.kind != GlobalKind::Ifunc)
+}
 
 /// The symbols that `purpose` may lead to, and perhaps some more.
 pub(super) fn find<'t>(
@@ -27,10 +32,8 @@ pub(super) fn find<'t>(
     module: &Module,
     purpose: Purpose,
 ) -> IdSet<Symbol> {
-    let variable = |it: &GlobalHeader| {
-        let is_plain = !matches!(it.kind, GlobalKind::Alias | GlobalKind::Ifunc);
-        unit.symbol(&it.name.name()).filter(|_| is_plain)
-    };
+    let variable =
+        |it: &GlobalHeader| unit.symbol(&it.name.name()).filter(|_| it.kind != GlobalKind::Alias);
     // One without a symbol of its own, such as `llvm.used`, always counts.
     let definitions = (functions.iter().map(|(symbol, header)| (Some(*symbol), header.name)))
         .chain(globals.iter().map(|it| (variable(it), it.name)))
@@ -97,12 +100,16 @@ fn named_in_assembly(text: &str, unit: &Unit) -> Vec<Symbol> {
         let template = tokens.take(6).find(|it| it.token == Token::String);
         let bytes = template.map(|it| it.bytes()).unwrap_or_default();
         let template = String::from_utf8_lossy(&bytes);
-        named.extend(words(&template).filter_map(|word| unit.symbol(word)));
+        // Inline assembly doubles a `$`, and the module's does not.
+        for spelling in [&*template, &template.replace("$$", "$")] {
+            named.extend(words(spelling).filter_map(|word| unit.symbol(word)));
+        }
     }
     named
 }
 
+/// With and without the `$` of an immediate, and what stands between quotes.
 fn words(template: &str) -> impl Iterator<Item = &str> {
     let words = template.split(|c: char| !c.is_alphanumeric() && !"_.$".contains(c));
-    words.map(|word| word.trim_start_matches('$'))
+    words.flat_map(|word| [word, word.trim_start_matches('$')]).chain(template.split('"'))
 }
