@@ -141,3 +141,16 @@ fn run(module: &Module, kind: EngineKind) -> (i64, Stats) {
     }
     (engine.invoke("f", 7i64).unwrap(), engine.stats())
 }
+
+#[test]
+fn a_long_chain_of_inlined_calls_leaves_few_records() {
+    let link = |n: usize| format!("func @f{}() {{\n call void @f{n}()\n ret\n}}\n", n + 1);
+    let chain: String = (0..1000).map(link).collect();
+    let source = format!("extern @out()\nfunc @f0() {{\n call void @out()\n ret\n}}\n{chain}");
+    let mut module = irtool::text::parse(&source, "chain.ir").unwrap();
+    irtool::pass::Pipeline::parse("inline").unwrap().run(&mut module).unwrap();
+    let last = module.find_function("f1000").unwrap();
+    let innermost = last.position(last.inst_list()[0]);
+    let depth = std::iter::successors(innermost, |&it| last.inlined_at(it)?.1).count();
+    assert!((2..400).contains(&depth), "{depth}");
+}

@@ -5,6 +5,10 @@ use std::sync::Arc;
 use super::Function;
 use crate::ir::{DebugInfo, InlinedCall, Inlining, Inst, Position, Subprogram};
 
+/// The most calls that a copy is known to have inlined in turn, and how many more for each instruction.
+const MAX_CALLS: usize = 256;
+const MAX_CALLS_PER_INST: usize = 8;
+
 impl Function {
     /// Records that `call` is about to be replaced by a copy of `callee`, so that traps and debuggers
     /// still show it. To forget that is no fault.
@@ -24,11 +28,11 @@ impl Function {
     /// ```
     pub fn note_inlining(&mut self, call: Inst, callee: &Function) -> Inlining {
         let position = self.position(call);
-        self.debug_info_mut().add_inlining(
-            callee.subprogram(),
-            position,
-            &callee.debug_info().calls,
-        )
+        // Down a chain of calls that all melt away, the records alone would grow with the square.
+        let within = &callee.debug_info().calls[..];
+        let is_bounded = within.len() <= MAX_CALLS + MAX_CALLS_PER_INST * callee.inst_bound();
+        let within = if is_bounded { within } else { &[] };
+        self.debug_info_mut().add_inlining(callee.subprogram(), position, within)
     }
 
     /// If the instruction at `position` was inlined: the function in which it was written, and the
