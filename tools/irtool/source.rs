@@ -49,7 +49,7 @@ pub fn read_bytes(path: Option<&Path>) -> Result<Vec<u8>, Failure> {
     bytes.map_err(|error| Failure::io(path.unwrap_or("<stdin>".as_ref()), error))
 }
 
-/// The same for an input, which is mapped if it is large. To copy it would take a tenth of the time to read it.
+/// The same for an input, which is mapped if it is large. One thread would have to copy it while the others wait.
 #[expect(unsafe_code, reason = "the standard library maps no file")]
 pub fn map_bytes(path: Option<&Path>) -> Result<Box<dyn Deref<Target = [u8]>>, Failure> {
     const LARGE: u64 = 1 << 20;

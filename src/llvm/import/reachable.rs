@@ -1,6 +1,6 @@
 //! Which bodies are worth reading. A whole Rust program has much of `std` in it, and few programs use all of a library.
 //!
-//! It goes by the `@` names in the text, which is some fifty times as quick as reading the instructions.
+//! It goes by the `@` names in the text, which is far quicker than reading the instructions.
 
 use memchr::memmem;
 
@@ -15,7 +15,7 @@ use crate::parallel;
 
 /// A smaller input is read whole, so that all its errors are found.
 const LEAST_SIZE: usize = 1 << 20;
-/// To scan so many bytes takes as long as to read an instruction.
+/// In sharing out the work, so many bytes count as one instruction.
 const BYTES_PER_INSTRUCTION: usize = 1000;
 
 /// Not with an `ifunc`, whose lowering makes calls after all bodies are read.
