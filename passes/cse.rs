@@ -128,7 +128,7 @@ fn provides(
             (op, [Some(*lists.entry(operands.to_vec()).or_insert(value)), None, None])
         }
         (_, [_, _, _, _, ..]) => return None,
-        _ => (op, [0, 1, 2].map(|index| operands.get(index).copied())),
+        _ => (op, std::array::from_fn(|index| operands.get(index).copied())),
     };
     let memory = (effects.reads_memory() || effects.writes_memory()).then_some(memory);
     Some((Expression { op, ty: func.ty(value), operands, memory }, value))

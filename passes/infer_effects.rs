@@ -25,6 +25,12 @@ impl ModulePass for InferEffects {
 
     fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> Result<()> {
         let mut pending: Vec<Symbol> = module.functions().map(|it| it.0).collect();
+        let mut callers = IdMap::<Symbol, Vec<Symbol>>::new();
+        let list =
+            |(symbol, func): (_, &Function)| (symbol, Vec::from_iter(func.referenced_symbols()));
+        for (caller, callees) in cx.in_parallel(module.functions().collect(), list) {
+            callees.into_iter().for_each(|callee| callers[callee].push(caller));
+        }
         for _ in 0..MAX_ROUNDS {
             pending.retain(|&it| body_tells_all(&module.symbols()[it]));
             let found = cx.in_parallel(pending, |it| {
@@ -36,12 +42,14 @@ impl ModulePass for InferEffects {
                 break;
             }
             cx.count("functions marked", news.len());
-            let mut gained = IdMap::<Symbol, Option<Attrs>>::new();
+            let (mut gained, mut affected) = (IdMap::<Symbol, Option<Attrs>>::new(), IdSet::new());
             for (symbol, attrs) in news {
                 module.add_attrs(symbol, attrs);
                 gained[symbol] = Some(attrs);
+                affected.extend(callers[symbol].iter().copied());
             }
             let (symbols, functions) = module.functions_mut();
+            let functions = functions.filter(|&(symbol, _)| affected.contains(symbol));
             let mark = |(symbol, func)| mark_calls(func, symbols, &gained).then_some(symbol);
             pending = cx.in_parallel(functions.collect(), mark).into_iter().flatten().collect();
         }

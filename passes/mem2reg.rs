@@ -36,6 +36,9 @@ impl FunctionPass for Mem2Reg {
 /// Promotes every slot that it can, and gives the others.
 pub(super) fn promote(func: &mut Function, cx: &mut Context) -> Vec<Inst> {
     let (mut slots, mut setjmps) = (Vec::new(), Vec::new());
+    if !func.has_slots() {
+        return slots;
+    }
     for inst in func.insts() {
         match func.op(inst) {
             Op::Alloca(..) => slots.push(inst),
@@ -62,11 +65,10 @@ pub(super) fn promote(func: &mut Function, cx: &mut Context) -> Vec<Inst> {
             break;
         }
         cx.count("slots promoted", before - slots.len());
-        let has_variables = variables.iter().next().is_some();
-        cx.count(
-            "phis placed",
-            if has_variables { transform::repair_ssa(func, &variables) } else { 0 },
-        );
+        cx.count("phis placed", transform::repair_ssa(func, &variables));
+        if slots.is_empty() {
+            break;
+        }
     }
     slots
 }

@@ -98,11 +98,14 @@ pub fn rewrite_loops<Plan>(
     plan: impl Fn(&Function, &Loops, Loop, &Symbols) -> Result<Plan, Refusal>,
     rebuild: impl Fn(&mut Function, &Plan, &mut IdSet<Value>),
 ) -> usize {
-    transform::insert_preheaders(func);
     let loops = func.loops();
-    let outer: IdSet<Loop> = loops.iter().filter_map(|id| loops.parent(id)).collect();
-    let mut plans = Vec::new();
-    for id in loops.iter().filter(|&id| !outer.contains(id)) {
+    if innermost(&loops).any(|id| check_body(func, loops.blocks(id)).is_ok()) {
+        transform::insert_preheaders(func);
+    } else if !cx.wants_remarks() {
+        return 0;
+    }
+    let (loops, mut plans) = (func.loops(), Vec::new());
+    for id in innermost(&loops) {
         let end = func.terminator(loops.latches(id)[0]).expect("a latch branches");
         match plan(func, &loops, id, cx.symbols()) {
             Ok(plan) => {
@@ -118,6 +121,24 @@ pub fn rewrite_loops<Plan>(
         transform::repair_ssa(func, &variables);
     }
     plans.len()
+}
+
+fn innermost(loops: &Loops) -> impl Iterator<Item = Loop> + use<> {
+    let outer: IdSet<Loop> = loops.iter().filter_map(|id| loops.parent(id)).collect();
+    loops.iter().filter(move |&id| !outer.contains(id))
+}
+
+fn check_body(func: &Function, blocks: &[Block]) -> Result<(), Refusal> {
+    for (size, inst) in blocks.iter().flat_map(|&block| func.block_insts(block)).enumerate() {
+        match func.op(inst) {
+            _ if size == MAX_SIZE => return Err("it is too large"),
+            Op::Phi | Op::Jump | Op::Br | Op::Load(Access::Plain) | Op::Store(Access::Plain) => {}
+            op if op.is_call() => return Err("it makes a call"),
+            op if op.is_division() || func.is_speculatable(inst) => {}
+            _ => return Err("it has an instruction with other effects than a plain load or store"),
+        }
+    }
+    Ok(())
 }
 
 impl Counted {
@@ -149,23 +170,7 @@ impl Counted {
     fn outline(func: &Function, loops: &Loops, id: Loop) -> Result<Self, Refusal> {
         let (blocks, header) = (loops.blocks(id), loops.header(id));
         let insts = blocks.iter().flat_map(|&block| func.block_insts(block));
-        for (size, inst) in blocks.iter().flat_map(|&block| func.block_insts(block)).enumerate() {
-            match func.op(inst) {
-                _ if size == MAX_SIZE => return Err("it is too large"),
-                Op::Phi
-                | Op::Jump
-                | Op::Br
-                | Op::Load(Access::Plain)
-                | Op::Store(Access::Plain) => {}
-                op if op.is_call() => return Err("it makes a call"),
-                op if op.is_division() || func.is_speculatable(inst) => {}
-                _ => {
-                    return Err(
-                        "it has an instruction with other effects than a plain load or store",
-                    );
-                }
-            }
-        }
+        check_body(func, blocks)?;
         let is_outside = |block: &Block| !loops.contains(id, *block);
         let (Some(entry), &[latch]) = (transform::preheader(func, loops, id), loops.latches(id))
         else {

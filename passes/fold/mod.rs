@@ -83,9 +83,14 @@ struct Folder<'a> {
 
 impl<'a> Folder<'a> {
     fn new(func: &'a mut Function, symbols: &'a Symbols) -> Self {
-        let mut pending = VecDeque::new();
-        func.cfg().reverse_postorder().iter().for_each(|&b| pending.extend(func.block_insts(b)));
-        let (is_pending, flow) = (pending.iter().copied().collect(), branches::Flow::new(func));
+        let (mut pending, mut is_pending) = (VecDeque::with_capacity(64), IdSet::new());
+        for &block in func.cfg().reverse_postorder() {
+            for inst in func.block_insts(block) {
+                pending.push_back(inst);
+                is_pending.insert(inst);
+            }
+        }
+        let flow = branches::Flow::new(func);
         Self { current: pending[0], func, symbols, pending, is_pending, released: Vec::new(), flow }
     }
 
@@ -160,6 +165,7 @@ impl<'a> Folder<'a> {
         }
     }
 
+    #[inline]
     fn evaluate(&self, op: Op, ty: Type, operands: &[Value]) -> Option<Constant> {
         let constant = |value| self.func.as_constant(value);
         match *operands {
@@ -226,6 +232,7 @@ impl<'a> Folder<'a> {
     // Matching.
 
     /// The operation that defines `value`, if it has one operand.
+    #[inline]
     fn unary_def(&self, value: Value) -> Option<(Op, Value)> {
         match self.func.def_view(value)? {
             (op, &[x]) => Some((op, x)),
@@ -234,6 +241,7 @@ impl<'a> Folder<'a> {
     }
 
     /// The operation that defines `value`, if it has two operands.
+    #[inline]
     fn binary_def(&self, value: Value) -> Option<(Op, Value, Value)> {
         match self.func.def_view(value)? {
             (op, &[x, y]) => Some((op, x, y)),
@@ -242,16 +250,19 @@ impl<'a> Folder<'a> {
     }
 
     /// The operation that defines `value`, if its second operand is an integer constant.
+    #[inline]
     fn constant_def(&self, value: Value) -> Option<(Op, Value, i64)> {
         let (op, x, y) = self.binary_def(value)?;
         Some((op, x, self.func.as_int(y)?))
     }
 
     /// The kind of extension that defines `value`, and what is extended.
+    #[inline]
     fn extension(&self, value: Value) -> Option<(Op, Value)> {
         self.unary_def(value).filter(|(op, _)| matches!(op, Op::Zext | Op::Sext))
     }
 
+    #[inline]
     fn is_used_once(&self, value: Value) -> bool {
         self.func.use_count(value) == 1
     }

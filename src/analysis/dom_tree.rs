@@ -1,18 +1,19 @@
 //! Dominator and post-dominator trees.
 
-use smallvec::smallvec;
+use std::sync::OnceLock;
 
 use super::lengauer_tarjan::immediate_dominators;
-use super::{Cfg, Lists, Scratch};
+use super::{Cfg, Lists};
 use crate::ir::{Block, Function, Id, IdSet};
 
 /// A block dominates another if every path from the entry to the other passes through it. In a
 /// post-dominator tree, read "every path from the other to an exit".
 #[derive(Clone, Debug)]
 pub struct DomTree {
-    nodes: Vec<Option<Node>>,
-    children: Lists<Block, Block>,
+    nodes: Vec<Node>,
     preorder: Vec<Block>,
+    /// Few passes ask for them.
+    children: OnceLock<Lists<Block, Block>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +23,10 @@ struct Node {
     /// The blocks that this one dominates are `size` in a row in the preorder, from `start`.
     start: u32,
     size: u32,
+}
+
+impl Node {
+    const ABSENT: Self = Self { idom: None, depth: 0, start: u32::MAX, size: 0 };
 }
 
 /// A step of [`DomTree::walk`].
@@ -36,6 +41,14 @@ pub enum Visit {
 impl DomTree {
     pub(super) fn forward(func: &Function) -> Self {
         let (cfg, bound) = (func.cfg(), func.block_bound());
+        // An edge to a dominator changes no dominator. Only an irreducible cycle is closed by another edge.
+        let tree =
+            without_cycles(&cfg).map(|idoms| Self::new(bound, &idoms, cfg.reverse_postorder()));
+        let holds =
+            |tree: &Self| cfg.closing_edges().iter().all(|&(from, to)| tree.dominates(to, from));
+        if let Some(tree) = tree.filter(holds) {
+            return tree;
+        }
         let idoms = immediate_dominators(
             bound,
             &[func.entry()],
@@ -59,35 +72,35 @@ impl DomTree {
 
     /// `idoms` lists dominators first. Siblings come in the order of `order`.
     fn new(bound: usize, idoms: &[(Block, Option<Block>)], order: &[Block]) -> Self {
-        let mut parents: Scratch<_> = smallvec![None; bound];
-        let mut sizes: Scratch<_> = smallvec![1; bound];
-        let (parents, sizes) = (&mut parents[..], &mut sizes[..]);
+        let mut nodes = vec![Node::ABSENT; bound];
         for &(block, idom) in idoms.iter().rev() {
-            parents[block.index()] = idom;
-            if let Some(idom) = idom {
-                sizes[idom.index()] += sizes[block.index()];
-            }
+            let node = &mut nodes[block.index()];
+            (node.idom, node.size) = (idom, node.size + 1);
+            let size = node.size;
+            idom.inspect(|idom| nodes[idom.index()].size += size);
         }
-        let edges = order.iter().filter_map(|&block| Some((parents[block.index()]?, block)));
-        let children = Lists::group(bound, edges);
-
-        let mut nodes = vec![None; bound];
-        let mut preorder = Vec::with_capacity(order.len());
-        let roots = order.iter().rev().filter(|block| parents[block.index()].is_none());
-        let mut stack = Vec::with_capacity(order.len());
-        stack.extend(roots.map(|&root| (root, 0)));
-        while let Some((block, depth)) = stack.pop() {
-            let (idom, size) = (parents[block.index()], sizes[block.index()]);
-            nodes[block.index()] = Some(Node { idom, depth, start: preorder.len() as u32, size });
-            preorder.push(block);
-            stack.extend(children.get(block).iter().rev().map(|&child| (child, depth + 1)));
+        // For now, `start` counts from the dominator's first child, and `depth` what the children take.
+        let mut taken_by_roots = 0;
+        for block in order {
+            let Node { idom, size, .. } = nodes[block.index()];
+            let taken = idom.map_or(&mut taken_by_roots, |idom| &mut nodes[idom.index()].depth);
+            *taken += size;
+            nodes[block.index()].start = *taken - size;
         }
-        Self { nodes, children, preorder }
+        let mut preorder = order.to_vec();
+        for &(block, idom) in idoms {
+            let above = idom.map(|idom| nodes[idom.index()]);
+            let node = &mut nodes[block.index()];
+            node.start += above.map_or(0, |it| it.start + 1);
+            node.depth = above.map_or(0, |it| it.depth + 1);
+            preorder[node.start as usize] = block;
+        }
+        Self { nodes, preorder, children: OnceLock::new() }
     }
 
     #[inline]
     fn node(&self, block: Block) -> Option<&Node> {
-        self.nodes.get(block.index())?.as_ref()
+        self.nodes.get(block.index()).filter(|node| node.size > 0)
     }
 
     /// Whether `block` is in the tree, which is whether it is reachable.
@@ -99,15 +112,17 @@ impl DomTree {
     /// The nearest other block that dominates `block`.
     #[inline]
     pub fn idom(&self, block: Block) -> Option<Block> {
-        self.node(block)?.idom
+        self.nodes.get(block.index())?.idom
     }
 
     /// The blocks whose immediate dominator is `block`, in reverse postorder.
     pub fn children(&self, block: Block) -> &[Block] {
-        self.children.get(block)
+        let edges = self.preorder.iter().filter_map(|&child| Some((self.idom(child)?, child)));
+        self.children.get_or_init(|| Lists::group(self.nodes.len(), edges)).get(block)
     }
 
     /// How many other blocks dominate `block`.
+    #[inline]
     pub fn depth(&self, block: Block) -> usize {
         self.node(block).map_or(0, |node| node.depth as usize)
     }
@@ -116,7 +131,7 @@ impl DomTree {
     /// unreachable one neither dominates nor is dominated.
     #[inline]
     pub fn dominates(&self, above: Block, below: Block) -> bool {
-        let both = self.node(above).zip(self.node(below));
+        let both = self.nodes.get(above.index()).zip(self.nodes.get(below.index()));
         both.is_some_and(|(above, below)| below.start.wrapping_sub(above.start) < above.size)
     }
 
@@ -150,6 +165,30 @@ impl DomTree {
             }
         })
     }
+}
+
+/// The immediate dominators if no edge closed a cycle, dominators first: one round of Cooper, Harvey and
+/// Kennedy, "A Simple, Fast Dominance Algorithm". It gives up where that would be quadratic.
+fn without_cycles(cfg: &Cfg) -> Option<Vec<(Block, Option<Block>)>> {
+    const STEPS_PER_BLOCK: usize = 16;
+    let order = cfg.reverse_postorder();
+    let mut steps = STEPS_PER_BLOCK * order.len();
+    let (mut ranks, mut idoms) =
+        (Vec::<usize>::with_capacity(order.len()), Vec::with_capacity(order.len()));
+    for (rank, &block) in order.iter().enumerate() {
+        let sources = cfg.predecessors(block).iter().rev().filter_map(|&from| cfg.rank(from));
+        let mut common = None;
+        for mut other in sources.filter(|&from| from < rank) {
+            let common = common.get_or_insert(other);
+            while *common != other {
+                (*common, other) = (other.min(*common), ranks[other.max(*common)]);
+                steps = steps.checked_sub(1)?;
+            }
+        }
+        ranks.push(common.unwrap_or(0));
+        idoms.push((block, common.map(|rank| order[rank])));
+    }
+    Some(idoms)
 }
 
 /// The blocks without successors, and one block of each cycle that has no way out.

@@ -44,20 +44,46 @@ type Edges = SmallVec<[(Block, f64); 2]>;
 #[derive(Clone, Debug)]
 pub struct Frequencies {
     blocks: IdMap<Block, f64>,
-    /// Sorted by target.
-    edges: IdMap<Block, Edges>,
+    edges: Chances,
+}
+
+/// How likely each edge is to be taken from its source. Those of one source are in a row, sorted by target.
+#[derive(Clone, Debug)]
+struct Chances {
+    edges: Vec<(Block, f64)>,
+    rows: IdMap<Block, (u32, u32)>,
+}
+
+impl Chances {
+    fn new(func: &Function, loops: &Loops) -> Self {
+        let (cfg, cold) = (func.cfg(), cold_blocks(func));
+        let mut all =
+            Self { edges: Vec::with_capacity(2 * func.block_bound()), rows: IdMap::new() };
+        all.rows.reserve(func.block_bound());
+        for &block in cfg.reverse_postorder() {
+            let start = all.edges.len() as u32;
+            add_probabilities(func, loops, &cold, block, &mut all.edges);
+            all.rows[block] = (start, all.edges.len() as u32);
+        }
+        all
+    }
+
+    #[inline]
+    fn from(&self, block: Block) -> &[(Block, f64)] {
+        let (start, end) = self.rows[block];
+        &self.edges[start as usize..end as usize]
+    }
 }
 
 impl Frequencies {
     pub(super) fn new(func: &Function) -> Self {
-        let (cfg, loops, cold) = (func.cfg(), func.loops(), cold_blocks(func));
-        let mut edges = IdMap::<Block, Edges>::new();
+        let (cfg, loops) = (func.cfg(), func.loops());
+        let edges = Chances::new(func, &loops);
         let (mut mass, mut blocks) = (IdMap::new(), IdMap::<Block, f64>::new());
-        edges.reserve(func.block_bound());
         [&mut mass, &mut blocks].into_iter().for_each(|map| map.reserve(func.block_bound()));
-        let (mut members, mut outermost) = (IdMap::<Loop, Vec<Block>>::new(), Vec::new());
+        let (mut members, mut outermost) =
+            (IdMap::<Loop, Vec<Block>>::new(), Vec::with_capacity(func.block_bound()));
         for &block in cfg.reverse_postorder() {
-            edges[block] = probabilities(func, &loops, &cold, block);
             around(&loops, block).map_or(&mut outermost, |id| &mut members[id]).push(block);
         }
         let mut flow = Flow { loops: &loops, edges: &edges, mass, exits: IdMap::new() };
@@ -66,7 +92,7 @@ impl Frequencies {
             iterations[id] = flow.through_loop(id, &members[id]);
         }
         flow.mass[func.entry()] = 1.0;
-        flow.through(None, Edges::new(), &outermost);
+        flow.through(None, &[], &outermost);
 
         for &block in cfg.reverse_postorder() {
             let entries = around(&loops, block).map_or(1.0, |id| blocks[loops.header(id)]);
@@ -83,14 +109,14 @@ impl Frequencies {
 
     /// How likely `from` is to go on to `to`, from 0 to 1.
     pub fn probability(&self, from: Block, to: Block) -> f64 {
-        let edges = &self.edges[from];
+        let edges = self.edges.from(from);
         edges.binary_search_by_key(&to, |edge| edge.0).map_or(0.0, |at| edges[at].1)
     }
 }
 
 struct Flow<'a> {
     loops: &'a Loops,
-    edges: &'a IdMap<Block, Edges>,
+    edges: &'a Chances,
     /// What reaches each block in one iteration of the loop [around] it.
     mass: IdMap<Block, f64>,
     exits: IdMap<Loop, Edges>,
@@ -100,7 +126,7 @@ impl Flow<'_> {
     /// Finds the exits of a loop, and how often it runs once it is entered.
     fn through_loop(&mut self, id: Loop, members: &[Block]) -> f64 {
         let header = self.loops.header(id);
-        let leaving = self.through(Some(id), self.edges[header].clone(), members);
+        let leaving = self.through(Some(id), self.edges.from(header), members);
         let (back, exits): (Edges, Edges) = leaving.into_iter().partition(|&(to, _)| to == header);
         let returning: f64 = back.iter().map(|(_, mass)| mass).sum();
         let iterations = 1.0 / (1.0 - returning).max(1.0 / MAX_ITERATIONS);
@@ -109,9 +135,9 @@ impl Flow<'_> {
     }
 
     /// Lets mass flow from `start` through the members of a loop, or of none. Gives what goes elsewhere.
-    fn through(&mut self, id: Option<Loop>, start: Edges, members: &[Block]) -> Edges {
+    fn through(&mut self, id: Option<Loop>, start: &[(Block, f64)], members: &[Block]) -> Edges {
         let mut leaving = Edges::new();
-        let mut send = |mass: &mut IdMap<Block, f64>, edges: &Edges, amount: f64| {
+        let mut send = |mass: &mut IdMap<Block, f64>, edges: &[(Block, f64)], amount: f64| {
             for &(to, share) in edges {
                 match around(self.loops, to) == id {
                     true => mass[to] += amount * share,
@@ -119,28 +145,37 @@ impl Flow<'_> {
                 }
             }
         };
-        send(&mut self.mass, &start, 1.0);
+        send(&mut self.mass, start, 1.0);
         for &block in members {
             let inner = headed_by(self.loops, block).map(|it| std::mem::take(&mut self.exits[it]));
             let amount = self.mass[block];
-            send(&mut self.mass, inner.as_ref().unwrap_or(&self.edges[block]), amount);
+            send(&mut self.mass, inner.as_deref().unwrap_or(self.edges.from(block)), amount);
         }
         leaving
     }
 }
 
+#[inline]
 fn headed_by(loops: &Loops, block: Block) -> Option<Loop> {
     loops.innermost(block).filter(|&id| loops.header(id) == block)
 }
 
 /// The smallest loop that holds `block`, other than one that it heads.
+#[inline]
 fn around(loops: &Loops, block: Block) -> Option<Loop> {
     headed_by(loops, block).map_or(loops.innermost(block), |id| loops.parent(id))
 }
 
-fn probabilities(func: &Function, loops: &Loops, cold: &IdSet<Block>, block: Block) -> Edges {
-    if let &[only] = func.successors(block) {
-        return Edges::from_slice(&[(only, 1.0)]);
+fn add_probabilities(
+    func: &Function,
+    loops: &Loops,
+    cold: &IdSet<Block>,
+    block: Block,
+    edges: &mut Vec<(Block, f64)>,
+) {
+    let targets = func.successors(block);
+    if targets.len() < 2 {
+        return edges.extend(targets.first().map(|&only| (only, 1.0)));
     }
     let stated = func.terminator(block).and_then(|branch| func.weights(branch));
     let stated = stated.filter(|weights| weights.iter().any(|&weight| weight > 0));
@@ -150,15 +185,21 @@ fn probabilities(func: &Function, loops: &Loops, cold: &IdSet<Block>, block: Blo
         (Some(weights), _) => f64::from(weights[index]),
         _ if cold.contains(to) || odd == Some((index, IS_COLD)) => IS_COLD,
         _ if leaves(to) => LEAVES_LOOP,
-        (_, Some((odd, weight))) if odd == index && !leaves(func.successors(block)[1 - odd]) => {
-            weight
-        }
+        (_, Some((odd, weight))) if odd == index && !leaves(targets[1 - odd]) => weight,
         _ => 1.0,
     };
-    let targets = func.successors(block).iter().enumerate();
-    let weights = targets.map(|(index, &to)| (to, weight(index, to)));
-    let total: f64 = weights.clone().map(|(_, weight)| weight).sum();
-    merged(weights.map(|(to, weight)| (to, weight / total)))
+    let start = edges.len();
+    edges.extend(targets.iter().enumerate().map(|(index, &to)| (to, weight(index, to))));
+    let total: f64 = edges[start..].iter().map(|(_, weight)| weight).sum();
+    edges[start..].iter_mut().for_each(|(_, weight)| *weight /= total);
+    match &mut edges[start..] {
+        [first, second] if first.0 < second.0 => {}
+        [first, second] if first.0 > second.0 => std::mem::swap(first, second),
+        _ => {
+            let row = merged(edges.drain(start..));
+            edges.extend(row);
+        }
+    }
 }
 
 /// The side of a `br` that its condition makes the less likely, and its weight.
@@ -182,14 +223,15 @@ fn odd_target(func: &Function, block: Block) -> Option<(usize, f64)> {
 /// The blocks from which every path meets a `cold` call, a trap or an exception.
 fn cold_blocks(func: &Function) -> IdSet<Block> {
     let is_cold = |op: Op| {
-        matches!(op, Op::Trap(_) | Op::Unreachable | Op::Resume)
-            || [Attrs::COLD, Attrs::NORETURN].into_iter().any(|it| op.attrs().contains(it))
+        let attrs = op.attrs();
+        let is_marked = attrs.contains(Attrs::COLD) | attrs.contains(Attrs::NORETURN);
+        is_marked | matches!(op, Op::Trap(_) | Op::Unreachable | Op::Resume)
     };
     let mut cold = IdSet::new();
     for &block in func.cfg().reverse_postorder().iter().rev() {
         let next = func.successors(block);
         let leads_to_cold = !next.is_empty() && next.iter().all(|&to| cold.contains(to));
-        if leads_to_cold || func.block_insts(block).any(|inst| is_cold(func.op(inst))) {
+        if leads_to_cold || func.block_insts_rev(block).any(|inst| is_cold(func.op(inst))) {
             cold.insert(block);
         }
     }

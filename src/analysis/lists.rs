@@ -20,7 +20,11 @@ impl<K: Id, V: Copy> Lists<K, V> {
         // A counting sort. Each list's cursor sits one place up, and ends as the next list's start.
         let mut starts = vec![0u32; bound + 2];
         pairs.clone().for_each(|(key, _)| starts[key.index() + 2] += 1);
-        (2..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
+        let mut total = 0;
+        for start in &mut starts {
+            total += *start;
+            *start = total;
+        }
         let mut items = vec![filler; starts[bound + 1] as usize];
         for (key, item) in pairs {
             let cursor = &mut starts[key.index() + 1];

@@ -3,7 +3,7 @@
 //! The work is in step with the size of the answer, where bit vectors would cost blocks × registers.
 
 use super::{Cfg, Lists};
-use crate::ir::{Block, Function, Id, Op, Value};
+use crate::ir::{Block, Function, Id, Inst, Value};
 
 /// The registers whose value may yet be read, at the top and the bottom of each block.
 ///
@@ -17,7 +17,8 @@ pub struct Liveness {
 
 impl Liveness {
     pub(super) fn new(func: &Function) -> Self {
-        let accesses = Accesses::new(func, |value| func.is_register(value));
+        let accesses =
+            Accesses::new(func, |block| func.block_insts(block), |value| func.is_register(value));
         let cfg = func.cfg();
         let mut search = LiveSearch::new(func);
         let (mut live_in, mut live_out) = (Vec::new(), Vec::new());
@@ -61,11 +62,7 @@ impl Liveness {
 #[cfg(feature = "exec")]
 impl Function {
     /// The registers that are live just before `inst` or, for a call that is `under_way`, within it.
-    pub(crate) fn live_at(
-        &self,
-        inst: crate::ir::Inst,
-        under_way: bool,
-    ) -> crate::ir::IdSet<Value> {
+    pub(crate) fn live_at(&self, inst: Inst, under_way: bool) -> crate::ir::IdSet<Value> {
         let (liveness, block) = (self.liveness(), self.block_of(inst));
         let mut live = crate::ir::IdSet::from_iter(liveness.live_out(block).iter().copied());
         for later in self.block_insts_rev(block) {
@@ -93,11 +90,17 @@ pub(crate) struct Accesses {
 }
 
 impl Accesses {
-    /// Covers the registers that are `wanted`.
-    pub fn new(func: &Function, wanted: impl Fn(Value) -> bool) -> Self {
+    /// Covers the registers that are `wanted`. Of each block, `insts` gives at least those that name one.
+    pub fn new<I: Iterator<Item = Inst>>(
+        func: &Function,
+        insts: impl Fn(Block) -> I,
+        wanted: impl Fn(Value) -> bool,
+    ) -> Self {
         let (mut reads, mut writes, mut phi_reads) = (Vec::new(), Vec::new(), Vec::new());
-        for phi in func.blocks().flat_map(|block| func.phis(block)) {
-            phi_reads.extend(func.phi_inputs(phi).filter(|&(_, value)| wanted(value)));
+        for block in func.blocks() {
+            for phi in insts(block).take_while(|&inst| func.is_phi(inst)) {
+                phi_reads.extend(func.phi_inputs(phi).filter(|&(_, value)| wanted(value)));
+            }
         }
         let read_at_bottom = Lists::group(func.block_bound(), phi_reads.iter().copied());
 
@@ -113,8 +116,8 @@ impl Accesses {
                     writes.push((value, block));
                 }
             };
-            for inst in func.block_insts(block) {
-                if func.op(inst) != Op::Phi {
+            for inst in insts(block) {
+                if !func.is_phi(inst) {
                     func.operands(inst)
                         .iter()
                         .filter(|&&v| wanted(v))

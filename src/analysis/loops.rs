@@ -36,10 +36,9 @@ impl Loops {
     pub(super) fn new(func: &Function) -> Self {
         let mut this = Self { loops: Vec::new(), innermost: IdMap::new(), blocks: Vec::new() };
         let cfg = func.cfg();
-        let goes_back =
-            |&from: &Block| cfg.successors(from).iter().any(|&to| cfg.closes_cycle(from, to));
         // Most functions have no cycle, and need no dominators to show it.
-        if cfg.reverse_postorder().iter().any(goes_back) {
+        if !cfg.closing_edges().is_empty() {
+            this.innermost.reserve(func.block_bound());
             this.discover(func);
             this.arrange(cfg.reverse_postorder());
         }
@@ -52,7 +51,10 @@ impl Loops {
         let (cfg, tree) = (func.cfg(), func.dom_tree());
         // A union-find forest: each loop leads to the outermost known loop around it.
         let mut outer: Vec<Loop> = Vec::new();
-        for &header in cfg.reverse_postorder().iter().rev() {
+        let mut headers: Vec<_> = cfg.closing_edges().iter().map(|&(_, to)| to).collect();
+        headers.sort_unstable_by_key(|&header| cfg.rank(header));
+        headers.dedup();
+        for &header in headers.iter().rev() {
             let back_edges =
                 cfg.predecessors(header).iter().filter(|&&b| tree.dominates(header, b));
             let mut pending: Vec<Block> = back_edges.copied().collect();
@@ -127,6 +129,7 @@ impl Loops {
     }
 
     /// The one block through which the loop is entered.
+    #[inline]
     pub fn header(&self, id: Loop) -> Block {
         self.loops[id.index()].header
     }
@@ -137,6 +140,7 @@ impl Loops {
     }
 
     /// The smallest loop around this one.
+    #[inline]
     pub fn parent(&self, id: Loop) -> Option<Loop> {
         self.loops[id.index()].parent
     }

@@ -63,9 +63,6 @@ pub(crate) use lifetimes::disjoint_slots;
 pub(crate) use lists::Lists;
 pub(crate) use liveness::{Accesses, LiveSearch};
 
-/// A temporary table, for which most functions are too small to need the heap.
-type Scratch<T> = smallvec::SmallVec<[T; 32]>;
-
 /// An analysis of your own, which [`Function::analysis`] caches as it does the built-in ones.
 ///
 /// ```

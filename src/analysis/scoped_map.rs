@@ -36,6 +36,7 @@ impl<K: Clone + Eq + Hash, V> ScopedMap<K, V> {
     }
 
     /// Ends the innermost scope.
+    #[inline]
     pub fn leave(&mut self) {
         let mask = self.buckets.len().wrapping_sub(1);
         for entry in self.entries.drain(self.marks.pop().unwrap_or(0)..).rev() {
@@ -44,21 +45,29 @@ impl<K: Clone + Eq + Hash, V> ScopedMap<K, V> {
     }
 
     /// Sets the value of `key`, until this scope ends.
+    #[inline]
     pub fn insert(&mut self, key: K, value: V) {
         let hash = FxBuildHasher.hash_one(&key) as u32;
-        self.entries.push(Entry { key, value, hash, older: None });
-        let mut unlinked = self.entries.len() - 1;
-        if 2 * self.entries.len() > self.buckets.len() {
-            self.buckets = vec![None; (4 * self.buckets.len()).max(64)];
-            unlinked = 0;
+        if 2 * self.entries.len() >= self.buckets.len() {
+            self.grow();
         }
         let mask = self.buckets.len() - 1;
-        for (index, entry) in (unlinked as u32..).zip(&mut self.entries[unlinked..]) {
+        let older = self.buckets[hash as usize & mask].replace(self.entries.len() as u32);
+        self.entries.push(Entry { key, value, hash, older });
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        self.buckets = vec![None; (4 * self.buckets.len()).max(64)];
+        self.entries.reserve(self.buckets.len() / 2 - self.entries.len());
+        let mask = self.buckets.len() - 1;
+        for (index, entry) in (0..).zip(&mut self.entries) {
             entry.older = self.buckets[entry.hash as usize & mask].replace(index);
         }
     }
 
     /// The value of `key`.
+    #[inline]
     pub fn get(&self, key: &K) -> Option<&V> {
         let (mask, hash) = (self.buckets.len().checked_sub(1)?, FxBuildHasher.hash_one(key) as u32);
         let entry = |index: Option<u32>| Some(&self.entries[index? as usize]);

@@ -92,7 +92,7 @@ impl Function {
 
     /// A builder that inserts at the top of `block`, after its phis.
     pub fn prepend(&mut self, block: Block) -> Builder<'_> {
-        let first = self.block_insts(block).find(|&inst| self.op(inst) != Op::Phi);
+        let first = self.block_insts(block).find(|&inst| !self.is_phi(inst));
         match first {
             Some(inst) => self.before(inst),
             None => self.append(block),
@@ -179,7 +179,7 @@ impl Builder<'_> {
     /// Arithmetic, a comparison or an overflow test on two operands of one type.
     pub fn binary(&mut self, op: Op, x: Value, y: impl IntoValue) -> Value {
         let ty = self.func.ty(x);
-        let y = y.into_value(self.func, if op == Op::Ptradd { Type::I64 } else { ty });
+        let y = y.into_value(self.func, if matches!(op, Op::Ptradd) { Type::I64 } else { ty });
         self.value(op, op.result_type(ty), &[x, y])
     }
 

@@ -95,7 +95,7 @@ impl<K: Id, V: Clone> IdMap<K, V> {
 
     #[cold]
     fn grow(&mut self, index: usize) {
-        let len = (index + 1).max(2 * self.entries.len()).max(16);
+        let len = (index + 1 + index / 8).max(2 * self.entries.len()).max(16);
         self.entries.resize(len, self.default.clone());
     }
 }
@@ -149,11 +149,16 @@ impl<K: Id> IdSet<K> {
     pub fn insert(&mut self, key: K) -> bool {
         let (word, bit) = (key.index() / 64, 1 << (key.index() % 64));
         if word >= self.words.len() {
-            self.words.resize(word + 1, 0);
+            self.grow(word);
         }
         let new = self.words[word] & bit == 0;
         self.words[word] |= bit;
         new
+    }
+
+    #[cold]
+    fn grow(&mut self, word: usize) {
+        self.words.resize((word + 1).next_power_of_two().max(4), 0);
     }
 
     /// Takes `key` out, and says whether it was there.
@@ -168,11 +173,15 @@ impl<K: Id> IdSet<K> {
 
     /// The members, in the order of their ids.
     pub fn iter(&self) -> impl Iterator<Item = K> + '_ {
-        self.words.iter().enumerate().flat_map(|(index, &word)| {
-            let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
-            rests
-                .take_while(|&rest| rest != 0)
-                .map(move |rest| K::from_index(index * 64 + rest.trailing_zeros() as usize))
+        let (mut next_word, mut rest) = (0, 0u64);
+        std::iter::from_fn(move || {
+            while rest == 0 {
+                rest = *self.words.get(next_word)?;
+                next_word += 1;
+            }
+            let bit = rest.trailing_zeros() as usize;
+            rest &= rest - 1;
+            Some(K::from_index((next_word - 1) * 64 + bit))
         })
     }
 }

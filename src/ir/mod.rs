@@ -85,7 +85,9 @@ pub(crate) use files::{Files, path_in};
 pub(crate) use function::{Change, DependsOn};
 pub(crate) use hooks::{Hook, HookSection, Priority};
 pub(crate) use id::define_id;
-pub(crate) use shape::{Class, Layout, Shape, Slot};
+#[cfg(all(test, feature = "prove"))]
+pub(crate) use shape::Slot;
+pub(crate) use shape::{Class, Layout, Shape};
 pub(crate) use vector::Lanes;
 
 /// Defines an enum whose variants each have one word in the text form.

@@ -1,6 +1,8 @@
 //! The opcode table. One row gives an operation's name, shape and effects to the parser, the
 //! printer, the verifier and the passes.
 
+use std::hash::{Hash, Hasher};
+
 use super::{
     Attrs, FloatCond, Id, IntCond, Narrowing, Reduction, Shape, SignatureId, Symbol, Type,
     Widening, words,
@@ -21,7 +23,7 @@ macro_rules! opcodes {
         ///     }
         /// }
         /// ```
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[non_exhaustive]
         pub enum Op {
             $($(#[$doc])* $variant $(($($field),*))?,)*
@@ -327,7 +329,19 @@ impl Op {
     /// Whether this ends a block.
     #[inline]
     pub fn is_terminator(self) -> bool {
-        self.effects().0 & Effects::CONTROL.0 != 0
+        self.effects().ends_block()
+    }
+
+    /// The most that it may do with the attributes or the kind of access that it has.
+    #[inline]
+    pub(crate) fn effects_with_attrs(self) -> Effects {
+        match self {
+            Op::Load(access) | Op::Store(access) if access != Access::Plain => Effects::MEMORY,
+            Op::TailCall(..) => self.effects(),
+            _ if self.attrs().contains(Attrs::READNONE) => Effects::NONE,
+            _ if self.attrs().contains(Attrs::READONLY) => Effects::READS,
+            _ => self.effects(),
+        }
     }
 
     /// Whether this is a direct or an indirect call, or an `invoke`.
@@ -438,6 +452,16 @@ impl Op {
     }
 }
 
+/// Of what an operation holds, only the callee is needed to tell many apart. To pass over the rest spares a jump that is
+/// hard to predict.
+impl Hash for Op {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let callee = if let Op::Call(callee, _) = self { callee.index() } else { 0 };
+        (std::mem::discriminant(self), callee).hash(state);
+    }
+}
+
 words! {
     /// How a load or store touches memory.
     pub enum Access {
@@ -476,13 +500,18 @@ impl Effects {
     pub(crate) const NONE: Self = Self(0);
     pub(crate) const READS: Self = Self(1);
     const WRITES: Self = Self(2);
-    const TRAPS: Self = Self(4);
+    pub(crate) const TRAPS: Self = Self(4);
     /// The result depends on where and when the instruction runs.
     const PINNED: Self = Self(8);
     const CONTROL: Self = Self(16);
     pub(crate) const MEMORY: Self = Self(Self::READS.0 | Self::WRITES.0);
     const ANY: Self = Self(Self::MEMORY.0 | Self::TRAPS.0);
     const HANDS_OVER: Self = Self(Self::ANY.0 | Self::CONTROL.0);
+
+    #[inline]
+    pub(crate) fn ends_block(self) -> bool {
+        self.0 & Self::CONTROL.0 != 0
+    }
 
     /// The results depend on the operands alone, and nothing else happens.
     #[inline]

@@ -64,6 +64,21 @@ const BYTE: Slot = Slot::Fixed(Type::I8);
 const SIZE: Slot = Slot::Fixed(Type::I64);
 const PTR: Slot = Slot::Fixed(Type::Ptr);
 
+impl Layout {
+    /// The operand or result whose type is written after the opcode.
+    #[inline(always)]
+    pub fn written(
+        &self,
+        operands: &[super::Value],
+        results: &[super::Value],
+    ) -> Option<super::Value> {
+        match self.operands.iter().position(|&slot| slot == Slot::Written) {
+            Some(index) => operands.get(index).copied(),
+            None => results.first().copied().filter(|_| self.result == Some(Slot::Written)),
+        }
+    }
+}
+
 macro_rules! shapes {
     ($($name:ident: $class:ident, $operands:expr, $result:expr, $targets:literal;)* + $($special:ident),*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]

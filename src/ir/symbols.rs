@@ -49,6 +49,7 @@ impl Symbols {
     }
 
     /// The declaration of `symbol`, unless it has been removed.
+    #[inline]
     pub fn get(&self, symbol: Symbol) -> Option<&Declaration> {
         self.entries.get(symbol.index())?.as_ref()
     }
@@ -93,6 +94,7 @@ impl Symbols {
 impl Index<Symbol> for Symbols {
     type Output = Declaration;
 
+    #[inline]
     fn index(&self, symbol: Symbol) -> &Declaration {
         self.get(symbol).expect("the symbol is not in this module")
     }
@@ -105,26 +107,31 @@ impl Declaration {
     }
 
     /// Who else can see the symbol.
+    #[inline]
     pub fn linkage(&self) -> Linkage {
         self.linkage
     }
 
     /// A function's attributes.
+    #[inline]
     pub fn attrs(&self) -> Attrs {
         self.attrs
     }
 
     /// The signature, if the symbol is a function.
+    #[inline]
     pub fn signature(&self) -> Option<&Signature> {
         self.signature.as_ref()
     }
 
     /// The contents, if the symbol is a global defined in this module.
+    #[inline]
     pub fn global(&self) -> Option<&Global> {
         self.global.as_ref()
     }
 
     /// Whether this module holds the symbol's body or contents.
+    #[inline]
     pub fn is_defined(&self) -> bool {
         self.has_body || self.global.is_some()
     }

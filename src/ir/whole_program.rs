@@ -20,14 +20,17 @@ pub(crate) fn is_standard(name: &str) -> bool {
     type Words = LazyLock<FxHashSet<&'static str>>;
     static KNOWN: Words = LazyLock::new(|| NAMES.split(' ').collect());
     static KNOWN_MATHS: Words = LazyLock::new(|| MATHS.split(' ').collect());
-    PREFIXES.split(' ').any(|prefix| name.starts_with(prefix))
+    PREFIXES.iter().any(|prefix| name.starts_with(prefix))
         || KNOWN.contains(name.trim_start_matches('_').trim_end_matches("64"))
         || KNOWN_MATHS.contains(name)
         || name.strip_suffix('f').is_some_and(|stem| KNOWN_MATHS.contains(stem))
 }
 
 /// What the C library, the compiler's library and C++'s `std`, `new` and `delete` reserve.
-const PREFIXES: &str = "__ pthread_ thrd_ mtx_ cnd_ _ZSt _ZNSt _ZNKSt _Znw _Zna _Zdl _Zda";
+const PREFIXES: [&str; 12] = [
+    "__", "pthread_", "thrd_", "mtx_", "cnd_", "_ZSt", "_ZNSt", "_ZNKSt", "_Znw", "_Zna", "_Zdl",
+    "_Zda",
+];
 
 const NAMES: &str = "\
     stdin stdout stderr printf fprintf sprintf snprintf dprintf vprintf vfprintf vsprintf vsnprintf \

@@ -5,6 +5,9 @@ use crate::ir::Function;
 /// Removes the blocks that no path from the entry reaches, and says how many there were.
 pub fn remove_unreachable_blocks(func: &mut Function) -> usize {
     let cfg = func.cfg();
+    if !cfg.has_unreachable() {
+        return 0;
+    }
     let unreachable: Vec<_> = func.blocks().filter(|&block| !cfg.is_reachable(block)).collect();
     for &block in &unreachable {
         func.remove_block(block);

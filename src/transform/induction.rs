@@ -74,9 +74,9 @@ impl Polynomial {
         let (mut base, mut sum) = (None, None);
         // An address keeps its base, so that it is still known to point into the same object. Among several
         // pointers, as in `a + (p - q)`, the base cannot be told any more.
-        let factors = self.terms.keys().flatten();
+        let factors = self.terms.iter().flat_map(|(factors, _)| factors);
         let pointers = factors.filter(|it| build.func().ty(it.value) == Type::Ptr).count();
-        for (factors, &coefficient) in self.terms.iter().rev() {
+        for &(ref factors, coefficient) in self.terms.iter().rev() {
             if let (&[Factor { value, .. }], 1, 1) = (&factors[..], coefficient, pointers)
                 && [self.ty, build.func().ty(value)] == [Type::Ptr; 2]
             {

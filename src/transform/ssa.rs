@@ -15,7 +15,7 @@
 
 use std::collections::BinaryHeap;
 
-use crate::analysis::{Accesses, Cfg, DomTree, LiveSearch, Visit};
+use crate::analysis::{Accesses, Cfg, DomTree, LiveSearch};
 use crate::ir::{Block, Constant, Form, Function, Id, IdMap, IdSet, Inst, Op, Value};
 
 /// Puts a `nonssa` function into SSA form. Stack slots stay as they are.
@@ -38,15 +38,48 @@ pub fn to_ssa(func: &mut Function) {
 /// So a pass may copy code, or assign a register on several paths, as if there were no SSA, and call
 /// this once at the end. A copy into a variable disappears; a variable read unassigned gives zero.
 pub fn repair_ssa(func: &mut Function, variables: &IdSet<Value>) -> usize {
-    let phis = place_phis(func, variables);
-    rename(func, variables);
+    if variables.iter().next().is_none() {
+        return 0;
+    }
+    let mentions = Mentions::new(func, variables);
+    let phis = place_phis(func, variables, &mentions);
+    rename(func, variables, &mentions);
     phis
 }
 
+/// The instructions that read or write a variable. As a rule they are few, and no other is looked at again.
+struct Mentions {
+    insts: Vec<Inst>,
+    rows: IdMap<Block, (u32, u32)>,
+}
+
+impl Mentions {
+    fn new(func: &Function, variables: &IdSet<Value>) -> Self {
+        let mut readers = IdSet::new();
+        variables.iter().for_each(|variable| readers.extend(func.users(variable)));
+        let writes = |inst| func.results(inst).iter().any(|&it| variables.contains(it));
+        let (mut insts, mut rows) = (Vec::with_capacity(64), IdMap::new());
+        rows.reserve(func.block_bound());
+        for block in func.blocks() {
+            let start = insts.len() as u32;
+            let mentions = func.block_insts(block).filter(|&it| readers.contains(it) || writes(it));
+            mentions.for_each(|inst| insts.push(inst));
+            rows[block] = (start, insts.len() as u32);
+        }
+        Self { insts, rows }
+    }
+
+    #[inline]
+    fn within(&self, block: Block) -> impl Iterator<Item = Inst> {
+        let (start, end) = self.rows[block];
+        self.insts[start as usize..end as usize].iter().copied()
+    }
+}
+
 /// Adds `%x = phi [%x, …]` wherever different values of a live variable `%x` meet.
-fn place_phis(func: &mut Function, variables: &IdSet<Value>) -> usize {
+fn place_phis(func: &mut Function, variables: &IdSet<Value>, mentions: &Mentions) -> usize {
     let (cfg, tree) = (func.cfg(), func.dom_tree());
-    let accesses = Accesses::new(func, |value| variables.contains(value));
+    let accesses = Accesses::new(func, |it| mentions.within(it), |value| variables.contains(value));
     let mut liveness = LiveSearch::new(func);
     let mut search = FrontierSearch::new(&cfg, &tree);
     let mut places = Vec::new();
@@ -130,33 +163,38 @@ impl<'a> FrontierSearch<'a> {
     }
 }
 
-fn rename(func: &mut Function, variables: &IdSet<Value>) {
+fn rename(func: &mut Function, variables: &IdSet<Value>, mentions: &Mentions) {
     let (cfg, tree) = (func.cfg(), func.dom_tree());
     let mut renamer = Renamer {
         variables,
+        mentions,
         current: vec![None; func.value_bound()],
-        shadowed: Vec::with_capacity(func.value_bound()),
+        shadowed: Vec::with_capacity(mentions.insts.len()),
         assigned: func.params().iter().copied().collect(),
     };
     func.params().iter().for_each(|&param| renamer.current[param.index()] = Some(param));
 
-    // An unreachable block is a tree of its own.
-    let strays: Vec<_> = func.blocks().filter(|&block| !tree.contains(block)).collect();
-    let strays = strays.into_iter().flat_map(|block| [Visit::Enter(block), Visit::Leave(block)]);
     let mut marks = Vec::new();
-    for visit in tree.walk().chain(strays) {
-        match visit {
-            Visit::Enter(block) => {
-                marks.push(renamer.shadowed.len());
-                renamer.rename_block(func, &cfg, block);
-            }
-            Visit::Leave(_) => renamer.restore(marks.pop().unwrap_or(0)),
+    for &block in tree.preorder() {
+        if let Some(&mark) = marks.get(tree.depth(block)) {
+            renamer.restore(mark);
+            marks.truncate(tree.depth(block));
+        }
+        marks.push(renamer.shadowed.len());
+        renamer.rename_block(func, &cfg, block);
+    }
+    if cfg.has_unreachable() {
+        for block in func.block_list().into_iter().filter(|&block| !tree.contains(block)) {
+            // It is a tree of its own.
+            renamer.restore(0);
+            renamer.rename_block(func, &cfg, block);
         }
     }
 }
 
 struct Renamer<'a> {
     variables: &'a IdSet<Value>,
+    mentions: &'a Mentions,
     /// What each variable holds at this point of the walk.
     current: Vec<Option<Value>>,
     /// What `current` held before each assignment on the way here.
@@ -168,13 +206,16 @@ struct Renamer<'a> {
 impl Renamer<'_> {
     fn rename_block(&mut self, func: &mut Function, cfg: &Cfg, block: Block) {
         let mut next = func.first_inst(block);
-        while let Some(inst) = next {
-            next = func.next_inst(inst);
+        while let Some(phi) = next.filter(|&inst| func.is_phi(inst)) {
+            next = func.next_inst(phi);
+            self.rename_results(func, phi);
+        }
+        for inst in self.mentions.within(block) {
             self.rename_inst(func, inst);
         }
         for &successor in cfg.successors(block) {
             let mut next = func.first_inst(successor);
-            while let Some(phi) = next.filter(|&inst| func.op(inst) == Op::Phi) {
+            while let Some(phi) = next.filter(|&inst| func.is_phi(inst)) {
                 next = func.next_inst(phi);
                 if let Some(input) =
                     func.phi_input(phi, block).filter(|&v| self.variables.contains(v))
@@ -191,11 +232,17 @@ impl Renamer<'_> {
             (Op::Copy, &[source]) if self.variables.contains(func.result(inst)) => {
                 let value = self.read(func, source);
                 self.write(func.result(inst), value);
-                return func.remove(inst);
+                func.remove(inst);
             }
             (Op::Phi, _) => {}
-            _ => func.map_operands(inst, |func, operand| self.read(func, operand)),
+            _ => {
+                func.map_operands(inst, |func, operand| self.read(func, operand));
+                self.rename_results(func, inst);
+            }
         }
+    }
+
+    fn rename_results(&mut self, func: &mut Function, inst: Inst) {
         for index in 0..func.results(inst).len() {
             let variable = func.results(inst)[index];
             if self.variables.contains(variable) {

@@ -32,3 +32,7 @@ fn meta_tracing(stats: Stats, trace: TraceLog) {
     let _: BTreeMap<String, u64> = stats.guest_events;
     let _: (Option<u64>, Vec<String>) = (trace.position, trace.notes);
 }
+
+fn slots(func: &irtool::ir::Function) {
+    let _: bool = func.has_slots();
+}

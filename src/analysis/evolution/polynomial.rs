@@ -1,6 +1,6 @@
 //! Sums of products of values, in one canonical form.
 
-use std::collections::BTreeMap;
+use smallvec::{SmallVec, smallvec};
 
 use crate::ir::{Constant, Function, Op, Type, Value};
 
@@ -10,8 +10,10 @@ use crate::ir::{Constant, Function, Op, Type, Value};
 pub struct Polynomial {
     pub(crate) ty: Type,
     /// Each sorted product with its coefficient, which is never zero.
-    pub(crate) terms: BTreeMap<Vec<Factor>, i64>,
+    pub(crate) terms: SmallVec<[(Product, i64); 2]>,
 }
+
+type Product = SmallVec<[Factor; 2]>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Factor {
@@ -31,46 +33,49 @@ impl Polynomial {
     const MAX_TERMS: usize = 16;
 
     pub(super) fn constant(ty: Type, number: i64) -> Self {
-        Self::sum(ty, [(Vec::new(), number)])
+        Self::sum(ty, [(Product::new(), number)])
     }
 
     /// `value` itself, whatever defines it.
     pub(super) fn of(func: &Function, value: Value) -> Self {
         match func.as_int(value) {
             Some(number) => Self::constant(func.ty(value), number),
-            None => Self::sum(func.ty(value), [(vec![Factor { value, is_signed: None }], 1)]),
+            None => Self::sum(func.ty(value), [(smallvec![Factor { value, is_signed: None }], 1)]),
         }
     }
 
     pub(super) fn extended(func: &Function, value: Value, is_signed: bool, ty: Type) -> Self {
         match func.as_constant(value) {
             Some(it) => Self::constant(ty, if is_signed { it.signed() } else { it.bits() as i64 }),
-            None => Self::sum(ty, [(vec![Factor { value, is_signed: Some(is_signed) }], 1)]),
+            None => Self::sum(ty, [(smallvec![Factor { value, is_signed: Some(is_signed) }], 1)]),
         }
     }
 
-    fn sum(ty: Type, terms: impl IntoIterator<Item = (Vec<Factor>, i64)>) -> Self {
-        let mut sum = BTreeMap::<_, i64>::new();
-        for (product, coefficient) in terms {
-            let total = sum.entry(product).or_default();
-            *total = Constant::int(ty, total.wrapping_add(coefficient)).signed();
+    fn sum(ty: Type, unsorted: impl IntoIterator<Item = (Product, i64)>) -> Self {
+        let mut terms = SmallVec::<[(Product, i64); 2]>::new();
+        for (product, coefficient) in unsorted {
+            match terms.binary_search_by(|(known, _)| known.cmp(&product)) {
+                Ok(at) => terms[at].1 = terms[at].1.wrapping_add(coefficient),
+                Err(at) => terms.insert(at, (product, coefficient)),
+            }
         }
-        sum.retain(|_, coefficient| *coefficient != 0);
-        Self { ty, terms: sum }
+        terms.iter_mut().for_each(|(_, it)| *it = Constant::int(ty, *it).signed());
+        terms.retain(|(_, coefficient)| *coefficient != 0);
+        Self { ty, terms }
     }
 
     pub(super) fn plus(&self, other: &Self) -> Self {
-        Self::sum(self.ty, self.terms.clone().into_iter().chain(other.terms.clone()))
+        Self::sum(self.ty, self.terms.iter().chain(&other.terms).cloned())
     }
 
     pub(super) fn scaled(&self, factor: i64) -> Self {
-        let scale = |(product, it): (&Vec<_>, &i64)| (product.clone(), it.wrapping_mul(factor));
+        let scale = |(product, it): &(Product, i64)| (product.clone(), it.wrapping_mul(factor));
         Self::sum(self.ty, self.terms.iter().map(scale))
     }
 
     pub(super) fn times(&self, other: &Self) -> Option<Self> {
-        let multiply = |(left, x): (&Vec<Factor>, &i64), (right, y): (&Vec<Factor>, &i64)| {
-            let mut product = [&left[..], right].concat();
+        let multiply = |(left, x): &(Product, i64), (right, y): &(Product, i64)| {
+            let mut product: Product = left.iter().chain(right).copied().collect();
             product.sort_unstable();
             (product, x.wrapping_mul(*y))
         };
@@ -85,8 +90,8 @@ impl Polynomial {
             let is_narrower = func.ty(it.value).bits() < ty.bits();
             Factor { is_signed: is_narrower.then_some(it.is_signed.unwrap_or(is_signed)), ..*it }
         };
-        let term = |(product, &coefficient): (&Vec<Factor>, _)| {
-            let mut product = Vec::from_iter(product.iter().map(factor));
+        let term = |&(ref product, coefficient): &(Product, _)| {
+            let mut product = Product::from_iter(product.iter().map(factor));
             product.sort_unstable();
             (product, coefficient)
         };
@@ -99,7 +104,7 @@ impl Polynomial {
     }
 
     pub(super) fn is_multiple_of(&self, power_of_two: u64) -> bool {
-        self.terms.values().all(|&coefficient| coefficient as u64 & (power_of_two - 1) == 0)
+        self.terms.iter().all(|&(_, coefficient)| coefficient as u64 & (power_of_two - 1) == 0)
     }
 
     /// The difference from another of the same type. That of two addresses is an `i64`.
@@ -109,8 +114,11 @@ impl Polynomial {
 
     /// Its value, read as signed, if that depends on nothing.
     pub fn as_int(&self) -> Option<i64> {
-        let is_constant = self.terms.keys().all(Vec::is_empty);
-        is_constant.then(|| self.terms.values().sum())
+        match &self.terms[..] {
+            [] => Some(0),
+            [(product, number)] if product.is_empty() => Some(*number),
+            _ => None,
+        }
     }
 
     /// How it reads to a person, with this `name` for each value.
@@ -122,7 +130,7 @@ impl Polynomial {
         let (constant, others): (Vec<_>, Vec<_>) =
             self.terms.iter().partition(|it| it.0.is_empty());
         let mut text = String::new();
-        for (product, &coefficient) in others.into_iter().chain(constant) {
+        for &(ref product, coefficient) in others.into_iter().chain(constant) {
             text += match (text.is_empty(), coefficient < 0) {
                 (true, true) => "-",
                 (true, false) => "",

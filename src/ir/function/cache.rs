@@ -1,6 +1,6 @@
 //! Analyses kept with the function, until an edit outdates them.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::Function;
@@ -14,8 +14,8 @@ pub(crate) enum DependsOn {
     Everything,
 }
 
-/// Each analysis, with the revision for which it was computed.
-type Entries = Vec<(u64, Arc<dyn Any + Send + Sync>)>;
+/// Each analysis, with its type and the revision for which it was computed.
+type Entries = Vec<(TypeId, u64, Arc<dyn Any + Send + Sync>)>;
 
 #[derive(Debug, Default)]
 pub(super) struct Cache(Mutex<Entries>);
@@ -43,14 +43,22 @@ impl Function {
             DependsOn::Edges => self.edge_revision,
             DependsOn::Everything => self.revision,
         };
-        let known = self.cache.entries().iter().find(|(_, entry)| entry.is::<T>()).cloned();
-        if let Some((_, entry)) = known.filter(|&(revision, _)| revision == now) {
-            return entry.downcast().expect("the entry was found by its type");
+        let place = |entries: &Entries| entries.iter().position(|it| it.0 == TypeId::of::<T>());
+        let mut entries = self.cache.entries();
+        match place(&entries) {
+            Some(at) if entries[at].1 == now => {
+                return entries[at].2.clone().downcast().expect("it was found by its type");
+            }
+            // The new one can then have its memory.
+            Some(at) => drop(entries.swap_remove(at)),
+            None => {}
         }
+        drop(entries);
         let fresh = Arc::new(compute());
         let mut entries = self.cache.entries();
-        entries.retain(|(_, entry)| !entry.is::<T>());
-        entries.push((now, fresh.clone()));
+        if place(&entries).is_none() {
+            entries.push((TypeId::of::<T>(), now, fresh.clone()));
+        }
         fresh
     }
 

@@ -1,8 +1,6 @@
 //! Giving back the room of what has been removed.
 
-use smallvec::SmallVec;
-
-use super::{BlockData, Function, ValueData, ValueKind};
+use super::{BlockData, Form, Function, ValueData, ValueKind};
 use crate::ir::{Block, Id, IdMap, IdSet, Signature, Value};
 
 impl Function {
@@ -27,11 +25,11 @@ impl Function {
         let mut new = Self::new(&self.name, signature);
         new.reserve(room);
         let (values, blocks) = (self.copy_values(&mut new, params), self.copy_blocks(&mut new));
+        let (mut operands, mut results, mut targets) = (Vec::new(), Vec::new(), Vec::new());
         for inst in self.insts() {
-            let [operands, results] = [self.operands(inst), self.results(inst)]
-                .map(|list| list.iter().map(|&it| values[it]).collect::<SmallVec<[_; 4]>>());
-            let targets: SmallVec<[_; 2]> =
-                self.block_operands(inst).iter().map(|&it| blocks[it]).collect();
+            translate(self.operands(inst), &values, &mut operands);
+            translate(self.results(inst), &values, &mut results);
+            translate(self.block_operands(inst), &blocks, &mut targets);
             let end = (blocks[self.block_of(inst)], None);
             let copy = new.insert(end, self.op(inst), &operands, &targets, &results);
             new.set_position(copy, self.position(inst));
@@ -44,6 +42,16 @@ impl Function {
         *self = Self { form: self.form, revision: self.revision, ..new };
     }
 
+    /// Leaves only its name and its debug information.
+    #[cfg(feature = "exec")]
+    pub(crate) fn take_body(&mut self) -> Self {
+        let rest = Self {
+            debug_info: self.debug_info.clone(),
+            ..Self::new(&self.name, Signature::default())
+        };
+        std::mem::replace(self, rest)
+    }
+
     /// The same function, to be kept. The spare room of a small one would be most of its size.
     #[cfg(feature = "exec")]
     pub(crate) fn into_smallest(mut self) -> Self {
@@ -53,13 +61,19 @@ impl Function {
     }
 
     fn copy_values(&self, new: &mut Self, params: &[Value]) -> IdMap<Value, Value> {
-        let results: IdSet<_> = self.insts().flat_map(|inst| self.results(inst)).copied().collect();
+        let mut results = IdSet::new();
+        if self.form != Form::Ssa {
+            results.extend(self.insts().flat_map(|inst| self.results(inst)).copied());
+        }
         let mut values = IdMap::filled(Value::from_index(0));
+        values.reserve(self.values.len());
         new.values.clear();
         let is_param: IdSet<_> = params.iter().copied().collect();
         let others =
             (0..self.values.len()).map(Value::from_index).filter(|&it| !is_param.contains(it));
-        let is_kept = |&value: &Value| self.use_count(value) > 0 || results.contains(value);
+        let is_kept = |&value: &Value| {
+            self.use_count(value) > 0 || self.def(value).is_some() || results.contains(value)
+        };
         for old in params.iter().copied().chain(others.filter(is_kept)) {
             values[old] = Value::from_index(new.values.len());
             new.values.push(match self.values[old.index()] {
@@ -86,6 +100,12 @@ impl Function {
         (new.blocks, new.last_block) = (kept().map(copy).collect(), blocks[self.last_block]);
         blocks
     }
+}
+
+#[inline]
+fn translate<T: Id>(old: &[T], map: &IdMap<T, T>, new: &mut Vec<T>) {
+    new.clear();
+    old.iter().for_each(|&it| new.push(map[it]));
 }
 
 #[cfg(all(test, feature = "passes"))]

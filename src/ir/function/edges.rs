@@ -10,15 +10,18 @@ use crate::ir::{Block, Id, Inst, Op, Value};
 
 impl Function {
     /// The targets of the terminator of `block`, with repeats. [`Function::cfg`] has them without.
-    #[inline]
+    #[inline(always)]
     pub fn successors(&self, block: Block) -> &[Block] {
-        self.terminator(block).map_or(&[], |inst| self.block_operands(inst))
+        let last = self.blocks[block.index()].last.map(|inst| &self.insts[inst.index()]);
+        last.filter(|it| it.effects.ends_block())
+            .map_or(&[], |it| self.block_operands.get(it.blocks))
     }
 
     /// The blocks that branch to `block`, once for each time they name it, in no fixed order. Unlike
     /// [`Function::cfg`], this is cheap between edits.
+    #[inline]
     pub fn predecessors(&self, block: Block) -> impl Iterator<Item = Block> + '_ {
-        let branches = self.block_operands.users(block).filter(|&inst| self.op(inst) != Op::Phi);
+        let branches = self.block_operands.users(block).filter(|&inst| !self.is_phi(inst));
         branches.map(|inst| self.block_of(inst))
     }
 
@@ -33,7 +36,12 @@ impl Function {
     /// The phis at the top of `block`.
     #[inline]
     pub fn phis(&self, block: Block) -> impl Iterator<Item = Inst> + '_ {
-        self.block_insts(block).take_while(|&inst| matches!(self.op(inst), Op::Phi))
+        self.block_insts(block).take_while(|&inst| self.is_phi(inst))
+    }
+
+    #[inline]
+    pub(crate) fn is_phi(&self, inst: Inst) -> bool {
+        matches!(self.op(inst), Op::Phi)
     }
 
     /// Each predecessor that `phi` names, with the value that comes from it.
@@ -93,7 +101,7 @@ impl Function {
 
     fn retarget(&mut self, inst: Inst, index: usize, block: Block) {
         self.block_operands.set(self.insts[inst.index()].blocks, index, block);
-        self.edited(self.op(inst) != Op::Phi);
+        self.edited(!self.is_phi(inst));
     }
 
     /// A new, empty block at the end of the function.
@@ -181,6 +189,7 @@ impl Function {
     pub fn split_block(&mut self, first: Inst) -> Block {
         let head = self.block_of(first);
         let rest = std::iter::successors(Some(first), |&inst| self.next_inst(inst));
+        let rest = rest.take_while(|_| head == self.entry() && self.has_slots());
         let slots: Vec<_> = rest.filter(|&inst| self.static_alloca(inst).is_some()).collect();
         let tail = self.add_block_after(head);
         self.move_rest(first, tail);
@@ -208,11 +217,23 @@ impl Function {
     /// Moves `first` and all after it to the end of `to`, which takes over the outgoing edges.
     fn move_rest(&mut self, first: Inst, to: Block) {
         let from = self.block_of(first);
+        assert_ne!(from, to, "a block is not merged with itself");
         let mut next = Some(first);
         while let Some(inst) = next {
-            next = self.next_inst(inst);
-            self.move_to_end(inst, to);
+            let data = &mut self.insts[inst.index()];
+            (data.block, next) = (Some(to), data.next);
         }
+        let last = self.blocks[from.index()].last;
+        let joined = std::mem::replace(&mut self.blocks[to.index()].last, last);
+        let left = std::mem::replace(&mut self.insts[first.index()].prev, joined);
+        self.blocks[from.index()].last = left;
+        for (block, prev, next) in [(from, left, None), (to, joined, Some(first))] {
+            match prev {
+                Some(prev) => self.insts[prev.index()].next = next,
+                None => self.blocks[block.index()].first = next,
+            }
+        }
+        self.edited(true);
         for successor in self.successor_list(to) {
             self.rename_phi_inputs(successor, from, to);
         }
@@ -233,8 +254,11 @@ impl Function {
         self.block_operands.position(self.insts[phi.index()].blocks, predecessor)
     }
 
+    #[inline]
     fn phi_list(&self, block: Block) -> SmallVec<[Inst; 8]> {
-        self.phis(block).collect()
+        let mut list = SmallVec::new();
+        self.phis(block).for_each(|phi| list.push(phi));
+        list
     }
 
     fn successor_list(&self, block: Block) -> SmallVec<[Block; 4]> {

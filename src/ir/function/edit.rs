@@ -1,6 +1,6 @@
 //! Edits to instructions. Each takes constant time per operand, and keeps the uses known.
 
-use super::{Form, Function, InstData, Position, Results};
+use super::{Form, Function, InstData, Position};
 use crate::ir::{Block, Id, Inst, Op, Value};
 
 impl Function {
@@ -29,6 +29,7 @@ impl Function {
     /// Changes the operation of `inst` alone.
     pub fn set_op(&mut self, inst: Inst, op: Op) {
         let old = std::mem::replace(&mut self.insts[inst.index()].op, op);
+        self.insts[inst.index()].effects = op.effects_with_attrs();
         self.census.count(old, -1);
         self.census.count(op, 1);
         self.edited(old.is_terminator() != op.is_terminator());
@@ -54,9 +55,11 @@ impl Function {
     /// Makes `inst` write another register.
     pub fn set_result(&mut self, inst: Inst, index: usize, register: Value) {
         self.forget_def(self.results(inst)[index], inst);
-        match &mut self.insts[inst.index()].results {
-            Results::Several(list) => self.result_lists[*list as usize][index] = register,
-            results => *results = Results::One(register),
+        if self.insts[inst.index()].has_several_results {
+            self.result_lists.entry(inst).or_default()[index] = register;
+        }
+        if index == 0 {
+            self.insts[inst.index()].result = Some(register);
         }
         self.set_def(register, Some(inst));
         self.edited(false);
@@ -82,12 +85,18 @@ impl Function {
     /// Makes `inst` write no register.
     pub(crate) fn clear_results(&mut self, inst: Inst) {
         self.forget_defs(inst);
-        self.insts[inst.index()].results = Results::None;
+        let data = &mut self.insts[inst.index()];
+        (data.result, data.has_several_results) = (None, false);
     }
 
     /// Removes `inst` if it [is dead](Self::is_dead), and then what only it kept alive. Says how many
     /// instructions went.
+    #[inline]
     pub fn remove_if_dead(&mut self, inst: Inst) -> usize {
+        if self.has_inst(inst) && self.is_dead(inst) { self.remove_dead(inst) } else { 0 }
+    }
+
+    fn remove_dead(&mut self, inst: Inst) -> usize {
         let mut pending = smallvec::SmallVec::<[Inst; 8]>::from_slice(&[inst]);
         let mut removed = 0;
         while let Some(inst) = pending.pop() {
@@ -143,26 +152,37 @@ impl Function {
         for &result in results {
             self.set_def(result, Some(inst));
         }
-        let results = match *results {
-            [] => Results::None,
-            [only] => Results::One(only),
-            _ => {
-                self.result_lists.push(results.to_vec());
-                Results::Several(self.result_lists.len() as u32 - 1)
-            }
+        if results.len() > 1 {
+            self.result_lists.insert(inst, results.into());
+        }
+        let data = InstData {
+            op,
+            operands: self.operands.allocate(inst, operands),
+            blocks: self.block_operands.allocate(inst, blocks),
+            result: results.first().copied(),
+            has_several_results: results.len() > 1,
+            has_hints: false,
+            effects: op.effects_with_attrs(),
+            block: Some(block),
+            prev: self.point_at(inst, block, next),
+            next,
         };
-        let operands = self.operands.allocate(inst, operands);
-        let blocks = self.block_operands.allocate(inst, blocks);
-        let unlinked = InstData { op, operands, blocks, results, block: None, prev: None, next };
-        self.insts.push(unlinked);
+        self.insts.push(data);
         self.positions.push(None);
         self.census.count(op, 1);
-        self.link(inst, block, next);
         inst
     }
 
     #[inline]
     fn link(&mut self, inst: Inst, block: Block, next: Option<Inst>) {
+        let prev = self.point_at(inst, block, next);
+        let data = &mut self.insts[inst.index()];
+        (data.block, data.prev, data.next) = (Some(block), prev, next);
+    }
+
+    /// Makes the neighbours of a place lead to `inst`, and gives the one before it.
+    #[inline(always)]
+    fn point_at(&mut self, inst: Inst, block: Block, next: Option<Inst>) -> Option<Inst> {
         let prev = match next {
             Some(next) => self.insts[next.index()].prev.replace(inst),
             None => self.blocks[block.index()].last.replace(inst),
@@ -171,9 +191,8 @@ impl Function {
             Some(prev) => self.insts[prev.index()].next = Some(inst),
             None => self.blocks[block.index()].first = Some(inst),
         }
-        let data = &mut self.insts[inst.index()];
-        (data.block, data.prev, data.next) = (Some(block), prev, next);
         self.edited(next.is_none());
+        prev
     }
 
     #[inline]

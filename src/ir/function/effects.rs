@@ -1,20 +1,15 @@
 //! What an instruction may do, and so whether it may be moved or dropped.
 
 use super::Function;
-use crate::ir::{Access, Attrs, Effects, Inst, Op};
+use crate::ir::{Effects, Id, Inst, Op};
 
 impl Function {
     /// What `inst` may do beside computing its results.
     #[inline]
     pub fn effects(&self, inst: Inst) -> Effects {
-        match self.op(inst) {
-            op if op.is_division() && self.is_safe_division(inst) => Effects::NONE,
-            Op::Load(access) | Op::Store(access) if access != Access::Plain => Effects::MEMORY,
-            op @ Op::TailCall(..) => op.effects(),
-            op if op.attrs().contains(Attrs::READNONE) => Effects::NONE,
-            op if op.attrs().contains(Attrs::READONLY) => Effects::READS,
-            op => op.effects(),
-        }
+        let effects = self.insts[inst.index()].effects;
+        let is_safe = || self.op(inst).is_division() && self.is_safe_division(inst);
+        if effects == Effects::TRAPS && is_safe() { Effects::NONE } else { effects }
     }
 
     fn is_safe_division(&self, inst: Inst) -> bool {
@@ -33,15 +28,17 @@ impl Function {
     /// Whether `inst` has no effect that matters and no used result.
     #[inline]
     pub fn is_dead(&self, inst: Inst) -> bool {
-        self.results(inst).iter().all(|&result| self.use_count(result) == 0)
-            && self.effects(inst).is_removable()
+        self.effects(inst).is_removable()
+            && self.results(inst).iter().all(|&result| self.use_count(result) == 0)
     }
 
     /// The size and alignment of an `alloca` that is a fixed part of the frame: one with a constant
     /// size in the entry block.
+    #[inline]
     pub fn static_alloca(&self, inst: Inst) -> Option<(u64, u32)> {
-        match self.view(inst) {
-            (Op::Alloca(align, _), &[size]) if self.block_of(inst) == self.entry() => {
+        let Op::Alloca(align, _) = self.op(inst) else { return None };
+        match *self.operands(inst) {
+            [size] if self.block_of(inst) == self.entry() => {
                 Some((self.as_constant(size)?.bits(), align))
             }
             _ => None,

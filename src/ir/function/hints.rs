@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Function;
 use crate::ir::weights::{Edge, follow_edges};
-use crate::ir::{Annotation, Block, Extensions, Inst, Op, Value};
+use crate::ir::{Annotation, Block, Extensions, Id, Inst, Op, Value};
 
 /// All hints of one instruction, of whatever kind. A pass that copies an instruction hands them on:
 ///
@@ -62,14 +62,22 @@ impl Function {
     #[inline]
     pub(crate) fn extensions(&self, inst: Inst) -> &Extensions {
         static NONE: Extensions = Extensions::NONE;
-        self.hints.as_ref().and_then(|table| table.get(&inst)).unwrap_or(&NONE)
+        let table = self.hints.as_ref().filter(|_| self.insts[inst.index()].has_hints);
+        table.and_then(|table| table.get(&inst)).unwrap_or(&NONE)
     }
 
     #[inline]
     pub(crate) fn set_extensions(&mut self, inst: Inst, extensions: Extensions) {
+        if self.insts[inst.index()].has_hints || !extensions.is_empty() {
+            self.change_extensions(inst, extensions);
+        }
+    }
+
+    fn change_extensions(&mut self, inst: Inst, extensions: Extensions) {
         if *self.extensions(inst) == extensions {
             return;
         }
+        self.insts[inst.index()].has_hints = !extensions.is_empty();
         let table = self.hints.get_or_insert_default();
         if extensions.is_empty() {
             table.remove(&inst);

@@ -18,6 +18,7 @@ use std::iter::successors;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 pub(crate) use cache::DependsOn;
 pub(crate) use changes::Change;
@@ -26,7 +27,7 @@ pub use hints::Hints;
 pub use names::Labels;
 pub use values::ValueKind;
 
-use super::{Block, DebugInfo, Id, Inst, Op, Position, Signature, Slot, Type, Value};
+use super::{Block, DebugInfo, Effects, Id, Inst, Op, Position, Signature, Type, Value};
 use names::{Name, Names};
 use pool::{Pool, Span};
 use values::ValueData;
@@ -59,7 +60,7 @@ pub struct Function {
     /// The targets of terminators, and the predecessors that phis name.
     block_operands: Pool<Block>,
     /// The results of instructions that have several.
-    result_lists: Vec<Vec<Value>>,
+    result_lists: FxHashMap<Inst, SmallVec<[Value; 4]>>,
     call_signatures: Vec<Signature>,
     names: Names,
 
@@ -84,19 +85,16 @@ struct InstData {
     op: Op,
     operands: Span,
     blocks: Span,
-    results: Results,
+    /// The first, if it has several.
+    result: Option<Value>,
+    has_several_results: bool,
+    has_hints: bool,
+    /// What `op` alone says. Nearly every pass asks it of every instruction.
+    effects: Effects,
     /// `None` once removed.
     block: Option<Block>,
     prev: Option<Inst>,
     next: Option<Inst>,
-}
-
-#[derive(Clone, Copy, Debug)]
-enum Results {
-    None,
-    One(Value),
-    /// An index into `result_lists`.
-    Several(u32),
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -113,6 +111,7 @@ struct BlockData {
 #[derive(Clone, Copy, Debug, Default)]
 struct Census {
     fused: i32,
+    slots: i32,
     returning_twice: i32,
     lifetime_markers: i32,
     describing_frame: i32,
@@ -121,15 +120,28 @@ struct Census {
 }
 
 impl Census {
+    #[inline]
     fn count(&mut self, op: Op, change: i32) {
+        let is_seldom = op.is_fused() | op.describes_frame() | op.is_lifetime_marker();
+        if is_seldom | matches!(op, Op::Alloca(..)) | op.may_name_callee() | returns_twice(op) {
+            self.count_kinds(op, change);
+        }
+    }
+
+    fn count_kinds(&mut self, op: Op, change: i32) {
         self.fused += change * i32::from(op.is_fused());
+        self.slots += change * i32::from(matches!(op, Op::Alloca(..)));
         self.lifetime_markers += change * i32::from(op.is_lifetime_marker());
         self.describing_frame += change * i32::from(op.describes_frame());
         self.invokes += change * i32::from(matches!(op, Op::Invoke(..)));
         self.tail_calls += change * i32::from(op.is_tail_call());
-        self.returning_twice +=
-            change * i32::from(op.attrs().contains(super::Attrs::RETURNS_TWICE));
+        self.returning_twice += change * i32::from(returns_twice(op));
     }
+}
+
+#[inline]
+fn returns_twice(op: Op) -> bool {
+    op.attrs().contains(super::Attrs::RETURNS_TWICE)
 }
 
 impl Function {
@@ -150,7 +162,7 @@ impl Function {
             last_block: Block::from_index(0),
             operands: Pool::new(),
             block_operands: Pool::new(),
-            result_lists: Vec::new(),
+            result_lists: FxHashMap::default(),
             call_signatures: Vec::new(),
             names: Names::default(),
             census: Census::default(),
@@ -206,6 +218,12 @@ impl Function {
         self.census.fused > 0
     }
 
+    /// Whether any instruction is an `alloca`.
+    #[inline]
+    pub fn has_slots(&self) -> bool {
+        self.census.slots > 0
+    }
+
     /// The block where the function starts. It has no predecessors.
     #[inline]
     pub fn entry(&self) -> Block {
@@ -213,6 +231,7 @@ impl Function {
     }
 
     /// The blocks, in the order in which they are printed.
+    #[inline]
     pub fn blocks(&self) -> impl Iterator<Item = Block> + '_ {
         successors(Some(self.entry()), |&block| self.next_block(block))
     }
@@ -231,11 +250,13 @@ impl Function {
     /// Every instruction, block by block.
     #[inline]
     pub fn insts(&self) -> impl Iterator<Item = Inst> + '_ {
-        let first_from = |block: Option<Block>| {
-            successors(block, |&block| self.next_block(block)).find_map(|it| self.first_inst(it))
-        };
-        successors(first_from(Some(self.entry())), move |&inst| {
-            self.next_inst(inst).or_else(|| first_from(self.next_block(self.block_of(inst))))
+        let (mut next_block, mut next) = (Some(self.entry()), None::<Inst>);
+        std::iter::from_fn(move || {
+            while next.is_none() {
+                let block = &self.blocks[next_block?.index()];
+                (next, next_block) = (block.first, block.next);
+            }
+            next.inspect(|&inst| next = self.next_inst(inst))
         })
     }
 
@@ -253,20 +274,22 @@ impl Function {
 
     /// A copy of [`blocks`](Self::blocks), to walk while editing.
     pub fn block_list(&self) -> Vec<Block> {
-        self.blocks().collect()
+        let mut list = Vec::with_capacity(self.blocks.len());
+        list.extend(self.blocks());
+        list
     }
 
     /// A copy of [`insts`](Self::insts), to walk while editing.
     pub fn inst_list(&self) -> Vec<Inst> {
         let mut list = Vec::with_capacity(self.insts.len());
-        self.blocks().for_each(|block| list.extend(self.block_insts(block)));
+        self.insts().for_each(|inst| list.push(inst));
         list
     }
 
     /// A copy of [`block_insts`](Self::block_insts), to walk while editing.
     pub fn block_inst_list(&self, block: Block) -> Vec<Inst> {
         let mut list = Vec::with_capacity(16);
-        list.extend(self.block_insts(block));
+        self.block_insts(block).for_each(|inst| list.push(inst));
         list
     }
 
@@ -279,7 +302,7 @@ impl Function {
     /// The instruction that ends `block`, unless the block is unfinished.
     #[inline]
     pub fn terminator(&self, block: Block) -> Option<Inst> {
-        self.blocks[block.index()].last.filter(|&inst| self.op(inst).is_terminator())
+        self.blocks[block.index()].last.filter(|it| self.insts[it.index()].effects.ends_block())
     }
 
     /// The instruction after `inst` in its block.
@@ -333,17 +356,19 @@ impl Function {
     /// The registers that `inst` writes. Only a call can have more than one.
     #[inline]
     pub fn results(&self, inst: Inst) -> &[Value] {
-        match &self.insts[inst.index()].results {
-            Results::None => &[],
-            Results::One(value) => std::slice::from_ref(value),
-            Results::Several(list) => &self.result_lists[*list as usize],
-        }
+        let data = &self.insts[inst.index()];
+        if data.has_several_results { self.result_list(inst) } else { data.result.as_slice() }
+    }
+
+    #[cold]
+    fn result_list(&self, inst: Inst) -> &[Value] {
+        &self.result_lists[&inst]
     }
 
     /// The first register that `inst` writes. Panics if there is none.
     #[inline]
     pub fn result(&self, inst: Inst) -> Value {
-        *self.results(inst).first().expect("the instruction has no result")
+        self.insts[inst.index()].result.expect("the instruction has no result")
     }
 
     /// Where `inst` came from.
@@ -359,11 +384,7 @@ impl Function {
             let is_list = matches!(self.op(inst), Op::Vector | Op::Shuffle);
             return self.results(inst).first().filter(|_| is_list).map(|&result| self.ty(result));
         };
-        let value = match layout.operands.iter().position(|&slot| slot == Slot::Written) {
-            Some(index) => self.operands(inst).get(index),
-            None => self.results(inst).first().filter(|_| layout.result == Some(Slot::Written)),
-        };
-        value.map(|&value| self.ty(value))
+        layout.written(self.operands(inst), self.results(inst)).map(|value| self.ty(value))
     }
 
     /// One more than the greatest index of a [`Value`], to size a table by.

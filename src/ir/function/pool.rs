@@ -29,6 +29,10 @@ struct Head {
     count: u32,
 }
 
+impl Head {
+    const UNUSED: Self = Self { first: END, count: 0 };
+}
+
 const END: u32 = u32::MAX;
 /// In `prev`: the slot holds nothing, and its owner may grow into it.
 const SPARE: u32 = u32::MAX - 1;
@@ -56,7 +60,7 @@ pub(super) struct Pool<T> {
 
 impl<T: Id> Pool<T> {
     pub fn new() -> Self {
-        let heads = IdMap::filled(Head { first: END, count: 0 });
+        let heads = IdMap::filled(Head::UNUSED);
         Self { items: Vec::new(), links: Vec::new(), heads, guess: Guess::default() }
     }
 
@@ -68,16 +72,16 @@ impl<T: Id> Pool<T> {
 
     #[inline]
     pub fn get(&self, span: Span) -> &[T] {
-        &self.items[span.start as usize..][..span.len as usize]
+        &self.items[span.start as usize..span.start as usize + span.len as usize]
     }
 
     #[inline]
     pub fn allocate(&mut self, owner: Inst, items: &[T]) -> Span {
         let start = self.items.len() as u32;
         for (slot, &item) in (start..).zip(items) {
+            let next = self.put_first(slot, item);
             self.items.push(item);
-            self.links.push(Link { owner, prev: SPARE, next: END });
-            self.link(slot, item);
+            self.links.push(Link { owner, prev: END, next });
         }
         Span { start, len: items.len() as u32 }
     }
@@ -121,9 +125,13 @@ impl<T: Id> Pool<T> {
     }
 
     pub fn replace_all(&mut self, old: T, new: T) {
-        while old != new && self.heads[old].first != END {
-            let slot = self.heads[old].first;
-            self.unlink(slot);
+        if old == new || self.heads[old].count == 0 {
+            return;
+        }
+        let mut next = std::mem::replace(&mut self.heads[old], Head::UNUSED).first;
+        while next != END {
+            let slot = next;
+            next = self.links[slot as usize].next;
             self.link(slot, new);
         }
     }
@@ -179,20 +187,27 @@ impl<T: Id> Pool<T> {
         std::iter::successors(first, move |&slot| real(self.links[slot as usize].next))
     }
 
-    #[inline]
+    #[inline(always)]
     fn link(&mut self, slot: u32, item: T) {
-        let head = &mut self.heads[item];
-        let next = std::mem::replace(&mut head.first, slot);
-        head.count += 1;
-        if next != END {
-            self.links[next as usize].prev = slot;
-        }
+        let next = self.put_first(slot, item);
         let link = &mut self.links[slot as usize];
         (link.prev, link.next) = (END, next);
         self.items[slot as usize] = item;
     }
 
-    #[inline]
+    /// Starts the list of `item` with `slot`, and gives the slot that is to follow.
+    #[inline(always)]
+    fn put_first(&mut self, slot: u32, item: T) -> u32 {
+        let head = &mut self.heads[item];
+        let next = std::mem::replace(&mut head.first, slot);
+        head.count += 1;
+        if let Some(link) = self.links.get_mut(next as usize) {
+            link.prev = slot;
+        }
+        next
+    }
+
+    #[inline(always)]
     fn unlink(&mut self, slot: u32) {
         let Link { prev, next, .. } = self.links[slot as usize];
         let head = &mut self.heads[self.items[slot as usize]];

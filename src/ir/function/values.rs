@@ -92,8 +92,8 @@ impl Function {
     /// The constant that `value` is.
     #[inline]
     pub fn as_constant(&self, value: Value) -> Option<Constant> {
-        match self.kind(value) {
-            ValueKind::Constant(constant) => Some(constant),
+        match self.values[value.index()] {
+            ValueData::Constant { ty, bits } => Some(Constant::from_bits(ty, bits)),
             _ => None,
         }
     }
@@ -108,8 +108,8 @@ impl Function {
     /// The symbol whose address `value` is.
     #[inline]
     pub fn as_symbol(&self, value: Value) -> Option<Symbol> {
-        match self.kind(value) {
-            ValueKind::Symbol(symbol) => Some(symbol),
+        match self.values[value.index()] {
+            ValueData::Symbol { symbol, .. } => Some(symbol),
             _ => None,
         }
     }
@@ -160,7 +160,7 @@ impl Function {
         self.symbol_operands().filter(move |&(value, _)| is_taken(value)).map(|(_, symbol)| symbol)
     }
 
-    fn symbol_operands(&self) -> impl Iterator<Item = (Value, Symbol)> + '_ {
+    pub(crate) fn symbol_operands(&self) -> impl Iterator<Item = (Value, Symbol)> + '_ {
         let values = (0..self.values.len()).map(Value::from_index);
         values.filter_map(|v| Some((v, self.as_symbol(v).filter(|_| self.use_count(v) > 0)?)))
     }

@@ -75,6 +75,10 @@ pub(super) fn check_named(symbols: &Symbols, symbol: Symbol) -> Result<()> {
     check_no_data_alias(declared)
 }
 
+pub(super) fn may_be_named(symbols: &Symbols, symbol: Symbol) -> bool {
+    symbols.get(symbol).is_some_and(|it| !it.is_thread_local() && !it.is_data_alias())
+}
+
 /// Checks the operand of a `thread_address`, if that is a symbol.
 pub(super) fn check_thread_local(symbols: &Symbols, symbol: Option<Symbol>) -> Result<()> {
     match symbol.map(|it| declaration(symbols, it)).transpose()? {

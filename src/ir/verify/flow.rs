@@ -67,7 +67,7 @@ impl Verifier<'_> {
                 require(func.block_of(inst) != func.entry(), || {
                     "the entry block has no phis".into()
                 })?;
-                let on_top = func.prev_inst(inst).is_none_or(|prev| func.op(prev) == Op::Phi);
+                let on_top = func.prev_inst(inst).is_none_or(|prev| func.is_phi(prev));
                 require(on_top, || "phis must come first in their block".into())
             }
             Op::VaStart => require(func.signature().variadic_from().is_some(), || {
@@ -126,7 +126,7 @@ impl Verifier<'_> {
         for block in func.blocks() {
             let runs = tree.contains(block);
             for inst in func.block_insts(block) {
-                let is_phi = func.op(inst) == Op::Phi;
+                let is_phi = func.is_phi(inst);
                 for (index, &value) in func.operands(inst).iter().enumerate() {
                     let available = match func.def(value).map(|def| func.block_of(def)) {
                         None => !func.is_register(value) || func.is_param(value),

@@ -1,5 +1,6 @@
 //! The verifier. What it accepts, every pass and engine must take.
 
+mod edits;
 mod extensions;
 mod facts;
 mod flow;
@@ -58,7 +59,9 @@ impl Module {
 impl Function {
     /// Checks every rule of the IR for this function, whose module has these `symbols`.
     pub fn verify(&self, symbols: &Symbols) -> Result<()> {
-        let verifier = Verifier { func: self, symbols };
+        let mut named = self.symbol_operands().map(|(_, symbol)| symbol);
+        let has_odd_symbol = named.any(|symbol| !facts::may_be_named(symbols, symbol));
+        let verifier = Verifier { func: self, symbols, has_odd_symbol };
         verifier.check_blocks()?;
         verifier.check_personalities()?;
         verifier.check_hints()?;
@@ -69,6 +72,8 @@ impl Function {
 struct Verifier<'a> {
     func: &'a Function,
     symbols: &'a Symbols,
+    /// Whether some operand is a symbol that not every instruction may name.
+    has_odd_symbol: bool,
 }
 
 impl Verifier<'_> {

@@ -12,7 +12,10 @@ impl Verifier<'_> {
         let mut named = operands.iter().filter_map(|&operand| func.as_symbol(operand));
         match op {
             Op::ThreadAddress => facts::check_thread_local(self.symbols, named.next())?,
-            _ => named.try_for_each(|symbol| facts::check_named(self.symbols, symbol))?,
+            _ if self.has_odd_symbol => {
+                named.try_for_each(|symbol| facts::check_named(self.symbols, symbol))?
+            }
+            _ => {}
         }
         if let Some(&result) = func.results(inst).iter().find(|&&result| !func.is_register(result))
         {
@@ -26,14 +29,15 @@ impl Verifier<'_> {
 
     #[inline]
     fn check_layout(&self, inst: Inst, layout: Layout) -> Result<()> {
-        let op = self.func.op(inst);
+        let (op, operands) = self.func.view(inst);
+        let results = self.func.results(inst);
         self.expect_counts(
             inst,
             layout.operands.len(),
             layout.result.iter().len(),
             layout.targets,
         )?;
-        let written = self.func.written_type(inst).unwrap_or(Type::Ptr);
+        let written = layout.written(operands, results).map_or(Type::Ptr, |it| self.func.ty(it));
         require(layout.class.admits(written), || {
             format!("`{}` needs {}, not `{written}`", op.name(), layout.class.describe(written))
         })?;
@@ -43,8 +47,8 @@ impl Verifier<'_> {
         if written.is_vector() {
             check_vector_mode(op, written)?;
         }
-        self.expect_all(self.func.operands(inst), layout.operands.iter().map(|s| s.ty(written)))?;
-        self.expect_all(self.func.results(inst), layout.result.map(|slot| slot.ty(written)))
+        self.expect_all(operands, layout.operands.iter().map(|s| s.ty(written)))?;
+        self.expect_all(results, layout.result.map(|slot| slot.ty(written)))
     }
 
     fn check_special(&self, inst: Inst) -> Result<()> {

@@ -26,16 +26,19 @@ impl Live {
         let (homes, mut uses) = homes_and_distant_uses(input);
         uses.sort_unstable_by_key(|&(value, _)| value.vreg());
         let mut last_seen = vec![VReg::invalid(); input.blocks.len()];
-        let mut found = Vec::with_capacity(2 * uses.len());
-        let mut pending = Vec::new();
+        let mut found = Vec::with_capacity(4 * uses.len());
         for (value, block) in uses {
-            pending.push(block as usize);
-            while let Some(block) = pending.pop() {
-                if block != homes[value.vreg()] as usize && last_seen[block] != value {
-                    last_seen[block] = value;
+            // What has been found for this value is also the list of the blocks to go on from.
+            let (home, mut next) = (homes[value.vreg()] as usize, found.len());
+            let mut reach = |block: usize, found: &mut Vec<_>| {
+                if block != home && std::mem::replace(&mut last_seen[block], value) != value {
                     found.push((block as u32, value));
-                    pending.extend(input.predecessors(block));
                 }
+            };
+            reach(block as usize, &mut found);
+            while let Some(&(block, _)) = found.get(next) {
+                next += 1;
+                input.predecessors(block as usize).for_each(|from| reach(from, &mut found));
             }
         }
         Self::by_block(input.blocks.len(), &found)
@@ -44,7 +47,11 @@ impl Live {
     fn by_block(blocks: usize, found: &[(u32, VReg)]) -> Self {
         let mut starts = vec![0; blocks + 1];
         found.iter().for_each(|&(block, _)| starts[block as usize] += 1);
-        (1..starts.len()).for_each(|block| starts[block] += starts[block - 1]);
+        let mut total = 0;
+        for start in &mut starts {
+            total += *start;
+            *start = total;
+        }
         let mut entries = vec![LiveIn { value: VReg::invalid(), urgency: 0.0 }; found.len()];
         for &(block, value) in found.iter().rev() {
             starts[block as usize] -= 1;

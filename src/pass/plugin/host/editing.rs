@@ -8,7 +8,7 @@ use crate::Result;
 use crate::ir::{Function, Symbols};
 use crate::pass::Context;
 use crate::pass::plugin::encode::{self, Ids};
-use crate::pass::plugin::wire::{self, Reply, Request, Subject};
+use crate::pass::plugin::wire::{self, Edit, Reply, Request, Subject};
 use crate::pass::plugin::{decode, edits};
 
 /// A function's stay in one plugin, which the runner hands from a pass to the next.
@@ -72,8 +72,10 @@ impl Proxy {
         // Bytes that were just sent are a copy already.
         let copy = (has_changed && matches!(subject, Subject::Kept(_))).then(|| func.clone());
         let applied = edits::apply(func, ids, edits).map_err(|fault| invalid(fault.into()));
-        let outcome =
-            applied.and_then(|()| if has_changed { verify(func, symbols) } else { Ok(()) });
+        let outcome = applied.and_then(|()| match is_plainly_valid(func, ids, edits, symbols) {
+            true => Ok(()),
+            false => verify(func, symbols),
+        });
         match (&outcome, copy, subject) {
             (Err(_), Some(copy), _) => *func = copy,
             (Err(_), None, Subject::Sent(bytes)) => {
@@ -83,4 +85,18 @@ impl Proxy {
         }
         outcome
     }
+}
+
+/// Whether the `edits`, which have been made, can be seen to be right without verifying all of `func`.
+fn is_plainly_valid(func: &Function, ids: &Ids, edits: &wire::Edits, symbols: &Symbols) -> bool {
+    let (mut removed, mut changed) = (Vec::new(), Vec::new());
+    for edit in &edits.list {
+        match *edit {
+            Edit::Remove(inst) => removed.push(ids.insts[inst as usize]),
+            Edit::SetOperand { inst, .. } => changed.push(ids.insts[inst as usize]),
+            Edit::Insert(_) => return false,
+        }
+    }
+    changed.dedup();
+    edits.list.is_empty() || func.is_still_valid(symbols, &removed, &changed)
 }
