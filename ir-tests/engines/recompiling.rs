@@ -8,13 +8,18 @@ use irtool::ir::{Constant, Module};
 use crate::support::{Load, engine_with};
 
 /// A dispatch loop of 30 cases. One of them calls the function itself, and one calls through a pointer.
+/// That callee names a function which does not run, and so has no counts.
 fn interpreter() -> Module {
     let cases: String = (0..30).map(|n| format!(", [{n}, op{n}]")).collect();
     let plain =
         |n| format!("op{n}: %sum = add i64 %sum, {n}\n%sum = rotl i64 %sum, {n}\njump next\n");
     let text = format!(
         "global @helper = ptr @triple
-        func @triple(%x: i64) -> i64 {{\n%y = mul i64 %x, 3\nret i64 %y\n}}
+        func @never() {{\nret\n}}
+        func @triple(%x: i64) -> i64 {{
+        entry: %is_zero = icmp eq i64 %x, 0\nbr %is_zero, odd, usual
+        odd: call void @never()\njump usual
+        usual: %y = mul i64 %x, 3\nret i64 %y\n}}
         func @run(%steps: i64) -> i64 nonssa {{
         entry: %slot = alloca i64\nstore volatile i64 %steps, %slot\n%sum = copy i64 1\njump loop
         loop: %op = urem i64 %steps, 30\nswitch i64 %op, next{cases}

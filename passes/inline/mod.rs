@@ -13,6 +13,7 @@
 
 mod order;
 mod plan;
+mod schedule;
 mod size;
 mod splice;
 mod study;
@@ -22,7 +23,8 @@ use irtool::prelude::*;
 use irtool::transform::isolate_invokes;
 
 use super::{cse, fold, simplifycfg, sroa};
-use plan::Planner;
+use plan::{Choice, Planner};
+use schedule::Schedule;
 use study::{Outline, Summary};
 
 /// How often a function's calls are looked at, since a copy brings calls of its own.
@@ -47,66 +49,98 @@ impl ModulePass for Inline {
     }
 
     fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> Result<()> {
-        cx.in_parallel(module.functions_mut().1.collect(), |(_, func)| isolate_invokes(func));
-        let mut outlines = IdMap::<Symbol, Outline>::new();
-        let outline = |(symbol, func)| (symbol, study::outline(func, symbol, module.symbols()));
-        for (symbol, found) in cx.in_parallel(module.functions().collect(), outline) {
-            outlines[symbol] = found;
+        let (symbols, functions) = module.functions_mut();
+        let study = |(symbol, func): (Symbol, &mut Function)| {
+            isolate_invokes(func);
+            (symbol, study::outline(func, symbol, symbols))
+        };
+        let (mut outlines, mut defined) = (IdMap::<Symbol, Outline>::new(), Vec::new());
+        for (symbol, outline) in cx.in_parallel(functions.collect(), study) {
+            outlines[symbol] = outline;
+            defined.push(symbol);
         }
-        let functions: Vec<_> = module.functions().map(|(symbol, _)| symbol).collect();
-        let mut planner = Planner::new(self.threshold, module, &outlines);
-        let (levels, wanted) = order::levels(&functions, &outlines, |it| planner.may_inline(it));
-        for level in levels {
-            let mut pending = level.clone();
-            pending.retain(|&it| !outlines[it].callees.is_empty() || cx.wants_remarks());
-            for round in 0..MAX_ROUNDS {
-                pending = inline_round(module, cx, &mut planner, &wanted, pending, round)?;
+        let (symbols, functions) = module.functions_mut();
+        let planner = Planner::new(self.threshold, symbols, &defined, &outlines);
+        let (levels, wanted) = order::levels(&defined, &outlines, |it| planner.may_inline(it));
+        let inliner = Inliner { planner, wanted, schedule: Schedule::new(levels, functions), cx };
+        cx.in_parallel(defined, |_| _ = inliner.finished(inliner.schedule.next()));
+
+        let logs: Vec<_> = inliner.schedule.into_results().map(|it| it.log).collect();
+        for Log { inlined, remarks } in logs {
+            cx.count("calls inlined", inlined);
+            for (func, remarks) in remarks {
+                remarks.into_iter().for_each(|(call, text)| cx.remark(&func, call, text));
             }
-            level.into_iter().for_each(|symbol| planner.finish(symbol));
         }
         Ok(())
     }
 }
 
-/// Inlines into each of the `callers`, and gives those that have got new calls.
-fn inline_round(
-    module: &mut Module,
-    cx: &mut ModuleContext,
-    planner: &mut Planner,
-    wanted: &IdSet<Symbol>,
-    callers: Vec<Symbol>,
-    round: usize,
-) -> Result<Vec<Symbol>> {
-    let choices = cx.in_parallel(callers, |caller| planner.choose(module, caller, round));
-    if cx.wants_remarks() {
-        choices.iter().for_each(|choice| choice.explain(module, round, cx));
+struct Inliner<'a> {
+    planner: Planner<'a>,
+    /// The functions that some caller may want a copy of.
+    wanted: IdSet<Symbol>,
+    schedule: Schedule<'a, Finished<'a>>,
+    cx: &'a ModuleContext,
+}
+
+struct Finished<'a> {
+    func: &'a Function,
+    summary: Summary,
+    log: Log,
+}
+
+#[derive(Default)]
+struct Log {
+    inlined: usize,
+    /// Those of each round, with the function as it was then.
+    remarks: Vec<(Function, Vec<(Inst, String)>)>,
+}
+
+impl<'a> Inliner<'a> {
+    fn finished(&self, symbol: Symbol) -> &Finished<'a> {
+        self.schedule.result(symbol, |func| {
+            let (mut summary, mut log) = (self.planner.outline(symbol).own, Log::default());
+            let has_callees = !self.planner.outline(symbol).callees.is_empty();
+            for round in (0..MAX_ROUNDS).filter(|_| has_callees) {
+                let body_of = |callee| {
+                    let callee =
+                        self.schedule.precedes(callee, symbol).then(|| self.finished(callee))?;
+                    Some((callee.func, callee.summary))
+                };
+                let choice = self.planner.choose(symbol, (func, summary), body_of, round);
+                if self.cx.wants_remarks() {
+                    log.remarks.push((func.clone(), choice.explain(self.planner.symbols, round)));
+                }
+                if choice.calls().next().is_none() {
+                    break;
+                }
+                log.inlined += choice.calls().count();
+                self.expand(func, &choice);
+                summary = Summary::of(func, symbol, self.planner.symbols);
+                if !choice.brings_calls {
+                    break;
+                }
+            }
+            Finished { func, summary, log }
+        })
     }
-    let choices = choices.into_iter().filter(|it| it.calls().next().is_some());
-    let take = |choice: plan::Choice| Some((module.take_function(choice.caller)?, choice));
-    let work: Vec<_> = choices.filter_map(take).collect();
-    cx.count("calls inlined", work.iter().map(|(_, it)| it.calls().count()).sum());
-    let expand = |(mut func, choice): (Function, plan::Choice)| {
+
+    fn expand(&self, func: &mut Function, choice: &Choice) {
+        let symbols = self.planner.symbols;
         let own = choice.calls().any(|(_, callee)| callee == choice.caller).then(|| func.clone());
         // Last first, so that splitting a block never moves an instruction twice.
         for (call, callee) in choice.calls().rev() {
-            let body = module.function(callee).or(own.as_ref()).expect("no other is of this level");
-            splice::splice(&mut func, call, body, module.symbols());
+            let own = own.as_ref().filter(|_| callee == choice.caller);
+            splice::splice(func, call, own.unwrap_or_else(|| self.finished(callee).func), symbols);
         }
         // The passes that follow see to the others.
-        let is_candidate = wanted.contains(choice.caller) && planner.is_in_reach(&choice);
+        let is_candidate = self.wanted.contains(choice.caller) && self.planner.is_in_reach(choice);
         if is_candidate || choice.total.calls_through_pointer {
-            simplify(&mut func, &mut cx.for_function(module.symbols()));
+            simplify(func, &mut self.cx.for_function(symbols));
         }
-        isolate_invokes(&mut func);
-        (Summary::of(&func, choice.caller, module.symbols()), func, choice.brings_calls)
-    };
-    let mut again = Vec::new();
-    for (summary, func, has_new_calls) in cx.in_parallel(work, expand) {
-        let symbol = module.define_function(func)?;
-        planner.update(symbol, summary);
-        again.extend(has_new_calls.then_some(symbol));
+        isolate_invokes(func);
     }
-    Ok(again)
 }
 
 fn simplify(func: &mut Function, cx: &mut Context) {

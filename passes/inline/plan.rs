@@ -37,46 +37,44 @@ pub struct Choice {
     pub brings_calls: bool,
 }
 
+/// A function as it is now.
+pub type Body<'a> = (&'a Function, Summary);
+
 pub struct Planner<'a> {
     threshold: usize,
+    pub symbols: &'a Symbols,
     outlines: &'a IdMap<Symbol, Outline>,
     /// The functions that would go with their only call.
     called_once: IdSet<Symbol>,
     forced: IdSet<Symbol>,
     recursive: IdSet<Symbol>,
-    summaries: IdMap<Symbol, Summary>,
-    /// The functions that will not change any more.
-    finished: IdSet<Symbol>,
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(threshold: usize, module: &Module, outlines: &'a IdMap<Symbol, Outline>) -> Self {
+    pub fn new(
+        threshold: usize,
+        symbols: &'a Symbols,
+        functions: &[Symbol],
+        outlines: &'a IdMap<Symbol, Outline>,
+    ) -> Self {
         let mut mentions = IdMap::<Symbol, usize>::new();
-        let mut summaries = IdMap::<Symbol, Summary>::new();
         let mut forced = IdSet::new();
-        for (symbol, _) in module.functions() {
+        for &symbol in functions {
             outlines[symbol].callees.iter().for_each(|&callee| mentions[callee] += 1);
             forced.extend(outlines[symbol].forced.iter().copied());
-            summaries[symbol] = outlines[symbol].own;
         }
-        let globals = module.symbols().iter().filter_map(|(_, declared)| declared.global());
+        let globals = symbols.iter().filter_map(|(_, declared)| declared.global());
         globals.flat_map(Global::referenced_symbols).for_each(|symbol| mentions[symbol] += 1);
-        let discardable = module.symbols().iter().filter(|(_, it)| it.is_discardable());
-        let called_once = discardable.map(|(it, _)| it).filter(|&it| mentions[it] == 1).collect();
-        let callees = |it: Symbol| outlines[it].callees.iter().copied();
-        let mut cycles =
-            strongly_connected(&Vec::from_iter(module.functions().map(|it| it.0)), callees);
-        cycles.retain(|cycle| cycle.len() > 1 || summaries[cycle[0]].calls_itself);
+        let once = functions.iter().copied().filter(|&it| mentions[it] == 1);
+        let called_once = once.filter(|&it| symbols[it].is_discardable()).collect();
+        let mut cycles = strongly_connected(functions, |it| outlines[it].callees.iter().copied());
+        cycles.retain(|cycle| cycle.len() > 1 || outlines[cycle[0]].own.calls_itself);
         let recursive = cycles.into_iter().flatten().collect();
-        Self {
-            threshold,
-            outlines,
-            called_once,
-            forced,
-            recursive,
-            summaries,
-            finished: IdSet::new(),
-        }
+        Self { threshold, symbols, outlines, called_once, forced, recursive }
+    }
+
+    pub fn outline(&self, symbol: Symbol) -> &Outline {
+        &self.outlines[symbol]
     }
 
     /// Whether any call of `callee` has a chance.
@@ -98,74 +96,50 @@ impl<'a> Planner<'a> {
         }
     }
 
-    pub fn update(&mut self, symbol: Symbol, summary: Summary) {
-        self.summaries[symbol] = summary;
-    }
-
-    pub fn finish(&mut self, symbol: Symbol) {
-        self.finished.insert(symbol);
-    }
-
-    pub fn choose(&self, module: &Module, caller: Symbol, round: usize) -> Choice {
-        let func = module.function(caller).expect("it has a body");
-        let mut choice = Choice {
-            caller,
-            verdicts: Vec::new(),
-            total: self.summaries[caller],
-            brings_calls: false,
-        };
-        for call in func.insts().filter(|&it| func.op(it).is_call() || func.op(it).is_tail_call()) {
-            let callee =
-                func.callee(call, module.symbols()).filter(|&it| module.function(it).is_some());
-            let Some(callee) = callee.filter(|_| func.cfg().is_reachable(func.block_of(call)))
-            else {
-                continue;
+    /// `body_of` gives a callee, unless that cannot be finished before the caller is.
+    pub fn choose<'b>(
+        &self,
+        caller: Symbol,
+        own: Body<'b>,
+        body_of: impl Fn(Symbol) -> Option<Body<'b>>,
+        round: usize,
+    ) -> Choice {
+        let (func, symbols) = (own.0, self.symbols);
+        let mut choice = Choice { caller, verdicts: Vec::new(), total: own.1, brings_calls: false };
+        let runs = |block| block == func.entry() || func.cfg().is_reachable(block);
+        for call in func.insts() {
+            let callee = func.callee(call, symbols).filter(|&it| symbols[it].is_defined());
+            let Some(callee) = callee.filter(|_| runs(func.block_of(call))) else { continue };
+            let site = Site { symbols, func, call, callee, caller };
+            let mut decide = || {
+                self.bar(&site).map_or(Ok(()), |it| Err(Refusal::Because(it)))?;
+                let body = if callee == caller { Some(own) } else { body_of(callee) };
+                let body = body.ok_or(Refusal::Because("it and the caller call each other"))?;
+                misfit(&site, &body.1, &choice.total, round)
+                    .map_or(Ok(()), |it| Err(Refusal::Because(it)))?;
+                choice.total = choice.total.with(&body.1, self.judge(&site, body, &choice.total)?);
+                choice.brings_calls |= body.1.has_calls;
+                Ok(())
             };
-            let site = Site { module, func, call, callee, caller };
-            let verdict = self
-                .bar(&site, &choice.total, round)
-                .map_or(Ok(()), |it| Err(Refusal::Because(it)));
-            let verdict = verdict.and_then(|()| self.judge(&site, &choice.total)).map(|growth| {
-                choice.total = choice.total.with(&self.summaries[callee], growth);
-                choice.brings_calls |= self.summaries[callee].has_calls;
-            });
+            let verdict = decide();
             choice.verdicts.push((call, callee, verdict));
         }
         choice
     }
 
-    /// Why the callee's body cannot stand here, whatever its size.
-    fn bar(&self, site: &Site, total: &Summary, round: usize) -> Option<&'static str> {
-        let (Site { func, call, callee, .. }, body) = (*site, &self.summaries[site.callee]);
-        // A function has one personality, and a selector does not tell two filters apart.
-        let personalities = total.personality.zip(body.personality);
-        let handlers_clash = personalities.is_some_and(|(ours, theirs)| ours != theirs)
-            || body.has_filter && study::has_filter(func, call);
-        // The callee's tail calls are only sure to be allowed in a function of its own signature.
-        let is_unlike = || site.module.symbols()[callee].signature() != Some(func.signature());
+    /// Why no copy of the callee can stand here, whatever becomes of it.
+    fn bar(&self, &Site { func, call, callee, .. }: &Site) -> Option<&'static str> {
         Some(match self.outlines[callee].obstacle {
             Some(obstacle) => obstacle,
             _ if func.op(call).attrs().contains(Attrs::NOINLINE) => "it is `noinline`",
             _ if func.forwards_variadic(call) => "the call forwards variadic arguments",
-            _ if body.calls_itself && round > 0 => "it is recursive",
             _ if !self.may_inline(callee) => "it is far too large",
-            _ if callee != site.caller && !self.finished.contains(callee) => {
-                "it and the caller call each other"
-            }
-            _ if handlers_clash => "its handlers do not fit the caller's",
-            _ if body.has_tail_calls && func.op(call).is_tail_call() && is_unlike() => {
-                "its tail calls do not fit the caller's signature"
-            }
-            _ if body.frame > 0 && total.frame.saturating_add(body.frame) > MAX_FRAME => {
-                "the caller's frame would be too large"
-            }
             _ => return None,
         })
     }
 
     /// What the call would add to a caller that has grown to `total`, if that is worth it.
-    fn judge(&self, site: &Site, total: &Summary) -> Result<usize, Refusal> {
-        let body = &self.summaries[site.callee];
+    fn judge(&self, site: &Site, (callee, body): Body, total: &Summary) -> Result<usize, Refusal> {
         let grows_by = |size: usize| {
             size.max(body.insts / 8).saturating_sub(size::of_inst(site.func, site.call))
         };
@@ -178,9 +152,8 @@ impl<'a> Planner<'a> {
         }
         let limit = self.threshold.saturating_mul(self.worth(site));
         if growth > limit && growth / 8 < limit.max(self.threshold) {
-            let callee = site.module.function(site.callee).expect("it has a body");
-            growth = size::at_call(callee, site.func, site.call, site.module.symbols())
-                .map_or(growth, grows_by);
+            growth =
+                size::at_call(callee, site.func, site.call, site.symbols).map_or(growth, grows_by);
         }
         if growth > limit {
             Err(Refusal::TooLarge { growth, limit })
@@ -211,9 +184,31 @@ impl<'a> Planner<'a> {
     }
 }
 
+/// Why `body` cannot stand at `site`, whatever its size.
+fn misfit(site: &Site, body: &Summary, total: &Summary, round: usize) -> Option<&'static str> {
+    let Site { func, call, callee, .. } = *site;
+    // A function has one personality, and a selector does not tell two filters apart.
+    let personalities = total.personality.zip(body.personality);
+    let handlers_clash = personalities.is_some_and(|(ours, theirs)| ours != theirs)
+        || body.has_filter && study::has_filter(func, call);
+    // The callee's tail calls are only sure to be allowed in a function of its own signature.
+    let is_unlike = || site.symbols[callee].signature() != Some(func.signature());
+    Some(match () {
+        _ if body.calls_itself && round > 0 => "it is recursive",
+        _ if handlers_clash => "its handlers do not fit the caller's",
+        _ if body.has_tail_calls && func.op(call).is_tail_call() && is_unlike() => {
+            "its tail calls do not fit the caller's signature"
+        }
+        _ if body.frame > 0 && total.frame.saturating_add(body.frame) > MAX_FRAME => {
+            "the caller's frame would be too large"
+        }
+        _ => return None,
+    })
+}
+
 #[derive(Clone, Copy)]
 struct Site<'a> {
-    module: &'a Module,
+    symbols: &'a Symbols,
     func: &'a Function,
     call: Inst,
     callee: Symbol,
@@ -222,7 +217,7 @@ struct Site<'a> {
 
 impl Site<'_> {
     fn attrs(&self) -> Attrs {
-        self.func.op(self.call).attrs() | self.module.symbols()[self.callee].attrs()
+        self.func.op(self.call).attrs() | self.symbols[self.callee].attrs()
     }
 }
 
@@ -233,22 +228,18 @@ impl Choice {
     }
 
     /// After the first round, only what is inlined is news.
-    pub fn explain(&self, module: &Module, round: usize, cx: &mut ModuleContext) {
-        let Some(func) = module.function(self.caller) else { return };
-        for (call, callee, verdict) in &self.verdicts {
+    pub fn explain(&self, symbols: &Symbols, round: usize) -> Vec<(Inst, String)> {
+        let remark = |(call, callee, verdict): &(Inst, Symbol, Result<(), Refusal>)| {
             let outcome = match verdict {
                 Ok(()) => "inlined".to_owned(),
-                Err(_) if round > 0 => continue,
+                Err(_) if round > 0 => return None,
                 Err(Refusal::Because(reason)) => format!("not inlined: {reason}"),
                 Err(Refusal::TooLarge { growth, limit }) => format!(
                     "not inlined: it would add {growth} instructions, and the limit here is {limit}"
                 ),
             };
-            cx.remark(
-                func,
-                *call,
-                format_args!("@{} is {outcome}", module.symbols()[*callee].name()),
-            );
-        }
+            Some((*call, format!("@{} is {outcome}", symbols[*callee].name())))
+        };
+        self.verdicts.iter().filter_map(remark).collect()
     }
 }

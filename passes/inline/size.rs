@@ -12,13 +12,14 @@ enum Known {
 }
 
 /// Code that ends the program or unwinds counts half, as it is kept out of the way.
-pub fn of_block(func: &Function, block: Block, is_free: impl Fn(Inst) -> bool) -> usize {
-    let insts = func.block_insts(block).filter(|&inst| !is_free(inst));
+pub fn of_block(func: &Function, block: Block, mut counts: impl FnMut(Inst) -> bool) -> usize {
+    let insts = func.block_insts(block).filter(|&inst| counts(inst));
     let size: usize = insts.map(|inst| of_inst(func, inst)).sum();
     let end = func.terminator(block).map(|it| func.op(it));
     if matches!(end, Some(Op::Unreachable | Op::Resume | Op::Trap(_))) { size / 2 } else { size }
 }
 
+#[inline]
 pub fn of_inst(func: &Function, inst: Inst) -> usize {
     match func.view(inst) {
         (Op::Ptradd, &[_, offset]) if !func.is_register(offset) => 0,
@@ -50,19 +51,22 @@ pub fn at_call(
     let mut known = IdMap::<Value, Option<Known>>::new();
     callee.params().iter().zip(args).for_each(|(&param, arg)| known[param] = arg);
     let mut reached = IdSet::from_iter([callee.entry()]);
-    let (mut free, mut size) = (IdSet::new(), 0);
+    let mut size = 0;
     for &block in callee.cfg().reverse_postorder() {
         if !reached.contains(block) {
             continue;
         }
-        free.extend(callee.block_insts(block).filter(|&inst| vanishes(callee, inst, &mut known)));
-        let end = callee.terminator(block)?;
-        let taken = taken_target(callee, end, &known);
-        free.extend(taken.map(|_| end));
+        let (end, mut taken) = (callee.terminator(block)?, None);
+        size += of_block(callee, block, |inst| match inst == end {
+            true => {
+                taken = taken_target(callee, end, &known);
+                taken.is_none()
+            }
+            false => !vanishes(callee, inst, &mut known),
+        });
         reached.extend(
             callee.successors(block).iter().copied().filter(|&it| taken.is_none_or(|to| to == it)),
         );
-        size += of_block(callee, block, |inst| free.contains(inst));
     }
     Some(size)
 }

@@ -27,22 +27,36 @@ fn copy_body(caller: &mut Function, call: Inst, callee: &Function, symbols: &Sym
     for (index, &param) in callee.params().iter().enumerate() {
         values[param] = Some(argument(caller, call, callee, index));
     }
-    let (head, tail) = (caller.block_of(call), caller.split_block(call));
     let cfg = callee.cfg();
+    let reachable = || callee.blocks().filter(|&block| cfg.is_reachable(block));
+    let returns = |&block: &Block| {
+        callee.terminator(block).is_some_and(|it| matches!(callee.op(it), Op::Ret))
+    };
+    let mut exits = reachable().filter(returns);
+    // The callee's entry has no predecessors, so it can go on where the caller's block left off. And if
+    // only one block returns, the caller's can go on where that left off.
+    let (head, only_exit) =
+        (caller.block_of(call), exits.next().filter(|_| exits.next().is_none()));
+    let is_straight = only_exit == Some(callee.entry());
+    let tail = if is_straight { head } else { caller.split_block(call) };
     let mut blocks = IdMap::filled(head);
     let mut last = head;
-    for block in callee.blocks().skip(1).filter(|&block| cfg.is_reachable(block)) {
-        last = caller.add_block_after(last);
-        caller.set_block_name(last, callee.block_name(block).unwrap_or(""));
-        blocks[block] = last;
+    for block in reachable().skip(1) {
+        if Some(block) != only_exit {
+            last = caller.add_block_after(last);
+        }
+        blocks[block] = if Some(block) == only_exit { tail } else { last };
+        caller.set_block_name(blocks[block], callee.block_name(block).unwrap_or(""));
     }
-    // The callee's entry has no predecessors, so it can go on where the caller's block left off.
-    caller.remove(caller.terminator(head).expect("a split block jumps to its other half"));
+    if !is_straight {
+        caller.remove(caller.terminator(head).expect("a split block jumps to its other half"));
+    }
 
     let inlining = caller.note_inlining(call, callee);
     let mut copier = Copier {
         caller,
         callee,
+        call,
         inlining,
         values,
         blocks,
@@ -52,16 +66,18 @@ fn copy_body(caller: &mut Function, call: Inst, callee: &Function, symbols: &Sym
     };
     for slot in unmarked_slots(callee) {
         let slot = copier.value(slot);
-        copier.caller.append(head).effect(Op::LifetimeStart, &[slot]);
+        end_of_copies(copier.caller, head, call).effect(Op::LifetimeStart, &[slot]);
         copier.caller.after(call).effect(Op::LifetimeEnd, &[slot]);
     }
     let (mut returns, mut copies) = (Vec::new(), Vec::new());
-    for block in callee.blocks().filter(|&block| cfg.is_reachable(block)) {
+    for block in reachable() {
         for inst in callee.block_insts(block) {
             let copy = copier.copy(inst, |from| cfg.is_reachable(from));
             copies.extend(copy.filter(|_| outer.is_some()));
-            if callee.op(inst) == Op::Ret {
-                copier.caller.append(copier.blocks[block]).jump(tail);
+            if copy.is_none() {
+                if only_exit.is_none() {
+                    copier.caller.append(copier.blocks[block]).jump(tail);
+                }
                 returns.push((copier.blocks[block], copier.operands.clone()));
             }
         }
@@ -89,10 +105,15 @@ fn copy_body(caller: &mut Function, call: Inst, callee: &Function, symbols: &Sym
     }
 }
 
+fn end_of_copies(caller: &mut Function, block: Block, call: Inst) -> Builder<'_> {
+    if caller.block_of(call) == block { caller.before(call) } else { caller.append(block) }
+}
+
 /// The large slots that live as long as the call, which the caller must be told.
 fn unmarked_slots(callee: &Function) -> impl Iterator<Item = Value> {
     let is_large = |&inst: &Inst| callee.static_alloca(inst).is_some_and(|it| it.0 > SMALL_SLOT);
-    let slots = callee.block_insts(callee.entry()).filter(is_large).map(|inst| callee.result(inst));
+    let entry = callee.block_insts(callee.entry()).take_while(|_| callee.has_slots());
+    let slots = entry.filter(is_large).map(|inst| callee.result(inst));
     slots.filter(|&slot| callee.users(slot).all(|user| callee.op(user) != Op::LifetimeStart))
 }
 
@@ -116,6 +137,7 @@ fn argument(caller: &mut Function, call: Inst, callee: &Function, index: usize) 
 struct Copier<'a> {
     caller: &'a mut Function,
     callee: &'a Function,
+    call: Inst,
     inlining: Inlining,
     values: IdMap<Value, Option<Value>>,
     blocks: IdMap<Block, Block>,
@@ -132,23 +154,26 @@ impl Copier<'_> {
         let (op, blocks) = (callee.op(inst), callee.block_operands(inst));
         self.operands.clear();
         for (index, &operand) in callee.operands(inst).iter().enumerate() {
-            if op != Op::Phi || is_reachable(blocks[index]) {
+            if !matches!(op, Op::Phi) || is_reachable(blocks[index]) {
                 let value = self.value(operand);
                 self.operands.push(value);
             }
         }
         self.targets.clear();
-        self.targets.extend(blocks.iter().filter(|&&b| is_reachable(b)).map(|&b| self.blocks[b]));
+        for &block in blocks.iter().filter(|&&it| is_reachable(it)) {
+            self.targets.push(self.blocks[block]);
+        }
         self.results.clear();
         for &result in callee.results(inst) {
             let value = self.value(result);
             self.results.push(value);
         }
         let op = self.caller.import_op(op, callee);
+        let block = self.blocks[callee.block_of(inst)];
         let mut build = match op {
             Op::Ret => return None,
             Op::Alloca(..) => self.caller.prepend(self.caller.entry()),
-            _ => self.caller.append(self.blocks[callee.block_of(inst)]),
+            _ => end_of_copies(self.caller, block, self.call),
         };
         build.with_position(self.inlining.position(callee.position(inst)));
         let copy = build.inst(op, &self.operands, &self.targets, &self.results);
@@ -156,8 +181,13 @@ impl Copier<'_> {
         Some(copy)
     }
 
+    #[inline]
     fn value(&mut self, value: Value) -> Value {
-        *self.values[value].get_or_insert_with(|| match self.callee.kind(value) {
+        self.values[value].unwrap_or_else(|| self.add_value(value))
+    }
+
+    fn add_value(&mut self, value: Value) -> Value {
+        *self.values[value].insert(match self.callee.kind(value) {
             ValueKind::Constant(constant) => self.caller.constant(constant),
             ValueKind::Symbol(symbol) => self.caller.address(symbol),
             _ => {

@@ -75,7 +75,6 @@ impl Summary {
             personality: func.personality().map(|it| func.kind(it)),
             has_filter: func.invokes().any(|invoke| has_filter(func, invoke)),
             has_tail_calls: func.tail_calls().next().is_some(),
-            size: func.blocks().map(|block| size::of_block(func, block, |_| false)).sum(),
             ..Self::default()
         };
         for param in func.signature().params() {
@@ -83,18 +82,28 @@ impl Summary {
                 total.frame += u64::from(size);
             }
         }
-        for inst in func.insts() {
-            total.insts += 1;
-            let bytes = func.static_alloca(inst).map_or(0, |(bytes, _)| bytes);
-            total.frame = total.frame.saturating_add(bytes);
-            if func.op(inst).is_call() || func.op(inst).is_tail_call() {
-                let callee = func.callee(inst, symbols);
-                total.has_calls |= callee.is_none_or(|it| symbols[it].is_defined());
-                total.calls_itself |= callee == Some(symbol);
-                total.calls_through_pointer |= callee.is_none();
-            }
+        for block in func.blocks() {
+            let counts = |inst| {
+                total.count(func, inst, symbol, symbols);
+                true
+            };
+            let size = size::of_block(func, block, counts);
+            total.size += size;
         }
         total
+    }
+
+    #[inline]
+    fn count(&mut self, func: &Function, inst: Inst, symbol: Symbol, symbols: &Symbols) {
+        self.insts += 1;
+        if let Some((bytes, _)) = func.static_alloca(inst) {
+            self.frame = self.frame.saturating_add(bytes);
+        } else if func.op(inst).is_call() || func.op(inst).is_tail_call() {
+            let callee = func.callee(inst, symbols);
+            self.has_calls |= callee.is_none_or(|it| symbols[it].is_defined());
+            self.calls_itself |= callee == Some(symbol);
+            self.calls_through_pointer |= callee.is_none();
+        }
     }
 
     /// With a copy of `callee` that adds so many instructions.
