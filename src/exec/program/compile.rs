@@ -27,8 +27,10 @@ impl Program {
     /// Only compiles, for a caller that is [aside](crate::exec::system::aside) already.
     pub fn compile(&self, body: &Body, before: impl FnOnce(&Function)) -> Result<()> {
         let compile = || {
-            let ir = self.optimize(body, |_| {})?.expect("the IR stays until there is code");
-            before(&ir.func);
+            let mut before = Some(before);
+            let mut show = |func: &Function| _ = before.take().map(|before| before(func));
+            let ir = self.optimize(body, &mut show)?.expect("the IR stays until there is code");
+            show(&ir.func);
             let counters = || body.counters.get_or_init(|| Box::new(Counters::new(&ir.func)));
             let counting = self.options.profile.then(|| counters().instrument(&ir.func));
             let changed =

@@ -5,23 +5,28 @@
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread;
+
+use rustc_hash::FxHashMap;
 
 use super::Runtime;
 use crate::exec::program::Body;
 use crate::exec::system::{aside, lock};
-use crate::ir::{Function, Op};
+use crate::ir::{Attrs, Function, Op};
 use crate::signals::without_signals;
 
 /// A program with fewer values than this compiles too quickly to be worth a thread.
 pub(super) const MIN_SIZE: usize = 10_000;
 
-/// In rising order of urgency: a function that is not optimized yet cannot run at all.
+/// In rising order of urgency.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Work {
+    /// Compile a function, although none of its callers has run yet.
+    Guess,
     Compile,
+    /// For an interpreter.
     Optimize,
 }
 
@@ -33,6 +38,10 @@ pub(super) struct Ahead {
     has_helper: AtomicBool,
     wishes: Mutex<Wishes>,
     changed: Condvar,
+    /// The address of the body that the helper is at, or zero.
+    current: AtomicUsize,
+    /// The callees of each function that was compiled ahead and has not been called yet, by its address.
+    callees: Mutex<FxHashMap<usize, Vec<Arc<Body>>>>,
 }
 
 impl Runtime {
@@ -45,13 +54,16 @@ impl Runtime {
         thread::scope(|scope| {
             // If it cannot start, the program does its own work. If a pass panics there, a call of
             // that function is an error.
-            let help = || _ = catch_unwind(AssertUnwindSafe(|| self.help()));
+            let help = || {
+                _ = catch_unwind(AssertUnwindSafe(|| self.help()));
+                ahead.current.store(0, Ordering::Relaxed);
+            };
             _ = without_signals(|| thread::Builder::new().spawn_scoped(scope, help));
             let outcome = program();
             let _unfulfilled = {
                 let mut wishes = lock(&ahead.wishes);
                 ahead.has_helper.store(false, Ordering::Relaxed);
-                std::mem::take(&mut *wishes)
+                (std::mem::take(&mut *wishes), std::mem::take(&mut *lock(&ahead.callees)))
             };
             ahead.changed.notify_all();
             outcome
@@ -69,53 +81,112 @@ impl Runtime {
         program.timed(|| crate::parallel::map(bodies, |body| body.size, compile));
     }
 
+    /// Compiles a function that has been called, and has the helper go on with what that calls.
+    pub(super) fn compile_for_call(&self, body: &Arc<Body>) -> crate::Result<()> {
+        let Self { ahead, program, .. } = self;
+        while ahead.current.load(Ordering::Relaxed) == address(body)
+            && !body.is_compiled()
+            && let Some(other) = ahead.shortest_wish()
+        {
+            program.timed(|| self.fulfil(Work::Compile, &other));
+        }
+        program.use_machine_code(body, |func| ahead.wish_for_callees(Work::Compile, body, func))?;
+        if ahead.has_helper.load(Ordering::Relaxed) {
+            aside(|| {
+                let callees = lock(&ahead.callees).remove(&address(body));
+                ahead.wish(Work::Compile, callees.unwrap_or_default());
+            });
+        }
+        Ok(())
+    }
+
     fn help(&self) {
         while let Some((work, body)) = self.ahead.next_wish() {
-            // An error is kept, and reported if the function is ever called.
-            aside(|| match work {
-                Work::Optimize => _ = self.program.optimize(&body, |_| {}),
-                Work::Compile => _ = self.program.compile(&body, |it| self.on_compile(&body, it)),
-            });
+            self.ahead.current.store(address(&body), Ordering::Relaxed);
+            aside(|| self.fulfil(work, &body));
+        }
+    }
+
+    /// An error is kept, and reported if the function is ever called.
+    fn fulfil(&self, work: Work, body: &Arc<Body>) {
+        let guess = |func: &Function| {
+            let callees = likely_callees(body, func);
+            self.ahead.wish(Work::Guess, callees.clone());
+            lock(&self.ahead.callees).insert(address(body), callees);
+        };
+        match work {
+            Work::Optimize => _ = self.program.optimize(body, |_| {}),
+            Work::Compile | Work::Guess => _ = self.program.compile(body, guess),
         }
     }
 }
 
 impl Ahead {
+    /// Whether the helper has work.
+    pub fn is_busy(&self) -> bool {
+        self.current.load(Ordering::Relaxed) != 0
+    }
+
     fn next_wish(&self) -> Option<(Work, Arc<Body>)> {
         let is_idle =
             |wishes: &mut Wishes| wishes.is_empty() && self.has_helper.load(Ordering::Relaxed);
         let wishes = self.wishes.lock().unwrap_or_else(PoisonError::into_inner);
+        if wishes.is_empty() {
+            self.current.store(0, Ordering::Relaxed);
+        }
         let wishes = self.changed.wait_while(wishes, is_idle);
         let ((work, ..), body) = wishes.unwrap_or_else(PoisonError::into_inner).pop_last()?;
         Some((work, body))
     }
 
-    /// Asks for `work` on these functions, if there is a helper.
-    pub fn wish(&self, work: Work, bodies: impl IntoIterator<Item = Arc<Body>>) {
-        if !self.has_helper.load(Ordering::Relaxed) {
-            return;
-        }
-        let is_open = |body: &Arc<Body>| match work {
-            Work::Optimize => !body.is_optimized(),
-            Work::Compile => !body.is_compiled(),
-        };
-        let with_key = |body: Arc<Body>| ((work, body.size, Arc::as_ptr(&body).addr()), body);
-        let open: Vec<_> = bodies.into_iter().filter(is_open).map(with_key).collect();
-        if !open.is_empty() {
+    /// Something to compile for a thread that would otherwise wait for the helper.
+    fn shortest_wish(&self) -> Option<Arc<Body>> {
+        let mut wishes = lock(&self.wishes);
+        let key = *wishes.range((Work::Compile, 0, 0)..(Work::Optimize, 0, 0)).next()?.0;
+        wishes.remove(&key)
+    }
+
+    fn wish(&self, work: Work, mut bodies: Vec<Arc<Body>>) {
+        bodies.retain(|body| {
+            if work == Work::Optimize { !body.is_optimized() } else { !body.is_compiled() }
+        });
+        if !bodies.is_empty() {
             aside(|| {
-                lock(&self.wishes).extend(open);
-                self.changed.notify_one();
+                let mut wishes = lock(&self.wishes);
+                if self.has_helper.load(Ordering::Relaxed) {
+                    wishes.extend(bodies.into_iter().map(|it| ((work, it.size, address(&it)), it)));
+                    self.changed.notify_one();
+                }
             });
         }
     }
 
-    /// The same for what `func`, the IR of `body`, calls by name.
+    /// Asks for `work` on what `func`, the IR of `body`, calls by name, if there is a helper.
     pub fn wish_for_callees(&self, work: Work, body: &Body, func: &Function) {
-        let callee = |inst| match func.op(inst) {
-            Op::Call(callee, _) => body.unit.entry(callee).body(),
-            op if op.may_name_callee() => body.unit.body(func.as_symbol(func.operands(inst)[0])?),
-            _ => None,
-        };
-        self.wish(work, func.insts().filter_map(callee));
+        if self.has_helper.load(Ordering::Relaxed) {
+            self.wish(work, likely_callees(body, func));
+        }
     }
+}
+
+fn address(body: &Arc<Body>) -> usize {
+    Arc::as_ptr(body).addr()
+}
+
+/// What `func`, the IR of `body`, calls by name, other than to report an error or to unwind.
+fn likely_callees(body: &Body, func: &Function) -> Vec<Arc<Body>> {
+    let goes_on = |&block: &_| {
+        !matches!(func.terminator(block).map(|it| func.op(it)), Some(Op::Unreachable | Op::Resume))
+    };
+    let callee = |inst| match func.op(inst) {
+        op if op.attrs().contains(Attrs::COLD) => None,
+        Op::Call(callee, _) => Some(callee),
+        op if op.may_name_callee() => func.as_symbol(func.operands(inst)[0]),
+        _ => None,
+    };
+    let insts = func.blocks().filter(goes_on).flat_map(|block| func.block_insts(block));
+    let mut symbols: Vec<_> = insts.filter_map(callee).collect();
+    symbols.sort_unstable();
+    symbols.dedup();
+    symbols.into_iter().filter_map(|symbol| body.unit.body(symbol)).collect()
 }

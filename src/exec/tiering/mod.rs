@@ -13,7 +13,7 @@ use super::profile::FunctionProfile;
 use super::program::{Body, Definition, Dispatch, Entry, Ir, Loaded, Program};
 use super::system::{self, Incoming, Owner, Results, Unwind};
 use super::{EngineKind, EngineOptions, Profile, interp, meta, vm};
-use crate::ir::{Function, Module};
+use crate::ir::Module;
 use crate::{Error, Result};
 use ahead::{Ahead, Work};
 use tiers::ThreadTiers;
@@ -26,6 +26,7 @@ pub(super) struct Runtime {
     tracers: meta::Tracers,
     /// Whether the next call gets a helper: the first after a large module was loaded.
     wants_helper: AtomicBool,
+    has_large_module: AtomicBool,
     /// Set once the program may be called where nothing can be compiled.
     is_called_anywhere: AtomicBool,
     compile_all_once: Once,
@@ -54,6 +55,7 @@ impl Runtime {
             ahead: Ahead::default(),
             tracers: meta::Tracers::new(this.clone()),
             wants_helper: AtomicBool::new(false),
+            has_large_module: AtomicBool::new(false),
             is_called_anywhere: AtomicBool::new(false),
             compile_all_once: Once::new(),
             interp_counts: interp::Counts::default(),
@@ -71,7 +73,9 @@ impl Runtime {
     pub fn after_loading(&self, loaded: Loaded) -> Result<()> {
         // New code replaces a page with a copy, which would miss a breakpoint that is set just then.
         let may_help = !loaded.may_fork && !self.program.options.debug;
-        self.wants_helper.store(loaded.size >= ahead::MIN_SIZE && may_help, Ordering::Relaxed);
+        let is_large = loaded.size >= ahead::MIN_SIZE;
+        self.wants_helper.store(is_large && may_help, Ordering::Relaxed);
+        self.has_large_module.fetch_or(is_large, Ordering::Relaxed);
         if self.is_called_anywhere.load(Ordering::SeqCst) {
             self.compile_in_parallel(loaded.unit.bodies().collect());
         } else if loaded.is_called_anywhere {
@@ -189,6 +193,8 @@ impl Runtime {
             }
             // With its IR and its module's symbols, bytecode takes four times the memory of machine code.
             EngineKind::Auto if body.unit.is_one_of_many => Ok(None),
+            // Machine code takes hardly longer to make than bytecode, and the helper can make it ahead.
+            EngineKind::Auto if self.has_large_module.load(Ordering::Relaxed) => Ok(None),
             EngineKind::Interp => self.within_visit(|| {
                 let counts = program.options.profile.then_some(&self.interp_counts);
                 interp::run(program, &ThreadTiers::of(self)?.stack, counts, body, call).map(Some)
@@ -196,13 +202,6 @@ impl Runtime {
             EngineKind::Vm | EngineKind::Trace | EngineKind::Auto => {
                 self.within_visit(|| ThreadTiers::of(self)?.run(self, body, call))
             }
-        }
-    }
-
-    /// Under `native`, the callees of a function are what will be needed next.
-    fn on_compile(&self, body: &Body, func: &Function) {
-        if self.program.kind() == EngineKind::Native {
-            self.ahead.wish_for_callees(Work::Compile, body, func);
         }
     }
 
@@ -232,7 +231,7 @@ impl Dispatch for Runtime {
             Some(Definition::Ir(body)) => match self.interpret(&body, &mut call)? {
                 Some(results) => results,
                 None => {
-                    self.program.use_machine_code(&body, |func| self.on_compile(&body, func))?;
+                    self.compile_for_call(&body)?;
                     // The stub now leads to that code, or to whatever has replaced it meanwhile.
                     return Ok(entry.stub.start());
                 }

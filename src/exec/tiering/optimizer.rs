@@ -1,7 +1,7 @@
 //! Compiling hot functions again, with what they have been seen to do.
 //!
 //! Ordinary code counts nothing, so a short run pays nothing. In a longer one, a thread of the engine gives each
-//! function a twin that counts. In a *burst*, it lets the calls go to the twins for a moment, many times over, and
+//! function that is still being called a twin that counts. In a *burst*, it lets the calls go to the twins for a moment, many times over, and
 //! then hands the counts to [`feedback`]. There is one each time that the program's age has doubled, and one when
 //! it turns to functions that have not been improved yet.
 //!
@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
 
-use super::Runtime;
+use super::{Ahead, Runtime};
 use crate::Result;
 use crate::exec::EngineKind;
 use crate::exec::feedback::{self, Counters, Handover, Observed};
@@ -40,8 +40,13 @@ const MAX_AGE: u32 = 1024;
 
 struct Optimizer<'a> {
     program: &'a Program,
-    /// The functions that have run as machine code, of the first module that has any.
+    ahead: &'a Ahead,
+    /// The functions that are watched, which are of the first module that has any.
     known: FxHashSet<Symbol>,
+    /// The rest, as of the latest burst.
+    others: Vec<Arc<Body>>,
+    /// Those whose calls were sent back to the engine, to see whether another comes.
+    unlinked: FxHashSet<Symbol>,
     watched: Vec<Watched>,
     retired: Vec<Watched>,
     replaced: Vec<Code>,
@@ -70,7 +75,10 @@ impl Runtime {
         let work = move || {
             let mut optimizer = Optimizer {
                 program: &runtime.program,
+                ahead: &runtime.ahead,
                 known: FxHashSet::default(),
+                others: Vec::new(),
+                unlinked: FxHashSet::default(),
                 watched: Vec::new(),
                 retired: Vec::new(),
                 replaced: Vec::new(),
@@ -90,8 +98,12 @@ impl Runtime {
 impl Optimizer<'_> {
     fn run(&mut self, delay: Duration) -> Result<()> {
         let start = Instant::now();
-        sleep(delay);
         let (window, mut pause) = (delay / WINDOW_SHARE, PROBE_PAUSE);
+        sleep(delay - window * PROBE_PAUSE);
+        self.wait_for_calm(window * PAUSE);
+        self.list_others();
+        self.watch_new_code()?;
+        sleep(window * PROBE_PAUSE);
         while start.elapsed() < delay * MAX_AGE {
             // A probe that leads to nothing is made less often.
             pause = if self.burst(window)? { PROBE_PAUSE } else { pause.saturating_mul(2) };
@@ -106,8 +118,19 @@ impl Optimizer<'_> {
         Ok(())
     }
 
+    /// While the program still gets its first code, a third thread would take a core from it or from the helper.
+    fn wait_for_calm(&self, time: Duration) {
+        let mut compiled = 0;
+        while std::mem::replace(&mut compiled, self.program.stats().functions_compiled) != compiled
+            || self.ahead.is_busy()
+        {
+            sleep(time);
+        }
+    }
+
     /// Says whether any function has got better code.
     fn burst(&mut self, window: Duration) -> Result<bool> {
+        self.list_others();
         for _ in 0..WINDOWS {
             self.count(window, |_| true)?;
             for it in &mut self.watched {
@@ -141,19 +164,38 @@ impl Optimizer<'_> {
         Ok(())
     }
 
+    fn list_others(&mut self) {
+        self.others = aside(|| self.program.bodies());
+        self.others.retain(|body| !self.known.contains(&body.symbol));
+    }
+
     fn watch_new_code(&mut self) -> Result<()> {
-        for body in aside(|| self.program.bodies()) {
-            let is_akin =
-                self.watched.first().is_none_or(|it| Arc::ptr_eq(&it.body.unit, &body.unit));
-            if let Some(start) = body.start().filter(|_| is_akin && self.known.insert(body.symbol))
-            {
-                aside(|| self.watch(body, start))?;
+        for body in std::mem::take(&mut self.others) {
+            match self.code_in_use(&body) {
+                Some(start) => aside(|| self.watch(body, start))?,
+                None => self.others.push(body),
             }
         }
         Ok(())
     }
 
+    /// Where the code of `body` starts, if it has been called since it was first seen to have any.
+    fn code_in_use(&mut self, body: &Body) -> Option<usize> {
+        let (start, stub) = (body.start()?, &body.entry().stub);
+        let is_akin = self.watched.first().is_none_or(|it| Arc::ptr_eq(&it.body.unit, &body.unit));
+        (is_akin && stub.target().load(Ordering::Relaxed) == start).then_some(())?;
+        // Under `native`, a call may come where it cannot ask the engine.
+        let has_handover = body.handover.get().is_some_and(Option::is_some);
+        let may_unlink = self.program.kind() == EngineKind::Auto && !has_handover;
+        if may_unlink && self.unlinked.insert(body.symbol) {
+            stub.lead_to(None);
+            return None;
+        }
+        Some(start)
+    }
+
     fn watch(&mut self, body: Arc<Body>, start: usize) -> Result<()> {
+        self.known.insert(body.symbol);
         let Some(ir) = self.program.optimize(&body, |_| {})? else { return Ok(()) };
         let install = |func: &Function| self.program.install_function(func, &body, &ir.origin);
         let mut forms = vec![(None, start)];

@@ -15,8 +15,6 @@ use crate::exec::trace::Traces;
 use crate::exec::vm::{self, Bytecode, LoopSite, Machine};
 use crate::ir::{Function, Op};
 
-/// After so many calls, a function is worth the time of a core that has nothing else to do.
-const WARM_CALLS: u32 = 4;
 /// Searching so many words of the stack costs less than making one function's bytecode did.
 const WORDS_PER_BYTECODE: usize = 2048;
 
@@ -183,9 +181,6 @@ fn stays(runtime: &Runtime, code: &Bytecode) -> bool {
     let options = &runtime.program.options;
     if options.kind.compiles_functions() && !code.is_outgrown.get() {
         code.calls_so_far.update(|calls| calls.saturating_add(1));
-        if code.calls_so_far.get() == WARM_CALLS {
-            runtime.ahead.wish(Work::Compile, [code.body.clone()]);
-        }
         code.is_outgrown
             .set(code.calls_so_far.get() > options.trace_threshold || code.body.is_compiled());
     }

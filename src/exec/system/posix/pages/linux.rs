@@ -5,7 +5,7 @@ use std::sync::atomic::{Ordering, compiler_fence};
 
 use dynasmrt::cache_control::synchronize_icache;
 
-use super::{Pages, check, page_size};
+use super::{PRIVATE, Pages, check, page_size};
 use crate::Result;
 
 impl Pages {
@@ -27,7 +27,8 @@ impl Pages {
         let end = before + code.len();
         let len = end.next_multiple_of(page_size());
         assert!(self.holds(first_page, len));
-        let staging = Self::zeroed(len)?;
+        let staging =
+            Self::map(0, len, libc::PROT_READ | libc::PROT_WRITE, PRIVATE | libc::MAP_POPULATE)?;
         let staged = staging.start as *mut u8;
         // SAFETY: `staging` has room for all three parts, and every page for code can be read.
         unsafe {
