@@ -11,6 +11,8 @@
 use irtool::prelude::*;
 use irtool::transform::{may_unwind, remove_handlers};
 
+use super::{fold, simplifycfg};
+
 struct PruneEh;
 
 register_pass!(module "prune-eh", "Infers `nounwind`, and removes handlers that cannot be reached", PruneEh);
@@ -34,6 +36,12 @@ impl ModulePass for PruneEh {
             let spare: Vec<_> =
                 func.invokes().filter(|&it| !may_unwind(func, it, symbols)).collect();
             spare.iter().for_each(|&invoke| _ = remove_handlers(func, invoke, symbols));
+            if !spare.is_empty() {
+                // The handlers would count towards the size of the function.
+                let cx = &mut cx.for_function(symbols);
+                fold::fold(func, cx);
+                simplifycfg::simplify(func, cx, false, false);
+            }
             spare.len()
         };
         let removed = cx.in_parallel(functions.collect(), prune);

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::error::Error;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
+use std::thread::{self, ThreadId};
 
 /// Work on fewer instructions than this is done before threads would have started, or have woken up.
 const SMALL: usize = 500;
@@ -13,6 +14,7 @@ const TINY: usize = 80;
 const LARGE: usize = 1_000;
 
 static HAS_STARTED: AtomicBool = AtomicBool::new(false);
+static MEMBER: OnceLock<ThreadId> = OnceLock::new();
 static HAS_LOST_THREADS: AtomicBool = AtomicBool::new(false);
 
 /// Maps `items` in order. `size` estimates how many instructions an item stands for.
@@ -33,6 +35,58 @@ pub fn map<T: Send, R: Send>(
     large.sort_by_key(|(item, _)| Reverse(size(item)));
     share(large, others, |(item, result)| *result = Some(work(item)));
     results.into_iter().map(|it| it.expect("every job is done")).collect()
+}
+
+/// Calls `work` on runs of neighbours. If it takes all of one through a step before the next step, that
+/// step's code stays in the cache, and so do the items.
+pub fn each_batch<T: Send>(
+    items: &mut [T],
+    size: impl Fn(&T) -> usize,
+    work: impl Fn(&mut [T]) + Sync + Send,
+) {
+    let (mut batches, mut rest) = (Vec::new(), items);
+    while let Some((first, others)) = rest.split_first() {
+        let mut total = size(first);
+        let fits = |item: &&T| {
+            total + size(item) < LARGE && {
+                total += size(item);
+                true
+            }
+        };
+        let length = 1 + others.iter().take_while(fits).count();
+        batches.push((total, rest.split_off_mut(..length).expect("so many are left")));
+    }
+    map(batches, |&(total, _)| total, |(_, batch)| work(batch));
+}
+
+/// Visits the `starts`, and the items that each visit gives first. What they give second comes in any order.
+#[cfg(feature = "llvm")]
+pub fn explore<T: Send, R: Send>(
+    mut starts: Vec<T>,
+    visit: impl Fn(T) -> (Vec<T>, R) + Sync,
+) -> Vec<R> {
+    fn spawn<'s, T: Send + 's>(
+        scope: &rayon::Scope<'s>,
+        items: Vec<T>,
+        visit: &'s (impl Fn(T) -> Vec<T> + Sync),
+    ) {
+        for item in items {
+            scope.spawn(move |scope| spawn(scope, visit(item), visit));
+        }
+    }
+    let results = Mutex::new(Vec::new());
+    let visit = |item| {
+        let (more, result) = visit(item);
+        results.lock().unwrap_or_else(PoisonError::into_inner).push(result);
+        more
+    };
+    if threads() > 1 {
+        rayon::scope(|scope| spawn(scope, std::mem::take(&mut starts), &visit));
+    }
+    while let Some(item) = starts.pop() {
+        starts.extend(visit(item));
+    }
+    results.into_inner().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Starts the `first` jobs in their order, and then the others. The calling thread takes part, as it need not
@@ -72,6 +126,11 @@ pub(crate) fn threads() -> usize {
     }
 }
 
+/// Makes this thread one of the pool's, if it comes to start that. With a thread fewer, the allocator keeps a heap fewer.
+pub fn join_pool() {
+    _ = MEMBER.set(thread::current().id());
+}
+
 /// For the child of a fork, in which the pool has no threads.
 #[cfg(all(backend, feature = "exec"))]
 pub(crate) fn forget_threads() {
@@ -82,7 +141,10 @@ pub(crate) fn forget_threads() {
 fn pool_size() -> usize {
     // An error without a source only says that the pool runs already.
     static HAS_FAILED: LazyLock<bool> = LazyLock::new(|| {
-        rayon::ThreadPoolBuilder::new().build_global().is_err_and(|error| error.source().is_some())
+        let pool = rayon::ThreadPoolBuilder::new();
+        let is_member = MEMBER.get() == Some(&thread::current().id());
+        let pool = if is_member { pool.use_current_thread() } else { pool };
+        pool.build_global().is_err_and(|error| error.source().is_some())
     });
     let is_in_pool = rayon::current_thread_index().is_some();
     if !is_in_pool && *HAS_FAILED { 1 } else { rayon::current_num_threads() }

@@ -42,9 +42,14 @@ pub fn import_draft(
     crate::llvm::draft(text, file, abi, shortcuts)
 }
 
-/// Splits off the first pass, if it only turns slots into registers.
-pub fn split_off_promotion(pipeline: &mut crate::pass::Pipeline) -> crate::pass::Pipeline {
-    pipeline.split_off_first(&["mem2reg", "sroa"])
+/// Splits off the passes at the start that can run on a body before the other bodies are read.
+pub fn split_off_clean_up(pipeline: &mut crate::pass::Pipeline) -> crate::pass::Pipeline {
+    pipeline.split_off_first(&["mem2reg", "sroa", "fold", "simplifycfg", "cse", "copy-prop", "dce"])
+}
+
+/// Makes this thread one of those that share the work, for as long as the process lives.
+pub fn join_pool() {
+    crate::parallel::join_pool();
 }
 
 /// Runs a pipeline as the library does, but neither times nor counts.

@@ -103,3 +103,45 @@ fn the_output_is_the_same_as_when_all_is_read() {
         assert_eq!(output(""), output("-verify-each"));
     }
 }
+
+/// Many functions, of which the one in the middle holds `line`.
+fn many_functions(line: &str) -> String {
+    let function = |number: usize| {
+        let line = if number == 10_000 { line } else { "" };
+        format!(
+            "define i32 @f{number}(i32 %x) {{\n  %y = add i32 %x, {number}\n{line}\n  ret i32 %y\n}}\n"
+        )
+    };
+    (0..20_000).map(function).collect()
+}
+
+#[test]
+fn an_error_far_into_the_file_has_its_line() {
+    for (line, place) in [("  %z = add i32 %w, 1", "50003:16"), ("}\nstray", "50004:1")] {
+        let folder = Folder::with(&[("large.ll", &many_functions(line))]);
+        assert_contains(
+            &folder.run("large.ll -disable-output", 1),
+            &format!("large.ll:{place}: error"),
+        );
+    }
+}
+
+#[test]
+fn definitions_in_a_long_comment_or_string_are_none() {
+    let functions = many_functions("");
+    for text in [
+        format!("/*\n{functions}*/"),
+        format!("@text = constant [{} x i8] c\"{functions}\"", functions.len()),
+    ] {
+        let folder = Folder::with(&[("large.ll", &format!("{REACHED}{text}\n"))]);
+        assert!(!folder.run("large.ll", 0).contains("func @f1"));
+        folder.run("large.ll -O2 -run", 15);
+    }
+}
+
+#[test]
+fn an_error_names_its_register_although_an_object_needs_no_names() {
+    let text = "define i32 @f() {\n  %early = add i32 %late, 1\n  %late = add i32 1, 2\n  ret i32 %early\n}";
+    let folder = Folder::with(&[("a.ll", text)]);
+    assert_contains(&folder.run("a.ll -O2 -target=x86_64 -o a.o", 1), "`%late`");
+}

@@ -5,6 +5,7 @@ mod errors;
 mod foreign;
 mod integers;
 mod library;
+mod spelling;
 mod warnings;
 
 use irtool::llvm::looks_like_llvm;

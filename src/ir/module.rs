@@ -67,6 +67,13 @@ impl Module {
         Ok(symbol)
     }
 
+    /// Defines a function that is declared with the name and the signature of `func`.
+    #[cfg(feature = "llvm")]
+    pub(crate) fn set_body(&mut self, symbol: Symbol, func: Box<Function>) {
+        self.declaration_mut(symbol).has_body = true;
+        self.bodies[symbol.index()] = Some(func);
+    }
+
     /// Declares a function whose body is elsewhere. Only the module's symbols are of use from then on.
     pub(crate) fn declare_defined(&mut self, name: &str, signature: Signature) -> Result<Symbol> {
         let symbol = self.declare_function(name, signature)?;

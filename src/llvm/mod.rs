@@ -59,9 +59,8 @@ pub(crate) fn draft(
 /// Verifies a module, in any form, and gives it as text for LLVM 16 or later. A trap becomes `llvm.trap`.
 pub fn export(module: &Module) -> Result<String> {
     module.verify()?;
-    let module = &*module.without_trace_hints()?;
+    let module = &*root_marker::defined_in(module.without_trace_hints()?)?;
     foreign::check_export(module)?;
-    let module = &*root_marker::defined_in(module)?;
     let padded = export::with_equal_prototypes(module)?;
     let module = padded.as_ref().unwrap_or(module);
     // LLVM binds the calls that it makes up even to an internal function.

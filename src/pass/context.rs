@@ -10,6 +10,8 @@ use crate::ir::{Function, Inst, Position, Symbols};
 #[derive(Debug, Default)]
 pub(super) struct Output {
     pub counters: Vec<(Cow<'static, str>, u64)>,
+    /// Whether nobody will look at the counters.
+    pub drops_counters: bool,
     pub text: String,
     /// `None` if nobody wants any.
     pub remarks: Option<Vec<Remark>>,
@@ -82,8 +84,11 @@ impl<'a> Context<'a> {
     }
 
     /// Adds to one of the pass's counters, which `-stats` shows.
+    #[inline]
     pub fn count(&mut self, name: &'static str, amount: usize) {
-        self.output.count(name.into(), amount as u64);
+        if !self.output.drops_counters {
+            self.output.count(name.into(), amount as u64);
+        }
     }
 
     /// Says what the pass did about `inst`, or why it did not, for `-pass-remarks`. The message is only
@@ -117,7 +122,7 @@ impl ModuleContext {
     /// The surroundings in which to run a function pass of your own as part of this one. What it counts and
     /// prints is dropped.
     pub fn for_function<'a>(&'a self, symbols: &'a Symbols) -> Context<'a> {
-        Context::new(symbols, &self.declared, Output::default())
+        Context::new(symbols, &self.declared, Output { drops_counters: true, ..Output::default() })
     }
 
     /// Maps `items`, each about a function's worth of work, on all cores. The results keep their order.
@@ -131,8 +136,11 @@ impl ModuleContext {
     }
 
     /// Adds to one of the pass's counters, which `-stats` shows.
+    #[inline]
     pub fn count(&mut self, name: &'static str, amount: usize) {
-        self.output.count(name.into(), amount as u64);
+        if !self.output.drops_counters {
+            self.output.count(name.into(), amount as u64);
+        }
     }
 
     /// As [`Context::remark`].

@@ -106,7 +106,8 @@ impl<'a> Instruments<'a> {
 
     /// An empty place for what `stage` has to say.
     pub fn output(&self, stage: Stage) -> Output {
-        Output::new(self.options.pass_remarks.iter().any(|name| stage.is_named(name)))
+        let wants_remarks = self.options.pass_remarks.iter().any(|name| stage.is_named(name));
+        Output { drops_counters: !self.reports, ..Output::new(wants_remarks) }
     }
 
     /// Runs `action` on `unit` under all instruments, unless bisection skips it.

@@ -119,11 +119,15 @@ impl Pipeline {
         self.passes().all(|pass| pass.is_built_in)
     }
 
-    /// Splits off the first pass if it is built in, and has one of these `names`.
+    /// Splits off the passes at the start that are built in, and have one of these `names`.
     pub(crate) fn split_off_first(&mut self, names: &[&str]) -> Self {
         let is_named = |info: &PassInfo| info.is_built_in && names.contains(&info.name());
-        let count = matches!(self.steps.first(), Some(Step::Pass(it)) if is_named(&it.info));
-        Self { steps: self.steps.drain(..usize::from(count)).collect(), notes: Vec::new() }
+        let count = self
+            .steps
+            .iter()
+            .take_while(|step| matches!(step, Step::Pass(it) if is_named(&it.info)))
+            .count();
+        Self { steps: self.steps.drain(..count).collect(), notes: Vec::new() }
     }
 
     /// Splits off the function passes at the end, which can wait until a function is needed.

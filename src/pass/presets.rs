@@ -33,9 +33,10 @@ pub(super) fn default_pipeline(level: &str) -> Option<[&'static str; 5]> {
         "O0" => Some([""; 5]),
         "O1" => Some(["sroa,fold,libcalls,simplifycfg<no-thread>", "cse", "", "dce", ""]),
         "O2" | "O3" | "Os" | "Oz" => Some([
-            "sroa,globaldce,prune-eh,fold,libcalls,simplifycfg<no-thread;no-select>",
+            // What precedes `globaldce` is done for each function of LLVM IR as it is read.
+            "sroa,fold,simplifycfg<no-thread;no-select>,globaldce,prune-eh",
             // With `-run`, what follows `switch-tables` is done only for the functions that run.
-            "inline,globaldce,ipconst,infer-effects,switch-tables,sroa,fold,libcalls,cse,correlate,simplifycfg,move-elim,fold",
+            "inline,globaldce,ipconst,infer-effects,switch-tables,sroa,fold,libcalls,cse,correlate,simplifycfg,move-elim",
             "loop-rotate,unroll,licm,promote-scalars,load-elim,copy-prop,correlate,loop-unswitch,simplifycfg<no-thread>",
             "loop-idiom,vectorize,partial-unroll,fold,indvars,cse,dse,dce,simplifycfg<no-thread>",
             "",

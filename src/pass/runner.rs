@@ -1,6 +1,6 @@
 //! Runs a pipeline.
 //!
-//! Function passes in a row form a segment. Each function goes through a whole segment on one thread,
+//! Function passes in a row form a segment. A batch of functions goes through a whole segment on one thread,
 //! while it is in that core's cache, and the threads share only the symbol table.
 
 use std::io::Write;
@@ -45,8 +45,21 @@ impl Pipeline {
         self.run_under(Instruments::new(options), module, log)
     }
 
+    /// Without instruments. An optimized build trusts the built-in passes to leave valid bodies, and what
+    /// a plugin's function pass sends is verified as it arrives.
     pub(crate) fn run_quietly(&self, module: &mut Module, log: &mut dyn Write) -> Result<()> {
-        self.run_under(Instruments::off(), module, log).map(drop)
+        let is_trusted = |step: &Step| {
+            step.foreign_pass().is_none_or(|it| step.is_local() && it.info.plugin().is_some())
+        };
+        if cfg!(debug_assertions) || !self.steps.iter().all(is_trusted) {
+            return self.run_under(Instruments::off(), module, log).map(drop);
+        }
+        Runner::new(Instruments::off(), log).steps(&self.steps, module)?;
+        let forget = |symbol, func: &Function| {
+            func.forget_analyses();
+            Some(symbol)
+        };
+        module.verify_except(&module.search(forget).collect())
     }
 
     fn run_under(
@@ -111,6 +124,22 @@ fn row_length(steps: &[Step], module: &Module) -> usize {
     foreign.filter(|_| Promises::are_made_in(module)).map_or(local.max(1), |at| at + 1)
 }
 
+/// A function on its way through a segment.
+struct Job<'a> {
+    symbol: Symbol,
+    func: &'a mut Function,
+    journal: Journal,
+    outcome: Result<()>,
+}
+
+impl Job<'_> {
+    fn run(&mut self, step: impl FnOnce(&mut Function, &mut Journal) -> Result<()>) {
+        if self.outcome.is_ok() {
+            self.outcome = step(self.func, &mut self.journal);
+        }
+    }
+}
+
 struct Runner<'a> {
     instruments: Instruments<'a>,
     report: Report,
@@ -159,15 +188,21 @@ impl<'a> Runner<'a> {
     }
 
     fn segment(&mut self, steps: &[Step], module: &mut Module, is_last: bool) -> Result<()> {
-        self.each_function(module, |segment, func, journal| {
-            segment.run(steps, func, journal)?;
-            // While it is in the cache, and so that the next function can have the memory.
-            if is_last {
-                func.forget_analyses()
-            } else {
-                func.compact()
+        // A plugin keeps one function between its passes.
+        let together = |step: &Step, next: &Step| match step {
+            Step::Pass(instance) => instance.shares_plugin_with(Some(next)),
+            Step::Fixpoint(_) => false,
+        };
+        self.each_batch(module, |segment, batch| {
+            for steps in steps.chunk_by(together) {
+                batch
+                    .iter_mut()
+                    .for_each(|job| job.run(|it, journal| segment.run(steps, it, journal)));
             }
-            Ok(())
+            // While they are in the cache, and so that the next functions can have the memory.
+            for job in batch.iter_mut().filter(|job| job.outcome.is_ok()) {
+                if is_last { job.func.forget_analyses() } else { job.func.compact() }
+            }
         })
     }
 
@@ -190,8 +225,10 @@ impl<'a> Runner<'a> {
         module: &mut Module,
     ) -> Result<()> {
         if module.functions().any(|(_, func)| conversions(func, &instance.pass).next().is_some()) {
-            self.each_function(module, |segment, func, journal| {
-                segment.convert(&instance.pass, func, journal)
+            self.each_batch(module, |segment, batch| {
+                for job in batch {
+                    job.run(|func, journal| segment.convert(&instance.pass, func, journal));
+                }
             })?;
         }
         let mut journal = Journal::default();
@@ -203,25 +240,26 @@ impl<'a> Runner<'a> {
         outcome
     }
 
-    fn each_function(
+    fn each_batch(
         &mut self,
         module: &mut Module,
-        work: impl Fn(&Segment, &mut Function, &mut Journal) -> Result<()> + Sync,
+        work: impl Fn(&Segment, &mut [Job]) + Sync,
     ) -> Result<()> {
         let (symbols, functions) = module.functions_mut();
-        let functions: Vec<_> = functions.collect();
+        let job =
+            |(symbol, func)| Job { symbol, func, journal: Journal::default(), outcome: Ok(()) };
+        let mut jobs: Vec<_> = functions.map(job).collect();
         let segment = Segment::new(&self.instruments, symbols);
-        let run = |(symbol, func): (Symbol, &mut Function)| {
-            let mut journal = Journal::default();
-            let outcome = work(&segment, func, &mut journal);
-            (symbol, journal, outcome)
-        };
         // Bisection numbers the runs, so they must come in a fixed order.
-        let outcomes = match self.instruments.options.opt_bisect_limit {
-            Some(_) => functions.into_iter().map(run).collect(),
-            None => parallel::map(functions, |(_, func)| func.value_bound(), run),
-        };
-        outcomes.into_iter().try_for_each(|(symbol, journal, outcome)| {
+        match self.instruments.options.opt_bisect_limit {
+            Some(_) => jobs.chunks_mut(1).for_each(|one| work(&segment, one)),
+            None => parallel::each_batch(
+                &mut jobs,
+                |job| job.func.value_bound(),
+                |it| work(&segment, it),
+            ),
+        }
+        jobs.into_iter().try_for_each(|Job { symbol, journal, outcome, .. }| {
             self.verified.extend(journal.is_verified.then_some(symbol));
             self.record(&journal).and(outcome)
         })

@@ -37,8 +37,7 @@ pub(crate) fn define(module: &mut Module, marker: Symbol) -> Result<()> {
 }
 
 /// The module as an object or an export is to have it.
-pub(crate) fn defined_in(module: &Module) -> Result<Cow<'_, Module>> {
-    let mut module = Cow::Borrowed(module);
+pub(crate) fn defined_in(mut module: Cow<'_, Module>) -> Result<Cow<'_, Module>> {
     if let Some(marker) = find(module.symbols())? {
         define(module.to_mut(), marker)?;
         keep_slots_apart(module.to_mut(), marker);

@@ -102,6 +102,11 @@ impl Options {
         self.profile || self.profile_json.is_some()
     }
 
+    /// Whether the run prints IR, or names its blocks.
+    pub fn shows_code(&self) -> bool {
+        self.profiles() || self.print_traces
+    }
+
     fn engine_options(
         &self,
         passes: Pipeline,

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use object::elf;
 
 use super::sections::{Section, Sections, hook_sections};
-use super::{CodeOptions, alignment, compile, each_function, link_name, with_block_functions};
+use super::{CodeOptions, alignment, compile, each_function, link_name, standalone};
 use crate::Result;
 use crate::exec::codegen::{Machine, Reference};
 use crate::ir::{
@@ -18,8 +18,7 @@ use crate::transform::block_functions::BlockFunctions;
 /// its comments.
 pub fn assembly(module: &Module, options: &CodeOptions) -> Result<String> {
     let machine = options.machine()?;
-    let module = module.without_trace_hints()?;
-    let (module, own) = with_block_functions(&module)?;
+    let (module, own) = standalone(module)?;
     let module = &*module;
     let symbols = module.symbols();
     let listings = each_function(module, machine, |func| listing(func, symbols, own, options))?;
@@ -75,7 +74,7 @@ fn listing(
     options: &CodeOptions,
 ) -> Result<String> {
     let machine = options.machine()?;
-    let code = compile(func, symbols, own, options, true)?;
+    let code = compile(func.clone(), symbols, own, options, true)?;
     let number = symbols.find(func.name()).map_or(0, Id::index);
     Ok(machine.listing(&code, &format!(".L{number}_"), |reference| match reference {
         Reference::Address(to)

@@ -31,10 +31,9 @@ pub fn check_code_options(options: &CodeOptions) -> Result<()> {
     options.machine().map(drop)
 }
 
-/// The module, with block functions of its own if the linker would not find the C library's, and with
-/// the marker of roots.
-fn with_block_functions(module: &Module) -> Result<(Cow<'_, Module>, Option<BlockFunctions>)> {
-    let module = root_marker::defined_in(module)?;
+/// The module as it needs no engine, with block functions of its own if the linker would not find the C library's.
+fn standalone(module: &Module) -> Result<(Cow<'_, Module>, Option<BlockFunctions>)> {
+    let module = root_marker::defined_in(module.without_trace_hints()?)?;
     Ok(match BlockFunctions::added_to(&module, |it| it.linkage() != Linkage::Internal)? {
         Some((module, own)) => (Cow::Owned(module), Some(own)),
         None => (module, None),
@@ -42,7 +41,7 @@ fn with_block_functions(module: &Module) -> Result<(Cow<'_, Module>, Option<Bloc
 }
 
 fn compile(
-    func: &Function,
+    func: Function,
     symbols: &Symbols,
     own: Option<BlockFunctions>,
     options: &CodeOptions,
@@ -58,8 +57,9 @@ fn compile(
         // A debugger is to show every call.
         sibling_calls: options.sibling_calls && !lines,
     };
-    let mut code = codegen::compile(func.clone(), symbols, options)?;
-    code.lines = codegen::line_table(&code.lines, func.debug_info(), symbols.file_table());
+    let debug_info = func.shared_debug_info().unwrap_or_default();
+    let mut code = codegen::compile(func, symbols, options)?;
+    code.lines = codegen::line_table(&code.lines, &debug_info, symbols.file_table());
     for relocation in &mut code.relocations {
         relocation.reference = match (relocation.reference, own) {
             (Reference::Helper(Helper::Memmove), Some(own)) => Reference::Callee(own.copy),
@@ -70,14 +70,18 @@ fn compile(
     Ok(code)
 }
 
+fn check(module: &Module, machine: Machine) -> Result<()> {
+    module.verify()?;
+    foreign::check_object(module, machine.convention().attribute())
+}
+
 /// Does `work` for each function of `module`, on all cores.
 fn each_function<T: Send>(
     module: &Module,
     machine: Machine,
     work: impl Fn(&Function) -> Result<T> + Sync + Send,
 ) -> Result<Vec<(Symbol, T)>> {
-    module.verify()?;
-    foreign::check_object(module, machine.convention().attribute())?;
+    check(module, machine)?;
     let work = |(symbol, func)| work(func).map(|done| (symbol, done));
     parallel::map(module.functions().collect(), |(_, func)| func.value_bound(), work)
         .into_iter()

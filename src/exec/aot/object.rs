@@ -1,5 +1,6 @@
 //! A module as an ELF object.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io;
 
@@ -12,10 +13,10 @@ use super::dwarf::Described;
 use super::elf_file::{self, File, Group, Place, Relocation};
 use super::sections::{Section, Sections, hook_sections};
 use super::unwind::{self, Placed};
-use super::{CodeOptions, alignment, compile, each_function, link_name, with_block_functions};
+use super::{CodeOptions, alignment, check, compile, each_function, link_name, standalone};
 use crate::exec::codegen::{Code, Machine, Reference};
 use crate::ir::{Datum, Declaration, Function, Global, IdMap, Linkage, Module, Symbol, Visibility};
-use crate::{Error, Result};
+use crate::{Error, Result, parallel};
 
 /// Compiles a module to an ELF object for the target of `options`, which `cc` links into an executable or a
 /// shared library.
@@ -32,12 +33,32 @@ impl ObjectFile {
     /// Compiles a module, as [`object()`] does.
     pub fn new(module: &Module, options: &CodeOptions) -> Result<Self> {
         let machine = options.machine()?;
-        let module = module.without_trace_hints()?;
-        let (module, own) = with_block_functions(&module)?;
-        let module = &*module;
-        let compiled = each_function(module, machine, |func| {
-            compile(func, module.symbols(), own, options, false)
-        })?;
+        let (module, own) = standalone(module)?;
+        let work = |func: &Function| compile(func.clone(), module.symbols(), own, options, false);
+        Self::link(&module, &each_function(&module, machine, work)?, machine)
+    }
+
+    /// The same without copying the bodies, whose memory then serves for the code. `module` is of no use afterwards.
+    pub fn using_up(module: &mut Module, options: &CodeOptions) -> Result<Self> {
+        // Only the bodies tell which assembly is in use.
+        if module.symbols().iter().any(|(_, declared)| declared.assembly().is_some()) {
+            return Self::new(module, options);
+        }
+        let machine = options.machine()?;
+        let (changed, own) = standalone(module)?;
+        if let Cow::Owned(changed) = changed {
+            *module = changed;
+        }
+        check(module, machine)?;
+        let (symbols, functions) = module.functions_mut();
+        let work = |(symbol, func): (Symbol, &mut Function)| {
+            Ok((symbol, compile(func.take_body(), symbols, own, options, false)?))
+        };
+        let compiled = parallel::map(functions.collect(), |(_, func)| func.value_bound(), work);
+        Self::link(module, &compiled.into_iter().collect::<Result<Vec<_>>>()?, machine)
+    }
+
+    fn link(module: &Module, compiled: &[(Symbol, Code)], machine: Machine) -> Result<Self> {
         let mut code = IdMap::new();
         compiled.iter().for_each(|(symbol, its_code)| code[*symbol] = Some(its_code));
         let file = File {

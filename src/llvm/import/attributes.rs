@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Unit;
 use super::cursor::Cursor;
 use super::lexer::Token;
+use super::spelled::Spelled;
 use super::type_table::{TypeTable, address_space, keyword_type};
 use super::vocabulary::{Kind, Treatment, treatment};
 use crate::Result;
@@ -208,6 +209,11 @@ pub(super) fn manner(cursor: &mut Cursor, unit: &Unit) -> Result<Manner> {
     let mut manner = Manner { is_defined: false, ..Manner::PLAIN };
     loop {
         match cursor.word() {
+            "noundef" | "nonnull" | "dereferenceable" | "noalias"
+                if skip_promises(cursor, &mut manner, &mut stated_align) =>
+            {
+                continue;
+            }
             "noundef" => manner.is_defined = true,
             "" if cursor.token == Token::String => {
                 string_attribute(cursor, unit)?;
@@ -244,6 +250,32 @@ pub(super) fn manner(cursor: &mut Cursor, unit: &Unit) -> Result<Manner> {
         _ => passing,
     };
     Ok(manner)
+}
+
+/// Steps over a run of what C++ and Rust say of nearly every pointer, if there is one.
+fn skip_promises<'t>(
+    cursor: &mut Cursor<'t>,
+    manner: &mut Manner,
+    align: &mut Option<u32>,
+) -> bool {
+    let mut next = |mut text: Spelled<'t>| {
+        if text.eat("noundef ") {
+            manner.is_defined = true;
+        } else if text.eat("align ") {
+            *align = Some(text.number()?.try_into().ok().filter(|_| text.eat(" "))?);
+        } else if text.eat("dereferenceable(") {
+            text.number().and_then(|_| text.expect(") "))?;
+        } else {
+            (text.eat("nonnull ") || text.eat("noalias ") || text.eat("readonly ")).then_some(())?;
+        }
+        Some(text)
+    };
+    let Some(mut text) = next(Spelled::at(cursor)) else { return false };
+    while let Some(rest) = next(text) {
+        text = rest;
+    }
+    *cursor = text.cursor(cursor);
+    true
 }
 
 /// Checks a word that [`manner`] takes nothing else from. Leaves the cursor on its last token.

@@ -89,12 +89,32 @@ impl<'t> Cursor<'t> {
         self.advance();
     }
 
+    /// The cursor at the first token of `rest`, which is the text from later in this line on.
+    #[inline]
+    pub fn resumed_before(mut self, rest: &str) -> Self {
+        self.end = self.text.len() - rest.len();
+        if rest.starts_with("\n  ") {
+            (self.line, self.line_start, self.end) = (self.line + 1, self.end + 1, self.end + 3);
+        }
+        self.next()
+    }
+
+    /// The cursor at the first token of the line that starts at the byte `offset`. That counts as line 1.
+    pub fn restarted_at(self, offset: usize) -> Self {
+        Self { end: offset, line: 1, line_start: offset, ..self }.next()
+    }
+
+    pub fn add_lines(&mut self, count: u32) {
+        self.line += count;
+    }
+
     /// This cursor, in a text that ends at the byte `offset`.
     pub fn until(self, offset: usize) -> Self {
         Self { text: &self.text[..offset], ..self }
     }
 
     /// The cursor at the next token.
+    #[inline]
     pub fn next(mut self) -> Self {
         self.advance();
         self
@@ -122,7 +142,14 @@ impl<'t> Cursor<'t> {
         &self.text[self.start..self.end]
     }
 
+    /// The text after this token.
+    #[inline]
+    pub fn after(&self) -> &'t str {
+        &self.text[self.end..]
+    }
+
     /// The text from this token on.
+    #[inline]
     pub fn rest(&self) -> &'t str {
         &self.text[self.start..]
     }

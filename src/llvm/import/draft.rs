@@ -45,6 +45,15 @@ pub(super) fn marker(number: usize) -> String {
     format!("llvm.refused.{number}")
 }
 
+/// Whether it may be entered though no code names it. The libraries of C and C++ take the program's `malloc` or
+/// `operator new` for their own, and passes make calls of the standard functions.
+pub(super) fn is_pinned(declared: &Declaration) -> bool {
+    let is_marked = declared.has(&Extension::Used) || declared.has(&Extension::Retain);
+    is_marked
+        || declared.section().is_some()
+        || !declared.is_discardable() && is_standard(declared.name())
+}
+
 impl From<Module> for Draft {
     fn from(module: Module) -> Self {
         Self { module, refusals: Vec::new() }
@@ -101,17 +110,16 @@ impl Draft {
             symbols.iter().filter(|(_, it)| is_root(it)).map(|(symbol, _)| symbol).collect()
         };
         let in_assembly = module.names_in_assembly();
-        let is_pinned = |it: &Declaration| {
-            let is_marked = it.has(&Extension::Used) || it.has(&Extension::Retain);
-            is_marked || it.section().is_some() || in_assembly.contains(it.name())
-        };
         let is_promised = |it: &Declaration| it.is_defined_or_alias() && !it.is_discardable();
         let mut roots = IdMap::new();
         self.spread(entry, &mut roots);
         self.spread(module.constructors().iter().chain(module.destructors()).copied(), &mut roots);
-        self.spread(select(&is_pinned), &mut roots);
-        // The libraries of C and C++ take the program's `malloc` or `operator new` for their own.
-        self.spread(select(&|it| is_promised(it) && is_standard(it.name())), &mut roots);
+        self.spread(
+            select(&|it| {
+                it.is_defined_or_alias() && is_pinned(it) || in_assembly.contains(it.name())
+            }),
+            &mut roots,
+        );
 
         let is_reached = |name: &&str| symbols.find(name).is_some_and(|it| roots[it].is_some());
         let looks_up = LOOKUPS.iter().any(is_reached);

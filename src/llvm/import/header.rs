@@ -1,5 +1,7 @@
 //! The heads of definitions: all of a function before its body, and of a global before its value.
 
+use smallvec::SmallVec;
+
 use super::Unit;
 use super::abi::Convention;
 use super::attributes::{Facts, Manner, manner};
@@ -11,7 +13,7 @@ use super::type_table::{address_space, keyword_type};
 use super::types::Ty;
 use super::vocabulary::Kind;
 use crate::Result;
-use crate::ir::{Attrs, Extension, Linkage, Passing};
+use crate::ir::{Attrs, Extension, Linkage, Passing, Signature};
 
 pub(super) struct FunctionHeader<'t> {
     pub name: Cursor<'t>,
@@ -31,6 +33,9 @@ pub(super) struct FunctionHeader<'t> {
     /// At the opening brace.
     pub body: Option<Cursor<'t>>,
 }
+
+/// How a function is declared in our IR.
+pub(super) type Lowering = (Signature, Attrs);
 
 pub(super) struct Parameter<'t> {
     pub ty: Ty,
@@ -112,6 +117,12 @@ impl<'t> FunctionHeader<'t> {
         self.body.map_or(0, |body| body.rest().len() / BYTES_PER_INSTRUCTION)
     }
 
+    /// `None` if its convention is refused.
+    pub fn lowering(&self, target: &Target) -> Option<Lowering> {
+        let convention = self.convention(target).ok()?;
+        Some((convention.signature(), convention.honest(self.attrs) | convention.binding))
+    }
+
     pub fn convention(&self, target: &Target) -> Result<Convention> {
         let params = self.params.iter().map(|param| (&param.ty, param.manner));
         let fixed = self.is_variadic.then_some(self.params.len());
@@ -141,21 +152,27 @@ pub(super) fn skip_clause(cursor: &mut Cursor, unit: &Unit) -> Result<()> {
 }
 
 fn parameters<'t>(cursor: &mut Cursor<'t>, unit: &Unit) -> Result<(Vec<Parameter<'t>>, bool)> {
-    let mut params = Vec::new();
+    let mut params = SmallVec::<[_; 6]>::new();
+    // They are kept for every function at once.
+    let exact = |params: SmallVec<_>| {
+        let mut list = Vec::with_capacity(params.len());
+        list.extend(params);
+        list
+    };
     cursor.expect(Token::OpenParen)?;
     while !cursor.eat(Token::CloseParen) {
         if !params.is_empty() {
             cursor.expect(Token::Comma)?;
         }
         if cursor.eat(Token::Ellipsis) {
-            return cursor.expect(Token::CloseParen).map(|()| (params, true));
+            return cursor.expect(Token::CloseParen).map(|()| (exact(params), true));
         }
         let ty = unit.types.parse(cursor)?;
         let manner = manner(cursor, unit)?;
         let name = Some(*cursor).filter(|_| cursor.eat(Token::Local));
         params.push(Parameter { ty, manner, name });
     }
-    Ok((params, false))
+    Ok((exact(params), false))
 }
 
 pub(super) struct GlobalHeader<'t> {

@@ -78,7 +78,7 @@ fn define_choice(symbol: Symbol, resolver: Symbol, module: &mut Module) -> Resul
 
 fn capabilities(build: &mut Builder, module: &mut Module) -> Result<Value> {
     let signature = Signature::new(&[Type::I64], &[Type::I64]);
-    super::declare_library_function(module, "getauxval", signature)?;
+    super::bodies::declare_library_function(module, "getauxval", signature)?;
     let callee = module.symbols().find("getauxval").expect("it was just declared");
     let key = build.int(Type::I64, AT_HWCAP);
     let call = build.call(module.symbols(), callee, &[key]);

@@ -18,7 +18,7 @@ use crate::ir::{
     Constant, Datum, Extension, Global, Hook, HookSection, IdMap, Linkage, Module, Op, Symbol,
     Symbols, Type, ValueKind,
 };
-use crate::{Error, Result};
+use crate::{Error, Result, parallel};
 
 /// A scalar that is known before the program starts.
 #[derive(Clone, Copy)]
@@ -37,14 +37,21 @@ pub(super) fn define_globals<'t>(
     let mut hooks = Hooks::default();
     let has_contents =
         |it: &&GlobalHeader| matches!(it.kind, GlobalKind::Variable | GlobalKind::Constant);
-    for header in globals.iter().filter(has_contents) {
+    let globals: Vec<_> = globals.iter().filter(has_contents).collect();
+    let early = parallel::map(globals.clone(), |_| 1, |it| read(it, unit, module.symbols()));
+    for (header, early) in globals.into_iter().zip(early) {
         let name = header.name.name();
         if name.starts_with("llvm.") {
             read_list(header, unit, module, &mut hooks).map_err(|it| header.name.locate(it))?;
             continue;
         }
         let (symbol, _) = unit.address(&header.name)?;
-        let contents = read(header, unit, module.symbols());
+        // Whether a name stands for such a table is known only now.
+        let contents = if unit.relative_tables.iter().next().is_none() {
+            early
+        } else {
+            read(header, unit, module.symbols())
+        };
         let (global, placement, is_relative) = match contents.map_err(|it| header.name.locate(it)) {
             Err(error) if error.is_refusal() => {
                 unit.refused.push(Refused::new(symbol, header.name, vec![error]));

@@ -86,7 +86,9 @@ pub(super) fn scan_common(text: &[u8], at: usize) -> Scanned {
         }
         b'0'..=b'9' => Some((Token::Integer, Some(run(text, at + 1, DIGIT)).filter(ends_here)?)),
         b'%' => Some((Token::Local, filled_run(text, at + 1, NAME)?)),
-        b'@' => Some((Token::Global, filled_run(text, at + 1, NAME)?)),
+        b'@' => {
+            Some((Token::Global, Some(long_name_end(text, at + 1)).filter(|&end| end > at + 1)?))
+        }
         b'!' => Some((Token::Metadata, run(text, at + 1, METADATA))),
         b',' => attachment(text, at + 1).or(mark(Token::Comma)),
         b'=' => mark(Token::Equals),
@@ -167,6 +169,18 @@ fn number(text: &[u8], at: usize) -> Scanned {
 #[inline]
 fn name_end(text: &[u8], at: usize) -> Option<usize> {
     filled_run(text, at, NAME).or_else(|| string_end(text, at))
+}
+
+#[inline(always)]
+pub(super) fn name_length(text: &[u8]) -> usize {
+    run(text, 0, NAME)
+}
+
+/// A name of C++ or Rust has some hundred bytes, so this takes eight at a time.
+fn long_name_end(text: &[u8], at: usize) -> usize {
+    let is_name =
+        |bytes: &&[u8; 8]| bytes.iter().fold(NAME, |all, &it| all & CLASSES[usize::from(it)]) != 0;
+    run(text, at + 8 * text[at..].as_chunks().0.iter().take_while(is_name).count(), NAME)
 }
 
 /// A quote cannot be escaped, so the next one ends the string.

@@ -10,6 +10,7 @@ mod alias;
 mod annotations;
 mod assembly;
 mod attributes;
+mod bodies;
 mod body;
 mod cursor;
 mod debug_info;
@@ -31,6 +32,7 @@ mod placement;
 mod reachable;
 mod refuse;
 mod rust;
+mod spelled;
 mod stand_in;
 mod target;
 mod type_table;
@@ -43,13 +45,12 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 use crate::ir::{
-    Attrs, Extension, Function, IdSet, Linkage, Module, Op, Position, Signature, Symbol, Symbols,
+    Attrs, Extension, Function, IdSet, Linkage, Module, Position, Signature, Symbol, Symbols,
 };
-use crate::{Error, Result, parallel};
-use body::Lowered;
+use crate::{Result, parallel};
 use cursor::Cursor;
 pub use draft::{Draft, Purpose};
-use header::{FunctionHeader, GlobalHeader, GlobalKind};
+use header::{FunctionHeader, GlobalHeader, GlobalKind, Lowering};
 use lexer::Token;
 use nodes::Nodes;
 use stand_in::Refused;
@@ -67,6 +68,8 @@ pub struct Shortcuts<'a> {
     pub only_for: Option<Purpose<'a>>,
     /// Gets each body as soon as it is read, while it is in the cache.
     pub prepare: Option<Prepare<'a>>,
+    /// Whether registers and blocks can do without their names.
+    pub drops_names: bool,
 }
 
 /// All that a function body can refer to.
@@ -111,7 +114,7 @@ pub(super) fn import<'t>(
     if is_bitcode(text) {
         return Err(start.locate(refuse::bitcode()));
     }
-    let mut outline = outline::outline(start)?;
+    let mut outline = outline::outline(text, start)?;
     let mut module = Module::new();
     let target = Target::new(&outline.settings, text, abi::Abi::with_attribute(assumed_abi))?;
     let nodes = Nodes::new(std::mem::take(&mut outline.nodes));
@@ -126,10 +129,10 @@ pub(super) fn import<'t>(
         has_body: IdSet::new(),
         comdats: std::mem::take(&mut outline.comdats),
         is_whole_rust: false,
-        has_personality: memchr::memmem::find(text.as_bytes(), b"personality ").is_some(),
+        has_personality: outline.has_personality,
         keeps_frames: (outline.attribute_groups.iter())
             .any(|group| group.rest().contains(r#""disable-tail-calls"="true""#)),
-        block_numbers: outline::number_blocks(text),
+        block_numbers: outline::number_blocks(text, &outline),
         relative_tables: IdSet::new(),
         sources: debug_info::Sources::new(&outline.files, &nodes, &mut module),
         nodes,
@@ -142,19 +145,9 @@ pub(super) fn import<'t>(
     for &name in &outline.named_nodes {
         unit.nodes.check_named(name, &unit.warnings)?;
     }
-    let (mut globals, mut functions) = (Vec::new(), Vec::new());
-    let read = |&cursor: &Cursor<'t>| {
-        (cursor.token != Token::Global).then(|| FunctionHeader::parse(cursor, &unit).map(Box::new))
-    };
-    let headers = parallel::map(outline.symbols.iter().collect(), |_| 1, read);
-    for (&cursor, header) in outline.symbols.iter().zip(headers) {
-        match header {
-            None => globals.extend(declare_global(cursor, &mut unit, &mut module)?),
-            Some(Ok(header)) => functions.extend(declare_function(header, &mut unit, &mut module)?),
-            Some(Err(error)) => unit.refuse_header(cursor, error, &mut module)?,
-        }
-    }
+    let (globals, functions) = declare_symbols(&outline.symbols, &mut unit, &mut module)?;
     assembly::declare_module_text(&outline.settings, &unit, &mut module)?;
+    let assembly = std::mem::take(&mut outline.assembly);
     drop(outline);
     unit.has_body.extend(functions.iter().map(|&(symbol, _)| symbol));
     unit.is_whole_rust = rust::is_whole_and_aborts(&module, &unit.has_body);
@@ -162,13 +155,15 @@ pub(super) fn import<'t>(
     initializer::define_globals(&globals, &mut unit, &mut module)?;
     annotations::annotate_symbols(&globals, &unit, &mut module);
     let purpose = shortcuts.only_for.filter(|_| reachable::is_worthwhile(text, &globals));
-    let reached = purpose.map(|it| reachable::find(text, &functions, &globals, &unit, &module, it));
-    let mut refused = define_reached(&functions, reached, &unit, shortcuts.prepare, &mut module)?;
+    let search =
+        purpose.map(|purpose| reachable::Search::new(purpose, text, &assembly, &globals, &unit));
+    let mut refused = bodies::define(&functions, search, &unit, shortcuts, &mut module)?;
     ifunc::define(&globals, &unit, &mut module)?;
     refused.append(&mut unit.refused);
     let refusals = stand_in::define(refused, &unit, text, &mut module)?;
     aliases.finish(&mut module);
     let copies = functions.iter().filter(|(_, header)| header.is_copy).map(|&(symbol, _)| symbol);
+    let copies = copies.filter(|&symbol| module.function(symbol).is_some());
     inline_copy::use_external_addresses(&copies.collect(), &mut module)?;
     annotations::remove_spent_globals(&unit, &mut module);
     unit.assembly.finish(unit.target.binding(), &mut module)?;
@@ -189,15 +184,51 @@ fn is_bitcode(text: &str) -> bool {
     text.starts_with("BC\u{fffd}") || text.starts_with("BC\u{c0}\u{de}")
 }
 
-fn declare_global<'t>(
-    cursor: Cursor<'t>,
+/// The functions that have a body.
+type Functions<'t> = Vec<(Symbol, Box<FunctionHeader<'t>>)>;
+
+fn declare_symbols<'t>(
+    definitions: &[Cursor<'t>],
     unit: &mut Unit<'t>,
     module: &mut Module,
-) -> Result<Option<GlobalHeader<'t>>> {
-    let header = match GlobalHeader::parse(cursor, unit) {
-        Ok(header) => header,
-        Err(error) => return unit.refuse_header(cursor, error, module).map(|()| None),
+) -> Result<(Vec<GlobalHeader<'t>>, Functions<'t>)> {
+    enum Header<'t> {
+        Global(GlobalHeader<'t>),
+        Function(Box<FunctionHeader<'t>>, Option<Lowering>),
+    }
+    let read = |&cursor: &Cursor<'t>| match cursor.token {
+        Token::Global => GlobalHeader::parse(cursor, unit).map(Header::Global),
+        _ => FunctionHeader::parse(cursor, unit).map(|header| {
+            let lowering = header.lowering(&unit.target);
+            Header::Function(Box::new(header), lowering)
+        }),
     };
+    let headers = parallel::map(definitions.iter().collect(), |_| 1, read);
+    module.reserve(definitions.len());
+    unit.addresses.reserve(definitions.len());
+    let count = definitions.iter().filter(|it| it.token == Token::Global).count();
+    let (mut globals, mut functions) = (Vec::with_capacity(count), Vec::new());
+    for (&cursor, header) in definitions.iter().zip(headers) {
+        match header {
+            Ok(Header::Global(header)) => {
+                declare_global(&header, unit, module)?;
+                globals.push(header);
+            }
+            Ok(Header::Function(header, lowering)) => {
+                let symbol = declare_function(&header, lowering, unit, module)?;
+                functions.extend(symbol.filter(|_| header.body.is_some()).map(|it| (it, header)));
+            }
+            Err(error) => unit.refuse_header(cursor, error, module)?,
+        }
+    }
+    Ok((globals, functions))
+}
+
+fn declare_global<'t>(
+    header: &GlobalHeader<'t>,
+    unit: &mut Unit<'t>,
+    module: &mut Module,
+) -> Result<()> {
     if header.kind == GlobalKind::Ifunc {
         let signature = Some(ifunc::signature());
         let symbol =
@@ -206,122 +237,32 @@ fn declare_global<'t>(
     } else if header.kind != GlobalKind::Alias && !header.name.name().starts_with("llvm.") {
         unit.declare(module, header.name, None, header.linkage, &header.symbol_facts)?;
     }
-    Ok(Some(header))
+    Ok(())
 }
 
-/// Gives the header if there is a body to lower.
+/// Gives the symbol, unless this is an intrinsic.
 fn declare_function<'t>(
-    header: Box<FunctionHeader<'t>>,
+    header: &FunctionHeader<'t>,
+    lowering: Option<Lowering>,
     unit: &mut Unit<'t>,
     module: &mut Module,
-) -> Result<Option<(Symbol, Box<FunctionHeader<'t>>)>> {
+) -> Result<Option<Symbol>> {
     if header.name.name().starts_with("llvm.") {
         return Ok(None);
     }
     // A function that cannot be called still has an address. A call or a body is refused later.
-    let convention = header.convention(&unit.target).ok();
-    let signature = convention.as_ref().map(abi::Convention::signature);
+    let (signature, attrs) = lowering.unzip();
     let symbol =
         unit.declare(module, header.name, signature, header.linkage, &header.symbol_facts)?;
     if header.body.is_some() {
         header.placement.apply(symbol, &unit.comdats, module);
     }
-    if let Some(convention) = convention {
-        module.add_attrs(symbol, convention.honest(header.attrs) | convention.binding);
-    }
+    module.add_attrs(symbol, attrs.unwrap_or_default());
     let name = module.symbols()[symbol].name();
     if header.body.is_none() && abi::depends_on(unit.target.abi(), name) {
         module.add_attrs(symbol, unit.target.binding());
     }
-    Ok(header.body.is_some().then_some((symbol, header)))
-}
-
-/// Where `reached` is known, the others become traps. Gives those that have no lowering.
-fn define_reached<'t>(
-    functions: &[(Symbol, Box<FunctionHeader<'t>>)],
-    reached: Option<IdSet<Symbol>>,
-    unit: &Unit,
-    prepare: Option<Prepare>,
-    module: &mut Module,
-) -> Result<Vec<Refused<'t>>> {
-    // One whose convention is refused has no signature, and gets a stand-in.
-    let is_spared = |&&(symbol, _): &&(Symbol, _)| {
-        reached.as_ref().is_some_and(|it| !it.contains(symbol))
-            && module.symbols()[symbol].signature().is_some()
-    };
-    let (spared, needed): (Vec<_>, _) = functions.iter().partition(is_spared);
-    let mut refused = define_functions(needed, unit, prepare, module)?;
-    // Lowering calls functions of the C library that the text does not name, and the program may have its own.
-    let used = if spared.is_empty() { IdSet::new() } else { module.referenced_by_code() };
-    if spared.iter().any(|(symbol, _)| used.contains(*symbol)) {
-        refused.append(&mut define_functions(spared, unit, prepare, module)?);
-        return Ok(refused);
-    }
-    for (symbol, _) in spared {
-        let declared = &module.symbols()[*symbol];
-        let mut func =
-            Function::new(declared.name(), declared.signature().cloned().unwrap_or_default());
-        func.append(func.entry()).effect(Op::Unreachable, &[]);
-        module.define_function(func)?;
-    }
-    Ok(refused)
-}
-
-fn define_functions<'t>(
-    mut pending: Vec<&(Symbol, Box<FunctionHeader<'t>>)>,
-    unit: &Unit,
-    prepare: Option<Prepare>,
-    module: &mut Module,
-) -> Result<Vec<Refused<'t>>> {
-    let mut refused = Vec::new();
-    while !pending.is_empty() {
-        let lower = |(symbol, header): &(Symbol, Box<_>)| {
-            let symbols = module.symbols();
-            let mut lowered = body::lower(symbols[*symbol].name(), header, unit, symbols)?;
-            if let (Lowered::Done(func, _), Some(prepare)) = (&mut lowered, prepare) {
-                prepare(func, symbols)?;
-                func.compact();
-            }
-            Ok::<_, Error>(lowered)
-        };
-        let results = parallel::map(pending.clone(), |(_, header)| header.estimated_size(), lower);
-        let mut missing = Vec::new();
-        for (function, result) in std::mem::take(&mut pending).into_iter().zip(results) {
-            let (symbol, name) = (function.0, function.1.name);
-            match result {
-                Ok(Lowered::Done(func, marks)) => {
-                    module.define_function(*func)?;
-                    marks.into_iter().for_each(|(symbol, mark)| module.add_attrs(symbol, mark));
-                }
-                Ok(Lowered::Needs(functions)) => {
-                    missing.extend(functions);
-                    pending.push(function);
-                }
-                Ok(Lowered::Refused(errors)) => refused.push(Refused::new(symbol, name, errors)),
-                Err(error) if error.is_refusal() => {
-                    refused.push(Refused::new(symbol, name, vec![name.locate(error)]))
-                }
-                Err(error) => return Err(error),
-            }
-        }
-        for (name, signature) in missing {
-            declare_library_function(module, &name, signature)?;
-        }
-    }
-    Ok(refused)
-}
-
-/// Declares a function that lowering calls. An internal symbol of the same name makes way.
-///
-/// The declaration promises nothing, since another input may call the same function for its `errno`.
-fn declare_library_function(module: &mut Module, name: &str, signature: Signature) -> Result<()> {
-    if let Some(known) = module.symbols().find(name) {
-        if module.symbols()[known].linkage() != Linkage::Internal {
-            return Ok(());
-        }
-        module.rename(known, &module.unused_name(name))?;
-    }
-    module.declare_function(name, signature).map(drop)
+    Ok(Some(symbol))
 }
 
 impl<'t> Unit<'t> {

@@ -1,13 +1,17 @@
 //! The first, quick pass: finds where each definition starts and ends, without reading it.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use memchr::{memchr2, memchr3, memmem, memrchr};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cursor::{Cursor, Name, line_end};
 use super::lexer::Token;
-use crate::Result;
+use crate::{Result, parallel};
+
+/// A larger text is shared out in pieces of about so many bytes, which fit a cache.
+const PIECE: usize = 1 << 18;
 
 /// The definitions of a file by kind. Each cursor's text ends where its definition does.
 #[derive(Default)]
@@ -25,14 +29,69 @@ pub(super) struct Outline<'t> {
     pub comdats: Comdats<'t>,
     /// The metadata that has a name.
     pub named_nodes: Vec<Cursor<'t>>,
+    /// Whether some function may handle exceptions.
+    pub has_personality: bool,
+    /// The offsets of the words `blockaddress` and `asm`, also in comments and strings.
+    pub block_addresses: Vec<usize>,
+    pub assembly: Vec<usize>,
 }
 
 /// The keys of the comdats of which a linker keeps one copy.
 pub(super) type Comdats<'t> = FxHashSet<Cow<'t, str>>;
 
-pub(super) fn outline(mut cursor: Cursor<'_>) -> Result<Outline<'_>> {
-    let mut outline = Outline::default();
-    while cursor.token != Token::End {
+/// `start` is at the first token of `text`.
+pub(super) fn outline<'t>(text: &'t str, start: Cursor<'t>) -> Result<Outline<'t>> {
+    in_pieces(text, start).map_or_else(|| Ok(piece(text, start, 0..text.len())?.0), Ok)
+}
+
+/// Guesses where some definitions start. Gives up if a piece has an error, or shows the guess to be wrong.
+fn in_pieces<'t>(text: &'t str, start: Cursor<'t>) -> Option<Outline<'t>> {
+    let windows = (0..).step_by(PIECE).zip(text.as_bytes().chunks(PIECE)).skip(1);
+    let guesses = windows.filter_map(|(offset, window)| Some(offset + likely_start(window)?));
+    let cuts: Vec<_> = [0].into_iter().chain(guesses).chain([text.len()]).collect();
+    let read = |ends: &[usize]| {
+        let first = if ends[0] == 0 { start } else { start.restarted_at(ends[0]) };
+        piece(text, first, ends[0]..ends[1]).ok().filter(|(_, next)| next.offset() == ends[1])
+    };
+    let pieces: Vec<_> = parallel::map(cuts.windows(2).collect(), |_| PIECE, read)
+        .into_iter()
+        .collect::<Option<_>>()?;
+    let (mut all, mut lines) = (Outline::default(), 0);
+    all.nodes.reserve(pieces.iter().map(|(piece, _)| piece.nodes.len()).sum());
+    all.symbols.reserve(pieces.iter().map(|(piece, _)| piece.symbols.len()).sum());
+    all.comdats.reserve(pieces.iter().map(|(piece, _)| piece.comdats.len()).sum());
+    for (piece, next) in pieces {
+        all.append(piece, lines);
+        lines += next.line() - 1;
+    }
+    Some(all)
+}
+
+fn likely_start(text: &[u8]) -> Option<usize> {
+    let is_start = |&at: &usize| {
+        matches!(
+            text[at..],
+            [b'd', b'e', b'f', b'i', b'n', b'e', b' ', ..] | [b'!' | b'@' | b'$', ..]
+        )
+    };
+    memchr::memchr_iter(b'\n', text).map(|at| at + 1).find(is_start)
+}
+
+/// The definitions that start within `range`, of which `cursor` is at the first, and the cursor after them.
+fn piece<'t>(
+    text: &'t str,
+    mut cursor: Cursor<'t>,
+    range: Range<usize>,
+) -> Result<(Outline<'t>, Cursor<'t>)> {
+    let bytes = &text.as_bytes()[range.clone()];
+    let offsets = |word: &str| memmem::find_iter(bytes, word).map(|at| range.start + at).collect();
+    let mut outline = Outline {
+        has_personality: memmem::find(bytes, b"personality ").is_some(),
+        block_addresses: offsets("blockaddress"),
+        assembly: offsets("asm "),
+        ..Outline::default()
+    };
+    while cursor.offset() < range.end {
         if !starts_definition(cursor) {
             return Err(cursor.expected("`define`, `declare`, a global or a type"));
         }
@@ -40,7 +99,7 @@ pub(super) fn outline(mut cursor: Cursor<'_>) -> Result<Outline<'_>> {
         let end = match (start.token, start.word()) {
             (_, "define") => skip_function(&mut cursor)?,
             (Token::Metadata, _) => {
-                skip_metadata(&mut cursor, &mut outline)?;
+                skip_metadata(&mut cursor, range.end, &mut outline)?;
                 continue;
             }
             (Token::Linker, _) | (_, "source_filename") => {
@@ -58,7 +117,7 @@ pub(super) fn outline(mut cursor: Cursor<'_>) -> Result<Outline<'_>> {
         };
         list.push(start.until(end));
     }
-    Ok(outline)
+    Ok((outline, cursor))
 }
 
 pub(super) fn starts_definition(cursor: Cursor) -> bool {
@@ -89,9 +148,11 @@ fn skip_definition(cursor: &mut Cursor) -> Result<usize> {
 }
 
 /// With `-g` most of a file is metadata, one node to a line, so such lines are not split into tokens.
-fn skip_metadata<'t>(cursor: &mut Cursor<'t>, outline: &mut Outline<'t>) -> Result<()> {
+fn skip_metadata<'t>(cursor: &mut Cursor<'t>, end: usize, outline: &mut Outline<'t>) -> Result<()> {
     let (text, mut skipped) = (cursor.rest(), 0);
-    while let Some((length, id, node)) = whole_node(&text[skipped..]) {
+    while cursor.offset() + skipped < end
+        && let Some((length, id, node)) = whole_node(&text[skipped..])
+    {
         outline.add_node(id, node);
         skipped += length + 1;
     }
@@ -121,6 +182,26 @@ fn whole_node(text: &str) -> Option<(usize, u32, &str)> {
 }
 
 impl<'t> Outline<'t> {
+    /// Adds that of a later piece, which so many `lines` precede.
+    fn append(&mut self, piece: Self, lines: u32) {
+        for (all, mut more) in [
+            (&mut self.settings, piece.settings),
+            (&mut self.types, piece.types),
+            (&mut self.attribute_groups, piece.attribute_groups),
+            (&mut self.symbols, piece.symbols),
+            (&mut self.named_nodes, piece.named_nodes),
+        ] {
+            more.iter_mut().for_each(|cursor| cursor.add_lines(lines));
+            all.extend(more);
+        }
+        self.nodes.extend(piece.nodes);
+        self.files.extend(piece.files);
+        self.comdats.extend(piece.comdats);
+        self.has_personality |= piece.has_personality;
+        self.block_addresses.extend(piece.block_addresses);
+        self.assembly.extend(piece.assembly);
+    }
+
     fn add_node(&mut self, id: u32, node: &'t str) {
         let node = node.strip_prefix("distinct ").unwrap_or(node);
         self.files.extend(node.starts_with("!DIFile(").then_some(id));
@@ -185,9 +266,9 @@ fn braced_length(text: &[u8]) -> Option<usize> {
 /// so that no block's address is null and a `switch` over them is dense.
 pub(super) type BlockNumbers<'t> = FxHashMap<String, FxHashMap<Name<'t>, i64>>;
 
-pub(super) fn number_blocks(text: &str) -> BlockNumbers<'_> {
+pub(super) fn number_blocks<'t>(text: &'t str, outline: &Outline) -> BlockNumbers<'t> {
     let mut numbers = BlockNumbers::default();
-    for at in memmem::find_iter(text.as_bytes(), "blockaddress") {
+    for &at in &outline.block_addresses {
         // The word may also be in a comment or a string. A spare number does no harm.
         if let Ok((function, block)) = block_address(&mut Cursor::new(&text[at..], "")) {
             let blocks = numbers.entry(function.name().into_owned()).or_default();

@@ -117,7 +117,7 @@ fn define_one(symbol: Symbol, named: &[Symbol], module: &mut Module) -> Result<S
 }
 
 /// The symbols whose names stand after the one at `cursor`.
-fn named_symbols(mut cursor: Cursor, unit: &Unit) -> Vec<Symbol> {
+pub(super) fn named_symbols(mut cursor: Cursor, unit: &Unit) -> Vec<Symbol> {
     let mut named = Vec::new();
     while cursor.token != Token::End {
         cursor = find(cursor.next(), |it| it.token == Token::Global);

@@ -90,6 +90,10 @@ impl<'t> TypeTable<'t> {
         cursor.expect(Token::End).map(|()| ty)
     }
 
+    pub fn named(&self, name: &str) -> Option<&Ty> {
+        self.named.get(name)
+    }
+
     #[inline]
     pub fn parse(&self, cursor: &mut Cursor) -> Result<Ty> {
         self.nested(cursor, 0)

@@ -44,6 +44,15 @@ impl Ty {
     pub const BOOL: Ty = Ty::Int(1);
     pub const I64: Ty = Ty::Int(64);
 
+    #[inline]
+    pub fn scalar(ty: Type) -> Self {
+        match ty {
+            Type::Ptr => Ty::Ptr,
+            Type::F32 | Type::F64 => Ty::Float(ty),
+            _ => Ty::Int(ty.bits()),
+        }
+    }
+
     /// Our type that is exactly this one.
     #[inline]
     pub fn native(&self) -> Option<Type> {

@@ -134,7 +134,7 @@ impl Compiler {
         options.sibling_calls = job.level() == "2";
         let output = Output::open(job.output())?;
         if job.has("-emit-obj") {
-            let object = ObjectFile::new(&module, &options).map_err(Stop::refused)?;
+            let object = ObjectFile::using_up(&mut module, &options).map_err(Stop::refused)?;
             output.write(|out| object.write(out))?;
         } else {
             output.write_bytes(

@@ -22,6 +22,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use irtool::pass::{PassInfo, Pipeline, Report};
+use irtool::unstable::ObjectFile;
 
 use crate::failure::Failure;
 use crate::run::Job;
@@ -70,6 +71,7 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
     }
     options.check_words()?;
     options.check_machine(format)?;
+    irtool::unstable::join_pool();
     options.threads.map(start_threads).transpose()?;
     // Opened first, so that a path that cannot be written is reported before the work is done.
     let output = options.writes().then(|| Output::open(options.output.as_deref())).transpose()?;
@@ -119,7 +121,13 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
 
     if let Some(output) = output {
         let start = Instant::now();
-        output.write_module(&module, format.unwrap_or(language), &options.code_options())?;
+        let code = &options.code_options();
+        match format.unwrap_or(language) {
+            Format::Obj if !options.run.wanted() => {
+                output.write_object(code, || ObjectFile::using_up(&mut module, code))?
+            }
+            format => output.write_module(&module, format, code)?,
+        }
         phases.push(("writing", start.elapsed()));
     }
     if options.watch.stats {
@@ -129,6 +137,9 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
         remark(&tables::times(&report, &phases));
     }
     conclude()?;
+    // Each thread of an engine would fill some for its own heap.
+    #[cfg(unix)]
+    crate::allocator::use_huge_pages(false);
     Ok(options.run.wanted().then(|| Job {
         module: recorded.unwrap_or_else(|| ManuallyDrop::into_inner(module)),
         deferred,

@@ -61,19 +61,25 @@ impl Output {
             Format::Llvm => self.write_bytes(llvm::export(module)?.as_bytes()),
             Format::Dot => self.write(|out| text::write_dot(module, out)),
             Format::Asm => self.write_bytes(exec::assembly(module, code)?.as_bytes()),
-            Format::Obj if matches!(self, Self::Standard) && io::stdout().is_terminal() => {
-                Err(Failure::usage("an object is not for a terminal\nhelp: name a file with `-o`"))
-            }
-            Format::Obj => {
-                let object = ObjectFile::new(module, code)?;
-                if cfg!(any(target_os = "macos", windows)) && code.target.is_none() {
-                    super::remark(
-                        "warning: the object is ELF, which this system's linker does not take\n",
-                    );
-                }
-                self.write(|out| object.write(out))
-            }
+            Format::Obj => self.write_object(code, || ObjectFile::new(module, code)),
         }
+    }
+
+    pub fn write_object(
+        self,
+        code: &CodeOptions,
+        compile: impl FnOnce() -> irtool::Result<ObjectFile>,
+    ) -> Result<(), Failure> {
+        if matches!(self, Self::Standard) && io::stdout().is_terminal() {
+            return Err(Failure::usage(
+                "an object is not for a terminal\nhelp: name a file with `-o`",
+            ));
+        }
+        let object = compile()?;
+        if cfg!(any(target_os = "macos", windows)) && code.target.is_none() {
+            super::remark("warning: the object is ELF, which this system's linker does not take\n");
+        }
+        self.write(|out| object.write(out))
     }
 
     pub fn write_bytes(self, bytes: &[u8]) -> Result<(), Failure> {

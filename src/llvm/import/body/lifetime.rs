@@ -12,7 +12,7 @@ const MIN_BYTES: u64 = 256;
 #[derive(Default)]
 pub(super) struct Lifetimes {
     /// Whether the frame is large enough. The first marker decides that for all.
-    are_wanted: Option<bool>,
+    pub are_wanted: Option<bool>,
     markers: Vec<Inst>,
 }
 

@@ -1,7 +1,5 @@
 //! The names in a function. Values and blocks share them, and those without one are numbered.
 
-use std::borrow::Cow;
-
 use rustc_hash::FxHashMap;
 
 use super::super::cursor::{Cursor, Name};
@@ -9,7 +7,7 @@ use super::super::emit::Operand;
 use super::super::lexer::Token;
 use super::super::types::Ty;
 use super::Body;
-use crate::ir::{Block, Function, Id, Inst};
+use crate::ir::{Block, Function, Id, Inst, Type, Value};
 use crate::{Error, Result};
 
 /// A low estimate of how much text clang writes for each name, to size the tables once.
@@ -50,6 +48,19 @@ impl<'t> Locals<'t> {
             entries: Vec::with_capacity(size / BYTES_PER_NAME),
             early_uses: Vec::with_capacity(size / BYTES_PER_NAME / 4),
             stand_ins: Vec::new(),
+        }
+    }
+
+    /// The value of this name, if it is known to be of type `ty`.
+    #[inline(always)]
+    pub fn scalar(&self, name: &Name<'t>, ty: Type) -> Option<Value> {
+        let slot = match *name {
+            Name::Number(number) => *self.by_number.get(number as usize)?,
+            Name::Text(_) => *self.by_name.get(name)?,
+        };
+        match &self.entries[slot.checked_sub(1)? as usize].local {
+            Local::Value(value) if value.ty.native() == Some(ty) => Some(value.value()),
+            _ => None,
         }
     }
 
@@ -126,13 +137,17 @@ impl<'a> Body<'a> {
     /// Reads the `%name` of a block.
     pub(super) fn block(&mut self) -> Result<Block> {
         let at = self.cursor.take(Token::Local)?;
+        self.block_at(&at)
+    }
+
+    pub(super) fn block_at(&mut self, at: &Cursor<'a>) -> Result<Block> {
         match self.locals.find_or_reserve(at.local_name()) {
             Some(Entry { local: Local::Block(block), .. }) => Ok(*block),
-            Some(entry) => Err(at.locate(misuse(&at, entry, "a block"))),
+            Some(entry) => Err(at.locate(misuse(at, entry, "a block"))),
             None => {
                 let block = self.emit.func.add_block();
                 self.locals.entries.push(Entry { local: Local::Block(block), is_defined: false });
-                self.locals.early_uses.push(at);
+                self.locals.early_uses.push(*at);
                 Ok(block)
             }
         }
@@ -147,9 +162,10 @@ impl<'a> Body<'a> {
         first_new: usize,
     ) -> Result<()> {
         let name = self.locals.name(cursor);
-        let wish = cursor.map(Cursor::name).unwrap_or_default();
-        for &part in value.parts.iter().filter(|part| part.index() >= first_new) {
-            self.emit.func.set_value_name(part, &wish);
+        if let Some(wish) = cursor.filter(|_| self.keeps_names).map(Cursor::name) {
+            for &part in value.parts.iter().filter(|part| part.index() >= first_new) {
+                self.emit.func.set_value_name(part, &wish);
+            }
         }
         let Some(entry) = self.locals.find_or_reserve(name) else {
             self.locals.entries.push(Entry { local: Local::Value(value), is_defined: true });
@@ -174,9 +190,10 @@ impl<'a> Body<'a> {
     ) -> Result<()> {
         let (name, func) = (self.locals.name(cursor), &mut self.emit.func);
         let wish = match &name {
+            _ if !self.keeps_names => "".into(),
             Name::Text(text) => text.clone(),
-            Name::Number(_) if is_entry => Cow::Borrowed(""),
-            Name::Number(number) => format!("bb{number}").into(),
+            Name::Number(_) if is_entry => "".into(),
+            Name::Number(number) => ["bb", itoa::Buffer::new().format(*number)].concat().into(),
         };
         let block = match self.locals.find_or_reserve(name) {
             Some(Entry { local: Local::Block(block), is_defined: is_defined @ false }) => {

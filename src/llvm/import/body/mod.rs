@@ -2,6 +2,7 @@
 
 mod assembly;
 mod call;
+mod common;
 mod control;
 mod exceptions;
 mod expect;
@@ -30,6 +31,7 @@ use super::cursor::Cursor;
 use super::emit::{Emitter, Operand, Parts};
 use super::header::FunctionHeader;
 use super::lexer::Token;
+use super::spelled::Spelled;
 use super::types::Ty;
 use super::{Unit, debug_info, refuse};
 use crate::ir::{Attrs, Block, Function, IdMap, Passing, Signature, Symbol, Symbols};
@@ -69,6 +71,7 @@ struct Body<'a> {
     refusals: Vec<Error>,
     /// Whether the parameters and the result are known. See [`survey`].
     has_header: bool,
+    keeps_names: bool,
 }
 
 /// Lowers and verifies the body of the function `name`.
@@ -77,6 +80,7 @@ pub(super) fn lower<'a>(
     header: &FunctionHeader<'a>,
     unit: &'a Unit<'a>,
     symbols: &'a Symbols,
+    keeps_names: bool,
 ) -> Result<Lowered> {
     let convention = match header.convention(&unit.target) {
         Err(error) if error.is_refusal() => {
@@ -89,6 +93,7 @@ pub(super) fn lower<'a>(
     func.reserve(header.estimated_size());
     let mut body = Body::new(func, header.body.unwrap_or(header.name), unit, symbols);
     (body.name, body.result) = (header.name.name(), header.result.clone());
+    body.keeps_names = keeps_names;
     body.exceptions.personality = header.personality;
     body.exceptions.keeps_nounwind = header.keeps_nounwind;
     body.locals = Locals::new(body.cursor.rest().len());
@@ -163,6 +168,7 @@ impl<'a> Body<'a> {
             tail_calls: Default::default(),
             refusals: Vec::new(),
             has_header: true,
+            keeps_names: true,
         }
     }
 
@@ -192,15 +198,11 @@ impl<'a> Body<'a> {
             return self.cursor.skip_arguments();
         }
         let start = self.cursor;
-        let name = Some(&start).filter(|_| self.cursor.eat(Token::Local));
-        if name.is_some() {
-            self.cursor.expect(Token::Equals)?;
-        }
+        let name = Some(&start).filter(|it| it.token == Token::Local);
         self.emit.position = self.unit.position(&start);
         let first_value = self.emit.func.value_bound();
         let first_inst = self.emit.func.inst_bound();
-        let opcode = self.cursor;
-        let result = self.instruction(&opcode).map_err(|error| opcode.locate(error))?;
+        let result = self.instruction_after(name)?;
         let first_part = result.parts.first().copied();
         match (&result.ty, name) {
             (Ty::Void, None) => {}
@@ -215,7 +217,7 @@ impl<'a> Body<'a> {
             if kind == "dbg" {
                 self.sources
                     .extend(self.cursor.id().map(|id| ((start.line(), start.column()), id)));
-            } else if kind == "prof" && matches!(opcode.word(), "br" | "switch") {
+            } else if kind == "prof" && matches!(start.word(), "br" | "switch") {
                 self.attach_weights();
             } else if kind == crate::llvm::ANNOTATIONS {
                 self.attach_annotations(first_part, first_inst);
@@ -223,6 +225,23 @@ impl<'a> Body<'a> {
             self.cursor.skip_metadata()?;
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    fn instruction_after(&mut self, name: Option<&Cursor<'a>>) -> Result<Operand> {
+        let mut text = name.map_or(Spelled::at(&self.cursor), Spelled::after);
+        if (name.is_none() || text.eat(" = ")) && !self.tail_calls.awaits_return() {
+            let start = self.cursor;
+            if let Some(result) = self.common_instruction(text) {
+                return result.map_err(|error| text.cursor(&start).locate(error));
+            }
+        }
+        if name.is_some() {
+            self.cursor.advance();
+            self.cursor.expect(Token::Equals)?;
+        }
+        let opcode = self.cursor;
+        self.instruction(&opcode).map_err(|error| opcode.locate(error))
     }
 
     fn instruction(&mut self, start: &Cursor) -> Result<Operand> {

@@ -19,6 +19,13 @@ pub(super) struct TailCalls {
     found: Vec<Inst>,
 }
 
+impl TailCalls {
+    #[inline]
+    pub fn awaits_return(&self) -> bool {
+        self.latest.is_some()
+    }
+}
+
 /// A call whose `ret` may come next.
 struct Candidate {
     call: Inst,

@@ -59,7 +59,7 @@ impl Operand {
 
     #[inline]
     pub fn new(ty: Ty, value: Value) -> Self {
-        Self { ty, parts: smallvec![value] }
+        Self { ty, parts: Parts::from_buf_and_len([value; 4], 1) }
     }
 
     pub fn bool(value: Value) -> Self {

@@ -1,0 +1,84 @@
+//! Instructions that are spelled as LLVM prints them are read in a shorter way, to the same end.
+
+use std::fs;
+
+/// The module's text, or the error without its column.
+fn outcome(text: &str) -> Result<String, (String, Option<u32>)> {
+    let describe =
+        |error: irtool::Error| (error.message().to_owned(), error.location().map(|it| it.1));
+    irtool::llvm::import(text, "a.ll").map(|module| module.to_string()).map_err(describe)
+}
+
+fn assert_spacing_is_of_no_account(text: &str, what: &str) {
+    let widen =
+        |line: &str| if line.contains('"') { line.to_owned() } else { line.replace(' ', "  ") };
+    let spaced: Vec<_> = text.lines().map(widen).collect();
+    assert_eq!(outcome(text), outcome(&(spaced.join("\n") + "\n")), "{what}");
+}
+
+#[test]
+fn in_the_test_files() {
+    let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/ir-tests/llvm")).unwrap();
+    let paths = files.map(|it| it.unwrap().path());
+    let paths: Vec<_> = paths.filter(|it| it.extension().is_some_and(|it| it == "ll")).collect();
+    assert!(paths.len() > 20);
+    for path in paths {
+        assert_spacing_is_of_no_account(
+            &fs::read_to_string(&path).unwrap(),
+            &path.to_string_lossy(),
+        );
+    }
+}
+
+#[test]
+fn where_a_line_only_starts_like_a_common_one() {
+    let lines = r"
+        %r = load i128, ptr %p, align 16
+        %r = load i1, ptr %p, align 1, !range !0, !noundef !0, !unheard.of !0
+        %r = load i32, ptr %x, align 4
+        %r = load i32, ptr %p, align 4, addrspace(0)
+        %r = load i32, ptr %p, align 99999999999
+        %r = load i32, ptr %r
+        %r = load i8*, ptr %p
+        %r = load i32, ptr %p\n  , align 4
+        %r = store i32 %x, ptr %p
+        store i8 300, ptr %p, align 1
+        store i1 1, ptr %p
+        store i64 -9223372036854775808, ptr %p
+        store i64 18446744073709551615, ptr %p
+        store double 1, ptr %p
+        store ptr 0, ptr %p
+        store ptr null, ptr %p
+        store i32 1.5, ptr %p
+        store i64 %x, ptr %p
+        %r = getelementptr inbounds nuw %pair, ptr %p, i32 %x, i32 1
+        %r = getelementptr %pair, ptr %p, i32 0, i32 2
+        %r = getelementptr %pair, ptr %p, i32 0, i32 %x
+        %r = getelementptr %other, ptr %p, i32 0
+        %r = getelementptr i8, ptr %p, i128 1
+        %r = getelementptr i8, ptr %p
+        %r = alloca i64, align 2
+        %r = alloca i64, i32 %x, align 8
+        %r = icmp ult ptr %p, null
+        %r = icmp foo i32 %x, 1
+        %r = icmp eq i32 %x, %p
+        %r = add nuw nsw i32 %x, -1
+        %r = add ptr %p, %p
+        %r = zext i32 %x to i32
+        %r = zext i32 %x to i8
+        %r = trunc i32 7 to i1
+        %r = sext i32 %x to ptr
+        %r = sext i32 %x to i128
+        %x = add i32 %x, 1
+        br label %x\nnext:
+        br i1 1, label %next, label %next, !prof !1\nnext:
+        br i1 %x, label %next, label %next\nnext:
+        call void @f(ptr noundef nonnull align 16 dereferenceable(8) byval(i64) %p, i32 noundef 1)";
+    for line in lines.lines().map(|it| it.trim().replace(r"\n", "\n")) {
+        let text = format!(
+            "%pair = type {{ i8, i64 }}\ndefine void @f(ptr %p, i32 %x) {{\n  {line}\n  ret void\n}}\n\
+             !0 = !{{}}\n!1 = !{{!\"branch_weights\", i32 1, i32 2}}\n"
+        );
+        assert_spacing_is_of_no_account(&text, &line);
+    }
+}

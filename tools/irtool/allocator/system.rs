@@ -1,0 +1,5 @@
+//! The system's allocator, for hosts where a C compiler may not be at hand to build mimalloc.
+
+pub use std::alloc::System as Inner;
+
+pub fn use_huge_pages(_: bool) {}
