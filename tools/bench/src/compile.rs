@@ -39,7 +39,19 @@ pub fn text(bench: &Bench, tally: &mut Tally) {
         Ok(optimizers(bench, &raw, &raw))
     });
     summarize("SQLite", &large, Some("at most 1/8, in no more memory"));
-    summarize("The small file", small.as_slice(), Some("at most 1/8"));
+    summarize("The small file", small.as_slice(), None);
+    for (group, label) in groups(bench) {
+        let title = format!("{title}, from LLVM IR: {label}");
+        let mut table = Table::of_ratios(bench, tally, &title, ["irtool", "opt"]);
+        let row = |name: &str| {
+            table.versus(name, || {
+                let raw = catalog::program(&bench.toolchain, name)?
+                    .llvm_ir(&bench.toolchain, Flavour::Raw)?;
+                Ok(optimizers(bench, &raw, &raw))
+            })
+        };
+        Ratios::measure(group, &REAL, row).summarize_all(Some("at most 1/8"));
+    }
 }
 
 fn optimizers(bench: &Bench, our_input: &Path, their_input: &Path) -> [Entrant; 2] {
