@@ -22,7 +22,7 @@ struct Unroll {
 
 register_pass!(
     function "unroll",
-    "Unrolls loops of a few known rounds; `limit` is the most instructions that one may become",
+    "Unrolls loops of a few known iterations; `limit` is the most instructions that one may become",
     |params| Ok(Unroll { limit: params.get("limit", 150)? })
 );
 

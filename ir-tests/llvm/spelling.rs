@@ -23,10 +23,11 @@ fn in_the_test_files() {
     let paths: Vec<_> = paths.filter(|it| it.extension().is_some_and(|it| it == "ll")).collect();
     assert!(paths.len() > 20);
     for path in paths {
-        assert_spacing_is_of_no_account(
-            &fs::read_to_string(&path).unwrap(),
-            &path.to_string_lossy(),
-        );
+        let text = fs::read_to_string(&path).unwrap();
+        // Some names for assembly are made from a digest of the whole text.
+        if !text.contains(" asm ") {
+            assert_spacing_is_of_no_account(&text, &path.to_string_lossy());
+        }
     }
 }
 

@@ -39,7 +39,7 @@ struct Inline {
 
 register_pass!(
     module "inline",
-    "Inlines small functions; `threshold` is their size at an ordinary call",
+    "Inlines small functions; `threshold` is half of what an ordinary call may add",
     |params| Ok(Inline { threshold: params.get("threshold", 12)? })
 );
 

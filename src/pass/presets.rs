@@ -10,7 +10,7 @@ pub enum Point {
     BeforeInlining,
     /// After inlining and another clean-up.
     BeforeLoops,
-    /// After loops have been rotated and their invariants hoisted. A last clean-up follows.
+    /// After loops have been rotated and their invariants hoisted. Vectorizing, unrolling and a last clean-up follow.
     AfterLoops,
     /// After every pass.
     End,

@@ -50,7 +50,7 @@ pub struct Options {
     /// Keep the VM from fusing instructions, for comparison
     #[arg(long)]
     no_superinst: bool,
-    /// After how many rounds a loop is hot [default: 1000]
+    /// After how many iterations a loop is hot [default: 1000]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub trace_threshold: Option<u32>,
     /// The function passes that optimize each trace
