@@ -36,8 +36,8 @@ impl ModulePass for PruneEh {
             let spare: Vec<_> =
                 func.invokes().filter(|&it| !may_unwind(func, it, symbols)).collect();
             spare.iter().for_each(|&invoke| _ = remove_handlers(func, invoke, symbols));
-            if !spare.is_empty() {
-                // The handlers would count towards the size of the function.
+            // The handlers would count towards its size. What is live across a `setjmp` is the runner's to guard.
+            if !spare.is_empty() && !func.calls_returns_twice() {
                 let cx = &mut cx.for_function(symbols);
                 fold::fold(func, cx);
                 simplifycfg::simplify(func, cx, false, false);

@@ -47,7 +47,7 @@ pub fn split_off_clean_up(pipeline: &mut crate::pass::Pipeline) -> crate::pass::
     pipeline.split_off_first(&["mem2reg", "sroa", "fold", "simplifycfg", "cse", "copy-prop", "dce"])
 }
 
-/// Makes this thread one of those that share the work, for as long as the process lives.
+/// Makes this thread one of the pool's for as long as the process lives, if the library starts the pool from it.
 pub fn join_pool() {
     crate::parallel::join_pool();
 }

@@ -145,3 +145,30 @@ fn an_error_names_its_register_although_an_object_needs_no_names() {
     let folder = Folder::with(&[("a.ll", text)]);
     assert_contains(&folder.run("a.ll -O2 -target=x86_64 -o a.o", 1), "`%late`");
 }
+
+#[test]
+fn a_constructor_that_only_a_section_lists_is_read() {
+    let folder = with_file(
+        "@hook = internal global ptr @first, section \".init_array\"
+        define internal void @first() {\n  store i32 1, ptr @count\n  ret void\n}\n",
+    );
+    folder.run("large.ll -O2 -run", 15);
+    assert!(!folder.run("large.ll -O2", 0).contains("unreachable"));
+}
+
+#[test]
+fn what_a_library_may_call_is_read_although_it_is_linkonce() {
+    let folder = with_file("define linkonce_odr ptr @_Znwm(i64 %size) {\n  ret ptr %nothing\n}\n");
+    assert_contains(&folder.run("large.ll -run", 1), "`%nothing` is not defined");
+}
+
+#[test]
+fn an_address_in_a_table_is_not_folded_to_that_of_an_inline_copy() {
+    let text = "@table = internal constant ptr @abs
+        define available_externally i32 @abs(i32 %x) alwaysinline {\n  ret i32 9\n}
+        define i32 @main() {\n  %f = load ptr, ptr @table\n  %y = call i32 %f(i32 2)\n  ret i32 %y\n}";
+    let folder = Folder::with(&[("a.ll", text)]);
+    for options in ["-O2", "-O2 -verify-each"] {
+        folder.run(&format!("a.ll -run {options}"), 2);
+    }
+}

@@ -29,14 +29,10 @@ fn copy_body(caller: &mut Function, call: Inst, callee: &Function, symbols: &Sym
     }
     let cfg = callee.cfg();
     let reachable = || callee.blocks().filter(|&block| cfg.is_reachable(block));
-    let returns = |&block: &Block| {
-        callee.terminator(block).is_some_and(|it| matches!(callee.op(it), Op::Ret))
-    };
-    let mut exits = reachable().filter(returns);
     // The callee's entry has no predecessors, so it can go on where the caller's block left off. And if
     // only one block returns, the caller's can go on where that left off.
-    let (head, only_exit) =
-        (caller.block_of(call), exits.next().filter(|_| exits.next().is_none()));
+    let head = caller.block_of(call);
+    let only_exit = only_exit(callee, reachable());
     let is_straight = only_exit == Some(callee.entry());
     let tail = if is_straight { head } else { caller.split_block(call) };
     let mut blocks = IdMap::filled(head);
@@ -74,7 +70,7 @@ fn copy_body(caller: &mut Function, call: Inst, callee: &Function, symbols: &Sym
         for inst in callee.block_insts(block) {
             let copy = copier.copy(inst, |from| cfg.is_reachable(from));
             copies.extend(copy.filter(|_| outer.is_some()));
-            if copy.is_none() {
+            if matches!(callee.op(inst), Op::Ret) {
                 if only_exit.is_none() {
                     copier.caller.append(copier.blocks[block]).jump(tail);
                 }
@@ -103,6 +99,15 @@ fn copy_body(caller: &mut Function, call: Inst, callee: &Function, symbols: &Sym
     if let Some(outer) = outer {
         outer.attach(caller, &copies, symbols);
     }
+}
+
+/// The one among `blocks` that returns, if there is just one.
+fn only_exit(callee: &Function, blocks: impl Iterator<Item = Block>) -> Option<Block> {
+    let returns = |&block: &Block| {
+        callee.terminator(block).is_some_and(|it| matches!(callee.op(it), Op::Ret))
+    };
+    let mut exits = blocks.filter(returns);
+    exits.next().filter(|_| exits.next().is_none())
 }
 
 fn end_of_copies(caller: &mut Function, block: Block, call: Inst) -> Builder<'_> {

@@ -35,6 +35,9 @@ const PAUSE: u32 = 3;
 const PROBE_PAUSE: u32 = 25;
 const BUSY: u64 = 150;
 
+/// The first burst is put off by at most so many pauses.
+const MAX_WAITS: u32 = 300;
+
 /// The age, in first delays, after which a program is left alone.
 const MAX_AGE: u32 = 1024;
 
@@ -120,11 +123,12 @@ impl Optimizer<'_> {
 
     /// While the program still gets its first code, a third thread would take a core from it or from the helper.
     fn wait_for_calm(&self, time: Duration) {
-        let mut compiled = 0;
-        while std::mem::replace(&mut compiled, self.program.stats().functions_compiled) != compiled
-            || self.ahead.is_busy()
-        {
+        for _ in 0..MAX_WAITS {
+            let compiled = self.program.stats().functions_compiled;
             sleep(time);
+            if self.program.stats().functions_compiled == compiled && !self.ahead.is_busy() {
+                break;
+            }
         }
     }
 
@@ -171,7 +175,7 @@ impl Optimizer<'_> {
 
     fn watch_new_code(&mut self) -> Result<()> {
         for body in std::mem::take(&mut self.others) {
-            match self.code_in_use(&body) {
+            match self.unlink_or_find_in_use(&body) {
                 Some(start) => aside(|| self.watch(body, start))?,
                 None => self.others.push(body),
             }
@@ -180,7 +184,7 @@ impl Optimizer<'_> {
     }
 
     /// Where the code of `body` starts, if it has been called since it was first seen to have any.
-    fn code_in_use(&mut self, body: &Body) -> Option<usize> {
+    fn unlink_or_find_in_use(&mut self, body: &Body) -> Option<usize> {
         let (start, stub) = (body.start()?, &body.entry().stub);
         let is_akin = self.watched.first().is_none_or(|it| Arc::ptr_eq(&it.body.unit, &body.unit));
         (is_akin && stub.target().load(Ordering::Relaxed) == start).then_some(())?;

@@ -4,7 +4,7 @@ use super::body::{self, Lowered};
 use super::header::FunctionHeader;
 use super::reachable::Search;
 use super::stand_in::Refused;
-use super::{Functions, Shortcuts, Unit};
+use super::{Functions, Prepare, Shortcuts, Unit};
 use crate::ir::{Function, Global, IdMap, IdSet, Linkage, Module, Op, Signature, Symbol, Symbols};
 use crate::{Result, parallel};
 
@@ -43,6 +43,17 @@ pub(super) fn define<'t>(
         let lowered = search.explore(pending, &reader.headers, module.symbols(), lower);
         pending = reader.install(lowered, module)?;
     }
+}
+
+pub(super) fn prepare_all(
+    chosen: &IdSet<Symbol>,
+    prepare: Prepare,
+    module: &mut Module,
+) -> Result<()> {
+    let (symbols, functions) = module.functions_mut();
+    let functions = functions.filter(|&(symbol, _)| chosen.contains(symbol)).collect();
+    let work = |(_, func): (_, &mut Function)| prepare(func, symbols).map(|()| func.compact());
+    parallel::map(functions, |(_, func)| func.value_bound(), work).into_iter().collect()
 }
 
 struct Reader<'a, 't> {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Warning;
 use crate::ir::whole_program::is_standard;
-use crate::ir::{Declaration, Extension, IdMap, IdSet, Module, Symbol, Visibility};
+use crate::ir::{Declaration, Extension, IdMap, IdSet, Linkage, Module, Symbol, Visibility};
 use crate::{Error, Result};
 
 /// How many kinds of construct an error lists, and how many places for each.
@@ -48,10 +48,12 @@ pub(super) fn marker(number: usize) -> String {
 /// Whether it may be entered though no code names it. The libraries of C and C++ take the program's `malloc` or
 /// `operator new` for their own, and passes make calls of the standard functions.
 pub(super) fn is_pinned(declared: &Declaration) -> bool {
+    let (name, is_own) = (declared.name(), declared.linkage() == Linkage::Internal);
     let is_marked = declared.has(&Extension::Used) || declared.has(&Extension::Retain);
-    is_marked
-        || declared.section().is_some()
-        || !declared.is_discardable() && is_standard(declared.name())
+    // A library has its own instance of each template that it needs.
+    let is_instance =
+        declared.is_discardable() && (name.starts_with("_ZS") || name.starts_with("_ZN"));
+    is_marked || declared.section().is_some() || !is_own && !is_instance && is_standard(name)
 }
 
 impl From<Module> for Draft {

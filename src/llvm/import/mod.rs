@@ -64,7 +64,7 @@ pub type Prepare<'a> = &'a (dyn Fn(&mut Function, &Symbols) -> Result<()> + Sync
 /// What spares work on an input that is linked with no other.
 #[derive(Clone, Copy, Default)]
 pub struct Shortcuts<'a> {
-    /// In a large input, a body that this cannot lead to is not read. A trap takes its place.
+    /// In a large input, a body that this cannot lead to is not read. It is left out, or else becomes a trap.
     pub only_for: Option<Purpose<'a>>,
     /// Gets each body as soon as it is read, while it is in the cache.
     pub prepare: Option<Prepare<'a>>,
@@ -108,7 +108,7 @@ pub(super) fn import<'t>(
     text: &'t str,
     file: &'t str,
     assumed_abi: Attrs,
-    shortcuts: Shortcuts,
+    mut shortcuts: Shortcuts,
 ) -> Result<(Draft, Vec<Warning>)> {
     let start = Cursor::new(text, file);
     if is_bitcode(text) {
@@ -157,7 +157,12 @@ pub(super) fn import<'t>(
     let purpose = shortcuts.only_for.filter(|_| reachable::is_worthwhile(text, &globals));
     let search =
         purpose.map(|purpose| reachable::Search::new(purpose, text, &assembly, &globals, &unit));
+    // What the address of an inline copy stands for is settled only below.
+    let has_copies = functions.iter().any(|(_, header)| header.is_copy);
+    let late = shortcuts.prepare.take_if(|_| has_copies);
     let mut refused = bodies::define(&functions, search, &unit, shortcuts, &mut module)?;
+    let mut lowered: IdSet<_> = functions.iter().map(|&(symbol, _)| symbol).collect();
+    refused.iter().for_each(|it| _ = lowered.remove(it.symbol));
     ifunc::define(&globals, &unit, &mut module)?;
     refused.append(&mut unit.refused);
     let refusals = stand_in::define(refused, &unit, text, &mut module)?;
@@ -165,6 +170,7 @@ pub(super) fn import<'t>(
     let copies = functions.iter().filter(|(_, header)| header.is_copy).map(|&(symbol, _)| symbol);
     let copies = copies.filter(|&symbol| module.function(symbol).is_some());
     inline_copy::use_external_addresses(&copies.collect(), &mut module)?;
+    late.map(|prepare| bodies::prepare_all(&lowered, prepare, &mut module)).transpose()?;
     annotations::remove_spent_globals(&unit, &mut module);
     unit.assembly.finish(unit.target.binding(), &mut module)?;
     unit.no_builtins.mark(&mut module);

@@ -85,7 +85,13 @@ impl<'a> Search<'a> {
                 || is_pinned(it)
         };
         let roots = symbols.iter().filter(|&(symbol, it)| !self.has_reached(symbol) && is_root(it));
-        self.add_roots(roots.map(|(symbol, _)| symbol).chain(named).chain(entry))
+        self.add_roots(
+            roots
+                .map(|(symbol, _)| symbol)
+                .chain(named)
+                .chain(module.pinned_symbols())
+                .chain(entry),
+        )
     }
 
     /// Lowers each function that `starts` lead to, and gives them in the order of the text.

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 
 /// A definition that has no lowering.
 pub(super) struct Refused<'t> {
-    symbol: Symbol,
+    pub symbol: Symbol,
     /// At its name. Its text ends where the definition does.
     pub name: Cursor<'t>,
     errors: Vec<Error>,

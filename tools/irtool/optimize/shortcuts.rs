@@ -1,4 +1,4 @@
-//! Sparing work while reading LLVM IR, where nobody could tell.
+//! Sparing work while reading LLVM IR. Only the errors in code that cannot run may differ.
 
 use irtool::ir::{Function, Module, Symbols};
 use irtool::pass::Pipeline;
