@@ -85,8 +85,9 @@ fn piece<'t>(
 ) -> Result<(Outline<'t>, Cursor<'t>)> {
     let bytes = &text.as_bytes()[range.clone()];
     let offsets = |word: &str| memmem::find_iter(bytes, word).map(|at| range.start + at).collect();
+    let ends_word = |at| bytes.get(at + "personality".len()).is_some_and(u8::is_ascii_whitespace);
     let mut outline = Outline {
-        has_personality: memmem::find(bytes, b"personality ").is_some(),
+        has_personality: memmem::find_iter(bytes, "personality").any(ends_word),
         block_addresses: offsets("blockaddress"),
         assembly: offsets("asm "),
         ..Outline::default()

@@ -42,7 +42,7 @@ impl Target {
                 _ => return Err(key.expected("`datalayout` or `triple`")),
             }
         }
-        target.splits_structs = target.abi() == Abi::SystemV && text.contains(" noundef %");
+        target.splits_structs = target.abi() == Abi::SystemV && has_noundef_register(text);
         Ok(target)
     }
 
@@ -90,4 +90,12 @@ impl Target {
         };
         Ok(())
     }
+}
+
+/// Clang writes this on nearly every parameter.
+fn has_noundef_register(text: &str) -> bool {
+    const WORD: &str = "noundef";
+    let mut rests =
+        memchr::memmem::find_iter(text.as_bytes(), WORD).map(|at| &text[at + WORD.len()..]);
+    rests.any(|rest| rest.starts_with(char::is_whitespace) && rest.trim_start().starts_with('%'))
 }
