@@ -169,6 +169,7 @@ fn functions_are_replaced_while_threads_run_them() {
 
 #[test]
 fn a_thread_finishes_in_the_body_that_it_began() {
+    let _turn = super::turn();
     let waiting = |number: i64| {
         parse(&format!(
             "extern @wait()

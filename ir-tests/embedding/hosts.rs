@@ -82,6 +82,7 @@ fn a_host_function_has_state_and_typed_values() {
 
 #[test]
 fn an_error_or_a_panic_comes_back_through_every_frame() {
+    let _turn = super::turn();
     for mut engine in every_engine() {
         let token = Arc::new(());
         let held = token.clone();
@@ -189,6 +190,7 @@ fn a_declaration_must_fit_the_host_function() {
 
 #[test]
 fn a_host_function_may_run_another_engine() {
+    let _turn = super::turn();
     for mut outer in every_engine() {
         let term = |i: i64| {
             let kinds = if cfg!(backend) { EngineKind::ALL } else { &EngineKind::ALL[..2] };

@@ -197,3 +197,10 @@ fn engines_on_several_threads_share_nothing() {
     };
     std::thread::scope(|scope| (0..3).for_each(|_| _ = scope.spawn(work)));
 }
+
+/// A thread that is in two engines at once keeps every engine from freeing. So a test that does that, and one that
+/// counts on freeing, take turns.
+fn turn() -> std::sync::MutexGuard<'static, ()> {
+    static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    TURN.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
