@@ -1,19 +1,20 @@
-//! Parses the top level of a file. All symbols are declared first, so that order does not matter.
+//! Makes a module of the items of a file. All symbols are declared first, so that order does not matter.
 
 use super::body::{BYTES_PER_LINE, Unparsed, parse_body};
-use super::extension;
-use super::syntax::{LineCounter, Pair, Rule, Source};
-use crate::ir::{
-    Datum, Extensions, Form, Function, Global, Linkage, Module, Param, Passing, Position,
-    Signature, Symbol, Symbols, Type,
-};
+use super::item::{Content, Item, Piece};
+use super::syntax::{LineCounter, Source};
+use crate::ir::{Datum, Function, Global, Module, Position, Symbol, Symbols};
 use crate::{Result, parallel};
+
+/// The cores share a text in at most so many parts, of about this length or more.
+const MAX_PARTS: usize = 128;
+const SHORTEST_PART: usize = 16 << 10;
 
 /// Also gives what the verifier says of the functions.
 pub(super) fn parse_module(text: &str, file: &str) -> Result<(Module, Result<()>)> {
     let source = Source { file, text };
     let mut module = Module::new();
-    let mut parser = ItemParser {
+    let mut builder = ModuleBuilder {
         source,
         file: module.add_file(file),
         module,
@@ -21,15 +22,14 @@ pub(super) fn parse_module(text: &str, file: &str) -> Result<(Module, Result<()>
         bodies: Vec::new(),
         deferred: Vec::new(),
     };
-    let mut rest = Some(text);
-    while let Some(slice) = rest {
-        rest = parser.item(slice)?;
+    for item in all_items(source) {
+        builder.add(item?)?;
     }
-    for item in std::mem::take(&mut parser.deferred) {
-        parser.finish(item)?;
+    for (token, content) in std::mem::take(&mut builder.deferred) {
+        builder.finish(token, content)?;
     }
 
-    let ItemParser { mut module, bodies, .. } = parser;
+    let ModuleBuilder { mut module, bodies, .. } = builder;
     let size = |body: &Unparsed| body.text.len() / BYTES_PER_LINE;
     // Each function is verified while it is still in the processor's cache.
     let read = |body| {
@@ -45,45 +45,95 @@ pub(super) fn parse_module(text: &str, file: &str) -> Result<(Module, Result<()>
     Ok((module, verdict))
 }
 
-struct ItemParser<'t> {
+/// The items, up to the first error. Each part starts where an item seems to, and is read again if the
+/// part before it shows that guess to be wrong.
+fn all_items(source: Source<'_>) -> Vec<Result<Item<'_>>> {
+    let text = source.text.as_bytes();
+    let length = (text.len() / MAX_PARTS).max(SHORTEST_PART);
+    let windows = (0..).step_by(length).zip(text.chunks(length)).skip(1);
+    let guesses = windows.filter_map(|(offset, window)| Some(offset + likely_start(window)?));
+    let cuts: Vec<_> = [0].into_iter().chain(guesses).chain([text.len()]).collect();
+    let read = |ends: &[usize]| items_between(source, ends[0], ends[1]);
+    let parts = parallel::map(cuts.windows(2).collect(), |_| length / BYTES_PER_LINE, read);
+    let (mut all, mut at) = (Vec::new(), 0);
+    for (ends, part) in cuts.windows(2).zip(parts) {
+        let (items, next) = if ends[0] == at { part } else { read(&[at, ends[1]]) };
+        all.extend(items);
+        at = next;
+    }
+    all
+}
+
+fn likely_start(text: &[u8]) -> Option<usize> {
+    const WORDS: [&str; 6] = ["func ", "internal ", "weak ", "extern ", "global ", "const "];
+    let is_start = |&at: &usize| WORDS.iter().any(|word| text[at..].starts_with(word.as_bytes()));
+    memchr::memchr_iter(b'\n', text).map(|at| at + 1).find(is_start)
+}
+
+/// The items from `start` on that begin before `end`, and where the next does.
+fn items_between(source: Source<'_>, start: usize, end: usize) -> (Vec<Result<Item<'_>>>, usize) {
+    let (mut items, mut rest) = (Vec::new(), &source.text[start..]);
+    while source.offset(rest) < end {
+        match source.item(rest) {
+            Ok(Some((item, after))) => {
+                items.push(Ok(item));
+                rest = without_gap(after);
+            }
+            last => {
+                items.extend(last.err().map(Err));
+                return (items, source.text.len());
+            }
+        }
+    }
+    (items, source.offset(rest))
+}
+
+/// `text` without the white space and comments at its start.
+fn without_gap(mut text: &str) -> &str {
+    loop {
+        text = text.trim_start_matches([' ', '\n', '\t', '\r']);
+        if !text.starts_with(';') {
+            return text;
+        }
+        text = &text[text.find('\n').unwrap_or(text.len())..];
+    }
+}
+
+struct ModuleBuilder<'t> {
     source: Source<'t>,
     file: u32,
     module: Module,
     lines: LineCounter,
     bodies: Vec<Unparsed<'t>>,
     /// The items that can name symbols.
-    deferred: Vec<Pair<'t>>,
+    deferred: Vec<(&'t str, Content<'t>)>,
 }
 
-impl<'t> ItemParser<'t> {
-    /// Declares the item at the start of `slice`, and gives the text after it; `None` at the end.
-    fn item(&mut self, slice: &'t str) -> Result<Option<&'t str>> {
-        let mut linkage = Linkage::External;
-        for pair in self.source.parse(Rule::item, slice)? {
-            let rest = &slice[pair.as_span().end()..];
-            match pair.as_rule() {
-                Rule::linkage => linkage = Linkage::from_name(pair.as_str()).unwrap_or(linkage),
-                Rule::hook => self.deferred.push(pair),
-                Rule::global => {
-                    self.declare(&pair, linkage, None)?;
-                    self.deferred.push(pair);
-                }
-                Rule::external => self.external(&pair, linkage)?,
-                Rule::function => return self.function(&pair, linkage, rest).map(Some),
-                Rule::line_end => return Ok(Some(rest)),
-                _ => {}
-            }
+impl<'t> ModuleBuilder<'t> {
+    fn add(&mut self, item: Item<'t>) -> Result<()> {
+        if !matches!(item.content, Content::Constructor | Content::Destructor) {
+            self.declare(&item)?;
         }
-        Ok(None)
+        match (item.content, item.signature) {
+            (Content::None, _) => {}
+            (Content::Body { form, params, text }, Some(signature)) => {
+                let mut func = Function::new(&self.source.name(item.token)?, signature);
+                func.set_form(form);
+                self.bodies.push(Unparsed {
+                    func,
+                    params,
+                    text,
+                    file: self.file,
+                    lines: self.lines,
+                });
+            }
+            (content, _) => self.deferred.push((item.token, content)),
+        }
+        Ok(())
     }
 
-    fn declare(
-        &mut self,
-        item: &Pair<'t>,
-        linkage: Linkage,
-        signature: Option<Signature>,
-    ) -> Result<Symbol> {
-        let token = part(item, Rule::symbol).as_str();
+    fn declare(&mut self, item: &Item<'t>) -> Result<()> {
+        let token = item.token;
         let name = self.source.name(token)?;
         if let Some(earlier) = self.module.symbols().find(&name) {
             let line = self.module.symbols()[earlier].position().map_or(0, Position::line);
@@ -94,140 +144,39 @@ impl<'t> ItemParser<'t> {
                     "the first is in line {line}; a name may be used before its line"
                 )));
         }
-        let symbol = match signature {
+        let symbol = match item.signature.clone() {
             Some(signature) => self.module.declare_function(&name, signature)?,
             None => self.module.declare_global(&name)?,
         };
         let (line, column) = self.lines.advance(&self.source, token);
         self.module.set_position(symbol, Position::new(self.file, line, column));
-        self.module.set_linkage(symbol, linkage);
-        self.module.set_extensions(symbol, self.extensions(item)?);
-        Ok(symbol)
-    }
-
-    fn extensions(&self, item: &Pair<'t>) -> Result<Extensions> {
-        let read = |pair: Pair<'t>| {
-            let name = pair.clone().into_inner().next().map_or("", |name| name.as_str());
-            let arguments: Vec<_> = parts(&pair, Rule::argument).map(|it| it.as_str()).collect();
-            extension::read(&self.source, name, &arguments).transpose()
-        };
-        parts(item, Rule::extension).filter_map(read).collect()
-    }
-
-    fn external(&mut self, item: &Pair<'t>, linkage: Linkage) -> Result<()> {
-        let signature = parts(item, Rule::signature).next().map(|pair| self.signature(&pair));
-        let symbol = self.declare(item, linkage, signature.transpose()?)?;
-        for word in parts(item, Rule::word) {
-            self.module.add_attrs(symbol, self.source.attribute(word.as_str())?);
-        }
+        self.module.set_linkage(symbol, item.linkage);
+        self.module.set_extensions(symbol, item.extensions.clone());
+        self.module.add_attrs(symbol, item.attrs);
         Ok(())
-    }
-
-    /// Declares a function and sets its body aside, which starts `rest`. Gives the text after it.
-    fn function(&mut self, item: &Pair<'t>, linkage: Linkage, rest: &'t str) -> Result<&'t str> {
-        let header = part(item, Rule::signature);
-        let signature = self.signature(&header)?;
-        let symbol = self.declare(item, linkage, Some(signature.clone()))?;
-        let mut func = Function::new(self.module.symbols()[symbol].name(), signature);
-        for word in parts(item, Rule::word) {
-            match word.as_str() {
-                "nonssa" => func.set_form(Form::NonSsa),
-                word => self.module.add_attrs(symbol, self.source.attribute(word)?),
-            }
-        }
-        let params = parts(&header, Rule::param).filter(|param| param.as_str() != "...");
-        let name = |param: Pair<'t>| parts(&param, Rule::register).next().map(|name| name.as_str());
-        let end = body_end(rest).ok_or_else(|| {
-            self.source.error(part(item, Rule::open_brace).as_str(), "this `{` is never closed")
-        })?;
-        self.bodies.push(Unparsed {
-            func,
-            params: params.map(name).collect(),
-            text: &rest[..end],
-            file: self.file,
-            lines: self.lines,
-        });
-        Ok(&rest[end..])
-    }
-
-    fn signature(&self, pair: &Pair<'t>) -> Result<Signature> {
-        let mut signature = Signature::default();
-        for param in parts(pair, Rule::param) {
-            if signature.variadic_from().is_some() {
-                return Err(self.source.error(param.as_str(), "no parameter may follow `...`"));
-            }
-            signature = match parts(&param, Rule::typed).next() {
-                Some(typed) => signature.with_param(self.param(&typed)?),
-                None => signature.variadic(),
-            };
-        }
-        let results = parts(pair, Rule::results).filter(|results| results.as_str() != "void");
-        for typed in results.flat_map(|results| parts(&results, Rule::typed)) {
-            signature = signature.with_result(self.param(&typed)?);
-        }
-        Ok(signature)
-    }
-
-    fn param(&self, typed: &Pair<'t>) -> Result<Param> {
-        let ty = self.source.ty(part(typed, Rule::word).as_str())?;
-        let Some(passing) = parts(typed, Rule::passing).next() else {
-            return Ok(ty.into());
-        };
-        let numbers = parts(&passing, Rule::word).map(|word| self.source.number(word.as_str()));
-        let passing = match (passing.as_str(), numbers.collect::<Result<Vec<_>>>()?.as_slice()) {
-            (_, &[size, align]) => Passing::ByVal { size, align },
-            ("signext", _) => Passing::SignExt,
-            ("zeroext", _) => Passing::ZeroExt,
-            ("x87", _) => Passing::X87,
-            _ => Passing::Sret,
-        };
-        Ok(Param::new(ty, passing))
     }
 
     /// Fills in a global, or lists a constructor or destructor.
-    fn finish(&mut self, item: Pair<'t>) -> Result<()> {
-        let token = part(&item, Rule::symbol).as_str();
-        let symbol = find_symbol(&self.source, self.module.symbols(), token)?;
-        match item.clone().into_inner().next().map_or("", |keyword| keyword.as_str()) {
-            "constructor" => self.module.constructors_mut().push(symbol),
-            "destructor" => self.module.destructors_mut().push(symbol),
-            keyword => {
-                let data = parts(&item, Rule::datum).map(|datum| self.datum(datum));
-                let data = data.collect::<Result<Vec<_>>>()?;
-                let mut global = if keyword == "const" {
-                    Global::constant(data)
-                } else {
-                    Global::variable(data)
+    fn finish(&mut self, token: &'t str, content: Content<'t>) -> Result<()> {
+        let find = |token| find_symbol(&self.source, self.module.symbols(), token);
+        let symbol = find(token)?;
+        match content {
+            Content::Constructor => self.module.constructors_mut().push(symbol),
+            Content::Destructor => self.module.destructors_mut().push(symbol),
+            Content::Data { is_constant, align, pieces } => {
+                let datum = |piece| match piece {
+                    Piece::Known(datum) => Ok(datum),
+                    Piece::Address(token, offset) => Ok(Datum::Address(find(token)?, offset)),
                 };
-                if let Some(align) = parts(&item, Rule::align).next() {
-                    global =
-                        global.with_align(self.source.number(part(&align, Rule::word).as_str())?);
-                }
+                let data = pieces.into_iter().map(datum).collect::<Result<Vec<_>>>()?;
+                let global =
+                    if is_constant { Global::constant(data) } else { Global::variable(data) };
+                let global = align.into_iter().fold(global, Global::with_align);
                 self.module.define_global(&self.source.name(token)?, global)?;
             }
+            Content::None | Content::Body { .. } => {}
         }
         Ok(())
-    }
-
-    fn datum(&self, datum: Pair<'t>) -> Result<Datum> {
-        let source = &self.source;
-        let tokens: smallvec::SmallVec<[_; 4]> = datum.into_inner().map(|t| t.as_str()).collect();
-        match *tokens.as_slice() {
-            [string] => Ok(Datum::Bytes(source.string(string)?)),
-            ["zero", count] => Ok(Datum::Zero(source.number(count)?)),
-            [ty, word] if !word.starts_with('@') => {
-                Ok(Datum::Scalar(source.constant(source.ty(ty)?, word)?))
-            }
-            [ty, symbol, ref offset @ ..] if source.ty(ty)? == Type::Ptr => {
-                let offset = match *offset {
-                    ["-", size] => source.constant(Type::I64, size)?.signed().wrapping_neg(),
-                    [_, size] => source.number(size)?,
-                    _ => 0,
-                };
-                Ok(Datum::Address(find_symbol(source, self.module.symbols(), symbol)?, offset))
-            }
-            _ => Err(source.error(tokens[0], "an address has the type `ptr`")),
-        }
     }
 }
 
@@ -245,29 +194,32 @@ pub(super) fn find_symbol<'t>(
     })
 }
 
-/// The length of a function's body with its closing brace. A body holds no other braces.
-fn body_end(text: &str) -> Option<usize> {
-    let bytes = text.as_bytes();
-    let mut at = 0;
-    loop {
-        at += memchr::memchr3(b'}', b';', b'"', bytes.get(at..)?)? + 1;
-        match bytes[at - 1] {
-            b'}' => return Some(at),
-            b';' => at += memchr::memchr(b'\n', &bytes[at..])?,
-            _ => {
-                while !matches!(bytes.get(at)?, b'"' | b'\n') {
-                    at += if bytes[at] == b'\\' { 2 } else { 1 };
-                }
-                at += 1;
-            }
-        }
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Long enough for several parts. `{}` in `item` is a number.
+    fn many(item: &str) -> String {
+        (0..SHORTEST_PART / 4).map(|number| item.replace("{}", &number.to_string())).collect()
     }
-}
 
-fn parts<'t>(pair: &Pair<'t>, rule: Rule) -> impl Iterator<Item = Pair<'t>> + use<'t> {
-    pair.clone().into_inner().filter(move |part| part.as_rule() == rule)
-}
+    #[test]
+    fn a_line_that_only_looks_like_an_item_changes_nothing() {
+        let misleading =
+            many("func @f{}() {\n  jump func\nfunc : jump const\nconst : ret\n} ; }\n");
+        let plain = misleading.replace(" :", ":");
+        let [misleading, plain] =
+            [misleading, plain].map(|it| crate::text::parse(&it, "a.ir").unwrap());
+        assert_eq!(plain.functions().count(), SHORTEST_PART / 4);
+        assert_eq!(misleading.to_string(), plain.to_string());
+    }
 
-fn part<'t>(pair: &Pair<'t>, rule: Rule) -> Pair<'t> {
-    parts(pair, rule).next().expect("the grammar requires this part")
+    #[test]
+    fn the_first_error_of_all_parts_is_given() {
+        let text = many("global @g{} = i8 0\n").replace("@g4000 =", "@g4000 ?");
+        let line = |text: &str| crate::text::parse(text, "a.ir").unwrap_err().location().unwrap().1;
+        assert_eq!(line(&text), 4001);
+        assert_eq!(line(&text.replace("@g2000 = i8", "@g2000 = i9")), 2001);
+        assert_eq!(line(&text.replace("@g2000 ", "@g1 ")), 2001);
+    }
 }

@@ -21,6 +21,7 @@ mod escape;
 mod extension;
 mod habits;
 mod instruction;
+mod item;
 mod items;
 mod json;
 mod parts;
