@@ -38,6 +38,10 @@ const BUSY: u64 = 150;
 /// The first burst is put off by at most so many pauses.
 const MAX_WAITS: u32 = 300;
 
+/// Twins and better code take longer to make than the first code did, and save a tenth at best. So the first burst
+/// also waits until the program is so many times as old as its own thread has spent compiling.
+const PAYBACK: u32 = 4;
+
 /// The age, in first delays, after which a program is left alone.
 const MAX_AGE: u32 = 1024;
 
@@ -103,7 +107,7 @@ impl Optimizer<'_> {
         let start = Instant::now();
         let (window, mut pause) = (delay / WINDOW_SHARE, PROBE_PAUSE);
         sleep(delay - window * PROBE_PAUSE);
-        self.wait_for_calm(window * PAUSE);
+        self.wait_for_calm(start, window * PAUSE);
         self.list_others();
         self.watch_new_code()?;
         sleep(window * PROBE_PAUSE);
@@ -122,11 +126,13 @@ impl Optimizer<'_> {
     }
 
     /// While the program still gets its first code, a third thread would take a core from it or from the helper.
-    fn wait_for_calm(&self, time: Duration) {
+    fn wait_for_calm(&self, start: Instant, pause: Duration) {
         for _ in 0..MAX_WAITS {
             let compiled = self.program.stats().functions_compiled;
-            sleep(time);
-            if self.program.stats().functions_compiled == compiled && !self.ahead.is_busy() {
+            sleep(pause);
+            let stats = self.program.stats();
+            let is_calm = stats.functions_compiled == compiled && !self.ahead.is_busy();
+            if is_calm && start.elapsed() >= stats.compile_time * PAYBACK {
                 break;
             }
         }
