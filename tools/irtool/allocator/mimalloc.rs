@@ -7,6 +7,7 @@ use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use libmimalloc_sys as mi;
 
@@ -139,13 +140,27 @@ unsafe impl GlobalAlloc for Inner {
 
 /// Whether the heap is to grow in huge pages from now on. They save a tenth of the time for a large module, in page
 /// faults and misses of the TLB, and take some megabytes more.
+///
+/// But they cost more than that where the kernel must first compact its memory, or get it back from a hypervisor.
+/// The time that the first one takes tells.
 pub fn use_huge_pages(are_wanted: bool) {
     const HUGE_PAGE: usize = 2 << 20;
+    const HEAP: usize = 768 << 20;
+    const TOO_SLOW: Duration = Duration::from_millis(1);
     static START: OnceLock<usize> = OnceLock::new();
     // mimalloc reserves a gigabyte at its start, and fills that from the front.
     let front = || std::ptr::from_ref(&*Box::new(0u8)).addr().next_multiple_of(HUGE_PAGE);
     let start = if are_wanted { Some(START.get_or_init(front)) } else { START.get() };
-    let advice = if are_wanted { libc::MADV_HUGEPAGE } else { libc::MADV_NOHUGEPAGE };
-    // SAFETY: this advice changes no contents, wherever it applies.
-    start.inspect(|&&start| _ = unsafe { libc::madvise(start as *mut _, 768 << 20, advice) });
+    let Some(&start) = start else { return };
+    // SAFETY: none of this advice changes any contents, wherever it applies.
+    let advise = |length, advice| _ = unsafe { libc::madvise(start as *mut _, length, advice) };
+    if are_wanted {
+        advise(HEAP, libc::MADV_HUGEPAGE);
+        let before = Instant::now();
+        advise(HUGE_PAGE, libc::MADV_POPULATE_WRITE);
+        if before.elapsed() < TOO_SLOW {
+            return;
+        }
+    }
+    advise(HEAP, libc::MADV_NOHUGEPAGE);
 }
