@@ -37,6 +37,23 @@ pub fn map<T: Send, R: Send>(
     results.into_iter().map(|it| it.expect("every job is done")).collect()
 }
 
+/// Does `here` on this thread, and `there` on another meanwhile if it stands for enough instructions.
+pub fn both<A, B: Send>(
+    size: usize,
+    here: impl FnOnce() -> A,
+    there: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    if size < LARGE || threads() < 2 {
+        return (here(), there());
+    }
+    let mut second = None;
+    let first = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| second = Some(there()));
+        here()
+    });
+    (first, second.expect("the scope waits for it"))
+}
+
 /// Calls `work` on runs of neighbours. If it takes all of one through a step before the next step, that
 /// step's code stays in the cache, and so do the items.
 pub fn each_batch<T: Send>(

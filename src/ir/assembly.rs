@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Declaration, Extension, Linkage, Module};
 #[cfg(any(feature = "exec", feature = "llvm"))]
-use super::{Global, IdSet};
+use super::{Global, IdSet, Symbol};
 use crate::{Error, Result};
 
 impl Declaration {
@@ -36,7 +36,7 @@ impl Module {
     /// The declarations whose text must be assembled: first what stands by itself, which may define
     /// macros, and then the functions that are used.
     #[cfg(any(feature = "exec", feature = "llvm"))]
-    pub(crate) fn assembly_in_use(&self) -> Vec<&Declaration> {
+    pub(crate) fn assembly_in_use(&self) -> Vec<Symbol> {
         let symbols = self.symbols();
         let mut pieces: Vec<_> = symbols.iter().filter(|(_, it)| it.assembly().is_some()).collect();
         if pieces.iter().any(|(_, it)| it.signature().is_some()) {
@@ -47,7 +47,7 @@ impl Module {
             pieces.retain(|&(symbol, it)| it.signature().is_none() || used.contains(symbol));
         }
         pieces.sort_by_key(|(_, it)| it.signature().is_some());
-        pieces.into_iter().map(|(_, declared)| declared).collect()
+        pieces.into_iter().map(|(symbol, _)| symbol).collect()
     }
 
     /// Before linking: one name must have one text, and no symbol that a text names may be renamed.

@@ -1,5 +1,7 @@
 //! What a linker must know of a symbol beyond its linkage: section, visibility and so on.
 
+use std::mem::discriminant;
+
 use super::{Declaration, Extension, Global, Linkage, Module, Symbol};
 
 /// Who can see a symbol that is not internal, once its module is in a shared library. Each variant
@@ -101,8 +103,9 @@ impl Declaration {
         self.global().map_or(0, Global::size).max(self.section().is_none().into())
     }
 
+    #[inline]
     pub(crate) fn has(&self, fact: &Extension) -> bool {
-        self.extensions.iter().any(|it| it == fact)
+        self.extensions.iter().any(|it| discriminant(it) == discriminant(fact) && it == fact)
     }
 
     pub(crate) fn is_common(&self) -> bool {
@@ -155,14 +158,20 @@ impl Module {
 
     /// Gives `symbol` a fact, in place of any with the same word.
     pub(crate) fn set_fact(&mut self, symbol: Symbol, fact: Extension) {
-        let others = self.symbols()[symbol].extensions.iter().filter(|it| it.word() != fact.word());
-        let all = others.cloned().chain([fact.clone()]).collect();
-        self.set_extensions(symbol, all);
+        self.set_facts(symbol, &[fact]);
+    }
+
+    pub(crate) fn set_facts(&mut self, symbol: Symbol, facts: &[Extension]) {
+        let stays = |old: &&Extension| facts.iter().all(|new| new.word() != old.word());
+        let others = self.symbols()[symbol].extensions.iter().filter(stays);
+        self.set_extensions(symbol, others.chain(facts).cloned().collect());
     }
 
     pub(crate) fn remove_facts(&mut self, symbol: Symbol, is_doomed: impl Fn(&Extension) -> bool) {
-        let kept = self.symbols()[symbol].extensions.iter().filter(|it| !is_doomed(it));
-        self.set_extensions(symbol, kept.cloned().collect());
+        let all = self.symbols()[symbol].extensions.iter();
+        if all.clone().any(&is_doomed) {
+            self.set_extensions(symbol, all.filter(|it| !is_doomed(it)).cloned().collect());
+        }
     }
 
     /// After an edit by a pass that need not know facts, removes those that it has made untrue.

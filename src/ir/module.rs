@@ -285,10 +285,8 @@ impl Module {
     /// Removes a symbol to which nothing refers any more.
     pub fn remove(&mut self, symbol: Symbol) {
         self.verified.take();
-        if let Some(declaration) = self.symbols.entries[symbol.index()].take() {
-            self.symbols.by_name.remove(&declaration.name);
-            self.bodies[symbol.index()] = None;
-        }
+        self.symbols.entries[symbol.index()] = None;
+        self.bodies[symbol.index()] = None;
     }
 
     /// Takes a function's body out, and leaves its declaration.

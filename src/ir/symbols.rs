@@ -12,6 +12,7 @@ use super::{Annotation, Attrs, Extensions, Files, Global, Id, Position, Signatur
 pub struct Symbols {
     /// `None` where a symbol was removed, so that the others keep their ids.
     pub(super) entries: Vec<Option<Declaration>>,
+    /// The name of a removed symbol stays, as most of a C++ module is removed and its names are long.
     pub(super) by_name: FxHashMap<String, Symbol>,
     pub(super) files: Arc<Files>,
 }
@@ -45,7 +46,7 @@ words! {
 impl Symbols {
     /// The symbol of this name.
     pub fn find(&self, name: &str) -> Option<Symbol> {
-        self.by_name.get(name).copied()
+        self.by_name.get(name).copied().filter(|&symbol| self.get(symbol).is_some())
     }
 
     /// The declaration of `symbol`, unless it has been removed.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 
-use crate::{Error, Result};
+use crate::{Error, Result, parallel};
 
 /// Decodes UTF-8 or UTF-16, with or without a byte-order mark, and makes every line end in `\n`.
 ///
@@ -27,12 +27,14 @@ pub(crate) fn decode_in_place(bytes: &[u8]) -> Result<Cow<'_, str>> {
         [0, 1..0x80, 0, 1..=0xff, ..] => UTF_16BE,
         _ => UTF_8,
     };
-    let (text, encoding, is_damaged) = unmarked.decode(bytes);
+    let has_return = || memchr::memchr(b'\r', bytes).is_some();
+    let ((text, encoding, is_damaged), may_have_return) =
+        parallel::both(bytes.len() >> 10, || unmarked.decode(bytes), has_return);
     if is_damaged && encoding != UTF_8 {
         let error = Error::new("the file starts like UTF-16, but is damaged");
         return Err(error.with_help("save it as UTF-8"));
     }
-    if memchr::memchr(b'\r', text.as_bytes()).is_some() {
+    if may_have_return {
         return Ok(text.replace("\r\n", "\n").replace('\r', "\n").into());
     }
     Ok(text)

@@ -50,14 +50,24 @@ fn print_module<E>(module: &Module, mut emit: impl FnMut(&str) -> Result<(), E>)
     let size = |&(symbol, _): &_| module.function(symbol).map_or(1, Function::value_bound);
     // A blank line stands on each side of a function.
     let mut after_function = None;
-    for batch in all.chunks(BATCH) {
-        for (is_function, text) in parallel::map(batch.to_vec(), size, print) {
+    let mut write = |texts: Vec<(bool, String)>| {
+        texts.into_iter().try_for_each(|(is_function, text)| {
             if after_function.replace(is_function).is_some_and(|after| after || is_function) {
                 emit("\n")?;
             }
-            emit(&text)?;
-        }
+            emit(&text)
+        })
+    };
+    // One batch is written while the next is printed.
+    let mut printed = Vec::new();
+    for batch in all.chunks(BATCH) {
+        let print_batch = || parallel::map(batch.to_vec(), size, print);
+        let (written, next) =
+            parallel::both(batch.iter().map(size).sum(), || write(printed), print_batch);
+        written?;
+        printed = next;
     }
+    write(printed)?;
     let mut hooks = String::new();
     for (word, list) in
         [("constructor ", module.constructors()), ("destructor ", module.destructors())]

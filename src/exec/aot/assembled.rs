@@ -6,14 +6,16 @@ use rustc_hash::FxHashMap;
 use super::elf_file::{File, Place, Relocation, Section, Symbol};
 use crate::exec::assembler::{self, Object, Source};
 use crate::exec::codegen::Machine;
-use crate::ir::Module;
 use crate::{Error, Result};
 
-/// The two sides meet by name, as if they were one text.
-pub(super) fn add_assembly(file: &mut File, module: &Module, machine: Machine) -> Result<()> {
-    let source = Source::of(module);
-    if !source.has_only(&[]) {
-        let object = source.assemble(machine)?;
+/// Gives no object where there is nothing to assemble.
+pub(super) fn assemble(source: &Source, machine: Machine) -> Result<Option<Object>> {
+    (!source.has_only(&[])).then(|| source.assemble(machine)).transpose()
+}
+
+/// Adds the `object` that `source` has become. The two sides meet by name, as if they were one text.
+pub(super) fn add_assembly(file: &mut File, source: &Source, object: Option<Object>) -> Result<()> {
+    if let Some(object) = object {
         let sections = add_sections(file, &object);
         let symbols = add_symbols(file, &object, &sections).map_err(|(name, fault)| {
             source.locate(Error::new(format!("`{name}` {fault}")), name)

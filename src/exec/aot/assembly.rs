@@ -49,7 +49,9 @@ pub fn assembly(module: &Module, options: &CodeOptions) -> Result<String> {
         }
     }
     declare_used(&mut out, module);
-    module.assembly_in_use().iter().for_each(|it| _ = write!(out, "\n{}", it.assembly_source()));
+    for piece in module.assembly_in_use() {
+        _ = write!(out, "\n{}", module.symbols()[piece].assembly_source());
+    }
     for section in hook_sections(module) {
         enter(&mut out, &section);
         out.push_str("\t.balign 8\n");

@@ -8,12 +8,13 @@ use gimli::write::Address;
 use object::elf;
 use object::write::StreamingBuffer;
 
-use super::assembled::add_assembly;
+use super::assembled::{add_assembly, assemble};
 use super::dwarf::Described;
 use super::elf_file::{self, File, Group, Place, Relocation};
 use super::sections::{Section, Sections, hook_sections};
 use super::unwind::{self, Placed};
 use super::{CodeOptions, alignment, check, compile, each_function, link_name, standalone};
+use crate::exec::assembler::Source;
 use crate::exec::codegen::{Code, Machine, Reference};
 use crate::ir::{Datum, Declaration, Function, Global, IdMap, Linkage, Module, Symbol, Visibility};
 use crate::{Error, Result, parallel};
@@ -35,43 +36,35 @@ impl ObjectFile {
         let machine = options.machine()?;
         let (module, own) = standalone(module)?;
         let work = |func: &Function| compile(func.clone(), module.symbols(), own, options, false);
-        Self::link(&module, &each_function(&module, machine, work)?, machine)
+        let mut file = link(&module, &each_function(&module, machine, work)?, machine);
+        let source = Source::of(&module);
+        add_assembly(&mut file, &source, assemble(&source, machine)?).map(|()| Self(file))
     }
 
     /// The same without copying the bodies, whose memory then serves for the code. `module` is of no use afterwards.
     pub fn using_up(module: &mut Module, options: &CodeOptions) -> Result<Self> {
-        // Only the bodies tell which assembly is in use.
-        if module.symbols().iter().any(|(_, declared)| declared.assembly().is_some()) {
-            return Self::new(module, options);
-        }
         let machine = options.machine()?;
         let (changed, own) = standalone(module)?;
         if let Cow::Owned(changed) = changed {
             *module = changed;
         }
         check(module, machine)?;
+        // Only the bodies tell which assembly is in use.
+        let pieces = module.assembly_in_use();
         let (symbols, functions) = module.functions_mut();
+        let functions: Vec<_> = functions.collect();
+        let size = |(_, func): &(Symbol, &mut Function)| func.value_bound();
         let work = |(symbol, func): (Symbol, &mut Function)| {
             Ok((symbol, compile(func.take_body(), symbols, own, options, false)?))
         };
-        let compiled = parallel::map(functions.collect(), |(_, func)| func.value_bound(), work);
-        Self::link(module, &compiled.into_iter().collect::<Result<Vec<_>>>()?, machine)
-    }
-
-    fn link(module: &Module, compiled: &[(Symbol, Code)], machine: Machine) -> Result<Self> {
-        let mut code = IdMap::new();
-        compiled.iter().for_each(|(symbol, its_code)| code[*symbol] = Some(its_code));
-        let file = File {
-            machine: machine.elf().machine,
-            sections: Vec::new(),
-            symbols: Vec::new(),
-            groups: Vec::new(),
-        };
-        let ids = IdMap::new();
-        let mut file =
-            Builder { module, machine, code, file, ids, library: BTreeMap::new() }.build();
-        add_assembly(&mut file, module, machine)?;
-        Ok(Self(file))
+        let (assembled, compiled) = parallel::both(
+            functions.iter().map(size).sum(),
+            || assemble(&Source::new(symbols, &pieces), machine),
+            || parallel::map(functions, size, work),
+        );
+        let mut file = link(module, &compiled.into_iter().collect::<Result<Vec<_>>>()?, machine);
+        let source = Source::new(module.symbols(), &pieces);
+        add_assembly(&mut file, &source, assembled?).map(|()| Self(file))
     }
 
     /// Writes the bytes of the file.
@@ -80,6 +73,18 @@ impl ObjectFile {
         self.0.write(&mut buffer).map_err(io::Error::other)?;
         buffer.result()
     }
+}
+
+fn link(module: &Module, compiled: &[(Symbol, Code)], machine: Machine) -> File {
+    let mut code = IdMap::new();
+    compiled.iter().for_each(|(symbol, its_code)| code[*symbol] = Some(its_code));
+    let file = File {
+        machine: machine.elf().machine,
+        sections: Vec::new(),
+        symbols: Vec::new(),
+        groups: Vec::new(),
+    };
+    Builder { module, machine, code, file, ids: IdMap::new(), library: BTreeMap::new() }.build()
 }
 
 struct Builder<'a> {

@@ -10,7 +10,7 @@ use std::process::Command;
 pub(super) use object::{Object, Relocation, Section, Symbol};
 
 use super::codegen::Machine;
-use crate::ir::{Declaration, Module};
+use crate::ir::{self, Declaration, Module, Symbols};
 use crate::{Error, Result};
 
 /// Names the assembler, and any options for it.
@@ -18,7 +18,7 @@ const VARIABLE: &str = "IRTOOL_AS";
 
 /// The assembly of one module.
 pub(super) struct Source<'a> {
-    module: &'a Module,
+    symbols: &'a Symbols,
     text: String,
     /// Each with the number of its first line in the text.
     pieces: Vec<(usize, &'a Declaration)>,
@@ -29,9 +29,14 @@ pub(super) struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn of(module: &'a Module) -> Self {
-        let mut this = Self { module, text: String::new(), pieces: vec![], versions: vec![] };
+        Self::new(module.symbols(), &module.assembly_in_use())
+    }
+
+    /// `pieces` are what [`Module::assembly_in_use`] gives.
+    pub fn new(symbols: &'a Symbols, pieces: &[ir::Symbol]) -> Self {
+        let mut this = Self { symbols, text: String::new(), pieces: vec![], versions: vec![] };
         let mut lines = 0;
-        for declared in module.assembly_in_use() {
+        for declared in pieces.iter().map(|&it| &symbols[it]) {
             this.pieces.push((lines + 1, declared));
             for line in declared.assembly_source().lines() {
                 match version(line) {
@@ -69,12 +74,17 @@ impl<'a> Source<'a> {
         })
     }
 
+    /// Of the first piece.
+    pub fn position(&self) -> Option<ir::Position> {
+        self.pieces.first()?.1.position()
+    }
+
     /// Puts `error` at the first piece that has `word` in it, or else at the very first.
     pub fn locate(&self, error: Error, word: &str) -> Error {
         let has_word =
             |it: &&(_, &Declaration)| it.1.assembly().is_some_and(|it| it.contains(word));
         let piece = self.pieces.iter().find(has_word).or(self.pieces.first());
-        self.module.symbols().locate(error, piece.and_then(|(_, declared)| declared.position()))
+        self.symbols.locate(error, piece.and_then(|(_, declared)| declared.position()))
     }
 
     /// Gives the object, or else what the assembler has to say.
@@ -101,7 +111,7 @@ impl<'a> Source<'a> {
             error = error.with_help(format!("it was reading `{}`", statement.trim()));
         }
         let piece = self.pieces.iter().rfind(|&&(first, _)| first <= line);
-        self.module.symbols().locate(error, piece.and_then(|(_, declared)| declared.position()))
+        self.symbols.locate(error, piece.and_then(|(_, declared)| declared.position()))
     }
 }
 

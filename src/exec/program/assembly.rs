@@ -70,7 +70,7 @@ impl Assembly {
         let definitions = defined.map(|(number, it)| (it.name.clone(), number)).collect();
         let layout = Layout::of(&object);
         let pages = Some(Pages::zeroed(layout.size)?);
-        let position = module.assembly_in_use()[0].position();
+        let position = source.position();
         Ok(Self { object, layout, pages, definitions, versions, position, ..Self::default() })
     }
 

@@ -50,7 +50,8 @@ pub(super) fn comdats(symbols: &Symbols) -> String {
 
 /// A function in assembly is also declared, which LLVM leaves to its assembler to resolve.
 pub(super) fn assembly(module: &Module) -> String {
-    let source: String = module.assembly_in_use().iter().map(|it| it.assembly_source()).collect();
+    let source: String =
+        module.assembly_in_use().iter().map(|&it| module.symbols()[it].assembly_source()).collect();
     source.lines().map(|line| format!("module asm {}\n", quoted(line.as_bytes()))).collect()
 }
 

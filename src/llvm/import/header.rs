@@ -65,7 +65,7 @@ impl<'t> FunctionHeader<'t> {
             if cursor.word() == "personality" {
                 personality = Some(cursor.next());
             }
-            if placement.read(&mut cursor, &name)? {
+            if placement.read(&mut cursor, &name, &unit.comdats)? {
                 continue;
             }
             match cursor.token {

@@ -65,7 +65,7 @@ pub(super) fn define_globals<'t>(
         }
         let is_metadata = section == "llvm.metadata";
         module.define_global(unit.target.symbol_name(&header.name, &name), global)?;
-        placement.apply(symbol, &unit.comdats, module);
+        placement.apply(symbol, module);
         module.remove_outdated_facts(symbol);
         if is_metadata {
             unit.metadata_globals.insert(symbol, header.ty.clone());
@@ -139,7 +139,7 @@ pub(super) fn read(
         pragmas.note(cursor, &unit.pragmas);
         if matches!(cursor.token, Token::Global | Token::Local) {
             return Err(cursor.expected("the next definition"));
-        } else if !placement.read(&mut cursor, &header.name)? {
+        } else if !placement.read(&mut cursor, &header.name, &unit.comdats)? {
             skip_clause(&mut cursor, unit)?;
         }
     }

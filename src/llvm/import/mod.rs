@@ -174,11 +174,11 @@ pub(super) fn import<'t>(
     annotations::remove_spent_globals(&unit, &mut module);
     unit.assembly.finish(unit.target.binding(), &mut module)?;
     unit.no_builtins.mark(&mut module);
+    let warnings = unit.warnings.finish(file);
     // A stand-in need not be valid, so what has one is verified when that is gone.
-    if refusals.is_empty() {
-        module.verify_declarations()?;
-    }
-    Ok((Draft { module, refusals }, unit.warnings.finish(file)))
+    let verify = || if refusals.is_empty() { module.verify_declarations() } else { Ok(()) };
+    parallel::both(functions.len(), verify, || drop((unit.sources, functions))).0?;
+    Ok((Draft { module, refusals }, warnings))
 }
 
 pub(super) fn recognizes(text: &str) -> bool {
@@ -261,7 +261,7 @@ fn declare_function<'t>(
     let symbol =
         unit.declare(module, header.name, signature, header.linkage, &header.symbol_facts)?;
     if header.body.is_some() {
-        header.placement.apply(symbol, &unit.comdats, module);
+        header.placement.apply(symbol, module);
     }
     module.add_attrs(symbol, attrs.unwrap_or_default());
     let name = module.symbols()[symbol].name();
@@ -289,7 +289,7 @@ impl<'t> Unit<'t> {
         };
         let symbol = symbol.map_err(|error| name.locate(error))?;
         module.set_linkage(symbol, linkage);
-        facts.iter().for_each(|fact| module.set_fact(symbol, fact.clone()));
+        module.set_facts(symbol, facts);
         module.set_position(symbol, self.position(&name));
         self.addresses.insert(text, (symbol, 0));
         Ok(symbol)

@@ -13,7 +13,7 @@ use crate::ir::{Extension, Global, HookSection, Linkage, Module, Symbol, Visibil
 pub(super) struct Placement {
     pub section: Option<String>,
     pub align: Option<u32>,
-    /// The key, without its `$`.
+    /// The key, without its `$`, of a comdat of which a linker keeps one copy.
     comdat: Option<String>,
 }
 
@@ -63,7 +63,7 @@ impl Pragmas {
 
 impl Placement {
     /// Reads a clause of the symbol `name`, if one comes next.
-    pub fn read(&mut self, cursor: &mut Cursor, name: &Cursor) -> Result<bool> {
+    pub fn read(&mut self, cursor: &mut Cursor, name: &Cursor, merged: &Comdats) -> Result<bool> {
         if cursor.eat_word("align") {
             let has_parentheses = cursor.eat(Token::OpenParen);
             self.align = Some(cursor.number()?);
@@ -74,23 +74,24 @@ impl Placement {
             self.section =
                 Some(cursor.take(Token::String)?.name().into_owned()).filter(|it| !it.is_empty());
         } else if cursor.eat_word("comdat") {
-            self.comdat = Some(name.name().into_owned());
+            let mut key = name.name();
             if cursor.eat(Token::OpenParen) {
-                self.comdat = Some(cursor.take(Token::Linker)?.name().into_owned());
+                key = cursor.take(Token::Linker)?.name();
                 cursor.expect(Token::CloseParen)?;
             }
+            self.comdat = merged.contains(&*key).then(|| key.into_owned());
         } else {
             return Ok(false);
         }
         Ok(true)
     }
 
-    /// Gives the facts to a definition. `merged` has the keys of the comdats of which a linker keeps one.
-    pub fn apply(&self, symbol: Symbol, merged: &Comdats, module: &mut Module) {
+    /// Gives the facts to a definition.
+    pub fn apply(&self, symbol: Symbol, module: &mut Module) {
         let declared = &module.symbols()[symbol];
         let is_function = declared.signature().is_some();
         let is_visible = declared.linkage() != Linkage::Internal;
-        let comdat = self.comdat.as_deref().filter(|&key| is_visible && merged.contains(key));
+        let comdat = self.comdat.as_deref().filter(|_| is_visible);
         // A weak symbol is as good as a comdat, but in a section, where a second copy would show.
         if comdat.is_some() {
             module.set_linkage(symbol, Linkage::Weak);
