@@ -1,5 +1,8 @@
 //! Makes a module of the items of a file. All symbols are declared first, so that order does not matter.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::body::{BYTES_PER_LINE, Unparsed, parse_body};
 use super::item::{Content, Item, Piece};
 use super::syntax::{LineCounter, Source};
@@ -53,11 +56,18 @@ fn all_items(source: Source<'_>) -> Vec<Result<Item<'_>>> {
     let windows = (0..).step_by(length).zip(text.chunks(length)).skip(1);
     let guesses = windows.filter_map(|(offset, window)| Some(offset + likely_start(window)?));
     let cuts: Vec<_> = [0].into_iter().chain(guesses).chain([text.len()]).collect();
-    let read = |ends: &[usize]| items_between(source, ends[0], ends[1]);
+    // An error takes a search for its line, and only the first is of use.
+    let has_failed = AtomicBool::new(false);
+    let read = |ends: &[usize]| {
+        let part = (!has_failed.load(Relaxed)).then(|| items_between(source, ends[0], ends[1]))?;
+        has_failed.fetch_or(part.0.last().is_some_and(Result::is_err), Relaxed);
+        Some(part)
+    };
     let parts = parallel::map(cuts.windows(2).collect(), |_| length / BYTES_PER_LINE, read);
     let (mut all, mut at) = (Vec::new(), 0);
     for (ends, part) in cuts.windows(2).zip(parts) {
-        let (items, next) = if ends[0] == at { part } else { read(&[at, ends[1]]) };
+        let part = part.filter(|_| ends[0] == at);
+        let (items, next) = part.unwrap_or_else(|| items_between(source, at, ends[1]));
         all.extend(items);
         at = next;
     }

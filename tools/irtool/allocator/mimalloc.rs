@@ -148,19 +148,24 @@ pub fn use_huge_pages(are_wanted: bool) {
     const HEAP: usize = 768 << 20;
     const TOO_SLOW: Duration = Duration::from_millis(1);
     static START: OnceLock<usize> = OnceLock::new();
-    // mimalloc reserves a gigabyte at its start, and fills that from the front.
-    let front = || std::ptr::from_ref(&*Box::new(0u8)).addr().next_multiple_of(HUGE_PAGE);
-    let start = if are_wanted { Some(START.get_or_init(front)) } else { START.get() };
-    let Some(&start) = start else { return };
-    // SAFETY: none of this advice changes any contents, wherever it applies.
-    let advise = |length, advice| _ = unsafe { libc::madvise(start as *mut _, length, advice) };
-    if are_wanted {
-        advise(HEAP, libc::MADV_HUGEPAGE);
+    let advise = |start, length, advice| {
+        // SAFETY: none of this advice changes any contents, wherever it applies.
+        unsafe { libc::madvise(start as *mut _, length, advice) };
+    };
+    let try_them = || {
+        // mimalloc reserves a gigabyte at its start, and fills that from the front.
+        let start = std::ptr::from_ref(&*Box::new(0u8)).addr().next_multiple_of(HUGE_PAGE);
+        advise(start, HEAP, libc::MADV_HUGEPAGE);
         let before = Instant::now();
-        advise(HUGE_PAGE, libc::MADV_POPULATE_WRITE);
-        if before.elapsed() < TOO_SLOW {
-            return;
+        advise(start, HUGE_PAGE, libc::MADV_POPULATE_WRITE);
+        if before.elapsed() >= TOO_SLOW {
+            advise(start, HEAP, libc::MADV_NOHUGEPAGE);
         }
+        start
+    };
+    if are_wanted {
+        START.get_or_init(try_them);
+    } else if let Some(&start) = START.get() {
+        advise(start, HEAP, libc::MADV_NOHUGEPAGE);
     }
-    advise(HEAP, libc::MADV_NOHUGEPAGE);
 }
