@@ -3,13 +3,16 @@
 //! A pass frees its tables, and the next one asks for the same sizes. So a thread keeps a few small blocks of
 //! each size, and hands out the latest first, which is still in the cache.
 
+#[path = "huge_pages.rs"]
+mod huge_pages;
+
 use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
 use std::ptr::null_mut;
-use std::sync::OnceLock;
-use std::time::{Duration, Instant};
 
 use libmimalloc_sys as mi;
+
+pub use huge_pages::use_huge_pages;
 
 /// Every block has this alignment. The functions that take one are slower, and ask for spare room.
 const NATURAL: usize = 8;
@@ -84,7 +87,7 @@ unsafe impl GlobalAlloc for Inner {
         unsafe {
             match (class_of(layout), layout.align()) {
                 (Some(class), _) => SPARES.with(|spares| spares.take(class)),
-                (None, ..=NATURAL) => mi::mi_malloc(layout.size()).cast(),
+                (None, ..=NATURAL) => huge_pages::follow(mi::mi_malloc(layout.size()).cast()),
                 (None, align) => mi::mi_malloc_aligned(layout.size(), align).cast(),
             }
         }
@@ -135,37 +138,5 @@ unsafe impl GlobalAlloc for Inner {
                 None => mi::mi_free(block.cast()),
             }
         }
-    }
-}
-
-/// Whether the heap is to grow in huge pages from now on. They save a tenth of the time for a large module, in page
-/// faults and misses of the TLB, and take some megabytes more.
-///
-/// But they cost more than that where the kernel must first compact its memory, or get it back from a hypervisor.
-/// The time that the first one takes tells.
-pub fn use_huge_pages(are_wanted: bool) {
-    const HUGE_PAGE: usize = 2 << 20;
-    const HEAP: usize = 768 << 20;
-    const TOO_SLOW: Duration = Duration::from_millis(1);
-    static START: OnceLock<usize> = OnceLock::new();
-    let advise = |start, length, advice| {
-        // SAFETY: none of this advice changes any contents, wherever it applies.
-        unsafe { libc::madvise(start as *mut _, length, advice) };
-    };
-    let try_them = || {
-        // mimalloc reserves a gigabyte at its start, and fills that from the front.
-        let start = std::ptr::from_ref(&*Box::new(0u8)).addr().next_multiple_of(HUGE_PAGE);
-        advise(start, HEAP, libc::MADV_HUGEPAGE);
-        let before = Instant::now();
-        advise(start, HUGE_PAGE, libc::MADV_POPULATE_WRITE);
-        if before.elapsed() >= TOO_SLOW {
-            advise(start, HEAP, libc::MADV_NOHUGEPAGE);
-        }
-        start
-    };
-    if are_wanted {
-        START.get_or_init(try_them);
-    } else if let Some(&start) = START.get() {
-        advise(start, HEAP, libc::MADV_NOHUGEPAGE);
     }
 }
