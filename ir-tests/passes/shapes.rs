@@ -152,7 +152,7 @@ pub const LINEAR: &[Shape] = &[
     },
     // States that jump to each other, each handing on a value: an irreducible graph.
     Shape {
-        name: "states",
+        name: "irreducible",
         size: 10_000,
         template: "switch i64 %x, done|, [#, s#]|
             |s#: %x = call i64 @next(i64 %x)\nswitch i64 %x, done, [8, s$], [0, s0], [1, s7]

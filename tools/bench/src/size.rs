@@ -44,9 +44,8 @@ pub fn growth(bench: &Bench, tally: &mut Tally) {
         let measure = |stage: &str| {
             table.row(&format!("{}/{stage}", shape.name), || {
                 let large = entrant(bench, input(bench, shape, shape.size, &mut large)?, stage);
-                let small =
-                    entrant(bench, input(bench, shape, shape.size / 10, &mut small)?, stage);
-                compare(bench, large, small)
+                let small = input(bench, shape, shape.size / 10, &mut small)?;
+                compare(bench, large, entrant(bench, small, stage_for_a_tenth(stage)))
             })
         };
         let most = stages().filter_map(measure).reduce(|a, b| [a[0].max(b[0]), a[1].max(b[1])]);
@@ -73,6 +72,11 @@ pub fn growth(bench: &Bench, tally: &mut Tally) {
 
 fn stages() -> impl Iterator<Item = &'static str> {
     PASSES.split(' ').chain([REPORT]).chain(RUNNING.split(' '))
+}
+
+/// `auto` compiles a large input at once. It may start a tenth of it in the VM, which is other work.
+fn stage_for_a_tenth(stage: &str) -> &str {
+    if stage == "none/auto" { "none/native" } else { stage }
 }
 
 /// In processor time, since the larger input would otherwise gain more from a second core.
