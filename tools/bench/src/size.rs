@@ -4,6 +4,7 @@
 mod shapes;
 
 use std::fs;
+use std::iter::once;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -45,7 +46,7 @@ pub fn growth(bench: &Bench, tally: &mut Tally) {
             table.row(&format!("{}/{stage}", shape.name), || {
                 let large = entrant(bench, input(bench, shape, shape.size, &mut large)?, stage);
                 let small = input(bench, shape, shape.size / 10, &mut small)?;
-                compare(bench, large, entrant(bench, small, stage_for_a_tenth(stage)))
+                compare(bench, large, stages_like(stage).map(|it| entrant(bench, small, it)))
             })
         };
         let most = stages().filter_map(measure).reduce(|a, b| [a[0].max(b[0]), a[1].max(b[1])]);
@@ -74,9 +75,9 @@ fn stages() -> impl Iterator<Item = &'static str> {
     PASSES.split(' ').chain([REPORT]).chain(RUNNING.split(' '))
 }
 
-/// `auto` compiles a large input at once. It may start a tenth of it in the VM, which is other work.
-fn stage_for_a_tenth(stage: &str) -> &str {
-    if stage == "none/auto" { "none/native" } else { stage }
+/// What `stage` may come to on a larger input: `auto` skips the VM past a certain size.
+fn stages_like(stage: &str) -> impl Iterator<Item = &str> {
+    once(stage).chain((stage == "none/auto").then_some("none/native"))
 }
 
 /// In processor time, since the larger input would otherwise gain more from a second core.
@@ -84,9 +85,14 @@ fn race(bench: &Bench, entrants: impl IntoIterator<Item = Entrant>) -> Result<Ve
     race_by(|finished| finished.processor_time, RUNS, entrants, &bench.options)
 }
 
-/// The cells of a row, and by how much time and memory have grown.
-fn compare(bench: &Bench, large: Entrant, small: Entrant) -> Result<(Vec<String>, [f64; 2])> {
-    let timings = race(bench, [large, small])?;
+/// The cells of a row, and by how much time and memory have grown from the slowest of `small`.
+fn compare(
+    bench: &Bench,
+    large: Entrant,
+    small: impl Iterator<Item = Entrant>,
+) -> Result<(Vec<String>, [f64; 2])> {
+    let mut timings = race(bench, once(large).chain(small))?;
+    timings[1..].sort_by(|a, b| b.best().total_cmp(&a.best()));
     let (large, small) = (&timings[0], &timings[1]);
     let time = large.best() / small.best();
     let memory = large.peak_bytes as f64 / small.peak_bytes as f64;
