@@ -3,8 +3,8 @@
 //! A pass frees its tables, and the next one asks for the same sizes. So a thread keeps a few small blocks of
 //! each size, and hands out the latest first, which is still in the cache.
 
-#[path = "huge_pages.rs"]
-mod huge_pages;
+#[path = "paging.rs"]
+mod paging;
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
@@ -12,15 +12,16 @@ use std::ptr::null_mut;
 
 use libmimalloc_sys as mi;
 
-pub use huge_pages::use_huge_pages;
+pub use paging::{end_huge_pages, expect_input};
 
 /// Every block has this alignment. The functions that take one are slower, and ask for spare room.
 const NATURAL: usize = 8;
-/// A small block's size is rounded up to a multiple of `STEP`, and there are so many such classes.
-const STEP: usize = 16;
-const CLASSES: usize = 64;
-/// The most blocks that are kept of one class.
-const KEPT: usize = 16;
+/// A block of up to so many bytes is small. Its size is rounded up to that of a class.
+const SMALL: usize = 16 << 10;
+const CLASSES: usize = class_of_size(SMALL) + 1;
+/// The most blocks that are kept of one class, and the most bytes.
+const KEPT: usize = 32;
+const KEPT_BYTES: usize = 2 * SMALL;
 /// What a thread keeps is lost when it ends, so it starts only once it has freed this many.
 const WARM_UP: u32 = 5_000;
 
@@ -32,31 +33,50 @@ struct Spares {
 /// The first word of each block leads to the next.
 struct List {
     first: Cell<*mut u8>,
-    length: Cell<usize>,
+    /// How many more it takes.
+    room: Cell<usize>,
 }
 
 thread_local! {
     static SPARES: Spares = const {
-        let lists = [const { List { first: Cell::new(null_mut()), length: Cell::new(0) } }; CLASSES];
+        let lists = [const { List { first: Cell::new(null_mut()), room: Cell::new(0) } }; CLASSES];
         Spares { lists, warm_up: Cell::new(WARM_UP) }
     };
 }
 
 #[inline]
 fn class_of(layout: Layout) -> Option<usize> {
-    Some(layout.size().wrapping_sub(1) / STEP)
-        .filter(|&class| class < CLASSES && layout.align() <= NATURAL)
+    const BY_STEPS: [u8; SMALL / 16] = {
+        let (mut classes, mut index) = ([0; _], 0);
+        while index < SMALL / 16 {
+            classes[index] = class_of_size(16 * index + 1) as u8;
+            index += 1;
+        }
+        classes
+    };
+    let class = BY_STEPS.get(layout.size().wrapping_sub(1) / 16)?;
+    (layout.align() <= NATURAL).then_some(usize::from(*class))
+}
+
+/// As mimalloc's own, the classes go in steps of 16 bytes at first, and then in four steps to twice the size.
+const fn class_of_size(size: usize) -> usize {
+    let step = ((size - 1) | 64).ilog2() as usize - 2;
+    4 * (step - 4) + ((size - 1) >> step)
+}
+
+#[inline]
+const fn size_of_class(class: usize) -> usize {
+    if class < 4 { 16 * (class + 1) } else { (class % 4 + 5) << (class / 4 + 3) }
 }
 
 impl Spares {
     #[inline]
     fn take(&self, class: usize) -> *mut u8 {
-        let List { first, length } = &self.lists[class];
-        if length.get() == 0 {
-            // SAFETY: any size will do.
-            return unsafe { mi::mi_malloc((class + 1) * STEP).cast() };
+        let List { first, room } = &self.lists[class];
+        if first.get().is_null() {
+            return allocate(size_of_class(class));
         }
-        length.update(|it| it - 1);
+        room.update(|it| it + 1);
         // SAFETY: the list holds a block, whose first word `give` has written.
         first.replace(unsafe { first.get().cast::<*mut u8>().read() })
     }
@@ -65,16 +85,36 @@ impl Spares {
     /// `block` is mimalloc's, has the size of `class`, and is not used any more.
     #[inline]
     unsafe fn give(&self, class: usize, block: *mut u8) {
-        let List { first, length } = &self.lists[class];
-        if length.get() == KEPT || self.warm_up.get() > 0 {
-            self.warm_up.update(|it| it.saturating_sub(1));
+        let List { first, room } = &self.lists[class];
+        if room.get() == 0 {
+            self.count_release();
             // SAFETY: as the caller says.
             return unsafe { mi::mi_free(block.cast()) };
         }
-        length.update(|it| it + 1);
+        room.update(|it| it - 1);
         // SAFETY: the smallest block has room for a word, and is aligned for one.
         unsafe { block.cast::<*mut u8>().write(first.replace(block)) };
     }
+
+    #[inline]
+    fn count_release(&self) {
+        if self.warm_up.replace(self.warm_up.get().saturating_sub(1)) == 1 {
+            self.make_room();
+        }
+    }
+
+    #[cold]
+    fn make_room(&self) {
+        for (class, list) in self.lists.iter().enumerate() {
+            list.room.set(KEPT.min(KEPT_BYTES / size_of_class(class)));
+        }
+    }
+}
+
+#[inline(never)]
+fn allocate(size: usize) -> *mut u8 {
+    // SAFETY: any size will do.
+    paging::follow(unsafe { mi::mi_malloc(size).cast() }, size)
 }
 
 pub struct Inner;
@@ -87,7 +127,7 @@ unsafe impl GlobalAlloc for Inner {
         unsafe {
             match (class_of(layout), layout.align()) {
                 (Some(class), _) => SPARES.with(|spares| spares.take(class)),
-                (None, ..=NATURAL) => huge_pages::follow(mi::mi_malloc(layout.size()).cast()),
+                (None, ..=NATURAL) => allocate(layout.size()),
                 (None, align) => mi::mi_malloc_aligned(layout.size(), align).cast(),
             }
         }
@@ -114,7 +154,9 @@ unsafe impl GlobalAlloc for Inner {
         unsafe {
             let new = Layout::from_size_align_unchecked(size, old.align());
             match (class_of(old), class_of(new)) {
-                (None, None) if old.align() <= NATURAL => mi::mi_realloc(block.cast(), size).cast(),
+                (None, None) if old.align() <= NATURAL => {
+                    paging::follow(mi::mi_realloc(block.cast(), size).cast(), size)
+                }
                 (None, None) => mi::mi_realloc_aligned(block.cast(), size, old.align()).cast(),
                 (from, to) if from == to => block,
                 _ => {
@@ -137,6 +179,19 @@ unsafe impl GlobalAlloc for Inner {
                 Some(class) => SPARES.with(|spares| spares.give(class, block)),
                 None => mi::mi_free(block.cast()),
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_size_is_in_the_least_class_that_holds_it() {
+        for size in 1..=SMALL {
+            let least = (0..CLASSES).find(|&class| size_of_class(class) >= size);
+            assert_eq!(class_of(Layout::array::<u8>(size).unwrap()), least, "{size}");
         }
     }
 }

@@ -2,4 +2,6 @@
 
 pub use std::alloc::System as Inner;
 
-pub fn use_huge_pages(_: bool) {}
+pub fn expect_input(_: usize) {}
+
+pub fn end_huge_pages() {}

@@ -14,9 +14,6 @@ use crate::failure::Failure;
 use crate::source;
 
 const STANDARD_INPUT: &str = "-";
-/// From an input of so many bytes on, huge pages add little to the memory that is needed anyway.
-#[cfg(unix)]
-const HUGE: usize = 3 << 20;
 
 /// Reads and links all inputs. LLVM IR that names no machine is for `target`. Also gives the language of
 /// the first.
@@ -76,9 +73,7 @@ fn read_one(
     let file = name(path);
     let mut bytes = source::map_bytes((path != Path::new(STANDARD_INPUT)).then_some(path))?;
     #[cfg(unix)]
-    if bytes.len() >= HUGE {
-        crate::allocator::use_huge_pages(true);
-    }
+    crate::allocator::expect_input(bytes.len());
     let refuse = |error: Error| Failure::Failed(format!("{file}: {error}\n"));
     if bitcode::is_bitcode(&bytes) {
         bytes = Box::new(bitcode::disassemble(&bytes, &file).map_err(refuse)?);

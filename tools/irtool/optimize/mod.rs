@@ -139,7 +139,7 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
     conclude()?;
     // Each thread of an engine would fill some for its own heap.
     #[cfg(unix)]
-    crate::allocator::use_huge_pages(false);
+    crate::allocator::end_huge_pages();
     Ok(options.run.wanted().then(|| Job {
         module: recorded.unwrap_or_else(|| ManuallyDrop::into_inner(module)),
         deferred,
