@@ -61,6 +61,20 @@ define_id! {
     pub Symbol
 }
 
+/// The ids below `bound` that are wanted. It has no branch on that, which would often be mispredicted.
+#[inline]
+pub(crate) fn those<K: Id>(bound: usize, is_wanted: impl Fn(K) -> bool) -> Vec<K> {
+    let mut ids = vec![K::from_index(0); bound];
+    let mut count = 0;
+    for index in 0..bound {
+        let id = K::from_index(index);
+        ids[count] = id;
+        count += usize::from(is_wanted(id));
+    }
+    ids.truncate(count);
+    ids
+}
+
 /// A table with an entry for every id. An entry holds the default until it is written.
 #[derive(Clone, Debug)]
 pub struct IdMap<K, V> {

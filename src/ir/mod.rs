@@ -84,7 +84,7 @@ pub(crate) use facts::Visibility;
 pub(crate) use files::{Files, path_in};
 pub(crate) use function::{Change, DependsOn};
 pub(crate) use hooks::{Hook, HookSection, Priority};
-pub(crate) use id::define_id;
+pub(crate) use id::{define_id, those};
 #[cfg(all(test, feature = "prove"))]
 pub(crate) use shape::Slot;
 pub(crate) use shape::{Class, Layout, Shape};

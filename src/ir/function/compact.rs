@@ -1,7 +1,12 @@
 //! Giving back the room of what has been removed.
 
-use super::{BlockData, Form, Function, ValueData, ValueKind};
-use crate::ir::{Block, Id, IdMap, IdSet, Signature, Value};
+use std::mem::{replace, take};
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{BlockData, Form, Function, InstData, Pool, ValueData, hints};
+use crate::ir::{Block, Id, IdSet, Inst, Position, Signature, Value, those};
 
 impl Function {
     /// Numbers what is left afresh, if much has gone. Every table by id is smaller from then on.
@@ -9,37 +14,89 @@ impl Function {
     /// Values and blocks keep their order, so the function prints as before.
     pub(crate) fn compact(&mut self) {
         self.forget_analyses();
-        let live = self.insts.iter().filter(|inst| inst.block.is_some()).count();
-        if 4 * live <= 3 * self.insts.len() {
-            self.renumber(self.signature.clone(), &self.params.clone(), live);
+        let live = self.live_size();
+        if 4 * live.insts <= 3 * self.insts.len() {
+            let signature = take(&mut self.signature);
+            let params = take(&mut self.params);
+            self.renumber(signature, params, live);
         }
     }
 
     /// Gives the function another signature, with these registers as its parameters. All ids change.
     pub(crate) fn set_signature(&mut self, signature: Signature, params: &[Value]) {
-        self.renumber(signature, params, self.insts.len());
+        self.forget_analyses();
+        self.renumber(signature, params.to_vec(), self.live_size());
         self.revision += 1;
     }
 
-    fn renumber(&mut self, signature: Signature, params: &[Value], room: usize) {
-        let mut new = Self::new(&self.name, signature);
-        new.reserve(room);
-        let (values, blocks) = (self.copy_values(&mut new, params), self.copy_blocks(&mut new));
-        let (mut operands, mut results, mut targets) = (Vec::new(), Vec::new(), Vec::new());
-        for inst in self.insts() {
-            translate(self.operands(inst), &values, &mut operands);
-            translate(self.results(inst), &values, &mut results);
-            translate(self.block_operands(inst), &blocks, &mut targets);
-            let end = (blocks[self.block_of(inst)], None);
-            let copy = new.insert(end, self.op(inst), &operands, &targets, &results);
-            new.set_position(copy, self.position(inst));
-            new.set_hints(copy, self.hints(inst));
+    fn live_size(&self) -> Size {
+        let mut size = Size::default();
+        // One that has been removed has no operands.
+        for inst in &self.insts {
+            size.insts += usize::from(inst.block.is_some());
+            size.operands += self.operands.get(inst.operands).len();
+            size.block_operands += self.block_operands.get(inst.blocks).len();
         }
-        std::mem::swap(&mut new.names, &mut self.names);
-        std::mem::swap(&mut new.call_signatures, &mut self.call_signatures);
-        new.debug_info = self.debug_info.take();
-        new.forget_empty_calls();
-        *self = Self { form: self.form, revision: self.revision, ..new };
+        size
+    }
+
+    fn renumber(&mut self, signature: Signature, mut params: Vec<Value>, live: Size) {
+        let order = self.inst_list();
+        let values = self.renumber_values(&params);
+        params.iter_mut().for_each(|param| *param = values[param.index()]);
+        (self.signature, self.params) = (signature, params);
+        let blocks = self.renumber_blocks();
+        let old = Instructions {
+            insts: replace(&mut self.insts, Vec::with_capacity(with_room(live.insts))),
+            positions: replace(&mut self.positions, Vec::with_capacity(with_room(live.insts))),
+            operands: replace(&mut self.operands, Pool::new()),
+            block_operands: replace(&mut self.block_operands, Pool::new()),
+            result_lists: take(&mut self.result_lists),
+            hints: self.hints.take(),
+        };
+        self.operands.reserve(with_room(live.operands), self.values.capacity());
+        self.block_operands.reserve(with_room(live.block_operands), self.blocks.capacity());
+        self.append_all(old, &order, &values, &blocks);
+        self.forget_empty_calls();
+    }
+
+    /// Adds the instructions in this `order`, which is that of their blocks too.
+    fn append_all(
+        &mut self,
+        mut old: Instructions,
+        order: &[Inst],
+        values: &[Value],
+        blocks: &[Block],
+    ) {
+        let new_value = |value: Value| values[value.index()];
+        let new_block = |block: Block| blocks[block.index()];
+        for (index, &was) in order.iter().enumerate() {
+            let (inst, data) = (Inst::from_index(index), old.insts[was.index()]);
+            let block = new_block(data.block.expect("it is in a block"));
+            let operands = old.operands.get(data.operands);
+            let targets = old.block_operands.get(data.blocks);
+            self.insts.push(InstData {
+                operands: self.operands.allocate_with(inst, operands, new_value),
+                blocks: self.block_operands.allocate_with(inst, targets, new_block),
+                result: data.result.map(new_value),
+                block: Some(block),
+                prev: self.blocks[block.index()].last.replace(inst),
+                next: data.next.map(|_| Inst::from_index(index + 1)),
+                ..data
+            });
+            self.blocks[block.index()].first.get_or_insert(inst);
+            self.positions.push(old.positions[was.index()]);
+            if data.has_several_results {
+                let results = old.result_lists[&was].iter().copied().map(new_value);
+                self.result_lists.insert(inst, results.collect());
+            }
+            for index in 0..self.results(inst).len() {
+                self.set_def(self.results(inst)[index], Some(inst));
+            }
+            if let Some(table) = old.hints.as_mut().filter(|_| data.has_hints) {
+                self.hints.get_or_insert_default().extend(table.remove(&was).map(|it| (inst, it)));
+            }
+        }
     }
 
     /// Leaves only its name and its debug information.
@@ -49,7 +106,7 @@ impl Function {
             debug_info: self.debug_info.clone(),
             ..Self::new(&self.name, Signature::default())
         };
-        std::mem::replace(self, rest)
+        replace(self, rest)
     }
 
     /// The same function, to be kept. The spare room of a small one would be most of its size.
@@ -60,52 +117,71 @@ impl Function {
         if self.insts.len() <= SMALL { self.clone() } else { self }
     }
 
-    fn copy_values(&self, new: &mut Self, params: &[Value]) -> IdMap<Value, Value> {
+    /// Keeps the `params`, and then the values that are in use. Gives the new id of each.
+    fn renumber_values(&mut self, params: &[Value]) -> Vec<Value> {
         let mut results = IdSet::new();
         if self.form != Form::Ssa {
             results.extend(self.insts().flat_map(|inst| self.results(inst)).copied());
         }
-        let mut values = IdMap::filled(Value::from_index(0));
-        values.reserve(self.values.len());
-        new.values.clear();
         let is_param: IdSet<_> = params.iter().copied().collect();
-        let others =
-            (0..self.values.len()).map(Value::from_index).filter(|&it| !is_param.contains(it));
-        let is_kept = |&value: &Value| {
-            self.use_count(value) > 0 || self.def(value).is_some() || results.contains(value)
-        };
-        for old in params.iter().copied().chain(others.filter(is_kept)) {
-            values[old] = Value::from_index(new.values.len());
-            new.values.push(match self.values[old.index()] {
+        let others = those(self.values.len(), |value| {
+            let is_written = self.def(value).is_some() | results.contains(value);
+            ((self.use_count(value) > 0) | is_written) & !is_param.contains(value)
+        });
+        let mut ids = vec![Value::from_index(0); self.values.len()];
+        let mut kept = Vec::with_capacity(with_room(params.len() + others.len()));
+        for &old in params.iter().chain(&others) {
+            ids[old.index()] = Value::from_index(kept.len());
+            kept.push(match self.values[old.index()] {
                 ValueData::Register { ty, name, .. } => ValueData::Register { ty, name, def: None },
                 fixed => fixed,
             });
-            if self.kind(old) != ValueKind::Register {
-                new.interned.insert(self.kind(old), values[old]);
-            }
         }
-        values
+        self.interned
+            .retain(|_, value| self.operands.use_count(replace(value, ids[value.index()])) > 0);
+        self.values = kept;
+        ids
     }
 
-    fn copy_blocks(&self, new: &mut Self) -> IdMap<Block, Block> {
-        let kept = || self.blocks.iter().enumerate().filter(|(_, block)| !block.removed);
-        let mut blocks = IdMap::filled(self.entry());
-        for (number, (old, _)) in kept().enumerate() {
-            blocks[Block::from_index(old)] = Block::from_index(number);
+    /// Leaves them empty, and gives the new id of each.
+    fn renumber_blocks(&mut self) -> Vec<Block> {
+        let kept = those(self.blocks.len(), |block| self.has_block(block));
+        let mut ids = vec![self.entry(); self.blocks.len()];
+        for (number, old) in kept.iter().enumerate() {
+            ids[old.index()] = Block::from_index(number);
         }
-        let copy = |(_, old): (usize, &BlockData)| {
-            let [prev, next] = [old.prev, old.next].map(|link| link.map(|block| blocks[block]));
+        let copy = |old: &Block| {
+            let old = self.blocks[old.index()];
+            let [prev, next] = [old.prev, old.next].map(|link| link.map(|it| ids[it.index()]));
             BlockData { prev, next, name: old.name, ..BlockData::default() }
         };
-        (new.blocks, new.last_block) = (kept().map(copy).collect(), blocks[self.last_block]);
-        blocks
+        let mut blocks = Vec::with_capacity(with_room(kept.len()));
+        blocks.extend(kept.iter().map(copy));
+        (self.blocks, self.last_block) = (blocks, ids[self.last_block.index()]);
+        ids
     }
 }
 
-#[inline]
-fn translate<T: Id>(old: &[T], map: &IdMap<T, T>, new: &mut Vec<T>) {
-    new.clear();
-    old.iter().for_each(|&it| new.push(map[it]));
+#[derive(Clone, Copy, Default)]
+struct Size {
+    insts: usize,
+    operands: usize,
+    block_operands: usize,
+}
+
+/// All that a function has by the id of an instruction.
+struct Instructions {
+    insts: Vec<InstData>,
+    positions: Vec<Option<Position>>,
+    operands: Pool<Value>,
+    block_operands: Pool<Block>,
+    result_lists: FxHashMap<Inst, SmallVec<[Value; 4]>>,
+    hints: hints::Table,
+}
+
+/// The next pass is not to double a table for its first edit.
+fn with_room(count: usize) -> usize {
+    count + count / 8
 }
 
 #[cfg(all(test, feature = "passes"))]

@@ -2,8 +2,6 @@
 //!
 //! A name is only a wish: it may be missing or taken. [`Labels`] settles on unique ones for output.
 
-use std::borrow::Cow;
-
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Function, ValueData};
@@ -29,15 +27,19 @@ impl Names {
         self.text.starts_with(&old.text) && self.ends.starts_with(&old.ends)
     }
 
+    #[inline]
     fn add(&mut self, name: &str) -> Option<Name> {
-        if name.is_empty() {
-            return None;
-        }
-        self.text.push_str(name);
-        self.ends.push(self.text.len() as u32);
-        Some(Name::from_index(self.ends.len() - 1))
+        (!name.is_empty()).then(|| self.join(&[name]))
     }
 
+    #[inline]
+    fn join(&mut self, parts: &[&str]) -> Name {
+        parts.iter().for_each(|part| self.text.push_str(part));
+        self.ends.push(self.text.len() as u32);
+        Name::from_index(self.ends.len() - 1)
+    }
+
+    #[inline]
     fn get(&self, name: Name) -> &str {
         let start = name.index().checked_sub(1).map_or(0, |before| self.ends[before]);
         &self.text[start as usize..self.ends[name.index()] as usize]
@@ -69,6 +71,13 @@ impl Function {
     /// Names a block. If an older one has the same name, this one prints with a suffix.
     pub fn set_block_name(&mut self, block: Block, name: &str) {
         self.blocks[block.index()].name = self.names.add(name);
+    }
+
+    /// Names a block `bb` and this number.
+    #[cfg(feature = "llvm")]
+    pub(crate) fn number_block(&mut self, block: Block, number: u32) {
+        let name = self.names.join(&["bb", itoa::Buffer::new().format(number)]);
+        self.blocks[block.index()].name = Some(name);
     }
 
     /// The unique names under which the registers and blocks print.
@@ -106,19 +115,42 @@ impl Function {
 
 /// A unique name for each register and block of a function.
 pub struct Labels<'f> {
-    values: Vec<Cow<'f, str>>,
-    blocks: Vec<Cow<'f, str>>,
+    values: Table<'f>,
+    blocks: Table<'f>,
 }
 
 impl Labels<'_> {
     /// The name of a register, without its `%`.
+    #[inline]
     pub fn value(&self, register: Value) -> &str {
-        &self.values[register.index()]
+        self.values.get(register)
     }
 
     /// The name of a block.
+    #[inline]
     pub fn block(&self, block: Block) -> &str {
-        &self.blocks[block.index()]
+        self.blocks.get(block)
+    }
+}
+
+struct Table<'f> {
+    labels: Vec<Label<'f>>,
+    made_up: Names,
+}
+
+#[derive(Clone, Copy)]
+enum Label<'f> {
+    Wished(&'f str),
+    MadeUp(Name),
+}
+
+impl Table<'_> {
+    #[inline]
+    fn get(&self, id: impl Id) -> &str {
+        match self.labels[id.index()] {
+            Label::Wished(name) => name,
+            Label::MadeUp(name) => self.made_up.get(name),
+        }
     }
 }
 
@@ -129,31 +161,32 @@ fn unique<'f, K: Id>(
     bound: usize,
     prefix: &str,
     wish: impl Fn(K) -> Option<&'f str>,
-) -> Vec<Cow<'f, str>> {
-    let mut labels = vec![Cow::Borrowed(""); bound];
+) -> Table<'f> {
+    let (mut labels, mut made_up) = (vec![Label::Wished(""); bound], Names::default());
     // Each name that is taken, with the last suffix tried on it.
     let mut taken = FxHashMap::<&str, u32>::with_capacity_and_hasher(ids.len(), FxBuildHasher);
     for id in ids.iter().copied().collect::<IdSet<K>>().iter() {
         if let Some(name) = wish(id).filter(|&name| taken.insert(name, 0).is_none()) {
-            labels[id.index()] = name.into();
+            labels[id.index()] = Label::Wished(name);
         }
     }
+    made_up.reserve(ids.len() - taken.len());
     let (mut unnamed, mut digits) = (0.., itoa::Buffer::new());
     for &id in ids {
-        while labels[id.index()].is_empty() {
+        while let Label::Wished("") = labels[id.index()] {
             let label = match wish(id) {
                 Some(name) => {
                     let suffix = taken.entry(name).or_default();
                     *suffix += 1;
-                    [name, ".", digits.format(*suffix)].concat()
+                    made_up.join(&[name, ".", digits.format(*suffix)])
                 }
-                None => [prefix, digits.format(unnamed.next().unwrap_or(0u32))].concat(),
+                None => made_up.join(&[prefix, digits.format(unnamed.next().unwrap_or(0u32))]),
             };
             // Made-up labels cannot clash with each other, only with names that were won.
-            if !taken.contains_key(label.as_str()) {
-                labels[id.index()] = label.into();
+            if !taken.contains_key(made_up.get(label)) {
+                labels[id.index()] = Label::MadeUp(label);
             }
         }
     }
-    labels
+    Table { labels, made_up }
 }

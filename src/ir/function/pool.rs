@@ -75,10 +75,16 @@ impl<T: Id> Pool<T> {
         &self.items[span.start as usize..span.start as usize + span.len as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn allocate(&mut self, owner: Inst, items: &[T]) -> Span {
+        self.allocate_with(owner, items, |item| item)
+    }
+
+    /// Slots for what `map` makes of the `items`.
+    #[inline(always)]
+    pub fn allocate_with(&mut self, owner: Inst, items: &[T], map: impl Fn(T) -> T) -> Span {
         let start = self.items.len() as u32;
-        for (slot, &item) in (start..).zip(items) {
+        for (slot, item) in (start..).zip(items.iter().copied().map(map)) {
             let next = self.put_first(slot, item);
             self.items.push(item);
             self.links.push(Link { owner, prev: END, next });

@@ -8,7 +8,7 @@ use super::dialect::Dialect;
 use super::{debug_info, wire};
 use crate::ir::{
     Argument, Attrs, Block, Datum, Declaration, Extension, Extensions, Form, Function, Id, Inst,
-    Module, Op, Param, Passing, Position, Signature, Symbol, Symbols, Value, ValueKind,
+    Module, Op, Param, Passing, Position, Signature, Symbol, Symbols, Value, ValueKind, those,
 };
 use crate::text::mode_of;
 use crate::transform::floats;
@@ -176,20 +176,6 @@ impl Ids {
         let blocks = those(func.block_bound(), |block| func.has_block(block));
         (Self { values, blocks, insts }, sizes)
     }
-}
-
-/// The ids below `bound` that are wanted. It has no branch on that, which would often be mispredicted.
-#[inline]
-fn those<K: Id>(bound: usize, is_wanted: impl Fn(K) -> bool) -> Vec<K> {
-    let mut ids = vec![K::from_index(0); bound];
-    let mut count = 0;
-    for index in 0..bound {
-        let id = K::from_index(index);
-        ids[count] = id;
-        count += usize::from(is_wanted(id));
-    }
-    ids.truncate(count);
-    ids
 }
 
 /// The number of each id, by its index.
