@@ -74,10 +74,36 @@ fn where_a_line_only_starts_like_a_common_one() {
         br label %x\nnext:
         br i1 1, label %next, label %next, !prof !1\nnext:
         br i1 %x, label %next, label %next\nnext:
-        call void @f(ptr noundef nonnull align 16 dereferenceable(8) byval(i64) %p, i32 noundef 1)";
+        call void @f(ptr noundef nonnull align 16 dereferenceable(8) byval(i64) %p, i32 noundef 1)
+        call void @f(ptr noalias readonly captures(address, read_provenance) @g, i32 -1) #0
+        call void @f(ptr @local, i32 %x)\n  #0
+        call void @f(ptr getelementptr (i8, ptr @g, i64 1), i32 %x) #7
+        call fastcc void @f(ptr @second, i32 signext %x) #1
+        call void @f(ptr %p, i64 1)
+        call void @f(ptr %p)
+        call void @f(ptr %p, i32 1, i32 2)
+        call void @g(ptr %p, i32 1)
+        call void @missing(ptr %p, i32 1)
+        %r = call void @f(ptr %p, i32 1)
+        %r = call noundef zeroext i1 @h(i1 zeroext true) #1, !unheard.of !0
+        %r = tail call i1 @h(i1 false)
+        call zeroext i1 @h(i1 zeroext true)\n  %r = zext i1 %1 to i8
+        %r = load i32, ptr @local
+        %r = load i32, ptr @second\n; a comment\n  store i32 %r, ptr @g
+        %r = getelementptr inbounds [4 x %pair], ptr %p, i64 0, i32 %x, i32 1
+        %r = getelementptr [4 x i16], ptr @g, i64 0
+        %r = getelementptr [4 x i16], ptr @g, i64 01, i64 1
+        %r = getelementptr [4 x i16], ptr %p, i64 0, i64 1, i64 1
+        store i32 %r, ptr %p\n  %r = add i32 %x, 1
+        %r = add i32 %x, 1\n  br label %nowhere\nnext:
+        ret i32 %x\nnext:
+        ret void\n  %r = add i32 %x, 1";
     for line in lines.lines().map(|it| it.trim().replace(r"\n", "\n")) {
         let text = format!(
             "%pair = type {{ i8, i64 }}\ndefine void @f(ptr %p, i32 %x) {{\n  {line}\n  ret void\n}}\n\
+             declare zeroext i1 @h(i1 zeroext)\n@g = global i64 0\n@local = thread_local global i32 0\n\
+             @second = alias i32, getelementptr (i8, ptr @g, i64 4)\n\
+             attributes #0 = {{ cold }}\nattributes #1 = {{ nobuiltin }}\n\
              !0 = !{{}}\n!1 = !{{!\"branch_weights\", i32 1, i32 2}}\n"
         );
         assert_spacing_is_of_no_account(&text, &line);

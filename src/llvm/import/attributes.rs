@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Unit;
 use super::cursor::Cursor;
 use super::lexer::Token;
-use super::spelled::Spelled;
+use super::spelled::{Promise, Spelled};
 use super::type_table::{TypeTable, address_space, keyword_type};
 use super::vocabulary::{Kind, Treatment, treatment};
 use crate::Result;
@@ -258,24 +258,19 @@ fn skip_promises<'t>(
     manner: &mut Manner,
     align: &mut Option<u32>,
 ) -> bool {
-    let mut next = |mut text: Spelled<'t>| {
-        if text.eat("noundef ") {
-            manner.is_defined = true;
-        } else if text.eat("align ") {
-            *align = Some(text.number()?.try_into().ok().filter(|_| text.eat(" "))?);
-        } else if text.eat("dereferenceable(") {
-            text.number().and_then(|_| text.expect(") "))?;
-        } else {
-            (text.eat("nonnull ") || text.eat("noalias ") || text.eat("readonly ")).then_some(())?;
+    let (mut text, mut has_any) = (Spelled::at(cursor), false);
+    while let Some(promise) = text.promise() {
+        has_any = true;
+        match promise {
+            Promise::Defined => manner.is_defined = true,
+            Promise::Align(bytes) => *align = Some(bytes),
+            Promise::Other => {}
         }
-        Some(text)
-    };
-    let Some(mut text) = next(Spelled::at(cursor)) else { return false };
-    while let Some(rest) = next(text) {
-        text = rest;
     }
-    *cursor = text.cursor(cursor);
-    true
+    if has_any {
+        *cursor = text.cursor(cursor);
+    }
+    has_any
 }
 
 /// Checks a word that [`manner`] takes nothing else from. Leaves the cursor on its last token.

@@ -92,11 +92,27 @@ impl<'t> Cursor<'t> {
     /// The cursor at the first token of `rest`, which is the text from later in this line on.
     #[inline]
     pub fn resumed_before(mut self, rest: &str) -> Self {
-        self.end = self.text.len() - rest.len();
-        if rest.starts_with("\n  ") {
-            (self.line, self.line_start, self.end) = (self.line + 1, self.end + 1, self.end + 3);
-        }
+        self.end = self.offset_of(rest);
         self.next()
+    }
+
+    /// Moves to `rest`, which is the next line but for its two spaces. Until [`read_again`](Self::read_again),
+    /// the cursor has a place but no token.
+    #[inline]
+    pub fn skip_to_next_line(&mut self, rest: &str) {
+        self.start = self.offset_of(rest);
+        (self.line, self.line_start) = (self.line + 1, self.start - 2);
+    }
+
+    pub fn read_again(&mut self) {
+        self.end = self.start;
+        self.advance();
+    }
+
+    /// Where `rest` starts, which is an end of the text.
+    #[inline]
+    pub fn offset_of(&self, rest: &str) -> usize {
+        self.text.len() - rest.len()
     }
 
     /// The cursor at the first token of the line that starts at the byte `offset`. That counts as line 1.
@@ -132,6 +148,10 @@ impl<'t> Cursor<'t> {
         (self.start - self.line_start) as u32 + 1
     }
 
+    pub fn place(&self) -> (u32, u32) {
+        (self.line, self.column())
+    }
+
     pub fn starts_line(&self) -> bool {
         self.text[self.line_start..self.start].trim_ascii_end().is_empty()
     }
@@ -140,12 +160,6 @@ impl<'t> Cursor<'t> {
     #[inline]
     pub fn spelling(&self) -> &'t str {
         &self.text[self.start..self.end]
-    }
-
-    /// The text after this token.
-    #[inline]
-    pub fn after(&self) -> &'t str {
-        &self.text[self.end..]
     }
 
     /// The text from this token on.

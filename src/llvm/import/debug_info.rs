@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::cursor::Cursor;
 use super::lexer::Token;
 use super::nodes::Nodes;
+use super::spelled::Spelled;
 use crate::ir::{DebugInfo, Function, Module, Position, Subprogram};
 
 /// What the bodies have learnt from the nodes, and share.
@@ -105,15 +106,23 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn location(&self, id: u32) -> Option<Location<'a>> {
         let rest = self.nodes.text(id)?.strip_prefix("!DILocation")?;
-        let [line, column, scope, inlined_at] =
-            fields(rest, ["line:", "column:", "scope:", "inlinedAt:"]);
-        let scope = self.scope(scope?.id()?)?;
-        let position = scope.file.zip(number(line));
-        let column = number(column).unwrap_or(1);
+        let [line, column, scope, inlined_at] = common_location(rest).unwrap_or_else(|| {
+            let [line, column, scope, site] =
+                fields(rest, ["line:", "column:", "scope:", "inlinedAt:"]);
+            [
+                number(line),
+                number(column),
+                scope.and_then(|it| it.id()),
+                site.and_then(|it| it.id()),
+            ]
+        });
+        let scope = self.scope(scope?)?;
+        let position = scope.file.zip(line);
+        let column = column.unwrap_or(1);
         Some(Location {
             position: position.and_then(|(file, line)| Position::new(file, line, column)),
             scope,
-            inlined_at: inlined_at.and_then(|it| it.id()),
+            inlined_at,
         })
     }
 
@@ -172,6 +181,18 @@ impl<'a> Reader<'a> {
         }
         call
     }
+}
+
+/// The four numbers of a `DILocation` that is spelled as LLVM prints it.
+fn common_location(node: &str) -> Option<[Option<u32>; 4]> {
+    let mut text = Spelled::new(node);
+    let numbers = ["(line: ", ", column: ", ", scope: !", ", inlinedAt: !"].map(|label| {
+        let mut ahead = text;
+        let number = ahead.expect(label).and_then(|()| ahead.number()?.try_into().ok())?;
+        text = ahead;
+        Some(number)
+    });
+    text.eat(")").then_some(numbers)
 }
 
 /// The value after each of the `labels` in a node.

@@ -177,7 +177,7 @@ pub(super) fn name_length(text: &[u8]) -> usize {
 }
 
 /// A name of C++ or Rust has some hundred bytes, so this takes eight at a time.
-fn long_name_end(text: &[u8], at: usize) -> usize {
+pub(super) fn long_name_end(text: &[u8], at: usize) -> usize {
     let is_name =
         |bytes: &&[u8; 8]| bytes.iter().fold(NAME, |all, &it| all & CLASSES[usize::from(it)]) != 0;
     run(text, at + 8 * text[at..].as_chunks().0.iter().take_while(is_name).count(), NAME)

@@ -3,7 +3,7 @@
 //! It reports no errors. Whatever it does not match is left to the readers that go by tokens.
 
 use super::cursor::{Cursor, Name};
-use super::lexer::{Token, name_length};
+use super::lexer::{Token, long_name_end, name_length};
 use super::vocabulary::{Kind, Treatment, treatment};
 use crate::ir::Type;
 
@@ -11,15 +11,26 @@ use crate::ir::Type;
 #[derive(Clone, Copy)]
 pub(super) struct Spelled<'t>(&'t str);
 
+/// An attribute that has no bearing on how a value is passed, other than in memory.
+pub(super) enum Promise {
+    Defined,
+    Align(u32),
+    Other,
+}
+
 impl<'t> Spelled<'t> {
+    pub fn new(text: &'t str) -> Self {
+        Self(text)
+    }
+
     #[inline]
     pub fn at(cursor: &Cursor<'t>) -> Self {
         Self(cursor.rest())
     }
 
-    #[inline]
-    pub fn after(cursor: &Cursor<'t>) -> Self {
-        Self(cursor.after())
+    #[inline(always)]
+    pub fn rest(self) -> &'t str {
+        self.0
     }
 
     /// The cursor at the next token, given one from earlier in this line.
@@ -31,6 +42,11 @@ impl<'t> Spelled<'t> {
     #[inline(always)]
     pub fn eat(&mut self, text: &str) -> bool {
         self.expect(text).is_some()
+    }
+
+    #[inline(always)]
+    pub fn starts_with(self, text: &str) -> bool {
+        self.0.starts_with(text)
     }
 
     #[inline(always)]
@@ -86,10 +102,10 @@ impl<'t> Spelled<'t> {
         }
     }
 
-    /// What follows the `%` of a type.
-    pub fn type_name(&mut self) -> Option<&'t str> {
+    /// What follows the `%` of a type, or an `@`.
+    pub fn long_name(&mut self) -> Option<&'t str> {
         if !self.eat("\"") {
-            return self.word();
+            return self.take(long_name_end(self.0.as_bytes(), 0)).filter(|it| !it.is_empty());
         }
         let name = self.take(memchr::memchr2(b'"', b'\\', self.0.as_bytes())?)?;
         self.expect("\"").map(|()| name)
@@ -117,16 +133,70 @@ impl<'t> Spelled<'t> {
         if self.eat(", align ") { self.number()?.try_into().ok() } else { Some(0) }
     }
 
-    /// If an instruction ends here, gives the cursor after it and after the metadata that is dropped.
-    #[inline]
-    pub fn end(mut self, earlier: &Cursor<'t>) -> Option<Cursor<'t>> {
-        let mut ahead = self;
-        while ahead.dropped_attachment().is_some() {
-            self = ahead;
+    /// One of those that C++ and Rust make for nearly every pointer, and the space after it.
+    #[inline(always)]
+    pub fn promise(&mut self) -> Option<Promise> {
+        let mut text = *self;
+        let promise = match text.first()? {
+            b'n' if text.eat("noundef") => Promise::Defined,
+            b'a' if text.eat("align ") => Promise::Align(text.number()?.try_into().ok()?),
+            b'n' if text.eat("nonnull") || text.eat("noalias") => Promise::Other,
+            b'r' if text.eat("readonly") => Promise::Other,
+            b'd' if text.eat("dereferenceable(") => text.simple_arguments()?,
+            b'c' if text.eat("captures(") => text.simple_arguments()?,
+            _ => return None,
+        };
+        text.expect(" ")?;
+        *self = text;
+        Some(promise)
+    }
+
+    #[inline(always)]
+    fn simple_arguments(&mut self) -> Option<Promise> {
+        let is_simple = |it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'_' | b',' | b' ');
+        self.take(self.0.bytes().position(|it| !is_simple(it))?)?;
+        self.expect(")").map(|()| Promise::Other)
+    }
+
+    /// Whether an instruction surely ends here, but for its metadata.
+    #[inline(always)]
+    pub fn end(self) -> Option<()> {
+        let ends = match self.0.as_bytes() {
+            [b'\n', b' ', b' ', b'%' | b'a'..=b'z', ..] | [b',', b' ', b'!', b'a'..=b'z', ..] => {
+                true
+            }
+            [b'\n', b'\n', b'0'..=b'9' | b'a'..=b'z', ..] | [b'\n', b'}', ..] => true,
+            [b'\n', ..] => self.is_before_statement(),
+            _ => false,
+        };
+        ends.then_some(())
+    }
+
+    #[inline(never)]
+    fn is_before_statement(self) -> bool {
+        use Token::{CloseBrace, DebugRecord, Label, Local, Word};
+        matches!(Cursor::new(self.0, "").token, Local | Word | Label | DebugRecord | CloseBrace)
+    }
+
+    /// Moves to the instruction on the next line, if this one ends here.
+    #[inline(always)]
+    pub fn next_line(&mut self) -> bool {
+        matches!(self.0.as_bytes(), [b'\n', b' ', b' ', b'%' | b'a'..=b'z', ..]) && self.eat("\n  ")
+    }
+
+    /// Steps over a `!dbg`, of which it gives the node, and over the metadata that is dropped.
+    #[inline(always)]
+    pub fn plain_attachments(&mut self) -> Option<u32> {
+        let mut ahead = *self;
+        let location = ahead.expect(", !dbg !").and_then(|()| ahead.number()?.try_into().ok());
+        if location.is_some() {
+            *self = ahead;
         }
-        let next = matches!(self.first()?, b'\n' | b',').then(|| self.cursor(earlier))?;
-        let is_apart = matches!(next.token, Token::Local | Token::Word | Token::Label);
-        (is_apart || matches!(next.token, Token::Attachment | Token::CloseBrace)).then_some(next)
+        ahead = *self;
+        while ahead.dropped_attachment().is_some() {
+            *self = ahead;
+        }
+        location
     }
 
     #[inline(always)]

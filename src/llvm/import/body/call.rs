@@ -15,6 +15,9 @@ type Arguments = SmallVec<[Argument; 6]>;
 
 impl Body<'_> {
     pub(super) fn call(&mut self) -> Result<Operand> {
+        if let Some(result) = self.common_call() {
+            return Ok(result);
+        }
         let result_manner = manner(&mut self.cursor, self.unit)?;
         let (result, fixed) = match self.ty()? {
             Ty::Function(function) => (*function).clone(),

@@ -21,8 +21,8 @@ pub(super) struct Locals<'t> {
     number_limit: usize,
     next_number: u32,
     entries: Vec<Entry>,
-    /// The first use of each name that was not defined by then.
-    early_uses: Vec<Cursor<'t>>,
+    /// The offset of the first use of each name that was not defined by then.
+    early_uses: Vec<usize>,
     /// The copies that define the registers which stood in for values used early.
     stand_ins: Vec<Inst>,
 }
@@ -33,8 +33,29 @@ struct Entry {
 }
 
 enum Local {
-    Value(Operand),
+    /// A value of one of our own types, as most are.
+    Scalar(Type, Value),
+    Other(Box<Operand>),
     Block(Block),
+}
+
+impl Local {
+    #[inline]
+    fn new(value: Operand) -> Self {
+        match value.ty.native() {
+            Some(ty) => Self::Scalar(ty, value.value()),
+            None => Self::Other(Box::new(value)),
+        }
+    }
+
+    #[inline]
+    fn value(&self) -> Option<Operand> {
+        match *self {
+            Self::Scalar(ty, value) => Some(Operand::new(Ty::scalar(ty), value)),
+            Self::Other(ref value) => Some(Operand::clone(value)),
+            Self::Block(_) => None,
+        }
+    }
 }
 
 impl<'t> Locals<'t> {
@@ -58,9 +79,48 @@ impl<'t> Locals<'t> {
             Name::Number(number) => *self.by_number.get(number as usize)?,
             Name::Text(_) => *self.by_name.get(name)?,
         };
-        match &self.entries[slot.checked_sub(1)? as usize].local {
-            Local::Value(value) if value.ty.native() == Some(ty) => Some(value.value()),
+        match self.entries[slot.checked_sub(1)? as usize].local {
+            Local::Scalar(own, value) if own == ty => Some(value),
             _ => None,
+        }
+    }
+
+    /// Whether the name has been neither defined nor used.
+    #[inline(always)]
+    pub fn is_new(&self, name: &Name<'t>) -> bool {
+        match *name {
+            Name::Number(number) if (number as usize) < self.number_limit => {
+                self.by_number.get(number as usize).is_none_or(|&slot| slot == 0)
+            }
+            _ => !self.by_name.contains_key(name),
+        }
+    }
+
+    /// Defines a name that [is new](Self::is_new).
+    #[inline(always)]
+    pub fn add_scalar(&mut self, name: Name<'t>, ty: Type, value: Value) {
+        self.count_on_from(&name);
+        self.find_or_reserve(name);
+        self.entries.push(Entry { local: Local::Scalar(ty, value), is_defined: true });
+    }
+
+    /// The block that is named at `offset`, or else what the name stands for.
+    #[inline]
+    pub fn block(
+        &mut self,
+        name: Name<'t>,
+        offset: usize,
+        func: &mut Function,
+    ) -> Result<Block, String> {
+        match self.find_or_reserve(name) {
+            Some(Entry { local: Local::Block(block), .. }) => Ok(*block),
+            Some(entry) => Err(describe(entry)),
+            None => {
+                let block = func.add_block();
+                self.entries.push(Entry { local: Local::Block(block), is_defined: false });
+                self.early_uses.push(offset);
+                Ok(block)
+            }
         }
     }
 
@@ -103,10 +163,15 @@ impl<'t> Locals<'t> {
     #[inline]
     fn name(&mut self, cursor: Option<&Cursor<'t>>) -> Name<'t> {
         let name = cursor.map_or(Name::Number(self.next_number), Cursor::local_name);
+        self.count_on_from(&name);
+        name
+    }
+
+    #[inline(always)]
+    fn count_on_from(&mut self, name: &Name) {
         if let Name::Number(number) = name {
             self.next_number = number.saturating_add(1);
         }
-        name
     }
 }
 
@@ -115,18 +180,19 @@ impl<'a> Body<'a> {
     #[inline]
     pub(super) fn local(&mut self, ty: Ty) -> Result<Operand> {
         let value = match self.locals.find_or_reserve(self.cursor.local_name()) {
-            Some(Entry { local: Local::Value(value), .. }) if value.ty == ty => value.clone(),
-            Some(entry) => {
-                return Err(self.cursor.locate(misuse(&self.cursor, entry, &format!("`{ty}`"))));
-            }
+            Some(entry) => entry
+                .local
+                .value()
+                .filter(|it| it.ty == ty)
+                .ok_or_else(|| misuse(&self.cursor, &describe(entry), &format!("`{ty}`")))?,
             None => {
                 // Reading goes on after a type that is refused.
                 let stand_in = (self.emit.make(&ty, Function::add_register))
                     .inspect_err(|_| self.locals.release(&self.cursor.local_name()))?;
                 self.locals
                     .entries
-                    .push(Entry { local: Local::Value(stand_in.clone()), is_defined: false });
-                self.locals.early_uses.push(self.cursor);
+                    .push(Entry { local: Local::new(stand_in.clone()), is_defined: false });
+                self.locals.early_uses.push(self.cursor.offset());
                 stand_in
             }
         };
@@ -137,20 +203,8 @@ impl<'a> Body<'a> {
     /// Reads the `%name` of a block.
     pub(super) fn block(&mut self) -> Result<Block> {
         let at = self.cursor.take(Token::Local)?;
-        self.block_at(&at)
-    }
-
-    pub(super) fn block_at(&mut self, at: &Cursor<'a>) -> Result<Block> {
-        match self.locals.find_or_reserve(at.local_name()) {
-            Some(Entry { local: Local::Block(block), .. }) => Ok(*block),
-            Some(entry) => Err(at.locate(misuse(at, entry, "a block"))),
-            None => {
-                let block = self.emit.func.add_block();
-                self.locals.entries.push(Entry { local: Local::Block(block), is_defined: false });
-                self.locals.early_uses.push(*at);
-                Ok(block)
-            }
-        }
+        let block = self.locals.block(at.local_name(), at.offset(), &mut self.emit.func);
+        block.map_err(|found| misuse(&at, &found, "a block"))
     }
 
     /// Gives `value` the name at `cursor`. Its registers from the index `first_new` on print by it.
@@ -168,14 +222,14 @@ impl<'a> Body<'a> {
             }
         }
         let Some(entry) = self.locals.find_or_reserve(name) else {
-            self.locals.entries.push(Entry { local: Local::Value(value), is_defined: true });
+            self.locals.entries.push(Entry { local: Local::new(value), is_defined: true });
             return Ok(());
         };
-        let stand_in = match &entry.local {
-            Local::Value(early) if !entry.is_defined && early.ty == value.ty => early.clone(),
+        let stand_in = match entry.local.value() {
+            Some(early) if !entry.is_defined && early.ty == value.ty => early,
             _ => return Err(clash(cursor.unwrap_or(&self.cursor), entry)),
         };
-        *entry = Entry { local: Local::Value(value.clone()), is_defined: true };
+        *entry = Entry { local: Local::new(value.clone()), is_defined: true };
         for (&register, &part) in stand_in.parts.iter().zip(&value.parts) {
             self.locals.stand_ins.push(self.emit.build().assign(register, part));
         }
@@ -189,13 +243,7 @@ impl<'a> Body<'a> {
         is_entry: bool,
     ) -> Result<()> {
         let (name, func) = (self.locals.name(cursor), &mut self.emit.func);
-        let wish = match &name {
-            _ if !self.keeps_names => "".into(),
-            Name::Text(text) => text.clone(),
-            Name::Number(_) if is_entry => "".into(),
-            Name::Number(number) => ["bb", itoa::Buffer::new().format(*number)].concat().into(),
-        };
-        let block = match self.locals.find_or_reserve(name) {
+        let block = match self.locals.find_or_reserve(name.clone()) {
             Some(Entry { local: Local::Block(block), is_defined: is_defined @ false }) => {
                 *is_defined = true;
                 func.move_block_after(*block, self.emit.block);
@@ -209,15 +257,21 @@ impl<'a> Body<'a> {
                 block
             }
         };
-        func.set_block_name(block, &wish);
+        match name {
+            Name::Text(text) if self.keeps_names => func.set_block_name(block, &text),
+            Name::Number(number) if self.keeps_names && !is_entry => {
+                func.number_block(block, number)
+            }
+            _ => {}
+        }
         (self.label, self.emit.block) = (block, block);
         Ok(())
     }
 
-    /// Checks that every name was defined in the end, and puts values in the place of stand-ins.
-    pub(super) fn resolve_forward_references(&mut self) -> Result<()> {
+    /// Checks that every name was defined in the end, and puts values in the place of stand-ins. The body is at `start`.
+    pub(super) fn resolve_forward_references(&mut self, start: Cursor<'a>) -> Result<()> {
         if self.locals.entries.iter().any(|entry| !entry.is_defined) {
-            return Err(self.undefined());
+            return Err(self.undefined(start));
         }
         let func = &mut self.emit.func;
         for &copy in &self.locals.stand_ins {
@@ -230,13 +284,18 @@ impl<'a> Body<'a> {
         Ok(())
     }
 
-    fn undefined(&mut self) -> Error {
+    fn undefined(&mut self, mut cursor: Cursor<'a>) -> Error {
         let locals = &mut self.locals;
-        let early_uses = std::mem::take(&mut locals.early_uses);
+        let mut early_uses = std::mem::take(&mut locals.early_uses);
+        early_uses.sort_unstable();
         let is_missing = |at: &Cursor<'a>| {
             locals.find_or_reserve(at.local_name()).is_some_and(|it| !it.is_defined)
         };
-        let at = early_uses.into_iter().find(is_missing).unwrap_or(self.cursor);
+        let visit = |offset| {
+            cursor.jump_to(offset);
+            cursor
+        };
+        let at = early_uses.into_iter().map(visit).find(is_missing).unwrap_or(self.cursor);
         let defined = locals.by_name.iter().filter_map(|(name, &slot)| match name {
             Name::Text(name) if locals.entries[slot as usize - 1].is_defined => {
                 Some(format!("%{name}"))
@@ -249,14 +308,12 @@ impl<'a> Body<'a> {
 }
 
 fn describe(entry: &Entry) -> String {
-    match &entry.local {
-        Local::Value(value) => format!("`{}`", value.ty),
-        Local::Block(_) => "a block".to_owned(),
-    }
+    entry.local.value().map_or("a block".to_owned(), |value| format!("`{}`", value.ty))
 }
 
-fn misuse(at: &Cursor, entry: &Entry, wanted: &str) -> Error {
-    Error::new(format!("`{}` is {}, but {wanted} is expected", at.spelling(), describe(entry)))
+#[cold]
+fn misuse(at: &Cursor, found: &str, wanted: &str) -> Error {
+    at.error(format!("`{}` is {found}, but {wanted} is expected", at.spelling()))
 }
 
 fn clash(at: &Cursor, entry: &Entry) -> Error {

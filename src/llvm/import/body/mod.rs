@@ -3,6 +3,7 @@
 mod assembly;
 mod call;
 mod common;
+mod common_call;
 mod control;
 mod exceptions;
 mod expect;
@@ -31,10 +32,9 @@ use super::cursor::Cursor;
 use super::emit::{Emitter, Operand, Parts};
 use super::header::FunctionHeader;
 use super::lexer::Token;
-use super::spelled::Spelled;
 use super::types::Ty;
 use super::{Unit, debug_info, refuse};
-use crate::ir::{Attrs, Block, Function, IdMap, Passing, Signature, Symbol, Symbols};
+use crate::ir::{Attrs, Block, Function, IdMap, Passing, Signature, Symbol, Symbols, Value};
 use crate::{Error, Result};
 use control::PendingPhi;
 use locals::Locals;
@@ -108,7 +108,7 @@ pub(super) fn lower<'a>(
     }
     body.connect_landing_pads()?;
     body.fill_phis()?;
-    body.resolve_forward_references()?;
+    body.resolve_forward_references(header.body.unwrap_or(header.name))?;
     body.resolve_markers();
     body.prune_lifetime_markers();
     body.emit.remove_unused_vectors();
@@ -182,8 +182,10 @@ impl<'a> Body<'a> {
             let label = Some(self.cursor).filter(|_| self.cursor.eat(Token::Label));
             self.define_block(label.as_ref(), std::mem::take(&mut is_entry))?;
             while self.emit.func.terminator(self.emit.block).is_none() {
-                let start = self.cursor;
-                self.statement().or_else(|error| self.recover(start, error))?;
+                if self.tail_calls.awaits_return() || self.common_lines()? {
+                    let start = self.cursor;
+                    self.statement().or_else(|error| self.recover(start, error))?;
+                }
             }
             if self.emit.block != self.label {
                 self.last_piece[self.label] = Some(self.emit.block);
@@ -211,16 +213,31 @@ impl<'a> Body<'a> {
             }
             _ => self.define_value(name, result, first_value)?,
         }
+        self.attachments(
+            start.place(),
+            first_part,
+            first_inst,
+            matches!(start.word(), "br" | "switch"),
+        )
+    }
+
+    /// Reads the metadata of the statement at `place`, which has added the instructions from `first_inst` on.
+    fn attachments(
+        &mut self,
+        place: (u32, u32),
+        result: Option<Value>,
+        first_inst: usize,
+        is_branch: bool,
+    ) -> Result<()> {
         while self.cursor.token == Token::Attachment {
             let kind = self.unit.warnings.check_metadata(&self.cursor)?;
             self.cursor.advance();
             if kind == "dbg" {
-                self.sources
-                    .extend(self.cursor.id().map(|id| ((start.line(), start.column()), id)));
-            } else if kind == "prof" && matches!(start.word(), "br" | "switch") {
+                self.sources.extend(self.cursor.id().map(|id| (place, id)));
+            } else if kind == "prof" && is_branch {
                 self.attach_weights();
             } else if kind == crate::llvm::ANNOTATIONS {
-                self.attach_annotations(first_part, first_inst);
+                self.attach_annotations(result, first_inst);
             }
             self.cursor.skip_metadata()?;
         }
@@ -229,13 +246,6 @@ impl<'a> Body<'a> {
 
     #[inline(always)]
     fn instruction_after(&mut self, name: Option<&Cursor<'a>>) -> Result<Operand> {
-        let mut text = name.map_or(Spelled::at(&self.cursor), Spelled::after);
-        if (name.is_none() || text.eat(" = ")) && !self.tail_calls.awaits_return() {
-            let start = self.cursor;
-            if let Some(result) = self.common_instruction(text) {
-                return result.map_err(|error| text.cursor(&start).locate(error));
-            }
-        }
         if name.is_some() {
             self.cursor.advance();
             self.cursor.expect(Token::Equals)?;
