@@ -11,7 +11,7 @@
 //! its definition dominates them. Such groups are found among the strongly connected components of
 //! the phis: Braun et al., "Simple and Efficient Construction of Static Single Assignment Form", 3.2.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use irtool::analysis::strongly_connected;
 use irtool::prelude::*;
@@ -80,7 +80,7 @@ fn remove_redundant_phis(func: &mut Function, phis: &[Inst]) -> usize {
 
 /// Removes each phi that takes the same inputs as another of its block.
 fn remove_twins(func: &mut Function, phis: &[Inst]) -> usize {
-    let (mut known, mut removed) = (HashMap::new(), 0);
+    let (mut known, mut removed) = (FxHashMap::default(), 0);
     for &phi in phis {
         if !func.has_inst(phi) {
             continue;

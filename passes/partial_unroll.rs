@@ -11,7 +11,7 @@
 //! and it loads only once what no store of the loop can reach. [`counted`](super::counted) writes the tests
 //! that allow all this.
 
-use std::collections::{HashMap, HashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use irtool::analysis::{Loop, Loops};
 use irtool::prelude::*;
@@ -104,7 +104,7 @@ fn size(func: &Function, counted: &Counted, is_copy: bool) -> usize {
     };
     let is_affine = |inst| counted.accesses.iter().any(|it| it.inst == inst && it.place.is_some());
     let mut pending: Vec<_> = counted.insts(func).filter(|&it| is_kept(it)).collect();
-    let mut needed: HashSet<_> = pending.iter().copied().collect();
+    let mut needed: FxHashSet<_> = pending.iter().copied().collect();
     while let Some(inst) = pending.pop() {
         let operands = func.operands(inst);
         let operands = &operands[..operands.len() - usize::from(is_copy && is_affine(inst))];
@@ -144,7 +144,7 @@ fn rebuild(func: &mut Function, plan: &Plan, variables: &mut IdSet<Value>) {
 
 fn copy_iteration(front: &mut Front, stage: &Stage, ahead: i64) {
     let counted = front.counted;
-    let mut copies = HashMap::from([(counted.header(), front.block)]);
+    let mut copies = FxHashMap::from_iter([(counted.header(), front.block)]);
     let mut last = front.block;
     for &block in &counted.blocks[1..] {
         last = front.func.add_block_after(last);
@@ -172,7 +172,7 @@ fn copy_inst(
     stage: &Stage,
     ahead: i64,
     inst: Inst,
-    copies: &HashMap<Block, Block>,
+    copies: &FxHashMap<Block, Block>,
 ) {
     let access = front.counted.accesses.iter().find(|it| it.inst == inst && it.place.is_some());
     let address =

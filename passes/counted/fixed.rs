@@ -4,7 +4,7 @@
 //! a load is made once, in front of the loop, and the stores are tested against its address. It must be one
 //! that the first iteration is sure to make.
 
-use std::collections::HashSet;
+use rustc_hash::FxHashSet;
 
 use irtool::analysis::{Evolution, Location, Loop, Loops};
 use irtool::prelude::*;
@@ -16,7 +16,7 @@ use super::{Counted, Counter, Exit, Refusal};
 struct Foresight {
     has_stored: bool,
     /// What comes from a load after a store, and so may be wrong until the overlaps are tested.
-    doubtful: HashSet<Value>,
+    doubtful: FxHashSet<Value>,
     is_lost: bool,
 }
 

@@ -2,7 +2,7 @@
 //!
 //! It assigns registers many times, those of the old loop too, and leaves the phis to `repair_ssa`.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use irtool::ir::Position;
 use irtool::prelude::*;
@@ -30,7 +30,7 @@ pub struct Front<'a> {
     bases: Vec<Value>,
     steps: Vec<Value>,
     /// For the result of each phi of the header, the variable with which the old loop will start.
-    resumed: HashMap<Value, Value>,
+    resumed: FxHashMap<Value, Value>,
 }
 
 /// A loop that does a fixed number of the old one's iterations in each of its own.
@@ -76,7 +76,7 @@ impl<'a> Front<'a> {
             leaves_one,
             bases: Vec::new(),
             steps: Vec::new(),
-            resumed: HashMap::new(),
+            resumed: FxHashMap::default(),
         };
         this.take_over_phis();
         this.copy_fixed();

@@ -13,7 +13,7 @@ mod fixed;
 mod front;
 mod overlap;
 
-use std::collections::HashSet;
+use rustc_hash::FxHashSet;
 
 use irtool::analysis::{Assumptions, Evolution, Induction, Loop, Loops, Polynomial, TripCount};
 use irtool::prelude::*;
@@ -33,13 +33,13 @@ pub struct Counted {
     pub blocks: Vec<Block>,
     /// Its preheader.
     entry: Block,
-    results: HashSet<Value>,
+    results: FxHashSet<Value>,
     /// Those that every iteration runs.
-    pub certain: HashSet<Block>,
+    pub certain: FxHashSet<Block>,
     exits: Vec<Exit>,
     /// What the loop computes or loads alike in every iteration, in order, and the results of that.
     fixed: Vec<Inst>,
-    fixed_values: HashSet<Value>,
+    fixed_values: FxHashSet<Value>,
     pub counters: Vec<Induction>,
     /// The other phis of the header that are not fixed.
     pub carried: Vec<Inst>,
@@ -195,7 +195,7 @@ impl Counted {
             certain: blocks.iter().copied().filter(|&it| tree.dominates(it, latch)).collect(),
             exits: Vec::new(),
             fixed: Vec::new(),
-            fixed_values: HashSet::new(),
+            fixed_values: FxHashSet::default(),
             counters: Vec::new(),
             carried: Vec::new(),
             accesses: Vec::new(),

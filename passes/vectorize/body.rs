@@ -1,6 +1,6 @@
 //! Reads one iteration of a loop as a graph: what it stores, and what it adds to each reduction.
 
-use std::collections::{HashMap, HashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use irtool::prelude::*;
 
@@ -25,7 +25,7 @@ struct Reader<'a> {
     func: &'a Function,
     counted: &'a Counted,
     graph: Graph,
-    nodes: HashMap<Value, Id>,
+    nodes: FxHashMap<Value, Id>,
     reads_gaps: bool,
 }
 
@@ -41,7 +41,7 @@ impl Body {
             func,
             counted,
             graph: Graph::default(),
-            nodes: HashMap::new(),
+            nodes: FxHashMap::default(),
             reads_gaps: false,
         };
         let (mut stores, mut last_stores, mut reductions) = (Vec::new(), Vec::new(), Vec::new());
@@ -104,7 +104,7 @@ impl Reader<'_> {
             stored(header, header),
             self.counted.latch(),
             &stored,
-            &mut HashMap::new(),
+            &mut FxHashMap::default(),
         );
         value?.ok_or("it stores only on some paths").map(Some)
     }
@@ -243,8 +243,8 @@ impl Reader<'_> {
             .accesses
             .iter()
             .filter(|it| it.place == load.place && it.ty.bytes() >= ty.bytes());
-        let touching: HashSet<_> = touching.map(|it| func.block_of(it.inst)).collect();
-        let mut untouched = HashSet::from([counted.header()]);
+        let touching: FxHashSet<_> = touching.map(|it| func.block_of(it.inst)).collect();
+        let mut untouched = FxHashSet::from_iter([counted.header()]);
         for block in counted.blocks.iter().filter(|it| !touching.contains(it)) {
             match untouched.contains(block) {
                 true if *block == counted.latch() => {
@@ -261,7 +261,7 @@ impl Reader<'_> {
         let (func, join) = (self.func, self.func.block_of(phi));
         let top = func.dom_tree().idom(join).expect("it is not the entry");
         let input = |from, to| func.phi_input(phi, from).filter(|_| to == join);
-        let node = self.along_paths(top, None, join, &input, &mut HashMap::new())?;
+        let node = self.along_paths(top, None, join, &input, &mut FxHashMap::default())?;
         node.ok_or("its branches do not nest")
     }
 
@@ -273,7 +273,7 @@ impl Reader<'_> {
         state: State,
         end: Block,
         set: &dyn Fn(Block, Block) -> State,
-        seen: &mut HashMap<(Block, State), Option<Id>>,
+        seen: &mut FxHashMap<(Block, State), Option<Id>>,
     ) -> Result<Option<Id>, Refusal> {
         if block == end {
             return state.map(|value| self.node(value)).transpose();
@@ -303,7 +303,7 @@ impl Reader<'_> {
 
     /// Whether a path within one iteration goes from the one block to the other.
     fn leads_to(&self, from: Block, to: Block) -> bool {
-        let mut reached = HashSet::from([from]);
+        let mut reached = FxHashSet::from_iter([from]);
         for &block in self.counted.blocks.iter().take_while(|&&it| it != to) {
             if reached.contains(&block) {
                 reached.extend(self.func.successors(block));

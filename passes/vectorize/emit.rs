@@ -1,6 +1,6 @@
 //! Writes a vector loop. Each vector is made when something first asks for it, which keeps few of them live.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use irtool::ir::{Narrowing, Reduction as Combine, Widening};
 use irtool::prelude::*;
@@ -22,7 +22,7 @@ pub struct Emitter<'a, 'f> {
     pub lanes: &'a Lanes,
     /// How many iterations ahead of the stage's first this copy of the body is.
     pub ahead: u32,
-    parts: HashMap<Part, Value>,
+    parts: FxHashMap<Part, Value>,
     /// The variable for each counter's first vector.
     counters: Vec<(Id, Value)>,
 }
@@ -38,7 +38,7 @@ pub fn stage(front: &mut Front, body: &Body, lanes: &Lanes, copies: u32) {
         graph,
         lanes,
         ahead: 0,
-        parts: HashMap::new(),
+        parts: FxHashMap::default(),
         counters: Vec::new(),
     };
     let mut totals = Vec::new();

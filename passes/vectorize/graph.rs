@@ -3,7 +3,7 @@
 //! Nodes have the loop's scalar types, with an address as an `i64`. They may use the opcodes that the IR has
 //! only for vectors.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use irtool::prelude::*;
 
@@ -37,7 +37,7 @@ pub struct Node {
 #[derive(Default)]
 pub struct Graph {
     pub nodes: Vec<Node>,
-    known: HashMap<(Kind, Type, Vec<Id>), Id>,
+    known: FxHashMap<(Kind, Type, Vec<Id>), Id>,
 }
 
 impl std::ops::Index<Id> for Graph {

@@ -1,6 +1,6 @@
 //! A value that each iteration combines with something of its own, by an operation whose order does not matter.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use irtool::prelude::*;
 
@@ -31,7 +31,7 @@ impl Reduction {
         }
         let ops = [Add, Or, And, Xor, Smin, Smax, Umin, Umax];
         let found = ops.into_iter().filter(|&op| ty != Type::I1 || op != Add).find_map(|op| {
-            let share = Search { graph, op, first, seen: HashMap::new() }.share(next)?;
+            let share = Search { graph, op, first, seen: FxHashMap::default() }.share(next)?;
             Some(Self { phi, ty, op, share })
         });
         found.ok_or("an iteration needs what the last one has computed")
@@ -52,7 +52,7 @@ struct Search<'a> {
     graph: &'a mut Graph,
     op: Op,
     first: Id,
-    seen: HashMap<Id, Option<Id>>,
+    seen: FxHashMap<Id, Option<Id>>,
 }
 
 impl Search<'_> {
