@@ -130,13 +130,30 @@ struct Job<'a> {
     func: &'a mut Function,
     journal: Journal,
     outcome: Result<()>,
+    /// Whether it has had the built-in passes that come first, ahead of its batch.
+    has_started: bool,
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    fn new(symbol: Symbol, func: &'a mut Function) -> Self {
+        Self { symbol, func, journal: Journal::default(), outcome: Ok(()), has_started: false }
+    }
+
+    fn size(&self) -> usize {
+        self.func.value_bound()
+    }
+
     fn run(&mut self, step: impl FnOnce(&mut Function, &mut Journal) -> Result<()>) {
         if self.outcome.is_ok() {
             self.outcome = step(self.func, &mut self.journal);
         }
+    }
+}
+
+fn each_batch(segment: &Segment, jobs: &mut [Job], work: impl Fn(&Segment, &mut [Job]) + Sync) {
+    match segment.may_reorder() {
+        true => parallel::each_batch(jobs, Job::size, |batch| work(segment, batch)),
+        false => jobs.chunks_mut(1).for_each(|one| work(segment, one)),
     }
 }
 
@@ -193,16 +210,40 @@ impl<'a> Runner<'a> {
             Step::Pass(instance) => instance.shares_plugin_with(Some(next)),
             Step::Fixpoint(_) => false,
         };
-        self.each_batch(module, |segment, batch| {
-            for steps in steps.chunk_by(together) {
-                batch
-                    .iter_mut()
-                    .for_each(|job| job.run(|it, journal| segment.run(steps, it, journal)));
+        let own = steps.iter().take_while(|step| step.foreign_pass().is_none()).count();
+        let (own, rest) = steps.split_at(own);
+        let start = |segment: &Segment, job: &mut Job| {
+            job.run(|func, journal| segment.run(own, func, journal));
+            job.has_started = true;
+        };
+        let work = |segment: &Segment, batch: &mut [Job]| {
+            for step in own.chunks(1) {
+                let fresh = batch.iter_mut().filter(|job| !job.has_started);
+                fresh.for_each(|job| job.run(|func, journal| segment.run(step, func, journal)));
+            }
+            for steps in rest.chunk_by(together) {
+                for job in &mut *batch {
+                    job.run(|func, journal| segment.run(steps, func, journal));
+                }
             }
             // While they are in the cache, and so that the next functions can have the memory.
             for job in batch.iter_mut().filter(|job| job.outcome.is_ok()) {
                 if is_last { job.func.forget_analyses() } else { job.func.compact() }
             }
+        };
+        self.with_jobs(module, |segment, mut jobs| {
+            // The first function waits while a plugin takes in the symbols. Meanwhile others can get up to its pass.
+            if !own.is_empty() && !rest.is_empty() && segment.may_reorder() {
+                let first = jobs.split_off_mut(..jobs.len().min(1)).unwrap_or_default();
+                let size = jobs.iter().map(Job::size).sum();
+                parallel::meanwhile(
+                    size,
+                    || work(segment, first),
+                    &mut *jobs,
+                    |it| start(segment, it),
+                );
+            }
+            each_batch(segment, jobs, work);
         })
     }
 
@@ -225,11 +266,12 @@ impl<'a> Runner<'a> {
         module: &mut Module,
     ) -> Result<()> {
         if module.functions().any(|(_, func)| conversions(func, &instance.pass).next().is_some()) {
-            self.each_batch(module, |segment, batch| {
+            let convert = |segment: &Segment, batch: &mut [Job]| {
                 for job in batch {
                     job.run(|func, journal| segment.convert(&instance.pass, func, journal));
                 }
-            })?;
+            };
+            self.with_jobs(module, |segment, jobs| each_batch(segment, jobs, convert))?;
         }
         let mut journal = Journal::default();
         let outcome = self.instruments.run(instance.stage(), module, &mut journal, |module| {
@@ -240,25 +282,15 @@ impl<'a> Runner<'a> {
         outcome
     }
 
-    fn each_batch(
+    /// Lets `work` have a job for each function, and then takes down what came of them.
+    fn with_jobs(
         &mut self,
         module: &mut Module,
-        work: impl Fn(&Segment, &mut [Job]) + Sync,
+        work: impl FnOnce(&Segment, &mut [Job]),
     ) -> Result<()> {
         let (symbols, functions) = module.functions_mut();
-        let job =
-            |(symbol, func)| Job { symbol, func, journal: Journal::default(), outcome: Ok(()) };
-        let mut jobs: Vec<_> = functions.map(job).collect();
-        let segment = Segment::new(&self.instruments, symbols);
-        // Bisection numbers the runs, so they must come in a fixed order.
-        match self.instruments.options.opt_bisect_limit {
-            Some(_) => jobs.chunks_mut(1).for_each(|one| work(&segment, one)),
-            None => parallel::each_batch(
-                &mut jobs,
-                |job| job.func.value_bound(),
-                |it| work(&segment, it),
-            ),
-        }
+        let mut jobs: Vec<_> = functions.map(|(symbol, func)| Job::new(symbol, func)).collect();
+        work(&Segment::new(&self.instruments, symbols), &mut jobs);
         jobs.into_iter().try_for_each(|Job { symbol, journal, outcome, .. }| {
             self.verified.extend(journal.is_verified.then_some(symbol));
             self.record(&journal).and(outcome)

@@ -23,6 +23,11 @@ impl<'a> Segment<'a> {
         Self { instruments, symbols, declared: Declared::default() }
     }
 
+    /// Bisection numbers the runs, so then they must come in a fixed order.
+    pub fn may_reorder(&self) -> bool {
+        self.instruments.options.opt_bisect_limit.is_none()
+    }
+
     pub fn run(&self, steps: &[Step], func: &mut Function, journal: &mut Journal) -> Result<()> {
         let mut stay = Stay::default();
         steps.iter().enumerate().try_for_each(|(index, step)| match step {
