@@ -23,6 +23,8 @@ pub(super) const MIN_SIZE: usize = 10_000;
 /// In rising order of urgency.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Work {
+    /// Compile a function whose address is taken.
+    Hunch,
     /// Compile a function, although none of its callers has run yet.
     Guess,
     Compile,
@@ -111,12 +113,13 @@ impl Runtime {
     fn fulfil(&self, work: Work, body: &Arc<Body>) {
         let guess = |func: &Function| {
             let callees = likely_callees(body, func);
-            self.ahead.wish(Work::Guess, callees.clone());
+            self.ahead.wish(work.min(Work::Guess), callees.clone());
+            self.ahead.wish(Work::Hunch, pointed_to(body, func));
             lock(&self.ahead.callees).insert(address(body), callees);
         };
         match work {
             Work::Optimize => _ = self.program.optimize(body, |_| {}),
-            Work::Compile | Work::Guess => _ = self.program.compile(body, guess),
+            Work::Compile | Work::Guess | Work::Hunch => _ = self.program.compile(body, guess),
         }
     }
 }
@@ -165,12 +168,20 @@ impl Ahead {
     pub fn wish_for_callees(&self, work: Work, body: &Body, func: &Function) {
         if self.has_helper.load(Ordering::Relaxed) {
             self.wish(work, likely_callees(body, func));
+            if work == Work::Compile {
+                self.wish(Work::Hunch, pointed_to(body, func));
+            }
         }
     }
 }
 
 fn address(body: &Arc<Body>) -> usize {
     Arc::as_ptr(body).addr()
+}
+
+/// The functions whose addresses `func`, the IR of `body`, takes.
+fn pointed_to(body: &Body, func: &Function) -> Vec<Arc<Body>> {
+    func.taken_addresses().filter_map(|symbol| body.unit.body(symbol)).collect()
 }
 
 /// What `func`, the IR of `body`, calls by name, other than to report an error or to unwind.
