@@ -19,6 +19,29 @@ pub(crate) enum Change {
 }
 
 impl Function {
+    /// A copy that only serves as the earlier one for [`changes_since`](Self::changes_since). It knows no uses.
+    pub(crate) fn copy_for_changes(&self) -> Self {
+        Self {
+            name: self.name.clone(),
+            signature: self.signature.clone(),
+            params: Vec::new(),
+            values: self.values.clone(),
+            interned: Default::default(),
+            insts: self.insts.clone(),
+            positions: self.positions.clone(),
+            debug_info: self.debug_info.clone(),
+            hints: self.hints.clone(),
+            blocks: self.blocks.clone(),
+            operands: self.operands.without_uses(),
+            block_operands: self.block_operands.without_uses(),
+            result_lists: self.result_lists.clone(),
+            call_signatures: self.call_signatures.clone(),
+            names: self.names.clone(),
+            cache: Default::default(),
+            ..*self
+        }
+    }
+
     /// The steps that make `old` equal to this function, once it has the values that are new. `None` if
     /// there are none, as when a block, a name or a hint has changed.
     ///

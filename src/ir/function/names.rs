@@ -48,6 +48,7 @@ impl Names {
 
 impl Function {
     /// The name given to a register, without its `%`.
+    #[inline]
     pub fn value_name(&self, register: Value) -> Option<&str> {
         self.name_id(register).map(|name| self.names.get(name))
     }
@@ -58,6 +59,7 @@ impl Function {
     }
 
     /// Names a register. If an older one has the same name, this one prints with a suffix.
+    #[inline]
     pub fn set_value_name(&mut self, register: Value, name: &str) {
         let name = self.names.add(name);
         self.set_name_id(register, name);
@@ -99,6 +101,7 @@ impl Function {
         }
     }
 
+    #[inline]
     fn name_id(&self, value: Value) -> Option<Name> {
         match self.values[value.index()] {
             ValueData::Register { name, .. } => name,
@@ -106,6 +109,7 @@ impl Function {
         }
     }
 
+    #[inline]
     fn set_name_id(&mut self, value: Value, new: Option<Name>) {
         if let ValueData::Register { name, .. } = &mut self.values[value.index()] {
             *name = new;

@@ -64,6 +64,11 @@ impl<T: Id> Pool<T> {
         Self { items: Vec::new(), links: Vec::new(), heads, guess: Guess::default() }
     }
 
+    /// A copy that only serves to [`get`](Self::get) the items.
+    pub fn without_uses(&self) -> Self {
+        Self { items: self.items.clone(), ..Self::new() }
+    }
+
     pub fn reserve(&mut self, slots: usize, distinct: usize) {
         self.heads.reserve(distinct);
         self.items.reserve(slots);

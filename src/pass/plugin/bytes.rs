@@ -8,6 +8,9 @@ use std::mem::MaybeUninit;
 use postcard::ser_flavors::Flavor;
 use serde::{Deserialize, Serialize};
 
+use super::wire::REGISTER;
+use crate::ir::Type;
+
 pub(super) struct Writer(pub Vec<u8>);
 
 impl Writer {
@@ -104,7 +107,11 @@ impl Flavor for &mut Writer {
     fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
         match *bytes {
             [byte] => self.0.push(byte),
-            _ => self.0.extend_from_slice(bytes),
+            _ => {
+                // A few fields follow the bytes of a function, which are not to be copied again for them.
+                self.0.reserve(bytes.len() + 32);
+                self.0.extend_from_slice(bytes);
+            }
         }
         Ok(())
     }
@@ -173,6 +180,24 @@ impl<'a> Reader<'a> {
             true => Ok(unsafe { str::from_utf8_unchecked(text) }),
             false => str::from_utf8(text).map_err(|_| NotWire),
         }
+    }
+
+    /// Passes over the start of a register, if that has one of the most common types.
+    #[inline(always)]
+    pub fn common_register(&mut self) -> Option<Type> {
+        const COMMON: [([u8; 4], Type); 4] = [
+            (*b"\x03ptr", Type::Ptr),
+            (*b"\x03i32", Type::I32),
+            (*b"\x03i64", Type::I64),
+            (*b"\x03f64", Type::F64),
+        ];
+        let (word, rest) = self.0.strip_prefix(&[REGISTER])?.split_first_chunk()?;
+        // Without a branch for each, which would be mispredicted.
+        let ty = COMMON
+            .iter()
+            .fold(None, |found, (it, ty)| if it == word { Some(*ty) } else { found })?;
+        self.0 = rest;
+        Some(ty)
     }
 
     /// Passes over the number of a variant, if it is that of this one.

@@ -192,6 +192,14 @@ fn read_values(func: &mut Function, reader: &mut Reader) -> Result<Vec<Value>> {
     func.reserve(count + count / 2);
     let mut values = Vec::with_capacity(count);
     for index in 0..count {
+        if index >= func.params().len()
+            && let Some(ty) = reader.common_register()
+        {
+            let register = func.add_register(ty);
+            func.set_value_name(register, reader.text()?);
+            values.push(register);
+            continue;
+        }
         let sent = match reader.variant(wire::REGISTER) {
             true => wire::Value::Register { ty: reader.text()?, name: reader.text()? },
             false => reader.record()?,

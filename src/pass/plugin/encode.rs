@@ -32,13 +32,13 @@ pub fn module<'a>(
 }
 
 pub fn symbols<'a>(symbols: &'a Symbols, dialect: &Dialect) -> wire::Symbols<'a> {
-    let mut entries = Vec::new();
+    let mut entries = Vec::with_capacity(symbols.iter().count());
     for (symbol, declared) in symbols.iter() {
         entries.resize_with(symbol.index(), || None);
         entries.push(Some(wire::Symbol {
             name: declared.name(),
             linkage: declared.linkage().name(),
-            attrs: dialect.shown(declared.attrs()).names().collect(),
+            attrs: attrs(declared.attrs(), dialect),
             position: declared.position().map(Position::place),
             kind: symbol_kind(declared),
         }));
@@ -351,11 +351,12 @@ pub fn op(func: &Function, op: Op, dialect: &Dialect) -> wire::Op<'static> {
             None => wire::Detail::None,
         },
     };
-    let attrs = match op.attrs() {
-        Attrs::NONE => Vec::new(),
-        attrs => dialect.shown(attrs).names().collect(),
-    };
-    wire::Op { name: op.name(), mode: mode_of(op), attrs, detail }
+    wire::Op { name: op.name(), mode: mode_of(op), attrs: attrs(op.attrs(), dialect), detail }
+}
+
+#[inline]
+fn attrs(attrs: Attrs, dialect: &Dialect) -> Vec<&'static str> {
+    if attrs == Attrs::NONE { Vec::new() } else { dialect.shown(attrs).names().collect() }
 }
 
 fn signature(signature: &Signature) -> wire::Signature<'static> {

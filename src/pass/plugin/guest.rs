@@ -113,7 +113,10 @@ impl Guest<'_> {
         run: impl FnOnce(&mut Function) -> Result<Output>,
     ) -> Result<Vec<u8>> {
         let (mut func, mut numbers) = self.take(subject)?;
-        let old = func.clone();
+        let old = match subject {
+            Subject::Sent(_) => func.copy_for_changes(),
+            Subject::Kept(_) => func.clone(),
+        };
         let said = run(&mut func)?;
         let edits = numbers.as_mut().and_then(|it| edits::encode(&old, &func, it, self.dialect));
         let (Some(edits), Some(numbers)) = (edits, numbers) else {
