@@ -163,6 +163,14 @@ fn what_a_library_may_call_is_read_although_it_is_linkonce() {
 }
 
 #[test]
+fn an_address_in_a_slot_is_not_folded_to_that_of_an_inline_copy() {
+    let text = "define available_externally i32 @abs(i32 %x) alwaysinline {\n  ret i32 9\n}
+        define i32 @main() {\n  %slot = alloca ptr\n  store ptr @abs, ptr %slot
+          %f = load ptr, ptr %slot\n  %y = call i32 %f(i32 2)\n  ret i32 %y\n}";
+    Folder::with(&[("a.ll", text)]).run("a.ll -run -O2", 2);
+}
+
+#[test]
 fn an_address_in_a_table_is_not_folded_to_that_of_an_inline_copy() {
     let text = "@table = internal constant ptr @abs
         define available_externally i32 @abs(i32 %x) alwaysinline {\n  ret i32 9\n}

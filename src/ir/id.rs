@@ -158,6 +158,12 @@ impl<K: Id> IdSet<K> {
         self.words.get(key.index() / 64).is_some_and(|word| word >> (key.index() % 64) & 1 == 1)
     }
 
+    /// Whether nothing has ever been in the set.
+    #[cfg(feature = "llvm")]
+    pub(crate) fn is_unused(&self) -> bool {
+        self.words.is_empty()
+    }
+
     /// Adds `key`, and says whether it was new.
     #[inline]
     pub fn insert(&mut self, key: K) -> bool {

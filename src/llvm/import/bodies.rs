@@ -1,24 +1,42 @@
 //! Lowers the bodies on all cores, and puts them into the module.
 
+use std::sync::{Mutex, PoisonError};
+
 use super::body::{self, Lowered};
 use super::header::FunctionHeader;
 use super::reachable::Search;
 use super::stand_in::Refused;
-use super::{Functions, Prepare, Shortcuts, Unit};
+use super::{Functions, Prepare, Shortcuts, Unit, inline_copy};
 use crate::ir::{Function, Global, IdMap, IdSet, Linkage, Module, Op, Signature, Symbol, Symbols};
 use crate::{Result, parallel};
 
-/// With a `search`, only those that it reaches. Gives those that have no lowering.
+/// The functions that are not done with.
+pub(super) struct Rest<'t> {
+    pub refused: Vec<Refused<'t>>,
+    /// Those that may come by the address of an [inline copy](inline_copy). What that stands for is not settled yet.
+    pub unprepared: IdSet<Symbol>,
+}
+
+/// With a `search`, only those that it reaches.
 pub(super) fn define<'t>(
     functions: &Functions<'t>,
+    copies: &IdSet<Symbol>,
     search: Option<Search>,
     unit: &Unit<'t>,
     shortcuts: Shortcuts,
     module: &mut Module,
-) -> Result<Vec<Refused<'t>>> {
+) -> Result<Rest<'t>> {
     let mut headers = IdMap::new();
     functions.iter().for_each(|(symbol, header)| headers[*symbol] = Some(&**header));
-    let mut reader = Reader { headers, unit, shortcuts, refused: Vec::new() };
+    let mut reader = Reader {
+        headers,
+        copies,
+        is_copy_in_data: inline_copy::is_any_in_data(copies, module),
+        unit,
+        shortcuts,
+        refused: Vec::new(),
+        unprepared: Mutex::default(),
+    };
     let all = functions.iter().map(|&(symbol, _)| symbol);
     let Some(mut search) = search else {
         let mut pending: Vec<_> = all.collect();
@@ -28,7 +46,7 @@ pub(super) fn define<'t>(
                 parallel::map(pending, size, |it| (it, reader.lower(it, module.symbols())));
             pending = reader.install(lowered, module)?;
         }
-        return Ok(reader.refused);
+        return Ok(reader.into_rest());
     };
     // One whose convention is refused has no signature, and must get a stand-in.
     let mut pending =
@@ -37,7 +55,7 @@ pub(super) fn define<'t>(
         pending.extend(search.more_roots(module));
         if pending.is_empty() {
             leave_out(all.filter(|&it| !search.has_reached(it)), module);
-            return Ok(reader.refused);
+            return Ok(reader.into_rest());
         }
         let lower = |symbol| reader.lower(symbol, module.symbols());
         let lowered = search.explore(pending, &reader.headers, module.symbols(), lower);
@@ -58,9 +76,12 @@ pub(super) fn prepare_all(
 
 struct Reader<'a, 't> {
     headers: IdMap<Symbol, Option<&'a FunctionHeader<'t>>>,
+    copies: &'a IdSet<Symbol>,
+    is_copy_in_data: bool,
     unit: &'a Unit<'t>,
     shortcuts: Shortcuts<'a>,
     refused: Vec<Refused<'t>>,
+    unprepared: Mutex<IdSet<Symbol>>,
 }
 
 impl<'a, 't> Reader<'a, 't> {
@@ -77,10 +98,19 @@ impl<'a, 't> Reader<'a, 't> {
             false => lower(true)?,
         };
         if let (Lowered::Done(func, _), Some(prepare)) = (&mut lowered, self.shortcuts.prepare) {
-            prepare(func, symbols)?;
-            func.compact();
+            if !self.is_copy_in_data && inline_copy::escaping(func, self.copies).is_empty() {
+                prepare(func, symbols)?;
+                func.compact();
+            } else {
+                self.unprepared.lock().unwrap_or_else(PoisonError::into_inner).insert(symbol);
+            }
         }
         Ok(lowered)
+    }
+
+    fn into_rest(self) -> Rest<'t> {
+        let unprepared = self.unprepared.into_inner().unwrap_or_else(PoisonError::into_inner);
+        Rest { refused: self.refused, unprepared }
     }
 
     /// Gives the functions to lower again, now that what they call is declared.

@@ -2,11 +2,11 @@
 //! function itself may exist nowhere. Its address is still that of the definition elsewhere.
 
 use crate::Result;
-use crate::ir::{Function, Global, IdMap, IdSet, IntCond, Linkage, Module, Symbol};
+use crate::ir::{Function, Global, IdMap, IdSet, IntCond, Linkage, Module, Symbol, Value};
 
 /// Declares the external function for each of the `copies` whose address is taken.
 pub(super) fn use_external_addresses(copies: &IdSet<Symbol>, module: &mut Module) -> Result<()> {
-    if copies.iter().next().is_none() {
+    if copies.is_unused() {
         return Ok(());
     }
     let globals = module.symbols().iter().filter_map(|(_, declared)| declared.global());
@@ -39,17 +39,26 @@ pub(super) fn use_external_addresses(copies: &IdSet<Symbol>, module: &mut Module
     Ok(())
 }
 
+pub(super) fn is_any_in_data(copies: &IdSet<Symbol>, module: &Module) -> bool {
+    let globals = module.symbols().iter().filter_map(|(_, declared)| declared.global());
+    !copies.is_unused()
+        && globals.flat_map(Global::referenced_symbols).any(|it| copies.contains(it))
+}
+
 /// The copies whose addresses `func` does more with than to call them.
-fn escaping(func: &Function, copies: &IdSet<Symbol>) -> Vec<Symbol> {
-    let mut found = Vec::new();
-    for inst in func.insts() {
-        let (op, operands) = func.view(inst);
-        let values = &operands[usize::from(op.signature().is_some())..];
-        let symbols = values.iter().filter_map(|&value| func.as_symbol(value));
-        found.extend(symbols.filter(|&symbol| copies.contains(symbol)));
+pub(super) fn escaping(func: &Function, copies: &IdSet<Symbol>) -> Vec<Symbol> {
+    if copies.is_unused() {
+        return Vec::new();
     }
+    let is_operand = |value, user| {
+        let (op, operands) = func.view(user);
+        operands[usize::from(op.signature().is_some())..].contains(&value)
+    };
+    let escapes = |&(value, symbol): &(Value, Symbol)| {
+        copies.contains(symbol) && func.users(value).any(|user| is_operand(value, user))
+    };
+    let mut found: Vec<_> = func.symbol_operands().filter(escapes).map(|it| it.1).collect();
     found.sort_unstable();
-    found.dedup();
     found
 }
 

@@ -108,7 +108,7 @@ pub(super) fn import<'t>(
     text: &'t str,
     file: &'t str,
     assumed_abi: Attrs,
-    mut shortcuts: Shortcuts,
+    shortcuts: Shortcuts,
 ) -> Result<(Draft, Vec<Warning>)> {
     let start = Cursor::new(text, file);
     if is_bitcode(text) {
@@ -157,20 +157,20 @@ pub(super) fn import<'t>(
     let purpose = shortcuts.only_for.filter(|_| reachable::is_worthwhile(text, &globals));
     let search =
         purpose.map(|purpose| reachable::Search::new(purpose, text, &assembly, &globals, &unit));
-    // What the address of an inline copy stands for is settled only below.
-    let has_copies = functions.iter().any(|(_, header)| header.is_copy);
-    let late = shortcuts.prepare.take_if(|_| has_copies);
-    let mut refused = bodies::define(&functions, search, &unit, shortcuts, &mut module)?;
-    let mut lowered: IdSet<_> = functions.iter().map(|&(symbol, _)| symbol).collect();
-    refused.iter().for_each(|it| _ = lowered.remove(it.symbol));
+    let copies = functions.iter().filter(|(_, header)| header.is_copy).map(|&(symbol, _)| symbol);
+    let copies: IdSet<_> = copies.collect();
+    let bodies::Rest { mut refused, unprepared } =
+        bodies::define(&functions, &copies, search, &unit, shortcuts, &mut module)?;
     ifunc::define(&globals, &unit, &mut module)?;
     refused.append(&mut unit.refused);
     let refusals = stand_in::define(refused, &unit, text, &mut module)?;
     aliases.finish(&mut module);
-    let copies = functions.iter().filter(|(_, header)| header.is_copy).map(|&(symbol, _)| symbol);
-    let copies = copies.filter(|&symbol| module.function(symbol).is_some());
+    let copies = copies.iter().filter(|&symbol| module.function(symbol).is_some());
     inline_copy::use_external_addresses(&copies.collect(), &mut module)?;
-    late.map(|prepare| bodies::prepare_all(&lowered, prepare, &mut module)).transpose()?;
+    shortcuts
+        .prepare
+        .map(|prepare| bodies::prepare_all(&unprepared, prepare, &mut module))
+        .transpose()?;
     annotations::remove_spent_globals(&unit, &mut module);
     unit.assembly.finish(unit.target.binding(), &mut module)?;
     unit.no_builtins.mark(&mut module);
