@@ -12,12 +12,12 @@ use std::ptr::null_mut;
 
 use libmimalloc_sys as mi;
 
-pub use paging::{end_huge_pages, expect_input};
+pub use paging::{end_fetching, expect_input};
 
 /// Every block has this alignment. The functions that take one are slower, and ask for spare room.
 const NATURAL: usize = 8;
 /// A block of up to so many bytes is small. Its size is rounded up to that of a class.
-const SMALL: usize = 16 << 10;
+const SMALL: usize = 4 << 10;
 const CLASSES: usize = class_of_size(SMALL) + 1;
 /// The most blocks that are kept of one class, and the most bytes.
 const KEPT: usize = 32;

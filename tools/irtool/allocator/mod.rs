@@ -6,7 +6,7 @@ mod mimalloc;
 use std::alloc::{GlobalAlloc, Layout};
 
 use mimalloc::Inner;
-pub use mimalloc::{end_huge_pages, expect_input};
+pub use mimalloc::{end_fetching, expect_input};
 
 struct Allocator;
 

@@ -26,7 +26,7 @@ static IS_FETCHED: [AtomicBool; HEAP / RUN] = [const { AtomicBool::new(false) };
 
 /// Prepares the heap for an input of so many bytes. Only the first that is not small counts.
 pub fn expect_input(bytes: usize) {
-    const SMALL: usize = 64 << 10;
+    const SMALL: usize = 1 << 20;
     /// From here on, huge pages add little to the memory that is needed anyway.
     const LARGE: usize = 3 << 20;
     if bytes <= SMALL || START.load(Relaxed) != NOWHERE {
@@ -40,8 +40,13 @@ pub fn expect_input(bytes: usize) {
     }
 }
 
-/// Has the heap grow in small pages from now on.
-pub fn end_huge_pages() {
+/// Leaves the heap to grow by faults again.
+pub fn end_fetching() {
+    end_huge_pages();
+    START.store(NOWHERE, Relaxed);
+}
+
+fn end_huge_pages() {
     if LEAD.swap(0, Relaxed) > 0 {
         let start = START.load(Relaxed);
         advise(start..start + HEAP, libc::MADV_NOHUGEPAGE);
@@ -60,11 +65,12 @@ pub fn follow(block: *mut u8, size: usize) -> *mut u8 {
 
 #[cold]
 fn fetch(block: usize, run: usize) {
-    let address = |run: usize| START.load(Relaxed) + run * RUN;
+    let start = START.load(Relaxed);
+    let address = |run: usize| start + run * RUN;
     if LEAD.load(Relaxed) == 0 {
         IS_FETCHED[run].store(true, Relaxed);
-        // Most of a very large block may never be written.
-        if address(run + 1).wrapping_sub(block) <= 8 * RUN {
+        // Much of a large block may never be written.
+        if address(run + 1).wrapping_sub(block) <= 2 * RUN {
             advise(block - block % PAGE..address(run + 1), libc::MADV_POPULATE_WRITE);
         }
         return;

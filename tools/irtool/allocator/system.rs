@@ -4,4 +4,4 @@ pub use std::alloc::System as Inner;
 
 pub fn expect_input(_: usize) {}
 
-pub fn end_huge_pages() {}
+pub fn end_fetching() {}

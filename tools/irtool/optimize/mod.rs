@@ -137,9 +137,9 @@ fn optimize(options: &Options) -> Result<Option<Job>, Failure> {
         remark(&tables::times(&report, &phases));
     }
     conclude()?;
-    // Each thread of an engine would fill some for its own heap.
+    // Each thread of an engine would get pages for its own heap that it never fills.
     #[cfg(unix)]
-    crate::allocator::end_huge_pages();
+    crate::allocator::end_fetching();
     Ok(options.run.wanted().then(|| Job {
         module: recorded.unwrap_or_else(|| ManuallyDrop::into_inner(module)),
         deferred,
