@@ -26,6 +26,7 @@
 mod command;
 mod context;
 mod instruments;
+mod jobs;
 mod lookalikes;
 pub(crate) mod observer;
 mod params;

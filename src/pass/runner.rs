@@ -1,12 +1,12 @@
 //! Runs a pipeline.
 //!
-//! Function passes in a row form a segment. A batch of functions goes through a whole segment on one thread,
-//! while it is in that core's cache, and the threads share only the symbol table.
+//! Function passes in a row form a segment, for which the threads share only the symbol table.
 
 use std::io::Write;
 use std::time::Duration;
 
 use super::instruments::{Instruments, Journal};
+use super::jobs::{self, Job};
 use super::observer::Observer;
 use super::pipeline::{Instance, Step};
 use super::promises::Promises;
@@ -14,7 +14,7 @@ use super::segment::{MAX_ROUNDS, Segment, conversions};
 use super::{ModuleContext, ModulePass, Pass, Pipeline, Report, RunOptions};
 use crate::ir::{Function, IdSet, Module, Symbol, Symbols};
 use crate::transform::scalarize::without_vectors;
-use crate::{Error, Result, parallel};
+use crate::{Error, Result};
 
 impl Pipeline {
     /// Runs the passes on a valid module, and verifies the result. What they print goes to standard
@@ -124,39 +124,6 @@ fn row_length(steps: &[Step], module: &Module) -> usize {
     foreign.filter(|_| Promises::are_made_in(module)).map_or(local.max(1), |at| at + 1)
 }
 
-/// A function on its way through a segment.
-struct Job<'a> {
-    symbol: Symbol,
-    func: &'a mut Function,
-    journal: Journal,
-    outcome: Result<()>,
-    /// Whether it has had the built-in passes that come first, ahead of its batch.
-    has_started: bool,
-}
-
-impl<'a> Job<'a> {
-    fn new(symbol: Symbol, func: &'a mut Function) -> Self {
-        Self { symbol, func, journal: Journal::default(), outcome: Ok(()), has_started: false }
-    }
-
-    fn size(&self) -> usize {
-        self.func.value_bound()
-    }
-
-    fn run(&mut self, step: impl FnOnce(&mut Function, &mut Journal) -> Result<()>) {
-        if self.outcome.is_ok() {
-            self.outcome = step(self.func, &mut self.journal);
-        }
-    }
-}
-
-fn each_batch(segment: &Segment, jobs: &mut [Job], work: impl Fn(&Segment, &mut [Job]) + Sync) {
-    match segment.may_reorder() {
-        true => parallel::each_batch(jobs, Job::size, |batch| work(segment, batch)),
-        false => jobs.chunks_mut(1).for_each(|one| work(segment, one)),
-    }
-}
-
 struct Runner<'a> {
     instruments: Instruments<'a>,
     report: Report,
@@ -205,46 +172,7 @@ impl<'a> Runner<'a> {
     }
 
     fn segment(&mut self, steps: &[Step], module: &mut Module, is_last: bool) -> Result<()> {
-        // A plugin keeps one function between its passes.
-        let together = |step: &Step, next: &Step| match step {
-            Step::Pass(instance) => instance.shares_plugin_with(Some(next)),
-            Step::Fixpoint(_) => false,
-        };
-        let own = steps.iter().take_while(|step| step.foreign_pass().is_none()).count();
-        let (own, rest) = steps.split_at(own);
-        let start = |segment: &Segment, job: &mut Job| {
-            job.run(|func, journal| segment.run(own, func, journal));
-            job.has_started = true;
-        };
-        let work = |segment: &Segment, batch: &mut [Job]| {
-            for step in own.chunks(1) {
-                let fresh = batch.iter_mut().filter(|job| !job.has_started);
-                fresh.for_each(|job| job.run(|func, journal| segment.run(step, func, journal)));
-            }
-            for steps in rest.chunk_by(together) {
-                for job in &mut *batch {
-                    job.run(|func, journal| segment.run(steps, func, journal));
-                }
-            }
-            // While they are in the cache, and so that the next functions can have the memory.
-            for job in batch.iter_mut().filter(|job| job.outcome.is_ok()) {
-                if is_last { job.func.forget_analyses() } else { job.func.compact() }
-            }
-        };
-        self.with_jobs(module, |segment, mut jobs| {
-            // The first function waits while a plugin takes in the symbols. Meanwhile others can get up to its pass.
-            if !own.is_empty() && !rest.is_empty() && segment.may_reorder() {
-                let first = jobs.split_off_mut(..jobs.len().min(1)).unwrap_or_default();
-                let size = jobs.iter().map(Job::size).sum();
-                parallel::meanwhile(
-                    size,
-                    || work(segment, first),
-                    &mut *jobs,
-                    |it| start(segment, it),
-                );
-            }
-            each_batch(segment, jobs, work);
-        })
+        self.with_jobs(module, |segment, all| jobs::run(segment, all, steps, is_last))
     }
 
     fn fixpoint(&mut self, steps: &[Step], module: &mut Module) -> Result<()> {
@@ -266,12 +194,13 @@ impl<'a> Runner<'a> {
         module: &mut Module,
     ) -> Result<()> {
         if module.functions().any(|(_, func)| conversions(func, &instance.pass).next().is_some()) {
-            let convert = |segment: &Segment, batch: &mut [Job]| {
-                for job in batch {
-                    job.run(|func, journal| segment.convert(&instance.pass, func, journal));
-                }
-            };
-            self.with_jobs(module, |segment, jobs| each_batch(segment, jobs, convert))?;
+            self.with_jobs(module, |segment, all| {
+                jobs::each_batch(segment, all, |batch| {
+                    for job in batch {
+                        job.run(|func, journal| segment.convert(&instance.pass, func, journal));
+                    }
+                })
+            })?;
         }
         let mut journal = Journal::default();
         let outcome = self.instruments.run(instance.stage(), module, &mut journal, |module| {
