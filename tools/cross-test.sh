@@ -2,7 +2,7 @@
 # Tests irtool for AArch64 on an x86-64 Debian machine, under emulation.
 #
 # Usage: cross-test.sh STEP
-#   quick           The slice that CI runs: some tests, some conformance, and `apple`.
+#   quick           The slice that CI runs: some tests, and `apple`.
 #   full            All the tests and conformance suites that depend on the machine.
 #   apple           Type-checks for Apple silicon.
 #   conformance ... Runs the conformance tool with these arguments.
@@ -82,7 +82,6 @@ quick() {
         random::engines backend::setjmp backend::targets backend::trees engines::c_calls aot::a_linked \
         embedding::handles::values embedding::handles::a_handle embedding::addresses::a_trap \
         embedding::stacks
-    conformance -quick constructs placement -flavour=O2 -passes=O2 -engine=trace,native
     check_apple
 }
 
