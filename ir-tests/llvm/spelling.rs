@@ -9,9 +9,15 @@ fn outcome(text: &str) -> Result<String, (String, Option<u32>)> {
     irtool::llvm::import(text, "a.ll").map(|module| module.to_string()).map_err(describe)
 }
 
+/// Doubles each space that is outside quotes.
+fn widen(line: &str) -> String {
+    let piece = |(index, it): (usize, &str)| {
+        if index % 2 == 0 { it.replace(' ', "  ") } else { it.to_owned() }
+    };
+    line.split('"').enumerate().map(piece).collect::<Vec<_>>().join("\"")
+}
+
 fn assert_spacing_is_of_no_account(text: &str, what: &str) {
-    let widen =
-        |line: &str| if line.contains('"') { line.to_owned() } else { line.replace(' ', "  ") };
     let spaced: Vec<_> = text.lines().map(widen).collect();
     assert_eq!(outcome(text), outcome(&(spaced.join("\n") + "\n")), "{what}");
 }
@@ -33,7 +39,7 @@ fn in_the_test_files() {
 
 #[test]
 fn where_a_line_only_starts_like_a_common_one() {
-    let lines = r"
+    let lines = r#"
         %r = load i128, ptr %p, align 16
         %r = load i1, ptr %p, align 1, !range !0, !noundef !0, !unheard.of !0
         %r = load i32, ptr %x, align 4
@@ -97,7 +103,12 @@ fn where_a_line_only_starts_like_a_common_one() {
         store i32 %r, ptr %p\n  %r = add i32 %x, 1
         %r = add i32 %x, 1\n  br label %nowhere\nnext:
         ret i32 %x\nnext:
-        ret void\n  %r = add i32 %x, 1";
+        ret void\n  %r = add i32 %x, 1
+        %"r" = add i32 %"x", 1\n  store i32 %r, ptr @"g"
+        %"r s" = load i32, ptr %p\n  call void @"f"(ptr %p, i32 %"r s")
+        %r = getelementptr %"pair", ptr %p, i32 0, i32 1
+        %r = getelementptr %"p\61ir", ptr @"\67", i32 0, i32 1
+        br label %"next"\nnext:"#;
     for line in lines.lines().map(|it| it.trim().replace(r"\n", "\n")) {
         let text = format!(
             "%pair = type {{ i8, i64 }}\ndefine void @f(ptr %p, i32 %x) {{\n  {line}\n  ret void\n}}\n\

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Declaration, Extension, Linkage, Module};
 #[cfg(any(feature = "exec", feature = "llvm"))]
-use super::{Global, IdSet, Symbol};
+use super::{IdSet, Symbol};
 use crate::{Error, Result};
 
 impl Declaration {
@@ -40,8 +40,7 @@ impl Module {
         let symbols = self.symbols();
         let mut pieces: Vec<_> = symbols.iter().filter(|(_, it)| it.assembly().is_some()).collect();
         if pieces.iter().any(|(_, it)| it.signature().is_some()) {
-            let globals = symbols.iter().filter_map(|(_, declared)| declared.global());
-            let mut used: IdSet<_> = globals.flat_map(Global::referenced_symbols).collect();
+            let mut used: IdSet<_> = symbols.referenced_by_data().collect();
             used.extend(self.referenced_by_code().iter());
             used.extend(self.pinned_symbols());
             pieces.retain(|&(symbol, it)| it.signature().is_none() || used.contains(symbol));

@@ -7,7 +7,7 @@ use std::cell::LazyCell;
 use std::sync::LazyLock;
 
 use super::whole_program::is_whole_program;
-use super::{Attrs, Declaration, Function, Global, Linkage, Module, Position, Symbol};
+use super::{Attrs, Declaration, Function, Linkage, Module, Position, Symbol};
 use crate::{Error, Result};
 
 /// Checks a module that is about to run. A library other than C's may hand out or call any function.
@@ -141,8 +141,7 @@ fn check_pointers(
         Ok(())
     };
     module.search(|_, func| check_body(func).err()).next().map_or(Ok(()), Err)?;
-    let globals = module.symbols().iter().filter_map(|(_, declared)| declared.global());
-    globals.flat_map(Global::referenced_symbols).try_for_each(check_address)
+    module.symbols().referenced_by_data().try_for_each(check_address)
 }
 
 fn is_private(attrs: Attrs) -> bool {

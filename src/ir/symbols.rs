@@ -61,6 +61,13 @@ impl Symbols {
         entries.filter_map(|(index, entry)| Some((Symbol::from_index(index), entry.as_ref()?)))
     }
 
+    /// The symbols whose addresses the globals hold, with repeats.
+    pub(crate) fn referenced_by_data(&self) -> impl Iterator<Item = Symbol> + '_ {
+        self.iter()
+            .filter_map(|(_, declared)| declared.global())
+            .flat_map(Global::referenced_symbols)
+    }
+
     /// A number above every symbol's index.
     #[cfg(feature = "exec")]
     pub(crate) fn bound(&self) -> usize {

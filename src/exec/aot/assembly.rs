@@ -9,8 +9,7 @@ use super::{CodeOptions, alignment, compile, each_function, link_name, standalon
 use crate::Result;
 use crate::exec::codegen::{Machine, Reference};
 use crate::ir::{
-    Alias, Datum, Declaration, Function, Global, Id, IdSet, Linkage, Module, Symbols, Visibility,
-    path_in,
+    Alias, Datum, Declaration, Function, Id, IdSet, Linkage, Module, Symbols, Visibility, path_in,
 };
 use crate::transform::block_functions::BlockFunctions;
 
@@ -101,8 +100,7 @@ fn declare_files(out: &mut String, module: &Module) {
 /// Says what is special about the symbols from outside. An unused one must ask for nothing.
 fn declare_used(out: &mut String, module: &Module) {
     let symbols = module.symbols();
-    let globals = symbols.iter().filter_map(|(_, declared)| declared.global());
-    let mut used: IdSet<_> = globals.flat_map(Global::referenced_symbols).collect();
+    let mut used: IdSet<_> = symbols.referenced_by_data().collect();
     used.extend(module.constructors().iter().chain(module.destructors()).copied());
     used.extend(module.functions().flat_map(|(_, func)| func.referenced_symbols()));
     for symbol in used.iter().filter(|&it| !symbols[it].is_defined_or_alias()) {

@@ -9,7 +9,7 @@ use super::load::Loaded;
 use super::resolve::{Uses, undefined_symbols};
 use super::{Definition, Program, c_names, cpp};
 use crate::exec::system::{self, lock};
-use crate::ir::{Declaration, Global, Linkage, Module, Symbol, Symbols};
+use crate::ir::{Declaration, Linkage, Module, Symbol, Symbols};
 use crate::{Error, Result};
 
 impl Program {
@@ -100,8 +100,7 @@ impl Imports {
 /// The names of the imports that globals hold the address of, but for those that an engine must know of.
 fn stored_imports(module: &Module) -> Vec<String> {
     let symbols = module.symbols();
-    let globals = symbols.iter().filter_map(|(_, declared)| declared.global());
-    let stored = globals.flat_map(Global::referenced_symbols).map(|symbol| &symbols[symbol]);
+    let stored = symbols.referenced_by_data().map(|symbol| &symbols[symbol]);
     let names = stored.filter(|declared| !declared.is_defined_or_alias()).map(Declaration::name);
     names.filter(|name| !c_names::is_special(name)).map(str::to_owned).collect()
 }

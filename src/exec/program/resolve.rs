@@ -10,8 +10,8 @@ use super::{Entry, Tables, replaces_operator_new};
 use crate::exec::EngineKind;
 use crate::exec::system::Libraries;
 use crate::ir::{
-    Attrs, Declaration, Function, Global, IdSet, Linkage, Module, Signature, Symbol, Symbols,
-    TraceHint, foreign, x87,
+    Attrs, Declaration, Function, IdSet, Linkage, Module, Signature, Symbol, Symbols, TraceHint,
+    foreign, x87,
 };
 use crate::{Error, Result};
 
@@ -41,8 +41,7 @@ impl Uses {
         let lists = module.search(|_, func| -> Option<[Vec<_>; 2]> {
             Some([func.referenced_symbols().collect(), func.taken_addresses().collect()])
         });
-        let globals = module.symbols().iter().filter_map(|(_, declared)| declared.global());
-        let mut taken: IdSet<_> = globals.flat_map(Global::referenced_symbols).collect();
+        let mut taken: IdSet<_> = module.symbols().referenced_by_data().collect();
         taken.extend(module.constructors().iter().chain(module.destructors()).copied());
         taken.extend(module.symbols().aliases().map(|alias| alias.target));
         let mut used = taken.clone();

@@ -7,7 +7,7 @@ use super::header::FunctionHeader;
 use super::reachable::Search;
 use super::stand_in::Refused;
 use super::{Functions, Prepare, Shortcuts, Unit, inline_copy};
-use crate::ir::{Function, Global, IdMap, IdSet, Linkage, Module, Op, Signature, Symbol, Symbols};
+use crate::ir::{Function, IdMap, IdSet, Linkage, Module, Op, Signature, Symbol, Symbols};
 use crate::{Result, parallel};
 
 /// The functions that are not done with.
@@ -149,8 +149,7 @@ impl<'a, 't> Reader<'a, 't> {
 
 /// Removes the functions that were not read, or puts a trap in the place of one that must stay.
 fn leave_out(unread: impl Iterator<Item = Symbol>, module: &mut Module) {
-    let globals = module.symbols().iter().filter_map(|(_, declared)| declared.global());
-    let in_data: IdSet<_> = globals.flat_map(Global::referenced_symbols).collect();
+    let in_data: IdSet<_> = module.symbols().referenced_by_data().collect();
     for symbol in unread {
         let declared = &module.symbols()[symbol];
         if declared.is_discardable() && !in_data.contains(symbol) {

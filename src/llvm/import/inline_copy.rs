@@ -2,15 +2,14 @@
 //! function itself may exist nowhere. Its address is still that of the definition elsewhere.
 
 use crate::Result;
-use crate::ir::{Function, Global, IdMap, IdSet, IntCond, Linkage, Module, Symbol, Value};
+use crate::ir::{Function, Global, IdMap, IdSet, IntCond, Linkage, Module, Symbol};
 
 /// Declares the external function for each of the `copies` whose address is taken.
 pub(super) fn use_external_addresses(copies: &IdSet<Symbol>, module: &mut Module) -> Result<()> {
     if copies.is_unused() {
         return Ok(());
     }
-    let globals = module.symbols().iter().filter_map(|(_, declared)| declared.global());
-    let in_data: IdSet<_> = globals.flat_map(Global::referenced_symbols).collect();
+    let in_data: IdSet<_> = module.symbols().referenced_by_data().collect();
     let mut taken = in_data.clone();
     let in_code =
         |user, func: &_| Some((user, escaping(func, copies))).filter(|it| !it.1.is_empty());
@@ -40,9 +39,7 @@ pub(super) fn use_external_addresses(copies: &IdSet<Symbol>, module: &mut Module
 }
 
 pub(super) fn is_any_in_data(copies: &IdSet<Symbol>, module: &Module) -> bool {
-    let globals = module.symbols().iter().filter_map(|(_, declared)| declared.global());
-    !copies.is_unused()
-        && globals.flat_map(Global::referenced_symbols).any(|it| copies.contains(it))
+    !copies.is_unused() && module.symbols().referenced_by_data().any(|it| copies.contains(it))
 }
 
 /// The copies whose addresses `func` does more with than to call them.
@@ -50,14 +47,7 @@ pub(super) fn escaping(func: &Function, copies: &IdSet<Symbol>) -> Vec<Symbol> {
     if copies.is_unused() {
         return Vec::new();
     }
-    let is_operand = |value, user| {
-        let (op, operands) = func.view(user);
-        operands[usize::from(op.signature().is_some())..].contains(&value)
-    };
-    let escapes = |&(value, symbol): &(Value, Symbol)| {
-        copies.contains(symbol) && func.users(value).any(|user| is_operand(value, user))
-    };
-    let mut found: Vec<_> = func.symbol_operands().filter(escapes).map(|it| it.1).collect();
+    let mut found: Vec<_> = func.taken_addresses().filter(|&it| copies.contains(it)).collect();
     found.sort_unstable();
     found
 }

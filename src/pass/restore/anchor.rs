@@ -48,7 +48,6 @@ impl Anchor {
 
 /// A pass that makes a table of all globals, say, has added a use.
 fn is_named(module: &Module, symbol: Symbol) -> bool {
-    let globals = module.symbols().iter().filter_map(|(_, declared)| declared.global());
     let in_code = module.functions().flat_map(|(_, func)| func.referenced_symbols());
-    globals.flat_map(Global::referenced_symbols).chain(in_code).any(|it| it == symbol)
+    module.symbols().referenced_by_data().chain(in_code).any(|it| it == symbol)
 }

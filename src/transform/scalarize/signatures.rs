@@ -13,8 +13,8 @@ use std::iter::repeat_n;
 use super::{mentions_vectors, scalarize, variadic};
 use crate::Result;
 use crate::ir::{
-    Attrs, Builder, Declaration, Form, Function, Global, IdMap, IdSet, Inst, Linkage, Module, Op,
-    Param, Passing, Signature, Symbol, Type, Value,
+    Attrs, Builder, Declaration, Form, Function, IdMap, IdSet, Inst, Linkage, Module, Op, Param,
+    Passing, Signature, Symbol, Type, Value,
 };
 
 /// The distance between results in memory.
@@ -69,9 +69,7 @@ fn possible(module: &Module, changes: Vec<(String, Change)>) -> Changes {
     let symbols = module.symbols();
     let mut taken: IdSet<Symbol> = module.pinned_by_facts().collect();
     taken.extend(module.functions().flat_map(|(_, func)| func.taken_addresses()));
-    taken.extend(
-        symbols.iter().filter_map(|(_, it)| it.global()).flat_map(Global::referenced_symbols),
-    );
+    taken.extend(symbols.referenced_by_data());
     // Both ends of a tail call must keep the same results.
     let mut chained = IdSet::new();
     for (symbol, func) in module.functions() {

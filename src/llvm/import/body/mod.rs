@@ -204,7 +204,12 @@ impl<'a> Body<'a> {
         self.emit.position = self.unit.position(&start);
         let first_value = self.emit.func.value_bound();
         let first_inst = self.emit.func.inst_bound();
-        let result = self.instruction_after(name)?;
+        if name.is_some() {
+            self.cursor.advance();
+            self.cursor.expect(Token::Equals)?;
+        }
+        let opcode = self.cursor;
+        let result = self.instruction(&opcode).map_err(|error| opcode.locate(error))?;
         let first_part = result.parts.first().copied();
         match (&result.ty, name) {
             (Ty::Void, None) => {}
@@ -242,16 +247,6 @@ impl<'a> Body<'a> {
             self.cursor.skip_metadata()?;
         }
         Ok(())
-    }
-
-    #[inline(always)]
-    fn instruction_after(&mut self, name: Option<&Cursor<'a>>) -> Result<Operand> {
-        if name.is_some() {
-            self.cursor.advance();
-            self.cursor.expect(Token::Equals)?;
-        }
-        let opcode = self.cursor;
-        self.instruction(&opcode).map_err(|error| opcode.locate(error))
     }
 
     fn instruction(&mut self, start: &Cursor) -> Result<Operand> {
