@@ -82,7 +82,7 @@ pub(crate) use debug_info::{DebugInfo, InlinedCall, Subprogram};
 pub(crate) use extension::{Argument, Extension, Extensions, Importance};
 pub(crate) use facts::Visibility;
 pub(crate) use files::{Files, path_in};
-pub(crate) use function::{Change, DependsOn, Snapshot};
+pub(crate) use function::{Change, DependsOn};
 pub(crate) use hooks::{Hook, HookSection, Priority};
 pub(crate) use id::{define_id, those};
 #[cfg(all(test, feature = "prove"))]

@@ -18,19 +18,10 @@ pub(crate) enum Change {
     Insert(Inst, Option<Inst>),
 }
 
-/// What a function was like. It is cheaper than a clone, since it knows no uses.
-pub(crate) struct Snapshot(Function);
-
-impl Snapshot {
-    /// The values from this index on are new.
-    pub fn value_bound(&self) -> usize {
-        self.0.value_bound()
-    }
-}
-
 impl Function {
-    pub(crate) fn snapshot(&self) -> Snapshot {
-        Snapshot(Self {
+    /// A copy that only serves as the earlier one for [`changes_since`](Self::changes_since). It knows no uses.
+    pub(crate) fn copy_for_changes(&self) -> Self {
+        Self {
             name: self.name.clone(),
             signature: self.signature.clone(),
             params: Vec::new(),
@@ -48,14 +39,14 @@ impl Function {
             names: self.names.clone(),
             cache: Default::default(),
             ..*self
-        })
+        }
     }
 
     /// The steps that make `old` equal to this function, once it has the values that are new. `None` if
     /// there are none, as when a block, a name or a hint has changed.
     ///
     /// It compares, and so is right for any two functions.
-    pub(crate) fn changes_since(&self, Snapshot(old): &Snapshot) -> Option<Vec<Change>> {
+    pub(crate) fn changes_since(&self, old: &Function) -> Option<Vec<Change>> {
         if !self.has_frame_of(old) {
             return None;
         }

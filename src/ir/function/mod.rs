@@ -21,7 +21,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub(crate) use cache::DependsOn;
-pub(crate) use changes::{Change, Snapshot};
+pub(crate) use changes::Change;
 pub use handlers::{Clause, Handlers};
 pub use hints::Hints;
 pub use names::Labels;

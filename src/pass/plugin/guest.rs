@@ -61,7 +61,7 @@ impl Guest<'_> {
             Request::RunOnFunction { pass, symbols, function } => {
                 let mut func = decode::function(self.dialect.version, function)?;
                 let output = run(pass, symbols, &mut func, &extensions)?;
-                Ok(self.ran_on_function(&output, &func, Some(function)))
+                Ok(self.ran_on_function(&output, &func, function))
             }
             Request::EditFunction { pass, symbols, function, keep } => {
                 self.edit_function(function, keep, |func| run(pass, symbols, func, &extensions))
@@ -98,10 +98,11 @@ impl Guest<'_> {
         Ok(self.message(&created, statement.as_slice()))
     }
 
-    /// The reply with the whole function, unless that is as `before`.
-    fn ran_on_function(&self, said: &Output, func: &Function, before: Option<&[u8]>) -> Vec<u8> {
+    /// The reply with the whole function, unless that is as `before`. A pass may have put back an equal name or
+    /// block, and `fixpoint` must not take that for a change.
+    fn ran_on_function(&self, said: &Output, func: &Function, before: &[u8]) -> Vec<u8> {
         let bytes = encode::function(func, self.dialect);
-        let changed = Some(&*bytes).filter(|&it| Some(it) != before);
+        let changed = (bytes != before).then_some(&*bytes);
         let remarks = Vec::from_iter(remarks::encode(said));
         self.message(&Reply::RanOnFunction(output(said), changed), &remarks)
     }
@@ -113,11 +114,19 @@ impl Guest<'_> {
         run: impl FnOnce(&mut Function) -> Result<Output>,
     ) -> Result<Vec<u8>> {
         let (mut func, mut numbers) = self.take(subject)?;
-        let old = func.snapshot();
+        let old = match subject {
+            Subject::Sent(_) => func.copy_for_changes(),
+            Subject::Kept(_) => func.clone(),
+        };
         let said = run(&mut func)?;
         let edits = numbers.as_mut().and_then(|it| edits::encode(&old, &func, it, self.dialect));
         let (Some(edits), Some(numbers)) = (edits, numbers) else {
-            return Ok(self.ran_on_function(&said, &func, None));
+            return Ok(match subject {
+                Subject::Sent(before) => self.ran_on_function(&said, &func, before),
+                Subject::Kept(_) => {
+                    self.ran_on_function(&said, &func, &encode::function(&old, self.dialect))
+                }
+            });
         };
         let kept = keep.then(new_handle);
         let remarks = Vec::from_iter(remarks::encode(&said));

@@ -6,7 +6,7 @@ use super::decode::{self, pick};
 use super::dialect::Dialect;
 use super::encode::{self, Ids};
 use super::wire::{self, Edit, Fault};
-use crate::ir::{Change, Function, Id, IdMap, Inst, Op, Position, Snapshot, Value};
+use crate::ir::{Change, Function, Id, IdMap, Inst, Op, Position, Value};
 
 /// The plugin's numbers for its instructions. Those of values and blocks are their ids.
 #[derive(Clone, Default)]
@@ -34,7 +34,7 @@ impl InstNumbers {
 
 /// The edits that lead from `old` to `new`, if edits can say that. `numbers` are then those of `new`.
 pub fn encode<'a>(
-    old: &Snapshot,
+    old: &Function,
     new: &'a Function,
     numbers: &mut InstNumbers,
     dialect: &Dialect,

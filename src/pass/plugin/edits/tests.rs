@@ -48,7 +48,7 @@ impl Sides {
 
     /// The number of edits, if they can say what `pass` does.
     fn run(&mut self, pass: impl FnOnce(&mut Function)) -> Option<usize> {
-        let old = self.guest.snapshot();
+        let old = self.guest.clone();
         pass(&mut self.guest);
         let edits = encode(&old, &self.guest, &mut self.numbers, dialect())?;
         apply(&mut self.host, &mut self.ids, &edits).unwrap();
