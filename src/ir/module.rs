@@ -68,7 +68,6 @@ impl Module {
     }
 
     /// Defines a function that is declared with the name and the signature of `func`.
-    #[cfg(feature = "llvm")]
     pub(crate) fn set_body(&mut self, symbol: Symbol, func: Box<Function>) {
         self.declaration_mut(symbol).has_body = true;
         self.bodies[symbol.index()] = Some(func);

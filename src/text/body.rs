@@ -8,7 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::items::find_symbol;
 use super::syntax::{LineCounter, Source};
 use super::tokens::Tokens;
-use crate::ir::{Block, Form, Function, Position, Symbols, Type, Value};
+use crate::ir::{Block, Form, Function, Position, Symbol, Symbols, Type, Value};
 use crate::{Error, Result};
 
 /// About how long an instruction is.
@@ -16,7 +16,8 @@ pub(super) const BYTES_PER_LINE: usize = 40;
 
 /// A function whose header has been read.
 pub(super) struct Unparsed<'t> {
-    pub func: Function,
+    pub symbol: Symbol,
+    pub form: Form,
     pub params: Vec<Option<&'t str>>,
     /// From after the opening brace to after the closing one.
     pub text: &'t str,
@@ -29,7 +30,11 @@ pub(super) fn parse_body<'t>(
     symbols: &Symbols,
     body: Unparsed<'t>,
 ) -> Result<Function> {
-    let Unparsed { mut func, params, text, file, mut lines } = body;
+    let Unparsed { symbol, form, params, text, file, mut lines } = body;
+    let declared = &symbols[symbol];
+    let mut func =
+        Function::new(declared.name(), declared.signature().cloned().unwrap_or_default());
+    func.set_form(form);
     func.reserve(memchr::memchr_iter(b'\n', text.as_bytes()).count());
     let mut parser = BodyParser {
         source,

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::body::{BYTES_PER_LINE, Unparsed, parse_body};
 use super::item::{Content, Item, Piece};
 use super::syntax::{LineCounter, Source};
-use crate::ir::{Datum, Function, Global, Module, Position, Symbol, Symbols};
+use crate::ir::{Datum, Global, Module, Position, Symbol, Symbols};
 use crate::{Result, parallel};
 
 /// The cores share a text in at most so many parts, of about this length or more.
@@ -16,16 +16,19 @@ const SHORTEST_PART: usize = 16 << 10;
 /// Also gives what the verifier says of the functions.
 pub(super) fn parse_module(text: &str, file: &str) -> Result<(Module, Result<()>)> {
     let source = Source { file, text };
+    let parts = all_items(source);
+    let count = parts.iter().map(Vec::len).sum();
     let mut module = Module::new();
+    module.reserve(count);
     let mut builder = ModuleBuilder {
         source,
         file: module.add_file(file),
         module,
         lines: LineCounter::START,
-        bodies: Vec::new(),
+        bodies: Vec::with_capacity(count),
         deferred: Vec::new(),
     };
-    for item in all_items(source) {
+    for item in parts.into_iter().flatten() {
         builder.add(item?)?;
     }
     for (token, content) in std::mem::take(&mut builder.deferred) {
@@ -35,22 +38,23 @@ pub(super) fn parse_module(text: &str, file: &str) -> Result<(Module, Result<()>
     let ModuleBuilder { mut module, bodies, .. } = builder;
     let size = |body: &Unparsed| body.text.len() / BYTES_PER_LINE;
     // Each function is verified while it is still in the processor's cache.
-    let read = |body| {
+    let read = |body: Unparsed| {
+        let symbol = body.symbol;
         let func = parse_body(source, module.symbols(), body)?;
-        Ok((func.verify(module.symbols()), func))
+        Ok((func.verify(module.symbols()), symbol, Box::new(func)))
     };
     let mut verdict = Ok(());
     for outcome in parallel::map::<_, Result<_>>(bodies, size, read) {
-        let (verified, func) = outcome?;
+        let (verified, symbol, func) = outcome?;
         verdict = verdict.and(verified);
-        module.define_function(func)?;
+        module.set_body(symbol, func);
     }
     Ok((module, verdict))
 }
 
-/// The items, up to the first error. Each part starts where an item seems to, and is read again if the
+/// The items of each part, up to the first error. A part starts where an item seems to, and is read again if the
 /// part before it shows that guess to be wrong.
-fn all_items(source: Source<'_>) -> Vec<Result<Item<'_>>> {
+fn all_items(source: Source<'_>) -> Vec<Vec<Result<Item<'_>>>> {
     let text = source.text.as_bytes();
     let length = (text.len() / MAX_PARTS).max(SHORTEST_PART);
     let windows = (0..).step_by(length).zip(text.chunks(length)).skip(1);
@@ -68,7 +72,7 @@ fn all_items(source: Source<'_>) -> Vec<Result<Item<'_>>> {
     for (ends, part) in cuts.windows(2).zip(parts) {
         let part = part.filter(|_| ends[0] == at);
         let (items, next) = part.unwrap_or_else(|| items_between(source, at, ends[1]));
-        all.extend(items);
+        all.push(items);
         at = next;
     }
     all
@@ -120,29 +124,27 @@ struct ModuleBuilder<'t> {
 }
 
 impl<'t> ModuleBuilder<'t> {
-    fn add(&mut self, item: Item<'t>) -> Result<()> {
-        if !matches!(item.content, Content::Constructor | Content::Destructor) {
-            self.declare(&item)?;
-        }
-        match (item.content, item.signature) {
-            (Content::None, _) => {}
-            (Content::Body { form, params, text }, Some(signature)) => {
-                let mut func = Function::new(&self.source.name(item.token)?, signature);
-                func.set_form(form);
-                self.bodies.push(Unparsed {
-                    func,
-                    params,
-                    text,
-                    file: self.file,
-                    lines: self.lines,
-                });
+    fn add(&mut self, mut item: Item<'t>) -> Result<()> {
+        let token = item.token;
+        match std::mem::replace(&mut item.content, Content::None) {
+            Content::None => _ = self.declare(item)?,
+            Content::Body { form, params, text } => {
+                let symbol = self.declare(item)?;
+                let Self { file, lines, .. } = *self;
+                self.bodies.push(Unparsed { symbol, form, params, text, file, lines });
             }
-            (content, _) => self.deferred.push((item.token, content)),
+            data @ Content::Data { .. } => {
+                self.declare(item)?;
+                self.deferred.push((token, data));
+            }
+            hook @ (Content::Constructor | Content::Destructor) => {
+                self.deferred.push((token, hook))
+            }
         }
         Ok(())
     }
 
-    fn declare(&mut self, item: &Item<'t>) -> Result<()> {
+    fn declare(&mut self, item: Item<'t>) -> Result<Symbol> {
         let token = item.token;
         let name = self.source.name(token)?;
         if let Some(earlier) = self.module.symbols().find(&name) {
@@ -154,16 +156,16 @@ impl<'t> ModuleBuilder<'t> {
                     "the first is in line {line}; a name may be used before its line"
                 )));
         }
-        let symbol = match item.signature.clone() {
+        let symbol = match item.signature {
             Some(signature) => self.module.declare_function(&name, signature)?,
             None => self.module.declare_global(&name)?,
         };
-        let (line, column) = self.lines.advance(&self.source, token);
+        let (line, column) = self.lines.leap(&self.source, token);
         self.module.set_position(symbol, Position::new(self.file, line, column));
         self.module.set_linkage(symbol, item.linkage);
-        self.module.set_extensions(symbol, item.extensions.clone());
+        self.module.set_extensions(symbol, item.extensions);
         self.module.add_attrs(symbol, item.attrs);
-        Ok(())
+        Ok(symbol)
     }
 
     /// Fills in a global, or lists a constructor or destructor.

@@ -152,6 +152,15 @@ impl LineCounter {
         self.offset = end;
         (self.line, (end - self.line_start + 1) as u32)
     }
+
+    /// The same for a place that is many lines ahead. To count lines is quicker than to find each.
+    pub fn leap(&mut self, source: &Source, to: &str) -> (u32, u32) {
+        let between = &source.text.as_bytes()[self.offset..source.offset(to)];
+        let last_break = memchr::memrchr(b'\n', between).unwrap_or(0);
+        self.line += memchr::memchr_iter(b'\n', &between[..last_break]).count() as u32;
+        self.offset += last_break;
+        self.advance(source, to)
+    }
 }
 
 /// Describes what stands at the start of `rest`.
