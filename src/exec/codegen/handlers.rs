@@ -59,14 +59,10 @@ pub(super) fn prepare(func: &mut Function, symbols: &Symbols) {
 /// Computes the selector before the `copy` of the personality's number.
 fn selector(func: &mut Function, copy: Inst, handlers: &Handlers, types: &Types) -> Value {
     let arrival = func.operands(copy)[0];
+    let default = handlers.default_selector(func);
     let mut build = func.before(copy);
     let number = build.unary(Op::Copy, arrival);
-    // Rust's personality always gives zero, but where a clause takes everything, one has matched.
-    let is_null = |ty: Value| build.func().as_int(ty) == Some(0);
-    let any = handlers.catches().position(is_null).map(|at| at as i64 + 1);
-    let bars_all =
-        handlers.clauses.iter().any(|it| matches!(it, Clause::Filter(list) if list.is_empty()));
-    let mut selector = build.int(Type::I32, any.unwrap_or(-i64::from(bars_all)));
+    let mut selector = build.int(Type::I32, default);
     if handlers.has_filter() {
         let (is_filter, filtered) = (build.icmp(IntCond::Slt, number, 0), build.int(Type::I32, -1));
         selector = build.select(is_filter, filtered, selector);

@@ -58,6 +58,22 @@ impl Handlers {
         self.clauses.iter().any(|clause| matches!(clause, Clause::Filter(_)))
     }
 
+    /// The selector where the personality names no clause. Rust's never does, but the first clause that takes
+    /// everything has then matched.
+    #[cfg(any(feature = "exec", feature = "llvm"))]
+    pub(crate) fn default_selector(&self, func: &Function) -> i64 {
+        let mut position = 0;
+        for clause in &self.clauses {
+            match clause {
+                Clause::Catch(ty) if func.as_int(*ty) == Some(0) => return position + 1,
+                Clause::Catch(_) => position += 1,
+                Clause::Filter(types) if types.is_empty() => return -1,
+                Clause::Filter(_) => {}
+            }
+        }
+        0
+    }
+
     pub(crate) fn to_operands(&self, func: &mut Function) -> Vec<Value> {
         let mut operands = vec![self.personality];
         for clause in &self.clauses {

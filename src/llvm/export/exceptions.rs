@@ -105,9 +105,10 @@ impl Writer<'_> {
 
     /// Writes the steps from LLVM's selector, which tells the type, to ours, which tells the clause.
     fn our_selector(&mut self, handlers: &Handlers, theirs: &str) -> String {
-        let mut ours = "0".to_owned();
+        let mut ours = handlers.default_selector(self.func).to_string();
         if handlers.has_filter() {
-            ours = self.step(&format!("ashr i32 {theirs}, 31"));
+            let is_filter = self.step(&format!("icmp slt i32 {theirs}, 0"));
+            ours = self.step(&format!("select i1 {is_filter}, i32 -1, i32 {ours}"));
         }
         for (ty, position) in Vec::from_iter(handlers.catches().zip(1..)).into_iter().rev() {
             let call = self.intrinsic("i32", "eh.typeid.for", &[(Type::Ptr, &self.value(ty))]);
