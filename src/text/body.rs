@@ -31,9 +31,7 @@ pub(super) fn parse_body<'t>(
     body: Unparsed<'t>,
 ) -> Result<Function> {
     let Unparsed { symbol, form, params, text, file, mut lines } = body;
-    let declared = &symbols[symbol];
-    let mut func =
-        Function::new(declared.name(), declared.signature().cloned().unwrap_or_default());
+    let mut func = Function::declared_as(&symbols[symbol]);
     func.set_form(form);
     func.reserve(memchr::memchr_iter(b'\n', text.as_bytes()).count());
     let mut parser = BodyParser {

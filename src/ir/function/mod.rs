@@ -27,7 +27,9 @@ pub use hints::Hints;
 pub use names::Labels;
 pub use values::ValueKind;
 
-use super::{Block, DebugInfo, Effects, Id, Inst, Op, Position, Signature, Type, Value};
+use super::{
+    Block, DebugInfo, Declaration, Effects, Id, Inst, Op, Position, Signature, Type, Value,
+};
 use names::{Name, Names};
 use pool::{Pool, Span};
 use values::ValueData;
@@ -173,6 +175,11 @@ impl Function {
         func.params = signature.params().iter().map(|param| func.add_register(param.ty)).collect();
         func.signature = signature;
         func
+    }
+
+    /// An empty body with the name and the signature of a declared function.
+    pub(crate) fn declared_as(declared: &Declaration) -> Self {
+        Self::new(declared.name(), declared.signature().cloned().unwrap_or_default())
     }
 
     /// Makes room for about so many more instructions, to save growing in steps.

@@ -156,8 +156,7 @@ fn leave_out(unread: impl Iterator<Item = Symbol>, module: &mut Module) {
             module.remove(symbol);
             continue;
         }
-        let mut func =
-            Function::new(declared.name(), declared.signature().cloned().unwrap_or_default());
+        let mut func = Function::declared_as(declared);
         func.append(func.entry()).effect(Op::Unreachable, &[]);
         module.set_body(symbol, Box::new(func));
     }

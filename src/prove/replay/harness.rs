@@ -53,8 +53,7 @@ impl Program<'_> {
 
     fn define(&mut self, symbol: Symbol, body: impl FnOnce(&mut Self, &mut Builder)) -> Result<()> {
         let declared = &self.module.symbols()[symbol];
-        let mut func =
-            Function::new(declared.name(), declared.signature().cloned().unwrap_or_default());
+        let mut func = Function::declared_as(declared);
         body(self, &mut func.append(func.entry()));
         self.module.define_function(func).map(drop)
     }
