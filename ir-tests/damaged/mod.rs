@@ -58,7 +58,8 @@ fn llvm() {
 
 #[test]
 fn wire() {
-    let samples = modules().map(|module| irtool::unstable::to_wire(&module));
+    use irtool::unstable::{to_wire, to_wire_at};
+    let samples = modules().map(|module| [to_wire(&module), to_wire_at(&module, 2)]).concat();
     let with_other_byte = |random: &mut Rng| {
         let mut bytes = random.choice(&samples).unwrap().clone();
         let (at, limit) = (random.usize(..bytes.len()), if random.bool() { 8 } else { u8::MAX });

@@ -107,11 +107,12 @@ fn use_module(mut module: Module, random: &mut Rng) {
 
 fn write_and_read(module: &Module, random: &mut Rng) {
     let printed = module.to_string();
-    let again = match random.u8(..6) {
+    let again = match random.u8(..7) {
         0 => return llvm::import(&llvm::export(module).unwrap(), "exported").map(drop).unwrap(),
         1 => return text::write_dot(module, &mut io::sink()).unwrap(),
         2 => text::parse_json(&json_of(module), "json"),
         3 => unstable::from_wire(&unstable::to_wire(module)),
+        4 => unstable::from_wire(&unstable::to_wire_at(module, 2)),
         _ => text::parse(&printed, "printed"),
     };
     assert_eq!(again.unwrap().to_string(), printed);

@@ -132,6 +132,16 @@ fn a_plugin_that_does_not_know_edits_is_not_asked_for_them() {
 }
 
 #[test]
+fn a_plugin_with_another_vocabulary_edits_records() {
+    let other_order = [" Add Sub ", " Sub Add "];
+    check_hinted_file(&relay("builtin-passes", 2, other_order));
+    let folder = relay("faulty", 2, other_order);
+    folder.write("a.ir", b"func @f() {\n ret\n}");
+    let command = "a.ir -load-pass-plugin=relay -disable-output -p leave-register,leave-register";
+    assert_eq!(folder.run(command, 0), "Value(0)\nValue(1)\n");
+}
+
+#[test]
 fn a_required_extension_that_is_unknown_stops_the_pass() {
     let folder = relay("builtin-passes", 2, [r"weights\x00", r"weighty\x01"]);
     folder.write("in.ir", HINTED.as_bytes());

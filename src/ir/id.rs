@@ -102,6 +102,11 @@ impl<K: Id, V: Clone> IdMap<K, V> {
         self.entries.resize(count.max(self.bound()), self.default.clone());
     }
 
+    /// Makes each entry the default again.
+    pub(crate) fn clear(&mut self) {
+        self.entries.clear();
+    }
+
     /// No entry from this index on has been written.
     pub(crate) fn bound(&self) -> usize {
         self.entries.len()

@@ -40,6 +40,7 @@ mod id;
 mod link;
 mod module;
 mod op;
+mod op_numbers;
 mod position;
 mod shape;
 mod signature;
@@ -82,7 +83,7 @@ pub(crate) use debug_info::{DebugInfo, InlinedCall, Subprogram};
 pub(crate) use extension::{Argument, Extension, Extensions, Importance};
 pub(crate) use facts::Visibility;
 pub(crate) use files::{Files, path_in};
-pub(crate) use function::{Change, DependsOn};
+pub(crate) use function::{Change, Columns, DependsOn, Numbering, Numbers, Rows};
 pub(crate) use hooks::{Hook, HookSection, Priority};
 pub(crate) use id::{define_id, those};
 #[cfg(all(test, feature = "prove"))]

@@ -3,13 +3,14 @@
 
 use std::hash::{Hash, Hasher};
 
+use super::op_numbers::{Field, padded};
 use super::{
     Attrs, FloatCond, Id, IntCond, Narrowing, Reduction, Shape, SignatureId, Symbol, Type,
     Widening, words,
 };
 
 macro_rules! opcodes {
-    ($($(#[$doc:meta])* $variant:ident $(($($field:ty = $blank:expr),*))?
+    ($($(#[$doc:meta])* $variant:ident $(($($role:ident: $field:ty = $blank:expr),*))?
         => $name:literal, $shape:ident, $effects:ident;)*) => {
         /// What an instruction does. Match it together with the operands:
         ///
@@ -64,6 +65,41 @@ macro_rules! opcodes {
                     $(Op::$variant { .. } => Effects::$effects,)*
                 }
             }
+
+            /// The row in the table, and the fields.
+            #[inline(always)]
+            pub(super) fn to_numbers(self) -> [u32; 3] {
+                let [first, second] = match self {
+                    $(Op::$variant $(($($role),*))? => padded([$($($role.to_number()),*)?]),)*
+                };
+                let row = match self {
+                    $(Op::$variant { .. } => Row::$variant,)*
+                };
+                [row as u32, first, second]
+            }
+
+            #[inline(always)]
+            pub(super) fn from_numbers([row, fields @ ..]: [u32; 3]) -> Option<Op> {
+                let mut fields = fields.into_iter();
+                Some(match [$(Row::$variant),*].get(row as usize)? {
+                    $(Row::$variant => Op::$variant $(($(<$field>::from_number(fields.next()?)?),*))?,)*
+                })
+            }
+
+            /// Says what the numbers of operations and types stand for.
+            pub(crate) fn vocabulary() -> String {
+                let mut words = Type::meanings();
+                $(
+                    words.push(stringify!($variant));
+                    $($(words.push(stringify!($role)); words.extend(<$field>::meanings());)*)?
+                )*
+                words.join(" ")
+            }
+        }
+
+        #[derive(Clone, Copy)]
+        enum Row {
+            $($variant,)*
         }
     };
 }
@@ -124,7 +160,7 @@ opcodes! {
     /// `[x, y]`: whether the unsigned product overflows.
     UmulOverflow => "umul_overflow", IntTest, NONE;
     /// `[x, y]`: compares integers or pointers. Vectors give a mask, whose lanes are -1 or 0.
-    Icmp(IntCond = IntCond::Eq) => "icmp", IntCompare, NONE;
+    Icmp(cond: IntCond = IntCond::Eq) => "icmp", IntCompare, NONE;
 
     /// `[x, y]`: the rounded sum.
     Fadd => "fadd", FloatBinary, NONE;
@@ -155,7 +191,7 @@ opcodes! {
     /// `[x, y]`: the greater, likewise.
     Fmax => "fmax", FloatBinary, NONE;
     /// `[x, y]`: compares floats. Vectors give a mask, as for `icmp`.
-    Fcmp(FloatCond = FloatCond::Oeq) => "fcmp", FloatCompare, NONE;
+    Fcmp(cond: FloatCond = FloatCond::Oeq) => "fcmp", FloatCompare, NONE;
 
     /// `[x]`: to a narrower integer.
     Trunc => "trunc", Cast, NONE;
@@ -195,7 +231,7 @@ opcodes! {
     ThreadAddress => "thread_address", Address, NONE;
     /// `[size]`: fresh stack memory, until the function returns. Holds the alignment, and the type
     /// if it was written with one.
-    Alloca(u32 = 1, Option<Type> = None) => "alloca", Alloca, PINNED;
+    Alloca(align: u32 = 1, ty: Option<Type> = None) => "alloca", Alloca, PINNED;
     /// `[]`: a mark for `stackrestore`.
     StackSave => "stacksave", StackSave, PINNED;
     /// `[mark]`: frees what `alloca` gave out since the mark was taken.
@@ -213,15 +249,15 @@ opcodes! {
     /// the same write.
     LifetimeEnd => "lifetime_end", Pointer, WRITES;
     /// `[address]`.
-    Load(Access = Access::Plain) => "load", Load, READS;
+    Load(access: Access = Access::Plain) => "load", Load, READS;
     /// `[value, address]`.
-    Store(Access = Access::Plain) => "store", Store, WRITES;
+    Store(access: Access = Access::Plain) => "store", Store, WRITES;
     /// `[to, from, count]`: copies bytes. The ranges may overlap.
     Memcpy => "memcpy", Memcpy, MEMORY;
     /// `[to, byte, count]`: fills bytes.
     Memset => "memset", Memset, WRITES;
     /// `[address, value]`: atomically combines `value` into memory, and gives what was there.
-    AtomicRmw(Rmw = Rmw::Xchg) => "atomicrmw", AtomicRmw, MEMORY;
+    AtomicRmw(rmw: Rmw = Rmw::Xchg) => "atomicrmw", AtomicRmw, MEMORY;
     /// `[address, expected, new]`: atomically stores `new` if memory holds `expected`, and gives
     /// what was there.
     Cmpxchg => "cmpxchg", Cmpxchg, MEMORY;
@@ -232,17 +268,19 @@ opcodes! {
     /// `[list]`: fills in a C `va_list` for the function's variadic arguments.
     VaStart => "va_start", Pointer, MEMORY;
     /// `[address]`: computes with the 80-bit floats there, and stores the result. Only x86-64 has it.
-    X87(super::X87 = super::X87::Add) => "x87", Pointer, MEMORY;
+    X87(kind: super::X87 = super::X87::Add) => "x87", Pointer, MEMORY;
 
     /// `[arguments…]`. The attributes include those of the callee's declaration.
-    Call(Symbol = Symbol::from_index(0), Attrs = Attrs::NONE) => "call", Call, ANY;
+    Call(callee: Symbol = Symbol::from_index(0), attrs: Attrs = Attrs::NONE)
+        => "call", Call, ANY;
     /// `[callee, arguments…]`.
-    CallIndirect(SignatureId = SignatureId::from_index(0), Attrs = Attrs::NONE)
+    CallIndirect(id: SignatureId = SignatureId::from_index(0), attrs: Attrs = Attrs::NONE)
         => "call", Call, ANY;
     /// `[callee, arguments…, handlers…]`: a call that catches exceptions. After the callee's results it
     /// gives the exception, null if there is none, and the selector. See
     /// [`Function::handlers`](super::Function::handlers).
-    Invoke(SignatureId = SignatureId::from_index(0), Attrs = Attrs::NONE) => "invoke", Call, ANY;
+    Invoke(id: SignatureId = SignatureId::from_index(0), attrs: Attrs = Attrs::NONE)
+        => "invoke", Call, ANY;
 
     /// `[]`, with one target.
     Jump => "jump", Jump, CONTROL;
@@ -253,12 +291,12 @@ opcodes! {
     /// `[results…]`.
     Ret => "ret", Ret, CONTROL;
     /// `[callee, arguments…]`: ends the function, frees its frame, and lets the callee return in its place.
-    TailCall(SignatureId = SignatureId::from_index(0), Attrs = Attrs::NONE)
+    TailCall(id: SignatureId = SignatureId::from_index(0), attrs: Attrs = Attrs::NONE)
         => "tail_call", TailCall, HANDS_OVER;
     /// `[exception]`: leaves the function with an exception that it has caught only to clean up.
     Resume => "resume", Pointer, CONTROL;
     /// `[]`: stops the program with this code.
-    Trap(u32 = 0) => "trap", Trap, CONTROL;
+    Trap(code: u32 = 0) => "trap", Trap, CONTROL;
     /// `[]`: traps.
     Unreachable => "unreachable", Bare, CONTROL;
 
@@ -266,25 +304,25 @@ opcodes! {
     MulAdd => "muladd", MulAdd, NONE;
     /// Fused `[base]` or `[base, index]`: a plain load from `base + index * scale + offset`. Holds
     /// the scale (1, 2, 4 or 8) and the offset.
-    LoadAt(u8 = 1, i32 = 0) => "load_at", LoadAt, READS;
+    LoadAt(scale: u8 = 1, offset: i32 = 0) => "load_at", LoadAt, READS;
     /// Fused `[value, base]` or `[value, base, index]`: a plain store, addressed like `load_at`.
-    StoreAt(u8 = 1, i32 = 0) => "store_at", StoreAt, WRITES;
+    StoreAt(scale: u8 = 1, offset: i32 = 0) => "store_at", StoreAt, WRITES;
     /// Fused `[x, y]`: `icmp`, then `br`.
-    BrIcmp(IntCond = IntCond::Eq) => "br_icmp", IntBranch, CONTROL;
+    BrIcmp(cond: IntCond = IntCond::Eq) => "br_icmp", IntBranch, CONTROL;
     /// Fused `[x, y]`: `fcmp`, then `br`.
-    BrFcmp(FloatCond = FloatCond::Oeq) => "br_fcmp", FloatBranch, CONTROL;
+    BrFcmp(cond: FloatCond = FloatCond::Oeq) => "br_fcmp", FloatBranch, CONTROL;
     /// Fused `[x, step, limit]`: gives `x + step`, and branches on comparing that with `limit`.
     /// All operands are read before the result is written.
-    BrStep(IntCond = IntCond::Eq) => "br_step", StepBranch, CONTROL;
+    BrStep(cond: IntCond = IntCond::Eq) => "br_step", StepBranch, CONTROL;
 
     /// `[lanes…]`: the vector of these scalars.
     Vector => "vector", Vector, NONE;
     /// `[x]`: the vector with `x` in every lane.
     Splat => "splat", Splat, NONE;
     /// `[vector]`: this lane of it.
-    Extract(u8 = 0) => "extract", Extract, NONE;
+    Extract(lane: u8 = 0) => "extract", Extract, NONE;
     /// `[vector, x]`: the vector with `x` in this lane.
-    Insert(u8 = 0) => "insert", Insert, NONE;
+    Insert(lane: u8 = 0) => "insert", Insert, NONE;
     /// `[x, y, indices…]`: for each lane, the one that a constant `i8` picks. It counts through the
     /// lanes of `x`, and then those of `y`.
     Shuffle => "shuffle", Shuffle, NONE;
@@ -295,7 +333,7 @@ opcodes! {
     /// `[vector]`: an `i32` of the lanes' top bits, with that of lane 0 lowest.
     Bitmask => "bitmask", Bitmask, NONE;
     /// `[vector]`: its integer lanes, combined into one.
-    Reduce(Reduction = Reduction::Add) => "reduce", Reduce, NONE;
+    Reduce(kind: Reduction = Reduction::Add) => "reduce", Reduce, NONE;
     /// `[x, y]`: in each lane, the signed minimum.
     Smin => "smin", VectorBinary, NONE;
     /// `[x, y]`: in each lane, the signed maximum.
@@ -315,9 +353,9 @@ opcodes! {
     /// `[x, y]`: in each lane, the unsigned average, rounded up.
     Uavg => "uavg", VectorBinary, NONE;
     /// `[vector]`: half of its lanes, at twice the width.
-    Widen(Widening = Widening::Slow) => "widen", Widen, NONE;
+    Widen(kind: Widening = Widening::Slow) => "widen", Widen, NONE;
     /// `[x, y]`: the lanes of `x` and then those of `y`, at half the width.
-    Narrow(Narrowing = Narrowing::Wrap) => "narrow", Narrow, NONE;
+    Narrow(kind: Narrowing = Narrowing::Wrap) => "narrow", Narrow, NONE;
     /// `[x, y]`: from two `i16x8`, the `i32x4` of the wrapped sums of neighbouring signed products.
     Dot => "dot", Dot, NONE;
     /// `[x, y]`: from two `i8x16`, the `i64x2` of the sums of the absolute differences of eight

@@ -146,7 +146,7 @@ impl fmt::Display for Signature {
 
 /// A set of promises and hints about a function or a call. Join them with `|`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Attrs(u16);
+pub struct Attrs(pub(super) u16);
 
 impl Attrs {
     /// The empty set.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::{Display, Write};
 
 use super::plugin::host::{Declared, Stay};
+use super::plugin::lazy_symbols::LazySymbols;
 use crate::ir::{Function, Inst, Position, Symbols};
 
 /// What one run of a pass has to say.
@@ -67,20 +68,38 @@ impl Output {
 
 /// The surroundings of a [`FunctionPass`](super::FunctionPass).
 pub struct Context<'a> {
-    pub(super) symbols: &'a Symbols,
+    symbols: SymbolSource<'a>,
     pub(super) declared: &'a Declared,
     pub(super) stay: Stay,
     pub(super) output: Output,
 }
 
+#[derive(Clone, Copy)]
+enum SymbolSource<'a> {
+    Module(&'a Symbols),
+    Host(&'a LazySymbols),
+}
+
 impl<'a> Context<'a> {
     pub(super) fn new(symbols: &'a Symbols, declared: &'a Declared, output: Output) -> Self {
-        Self { symbols, declared, stay: Stay::default(), output }
+        Self { symbols: SymbolSource::Module(symbols), declared, stay: Stay::default(), output }
+    }
+
+    pub(super) fn in_plugin(
+        symbols: &'a LazySymbols,
+        declared: &'a Declared,
+        output: Output,
+    ) -> Self {
+        Self { symbols: SymbolSource::Host(symbols), declared, stay: Stay::default(), output }
     }
 
     /// The module's declarations and globals.
+    #[inline]
     pub fn symbols(&self) -> &'a Symbols {
-        self.symbols
+        match self.symbols {
+            SymbolSource::Module(symbols) => symbols,
+            SymbolSource::Host(symbols) => symbols.get(),
+        }
     }
 
     /// Adds to one of the pass's counters, which `-stats` shows.

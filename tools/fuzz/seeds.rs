@@ -46,7 +46,8 @@ pub fn json(name: &str, text: &str) -> Vec<Vec<u8>> {
 }
 
 pub fn wire(name: &str, text: &str) -> Vec<Vec<u8>> {
-    modules(name, text).map(|module| irtool::unstable::to_wire(&module)).collect()
+    use irtool::unstable::{to_wire, to_wire_at};
+    modules(name, text).flat_map(|module| [to_wire(&module), to_wire_at(&module, 2)]).collect()
 }
 
 pub fn pipeline(_: &str, text: &str) -> Vec<Vec<u8>> {

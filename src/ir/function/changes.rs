@@ -4,7 +4,7 @@ use std::iter::zip;
 use std::sync::Arc;
 
 use super::{BlockData, Function, Position, ValueData};
-use crate::ir::{Block, IdSet, Inst};
+use crate::ir::{Block, Id, IdSet, Inst};
 
 /// One step. An instruction that has moved, or changed in more than its operands, is removed and
 /// inserted, in either order.
@@ -19,27 +19,23 @@ pub(crate) enum Change {
 }
 
 impl Function {
-    /// A copy that only serves as the earlier one for [`changes_since`](Self::changes_since). It knows no uses.
-    pub(crate) fn copy_for_changes(&self) -> Self {
-        Self {
-            name: self.name.clone(),
-            signature: self.signature.clone(),
-            params: Vec::new(),
-            values: self.values.clone(),
-            interned: Default::default(),
-            insts: self.insts.clone(),
-            positions: self.positions.clone(),
-            debug_info: self.debug_info.clone(),
-            hints: self.hints.clone(),
-            blocks: self.blocks.clone(),
-            operands: self.operands.without_uses(),
-            block_operands: self.block_operands.without_uses(),
-            result_lists: self.result_lists.clone(),
-            call_signatures: self.call_signatures.clone(),
-            names: self.names.clone(),
-            cache: Default::default(),
-            ..*self
-        }
+    /// Afterwards the `copy` only serves as the earlier one for [`changes_since`](Self::changes_since), or to be
+    /// overwritten again. It knows no uses.
+    pub(crate) fn copy_for_changes(&self, copy: &mut Self) {
+        copy.name = self.name.clone();
+        copy.signature = self.signature.clone();
+        copy.form = self.form;
+        copy.values.clone_from(&self.values);
+        copy.insts.clone_from(&self.insts);
+        copy.positions.clone_from(&self.positions);
+        copy.debug_info = self.debug_info.clone();
+        copy.hints = self.hints.clone();
+        copy.blocks.clone_from(&self.blocks);
+        self.operands.copy_items_to(&mut copy.operands);
+        self.block_operands.copy_items_to(&mut copy.block_operands);
+        copy.result_lists = self.result_lists.clone();
+        copy.call_signatures.clone_from(&self.call_signatures);
+        self.names.copy_to(&mut copy.names);
     }
 
     /// The steps that make `old` equal to this function, once it has the values that are new. `None` if
@@ -50,7 +46,11 @@ impl Function {
         if !self.has_frame_of(old) {
             return None;
         }
-        let mut search = Search { old, new: self, inserted: IdSet::new(), changes: Vec::new() };
+        let operands = self.operands.rewritten_since(&old.operands);
+        let targets = self.block_operands.rewritten_since(&old.block_operands);
+        let rewritten = operands.chain(targets).collect();
+        let mut search =
+            Search { old, new: self, rewritten, inserted: IdSet::new(), changes: Vec::new() };
         self.blocks().for_each(|block| search.block(block));
         let is_plain = |inst| self.extensions(inst).is_empty();
         search.inserted.iter().all(is_plain).then_some(search.changes)
@@ -89,6 +89,8 @@ fn is_same_value(new: ValueData, old: ValueData) -> bool {
 struct Search<'a> {
     old: &'a Function,
     new: &'a Function,
+    /// Each instruction with a slot that holds something else in `old`.
+    rewritten: IdSet<Inst>,
     inserted: IdSet<Inst>,
     changes: Vec<Change>,
 }
@@ -98,6 +100,10 @@ impl Search<'_> {
     fn block(&mut self, block: Block) {
         let (mut before, mut now) = (self.old.first_inst(block), self.new.first_inst(block));
         loop {
+            while let Some(inst) = now.filter(|&it| now == before && self.is_untouched(it)) {
+                before = self.old.next_inst(inst);
+                now = self.new.next_inst(inst);
+            }
             match (before, now) {
                 (Some(old), Some(new)) if old == new && self.differs_only_in_operands(new) => {
                     self.operands(new);
@@ -123,18 +129,29 @@ impl Search<'_> {
         !self.new.has_inst(inst) || self.new.block_of(inst) != block || self.inserted.contains(inst)
     }
 
+    /// Sees that most instructions are the same without a loop over their operands.
     #[inline]
+    fn is_untouched(&self, inst: Inst) -> bool {
+        let (old, new) = (&self.old.insts[inst.index()], &self.new.insts[inst.index()]);
+        (old.operands, old.blocks, old.result) == (new.operands, new.blocks, new.result)
+            && !(self.rewritten.contains(inst) | old.has_several_results | new.has_several_results)
+            && self.has_same_op_and_position(inst)
+    }
+
     fn differs_only_in_operands(&self, inst: Inst) -> bool {
         let Self { old, new, .. } = self;
-        let position = |func: &Function| func.position(inst).map(Position::identity);
-        old.op(inst) == new.op(inst)
+        self.has_same_op_and_position(inst)
             && old.operands(inst).len() == new.operands(inst).len()
-            && position(old) == position(new)
-            && is_same_list(old.results(inst), new.results(inst))
-            && is_same_list(old.block_operands(inst), new.block_operands(inst))
+            && old.results(inst) == new.results(inst)
+            && old.block_operands(inst) == new.block_operands(inst)
     }
 
     #[inline]
+    fn has_same_op_and_position(&self, inst: Inst) -> bool {
+        let position = |func: &Function| func.position(inst).map(Position::identity);
+        self.old.op(inst) == self.new.op(inst) && position(self.old) == position(self.new)
+    }
+
     fn operands(&mut self, inst: Inst) {
         let (old, new) = (self.old.operands(inst), self.new.operands(inst));
         for index in 0..old.len() {
@@ -142,15 +159,5 @@ impl Search<'_> {
                 self.changes.push(Change::SetOperand(inst, index));
             }
         }
-    }
-}
-
-/// Most lists have one item or none, for which `==` would call `memcmp`.
-#[inline]
-fn is_same_list<T: PartialEq>(old: &[T], new: &[T]) -> bool {
-    match (old, new) {
-        ([], []) => true,
-        ([old], [new]) => old == new,
-        _ => old == new,
     }
 }

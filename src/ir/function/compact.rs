@@ -180,7 +180,7 @@ struct Instructions {
 }
 
 /// The next pass is not to double a table for its first edit.
-fn with_room(count: usize) -> usize {
+pub(super) fn with_room(count: usize) -> usize {
     count + count / 8
 }
 

@@ -149,12 +149,7 @@ impl Function {
         results: &[Value],
     ) -> Inst {
         let inst = Inst::from_index(self.insts.len());
-        for &result in results {
-            self.set_def(result, Some(inst));
-        }
-        if results.len() > 1 {
-            self.result_lists.insert(inst, results.into());
-        }
+        self.define(inst, results);
         let data = InstData {
             op,
             operands: self.operands.allocate(inst, operands),
@@ -171,6 +166,17 @@ impl Function {
         self.positions.push(None);
         self.census.count(op, 1);
         inst
+    }
+
+    /// For a new instruction, which itself records only the first of its `results`.
+    #[inline(always)]
+    pub(super) fn define(&mut self, inst: Inst, results: &[Value]) {
+        for &result in results {
+            self.set_def(result, Some(inst));
+        }
+        if results.len() > 1 {
+            self.result_lists.insert(inst, results.into());
+        }
     }
 
     #[inline]

@@ -3,6 +3,7 @@
 mod cache;
 mod calls;
 mod changes;
+mod columns;
 mod compact;
 mod edges;
 mod edit;
@@ -22,6 +23,7 @@ use smallvec::SmallVec;
 
 pub(crate) use cache::DependsOn;
 pub(crate) use changes::Change;
+pub(crate) use columns::{Columns, Numbering, Numbers, Rows};
 pub use handlers::{Clause, Handlers};
 pub use hints::Hints;
 pub use names::Labels;

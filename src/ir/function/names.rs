@@ -2,12 +2,18 @@
 //!
 //! A name is only a wish: it may be missing or taken. [`Labels`] settles on unique ones for output.
 
+use std::ops::Range;
+
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::pool::append_short;
 use super::{Function, ValueData};
 use crate::ir::{Block, Id, IdSet, Value, define_id};
 
 define_id!(pub(super) Name);
+
+/// Few names have more bytes.
+const SHORT: usize = 16;
 
 /// All names of a function, end to end in one string.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +23,39 @@ pub(super) struct Names {
 }
 
 impl Names {
+    /// Says whether the `ends` cut the `text` into strings. If not, no name may be read.
+    pub fn replace(&mut self, text: &[u8], ends: impl Iterator<Item = u32>) -> bool {
+        let Ok(text) = str::from_utf8(text) else { return false };
+        text.clone_into(&mut self.text);
+        self.ends.clear();
+        self.ends.extend(ends);
+        let cuts_cleanly = || self.ends.iter().all(|&end| text.is_char_boundary(end as usize));
+        self.ends.last().map_or(0, |&end| end as usize) == text.len()
+            && self.ends.is_sorted()
+            && (text.is_ascii() || cuts_cleanly())
+    }
+
+    pub fn copy_to(&self, copy: &mut Self) {
+        copy.text.clone_from(&self.text);
+        copy.ends.clone_from(&self.ends);
+    }
+
+    /// Each name from the index `first` on, or `None` where it is empty.
+    pub fn ids_from(&self, first: usize) -> impl Iterator<Item = Option<Name>> {
+        let ids = (first..self.ends.len()).map(Name::from_index);
+        ids.map(|name| (!self.range(name).is_empty()).then_some(name))
+    }
+
+    /// To [append](Self::append_to) each name to.
+    pub fn room_for_copy(&self) -> Vec<u8> {
+        Vec::with_capacity(self.text.len() + SHORT)
+    }
+
+    #[inline(always)]
+    pub fn append_to(&self, out: &mut Vec<u8>, name: Name) {
+        append_short::<_, SHORT>(out, self.text.as_bytes(), self.range(name));
+    }
+
     pub fn reserve(&mut self, names: usize) {
         self.text.reserve(4 * names);
         self.ends.reserve(names);
@@ -41,8 +80,13 @@ impl Names {
 
     #[inline]
     fn get(&self, name: Name) -> &str {
+        &self.text[self.range(name)]
+    }
+
+    #[inline]
+    fn range(&self, name: Name) -> Range<usize> {
         let start = name.index().checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.text[start as usize..self.ends[name.index()] as usize]
+        start as usize..self.ends[name.index()] as usize
     }
 }
 

@@ -3,6 +3,7 @@
 //! An instruction owns a [`Span`] of slots. Each slot is on a doubly linked list of all the slots
 //! that hold the same item, so an edit takes constant time and a walk visits only real uses.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use smallvec::SmallVec;
@@ -10,10 +11,17 @@ use smallvec::SmallVec;
 use crate::ir::{Id, IdMap, Inst};
 
 /// The slots of one instruction.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Span {
     start: u32,
     len: u32,
+}
+
+impl Span {
+    #[inline]
+    fn range(self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.len as usize
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +48,9 @@ const SPARE: u32 = u32::MAX - 1;
 /// Up to this many slots are simply searched.
 const SHORT: u32 = 8;
 
+/// Nearly every instruction has no more operands than this.
+const FEW: usize = 4;
+
 /// The index that the latest search of a long span found. Only the time of a search depends on it.
 #[derive(Debug, Default)]
 struct Guess(AtomicU32);
@@ -64,9 +75,15 @@ impl<T: Id> Pool<T> {
         Self { items: Vec::new(), links: Vec::new(), heads, guess: Guess::default() }
     }
 
-    /// A copy that only serves to [`get`](Self::get) the items.
-    pub fn without_uses(&self) -> Self {
-        Self { items: self.items.clone(), ..Self::new() }
+    /// Afterwards the `copy` only serves to [`get`](Self::get) the items.
+    pub fn copy_items_to(&self, copy: &mut Self) {
+        copy.items.clone_from(&self.items);
+    }
+
+    /// The owner of each slot that has another item in `old`.
+    pub fn rewritten_since(&self, old: &Self) -> impl Iterator<Item = Inst> {
+        let slots = self.items.iter().zip(&old.items).zip(&self.links);
+        slots.filter(|((new, old), _)| new != old).map(|(_, link)| link.owner)
     }
 
     pub fn reserve(&mut self, slots: usize, distinct: usize) {
@@ -77,7 +94,51 @@ impl<T: Id> Pool<T> {
 
     #[inline]
     pub fn get(&self, span: Span) -> &[T] {
-        &self.items[span.start as usize..span.start as usize + span.len as usize]
+        &self.items[span.range()]
+    }
+
+    /// Says how many items it has added to `out`.
+    #[inline(always)]
+    pub fn append_to(&self, out: &mut Vec<T>, span: Span) -> u32 {
+        append_short::<_, FEW>(out, &self.items, span.range());
+        span.len
+    }
+
+    /// Forgets everything, and makes room to [claim](Self::claim) so many slots.
+    pub fn restart(&mut self, slots: usize) {
+        self.items.clear();
+        self.links.clear();
+        self.heads.clear();
+        self.reserve(slots + FEW, 0);
+    }
+
+    /// Slots in a pool that has been restarted. It is of no use until it has been [filled](Self::fill).
+    #[inline(always)]
+    pub fn claim(&mut self, owner: Inst, len: u32) -> Span {
+        let span = Span { start: self.links.len() as u32, len };
+        let link = Link { owner, prev: END, next: END };
+        // As in `append_short`.
+        self.links.extend([link; FEW]);
+        if len as usize > FEW {
+            self.links.resize(span.range().end, link);
+        }
+        self.links.truncate(span.range().end);
+        span
+    }
+
+    /// Puts an item into each slot that was claimed.
+    pub fn fill(&mut self, items: impl Iterator<Item = T>, distinct: usize) {
+        self.items.extend(items);
+        self.heads.reserve(distinct);
+        for (&item, slot) in self.items.iter().zip(0..) {
+            let head = &mut self.heads[item];
+            let next = std::mem::replace(&mut head.first, slot);
+            head.count += 1;
+            // Without a branch: the first use of an item writes to its own link, which is then set right.
+            self.links[next.min(slot) as usize].prev = slot;
+            let link = &mut self.links[slot as usize];
+            (link.prev, link.next) = (END, next);
+        }
     }
 
     #[inline(always)]
@@ -232,4 +293,20 @@ impl<T: Id> Pool<T> {
         }
         self.links[slot as usize].prev = SPARE;
     }
+}
+
+/// Adds a `range` of `items` to `out`. For up to `N` it copies just `N` and drops the rest, since a branch on the length
+/// would be mispredicted.
+#[inline(always)]
+pub(super) fn append_short<T: Copy, const N: usize>(
+    out: &mut Vec<T>,
+    items: &[T],
+    range: Range<usize>,
+) {
+    let end = out.len() + range.len();
+    match items[range.start..].first_chunk::<N>() {
+        Some(chunk) if range.len() <= N => out.extend_from_slice(chunk),
+        _ => out.extend_from_slice(&items[range]),
+    }
+    out.truncate(end);
 }

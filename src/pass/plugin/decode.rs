@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 
 use super::bits::Bits;
-use super::bytes::Reader;
-use super::debug_info;
-use super::wire::{self, Fault, Version};
+use super::dialect::Dialect;
+use super::wire::{self, Fault};
+use super::{columns, debug_info, records};
 use crate::ir::{
-    Argument, Attrs, Block, Constant, Datum, Extension, Extensions, Form, Function, Global, Id,
+    Argument, Attrs, Constant, Datum, Extension, Extensions, Form, Function, Global, Id, Inst,
     Linkage, Module, Op, Param, Passing, Position, Signature, Symbol, Type, Value,
 };
 use crate::text::{assemble_signature, with_mode};
@@ -18,7 +18,7 @@ type Result<T> = std::result::Result<T, Fault>;
 
 /// A module in which each function whose body was not sent has an empty one.
 pub fn module(
-    version: Version,
+    dialect: &Dialect,
     sent: &wire::Module,
     extensions: &[wire::Extension],
 ) -> Result<Module> {
@@ -28,7 +28,7 @@ pub fn module(
     let mut module = declare_all(&sent.symbols, extensions, define)?;
     for &(number, bytes) in &sent.bodies {
         let body = module.function_mut(symbol(number)?);
-        *body.ok_or(Fault::Malformed("a body belongs to no function"))? = function(version, bytes)?;
+        *body.ok_or(Fault::Malformed("a body belongs to no function"))? = function(dialect, bytes)?;
     }
     *module.constructors_mut() = all(&sent.constructors, |&number| symbol(number))?;
     *module.destructors_mut() = all(&sent.destructors, |&number| symbol(number))?;
@@ -140,133 +140,45 @@ fn datum(sent: &wire::Datum) -> Result<Datum> {
     })
 }
 
-pub fn function(version: Version, bytes: &[u8]) -> Result<Function> {
-    function_with_values(version, bytes).map(|(func, _)| func)
+pub fn function(dialect: &Dialect, bytes: &[u8]) -> Result<Function> {
+    numbered_function(dialect, bytes, None).map(|decoded| decoded.func)
 }
 
-/// Also gives the value that each number stands for. The ids of blocks and instructions are their numbers.
-pub fn function_with_values(version: Version, bytes: &[u8]) -> Result<(Function, Vec<Value>)> {
-    let mut reader = Reader(bytes);
-    let (mut func, values) = body(&mut reader)?;
-    let extensions = wire::ending(version, reader)?;
+/// The ids of its blocks and instructions are their numbers.
+pub struct Decoded {
+    pub func: Function,
+    /// So are those of its values, unless one was listed twice.
+    pub are_values_numbers: bool,
+}
+
+/// The function may get the memory of `spare`.
+pub fn numbered_function(
+    dialect: &Dialect,
+    bytes: &[u8],
+    spare: Option<Function>,
+) -> Result<Decoded> {
+    let (mut decoded, extensions) = match dialect.has_columns {
+        true => columns::decode(bytes, spare)?,
+        false => records::decode(dialect.version, bytes)?,
+    };
+    let func = &mut decoded.func;
     if !extensions.is_empty() {
         let hints = extensions_on(wire::INST, &extensions)?;
-        debug_info::decode(&mut func, &extensions)?;
-        let insts = func.inst_list();
+        debug_info::decode(func, &extensions)?;
         for (index, hints) in hints {
-            func.set_extensions(*insts.get(index as usize).ok_or(STRAY_EXTENSION)?, hints);
+            let is_there = (index as usize) < func.inst_bound();
+            let inst = is_there.then(|| Inst::from_index(index as usize));
+            func.set_extensions(inst.ok_or(STRAY_EXTENSION)?, hints);
         }
     }
-    Ok((func, values))
+    Ok(decoded)
 }
 
-fn body(reader: &mut Reader) -> Result<(Function, Vec<Value>)> {
-    let mut func = Function::new(reader.text()?, signature(&reader.record()?)?);
-    func.set_form(if reader.flag()? { Form::Ssa } else { Form::NonSsa });
-    let count = reader.length()?;
-    let mut ops = Vec::with_capacity(count);
-    for _ in 0..count {
-        ops.push(read_op(&mut func, reader)?);
-    }
-    let values = read_values(&mut func, reader)?;
-    let blocks = read_blocks(&mut func, reader)?;
-    *reader = read_code(&mut func, *reader, &ops, &values, &blocks)?;
-    Ok((func, values))
-}
-
-fn read_op(func: &mut Function, reader: &mut Reader) -> Result<Op> {
-    let name = reader.text()?;
-    let mode = if reader.flag()? { Some(reader.text()?) } else { None };
-    let mut attrs = Attrs::NONE;
-    for _ in 0..reader.length()? {
-        attrs = attrs | word(reader.text()?, Attrs::from_name)?;
-    }
-    let detail =
-        if reader.variant(wire::NO_DETAIL) { wire::Detail::None } else { reader.record()? };
-    with_detail(func, named_op(name, mode)?, attrs, &detail)
-}
-
-fn read_values(func: &mut Function, reader: &mut Reader) -> Result<Vec<Value>> {
-    let count = reader.length()?;
-    // Few functions have more instructions than this.
-    func.reserve(count + count / 2);
-    let mut values = Vec::with_capacity(count);
-    for index in 0..count {
-        if index >= func.params().len()
-            && let Some(ty) = reader.common_register()
-        {
-            let register = func.add_register(ty);
-            func.set_value_name(register, reader.text()?);
-            values.push(register);
-            continue;
-        }
-        let sent = match reader.variant(wire::REGISTER) {
-            true => wire::Value::Register { ty: reader.text()?, name: reader.text()? },
-            false => reader.record()?,
-        };
-        values.push(value(func, &sent, func.params().get(index).copied())?);
-    }
-    Ok(values)
-}
-
-fn read_blocks(func: &mut Function, reader: &mut Reader) -> Result<Vec<Block>> {
-    let count = reader.length()?;
-    let mut blocks = Vec::with_capacity(count);
-    for index in 0..count {
-        let block = if index == 0 { func.entry() } else { func.add_block() };
-        func.set_block_name(block, reader.text()?);
-        blocks.push(block);
-    }
-    Ok(blocks)
-}
-
-/// Gives the bytes that follow.
-fn read_code<'a>(
-    func: &mut Function,
-    mut reader: Reader<'a>,
-    ops: &[Op],
-    values: &[Value],
-    blocks: &[Block],
-) -> Result<Reader<'a>> {
-    let mut operands = Vec::with_capacity(16);
-    let mut targets = Vec::new();
-    let mut results = Vec::new();
-    let mut previous = None;
-    for _ in 0..reader.length()? {
-        let block = pick(blocks, reader.number()?)?;
-        place_block(func, block, previous.replace(block))?;
-        for _ in 0..reader.length()? {
-            let op = pick(ops, reader.number()?)?;
-            read_picks(&mut reader, values, &mut operands)?;
-            read_picks(&mut reader, blocks, &mut targets)?;
-            read_picks(&mut reader, values, &mut results)?;
-            let inst = func.insert((block, None), op, &operands, &targets, &results);
-            if reader.flag()? {
-                let position = Position::new(reader.number()?, reader.number()?, reader.number()?);
-                func.set_position(inst, position);
-            }
-        }
-    }
-    Ok(reader)
-}
-
-fn place_block(func: &mut Function, block: Block, previous: Option<Block>) -> Result<()> {
-    match (previous, block == func.entry()) {
-        (None, true) => {}
-        (Some(previous), false) if func.next_block(previous) == Some(block) => {}
-        (Some(previous), false) => func.move_block_after(block, previous),
-        _ => return Err(Fault::Malformed("the entry block is not first")),
-    }
-    Ok(())
-}
-
-#[inline(always)]
-fn read_picks<T: Copy>(reader: &mut Reader, list: &[T], picked: &mut Vec<T>) -> Result<()> {
-    picked.clear();
-    for _ in 0..reader.length()? {
-        picked.push(pick(list, reader.index()?)?);
-    }
-    Ok(())
+/// A function without a body.
+pub fn header(name: &str, sent: &wire::Signature, is_ssa: bool) -> Result<Function> {
+    let mut func = Function::new(name, signature(sent)?);
+    func.set_form(if is_ssa { Form::Ssa } else { Form::NonSsa });
+    Ok(func)
 }
 
 /// Adds a value, unless it is the parameter `param`.
@@ -288,14 +200,14 @@ pub fn op(func: &mut Function, sent: &wire::Op) -> Result<Op> {
     with_detail(func, named_op(sent.name, sent.mode)?, attrs(&sent.attrs)?, &sent.detail)
 }
 
-fn named_op(name: &str, mode: Option<&str>) -> Result<Op> {
+pub fn named_op(name: &str, mode: Option<&str>) -> Result<Op> {
     match with_mode(word(name, Op::from_name)?, mode) {
         Some(op) => Ok(op),
         None => Err(Fault::Unknown(format!("{name} {}", mode.unwrap_or("?")))),
     }
 }
 
-fn with_detail(func: &mut Function, op: Op, attrs: Attrs, detail: &wire::Detail) -> Result<Op> {
+pub fn with_detail(func: &mut Function, op: Op, attrs: Attrs, detail: &wire::Detail) -> Result<Op> {
     use wire::Detail;
     Ok(match (op, detail) {
         (Op::Alloca(_, ty), &Detail::Align(align)) => Op::Alloca(align, ty),
@@ -317,7 +229,7 @@ fn with_detail(func: &mut Function, op: Op, attrs: Attrs, detail: &wire::Detail)
     })
 }
 
-fn signature(sent: &wire::Signature) -> Result<Signature> {
+pub fn signature(sent: &wire::Signature) -> Result<Signature> {
     let (params, results): (Vec<_>, Vec<_>) =
         (all(&sent.params, param)?, all(&sent.results, param)?);
     assemble_signature(&params, &results, sent.variadic_from.map(|at| at as usize))
@@ -358,7 +270,7 @@ fn symbol(number: u32) -> Result<Symbol> {
 }
 
 #[inline]
-fn word<T>(word: &str, find: fn(&str) -> Option<T>) -> Result<T> {
+pub fn word<T>(word: &str, find: fn(&str) -> Option<T>) -> Result<T> {
     find(word).ok_or_else(|| Fault::Unknown(word.to_owned()))
 }
 

@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use super::debug_info;
 use super::wire::{self, Argument, Fault, Version};
+use super::{columns, debug_info};
 use crate::ir::{Attrs, Extension, Op, X87};
 use crate::pass::Point;
 use crate::transform::floats;
@@ -16,12 +16,19 @@ const TAIL_CALL: &str = "tail_call";
 /// Stands for the request `EditFunction`.
 const EDITS: &str = "edits";
 
+/// The extension of `Described` with the plugin's [vocabulary](columns::vocabulary), and that of a request whose
+/// functions are columns, as are those of its reply.
+const COLUMNS: &str = "columns";
+
+#[derive(Clone)]
 pub struct Dialect {
     pub version: Version,
     /// The words of the extensions that the plugin is sent. The others are hidden from it.
     pub words: Vec<String>,
     /// Whether those are all that this release has.
     is_complete: bool,
+    /// Whether functions cross as columns, and not as records.
+    pub has_columns: bool,
 }
 
 /// The extension of `Created` for a pass that is right on vector instructions.
@@ -78,17 +85,43 @@ fn our_words() -> impl Iterator<Item = &'static str> {
 impl Dialect {
     pub fn new(version: Version, words: Vec<String>) -> Self {
         let is_complete = our_words().all(|ours| words.iter().any(|word| word == ours));
-        Self { version, words, is_complete }
+        Self { version, words, is_complete, has_columns: false }
     }
 
-    /// All that this release can say in `version`.
+    /// All that this release can say in `version`, with functions as records.
     pub fn ours(version: Version) -> &'static Self {
-        static FIRST: Dialect =
-            Dialect { version: Version::FIRST, words: Vec::new(), is_complete: false };
+        static FIRST: Dialect = Dialect {
+            version: Version::FIRST,
+            words: Vec::new(),
+            is_complete: false,
+            has_columns: false,
+        };
         static NEWEST: LazyLock<Dialect> = LazyLock::new(|| {
             Dialect::new(Version::NEWEST, our_words().map(str::to_owned).collect())
         });
         if version.has_extensions() { &NEWEST } else { &FIRST }
+    }
+
+    /// That of a plugin which is built with this release.
+    pub fn quickest() -> &'static Self {
+        static QUICKEST: LazyLock<Dialect> = LazyLock::new(|| Dialect {
+            has_columns: true,
+            ..Dialect::ours(Version::NEWEST).clone()
+        });
+        &QUICKEST
+    }
+
+    /// The extension of a request that has functions.
+    pub fn layout(&self) -> Option<wire::Extension<'static>> {
+        self.has_columns.then(|| statement(COLUMNS, &[]))
+    }
+
+    /// That of a request with these `extensions`.
+    pub fn of_request(version: Version, extensions: &[wire::Extension]) -> &'static Self {
+        match extensions.iter().any(|extension| extension.word == COLUMNS) {
+            true => Self::quickest(),
+            false => Self::ours(version),
+        }
     }
 
     /// The dialect that the extensions of a `Described` state.
@@ -100,7 +133,15 @@ impl Dialect {
                 Argument::Number(_) => None,
             }));
         }
-        Ok(Self::new(version, words))
+        let dialect = Self::new(version, words);
+        let ours = Self::vocabulary();
+        let is_ours = |it: &wire::Extension| (it.word, &it.payload) == (ours.word, &ours.payload);
+        Ok(Self { has_columns: dialect.is_complete && extensions.iter().any(is_ours), ..dialect })
+    }
+
+    /// The extension of a `Described` that asks for columns.
+    pub fn vocabulary() -> wire::Extension<'static> {
+        statement(COLUMNS, &[Argument::Text(&columns::vocabulary())])
     }
 
     /// The inverse of [`stated`](Self::stated).

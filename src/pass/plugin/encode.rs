@@ -3,19 +3,15 @@
 use rustc_hash::FxHashMap;
 
 use super::bits::Bits;
-use super::bytes::{Fields, Writer};
 use super::dialect::Dialect;
-use super::{debug_info, wire};
+use super::{columns, debug_info, records, wire};
 use crate::ir::{
-    Argument, Attrs, Block, Datum, Declaration, Extension, Extensions, Form, Function, Id, Inst,
-    Module, Op, Param, Passing, Position, Signature, Symbol, Symbols, Value, ValueKind, those,
+    Argument, Attrs, Datum, Declaration, Extension, Extensions, Function, Id, Module, Numbering,
+    Op, Param, Passing, Position, Signature, Symbol, Symbols, Value, ValueKind,
 };
 use crate::text::mode_of;
 use crate::transform::floats;
 use crate::transform::scalarize::split_signature;
-
-/// Stands for a block or value that is not in the function.
-const MISSING: u32 = u32::MAX;
 
 /// `bodies` are encoded already.
 pub fn module<'a>(
@@ -132,71 +128,31 @@ pub fn function(func: &Function, dialect: &Dialect) -> Vec<u8> {
         floats::expand_where(&mut plain, is_unknown);
         return function(&plain, dialect);
     }
-    function_with_ids(func, dialect).0
+    numbered_function(func, dialect).0
 }
 
-/// What the numbers in an encoded function stand for.
-pub struct Ids {
-    pub values: Vec<Value>,
-    pub blocks: Vec<Block>,
-    pub insts: Vec<Inst>,
+/// Also says what the numbers stand for. The dialect must have every instruction of `func`.
+pub fn numbered_function(func: &Function, dialect: &Dialect) -> (Vec<u8>, Numbering) {
+    match dialect.has_columns {
+        true => columns::encode(func),
+        false => records::encode(func, dialect),
+    }
 }
 
-/// The dialect must have every instruction of `func`.
-pub fn function_with_ids(func: &Function, dialect: &Dialect) -> (Vec<u8>, Ids) {
-    let (ids, block_sizes) = Ids::of(func);
+/// The extensions that go with a function.
+pub fn hints(
+    func: &Function,
+    numbering: &Numbering,
+    dialect: &Dialect,
+) -> Vec<wire::Extension<'static>> {
     let mut hints = debug_info::encode(func, dialect);
     if func.may_have_hints() {
-        for (&inst, index) in ids.insts.iter().zip(0..) {
+        let numbered = numbering.insts.iter().zip(0..);
+        for (&inst, index) in numbered.filter(|&(&it, _)| !func.extensions(it).is_empty()) {
             hints.extend(extensions(func.extensions(inst), wire::INST, index, dialect));
         }
     }
-    (wire::finish(body(func, &ids, &block_sizes, dialect), dialect.version, &hints), ids)
-}
-
-impl Ids {
-    /// Also how many instructions each block has, in the order of the layout.
-    fn of(func: &Function) -> (Self, Vec<usize>) {
-        let mut insts = Vec::with_capacity(func.inst_bound());
-        let mut sizes = Vec::with_capacity(func.block_bound());
-        let mut is_written = vec![false; func.value_bound()];
-        is_written[..func.params().len()].fill(true);
-        for block in func.blocks() {
-            let start = insts.len();
-            for inst in func.block_insts(block) {
-                insts.push(inst);
-                for result in func.results(inst) {
-                    is_written[result.index()] = true;
-                }
-            }
-            sizes.push(insts.len() - start);
-        }
-        let is_live = |value: Value| is_written[value.index()] | (func.use_count(value) > 0);
-        let values = those(func.value_bound(), is_live);
-        let blocks = those(func.block_bound(), |block| func.has_block(block));
-        (Self { values, blocks, insts }, sizes)
-    }
-}
-
-/// The number of each id, by its index.
-struct Numbers(Vec<u32>);
-
-impl Numbers {
-    fn new(ids: &[impl Id], bound: usize) -> Self {
-        let mut numbers = vec![MISSING; bound];
-        for (number, id) in ids.iter().enumerate() {
-            numbers[id.index()] = number as u32;
-        }
-        Self(numbers)
-    }
-
-    #[inline(always)]
-    fn write(&self, out: &mut Fields, ids: &[impl Id]) {
-        out.number(ids.len() as u32);
-        for id in ids {
-            out.index(if id.index() < self.0.len() { self.0[id.index()] } else { MISSING });
-        }
-    }
+    hints
 }
 
 /// The distinct operations, in the order of their first use.
@@ -207,7 +163,7 @@ pub struct Ops {
 }
 
 impl Ops {
-    fn with_capacity(count: usize) -> Self {
+    pub fn with_capacity(count: usize) -> Self {
         let numbers = FxHashMap::with_capacity_and_hasher(count, Default::default());
         Self { list: Vec::with_capacity(count), numbers }
     }
@@ -221,105 +177,6 @@ impl Ops {
         self.numbers.insert(op, number);
         self.list.push(op);
         number
-    }
-}
-
-/// About what an instruction takes, and as much again for its result and its operation.
-const INST_SIZE: usize = 16;
-
-fn body(func: &Function, ids: &Ids, block_sizes: &[usize], dialect: &Dialect) -> Writer {
-    let (code, ops) = code(func, ids, block_sizes);
-    let mut out = Writer::with_capacity(2 * INST_SIZE * ids.insts.len() + 256);
-    out.text(func.name());
-    out.record(&signature(func.signature()));
-    out.number((func.form() == Form::Ssa).into());
-    out.number(ops.list.len() as u32);
-    for &each in &ops.list {
-        write_op(&mut out, &op(func, each, dialect));
-    }
-    out.number(ids.values.len() as u32);
-    for &each in &ids.values {
-        write_value(&mut out, func, each);
-    }
-    out.number(ids.blocks.len() as u32);
-    for &block in &ids.blocks {
-        out.text(func.block_name(block).unwrap_or(""));
-    }
-    out.0.extend_from_slice(&code.0);
-    out
-}
-
-/// The blocks with their instructions.
-fn code(func: &Function, ids: &Ids, block_sizes: &[usize]) -> (Writer, Ops) {
-    let values = Numbers::new(&ids.values, func.value_bound());
-    let blocks = Numbers::new(&ids.blocks, func.block_bound());
-    let mut ops = Ops::with_capacity(ids.insts.len().min(56));
-    let mut out = Writer::with_capacity(INST_SIZE * ids.insts.len());
-    out.number(ids.blocks.len() as u32);
-    let mut rest = &ids.insts[..];
-    for (block, &size) in func.blocks().zip(block_sizes) {
-        out.number(blocks.0[block.index()]);
-        out.number(size as u32);
-        for &inst in &rest[..size] {
-            write_inst(&mut out, func, inst, ops.number(func.op(inst)), [&values, &blocks]);
-        }
-        rest = &rest[size..];
-    }
-    (out, ops)
-}
-
-#[inline(always)]
-fn write_inst(out: &mut Writer, func: &Function, inst: Inst, op: u32, numbers: [&Numbers; 2]) {
-    /// The operation, three lengths, and an optional position.
-    const FIXED: usize = 8;
-    let [values, blocks] = numbers;
-    let operands = func.operands(inst);
-    let targets = func.block_operands(inst);
-    let results = func.results(inst);
-    out.fields(FIXED + operands.len() + targets.len() + results.len(), 0, |out| {
-        out.number(op);
-        values.write(out, operands);
-        blocks.write(out, targets);
-        values.write(out, results);
-        write_position(out, func.position(inst));
-    });
-}
-
-#[inline(always)]
-fn write_position(out: &mut Fields, position: Option<Position>) {
-    out.number(position.is_some().into());
-    if let Some(position) = position {
-        out.number(position.file());
-        out.number(position.line());
-        out.number(position.column());
-    }
-}
-
-fn write_op(out: &mut Writer, op: &wire::Op) {
-    out.text(op.name);
-    out.number(op.mode.is_some().into());
-    if let Some(mode) = op.mode {
-        out.text(mode);
-    }
-    out.number(op.attrs.len() as u32);
-    for attr in &op.attrs {
-        out.text(attr);
-    }
-    match op.detail {
-        wire::Detail::None => out.number(wire::NO_DETAIL.into()),
-        ref other => out.record(other),
-    }
-}
-
-#[inline]
-fn write_value(out: &mut Writer, func: &Function, each: Value) {
-    match value(func, each) {
-        wire::Value::Register { ty, name } => out.fields(3, ty.len() + name.len(), |out| {
-            out.number(wire::REGISTER.into());
-            out.text(ty);
-            out.text(name);
-        }),
-        other => out.record(&other),
     }
 }
 
@@ -359,7 +216,7 @@ fn attrs(attrs: Attrs, dialect: &Dialect) -> Vec<&'static str> {
     if attrs == Attrs::NONE { Vec::new() } else { dialect.shown(attrs).names().collect() }
 }
 
-fn signature(signature: &Signature) -> wire::Signature<'static> {
+pub fn signature(signature: &Signature) -> wire::Signature<'static> {
     wire::Signature {
         params: signature.params().iter().map(param).collect(),
         results: signature.results().iter().map(param).collect(),

@@ -8,10 +8,11 @@ use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
 use super::dialect::{Dialect, pass_statement, placement};
 use super::edits::{self, InstNumbers};
+use super::lazy_symbols::LazySymbols;
 use super::wire::{self, Fault, Handle, Reply, Request, Subject, Version};
 use super::{decode, encode, remarks};
 use crate::Error;
-use crate::ir::{Function, Id, IdMap, Module, Symbol};
+use crate::ir::{Function, Id, IdMap, Symbol};
 use crate::pass::context::Output;
 use crate::pass::{Context, ModuleContext, Pass, Point, Registry};
 
@@ -26,15 +27,18 @@ type Result<T> = std::result::Result<T, Refusal>;
 /// Gives the reply to a request, in its version. No panic leaves it, since that would end the host.
 pub fn answer(plugin: &str, placed: &[(Point, &str)], request: &[u8]) -> Vec<u8> {
     let version = wire::version_of(request).unwrap_or(Version::NEWEST);
-    let guest = Guest { plugin, placed, dialect: Dialect::ours(version) };
-    match quietly_catching(|| guest.carry_out(request)) {
+    let message = |reply: &Reply| wire::to_message(version, reply, &[]);
+    let outcome = quietly_catching(|| {
+        let (request, extensions) = wire::from_message(version, request)?;
+        let dialect = Dialect::of_request(version, &extensions);
+        Guest { plugin, placed, dialect }.carry_out(request, &extensions)
+    });
+    match outcome {
         Ok(reply) => reply,
-        Err(Refusal::Unknown(word)) => guest.message(&Reply::Unknown(&word), &[]),
+        Err(Refusal::Unknown(word)) => message(&Reply::Unknown(&word)),
         Err(Refusal::Failed(error)) => {
             let help = error.help().iter().map(String::as_str).collect();
-            let failed =
-                Reply::Failed { message: error.message(), location: error.location(), help };
-            guest.message(&failed, &[])
+            message(&Reply::Failed { message: error.message(), location: error.location(), help })
         }
     }
 }
@@ -46,8 +50,7 @@ struct Guest<'a> {
 }
 
 impl Guest<'_> {
-    fn carry_out(&self, request: &[u8]) -> Result<Vec<u8>> {
-        let (request, extensions) = wire::from_message(self.dialect.version, request)?;
+    fn carry_out(&self, request: Request, extensions: &[wire::Extension]) -> Result<Vec<u8>> {
         if !matches!(request, Request::Declare(_) | Request::RunOnModule { .. }) {
             extensions.iter().try_for_each(decode::skip)?;
         }
@@ -55,18 +58,18 @@ impl Guest<'_> {
             Request::Describe => Ok(self.describe()),
             Request::Create { pass, params } => self.create(pass, params),
             Request::Declare(symbols) => {
-                let handle = hold(Held::Symbols(Arc::new(decode::symbols(&symbols, &extensions)?)));
-                Ok(self.message(&Reply::Declared(handle), &[]))
+                Ok(self.declare(LazySymbols::read(decode::symbols(&symbols, extensions)?)))
             }
+            Request::DeclareUnread(bytes) => Ok(self.declare(LazySymbols::unread(bytes))),
             Request::RunOnFunction { pass, symbols, function } => {
-                let mut func = decode::function(self.dialect.version, function)?;
-                let output = run(pass, symbols, &mut func, &extensions)?;
+                let mut func = decode::function(self.dialect, function)?;
+                let output = run(pass, symbols, &mut func, extensions)?;
                 Ok(self.ran_on_function(&output, &func, function))
             }
             Request::EditFunction { pass, symbols, function, keep } => {
-                self.edit_function(function, keep, |func| run(pass, symbols, func, &extensions))
+                self.edit_function(function, keep, |func| run(pass, symbols, func, extensions))
             }
-            Request::RunOnModule { pass, module } => self.run_on_module(pass, &module, &extensions),
+            Request::RunOnModule { pass, module } => self.run_on_module(pass, &module, extensions),
             Request::Release(handle) => {
                 // The pass's destructor runs without the lock.
                 let released = held().remove(&handle);
@@ -85,7 +88,10 @@ impl Guest<'_> {
         });
         let described = Reply::Described { plugin: self.plugin, passes: passes.collect() };
         let placements = self.placed.iter().map(placement);
-        self.message(&described, &Vec::from_iter(placements.chain([self.dialect.statement()])))
+        self.message(
+            &described,
+            &Vec::from_iter(placements.chain([self.dialect.statement(), Dialect::vocabulary()])),
+        )
     }
 
     fn create(&self, name: &str, params: &str) -> Result<Vec<u8>> {
@@ -96,6 +102,10 @@ impl Guest<'_> {
         let statement = pass_statement(pass.knows_vectors());
         let created = Reply::Created { pass: hold(Held::Pass(pass)), needs_ssa, needs_plain };
         Ok(self.message(&created, statement.as_slice()))
+    }
+
+    fn declare(&self, symbols: LazySymbols) -> Vec<u8> {
+        self.message(&Reply::Declared(hold(Held::Symbols(Arc::new(symbols)))), &[])
     }
 
     /// The reply with the whole function, unless that is as `before`. A pass may have put back an equal name or
@@ -114,10 +124,11 @@ impl Guest<'_> {
         run: impl FnOnce(&mut Function) -> Result<Output>,
     ) -> Result<Vec<u8>> {
         let (mut func, mut numbers) = self.take(subject)?;
-        let old = match subject {
-            Subject::Sent(_) => func.copy_for_changes(),
-            Subject::Kept(_) => func.clone(),
-        };
+        let mut old = SPARE_COPY.take().unwrap_or_else(|| Function::new("", Default::default()));
+        match subject {
+            Subject::Sent(_) => func.copy_for_changes(&mut old),
+            Subject::Kept(_) => old = func.clone(),
+        }
         let said = run(&mut func)?;
         let edits = numbers.as_mut().and_then(|it| edits::encode(&old, &func, it, self.dialect));
         let (Some(edits), Some(numbers)) = (edits, numbers) else {
@@ -131,9 +142,11 @@ impl Guest<'_> {
         let kept = keep.then(new_handle);
         let remarks = Vec::from_iter(remarks::encode(&said));
         let reply = self.message(&Reply::Edited { output: output(&said), edits, kept }, &remarks);
-        if let Some(handle) = kept {
-            held().insert(handle, Held::Function(Box::new((func, numbers))));
+        match kept {
+            Some(handle) => _ = held().insert(handle, Held::Function(Box::new((func, numbers)))),
+            None => SPARE_FUNCTION.set(as_spare(func)),
         }
+        SPARE_COPY.set(as_spare(old));
         Ok(reply)
     }
 
@@ -141,9 +154,10 @@ impl Guest<'_> {
     fn take(&self, subject: Subject) -> Result<(Function, Option<InstNumbers>)> {
         match subject {
             Subject::Sent(bytes) => {
-                let (func, values) = decode::function_with_values(self.dialect.version, bytes)?;
-                let numbers = (values.len() == func.value_bound()).then(|| InstNumbers::of(&func));
-                Ok((func, numbers))
+                let decoded =
+                    decode::numbered_function(self.dialect, bytes, SPARE_FUNCTION.take())?;
+                let numbers = decoded.are_values_numbers.then(|| InstNumbers::of(&decoded.func));
+                Ok((decoded.func, numbers))
             }
             Subject::Kept(handle) => match held().remove(&handle) {
                 Some(Held::Function(kept)) => Ok((kept.0, Some(kept.1))),
@@ -161,7 +175,7 @@ impl Guest<'_> {
         let Some(Held::Pass(Pass::Module(pass))) = fetch(pass) else {
             return Err(WRONG_HANDLE.into());
         };
-        let mut module = decode::module(self.dialect.version, sent, extensions)?;
+        let mut module = decode::module(self.dialect, sent, extensions)?;
         let mut cx = ModuleContext::new(new_output(extensions));
         pass.run(&mut module, &mut cx)?;
 
@@ -184,19 +198,30 @@ impl Guest<'_> {
     }
 }
 
+thread_local! {
+    /// Their memory serves this thread's next request. It is still in the cache, and a plugin's allocator may be slow.
+    static SPARE_FUNCTION: Cell<Option<Function>> = const { Cell::new(None) };
+    static SPARE_COPY: Cell<Option<Function>> = const { Cell::new(None) };
+}
+
+/// A thread is not to hold on to the memory of a huge function.
+fn as_spare(func: Function) -> Option<Function> {
+    (func.inst_bound() <= 1 << 16).then_some(func)
+}
+
 fn run(
     pass: Handle,
     symbols: Handle,
     func: &mut Function,
     request: &[wire::Extension],
 ) -> Result<Output> {
-    let (Some(Held::Pass(Pass::Function(pass))), Some(Held::Symbols(module))) =
+    let (Some(Held::Pass(Pass::Function(pass))), Some(Held::Symbols(symbols))) =
         (fetch(pass), fetch(symbols))
     else {
         return Err(WRONG_HANDLE.into());
     };
     let declared = Default::default();
-    let mut cx = Context::new(module.symbols(), &declared, new_output(request));
+    let mut cx = Context::in_plugin(&symbols, &declared, new_output(request));
     pass.run(func, &mut cx)?;
     Ok(cx.output)
 }
@@ -214,8 +239,7 @@ fn output(output: &Output) -> wire::Output<'_> {
 #[derive(Clone)]
 enum Held {
     Pass(Pass),
-    /// A module with only its declarations.
-    Symbols(Arc<Module>),
+    Symbols(Arc<LazySymbols>),
     /// A function that waits for its next pass.
     Function(Box<(Function, InstNumbers)>),
 }

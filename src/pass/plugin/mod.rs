@@ -5,6 +5,7 @@
 
 mod bits;
 mod bytes;
+mod columns;
 pub(super) mod debug_info;
 mod decode;
 mod dialect;
@@ -12,7 +13,9 @@ mod edits;
 mod encode;
 mod guest;
 pub(super) mod host;
+pub(super) mod lazy_symbols;
 pub(crate) mod library;
+mod records;
 mod remarks;
 #[cfg(test)]
 mod tests;
@@ -84,17 +87,21 @@ macro_rules! export_plugin {
     };
 }
 
-/// A whole module in the newest version of the wire format.
+/// A whole module, as a plugin of this release gets it.
 pub fn to_wire(module: &Module) -> Vec<u8> {
-    to_wire_at(module, wire::VERSION)
+    encode_in(module, Dialect::quickest())
 }
 
-/// A whole module, with as much as that `version` can hold. Panics if there is no such version.
+/// A whole module in records, with as much as that `version` can hold. Panics if there is no such version.
 pub fn to_wire_at(module: &Module, version: u32) -> Vec<u8> {
-    let dialect = Dialect::ours(Version::new(version).expect("the version exists"));
+    encode_in(module, Dialect::ours(Version::new(version).expect("the version exists")))
+}
+
+fn encode_in(module: &Module, dialect: &Dialect) -> Vec<u8> {
     let bodies = module.functions().map(|(symbol, func)| (symbol, encode::function(func, dialect)));
     let bodies = Vec::from_iter(bodies);
-    let extensions = encode::symbol_extensions(module.symbols(), dialect);
+    let mut extensions = encode::symbol_extensions(module.symbols(), dialect);
+    extensions.extend(dialect.layout());
     wire::to_extended(dialect.version, &encode::module(module, &bodies, dialect), &extensions)
 }
 
@@ -108,7 +115,7 @@ pub fn from_wire(bytes: &[u8]) -> Result<Module> {
 fn decode_any(bytes: &[u8]) -> std::result::Result<Module, wire::Fault> {
     let read = |version| wire::from_extended(version, bytes).map(|sent| (version, sent));
     let (version, (sent, extensions)) = read(Version::NEWEST).or_else(|_| read(Version::FIRST))?;
-    decode::module(version, &sent, &extensions)
+    decode::module(Dialect::of_request(version, &extensions), &sent, &extensions)
 }
 
 /// What [`export_plugin!`] expands to.

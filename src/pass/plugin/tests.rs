@@ -55,6 +55,7 @@ fn the_messages_with_edits() {
     let request = |function| Request::EditFunction { pass: 7, symbols: 8, function, keep: true };
     assert_encoded(&request(Subject::Sent(b"b")), b"\x06\x07\x08\0\x01b\x01");
     assert_encoded(&request(Subject::Kept(9)), b"\x06\x07\x08\x01\x09\x01");
+    assert_encoded(&Request::DeclareUnread(b"b"), b"\x07\x01b");
 
     let [operands, blocks, results] = [1, 2, 3].map(|it| wire::Indexes::from_slice(&[it]));
     let inst = wire::Inst { op: 0, operands, blocks, results, position: None };
@@ -100,10 +101,13 @@ fn the_bytes_of_a_function_are_those_of_its_record() {
         let bytes = encode::function(func, Dialect::ours(version));
         let (record, more) = wire::from_extended::<wire::Function>(version, &bytes).unwrap();
         assert_eq!(wire::to_extended(version, &record, &more), bytes);
-        let decoded = decode::function(version, &bytes).unwrap();
+        let decoded = decode::function(Dialect::ours(version), &bytes).unwrap();
         assert_eq!(encode::function(&decoded, Dialect::ours(version)), bytes);
         for end in (0..bytes.len()).step_by(7) {
-            assert!(matches!(decode::function(version, &bytes[..end]), Err(Fault::Malformed(_))));
+            assert!(matches!(
+                decode::function(Dialect::ours(version), &bytes[..end]),
+                Err(Fault::Malformed(_))
+            ));
         }
     }
 }

@@ -63,6 +63,8 @@ pub enum Request<'a> {
         function: Subject<'a>,
         keep: bool,
     },
+    /// As `Declare`, with [`Symbols`] and their extensions as bytes that need only be read if a pass asks.
+    DeclareUnread(#[serde(serialize_with = "at_once")] &'a [u8]),
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -210,6 +212,17 @@ pub struct Function<'a> {
     pub blocks: Vec<(u32, Vec<Inst>)>,
 }
 
+/// The same for a plugin with our [vocabulary](super::columns::vocabulary). The lists are those of [`crate::ir::Columns`], in its order.
+#[derive(Serialize, Deserialize)]
+pub struct Columns<'a> {
+    pub name: &'a str,
+    pub signature: Signature<'a>,
+    pub is_ssa: bool,
+    pub signatures: Vec<Signature<'a>>,
+    #[serde(serialize_with = "all_at_once")]
+    pub lists: [&'a [u8]; 10],
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Op<'a> {
     pub name: &'a str,
@@ -339,6 +352,10 @@ fn at_once<S: Serializer>(bytes: &[u8], out: S) -> Result<S::Ok, S::Error> {
 
 fn any_at_once<S: Serializer>(bytes: &Option<&[u8]>, out: S) -> Result<S::Ok, S::Error> {
     bytes.map(AtOnce).serialize(out)
+}
+
+fn all_at_once<S: Serializer>(lists: &[&[u8]; 10], out: S) -> Result<S::Ok, S::Error> {
+    lists.map(AtOnce).serialize(out)
 }
 
 fn each_at_once<S: Serializer>(list: &[(u32, &[u8])], out: S) -> Result<S::Ok, S::Error> {

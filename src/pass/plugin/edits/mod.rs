@@ -4,9 +4,9 @@
 
 use super::decode::{self, pick};
 use super::dialect::Dialect;
-use super::encode::{self, Ids};
+use super::encode;
 use super::wire::{self, Edit, Fault};
-use crate::ir::{Change, Function, Id, IdMap, Inst, Op, Position, Value};
+use crate::ir::{Change, Function, Id, IdMap, Inst, Numbering, Op, Position, Value};
 
 /// The plugin's numbers for its instructions. Those of values and blocks are their ids.
 #[derive(Clone, Default)]
@@ -82,48 +82,57 @@ fn instruction(func: &Function, inst: Inst, op: u32) -> wire::Inst {
     }
 }
 
-/// Makes the edits, and adds what is new to `ids`. Any edits give a fault, or IR that the verifier can judge.
-pub fn apply(func: &mut Function, ids: &mut Ids, edits: &wire::Edits) -> Result<(), Fault> {
+/// Makes the edits, and adds what is new to `numbering`. Any edits give a fault, or IR that the verifier can judge.
+pub fn apply(
+    func: &mut Function,
+    numbering: &mut Numbering,
+    edits: &wire::Edits,
+) -> Result<(), Fault> {
     let ops: Vec<_> = decode::all(&edits.ops, |op| decode::op(func, op))?;
     for value in &edits.values {
-        ids.values.push(decode::value(func, value, None)?);
+        numbering.values.push(decode::value(func, value, None)?);
     }
     let mut inserted = Vec::new();
     for edit in &edits.list {
         match *edit {
-            Edit::Remove(inst) => func.remove(present(func, ids, inst)?),
+            Edit::Remove(inst) => func.remove(present(func, numbering, inst)?),
             Edit::SetOperand { inst, index, value } => {
-                let inst = present(func, ids, inst)?;
+                let inst = present(func, numbering, inst)?;
                 func.operands(inst).get(index as usize).ok_or(MISPLACED)?;
-                func.set_operand(inst, index as usize, pick(&ids.values, value)?);
+                func.set_operand(inst, index as usize, pick(&numbering.values, value)?);
             }
-            Edit::Insert(ref insertion) => inserted.push(insert(func, ids, &ops, insertion)?),
+            Edit::Insert(ref insertion) => inserted.push(insert(func, numbering, &ops, insertion)?),
         }
     }
     // Not sooner: to insert and remove a second definition would leave a register without its first.
-    ids.insts.extend(inserted);
+    numbering.insts.extend(inserted);
     Ok(())
 }
 
 const MISPLACED: Fault = Fault::Malformed("an edit names a place that is not in the function");
 
-fn present(func: &Function, ids: &Ids, number: u32) -> Result<Inst, Fault> {
-    ids.insts.get(number as usize).copied().filter(|&inst| func.has_inst(inst)).ok_or(MISPLACED)
+fn present(func: &Function, numbering: &Numbering, number: u32) -> Result<Inst, Fault> {
+    numbering
+        .insts
+        .get(number as usize)
+        .copied()
+        .filter(|&inst| func.has_inst(inst))
+        .ok_or(MISPLACED)
 }
 
 fn insert(
     func: &mut Function,
-    ids: &Ids,
+    numbering: &Numbering,
     ops: &[Op],
     wire::Insertion { block, before, inst, call }: &wire::Insertion,
 ) -> Result<Inst, Fault> {
     let op = pick(ops, inst.op)?;
-    let operands = decode::picks(&ids.values, &inst.operands)?;
-    let targets = decode::picks(&ids.blocks, &inst.blocks)?;
-    let results = decode::picks(&ids.values, &inst.results)?;
+    let operands = decode::picks(&numbering.values, &inst.operands)?;
+    let targets = decode::picks(&numbering.blocks, &inst.blocks)?;
+    let results = decode::picks(&numbering.values, &inst.results)?;
     let position = decode::position(inst.position).map(|it| it.within(call.map(|it| it as usize)));
-    let block = pick(&ids.blocks, *block)?;
-    let next = before.map(|number| present(func, ids, number)).transpose()?;
+    let block = pick(&numbering.blocks, *block)?;
+    let next = before.map(|number| present(func, numbering, number)).transpose()?;
     if next.is_some_and(|next| func.block_of(next) != block) {
         return Err(MISPLACED);
     }

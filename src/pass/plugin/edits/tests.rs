@@ -2,7 +2,6 @@
 
 use super::*;
 use crate::ir::{Module, Type};
-use crate::pass::plugin::wire::Version;
 
 const SOURCE: &str = "
     extern @g(i64) -> i64
@@ -28,12 +27,12 @@ fn module() -> Module {
 }
 
 fn dialect() -> &'static Dialect {
-    Dialect::ours(Version::NEWEST)
+    Dialect::quickest()
 }
 
 struct Sides {
     host: Function,
-    ids: Ids,
+    numbering: Numbering,
     guest: Function,
     numbers: InstNumbers,
 }
@@ -41,9 +40,9 @@ struct Sides {
 impl Sides {
     fn new(module: &Module) -> Self {
         let host = module.find_function("f").unwrap().clone();
-        let (bytes, ids) = encode::function_with_ids(&host, dialect());
-        let guest = decode::function(Version::NEWEST, &bytes).unwrap();
-        Self { host, ids, numbers: InstNumbers::of(&guest), guest }
+        let (bytes, numbering) = encode::numbered_function(&host, dialect());
+        let guest = decode::function(dialect(), &bytes).unwrap();
+        Self { host, numbering, numbers: InstNumbers::of(&guest), guest }
     }
 
     /// The number of edits, if they can say what `pass` does.
@@ -51,7 +50,7 @@ impl Sides {
         let old = self.guest.clone();
         pass(&mut self.guest);
         let edits = encode(&old, &self.guest, &mut self.numbers, dialect())?;
-        apply(&mut self.host, &mut self.ids, &edits).unwrap();
+        apply(&mut self.host, &mut self.numbering, &edits).unwrap();
         let [host, guest] = [&self.host, &self.guest].map(|it| encode::function(it, dialect()));
         assert_eq!(host, guest);
         Some(edits.list.len())
@@ -122,9 +121,9 @@ fn wrong_edits_are_refused() {
         Edit::Insert(Box::new(wire::Insertion { block, before, inst, call: None }))
     };
     let outcome = |list| {
-        let Sides { mut host, mut ids, .. } = Sides::new(&module());
+        let Sides { mut host, mut numbering, .. } = Sides::new(&module());
         let ops = vec![encode::op(&host, Op::Fence, dialect())];
-        apply(&mut host, &mut ids, &wire::Edits { ops, values: Vec::new(), list })
+        apply(&mut host, &mut numbering, &wire::Edits { ops, values: Vec::new(), list })
     };
     assert_eq!(outcome(vec![insert(0, Some(0), 0), Edit::Remove(10)]), Ok(()));
     let lists = [

@@ -5,11 +5,10 @@
 
 use super::{Held, Proxy, Understood, invalid, reply, take_output, verify};
 use crate::Result;
-use crate::ir::{Function, Symbols};
+use crate::ir::{Function, Numbering, Symbols};
 use crate::pass::Context;
-use crate::pass::plugin::encode::{self, Ids};
 use crate::pass::plugin::wire::{self, Edit, Reply, Request, Subject};
-use crate::pass::plugin::{decode, edits};
+use crate::pass::plugin::{decode, edits, encode};
 
 /// A function's stay in one plugin, which the runner hands from a pass to the next.
 #[derive(Default)]
@@ -17,7 +16,7 @@ pub struct Stay {
     /// Whether the pass after this one is the same plugin's.
     pub goes_on: bool,
     /// The plugin's copy, which is equal to our function.
-    kept: Option<(Held, Ids)>,
+    kept: Option<(Held, Numbering)>,
 }
 
 impl Stay {
@@ -36,12 +35,12 @@ impl Proxy {
     ) -> Result<Understood<()>> {
         let plugin = &self.held.plugin;
         let sent;
-        let (function, mut ids) = match cx.stay.kept.take() {
-            Some((held, ids)) => (Subject::Kept(held.give_up()), ids),
+        let (function, mut numbering) = match cx.stay.kept.take() {
+            Some((held, numbering)) => (Subject::Kept(held.give_up()), numbering),
             None => {
-                let ids;
-                (sent, ids) = encode::function_with_ids(func, &plugin.dialect);
-                (Subject::Sent(&sent), ids)
+                let numbering;
+                (sent, numbering) = encode::numbered_function(func, &plugin.dialect);
+                (Subject::Sent(&sent), numbering)
             }
         };
         let keep = cx.stay.goes_on;
@@ -50,9 +49,9 @@ impl Proxy {
         match reply(plugin.dialect.version, &bytes)? {
             (Reply::Edited { output, edits, kept }, extensions) => {
                 let kept = kept.map(|handle| Held::new(plugin, handle));
-                self.take_edits(func, function, &mut ids, &edits, cx.symbols)?;
+                self.take_edits(func, function, &mut numbering, &edits, cx.symbols())?;
                 cx.output.is_verified = !edits.list.is_empty();
-                cx.stay.kept = kept.filter(|_| keep).map(|held| (held, ids));
+                cx.stay.kept = kept.filter(|_| keep).map(|held| (held, numbering));
                 take_output(&mut cx.output, output, &extensions).map(Ok)
             }
             other => self.take_function(other, func, cx),
@@ -64,22 +63,23 @@ impl Proxy {
         &self,
         func: &mut Function,
         subject: Subject,
-        ids: &mut Ids,
+        numbering: &mut Numbering,
         edits: &wire::Edits,
         symbols: &Symbols,
     ) -> Result<()> {
         let has_changed = !edits.list.is_empty();
         // Bytes that were just sent are a copy already.
         let copy = (has_changed && matches!(subject, Subject::Kept(_))).then(|| func.clone());
-        let applied = edits::apply(func, ids, edits).map_err(|fault| invalid(fault.into()));
-        let outcome = applied.and_then(|()| match is_plainly_valid(func, ids, edits, symbols) {
-            true => Ok(()),
-            false => verify(func, symbols),
-        });
+        let applied = edits::apply(func, numbering, edits).map_err(|fault| invalid(fault.into()));
+        let outcome =
+            applied.and_then(|()| match is_plainly_valid(func, numbering, edits, symbols) {
+                true => Ok(()),
+                false => verify(func, symbols),
+            });
         match (&outcome, copy, subject) {
             (Err(_), Some(copy), _) => *func = copy,
             (Err(_), None, Subject::Sent(bytes)) => {
-                *func = decode::function(self.held.plugin.dialect.version, bytes)?;
+                *func = decode::function(&self.held.plugin.dialect, bytes)?;
             }
             _ => {}
         }
@@ -88,12 +88,17 @@ impl Proxy {
 }
 
 /// Whether the `edits`, which have been made, can be seen to be right without verifying all of `func`.
-fn is_plainly_valid(func: &Function, ids: &Ids, edits: &wire::Edits, symbols: &Symbols) -> bool {
+fn is_plainly_valid(
+    func: &Function,
+    numbering: &Numbering,
+    edits: &wire::Edits,
+    symbols: &Symbols,
+) -> bool {
     let (mut removed, mut changed) = (Vec::new(), Vec::new());
     for edit in &edits.list {
         match *edit {
-            Edit::Remove(inst) => removed.push(ids.insts[inst as usize]),
-            Edit::SetOperand { inst, .. } => changed.push(ids.insts[inst as usize]),
+            Edit::Remove(inst) => removed.push(numbering.insts[inst as usize]),
+            Edit::SetOperand { inst, .. } => changed.push(numbering.insts[inst as usize]),
             Edit::Insert(_) => return false,
         }
     }

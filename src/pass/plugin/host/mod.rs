@@ -74,6 +74,24 @@ impl Plugin {
         self.dialect.knows_op(Op::Vector)
     }
 
+    /// Sends the `symbols`, and gives the reply.
+    fn declare(&self, symbols: &Symbols) -> Vec<u8> {
+        let mut table = encode::symbols(symbols, &self.dialect);
+        let extensions = encode::symbol_extensions(symbols, &self.dialect);
+        if self.dialect.has_columns {
+            let bytes = wire::to_extended(self.dialect.version, &table, &extensions);
+            return self.library.call(&Request::DeclareUnread(&bytes), &[], &self.title());
+        }
+        // Only where one function is all that the runner has, as in an engine, are any left by now.
+        if !self.reads_vectors() {
+            encode::hide_vectors(&mut table, symbols);
+        }
+        if !self.dialect.knows_x87() {
+            super::x87::hide_results(&mut table, symbols);
+        }
+        self.library.call(&Request::Declare(table), &extensions, &self.title())
+    }
+
     fn reply<'a>(&self, bytes: &'a [u8]) -> Result<Reply<'a>> {
         reply(self.dialect.version, bytes).map(|(reply, _)| reply)
     }
@@ -128,17 +146,7 @@ impl Declared {
         if let Some(held) = sent.iter().find(|held| Arc::ptr_eq(&held.plugin, plugin)) {
             return Ok(Ok(held.handle));
         }
-        let mut table = encode::symbols(symbols, &plugin.dialect);
-        // Only where one function is all that the runner has, as in an engine, are any left by now.
-        if !plugin.reads_vectors() {
-            encode::hide_vectors(&mut table, symbols);
-        }
-        if !plugin.dialect.knows_x87() {
-            super::x87::hide_results(&mut table, symbols);
-        }
-        let request = Request::Declare(table);
-        let extensions = encode::symbol_extensions(symbols, &plugin.dialect);
-        match plugin.reply(&plugin.library.call(&request, &extensions, &plugin.title()))? {
+        match plugin.reply(&plugin.declare(symbols))? {
             Reply::Declared(handle) => {
                 sent.push(Held::new(plugin, handle));
                 Ok(Ok(handle))
@@ -160,15 +168,17 @@ struct Proxy {
 impl Proxy {
     fn call_on(&self, func: &Function, request: &Request, cx: &Context) -> Vec<u8> {
         let doing = [&self.title, " on @", func.name()].concat();
-        self.held.plugin.library.call(request, remarks::request(&cx.output).as_slice(), &doing)
+        let Plugin { library, dialect, .. } = &*self.held.plugin;
+        let extensions = dialect.layout().into_iter().chain(remarks::request(&cx.output));
+        library.call(request, &Vec::from_iter(extensions), &doing)
     }
 
     fn run_on_function(&self, func: &mut Function, cx: &mut Context) -> Result<Understood<()>> {
         let plugin = &self.held.plugin;
-        if !plugin.dialect.knows_x87() && crate::ir::x87::is_used(func, cx.symbols) {
+        if !plugin.dialect.knows_x87() && crate::ir::x87::is_used(func, cx.symbols()) {
             return Ok(Err("x87".to_owned()));
         }
-        let symbols = match cx.declared.to(plugin, cx.symbols)? {
+        let symbols = match cx.declared.to(plugin, cx.symbols())? {
             Ok(handle) => handle,
             Err(word) => return Ok(Err(word)),
         };
@@ -195,16 +205,16 @@ impl Proxy {
             _ => return Err(unasked()),
         };
         if let Some(changed) = changed {
-            let new = decode::function(plugin.dialect.version, changed);
+            let new = decode::function(&plugin.dialect, changed);
             let mut new = new.map_err(|fault| invalid(fault.into()))?;
             if (new.name(), new.signature()) != (func.name(), func.signature()) {
                 return Err(invalid(Error::new("the function's name or signature has changed")));
             }
-            verify(&new, cx.symbols)?;
+            verify(&new, cx.symbols())?;
             if plugin.dialect.can_edit() {
                 cx.output.is_verified = true;
             } else {
-                plugin.restorer().function(func, &mut new, cx.symbols);
+                plugin.restorer().function(func, &mut new, cx.symbols());
             }
             *func = new;
             cx.output.replaced_function = true;
@@ -220,6 +230,7 @@ impl Proxy {
         let sent = encode::module(module, &bodies, &plugin.dialect);
         let request = Request::RunOnModule { pass: self.held.handle, module: sent };
         let mut extensions = encode::symbol_extensions(module.symbols(), &plugin.dialect);
+        extensions.extend(plugin.dialect.layout());
         extensions.extend(remarks::request(&cx.output));
         let doing = format!("{} on the module", self.title);
         let bytes = plugin.library.call(&request, &extensions, &doing);
@@ -244,9 +255,9 @@ impl FunctionPass for Proxy {
 
     fn run(&self, func: &mut Function, cx: &mut Context) -> Result<()> {
         let hides = !self.held.plugin.dialect.knows_tail_calls();
-        let plain = hides.then(|| PlainCalls::in_function(func, cx.symbols));
+        let plain = hides.then(|| PlainCalls::in_function(func, cx.symbols()));
         let outcome = self.run_on_function(func, cx);
-        if let Some(warning) = plain.and_then(|it| it.restore_function(func, cx.symbols)) {
+        if let Some(warning) = plain.and_then(|it| it.restore_function(func, cx.symbols())) {
             cx.print(format_args!("warning: on @{}, {} {warning}", func.name(), self.title));
         }
         if let Err(word) = outcome? {
@@ -292,7 +303,7 @@ fn merge(
     old: &Module,
     (sent, extensions): &Extended<wire::Module>,
 ) -> Result<Module> {
-    let mut new = decode::module(plugin.dialect.version, sent, extensions)?;
+    let mut new = decode::module(&plugin.dialect, sent, extensions)?;
     let changed = sent.bodies.iter().map(|&(number, _)| Symbol::from_index(number as usize));
     let changed: IdSet<Symbol> = changed.collect();
     for (symbol, func) in new.functions_mut().1.filter(|(symbol, _)| !changed.contains(*symbol)) {
