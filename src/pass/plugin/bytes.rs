@@ -109,7 +109,9 @@ impl Flavor for &mut Writer {
             [byte] => self.0.push(byte),
             _ => {
                 // A few fields follow the bytes of a function, which are not to be copied again for them.
-                self.0.reserve(bytes.len() + 32);
+                if bytes.len() > self.0.spare_capacity_mut().len() {
+                    self.0.reserve(bytes.len() + 128);
+                }
                 self.0.extend_from_slice(bytes);
             }
         }

@@ -35,7 +35,7 @@ pub fn encode(func: &Function, dialect: &Dialect) -> Vec<wire::Extension<'static
 
 fn extension(record: &'static str, path: &[u32], list: &[Argument]) -> wire::Extension<'static> {
     let path = wire::Indexes::from_slice(path);
-    wire::Extension { word: WORD, is_required: false, record, path, payload: wire::to_bytes(&list) }
+    wire::Extension { word: WORD, is_required: false, record, path, payload: wire::payload(list) }
 }
 
 fn subprogram(it: &Subprogram) -> Vec<Argument<'_>> {

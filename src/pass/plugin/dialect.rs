@@ -71,7 +71,7 @@ pub fn statement(word: &'static str, arguments: &[Argument]) -> wire::Extension<
         is_required: false,
         record: wire::MESSAGE,
         path: wire::Indexes::new(),
-        payload: wire::to_bytes(&arguments),
+        payload: wire::payload(arguments),
     }
 }
 

@@ -1,5 +1,7 @@
 //! From the IR to the wire format. The IR need not be valid: the other side finds that out.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 
 use super::bits::Bits;
@@ -78,13 +80,13 @@ fn extensions(
     })
 }
 
-fn payload(extension: &Extension) -> Vec<u8> {
+fn payload(extension: &Extension) -> Cow<'static, [u8]> {
     let arguments = extension.arguments();
     let sent = arguments.iter().map(|argument| match argument {
         Argument::Number(number) => wire::Argument::Number(*number),
         Argument::Text(text) => wire::Argument::Text(text),
     });
-    wire::to_bytes(&Vec::from_iter(sent))
+    wire::payload(&Vec::from_iter(sent))
 }
 
 fn symbol_kind(declared: &Declaration) -> wire::SymbolKind<'_> {

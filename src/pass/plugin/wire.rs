@@ -5,6 +5,9 @@
 //! A new request goes last, and only to a plugin that says it knows it. All else that is new is an
 //! [`Extension`]: from version 2 on, a list of those ends each message and each function.
 
+use std::borrow::Cow;
+
+use postcard::ser_flavors::Size;
 use serde::{Deserialize, Serialize, Serializer};
 use smallvec::SmallVec;
 
@@ -302,7 +305,8 @@ pub struct Extension<'a> {
     /// The kind of the record, and the indexes that lead to it.
     pub record: &'a str,
     pub path: Indexes,
-    pub payload: Vec<u8>,
+    #[serde(borrow, serialize_with = "at_once")]
+    pub payload: Cow<'a, [u8]>,
 }
 
 /// The kinds of record that have extensions in this release.
@@ -383,6 +387,18 @@ pub(super) fn finish(mut out: Writer, version: Version, extensions: &[Extension]
         out.record(&extensions);
     }
     out.0
+}
+
+/// For an [`Extension`].
+pub fn payload(arguments: &[Argument]) -> Cow<'static, [u8]> {
+    let mut out = Writer::with_capacity(encoded_size(&arguments));
+    out.record(&arguments);
+    out.0.into()
+}
+
+/// How many bytes `body` takes.
+pub fn encoded_size(body: &impl Serialize) -> usize {
+    postcard::serialize_with_flavor(body, Size::default()).expect("every list knows its length")
 }
 
 pub fn to_bytes(body: &impl Serialize) -> Vec<u8> {

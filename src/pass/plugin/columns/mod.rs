@@ -36,10 +36,9 @@ pub fn encode(func: &Function) -> (Vec<u8>, Numbering) {
             bytes(&columns.results),
         ],
     };
-    const REST: usize = 512;
-    let mut out = Writer::with_capacity(sent.lists.iter().map(|it| it.len()).sum::<usize>() + REST);
-    out.record(&sent);
     let hints = encode::hints(func, &numbering, Dialect::quickest());
+    let mut out = Writer::with_capacity(wire::encoded_size(&(&sent, &hints)));
+    out.record(&sent);
     (wire::finish(out, Version::NEWEST, &hints), numbering)
 }
 

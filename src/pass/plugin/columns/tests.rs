@@ -112,7 +112,7 @@ fn the_bytes_of_this_revision() {
 fn only_a_plugin_with_our_vocabulary_and_all_our_words_gets_columns() {
     let has_columns = |stated: &[_]| Dialect::stated(Version::NEWEST, stated).unwrap().has_columns;
     let mut other = Dialect::vocabulary();
-    *other.payload.last_mut().unwrap() = b'?';
+    *other.payload.to_mut().last_mut().unwrap() = b'?';
     assert!(has_columns(&[records().statement(), Dialect::vocabulary()]));
     assert!(!has_columns(&[records().statement(), other]));
     assert!(!has_columns(&[records().statement()]));
