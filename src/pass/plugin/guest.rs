@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use super::dialect::{Dialect, pass_statement, placement};
 use super::edits::{self, InstNumbers};
 use super::lazy_symbols::LazySymbols;
+use super::spare::Spare;
 use super::wire::{self, Fault, Handle, Reply, Request, Subject, Version};
 use super::{decode, encode, remarks};
 use crate::Error;
@@ -88,10 +89,8 @@ impl Guest<'_> {
         });
         let described = Reply::Described { plugin: self.plugin, passes: passes.collect() };
         let placements = self.placed.iter().map(placement);
-        self.message(
-            &described,
-            &Vec::from_iter(placements.chain([self.dialect.statement(), Dialect::vocabulary()])),
-        )
+        let known = [self.dialect.statement(), Dialect::vocabulary()];
+        self.message(&described, &Vec::from_iter(placements.chain(known)))
     }
 
     fn create(&self, name: &str, params: &str) -> Result<Vec<u8>> {
@@ -124,7 +123,8 @@ impl Guest<'_> {
         run: impl FnOnce(&mut Function) -> Result<Output>,
     ) -> Result<Vec<u8>> {
         let (mut func, mut numbers) = self.take(subject)?;
-        let mut old = SPARE_COPY.take().unwrap_or_else(|| Function::new("", Default::default()));
+        let mut old =
+            Spare::Earlier.take().unwrap_or_else(|| Function::new("", Default::default()));
         match subject {
             Subject::Sent(_) => func.copy_for_changes(&mut old),
             Subject::Kept(_) => old = func.clone(),
@@ -144,9 +144,9 @@ impl Guest<'_> {
         let reply = self.message(&Reply::Edited { output: output(&said), edits, kept }, &remarks);
         match kept {
             Some(handle) => _ = held().insert(handle, Held::Function(Box::new((func, numbers)))),
-            None => SPARE_FUNCTION.set(as_spare(func)),
+            None => Spare::Edited.put(func),
         }
-        SPARE_COPY.set(as_spare(old));
+        Spare::Earlier.put(old);
         Ok(reply)
     }
 
@@ -154,8 +154,7 @@ impl Guest<'_> {
     fn take(&self, subject: Subject) -> Result<(Function, Option<InstNumbers>)> {
         match subject {
             Subject::Sent(bytes) => {
-                let decoded =
-                    decode::numbered_function(self.dialect, bytes, SPARE_FUNCTION.take())?;
+                let decoded = decode::numbered_function(self.dialect, bytes, Spare::Edited.take())?;
                 let numbers = decoded.are_values_numbers.then(|| InstNumbers::of(&decoded.func));
                 Ok((decoded.func, numbers))
             }
@@ -196,17 +195,6 @@ impl Guest<'_> {
     fn message(&self, reply: &Reply, extensions: &[wire::Extension]) -> Vec<u8> {
         wire::to_message(self.dialect.version, reply, extensions)
     }
-}
-
-thread_local! {
-    /// Their memory serves this thread's next request. It is still in the cache, and a plugin's allocator may be slow.
-    static SPARE_FUNCTION: Cell<Option<Function>> = const { Cell::new(None) };
-    static SPARE_COPY: Cell<Option<Function>> = const { Cell::new(None) };
-}
-
-/// A thread is not to hold on to the memory of a huge function.
-fn as_spare(func: Function) -> Option<Function> {
-    (func.inst_bound() <= 1 << 16).then_some(func)
 }
 
 fn run(

@@ -17,6 +17,7 @@ pub(super) mod lazy_symbols;
 pub(crate) mod library;
 mod records;
 mod remarks;
+mod spare;
 #[cfg(test)]
 mod tests;
 mod wire;

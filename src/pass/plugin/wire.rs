@@ -215,7 +215,8 @@ pub struct Function<'a> {
     pub blocks: Vec<(u32, Vec<Inst>)>,
 }
 
-/// The same for a plugin with our [vocabulary](super::columns::vocabulary). The lists are those of [`crate::ir::Columns`], in its order.
+/// The same for a plugin with our [vocabulary](super::columns::vocabulary). The lists are those of
+/// [`crate::ir::Columns`], in its order.
 #[derive(Serialize, Deserialize)]
 pub struct Columns<'a> {
     pub name: &'a str,

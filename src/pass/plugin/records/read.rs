@@ -1,4 +1,4 @@
-//! From the bytes of a [`wire::Function`](super::super::wire) to a function, a field at a time.
+//! From the bytes of a `wire::Function` to a function, a field at a time.
 
 use crate::ir::{Attrs, Block, Function, Op, Position, Value};
 use crate::pass::plugin::bytes::Reader;

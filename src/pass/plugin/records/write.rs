@@ -1,4 +1,4 @@
-//! From a function to the bytes of a [`wire::Function`](super::super::wire), a field at a time.
+//! From a function to the bytes of a `wire::Function`, a field at a time.
 
 use crate::ir::{Block, Form, Function, Id, Inst, Numbering, Numbers, Position, Value};
 use crate::pass::plugin::bytes::{Fields, Writer};
