@@ -50,7 +50,7 @@ pub static MUTANTS: [Mutant; 30] = [
     Mutant::new("speculated-division", "licm.rs", "(!func.is_speculatable(inst)).then_some", "func.op(inst).is_call().then_some"),
     Mutant::new("only-sure-aliases", "load_elim.rs", "self.aliases.may_overlap(&other, location)", "other.covers(location)"),
     Mutant::new("known-branch", "sccp.rs", "usize::from(x.bits() == 0)", "usize::from(x.bits() != 0)"),
-    Mutant::new("arms-of-select", "simplifycfg/if_convert.rs", "select(condition, x, y)", "select(condition, y, x)"),
+    Mutant::new("arms-of-select", "simplifycfg/if_convert.rs", "(branch).select(condition, x, y)", "(branch).select(condition, y, x)"),
     Mutant::new("lost-copy", "out_of_ssa/parallel_copy.rs", "if source == first { saved } else { source }", "source"),
 ];
 
@@ -117,7 +117,7 @@ impl Mutant {
             if file == passes.join(self.file) {
                 ensure!(
                     text.matches(self.right).count() == 1,
-                    "{} lacks `{}`",
+                    "{} must have `{}` just once",
                     self.file,
                     self.right
                 );
@@ -202,4 +202,18 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     }
     files.sort();
     Ok(files)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The whole suite is too slow for CI, which would otherwise miss an edit of such a line.
+    #[test]
+    fn each_mistake_has_its_one_place() {
+        for Mutant { name, file, right, .. } in &MUTANTS {
+            let text = fs::read_to_string(repository().join("passes").join(file)).unwrap();
+            assert_eq!(text.matches(right).count(), 1, "{name}");
+        }
+    }
 }
