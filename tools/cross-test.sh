@@ -81,7 +81,7 @@ quick() {
     IRTOOL_SEEDS=3 cross_cargo test --test ir-tests -- \
         random::engines backend::setjmp backend::targets backend::trees engines::c_calls aot::a_linked \
         embedding::handles::values embedding::handles::a_handle embedding::addresses::a_trap \
-        embedding::stacks
+        embedding::stacks backend::assembly_text
     check_apple
 }
 

@@ -47,11 +47,12 @@ fn assembly_text_is_what_the_object_holds() {
     let [direct, assembled] = ["trees.o", "trees.s"].map(|output| {
         folder.run(&format!("trees.ir -o {output}"), 0);
 
+        // No symbols stay, since their order is free. The linker must find the same errata in both.
         let flags =
-            ["-shared", "-nostdlib", "-Wl,-Bsymbolic,--build-id=none,-s", "-o", "trees.so", output];
+            ["-static", "-nostdlib", "-Wl,-e,tree0,--build-id=none,-s", "-o", "trees", output];
         let link = cc().args(flags).current_dir(folder.path()).output().unwrap();
         assert_eq!(String::from_utf8_lossy(&link.stderr), "", "{output}");
-        folder.read("trees.so")
+        folder.read("trees")
     });
     let words = |file: &[u8]| -> Vec<u32> {
         let all = file.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));

@@ -28,6 +28,20 @@ fn an_object_is_for_the_target() {
 }
 
 #[test]
+fn an_object_for_aarch64_marks_its_instructions_and_its_data() {
+    let constant = "func @f() -> f64 {\n ret f64 1.234\n}";
+    let folder = Folder::with(&[("plain.ir", SEVEN), ("constant.ir", constant)]);
+    let marks = |arguments: &str| {
+        folder.run(&format!("{arguments} -o a.o"), 0);
+        let object = folder.read("a.o");
+        [b"$x\0", b"$d\0"].map(|name| object.windows(3).any(|bytes| bytes == name))
+    };
+    assert_eq!(marks("plain.ir -target=aarch64"), [true, false]);
+    assert_eq!(marks("constant.ir -target=aarch64"), [true, true]);
+    assert_eq!(marks("constant.ir -target=x86_64"), [false, false]);
+}
+
+#[test]
 fn only_code_for_the_host_runs() {
     let folder = Folder::with(&[("a.ir", SEVEN)]);
     folder.run(&format!("a.ir -jit -target={HOST} -mcpu=native"), 7);

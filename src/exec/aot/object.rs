@@ -129,10 +129,26 @@ impl Builder<'_> {
         self.define(symbol, Place::Within { section: index, offset }, size);
         out.size = offset + size;
         out.align = out.align.max(align);
+        if self.machine.elf().has_mapping_symbols && out.flags & elf::SHF_EXECINSTR != 0 {
+            let data = self.code[symbol].map_or(size, |code| code.data_len.into());
+            self.add_mapping_symbols(index, [offset, out.size - data, out.size]);
+        }
         if let Some(code) = self.code[symbol] {
             self.put_code(out, offset, code);
         } else if let Some(global) = declared.global().filter(|global| !global.is_zero()) {
             self.put_global(out, offset, global);
+        }
+    }
+
+    /// A linker works around a processor's errata only in what is marked as instructions.
+    fn add_mapping_symbols(&mut self, section: usize, [start, data, end]: [u64; 3]) {
+        let parts = [("$x", start..data), ("$d", data..end)];
+        for (name, part) in parts.into_iter().filter(|(_, part)| !part.is_empty()) {
+            self.add(elf_file::Symbol {
+                binding: elf::STB_LOCAL,
+                place: Place::Within { section, offset: part.start },
+                ..elf_file::Symbol::undefined(name.to_owned())
+            });
         }
     }
 

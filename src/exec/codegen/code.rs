@@ -7,6 +7,8 @@ use crate::ir::{Position, Symbol, Trap};
 #[derive(Default)]
 pub(crate) struct Code {
     pub bytes: Vec<u8>,
+    /// How many of the last bytes are constants and jump tables.
+    pub data_len: u32,
     pub relocations: Vec<Relocation>,
     pub traps: Vec<TrapSite>,
     /// In order. Only code for an engine has any.

@@ -9,6 +9,7 @@ use crate::exec::codegen::{Reference, Relocation};
 
 pub(super) const ELF: Elf = Elf {
     machine: elf::EM_AARCH64,
+    has_mapping_symbols: true,
     absolute: elf::R_AARCH64_ABS64,
     absolute_32: elf::R_AARCH64_ABS32,
     relative: elf::R_AARCH64_PREL32,

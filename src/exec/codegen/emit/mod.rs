@@ -63,7 +63,9 @@ where
         state: T::EmitState::default(),
     };
     emitter.function();
+    let data_len = emitter.data();
     let (mut code, call_sites) = emitter.asm.finish();
+    code.data_len = data_len;
     code.cfi.saves = emitter.saves;
     code.handlers = HandlerTable::new(func, &call_sites);
     code
@@ -149,7 +151,6 @@ where
             self.mark_line(|| position);
             self.trap(trap, position);
         }
-        self.data();
     }
 
     /// How the frame is after the prologue, which is found by writing one and throwing it away.
@@ -181,7 +182,9 @@ where
         *self.constants.entry(bits).or_insert_with(|| self.asm.new_label())
     }
 
-    fn data(&mut self) {
+    /// Says how many bytes follow the padding.
+    fn data(&mut self) -> u32 {
+        let start = self.asm.bytes.offset().0;
         if !self.vectors.is_empty() {
             self.asm.mark(Mark::Align(16, 15));
         }
@@ -208,6 +211,7 @@ where
                 self.asm.mark(Mark::Entry { table, target: self.label(target) });
             }
         }
+        (self.asm.bytes.offset().0 - start) as u32
     }
 
     fn note(&mut self, note: Note) {

@@ -96,6 +96,8 @@ pub(crate) struct Registers {
 pub(crate) struct Elf {
     /// One of `EM_…`.
     pub machine: u16,
+    /// Whether the symbols `$x` and `$d` mark where instructions and data start.
+    pub has_mapping_symbols: bool,
     /// The relocation for an address in data.
     pub absolute: u32,
     /// The same in 32 bits, for an offset into a section that is not loaded.

@@ -7,6 +7,7 @@ use crate::exec::codegen::{Reference, Relocation};
 
 pub(super) const ELF: Elf = Elf {
     machine: elf::EM_X86_64,
+    has_mapping_symbols: false,
     absolute: elf::R_X86_64_64,
     absolute_32: elf::R_X86_64_32,
     relative: elf::R_X86_64_PC32,
