@@ -148,7 +148,7 @@ fn compile(mut module: Module, random: &mut Rng) {
     // A module may be for another machine, and a few C functions, such as those that start threads,
     // need machine code.
     if let Err(error) = outcome {
-        let reasons = ["was made for the C ABI of", "which `vm` cannot"];
+        let reasons = ["was made for the C ABI of", "which only x86-64 has", "which `vm` cannot"];
         assert!(reasons.iter().any(|reason| error.message().contains(reason)), "{error}");
     }
 }

@@ -236,11 +236,13 @@ fn a_library_and_the_program_take_turns_as_in_a_process() {
         func @work(%unused: ptr) -> ptr {\n call void @pthread_exit(ptr 6)\n unreachable\n}
         func @main() -> i64 {\n call i32 @atexit(ptr @say)\n %x = call i64 @run()\n ret i64 %x\n}";
     let folder = folder(program, &[("turns", library)]);
+    // The tests under an emulator have a preloaded library.
+    let handlers = match std::env::var_os("LD_PRELOAD") {
+        None => "registered last\nprogram\nregistered first\n",
+        Some(_) => "program\nregistered last\nregistered first\n",
+    };
     for engine in ENGINES {
         let text = folder.run(&format!("main.ir -dlopen=turns.so -engine={engine}"), 6);
-        assert_eq!(
-            text, "greeting\nprogram\nregistered last\nprogram\nregistered first\n",
-            "{engine}"
-        );
+        assert_eq!(text, format!("greeting\nprogram\n{handlers}"), "{engine}");
     }
 }
