@@ -43,13 +43,21 @@ fn assembly_text_is_what_the_object_holds() {
     use crate::support::{Folder, cc};
 
     let module = trees::module(&mut fastrand::Rng::with_seed(0), 600);
-    let folder = Folder::with(&[("trees.ir", &module.to_string())]);
+    // Unwind tables can say the same in several ways.
+    let script = "SECTIONS { /DISCARD/ : { *(.eh_frame) } } INSERT BEFORE .text;";
+    let folder = Folder::with(&[("trees.ir", &module.to_string()), ("code.ld", script)]);
     let [direct, assembled] = ["trees.o", "trees.s"].map(|output| {
         folder.run(&format!("trees.ir -o {output}"), 0);
 
         // No symbols stay, since their order is free. The linker must find the same errata in both.
-        let flags =
-            ["-static", "-nostdlib", "-Wl,-e,tree0,--build-id=none,-s", "-o", "trees", output];
+        let flags = [
+            "-static",
+            "-nostdlib",
+            "-Wl,-T,code.ld,-e,tree0,--build-id=none,-s",
+            "-o",
+            "trees",
+            output,
+        ];
         let link = cc().args(flags).current_dir(folder.path()).output().unwrap();
         assert_eq!(String::from_utf8_lossy(&link.stderr), "", "{output}");
         folder.read("trees")
