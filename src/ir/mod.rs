@@ -83,9 +83,12 @@ pub(crate) use debug_info::{DebugInfo, InlinedCall, Subprogram};
 pub(crate) use extension::{Argument, Extension, Extensions, Importance};
 pub(crate) use facts::Visibility;
 pub(crate) use files::{Files, path_in};
-pub(crate) use function::{Change, Columns, DependsOn, Numbering, Numbers, Rows};
+pub(crate) use function::{
+    Change, Columns, DependsOn, ENTRY_NOT_FIRST, Numbering, Numbers, Rows, STRAY_ID,
+};
 pub(crate) use hooks::{Hook, HookSection, Priority};
 pub(crate) use id::{define_id, those};
+pub(crate) use op_numbers::Field;
 #[cfg(all(test, feature = "prove"))]
 pub(crate) use shape::Slot;
 pub(crate) use shape::{Class, Layout, Shape};

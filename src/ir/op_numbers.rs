@@ -6,7 +6,7 @@ use super::{
     Widening, X87,
 };
 
-pub(super) trait Field: Sized {
+pub(crate) trait Field: Sized {
     fn to_number(self) -> u32;
     fn from_number(number: u32) -> Option<Self>;
 

@@ -4,7 +4,7 @@ use std::iter::zip;
 use std::sync::Arc;
 
 use super::{BlockData, Function, Position, ValueData};
-use crate::ir::{Block, Id, IdSet, Inst};
+use crate::ir::{Block, Id, IdSet, Inst, Signature};
 
 /// One step. An instruction that has moved, or changed in more than its operands, is removed and
 /// inserted, in either order.
@@ -19,23 +19,37 @@ pub(crate) enum Change {
 }
 
 impl Function {
-    /// Afterwards the `copy` only serves as the earlier one for [`changes_since`](Self::changes_since), or to be
-    /// overwritten again. It knows no uses.
-    pub(crate) fn copy_for_changes(&self, copy: &mut Self) {
-        copy.name = self.name.clone();
-        copy.signature = self.signature.clone();
-        copy.form = self.form;
-        copy.values.clone_from(&self.values);
-        copy.insts.clone_from(&self.insts);
-        copy.positions.clone_from(&self.positions);
-        copy.debug_info = self.debug_info.clone();
-        copy.hints = self.hints.clone();
-        copy.blocks.clone_from(&self.blocks);
-        self.operands.copy_items_to(&mut copy.operands);
-        self.block_operands.copy_items_to(&mut copy.block_operands);
-        copy.result_lists = self.result_lists.clone();
-        copy.call_signatures.clone_from(&self.call_signatures);
-        self.names.copy_to(&mut copy.names);
+    /// A copy in the memory of `spare`. It knows no uses, and only serves as the earlier one for
+    /// [`changes_since`](Self::changes_since), or as a spare again.
+    pub(crate) fn copy_for_changes(&self, spare: Option<Self>) -> Self {
+        let mut spare = spare.unwrap_or_else(|| Self::new("", Signature::default()));
+        spare.values.clone_from(&self.values);
+        spare.insts.clone_from(&self.insts);
+        spare.positions.clone_from(&self.positions);
+        spare.blocks.clone_from(&self.blocks);
+        self.operands.copy_items_to(&mut spare.operands);
+        self.block_operands.copy_items_to(&mut spare.block_operands);
+        self.names.copy_to(&mut spare.names);
+        // A new field is either copied with the rest, or has to be named here.
+        Self {
+            name: self.name.clone(),
+            signature: self.signature.clone(),
+            debug_info: self.debug_info.clone(),
+            hints: self.hints.clone(),
+            result_lists: self.result_lists.clone(),
+            call_signatures: self.call_signatures.clone(),
+            values: spare.values,
+            insts: spare.insts,
+            positions: spare.positions,
+            blocks: spare.blocks,
+            operands: spare.operands,
+            block_operands: spare.block_operands,
+            names: spare.names,
+            params: Vec::new(),
+            interned: Default::default(),
+            cache: Default::default(),
+            ..*self
+        }
     }
 
     /// The steps that make `old` equal to this function, once it has the values that are new. `None` if

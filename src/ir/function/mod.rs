@@ -23,7 +23,7 @@ use smallvec::SmallVec;
 
 pub(crate) use cache::DependsOn;
 pub(crate) use changes::Change;
-pub(crate) use columns::{Columns, Numbering, Numbers, Rows};
+pub(crate) use columns::{Columns, ENTRY_NOT_FIRST, Numbering, Numbers, Rows, STRAY_ID};
 pub use handlers::{Clause, Handlers};
 pub use hints::Hints;
 pub use names::Labels;

@@ -9,8 +9,8 @@ use super::dialect::Dialect;
 use super::wire::{self, Fault};
 use super::{columns, debug_info, records};
 use crate::ir::{
-    Argument, Attrs, Constant, Datum, Extension, Extensions, Form, Function, Global, Id, Inst,
-    Linkage, Module, Op, Param, Passing, Position, Signature, Symbol, Type, Value,
+    Argument, Attrs, Constant, Datum, Extension, Extensions, Field, Form, Function, Global, Id,
+    Inst, Linkage, Module, Op, Param, Passing, Position, STRAY_ID, Signature, Symbol, Type, Value,
 };
 use crate::text::{assemble_signature, with_mode};
 
@@ -265,8 +265,8 @@ pub fn position(sent: Option<wire::Position>) -> Option<Position> {
 }
 
 fn symbol(number: u32) -> Result<Symbol> {
-    let symbol = (number < u32::MAX).then(|| Symbol::from_index(number as usize));
-    symbol.ok_or(Fault::Malformed("a symbol is used that is not in the module"))
+    Symbol::from_number(number)
+        .ok_or(Fault::Malformed("a symbol is used that is not in the module"))
 }
 
 #[inline]
@@ -276,10 +276,9 @@ pub fn word<T>(word: &str, find: fn(&str) -> Option<T>) -> Result<T> {
 
 #[inline(always)]
 pub fn pick<T: Copy>(list: &[T], index: u32) -> Result<T> {
-    const FAULT: &str = "an instruction names a block or value that is not in the function";
     match list.get(index as usize) {
         Some(&item) => Ok(item),
-        None => Err(Fault::Malformed(FAULT)),
+        None => Err(Fault::Malformed(STRAY_ID)),
     }
 }
 

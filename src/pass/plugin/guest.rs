@@ -123,12 +123,11 @@ impl Guest<'_> {
         run: impl FnOnce(&mut Function) -> Result<Output>,
     ) -> Result<Vec<u8>> {
         let (mut func, mut numbers) = self.take(subject)?;
-        let mut old =
-            Spare::Earlier.take().unwrap_or_else(|| Function::new("", Default::default()));
-        match subject {
-            Subject::Sent(_) => func.copy_for_changes(&mut old),
-            Subject::Kept(_) => old = func.clone(),
-        }
+        let old = match subject {
+            Subject::Sent(_) => func.copy_for_changes(Spare::Earlier.take()),
+            // No bytes are at hand to compare a whole reply with.
+            Subject::Kept(_) => func.clone(),
+        };
         let said = run(&mut func)?;
         let edits = numbers.as_mut().and_then(|it| edits::encode(&old, &func, it, self.dialect));
         let (Some(edits), Some(numbers)) = (edits, numbers) else {

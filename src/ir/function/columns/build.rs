@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use super::{Columns, Word};
+use super::{Columns, ENTRY_NOT_FIRST, STRAY_ID, Word};
 use crate::ir::function::compact::with_room;
 use crate::ir::function::{BlockData, Function, InstData, ValueData};
 use crate::ir::op_numbers::Field;
@@ -11,7 +11,6 @@ use crate::ir::{Block, Constant, Id, Inst, Op, Position, Symbol, Type, Value, Va
 type Result<T> = std::result::Result<T, &'static str>;
 
 const MISFIT: &str = "the lists of a function do not fit together";
-const STRAY_ID: &str = "an instruction names a block or value that is not in the function";
 
 impl Function {
     /// Gives a new function its body, in which each id is the number that it has in the `columns`. After a fault the
@@ -90,7 +89,7 @@ impl Function {
     /// Leaves each with the first and the last instruction that it is going to have.
     fn fill_blocks(&mut self, columns: &Columns) -> Result<()> {
         if columns.layout.first().is_none_or(|row| numbers(row)[0] != 0) {
-            return Err("the entry block is not first");
+            return Err(ENTRY_NOT_FIRST);
         }
         let unplaced = |name| BlockData { name, removed: true, ..BlockData::default() };
         restart(&mut self.blocks, columns.layout.len());

@@ -12,6 +12,11 @@ use std::borrow::Cow;
 use crate::ir::Signature;
 pub(crate) use numbering::{Numbering, Numbers};
 
+/// Faults that a function may arrive with, as columns or in any other way.
+pub(crate) const STRAY_ID: &str =
+    "an instruction names a block or value that is not in the function";
+pub(crate) const ENTRY_NOT_FIRST: &str = "the entry block is not first";
+
 /// A `u32`, lowest byte first.
 type Word = [u8; 4];
 

@@ -26,11 +26,8 @@ fn module() -> Module {
     crate::text::parse(SOURCE, "f.ir").unwrap()
 }
 
-fn dialect() -> &'static Dialect {
-    Dialect::quickest()
-}
-
 struct Sides {
+    dialect: &'static Dialect,
     host: Function,
     numbering: Numbering,
     guest: Function,
@@ -39,19 +36,23 @@ struct Sides {
 
 impl Sides {
     fn new(module: &Module) -> Self {
+        Self::speaking(Dialect::quickest(), module)
+    }
+
+    fn speaking(dialect: &'static Dialect, module: &Module) -> Self {
         let host = module.find_function("f").unwrap().clone();
-        let (bytes, numbering) = encode::numbered_function(&host, dialect());
-        let guest = decode::function(dialect(), &bytes).unwrap();
-        Self { host, numbering, numbers: InstNumbers::of(&guest), guest }
+        let (bytes, numbering) = encode::numbered_function(&host, dialect);
+        let guest = decode::function(dialect, &bytes).unwrap();
+        Self { dialect, host, numbering, numbers: InstNumbers::of(&guest), guest }
     }
 
     /// The number of edits, if they can say what `pass` does.
     fn run(&mut self, pass: impl FnOnce(&mut Function)) -> Option<usize> {
-        let old = self.guest.clone();
+        let old = self.guest.copy_for_changes(None);
         pass(&mut self.guest);
-        let edits = encode(&old, &self.guest, &mut self.numbers, dialect())?;
+        let edits = encode(&old, &self.guest, &mut self.numbers, self.dialect)?;
         apply(&mut self.host, &mut self.numbering, &edits).unwrap();
-        let [host, guest] = [&self.host, &self.guest].map(|it| encode::function(it, dialect()));
+        let [host, guest] = [&self.host, &self.guest].map(|it| encode::function(it, self.dialect));
         assert_eq!(host, guest);
         Some(edits.list.len())
     }
@@ -79,8 +80,10 @@ fn edit_at_random(func: &mut Function, random: &mut fastrand::Rng) {
 #[test]
 fn both_sides_stay_equal_from_pass_to_pass() {
     let module = module();
-    for seed in 0..300 {
-        let (mut sides, mut random) = (Sides::new(&module), fastrand::Rng::with_seed(seed));
+    let dialects = [Dialect::quickest(), Dialect::ours(wire::Version::NEWEST)];
+    for (seed, dialect) in (0..600).zip(dialects.into_iter().cycle()) {
+        let (mut sides, mut random) =
+            (Sides::speaking(dialect, &module), fastrand::Rng::with_seed(seed));
         for count in [1, 6, 0, 3] {
             let pass = |func: &mut _| (0..count).for_each(|_| edit_at_random(func, &mut random));
             assert!(sides.run(pass).is_some(), "seed {seed}");
@@ -122,7 +125,7 @@ fn wrong_edits_are_refused() {
     };
     let outcome = |list| {
         let Sides { mut host, mut numbering, .. } = Sides::new(&module());
-        let ops = vec![encode::op(&host, Op::Fence, dialect())];
+        let ops = vec![encode::op(&host, Op::Fence, Dialect::quickest())];
         apply(&mut host, &mut numbering, &wire::Edits { ops, values: Vec::new(), list })
     };
     assert_eq!(outcome(vec![insert(0, Some(0), 0), Edit::Remove(10)]), Ok(()));

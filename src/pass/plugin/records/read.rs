@@ -1,6 +1,6 @@
 //! From the bytes of a `wire::Function` to a function, a field at a time.
 
-use crate::ir::{Attrs, Block, Function, Op, Position, Value};
+use crate::ir::{Attrs, Block, ENTRY_NOT_FIRST, Function, Op, Position, Value};
 use crate::pass::plugin::bytes::Reader;
 use crate::pass::plugin::decode::{Decoded, header, named_op, pick, value, with_detail, word};
 use crate::pass::plugin::wire::{self, Extended, Fault, Version};
@@ -103,7 +103,7 @@ fn place_block(func: &mut Function, block: Block, previous: Option<Block>) -> Re
         (None, true) => {}
         (Some(previous), false) if func.next_block(previous) == Some(block) => {}
         (Some(previous), false) => func.move_block_after(block, previous),
-        _ => return Err(Fault::Malformed("the entry block is not first")),
+        _ => return Err(Fault::Malformed(ENTRY_NOT_FIRST)),
     }
     Ok(())
 }
