@@ -37,8 +37,8 @@ pub(super) fn default_pipeline(level: &str) -> Option<[&'static str; 5]> {
             "sroa,fold,simplifycfg<no-thread;no-select>,globaldce,prune-eh",
             // With `-run`, what follows `switch-tables` is done only for the functions that run.
             "inline,globaldce,ipconst,infer-effects,switch-tables,sroa,fold,libcalls,cse,correlate,simplifycfg,move-elim",
-            "loop-rotate,unroll,licm,promote-scalars,load-elim,copy-prop,correlate,loop-unswitch,simplifycfg<no-thread>",
-            "loop-idiom,vectorize,partial-unroll,fold,indvars,cse,dse,dce,simplifycfg<no-thread>",
+            "loop-rotate,unroll,licm,promote-scalars,load-elim,copy-prop,loop-unswitch",
+            "loop-idiom,vectorize,partial-unroll,fold,indvars,dse,dce,simplifycfg<no-thread>",
             "",
         ]),
         _ => None,
