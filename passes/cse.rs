@@ -83,12 +83,10 @@ pub(super) fn eliminate(
             let Some((expression, value)) = provides(func, inst, memory, &mut lists) else {
                 continue;
             };
-            match known.get(&expression) {
-                Some(&earlier) => {
-                    func.replace_with_value(inst, earlier);
-                    cx.count(if expression.memory.is_some() { "loads" } else { "expressions" }, 1);
-                }
-                None => known.insert(expression, value),
+            let first = *known.get_or_insert(expression, value);
+            if first != value {
+                func.replace_with_value(inst, first);
+                cx.count(if expression.memory.is_some() { "loads" } else { "expressions" }, 1);
             }
         }
         memory_at_bottom[block] = memory;

@@ -46,9 +46,8 @@ pub(super) fn eliminate(func: &mut Function, cx: &mut Context) {
         return;
     }
     let (cfg, aliases) = (func.cfg(), func.aliases());
-    let allocas = func.insts().filter(|&inst| matches!(func.op(inst), Op::Alloca(..)));
     let unread: IdSet<Value> =
-        allocas.map(|inst| func.result(inst)).filter(|&slot| !is_read(func, slot)).collect();
+        func.slots().map(|inst| func.result(inst)).filter(|&slot| !is_read(func, slot)).collect();
     let is_never_read = |at: &Location| at.slot().is_some_and(|slot| unread.contains(slot));
     let mut at_top = IdMap::<Block, Ahead>::new();
     for &block in cfg.reverse_postorder().iter().rev() {

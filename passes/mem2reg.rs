@@ -17,6 +17,8 @@ use irtool::prelude::*;
 /// instructions it looks at for what is live after a `setjmp`. Past them, slots stay in memory.
 const MAX_ROUNDS: usize = 16;
 const MAX_STEPS: usize = 4_000_000;
+/// How far before a load its store is looked for.
+const MAX_DISTANCE: usize = 48;
 
 struct Mem2Reg;
 
@@ -35,31 +37,27 @@ impl FunctionPass for Mem2Reg {
 
 /// Promotes every slot that it can, and gives the others.
 pub(super) fn promote(func: &mut Function, cx: &mut Context) -> Vec<Inst> {
-    let (mut slots, mut setjmps) = (Vec::new(), Vec::new());
-    if !func.has_slots() {
+    let mut slots: Vec<_> = func.slots().collect();
+    if slots.is_empty() {
         return slots;
     }
-    for inst in func.insts() {
-        match func.op(inst) {
-            Op::Alloca(..) => slots.push(inst),
-            op if op.attrs().contains(Attrs::RETURNS_TWICE) => setjmps.push(inst),
-            _ => {}
-        }
-    }
+    let insts = func.insts().take_while(|_| func.calls_returns_twice());
+    let setjmps: Vec<_> =
+        insts.filter(|&it| func.op(it).attrs().contains(Attrs::RETURNS_TWICE)).collect();
     // Promoting a slot that held another's address can free that one for the next round.
     let mut steps = MAX_STEPS;
     for _ in 0..MAX_ROUNDS {
         let mut variables = IdSet::new();
-        let (before, first_stores) = (slots.len(), first_stores(func));
+        let before = slots.len();
         slots.retain(|&slot| {
             let ty = accessed_type(func, slot)
                 .filter(|_| !is_live_after(func, slot, &setjmps, &mut steps));
-            if let Some(ty) = ty
-                && forward_only_store(func, slot, &first_stores).is_none()
-            {
-                turn_into_register(func, slot, ty, &mut variables);
+            let Some(ty) = ty else { return true };
+            match only_value(func, slot) {
+                Some(value) => turn_into_value(func, slot, value),
+                None => turn_into_register(func, slot, ty, &mut variables),
             }
-            ty.is_none()
+            false
         });
         if slots.len() == before {
             break;
@@ -73,34 +71,38 @@ pub(super) fn promote(func: &mut Function, cx: &mut Context) -> Vec<Inst> {
     slots
 }
 
-/// The stores in the entry block that come before every other access to their address.
-fn first_stores(func: &Function) -> IdSet<Inst> {
-    let mut accessed = IdSet::new();
-    let is_first_store = |&inst: &Inst| match func.view(inst) {
-        (op @ (Op::Load(_) | Op::Store(_)), &[.., address]) => {
-            accessed.insert(address) && matches!(op, Op::Store(_))
-        }
-        _ => false,
-    };
-    func.block_insts(func.entry()).filter(is_first_store).collect()
+/// What a slot's loads give, if it has one store, above them all. Most have, and need no search for phis.
+fn only_value(func: &Function, alloca: Inst) -> Option<Value> {
+    let users = || func.users(func.result(alloca));
+    let mut stores = users().filter(|&user| matches!(func.op(user), Op::Store(_)));
+    let store = stores.next().filter(|_| stores.next().is_none())?;
+    let value = func.operands(store)[0];
+    // To move uses from slot to slot down a chain would be quadratic.
+    let is_slot = |address| matches!(func.def_view(address), Some((Op::Alloca(..), _)));
+    let is_relayed = matches!(func.def_view(value), Some((Op::Load(_), &[from])) if is_slot(from));
+    let loads = users().filter(|&user| matches!(func.op(user), Op::Load(_)));
+    (!is_relayed && !func.ty(value).is_vector() && is_above(func, store, loads)).then_some(value)
 }
 
-/// Many slots only ever hold a parameter or a constant. Their loads are that value, and need no search for phis.
-fn forward_only_store(func: &mut Function, alloca: Inst, first_stores: &IdSet<Inst>) -> Option<()> {
-    let slot = func.result(alloca);
-    let mut stores = func.users(slot).filter(|&user| matches!(func.op(user), Op::Store(_)));
-    let store = stores.next().filter(|&it| first_stores.contains(it) && stores.next().is_none())?;
-    drop(stores);
-    let value = Some(func.operands(store)[0])
-        .filter(|&it| func.def(it).is_none() && !func.ty(it).is_vector())?;
-    while let Some(user) = { func.users(slot).next() } {
+/// Whether `store` is soon seen to dominate each of the `loads`.
+fn is_above(func: &Function, store: Inst, mut loads: impl Iterator<Item = Inst>) -> bool {
+    let home = func.block_of(store);
+    let tree = (home != func.entry()).then(|| func.dom_tree());
+    loads.all(|load| {
+        let before = std::iter::successors(Some(load), |&inst| func.prev_inst(inst));
+        tree.as_ref().is_none_or(|tree| tree.dominates(home, func.block_of(load)))
+            && (func.block_of(load) != home || before.take(MAX_DISTANCE).any(|it| it == store))
+    })
+}
+
+fn turn_into_value(func: &mut Function, alloca: Inst, value: Value) {
+    while let Some(user) = { func.users(func.result(alloca)).next() } {
         match func.op(user) {
             Op::Load(_) => func.replace_with_value(user, value),
             _ => func.remove(user),
         }
     }
     func.remove(alloca);
-    Some(())
 }
 
 /// The one type in which the slot is loaded and stored, if nothing else is done with its address. All

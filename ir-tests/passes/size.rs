@@ -86,7 +86,7 @@ fn mem2reg_searches_after_setjmp_only_so_long() {
         slots_after_mem2reg(&format!(
             "{}%y = add i64 %x, 0\ncall i32 @_setjmp(ptr @buffer)\n{}ret i64 %v0",
             each("%p# = alloca i64\n"),
-            each("store i64 %y, %p#\n%v# = load i64 %p#\n")
+            each("store i64 %x, %p#\nstore i64 %y, %p#\n%v# = load i64 %p#\n")
         ))
     };
     assert_eq!(slots_left(100), 0);

@@ -41,16 +41,18 @@ pub fn thread_jumps(func: &mut Function) -> usize {
     }
 
     // Later blocks first, so that a copy of a predecessor inherits its threaded edges.
-    let (mut variables, mut threaded) = (IdSet::new(), 0);
+    let (mut variables, mut changed, mut threaded) = (IdSet::new(), Vec::new(), 0);
     for (block, index, sources) in plans.into_iter().rev() {
         let copy = transform::duplicate_block(func, block, &sources, &mut variables);
         func.set_terminator(copy, Op::Jump, &[], &[func.successors(copy)[index]]);
+        changed.extend([block, copy]);
         threaded += sources.len();
     }
     if threaded > 0 {
         transform::remove_unreachable_blocks(func);
         transform::repair_ssa(func, &variables);
-        func.inst_list().into_iter().rev().for_each(|inst| _ = func.remove_if_dead(inst));
+        let insts = changed.iter().flat_map(|&block| func.block_insts_rev(block));
+        Vec::from_iter(insts).into_iter().for_each(|inst| _ = func.remove_if_dead(inst));
     }
     threaded
 }

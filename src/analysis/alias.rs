@@ -140,8 +140,7 @@ pub struct Aliases {
 
 impl Aliases {
     pub(super) fn new(func: &Function) -> Self {
-        let allocas = func.insts().filter(|&inst| matches!(func.op(inst), Op::Alloca(..)));
-        let slots = allocas.map(|inst| func.result(inst));
+        let slots = func.slots().map(|inst| func.result(inst));
         Self { private: slots.filter(|&slot| !escapes(func, slot)).collect() }
     }
 

@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Loop, Loops};
+use super::{Cfg, Loop, Loops};
 use crate::ir::{Attrs, Block, Function, IdMap, IdSet, IntCond, Op, Type};
 
 /// Without weights, an edge is this likely beside an ordinary one. So a loop runs eight times.
@@ -56,7 +56,8 @@ struct Chances {
 
 impl Chances {
     fn new(func: &Function, loops: &Loops) -> Self {
-        let (cfg, cold) = (func.cfg(), cold_blocks(func));
+        let cfg = func.cfg();
+        let cold = cold_blocks(func, &cfg);
         let mut all =
             Self { edges: Vec::with_capacity(2 * func.block_bound()), rows: IdMap::new() };
         all.rows.reserve(func.block_bound());
@@ -221,17 +222,21 @@ fn odd_target(func: &Function, block: Block) -> Option<(usize, f64)> {
 }
 
 /// The blocks from which every path meets a `cold` call, a trap or an exception.
-fn cold_blocks(func: &Function) -> IdSet<Block> {
+fn cold_blocks(func: &Function, cfg: &Cfg) -> IdSet<Block> {
     let is_cold = |op: Op| {
         let attrs = op.attrs();
         let is_marked = attrs.contains(Attrs::COLD) | attrs.contains(Attrs::NORETURN);
         is_marked | matches!(op, Op::Trap(_) | Op::Unreachable | Op::Resume)
     };
-    let mut cold = IdSet::new();
-    for &block in func.cfg().reverse_postorder().iter().rev() {
-        let next = func.successors(block);
-        let leads_to_cold = !next.is_empty() && next.iter().all(|&to| cold.contains(to));
-        if leads_to_cold || func.block_insts_rev(block).any(|inst| is_cold(func.op(inst))) {
+    let mut cold: IdSet<_> = func.find_insts(is_cold).iter().map(|&it| func.block_of(it)).collect();
+    if cold.iter().next().is_none() {
+        return cold;
+    }
+    for &block in cfg.reverse_postorder().iter().rev() {
+        // What a cycle's header leads to is not known yet.
+        let is_cold = |&to: &Block| cold.contains(to) && !cfg.closes_cycle(block, to);
+        let next = cfg.successors(block);
+        if !next.is_empty() && next.iter().all(is_cold) {
             cold.insert(block);
         }
     }

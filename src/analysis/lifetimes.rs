@@ -16,12 +16,14 @@ const MAX_STEPS: usize = 4_000_000;
 
 /// Groups of `alloca`s in the frame that can have the same address. The function is in SSA form.
 pub(crate) fn disjoint_slots(func: &Function) -> Vec<Vec<Inst>> {
-    let cfg = func.cfg();
-    // No edge shows the path from a `longjmp`, which may lead back into any lifetime.
-    let search = Search::new(func, &cfg).filter(|_| !func.calls_returns_twice());
-    let Some(mut search) = search else { return Vec::new() };
     let sized = |inst| func.static_alloca(inst).map(|(size, _)| (size, inst));
-    let mut slots: Vec<_> = func.block_insts(func.entry()).filter_map(sized).collect();
+    let mut slots: Vec<_> = func.slots().filter_map(sized).collect();
+    // No edge shows the path from a `longjmp`, which may lead back into any lifetime.
+    if slots.len() < 2 || func.calls_returns_twice() {
+        return Vec::new();
+    }
+    let cfg = func.cfg();
+    let Some(mut search) = Search::new(func, &cfg) else { return Vec::new() };
     // A group is as large as its largest slot, so those of like size should meet.
     slots.sort_by_key(|&(size, _)| std::cmp::Reverse(size));
 
@@ -78,6 +80,8 @@ impl<'a> Search<'a> {
             entered: IdMap::new(),
             steps_left: MAX_STEPS,
         };
+        this.points.reserve(func.inst_bound());
+        this.extents.reserve(func.block_bound());
         let mut point = 0;
         for &block in cfg.reverse_postorder() {
             let top = point;

@@ -3,7 +3,7 @@
 //! The work is in step with the size of the answer, where bit vectors would cost blocks × registers.
 
 use super::{Cfg, Lists};
-use crate::ir::{Block, Function, Id, Inst, Value};
+use crate::ir::{Block, Function, Id, Inst, Value, those};
 
 /// The registers whose value may yet be read, at the top and the bottom of each block.
 ///
@@ -17,8 +17,11 @@ pub struct Liveness {
 
 impl Liveness {
     pub(super) fn new(func: &Function) -> Self {
-        let accesses =
-            Accesses::new(func, |block| func.block_insts(block), |value| func.is_register(value));
+        let (insts, wanted) = (|block| func.block_insts(block), |value| func.is_register(value));
+        let blocks = those(func.block_bound(), |block| func.has_block(block));
+        let accesses = Accesses::new(func, &blocks, insts, wanted);
+        let by_register = accesses.phi_reads.iter().map(|&(block, value)| (value, block));
+        let phi_reads = Lists::group(func.value_bound(), by_register);
         let cfg = func.cfg();
         let mut search = LiveSearch::new(func);
         let (mut live_in, mut live_out) = (Vec::new(), Vec::new());
@@ -28,7 +31,7 @@ impl Liveness {
             let blocks = search.live_in(&cfg, &accesses, register);
             live_in.extend(blocks.iter().map(|&block| (block, register)));
             let before = blocks.iter().flat_map(|&block| cfg.predecessors(block));
-            for &block in before.chain(accesses.phi_reads.get(register)) {
+            for &block in before.chain(phi_reads.get(register)) {
                 if last_out[block.index()].replace(register) != Some(register) {
                     live_out.push((block, register));
                 }
@@ -82,31 +85,26 @@ impl Function {
 
 /// The blocks in which registers are read and written.
 pub(crate) struct Accesses {
-    /// Blocks that read the register before they write it.
+    /// Blocks that read the register before they write it, with repeats.
     pub reads: Lists<Value, Block>,
     pub writes: Lists<Value, Block>,
-    /// Blocks at whose bottom a phi reads the register.
-    phi_reads: Lists<Value, Block>,
+    /// Each block at whose bottom a phi reads a register.
+    phi_reads: Vec<(Block, Value)>,
 }
 
 impl Accesses {
-    /// Covers the registers that are `wanted`. Of each block, `insts` gives at least those that name one.
+    /// Covers the registers that are `wanted`. All that name one are among the `insts` of the sorted `blocks`.
     pub fn new<I: Iterator<Item = Inst>>(
         func: &Function,
+        blocks: &[Block],
         insts: impl Fn(Block) -> I,
         wanted: impl Fn(Value) -> bool,
     ) -> Self {
-        let (mut reads, mut writes, mut phi_reads) = (Vec::new(), Vec::new(), Vec::new());
-        for block in func.blocks() {
-            for phi in insts(block).take_while(|&inst| func.is_phi(inst)) {
-                phi_reads.extend(func.phi_inputs(phi).filter(|&(_, value)| wanted(value)));
-            }
-        }
-        let read_at_bottom = Lists::group(func.block_bound(), phi_reads.iter().copied());
-
+        let [mut reads, mut writes] = [(); 2].map(|()| Vec::with_capacity(2 * blocks.len() + 8));
+        let mut phi_reads = Vec::new();
         // The last block to have touched each register, and the last to have written it.
         let mut latest = vec![(None, None); func.value_bound()];
-        for block in func.blocks() {
+        for &block in blocks {
             let mut touch = |value: Value, write: bool| {
                 let (touched, written) = &mut latest[value.index()];
                 if touched.replace(block) != Some(block) && !write {
@@ -117,7 +115,9 @@ impl Accesses {
                 }
             };
             for inst in insts(block) {
-                if !func.is_phi(inst) {
+                if func.is_phi(inst) {
+                    phi_reads.extend(func.phi_inputs(inst).filter(|&(_, value)| wanted(value)));
+                } else {
                     func.operands(inst)
                         .iter()
                         .filter(|&&v| wanted(v))
@@ -125,14 +125,12 @@ impl Accesses {
                 }
                 func.results(inst).iter().filter(|&&v| wanted(v)).for_each(|&v| touch(v, true));
             }
-            read_at_bottom.get(block).iter().for_each(|&value| touch(value, false));
         }
-        let bound = func.value_bound();
-        Self {
-            reads: Lists::group(bound, reads.iter().copied()),
-            writes: Lists::group(bound, writes.iter().copied()),
-            phi_reads: Lists::group(bound, phi_reads.iter().map(|&(block, value)| (value, block))),
-        }
+        let writes = Lists::group(func.value_bound(), writes.iter().copied());
+        let from_above =
+            phi_reads.iter().filter(|(from, it)| writes.get(*it).binary_search(from).is_err());
+        reads.extend(from_above.map(|&(from, value)| (value, from)));
+        Self { reads: Lists::group(func.value_bound(), reads.iter().copied()), writes, phi_reads }
     }
 }
 
@@ -155,7 +153,7 @@ impl LiveSearch {
         let mark = Some(register);
         accesses.writes.get(register).iter().for_each(|block| self.written[block.index()] = mark);
         accesses.reads.get(register).clone_into(&mut self.found);
-        self.found.iter().for_each(|block| self.live[block.index()] = mark);
+        self.found.retain(|block| self.live[block.index()].replace(register) != mark);
         let mut done = 0;
         while let Some(&block) = self.found.get(done) {
             done += 1;

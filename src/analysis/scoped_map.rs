@@ -47,19 +47,32 @@ impl<K: Clone + Eq + Hash, V> ScopedMap<K, V> {
     /// Sets the value of `key`, until this scope ends.
     #[inline]
     pub fn insert(&mut self, key: K, value: V) {
+        self.push(FxBuildHasher.hash_one(&key) as u32, key, value);
+    }
+
+    /// The value of `key`. If it has none, it gets `value` until this scope ends.
+    #[inline]
+    pub fn get_or_insert(&mut self, key: K, value: V) -> &V {
         let hash = FxBuildHasher.hash_one(&key) as u32;
-        if 2 * self.entries.len() >= self.buckets.len() {
+        let index = self.find(hash, &key).unwrap_or_else(|| self.push(hash, key, value));
+        &self.entries[index].value
+    }
+
+    #[inline(always)]
+    fn push(&mut self, hash: u32, key: K, value: V) -> usize {
+        if 4 * self.entries.len() >= self.buckets.len() {
             self.grow();
         }
         let mask = self.buckets.len() - 1;
         let older = self.buckets[hash as usize & mask].replace(self.entries.len() as u32);
         self.entries.push(Entry { key, value, hash, older });
+        self.entries.len() - 1
     }
 
     #[cold]
     fn grow(&mut self) {
-        self.buckets = vec![None; (4 * self.buckets.len()).max(64)];
-        self.entries.reserve(self.buckets.len() / 2 - self.entries.len());
+        self.buckets = vec![None; (4 * self.buckets.len()).max(128)];
+        self.entries.reserve(self.buckets.len() / 4 - self.entries.len());
         let mask = self.buckets.len() - 1;
         for (index, entry) in (0..).zip(&mut self.entries) {
             entry.older = self.buckets[entry.hash as usize & mask].replace(index);
@@ -69,11 +82,19 @@ impl<K: Clone + Eq + Hash, V> ScopedMap<K, V> {
     /// The value of `key`.
     #[inline]
     pub fn get(&self, key: &K) -> Option<&V> {
-        let (mask, hash) = (self.buckets.len().checked_sub(1)?, FxBuildHasher.hash_one(key) as u32);
-        let entry = |index: Option<u32>| Some(&self.entries[index? as usize]);
-        let mut chain =
-            std::iter::successors(entry(self.buckets[hash as usize & mask]), |it| entry(it.older));
-        chain.find(|it| it.hash == hash && it.key == *key).map(|it| &it.value)
+        Some(&self.entries[self.find(FxBuildHasher.hash_one(key) as u32, key)?].value)
+    }
+
+    #[inline(always)]
+    fn find(&self, hash: u32, key: &K) -> Option<usize> {
+        let mut next = *self.buckets.get(hash as usize & self.buckets.len().wrapping_sub(1))?;
+        loop {
+            let entry = &self.entries[next? as usize];
+            if entry.hash == hash && entry.key == *key {
+                return next.map(|index| index as usize);
+            }
+            next = entry.older;
+        }
     }
 }
 

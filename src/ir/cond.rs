@@ -24,6 +24,7 @@ fn is_among<T: PartialOrd>(outcomes: u8, x: T, y: T) -> bool {
     }
 }
 
+#[inline]
 fn mirror(outcomes: u8) -> u8 {
     let moved = |from: u8, to: u8| if outcomes & from != 0 { to } else { 0 };
     outcomes & (EQUAL | UNORDERED) | moved(LESS, GREATER) | moved(GREATER, LESS)
@@ -72,11 +73,13 @@ impl IntCond {
     }
 
     /// The condition that holds just when this one does not.
+    #[inline]
     pub fn negated(self) -> Self {
         self.with_outcomes(self.outcomes() ^ ORDERED)
     }
 
     /// The same condition with its operands exchanged.
+    #[inline]
     pub fn swapped(self) -> Self {
         self.with_outcomes(mirror(self.outcomes()))
     }
@@ -93,9 +96,13 @@ impl IntCond {
         }
     }
 
+    /// Some outcomes, but not all.
+    #[inline]
     fn with_outcomes(self, outcomes: u8) -> Self {
-        let fits = |c: &&Self| c.outcomes() == outcomes && c.is_signed() == self.is_signed();
-        *Self::ALL.iter().find(fits).expect("the conditions are closed under both operations")
+        use IntCond::*;
+        const BY_OUTCOMES: [[IntCond; 6]; 2] =
+            [[Ult, Eq, Ule, Ugt, Ne, Uge], [Slt, Eq, Sle, Sgt, Ne, Sge]];
+        BY_OUTCOMES[usize::from(self.is_signed())][usize::from(outcomes) - 1]
     }
 }
 

@@ -123,9 +123,9 @@ fn check_pointers(
         }
         _ => Ok(()),
     };
-    let any_differs = module.symbols().iter().any(|(_, declared)| differs(declared.attrs()));
     let check_body = |func: &Function| {
-        if !any_differs && !func.names_signatures() {
+        let is_suspect = |(_, symbol): (_, Symbol)| differs(module.symbols()[symbol].attrs());
+        if !func.has_bound_calls() && !func.symbol_operands().any(is_suspect) {
             return Ok(());
         }
         for inst in func.insts() {

@@ -222,6 +222,7 @@ impl Attrs {
     }
 
     /// The members that name a C ABI.
+    #[inline]
     pub(crate) fn abi(self) -> Self {
         Self(self.0 & Self::ABI_PRIVATE.0)
     }

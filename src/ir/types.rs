@@ -173,6 +173,13 @@ impl Constant {
         Self { ty, bits: bits & ty.mask() }
     }
 
+    /// The same for `bits` that are a constant's already.
+    #[inline]
+    pub(super) fn from_own_bits(ty: Type, bits: u64) -> Self {
+        debug_assert_eq!(bits, bits & ty.mask());
+        Self { ty, bits }
+    }
+
     /// `value` as a constant of any type: wrapped to an integer's width, rounded to a float, or
     /// put in every lane of a vector.
     #[inline]

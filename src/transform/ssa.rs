@@ -41,8 +41,8 @@ pub fn repair_ssa(func: &mut Function, variables: &IdSet<Value>) -> usize {
     if variables.iter().next().is_none() {
         return 0;
     }
-    let mentions = Mentions::new(func, variables);
-    let phis = place_phis(func, variables, &mentions);
+    let mut mentions = Mentions::new(func, variables);
+    let phis = place_phis(func, variables, &mut mentions);
     rename(func, variables, &mentions);
     phis
 }
@@ -51,22 +51,32 @@ pub fn repair_ssa(func: &mut Function, variables: &IdSet<Value>) -> usize {
 struct Mentions {
     insts: Vec<Inst>,
     rows: IdMap<Block, (u32, u32)>,
+    /// The blocks that have any, and those where a phi is among them.
+    blocks: Vec<Block>,
+    with_phis: IdSet<Block>,
 }
 
 impl Mentions {
     fn new(func: &Function, variables: &IdSet<Value>) -> Self {
-        let mut readers = IdSet::new();
-        variables.iter().for_each(|variable| readers.extend(func.users(variable)));
-        let writes = |inst| func.results(inst).iter().any(|&it| variables.contains(it));
+        let (mut found, mut homes, mut with_phis) = (IdSet::new(), IdSet::new(), IdSet::new());
+        let mut note = |inst| {
+            found.insert(inst);
+            homes.insert(func.block_of(inst));
+            if func.is_phi(inst) {
+                with_phis.insert(func.block_of(inst));
+            }
+        };
+        func.writers(variables).for_each(&mut note);
+        variables.iter().for_each(|variable| func.users(variable).for_each(&mut note));
         let (mut insts, mut rows) = (Vec::with_capacity(64), IdMap::new());
         rows.reserve(func.block_bound());
-        for block in func.blocks() {
+        let blocks: Vec<_> = homes.iter().collect();
+        for &block in &blocks {
             let start = insts.len() as u32;
-            let mentions = func.block_insts(block).filter(|&it| readers.contains(it) || writes(it));
-            mentions.for_each(|inst| insts.push(inst));
+            func.block_insts(block).filter(|&it| found.contains(it)).for_each(|it| insts.push(it));
             rows[block] = (start, insts.len() as u32);
         }
-        Self { insts, rows }
+        Self { insts, rows, blocks, with_phis }
     }
 
     #[inline]
@@ -77,9 +87,14 @@ impl Mentions {
 }
 
 /// Adds `%x = phi [%x, …]` wherever different values of a live variable `%x` meet.
-fn place_phis(func: &mut Function, variables: &IdSet<Value>, mentions: &Mentions) -> usize {
+fn place_phis(func: &mut Function, variables: &IdSet<Value>, mentions: &mut Mentions) -> usize {
     let (cfg, tree) = (func.cfg(), func.dom_tree());
-    let accesses = Accesses::new(func, |it| mentions.within(it), |value| variables.contains(value));
+    let accesses = Accesses::new(
+        func,
+        &mentions.blocks,
+        |it| mentions.within(it),
+        |value| variables.contains(value),
+    );
     let mut liveness = LiveSearch::new(func);
     let mut search = FrontierSearch::new(&cfg, &tree);
     let mut places = Vec::new();
@@ -107,6 +122,7 @@ fn place_phis(func: &mut Function, variables: &IdSet<Value>, mentions: &Mentions
         inputs.resize(predecessors.len(), variable);
         let first = func.first_inst(join).expect("a block ends with a terminator");
         func.before(first).with_position(None).inst(Op::Phi, &inputs, predecessors, &[variable]);
+        mentions.with_phis.insert(join);
     }
     places.len()
 }
@@ -205,16 +221,20 @@ struct Renamer<'a> {
 
 impl Renamer<'_> {
     fn rename_block(&mut self, func: &mut Function, cfg: &Cfg, block: Block) {
-        let mut next = func.first_inst(block);
+        let mentions = self.mentions;
+        let first_phi = |func: &Function, block| {
+            mentions.with_phis.contains(block).then(|| func.first_inst(block)).flatten()
+        };
+        let mut next = first_phi(func, block);
         while let Some(phi) = next.filter(|&inst| func.is_phi(inst)) {
             next = func.next_inst(phi);
             self.rename_results(func, phi);
         }
-        for inst in self.mentions.within(block) {
+        for inst in mentions.within(block) {
             self.rename_inst(func, inst);
         }
         for &successor in cfg.successors(block) {
-            let mut next = func.first_inst(successor);
+            let mut next = first_phi(func, successor);
             while let Some(phi) = next.filter(|&inst| func.is_phi(inst)) {
                 next = func.next_inst(phi);
                 if let Some(input) =

@@ -123,3 +123,8 @@ fn presets() {
     _ = plain::<Point>;
     _ = [Point::Start, Point::BeforeInlining, Point::BeforeLoops, Point::AfterLoops, Point::End];
 }
+
+fn shortcuts(func: &Function, map: &mut irtool::analysis::ScopedMap<u8, bool>) {
+    let _: Option<Inst> = func.slots().next();
+    let _: &bool = map.get_or_insert(0u8, true);
+}

@@ -174,8 +174,8 @@ impl<'a> Evolution<'a> {
                 Some(Affine { start: of(start)?.start, step: of(step)?.start.scaled(sign) })
             }
             (Op::Copy, &[x]) => of(x),
-            (Op::Add | Op::Ptradd, &[x, y]) => Some(of(x)?.plus(&of(y)?)),
-            (Op::Sub, &[x, y]) => Some(of(x)?.plus(&of(y)?.scaled(-1))),
+            (Op::Add | Op::Ptradd, &[x, y]) => Some(of(x)?.plus(of(y)?)),
+            (Op::Sub, &[x, y]) => Some(of(x)?.plus(of(y)?.scaled(-1))),
             (Op::Mul, &[x, y]) => of(x)?.times(&of(y)?),
             (Op::Shl, &[x, count]) => {
                 let count = func.as_constant(count)?.bits() % u64::from(ty.bits());
@@ -243,11 +243,11 @@ impl Affine {
         Self { step: Polynomial::constant(start.ty, 0).into_number(), start }
     }
 
-    fn plus(&self, other: &Self) -> Self {
-        Self { start: self.start.plus(&other.start), step: self.step.plus(&other.step) }
+    fn plus(self, other: Self) -> Self {
+        Self { start: self.start.plus(other.start), step: self.step.plus(other.step) }
     }
 
-    fn scaled(&self, factor: i64) -> Self {
+    fn scaled(self, factor: i64) -> Self {
         Self { start: self.start.scaled(factor), step: self.step.scaled(factor) }
     }
 

@@ -33,44 +33,58 @@ impl Polynomial {
     const MAX_TERMS: usize = 16;
 
     pub(super) fn constant(ty: Type, number: i64) -> Self {
-        Self::sum(ty, [(Product::new(), number)])
+        Self::term(ty, Product::new(), number)
+    }
+
+    fn term(ty: Type, product: Product, coefficient: i64) -> Self {
+        let mut terms = SmallVec::new();
+        match Constant::int(ty, coefficient).signed() {
+            0 => {}
+            wrapped => terms.push((product, wrapped)),
+        }
+        Self { ty, terms }
     }
 
     /// `value` itself, whatever defines it.
     pub(super) fn of(func: &Function, value: Value) -> Self {
         match func.as_int(value) {
             Some(number) => Self::constant(func.ty(value), number),
-            None => Self::sum(func.ty(value), [(smallvec![Factor { value, is_signed: None }], 1)]),
+            None => Self::term(func.ty(value), smallvec![Factor { value, is_signed: None }], 1),
         }
     }
 
     pub(super) fn extended(func: &Function, value: Value, is_signed: bool, ty: Type) -> Self {
         match func.as_constant(value) {
             Some(it) => Self::constant(ty, if is_signed { it.signed() } else { it.bits() as i64 }),
-            None => Self::sum(ty, [(smallvec![Factor { value, is_signed: Some(is_signed) }], 1)]),
+            None => Self::term(ty, smallvec![Factor { value, is_signed: Some(is_signed) }], 1),
         }
     }
 
     fn sum(ty: Type, unsorted: impl IntoIterator<Item = (Product, i64)>) -> Self {
-        let mut terms = SmallVec::<[(Product, i64); 2]>::new();
+        Self { ty, terms: SmallVec::new() }.with(unsorted)
+    }
+
+    fn with(mut self, unsorted: impl IntoIterator<Item = (Product, i64)>) -> Self {
+        let terms = &mut self.terms;
         for (product, coefficient) in unsorted {
             match terms.binary_search_by(|(known, _)| known.cmp(&product)) {
                 Ok(at) => terms[at].1 = terms[at].1.wrapping_add(coefficient),
                 Err(at) => terms.insert(at, (product, coefficient)),
             }
         }
-        terms.iter_mut().for_each(|(_, it)| *it = Constant::int(ty, *it).signed());
-        terms.retain(|(_, coefficient)| *coefficient != 0);
-        Self { ty, terms }
+        self.scaled(1)
     }
 
-    pub(super) fn plus(&self, other: &Self) -> Self {
-        Self::sum(self.ty, self.terms.iter().chain(&other.terms).cloned())
+    pub(super) fn plus(self, other: Self) -> Self {
+        if other.terms.is_empty() { self } else { self.with(other.terms) }
     }
 
-    pub(super) fn scaled(&self, factor: i64) -> Self {
-        let scale = |(product, it): &(Product, i64)| (product.clone(), it.wrapping_mul(factor));
-        Self::sum(self.ty, self.terms.iter().map(scale))
+    pub(super) fn scaled(mut self, factor: i64) -> Self {
+        self.terms.retain(|(_, coefficient)| {
+            *coefficient = Constant::int(self.ty, coefficient.wrapping_mul(factor)).signed();
+            *coefficient != 0
+        });
+        self
     }
 
     pub(super) fn times(&self, other: &Self) -> Option<Self> {
@@ -109,7 +123,7 @@ impl Polynomial {
 
     /// The difference from another of the same type. That of two addresses is an `i64`.
     pub fn minus(&self, other: &Self) -> Self {
-        self.plus(&other.scaled(-1)).into_number()
+        self.clone().plus(other.clone().scaled(-1)).into_number()
     }
 
     /// Its value, read as signed, if that depends on nothing.

@@ -8,12 +8,12 @@ use crate::transform::promote_tail_call;
 
 pub(super) fn make_jumps(func: &mut Function, symbols: &Symbols, convention: Convention) {
     let is_in_frame = |it: &Param| matches!(it.passing, Passing::ByVal { .. });
-    let uses_frame = |op: Op| matches!(op, Op::Alloca(..) | Op::VaStart) || op.describes_frame();
     let signature = func.signature();
     if signature.params().iter().any(is_in_frame)
         || signature.variadic_from().is_some()
         || func.calls_returns_twice()
-        || func.insts().any(|inst| uses_frame(func.op(inst)))
+        || func.has_slots()
+        || func.looks_at_frame()
     {
         return;
     }

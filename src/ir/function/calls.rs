@@ -11,10 +11,10 @@ impl Function {
         &self.call_signatures[id.index()]
     }
 
-    /// Whether there may be a call whose callee is an operand.
+    /// Whether some call names a C ABI.
     #[cfg(any(feature = "exec", feature = "llvm"))]
-    pub(crate) fn names_signatures(&self) -> bool {
-        !self.call_signatures.is_empty()
+    pub(crate) fn has_bound_calls(&self) -> bool {
+        self.census.bound_calls > 0
     }
 
     /// The function that `inst` calls directly: by its name, and with its declared signature.

@@ -137,8 +137,8 @@ impl Function {
 
     /// Every `invoke`. It takes no time to find that there is none.
     pub fn invokes(&self) -> impl Iterator<Item = Inst> + '_ {
-        let all = (self.census.invokes > 0).then(|| self.insts()).into_iter().flatten();
-        all.filter(|&inst| matches!(self.op(inst), Op::Invoke(..)))
+        let invokes = self.insts().filter(|&inst| matches!(self.op(inst), Op::Invoke(..)));
+        invokes.take(self.census.invokes as usize)
     }
 
     /// The personality that each `invoke` names, if there is one.

@@ -98,9 +98,7 @@ impl Function {
 
     pub(crate) fn remove_lifetime_markers(&mut self) {
         if self.has_lifetime_markers() {
-            let is_marker = |&inst: &Inst| self.op(inst).is_lifetime_marker();
-            let markers: Vec<_> = self.insts().filter(is_marker).collect();
-            markers.into_iter().for_each(|marker| self.remove(marker));
+            self.find_insts(Op::is_lifetime_marker).into_iter().for_each(|it| self.remove(it));
         }
     }
 

@@ -30,7 +30,8 @@ pub use names::Labels;
 pub use values::ValueKind;
 
 use super::{
-    Block, DebugInfo, Declaration, Effects, Id, Inst, Op, Position, Signature, Type, Value,
+    Attrs, Block, DebugInfo, Declaration, Effects, Id, Inst, Op, Position, Signature, Type, Value,
+    those,
 };
 use names::{Name, Names};
 use pool::{Pool, Span};
@@ -121,13 +122,16 @@ struct Census {
     describing_frame: i32,
     invokes: i32,
     tail_calls: i32,
+    /// Those that name a C ABI.
+    bound_calls: i32,
 }
 
 impl Census {
     #[inline]
     fn count(&mut self, op: Op, change: i32) {
         let is_seldom = op.is_fused() | op.describes_frame() | op.is_lifetime_marker();
-        if is_seldom | matches!(op, Op::Alloca(..)) | op.may_name_callee() | returns_twice(op) {
+        let is_odd_call = op.may_name_callee() | returns_twice(op) | is_bound(op);
+        if is_seldom | matches!(op, Op::Alloca(..)) | is_odd_call {
             self.count_kinds(op, change);
         }
     }
@@ -140,12 +144,18 @@ impl Census {
         self.invokes += change * i32::from(matches!(op, Op::Invoke(..)));
         self.tail_calls += change * i32::from(op.is_tail_call());
         self.returning_twice += change * i32::from(returns_twice(op));
+        self.bound_calls += change * i32::from(is_bound(op));
     }
 }
 
 #[inline]
 fn returns_twice(op: Op) -> bool {
-    op.attrs().contains(super::Attrs::RETURNS_TWICE)
+    op.attrs().contains(Attrs::RETURNS_TWICE)
+}
+
+#[inline]
+fn is_bound(op: Op) -> bool {
+    op.attrs().abi() != Attrs::NONE
 }
 
 impl Function {
@@ -233,6 +243,12 @@ impl Function {
         self.census.slots > 0
     }
 
+    /// Every `alloca`, in order. The search ends at the last.
+    pub fn slots(&self) -> impl Iterator<Item = Inst> + '_ {
+        let slots = self.insts().filter(|&inst| matches!(self.op(inst), Op::Alloca(..)));
+        slots.take(self.census.slots as usize)
+    }
+
     /// The block where the function starts. It has no predecessors.
     #[inline]
     pub fn entry(&self) -> Block {
@@ -267,6 +283,14 @@ impl Function {
             }
             next.inspect(|&inst| next = self.next_inst(inst))
         })
+    }
+
+    /// The instructions whose operation is wanted, from the oldest on. This is quicker than to go by the
+    /// blocks, which costs a mispredicted branch for each.
+    #[inline]
+    pub(crate) fn find_insts(&self, is_wanted: impl Fn(Op) -> bool) -> Vec<Inst> {
+        let data = |inst: Inst| &self.insts[inst.index()];
+        those(self.insts.len(), |inst| data(inst).block.is_some() & is_wanted(data(inst).op))
     }
 
     /// The instructions of `block`, in order.

@@ -1,7 +1,7 @@
 //! Values: what they are, who defines them and who uses them.
 
 use super::{Form, Function, Name};
-use crate::ir::{Constant, Id, Inst, Op, Symbol, Type, Value};
+use crate::ir::{Constant, Id, IdSet, Inst, Op, Symbol, Type, Value, those};
 
 /// What a [`Value`] stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,9 +51,12 @@ impl Function {
     }
 
     fn intern(&mut self, kind: ValueKind, data: ValueData) -> Value {
-        *self.interned.entry(kind).or_insert_with(|| {
+        // Most are there already, and `entry` is slow to say so.
+        self.interned.get(&kind).copied().unwrap_or_else(|| {
+            let value = Value::from_index(self.values.len());
             self.values.push(data);
-            Value::from_index(self.values.len() - 1)
+            self.interned.insert(kind, value);
+            value
         })
     }
 
@@ -72,7 +75,9 @@ impl Function {
     pub fn kind(&self, value: Value) -> ValueKind {
         match self.values[value.index()] {
             ValueData::Register { .. } => ValueKind::Register,
-            ValueData::Constant { ty, bits } => ValueKind::Constant(Constant::from_bits(ty, bits)),
+            ValueData::Constant { ty, bits } => {
+                ValueKind::Constant(Constant::from_own_bits(ty, bits))
+            }
             ValueData::Symbol { symbol, .. } => ValueKind::Symbol(symbol),
         }
     }
@@ -93,7 +98,7 @@ impl Function {
     #[inline]
     pub fn as_constant(&self, value: Value) -> Option<Constant> {
         match self.values[value.index()] {
-            ValueData::Constant { ty, bits } => Some(Constant::from_bits(ty, bits)),
+            ValueData::Constant { ty, bits } => Some(Constant::from_own_bits(ty, bits)),
             _ => None,
         }
     }
@@ -140,6 +145,17 @@ impl Function {
     #[inline]
     pub fn use_count(&self, value: Value) -> usize {
         self.operands.use_count(value)
+    }
+
+    /// The instructions that write one of these registers, in no fixed order.
+    pub(crate) fn writers(&self, registers: &IdSet<Value>) -> impl Iterator<Item = Inst> {
+        let writes = |&inst: &Inst| self.results(inst).iter().any(|&it| registers.contains(it));
+        let may_write = |inst: Inst| {
+            let data = &self.insts[inst.index()];
+            let first = data.result.unwrap_or(Value::from_index(self.values.len()));
+            data.block.is_some() & (data.has_several_results | registers.contains(first))
+        };
+        those(self.insts.len(), may_write).into_iter().filter(writes)
     }
 
     /// The symbols that the function calls or takes the address of, with repeats.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use regalloc2::{Allocation, VReg};
 use rustc_hash::FxHashSet;
 
-use super::demand::next_use;
+use super::demand::{NEVER, next_use};
 use super::file::{File, Held, Mask, Reg};
 use super::instruction::Step;
 use super::{Demand, Input, Live};
@@ -126,13 +126,15 @@ impl<'a> Scan<'a> {
         let changes_loop = self.input.blocks[self.block].header != data.header;
         let is_header = data.header.is_some_and(|it| it.index() == block);
         self.block = block;
-        self.file.free(self.file.taken);
         if changes_loop && !is_header {
             self.remember_header();
         }
         let is_join = data.predecessors.len() > 1;
         match self.input.predecessors(block).next() {
-            _ if is_join => self.join(),
+            _ if is_join => {
+                self.file.free(self.file.taken);
+                self.join();
+            }
             Some(from) => self.inherit(from),
             None => {}
         }
@@ -146,11 +148,19 @@ impl<'a> Scan<'a> {
 
     fn inherit(&mut self, from: usize) {
         let start = self.input.blocks[self.block].insts.start;
-        for &held in part(&self.states, &self.bottoms[from]) {
-            if let Some(urgency) = self.live.urgency(self.block, held.value) {
-                self.file.put(held, next_use(urgency, start));
+        let bottom = part(&self.states, &self.bottoms[from]);
+        if from + 1 != self.block {
+            self.file.free(self.file.taken);
+            bottom.iter().for_each(|&held| self.file.put(held, NEVER));
+        }
+        let mut dead = self.file.taken;
+        for entry in self.live.at_top(self.block) {
+            if let Some(register) = self.file.register_of(entry.value) {
+                self.file.set_next_use(register, next_use(entry.urgency, start));
+                dead = dead - register;
             }
         }
+        self.file.free(dead);
     }
 
     /// Draws the values of the loop at hand to the registers in which its header has them.
