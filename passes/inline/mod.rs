@@ -23,7 +23,7 @@ use irtool::prelude::*;
 use irtool::transform::isolate_invokes;
 
 use super::{cse, fold, simplifycfg, sroa};
-use plan::{Choice, Planner};
+use plan::{Body, Choice, Planner};
 use schedule::Schedule;
 use study::{Outline, Summary};
 
@@ -60,7 +60,8 @@ impl ModulePass for Inline {
             defined.push(symbol);
         }
         let (symbols, functions) = module.functions_mut();
-        let planner = Planner::new(self.threshold, symbols, &defined, &outlines);
+        let planner =
+            Planner::new(self.threshold, cx.wants_remarks(), symbols, &defined, &outlines);
         let (levels, wanted) = order::levels(&defined, &outlines, |it| planner.may_inline(it));
         let inliner = Inliner { planner, wanted, schedule: Schedule::new(levels, functions), cx };
         cx.in_parallel(defined, |_| _ = inliner.finished(inliner.schedule.next()));
@@ -86,6 +87,7 @@ struct Inliner<'a> {
 
 struct Finished<'a> {
     func: &'a Function,
+    /// It may be out of date if no call of the function can be inlined.
     summary: Summary,
     log: Log,
 }
@@ -99,31 +101,45 @@ struct Log {
 
 impl<'a> Inliner<'a> {
     fn finished(&self, symbol: Symbol) -> &Finished<'a> {
-        self.schedule.result(symbol, |func| {
-            let (mut summary, mut log) = (self.planner.outline(symbol).own, Log::default());
-            let has_callees = !self.planner.outline(symbol).callees.is_empty();
-            for round in (0..MAX_ROUNDS).filter(|_| has_callees) {
-                let body_of = |callee| {
-                    let callee =
-                        self.schedule.precedes(callee, symbol).then(|| self.finished(callee))?;
-                    Some((callee.func, callee.summary))
-                };
-                let choice = self.planner.choose(symbol, (func, summary), body_of, round);
-                if self.cx.wants_remarks() {
-                    log.remarks.push((func.clone(), choice.explain(self.planner.symbols, round)));
-                }
-                if choice.calls().next().is_none() {
-                    break;
-                }
-                log.inlined += choice.calls().count();
-                self.expand(func, &choice);
-                summary = Summary::of(func, symbol, self.planner.symbols);
-                if !choice.brings_calls {
-                    break;
-                }
+        self.schedule.result(symbol, |func| self.inline_into(symbol, func))
+    }
+
+    fn inline_into(&self, symbol: Symbol, func: &'a mut Function) -> Finished<'a> {
+        let (planner, symbols) = (&self.planner, self.planner.symbols);
+        let (mut summary, mut log) = (planner.outline(symbol).own, Log::default());
+        let mut settled = IdSet::new();
+        for round in (0..MAX_ROUNDS).filter(|_| !planner.outline(symbol).callees.is_empty()) {
+            let body_of = |callee| self.body_for(symbol, callee);
+            let choice = planner.choose(symbol, (func, summary), body_of, round, &settled);
+            if self.cx.wants_remarks() {
+                log.remarks.push((func.clone(), choice.explain(symbols, round)));
             }
-            Finished { func, summary, log }
-        })
+            if choice.calls().next().is_none() {
+                break;
+            }
+            log.inlined += choice.calls().count();
+            self.expand(func, &choice);
+            settled.extend(choice.refused());
+            if self.is_worth_simplifying(&choice) {
+                simplify(func, &mut self.cx.for_function(symbols));
+                // More arguments may be constants now.
+                settled = IdSet::new();
+            }
+            let goes_on = choice.brings_calls && round + 1 < MAX_ROUNDS;
+            if goes_on || planner.may_inline(symbol) {
+                isolate_invokes(func);
+                summary = Summary::of(func, symbol, symbols);
+            }
+            if !goes_on {
+                break;
+            }
+        }
+        Finished { func, summary, log }
+    }
+
+    fn body_for(&self, caller: Symbol, callee: Symbol) -> Option<Body<'_>> {
+        let callee = self.schedule.precedes(callee, caller).then(|| self.finished(callee))?;
+        Some((callee.func, callee.summary))
     }
 
     fn expand(&self, func: &mut Function, choice: &Choice) {
@@ -134,12 +150,12 @@ impl<'a> Inliner<'a> {
             let own = own.as_ref().filter(|_| callee == choice.caller);
             splice::splice(func, call, own.unwrap_or_else(|| self.finished(callee).func), symbols);
         }
-        // The passes that follow see to the others.
+    }
+
+    /// The passes that follow see to the others.
+    fn is_worth_simplifying(&self, choice: &Choice) -> bool {
         let is_candidate = self.wanted.contains(choice.caller) && self.planner.is_in_reach(choice);
-        if is_candidate || choice.total.calls_through_pointer {
-            simplify(func, &mut self.cx.for_function(symbols));
-        }
-        isolate_invokes(func);
+        is_candidate || choice.total.calls_through_pointer
     }
 }
 

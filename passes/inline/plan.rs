@@ -1,5 +1,7 @@
 //! Which calls to inline, and why not the others.
 
+use std::cell::LazyCell;
+
 use irtool::analysis::strongly_connected;
 use irtool::prelude::*;
 
@@ -42,6 +44,8 @@ pub type Body<'a> = (&'a Function, Summary);
 
 pub struct Planner<'a> {
     threshold: usize,
+    /// Whether a refusal needs its exact figures.
+    explains: bool,
     pub symbols: &'a Symbols,
     outlines: &'a IdMap<Symbol, Outline>,
     /// The functions that would go with their only call.
@@ -53,6 +57,7 @@ pub struct Planner<'a> {
 impl<'a> Planner<'a> {
     pub fn new(
         threshold: usize,
+        explains: bool,
         symbols: &'a Symbols,
         functions: &[Symbol],
         outlines: &'a IdMap<Symbol, Outline>,
@@ -70,7 +75,7 @@ impl<'a> Planner<'a> {
         let mut cycles = strongly_connected(functions, |it| outlines[it].callees.iter().copied());
         cycles.retain(|cycle| cycle.len() > 1 || outlines[cycle[0]].own.calls_itself);
         let recursive = cycles.into_iter().flatten().collect();
-        Self { threshold, symbols, outlines, called_once, forced, recursive }
+        Self { threshold, explains, symbols, outlines, called_once, forced, recursive }
     }
 
     pub fn outline(&self, symbol: Symbol) -> &Outline {
@@ -96,21 +101,25 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// `body_of` gives a callee, unless that cannot be finished before the caller is.
+    /// `body_of` gives a callee, unless that cannot be finished before the caller is. The `settled` calls stay.
     pub fn choose<'b>(
         &self,
         caller: Symbol,
         own: Body<'b>,
         body_of: impl Fn(Symbol) -> Option<Body<'b>>,
         round: usize,
+        settled: &IdSet<Inst>,
     ) -> Choice {
         let (func, symbols) = (own.0, self.symbols);
         let mut choice = Choice { caller, verdicts: Vec::new(), total: own.1, brings_calls: false };
-        let runs = |block| block == func.entry() || func.cfg().is_reachable(block);
-        for call in func.insts() {
+        let cfg = LazyCell::new(|| func.cfg());
+        let frequencies = LazyCell::new(|| func.frequencies());
+        let frequency = |block| if block == func.entry() { 1.0 } else { frequencies.of(block) };
+        let runs = |block| block == func.entry() || cfg.is_reachable(block);
+        for call in func.insts().filter(|&it| !settled.contains(it)) {
             let callee = func.callee(call, symbols).filter(|&it| symbols[it].is_defined());
             let Some(callee) = callee.filter(|_| runs(func.block_of(call))) else { continue };
-            let site = Site { symbols, func, call, callee, caller };
+            let site = Site { symbols, func, call, callee, caller, frequency: &frequency };
             let mut decide = || {
                 self.bar(&site).map_or(Ok(()), |it| Err(Refusal::Because(it)))?;
                 let body = if callee == caller { Some(own) } else { body_of(callee) };
@@ -152,8 +161,9 @@ impl<'a> Planner<'a> {
         }
         let limit = self.threshold.saturating_mul(self.worth(site));
         if growth > limit && growth / 8 < limit.max(self.threshold) {
-            growth =
-                size::at_call(callee, site.func, site.call, site.symbols).map_or(growth, grows_by);
+            let is_too_large = |size| !self.explains && grows_by(size) > limit;
+            let size = size::at_call(callee, site.func, site.call, site.symbols, is_too_large);
+            growth = size.map_or(growth, grows_by);
         }
         if growth > limit {
             Err(Refusal::TooLarge { growth, limit })
@@ -168,9 +178,7 @@ impl<'a> Planner<'a> {
 
     /// How many times the threshold a copy may add here.
     fn worth(&self, site: &Site) -> usize {
-        let (func, block) = (site.func, site.func.block_of(site.call));
-        let frequency = if block == func.entry() { 1.0 } else { func.frequencies().of(block) };
-        let by_heat = match frequency {
+        let by_heat = match (site.frequency)(site.func.block_of(site.call)) {
             _ if site.attrs().contains(Attrs::COLD) => 0,
             _ if site.callee == site.caller => return 2,
             ..0.002 => 0,
@@ -213,6 +221,8 @@ struct Site<'a> {
     call: Inst,
     callee: Symbol,
     caller: Symbol,
+    /// That of a block. The first question takes a walk over the caller.
+    frequency: &'a dyn Fn(Block) -> f64,
 }
 
 impl Site<'_> {
@@ -225,6 +235,10 @@ impl Choice {
     /// The calls to inline, each with its callee.
     pub fn calls(&self) -> impl DoubleEndedIterator<Item = (Inst, Symbol)> {
         self.verdicts.iter().filter(|it| it.2.is_ok()).map(|&(call, callee, _)| (call, callee))
+    }
+
+    pub fn refused(&self) -> impl Iterator<Item = Inst> {
+        self.verdicts.iter().filter(|it| it.2.is_err()).map(|it| it.0)
     }
 
     /// After the first round, only what is inlined is news.

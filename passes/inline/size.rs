@@ -31,12 +31,14 @@ pub fn of_inst(func: &Function, inst: Inst) -> usize {
     }
 }
 
-/// The size of `callee` in the place of `call`, if that has arguments which may make it smaller.
+/// The size of `callee` in the place of `call`, if that has arguments which may make it smaller. It stops
+/// counting once the size `is_too_large`.
 pub fn at_call(
     callee: &Function,
     caller: &Function,
     call: Inst,
     symbols: &Symbols,
+    is_too_large: impl Fn(usize) -> bool,
 ) -> Option<usize> {
     let about = |&arg: &Value| {
         let is_slot = || matches!(caller.def_view(caller.origin(arg)), Some((Op::Alloca(..), _)));
@@ -53,7 +55,9 @@ pub fn at_call(
     let mut reached = IdSet::from_iter([callee.entry()]);
     let mut size = 0;
     for &block in callee.cfg().reverse_postorder() {
-        if !reached.contains(block) {
+        if is_too_large(size) {
+            break;
+        } else if !reached.contains(block) {
             continue;
         }
         let (end, mut taken) = (callee.terminator(block)?, None);
@@ -73,7 +77,7 @@ pub fn at_call(
 
 /// Whether `inst` will be folded away, in which case its result may be known too.
 fn vanishes(func: &Function, inst: Inst, known: &mut IdMap<Value, Option<Known>>) -> bool {
-    let of = |value| known[value].or(func.as_constant(value).map(Known::Constant));
+    let of = |value| known[value].or_else(|| func.as_constant(value).map(Known::Constant));
     let constant = |value| match of(value)? {
         Known::Constant(constant) => Some(constant),
         _ => None,
