@@ -1,7 +1,5 @@
 //! Which calls to inline, and why not the others.
 
-use std::cell::LazyCell;
-
 use irtool::analysis::strongly_connected;
 use irtool::prelude::*;
 
@@ -112,14 +110,11 @@ impl<'a> Planner<'a> {
     ) -> Choice {
         let (func, symbols) = (own.0, self.symbols);
         let mut choice = Choice { caller, verdicts: Vec::new(), total: own.1, brings_calls: false };
-        let cfg = LazyCell::new(|| func.cfg());
-        let frequencies = LazyCell::new(|| func.frequencies());
-        let frequency = |block| if block == func.entry() { 1.0 } else { frequencies.of(block) };
-        let runs = |block| block == func.entry() || cfg.is_reachable(block);
+        let runs = |block| block == func.entry() || func.cfg().is_reachable(block);
         for call in func.insts().filter(|&it| !settled.contains(it)) {
             let callee = func.callee(call, symbols).filter(|&it| symbols[it].is_defined());
             let Some(callee) = callee.filter(|_| runs(func.block_of(call))) else { continue };
-            let site = Site { symbols, func, call, callee, caller, frequency: &frequency };
+            let site = Site { symbols, func, call, callee, caller };
             let mut decide = || {
                 self.bar(&site).map_or(Ok(()), |it| Err(Refusal::Because(it)))?;
                 let body = if callee == caller { Some(own) } else { body_of(callee) };
@@ -178,7 +173,9 @@ impl<'a> Planner<'a> {
 
     /// How many times the threshold a copy may add here.
     fn worth(&self, site: &Site) -> usize {
-        let by_heat = match (site.frequency)(site.func.block_of(site.call)) {
+        let (func, block) = (site.func, site.func.block_of(site.call));
+        let frequency = if block == func.entry() { 1.0 } else { func.frequencies().of(block) };
+        let by_heat = match frequency {
             _ if site.attrs().contains(Attrs::COLD) => 0,
             _ if site.callee == site.caller => return 2,
             ..0.002 => 0,
@@ -221,8 +218,6 @@ struct Site<'a> {
     call: Inst,
     callee: Symbol,
     caller: Symbol,
-    /// That of a block. The first question takes a walk over the caller.
-    frequency: &'a dyn Fn(Block) -> f64,
 }
 
 impl Site<'_> {

@@ -117,8 +117,7 @@ fn end_of_copies(caller: &mut Function, block: Block, call: Inst) -> Builder<'_>
 /// The large slots that live as long as the call, which the caller must be told.
 fn unmarked_slots(callee: &Function) -> impl Iterator<Item = Value> {
     let is_large = |&inst: &Inst| callee.static_alloca(inst).is_some_and(|it| it.0 > SMALL_SLOT);
-    let entry = callee.block_insts(callee.entry()).take_while(|_| callee.has_slots());
-    let slots = entry.filter(is_large).map(|inst| callee.result(inst));
+    let slots = callee.slots().filter(is_large).map(|inst| callee.result(inst));
     slots.filter(|&slot| callee.users(slot).all(|user| callee.op(user) != Op::LifetimeStart))
 }
 

@@ -234,9 +234,9 @@ fn cold_blocks(func: &Function, cfg: &Cfg) -> IdSet<Block> {
     }
     for &block in cfg.reverse_postorder().iter().rev() {
         // What a cycle's header leads to is not known yet.
-        let is_cold = |&to: &Block| cold.contains(to) && !cfg.closes_cycle(block, to);
+        let is_known_cold = |&to: &Block| cold.contains(to) && !cfg.closes_cycle(block, to);
         let next = cfg.successors(block);
-        if !next.is_empty() && next.iter().all(is_cold) {
+        if !next.is_empty() && next.iter().all(is_known_cold) {
             cold.insert(block);
         }
     }

@@ -4,8 +4,6 @@
 
 mod fma;
 
-use std::mem::discriminant;
-
 use crate::ir::{Builder, Constant, FloatCond, Function, Inst, Op, Type, Value};
 
 /// The operations that have an expansion.
@@ -13,10 +11,9 @@ pub(crate) const EXPANDABLE: [Op; 7] =
     [Op::Floor, Op::Ceil, Op::Ftrunc, Op::Rint, Op::Fma, Op::Fmin, Op::Fmax];
 
 /// Whether `inst` is one of those, on a scalar.
-#[inline]
 pub(crate) fn is_expandable(func: &Function, inst: Inst) -> bool {
-    let kind = discriminant(&func.op(inst));
-    EXPANDABLE.iter().any(|op| discriminant(op) == kind) && func.ty(func.result(inst)).is_float()
+    let gives_float = func.results(inst).first().is_some_and(|&it| func.ty(it).is_float());
+    gives_float && EXPANDABLE.contains(&func.op(inst))
 }
 
 /// Whether a backend, ours or LLVM's, may call the C library for `inst`, and would reach something
