@@ -2,13 +2,13 @@
 //!
 //! A node of another shape than expected is dropped, as a hint may be.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::cursor::Cursor;
 use super::lexer::Token;
-use super::nodes::Nodes;
+use super::nodes::{Findings, Nodes};
 use super::spelled::Spelled;
 use crate::ir::{DebugInfo, Function, Module, Position, Subprogram};
 
@@ -16,8 +16,7 @@ use crate::ir::{DebugInfo, Function, Module, Position, Subprogram};
 pub(super) struct Sources {
     /// The module's number for each file, by that of its node.
     files: FxHashMap<u32, u32>,
-    /// By the rank of the node.
-    scopes: Box<[OnceLock<Option<Box<Scope>>>]>,
+    scopes: Findings<Option<Scope>>,
 }
 
 /// A function, or a block in one.
@@ -48,7 +47,7 @@ impl Sources {
             Some((id, module.add_file_in(Some(&directory), &name?.name())))
         };
         let files = files.iter().filter_map(add).collect();
-        Self { files, scopes: (0..nodes.count()).map(|_| OnceLock::new()).collect() }
+        Self { files, scopes: Findings::new(nodes) }
     }
 
     /// Moves the instructions of `func` from the `.ll` file to where their `attachments`, in order, say.
@@ -136,15 +135,13 @@ impl<'a> Reader<'a> {
             let Some((id, index)) = id.and_then(|id| Some((id, self.nodes.index(id)?))) else {
                 break None;
             };
-            let cell = &sources.scopes[index];
+            let cell = sources.scopes.cell(index);
             if let Some(known) = cell.get() {
-                break known.as_deref();
+                break known.as_ref();
             }
             let node = self.nodes.text(id)?;
             if !node.starts_with("!DILexical") {
-                break cell
-                    .get_or_init(|| sources.function_scope(id, node).map(Box::new))
-                    .as_deref();
+                break cell.get_or_init(|| sources.function_scope(id, node)).as_ref();
             }
             let [outer, file] = fields(node, ["scope:", "file:"]);
             blocks.push((cell, sources.file(file)));
@@ -152,7 +149,7 @@ impl<'a> Reader<'a> {
         };
         for (cell, file) in blocks.into_iter().rev() {
             let inner = |outer: &Scope| Scope { file: file.or(outer.file), ..outer.clone() };
-            found = cell.get_or_init(|| found.map(inner).map(Box::new)).as_deref();
+            found = cell.get_or_init(|| found.map(inner)).as_ref();
         }
         found
     }

@@ -117,7 +117,7 @@ pub(super) fn import<'t>(
     let mut outline = outline::outline(text, start)?;
     let mut module = Module::new();
     let target = Target::new(&outline.settings, text, abi::Abi::with_attribute(assumed_abi))?;
-    let nodes = Nodes::new(std::mem::take(&mut outline.nodes));
+    let nodes = Nodes::new(text, std::mem::take(&mut outline.nodes));
     let mut unit = Unit {
         file: module.add_file(file),
         types: TypeTable::new(&outline.types, target.wide_align)?,
@@ -210,7 +210,8 @@ fn declare_symbols<'t>(
         }),
     };
     let headers = parallel::map(definitions.iter().collect(), |_| 1, read);
-    module.reserve(definitions.len());
+    // Lowering declares a few more.
+    module.reserve(definitions.len() + definitions.len() / 16);
     unit.addresses.reserve(definitions.len());
     let count = definitions.iter().filter(|it| it.token == Token::Global).count();
     let (mut globals, mut functions) = (Vec::with_capacity(count), Vec::new());

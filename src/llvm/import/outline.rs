@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cursor::{Cursor, Name, line_end};
 use super::lexer::Token;
+use super::nodes::{self, Node};
 use crate::{Result, parallel};
 
 /// A larger text is shared out in pieces of about so many bytes, which fit a cache.
@@ -22,8 +23,8 @@ pub(super) struct Outline<'t> {
     pub attribute_groups: Vec<Cursor<'t>>,
     /// Globals, aliases and functions.
     pub symbols: Vec<Cursor<'t>>,
-    /// The numbered nodes of metadata, each as the rest of its line.
-    pub nodes: Vec<(u32, &'t str)>,
+    /// The numbered nodes of metadata.
+    pub nodes: Vec<Node>,
     /// The numbers of those that name a source file.
     pub files: Vec<u32>,
     pub comdats: Comdats<'t>,
@@ -41,6 +42,9 @@ pub(super) type Comdats<'t> = FxHashSet<Cow<'t, str>>;
 
 /// `start` is at the first token of `text`.
 pub(super) fn outline<'t>(text: &'t str, start: Cursor<'t>) -> Result<Outline<'t>> {
+    if u32::try_from(text.len()).is_err() {
+        return Err(start.error("the input is over the limit of 4 GiB"));
+    }
     in_pieces(text, start).map_or_else(|| Ok(piece(text, start, 0..text.len())?.0), Ok)
 }
 
@@ -154,7 +158,7 @@ fn skip_metadata<'t>(cursor: &mut Cursor<'t>, end: usize, outline: &mut Outline<
     while cursor.offset() + skipped < end
         && let Some((length, id, node)) = whole_node(&text[skipped..])
     {
-        outline.add_node(id, node);
+        outline.add_node(id, node, cursor.offset() + skipped + length);
         skipped += length + 1;
     }
     if skipped > 0 {
@@ -164,7 +168,8 @@ fn skip_metadata<'t>(cursor: &mut Cursor<'t>, end: usize, outline: &mut Outline<
     match cursor.id() {
         Some(id) => {
             let line = &text[..line_end(text.as_bytes(), 0)];
-            outline.add_node(id, line.split_once('=').map_or("", |(_, node)| node.trim_ascii()));
+            let node = line.split_once('=').map_or("", |(_, node)| node);
+            outline.add_node(id, node, cursor.offset() + line.len());
         }
         None => outline.named_nodes.push(*cursor),
     }
@@ -203,10 +208,10 @@ impl<'t> Outline<'t> {
         self.assembly.extend(piece.assembly);
     }
 
-    fn add_node(&mut self, id: u32, node: &'t str) {
-        let node = node.strip_prefix("distinct ").unwrap_or(node);
-        self.files.extend(node.starts_with("!DIFile(").then_some(id));
-        self.nodes.push((id, node));
+    /// `node` is the rest of a line, up to the offset `end`.
+    fn add_node(&mut self, id: u32, node: &str, end: usize) {
+        self.files.extend(nodes::bare(node).starts_with("!DIFile(").then_some(id));
+        self.nodes.push((id, (end - node.len()) as u32));
     }
 }
 
