@@ -65,6 +65,12 @@ fn where_a_line_only_starts_like_a_common_one() {
         %r = getelementptr i8, ptr %p, i128 1
         %r = getelementptr i8, ptr %p
         %r = alloca i64, align 2
+        %r = alloca i8, align 3
+        %r = alloca i8, align 131072
+        %r = ashr i1 true, true
+        %r = icmp slt i1 true, false
+        %r = icmp eq float 1.0, 1.0
+        %r = add i32 %x, 1\n  %s = phi i32 [ 1, %0 ]
         %r = alloca i64, i32 %x, align 8
         %r = icmp ult ptr %p, null
         %r = icmp foo i32 %x, 1

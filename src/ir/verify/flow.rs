@@ -1,24 +1,25 @@
 //! Checks how instructions fit together: blocks, phis against edges, and definitions against uses.
 
 use super::{Verifier, require};
-use crate::ir::{Block, Form, Id, IdMap, Inst, Op, Value};
+use crate::ir::{Block, Form, Id, IdMap, IdSet, Inst, Op, Value};
 use crate::{Error, Result};
 
 impl Verifier<'_> {
     /// Every id is real, and each block is phis, then plain instructions, then one terminator.
-    pub(super) fn check_blocks(&self) -> Result<()> {
+    pub(super) fn check_blocks(&self, known: &IdSet<Inst>) -> Result<()> {
         let func = self.func;
         if func.has_stray_ids() {
             func.insts().try_for_each(|inst| self.check_ids(inst))?;
         }
         let mut defined = vec![false; func.value_bound()];
         defined[..func.params().len()].fill(true);
+        let is_known = |inst| known.contains(inst) && !self.has_odd_symbol;
         for block in func.blocks() {
             if func.first_inst(block).is_none() {
                 let label = func.labels().block(block).to_owned();
                 return Err(Error::new(format!("in `@{}`: block `{label}` is empty", func.name())));
             }
-            for inst in func.block_insts(block) {
+            for inst in func.block_insts(block).filter(|&it| !is_known(it)) {
                 self.check_inst(inst, &mut defined).map_err(|error| self.locate(error, inst))?;
             }
         }

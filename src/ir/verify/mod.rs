@@ -59,10 +59,15 @@ impl Module {
 impl Function {
     /// Checks every rule of the IR for this function, whose module has these `symbols`.
     pub fn verify(&self, symbols: &Symbols) -> Result<()> {
+        self.verify_except(symbols, &IdSet::new())
+    }
+
+    /// The same, where each of the `known` instructions has the right types, and a result of its own.
+    pub(crate) fn verify_except(&self, symbols: &Symbols, known: &IdSet<Inst>) -> Result<()> {
         let mut named = self.symbol_operands().map(|(_, symbol)| symbol);
         let has_odd_symbol = named.any(|symbol| !facts::may_be_named(symbols, symbol));
         let verifier = Verifier { func: self, symbols, has_odd_symbol };
-        verifier.check_blocks()?;
+        verifier.check_blocks(known)?;
         verifier.check_personalities()?;
         verifier.check_hints()?;
         verifier.check_flow()

@@ -1,7 +1,8 @@
 //! A shorter way to read the lines that most of unoptimized IR is made of: instructions on scalars, as LLVM
 //! [spells](Spelled) them.
 //!
-//! Each reader gives `None` before it has emitted anything, and the line is then read by tokens.
+//! Each reader gives `None` before it has emitted anything, and the line is then read by tokens. It must check
+//! all types itself, as the verifier does not look at those of its instruction again.
 
 use smallvec::SmallVec;
 
@@ -10,7 +11,7 @@ use super::super::spelled::Spelled;
 use super::super::types::Ty;
 use super::Body;
 use crate::Result;
-use crate::ir::{Access, Block, Constant, Id, IntCond, Op, Symbol, Type, Value};
+use crate::ir::{Access, Block, Constant, Id, Inst, IntCond, Op, Symbol, Type, Value};
 
 impl<'a> Body<'a> {
     /// Reads a run of common lines, and says whether it has come to one that is not.
@@ -27,6 +28,9 @@ impl<'a> Body<'a> {
                 self.sources.push((place, id));
             }
             let is_last = self.emit.func.terminator(self.emit.block).is_some();
+            if !is_last && first_inst < self.emit.func.inst_bound() {
+                self.well_typed.insert(Inst::from_index(first_inst));
+            }
             if is_last || !text.next_line() {
                 let mut start = self.cursor;
                 self.cursor = text.cursor(&start);
@@ -173,7 +177,8 @@ impl<'a> Body<'a> {
     fn common_slot(&mut self, text: &mut Spelled<'a>) -> Option<Value> {
         let ty = text.scalar_type()?;
         let align = text.alignment()?.max(ty.bytes());
-        text.end()?;
+        // Any other is for the verifier to judge.
+        text.end().filter(|()| align.is_power_of_two() && align <= 64)?;
         let size = self.emit.func.int(Type::I64, ty.bytes().into());
         Some(self.emit.build().value(Op::Alloca(align, Some(ty)), Type::Ptr, &[size]))
     }

@@ -34,7 +34,9 @@ use super::header::FunctionHeader;
 use super::lexer::Token;
 use super::types::Ty;
 use super::{Unit, debug_info, refuse};
-use crate::ir::{Attrs, Block, Function, IdMap, Passing, Signature, Symbol, Symbols, Value};
+use crate::ir::{
+    Attrs, Block, Function, IdMap, IdSet, Inst, Passing, Signature, Symbol, Symbols, Value,
+};
 use crate::{Error, Result};
 use control::PendingPhi;
 use locals::Locals;
@@ -69,6 +71,8 @@ struct Body<'a> {
     exceptions: exceptions::Exceptions<'a>,
     tail_calls: tail_call::TailCalls,
     refusals: Vec<Error>,
+    /// What the [common] lines have made, and have checked as they did.
+    well_typed: IdSet<Inst>,
     /// Whether the parameters and the result are known. See [`survey`].
     has_header: bool,
     keeps_names: bool,
@@ -119,7 +123,8 @@ pub(super) fn lower<'a>(
         return Ok(Lowered::Needs(missing));
     }
     // Up to here positions are in the `.ll` file, which is where a fault in it should be shown.
-    func.verify(symbols)?;
+    func.verify_except(symbols, &body.well_typed)?;
+    debug_assert!(func.verify(symbols).is_ok(), "a common line has gone unchecked");
     if !body.sources.is_empty() {
         unit.sources.apply(&mut func, &body.sources, &unit.nodes);
     }
@@ -167,6 +172,7 @@ impl<'a> Body<'a> {
             exceptions: Default::default(),
             tail_calls: Default::default(),
             refusals: Vec::new(),
+            well_typed: IdSet::new(),
             has_header: true,
             keeps_names: true,
         }
