@@ -4,21 +4,18 @@ use gimli::write::RelocationTarget;
 use object::elf;
 use rustc_hash::FxHashMap;
 
-use super::dwarf::{self, Described};
+use super::dwarf;
 use super::elf_file::{File, Place, Relocation, Section, Symbol};
 use crate::exec::codegen::Machine;
-use crate::ir::Files;
 
 impl File {
-    /// Each function starts at an `Address::Symbol` that holds the index of a section, and not of a symbol:
+    /// In what was `written`, each function starts at an `Address::Symbol` that holds the index of a section, and not of a symbol:
     /// another object may override the function's own.
     pub(super) fn add_debug_sections(
         &mut self,
-        functions: &[Described],
-        files: &Files,
+        written: Vec<(gimli::SectionId, dwarf::Section)>,
         machine: Machine,
     ) {
-        let written = dwarf::sections(functions, files);
         let indexes: FxHashMap<_, _> =
             written.iter().map(|it| it.0).zip(self.sections.len()..).collect();
         let mut symbols = FxHashMap::default();

@@ -9,7 +9,7 @@ use object::elf;
 use object::write::StreamingBuffer;
 
 use super::assembled::{add_assembly, assemble};
-use super::dwarf::Described;
+use super::dwarf::{self, Described};
 use super::elf_file::{self, File, Group, Place, Relocation};
 use super::sections::{Section, Sections, hook_sections};
 use super::unwind::{self, Placed};
@@ -98,21 +98,19 @@ struct Builder<'a> {
     library: BTreeMap<&'static str, usize>,
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
     fn build(mut self) -> File {
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for (index, section) in Sections::of(self.module).list.iter().enumerate() {
+        let sections = Sections::of(self.module).list;
+        for (index, section) in sections.iter().enumerate() {
             let mut out = empty(section);
-            section.members.iter().for_each(|&member| self.append(&mut out, index, member));
+            section.members.iter().for_each(|&member| self.place(&mut out, index, member));
             self.file.sections.push(out);
-            section.comdat.into_iter().for_each(|key| groups.entry(key).or_default().push(index));
         }
-        groups.into_iter().for_each(|(key, sections)| self.add_group(key, sections));
-        hook_sections(self.module).iter().for_each(|section| self.add_hooks(section));
-        self.add_unwind_tables();
-        self.add_commons();
-        self.add_aliases();
-        self.add_debug_info();
+        let (described, files) = (self.described(), self.module.symbols().file_table());
+        let lines = described.iter().map(|it| it.lines.len()).sum();
+        let describe = || dwarf::sections(&described, files);
+        let ((), debug_info) = parallel::both(lines, || self.fill(&sections), describe);
+        self.file.add_debug_sections(debug_info, self.machine);
         // Without this section, the linker makes the stack executable.
         let name = ".note.GNU-stack".into();
         let note = elf_file::Section { name, kind: elf::SHT_PROGBITS, ..Default::default() };
@@ -120,8 +118,24 @@ impl Builder<'_> {
         self.file
     }
 
-    /// Adds a function or global to the section that will have this `index`.
-    fn append(&mut self, out: &mut elf_file::Section, index: usize, symbol: Symbol) {
+    /// Adds all but the debug information, once the members of the `sections` have their places.
+    fn fill(&mut self, sections: &[Section]) {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for (index, section) in sections.iter().enumerate() {
+            let mut out = std::mem::take(&mut self.file.sections[index]);
+            section.members.iter().for_each(|&member| self.put(&mut out, member));
+            self.file.sections[index] = out;
+            section.comdat.into_iter().for_each(|key| groups.entry(key).or_default().push(index));
+        }
+        groups.into_iter().for_each(|(key, sections)| self.add_group(key, sections));
+        hook_sections(self.module).iter().for_each(|section| self.add_hooks(section));
+        self.add_unwind_tables();
+        self.add_commons();
+        self.add_aliases();
+    }
+
+    /// Makes room for a function or global in the section that will have this `index`.
+    fn place(&mut self, out: &mut elf_file::Section, index: usize, symbol: Symbol) {
         let declared = &self.module.symbols()[symbol];
         let align = alignment(declared, self.machine).into();
         let size = self.code[symbol].map_or(declared.room(), |code| code.bytes.len() as u64);
@@ -133,9 +147,22 @@ impl Builder<'_> {
             let data = self.code[symbol].map_or(size, |code| code.data_len.into());
             self.add_mapping_symbols(index, [offset, out.size - data, out.size]);
         }
+    }
+
+    /// The section and the offset of what this object defines.
+    fn place_of(&self, symbol: Symbol) -> Option<(usize, u64)> {
+        match self.file.symbols[self.ids[symbol]?].place {
+            Place::Within { section, offset } => Some((section, offset)),
+            Place::Undefined | Place::Common { .. } => None,
+        }
+    }
+
+    fn put(&mut self, out: &mut elf_file::Section, symbol: Symbol) {
+        let (_, offset) = self.place_of(symbol).expect("a member has a place");
+        let global = self.module.symbols()[symbol].global();
         if let Some(code) = self.code[symbol] {
             self.put_code(out, offset, code);
-        } else if let Some(global) = declared.global().filter(|global| !global.is_zero()) {
+        } else if let Some(global) = global.filter(|global| !global.is_zero()) {
             self.put_global(out, offset, global);
         }
     }
@@ -204,10 +231,7 @@ impl Builder<'_> {
     fn add_unwind_tables(&mut self) {
         let mut functions = Vec::new();
         for (symbol, _) in self.module.functions() {
-            let id = self.id(symbol);
-            if let (Some(code), Place::Within { section, offset }) =
-                (self.code[symbol], self.file.symbols[id].place)
-            {
+            if let Some((code, (section, offset))) = self.code[symbol].zip(self.place_of(symbol)) {
                 let named = code.handlers.iter().flat_map(|table| table.addresses());
                 named.for_each(|(_, symbol)| _ = self.id(symbol));
                 functions.push(Placed { code, section, offset });
@@ -235,11 +259,11 @@ impl Builder<'_> {
         }
     }
 
-    fn add_debug_info(&mut self) {
+    fn described(&self) -> Vec<Described<'a>> {
         let describe = |(symbol, func): (Symbol, _)| {
             let code = self.code[symbol].filter(|code| !code.lines.is_empty())?;
             let defined = &self.file.symbols[self.ids[symbol]?];
-            let Place::Within { section, offset } = defined.place else { return None };
+            let (section, offset) = self.place_of(symbol)?;
             Some(Described {
                 info: Function::debug_info(func),
                 is_external: defined.binding != elf::STB_LOCAL,
@@ -248,8 +272,7 @@ impl Builder<'_> {
                 lines: &code.lines,
             })
         };
-        let functions: Vec<_> = self.module.functions().filter_map(describe).collect();
-        self.file.add_debug_sections(&functions, self.module.symbols().file_table(), self.machine);
+        self.module.functions().filter_map(describe).collect()
     }
 
     fn add_group(&mut self, key: &str, sections: Vec<usize>) {
