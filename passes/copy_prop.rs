@@ -82,7 +82,7 @@ fn remove_redundant_phis(func: &mut Function, phis: &[Inst]) -> usize {
 fn remove_twins(func: &mut Function, phis: &[Inst]) -> usize {
     let (mut known, mut removed) = (FxHashMap::default(), 0);
     for &phi in phis {
-        if !func.has_inst(phi) {
+        if !func.has_inst(phi) || func.phis(func.block_of(phi)).nth(1).is_none() {
             continue;
         }
         // Two that hand themselves on are alike too.

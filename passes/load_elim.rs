@@ -102,6 +102,7 @@ struct Search<'a> {
     accesses: IdMap<Block, Vec<Touch>>,
     /// The last load whose search came to the end of each block.
     seen: IdMap<Block, Option<Inst>>,
+    pending: Vec<Block>,
     steps: usize,
 }
 
@@ -113,7 +114,7 @@ impl<'a> Search<'a> {
                 accesses[func.block_of(inst)].push(Touch { inst, location: None });
             }
         }
-        Self { cfg, aliases, accesses, seen: IdMap::new(), steps: 0 }
+        Self { cfg, aliases, accesses, seen: IdMap::new(), pending: Vec::new(), steps: 0 }
     }
 
     /// The blocks from which all paths to a load come with memory unchanged, and the value in each. It
@@ -167,8 +168,9 @@ impl<'a> Search<'a> {
         location: &Location,
         visited: &mut Vec<(Block, Option<Value>)>,
     ) -> Option<()> {
-        let mut pending = vec![start];
-        while let Some(block) = pending.pop() {
+        self.pending.clear();
+        self.pending.push(start);
+        while let Some(block) = self.pending.pop() {
             if self.seen[block].replace(load) == Some(load) {
                 continue;
             }
@@ -176,7 +178,7 @@ impl<'a> Search<'a> {
             match self.scan(func, block, self.accesses[block].len(), load, location)? {
                 Finding::Holds(value) => visited.last_mut()?.1 = Some(value),
                 Finding::Changed => return None,
-                Finding::Untouched => pending.extend(self.cfg.predecessors(block)),
+                Finding::Untouched => self.pending.extend(self.cfg.predecessors(block)),
             }
         }
         Some(())

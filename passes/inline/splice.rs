@@ -56,9 +56,9 @@ fn copy_body(caller: &mut Function, call: Inst, callee: &Function, symbols: &Sym
         inlining,
         values,
         blocks,
-        operands: Vec::new(),
+        operands: Vec::with_capacity(8),
         targets: Vec::new(),
-        results: Vec::new(),
+        results: Vec::with_capacity(4),
     };
     for slot in unmarked_slots(callee) {
         let slot = copier.value(slot);
