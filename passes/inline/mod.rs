@@ -27,8 +27,9 @@ use plan::{Body, Choice, Planner};
 use schedule::Schedule;
 use study::{Outline, Summary};
 
-/// How often a function's calls are looked at, since a copy brings calls of its own.
-const MAX_ROUNDS: usize = 3;
+/// How often a function's calls are looked at, since a copy brings calls of its own. Rust needs the second
+/// round outside loops too. A third would add 2% to the time of `-O2`, for no faster code.
+const MAX_ROUNDS: usize = 2;
 
 /// Nothing is computed twice in a function of so few instructions, as a rule.
 const TINY: usize = 6;
@@ -40,7 +41,7 @@ struct Inline {
 register_pass!(
     module "inline",
     "Inlines small functions; `threshold` is half of what an ordinary call may add",
-    |params| Ok(Inline { threshold: params.get("threshold", 12)? })
+    |params| Ok(Inline { threshold: params.get("threshold", 10)? })
 );
 
 impl ModulePass for Inline {

@@ -16,7 +16,7 @@ const MAX_FRAME: u64 = 4_096;
 const MAX_RECURSIVE_FRAME: u64 = 1_024;
 
 /// How many times the threshold a callee may be, to be looked at. With constant arguments, little of it may be left.
-const MAX_CALLEE: usize = 16;
+const MAX_CALLEE: usize = 12;
 /// What `inline` in the source multiplies the limit by, and what being the only call does.
 const HINTED: usize = 2;
 const ONLY_CALL: usize = 6;
@@ -88,7 +88,7 @@ impl<'a> Planner<'a> {
 
     /// Whether the caller may still be inlined itself, once its calls are and it is simplified.
     pub fn is_in_reach(&self, choice: &Choice) -> bool {
-        choice.total.size <= self.max_size(choice.caller).saturating_mul(2)
+        choice.total.size <= self.max_size(choice.caller)
     }
 
     fn max_size(&self, callee: Symbol) -> usize {
@@ -181,8 +181,8 @@ impl<'a> Planner<'a> {
             ..0.002 => 0,
             ..0.2 => 1,
             ..2.0 => 2,
-            ..16.0 => 6,
-            _ => 9,
+            ..16.0 => 5,
+            _ => 7,
         };
         let hinted = if site.attrs().contains(Attrs::INLINE) { HINTED } else { 1 };
         by_heat * hinted * if self.called_once.contains(site.callee) { ONLY_CALL } else { 1 }
