@@ -2,7 +2,7 @@
 # Tests irtool for AArch64 on an x86-64 Debian machine, under emulation.
 #
 # Usage: cross-test.sh STEP
-#   quick           The slice that CI runs: some tests, and `apple`.
+#   quick [ARGS...] The slice that CI runs: some tests, with these arguments for Cargo, and `apple`.
 #   full            All the tests and conformance suites that depend on the machine.
 #   apple           Type-checks for Apple silicon.
 #   conformance ... Runs the conformance tool with these arguments.
@@ -78,7 +78,7 @@ check_apple() {
 # Here the build is most of the time, so it is not optimized.
 quick() {
     IRTOOL_CROSS_OPT=${IRTOOL_CROSS_OPT:-0}
-    IRTOOL_SEEDS=3 cross_cargo test --test ir-tests -- \
+    IRTOOL_SEEDS=3 cross_cargo test --test ir-tests "$@" -- \
         random::engines backend::setjmp backend::targets backend::trees engines::c_calls aot::a_linked \
         embedding::handles::values embedding::handles::a_handle embedding::addresses::a_trap \
         embedding::stacks backend::assembly_text
@@ -104,7 +104,8 @@ quick | full | apple | conformance | install | build | test | run) install >&2 ;
 esac
 shift
 case $step in
-quick | full) "$step" ;;
+quick) quick "$@" ;;
+full) full ;;
 apple) check_apple ;;
 conformance) build && conformance "$@" ;;
 build) build "$@" && echo "$irtool" ;;
