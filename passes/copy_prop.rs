@@ -82,6 +82,7 @@ fn remove_redundant_phis(func: &mut Function, phis: &[Inst]) -> usize {
 fn remove_twins(func: &mut Function, phis: &[Inst]) -> usize {
     let (mut known, mut removed) = (FxHashMap::default(), 0);
     for &phi in phis {
+        // Most phis are alone in their block, and need no key.
         if !func.has_inst(phi) || func.phis(func.block_of(phi)).nth(1).is_none() {
             continue;
         }

@@ -93,6 +93,8 @@ pub(crate) use op_numbers::Field;
 pub(crate) use shape::Slot;
 pub(crate) use shape::{Class, Layout, Shape};
 pub(crate) use vector::Lanes;
+#[cfg(feature = "llvm")]
+pub(crate) use verify::check_align;
 
 /// Defines an enum whose variants each have one word in the text form.
 macro_rules! words {

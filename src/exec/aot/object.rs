@@ -263,7 +263,7 @@ impl<'a> Builder<'a> {
         let describe = |(symbol, func): (Symbol, _)| {
             let code = self.code[symbol].filter(|code| !code.lines.is_empty())?;
             let defined = &self.file.symbols[self.ids[symbol]?];
-            let (section, offset) = self.place_of(symbol)?;
+            let Place::Within { section, offset } = defined.place else { return None };
             Some(Described {
                 info: Function::debug_info(func),
                 is_external: defined.binding != elf::STB_LOCAL,

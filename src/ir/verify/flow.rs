@@ -13,13 +13,12 @@ impl Verifier<'_> {
         }
         let mut defined = vec![false; func.value_bound()];
         defined[..func.params().len()].fill(true);
-        let is_known = |inst| known.contains(inst) && !self.has_odd_symbol;
         for block in func.blocks() {
             if func.first_inst(block).is_none() {
                 let label = func.labels().block(block).to_owned();
                 return Err(Error::new(format!("in `@{}`: block `{label}` is empty", func.name())));
             }
-            for inst in func.block_insts(block).filter(|&it| !is_known(it)) {
+            for inst in func.block_insts(block).filter(|&it| !known.contains(it)) {
                 self.check_inst(inst, &mut defined).map_err(|error| self.locate(error, inst))?;
             }
         }

@@ -67,7 +67,9 @@ impl Function {
         let mut named = self.symbol_operands().map(|(_, symbol)| symbol);
         let has_odd_symbol = named.any(|symbol| !facts::may_be_named(symbols, symbol));
         let verifier = Verifier { func: self, symbols, has_odd_symbol };
-        verifier.check_blocks(known)?;
+        // Whoever checked the types did not ask where such a symbol may stand.
+        let none = IdSet::new();
+        verifier.check_blocks(if has_odd_symbol { &none } else { known })?;
         verifier.check_personalities()?;
         verifier.check_hints()?;
         verifier.check_flow()
@@ -199,7 +201,7 @@ fn check_passing(param: &Param) -> Result<()> {
     }
 }
 
-fn check_align(align: u32) -> Result<()> {
+pub(crate) fn check_align(align: u32) -> Result<()> {
     require(align.is_power_of_two() && align <= MAX_ALIGN, || {
         format!("the alignment {align} is not a power of two up to {MAX_ALIGN}")
     })

@@ -11,7 +11,7 @@ use super::super::spelled::Spelled;
 use super::super::types::Ty;
 use super::Body;
 use crate::Result;
-use crate::ir::{Access, Block, Constant, Id, Inst, IntCond, Op, Symbol, Type, Value};
+use crate::ir::{Access, Block, Constant, Id, Inst, IntCond, Op, Symbol, Type, Value, check_align};
 
 impl<'a> Body<'a> {
     /// Reads a run of common lines, and says whether it has come to one that is not.
@@ -177,8 +177,7 @@ impl<'a> Body<'a> {
     fn common_slot(&mut self, text: &mut Spelled<'a>) -> Option<Value> {
         let ty = text.scalar_type()?;
         let align = text.alignment()?.max(ty.bytes());
-        // Any other is for the verifier to judge.
-        text.end().filter(|()| align.is_power_of_two() && align <= 64)?;
+        text.end().and(check_align(align).ok())?;
         let size = self.emit.func.int(Type::I64, ty.bytes().into());
         Some(self.emit.build().value(Op::Alloca(align, Some(ty)), Type::Ptr, &[size]))
     }
