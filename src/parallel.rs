@@ -54,23 +54,6 @@ pub fn both<A, B: Send>(
     (first, second.expect("the scope waits for it"))
 }
 
-/// Does `main` on this thread. For as long as that takes, another may do `work` on some of the `items`, from the last.
-pub fn meanwhile<T: Send>(
-    size: usize,
-    main: impl FnOnce(),
-    items: &mut [T],
-    work: impl Fn(&mut T) + Send,
-) {
-    let is_done = &AtomicBool::new(false);
-    let here = || {
-        main();
-        is_done.store(true, Ordering::Relaxed);
-    };
-    both(size, here, move || {
-        items.iter_mut().rev().take_while(|_| !is_done.load(Ordering::Relaxed)).for_each(work)
-    });
-}
-
 /// Calls `work` on runs of neighbours. If it takes all of one through a step before the next step, that
 /// step's code stays in the cache, and so do the items.
 pub fn each_batch<T: Send>(

@@ -112,6 +112,16 @@ fn a_function_that_is_instrumented_loses_its_promise() {
     );
 }
 
+#[test]
+fn a_pass_gets_the_symbols_on_any_thread() {
+    let source = crate::cli::many_functions();
+    let count = text::parse(&source, "a.ir").unwrap().symbols().iter().count();
+    let folder = folder_with(&["faulty"]);
+    folder.write("a.ir", source.as_bytes());
+    let text = folder.run("a.ir -load-pass-plugin=faulty -p ask-elsewhere -disable-output", 0);
+    assert_eq!(text.matches(&format!("{count} symbols")).count(), count, "{text}");
+}
+
 #[cfg(unix)]
 #[test]
 fn passes_that_end_the_process() {

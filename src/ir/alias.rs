@@ -174,7 +174,7 @@ impl Module {
         let name = self.unused_name(&format!("{}.own", old.name));
         let home = self.declare(&name, old.signature.clone()).expect("the name is unused");
         *self.declaration_mut(home) =
-            Declaration { name: name.clone(), linkage: Linkage::Internal, ..old };
+            Declaration { name: name.as_str().into(), linkage: Linkage::Internal, ..old };
         self.declaration_mut(weak).global = None;
         if let Some(mut func) = self.take_function(weak) {
             func.rename(&name);

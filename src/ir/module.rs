@@ -135,10 +135,10 @@ impl Module {
                 None => Err(Error::new(format!("`@{name}` is declared as a global already"))),
             };
         }
-        let symbol = Symbol::from_index(self.bodies.len());
-        self.symbols.by_name.insert(name.to_owned(), symbol);
+        let (symbol, shared) = (Symbol::from_index(self.bodies.len()), Arc::<str>::from(name));
+        self.symbols.by_name.insert(shared.clone(), symbol);
         self.symbols.entries.push(Some(Declaration {
-            name: name.to_owned(),
+            name: shared,
             linkage: Linkage::External,
             attrs: if signature.is_some() { implied_attrs(name) } else { Attrs::NONE },
             signature,
@@ -243,13 +243,13 @@ impl Module {
         if self.symbols.find(name).is_some_and(|other| other != symbol) {
             return Err(Error::new(format!("`@{name}` is declared already")));
         }
-        let old = std::mem::replace(&mut self.declaration_mut(symbol).name, name.to_owned());
+        let old = std::mem::replace(&mut self.declaration_mut(symbol).name, name.into());
         self.symbols.by_name.remove(&old);
-        self.symbols.by_name.insert(name.to_owned(), symbol);
+        self.symbols.by_name.insert(self.symbols[symbol].name.clone(), symbol);
         if let Some(func) = self.function_mut(symbol) {
             func.rename(name);
         }
-        if self.alias_targets.remove(&old) {
+        if self.alias_targets.remove(&*old) {
             self.retarget_aliases(&old, name);
         }
         Ok(())

@@ -89,6 +89,18 @@ impl Position {
         (self.line(), self.rest)
     }
 
+    /// The bits of a position, with its call.
+    #[inline]
+    pub(crate) fn to_words(this: Option<Self>) -> [u32; 3] {
+        this.map_or([0; 3], |it| [it.line(), it.rest as u32, (it.rest >> 32) as u32])
+    }
+
+    /// The inverse of [`to_words`](Self::to_words).
+    #[inline]
+    pub(crate) fn from_words([line, low, high]: [u32; 3]) -> Option<Self> {
+        Some(Self { line: NonZeroU32::new(line)?, rest: u64::from(low) | u64::from(high) << 32 })
+    }
+
     /// The file, the line and the column.
     #[inline]
     pub(crate) fn place(self) -> (u32, u32, u32) {

@@ -13,14 +13,14 @@ pub struct Symbols {
     /// `None` where a symbol was removed, so that the others keep their ids.
     pub(super) entries: Vec<Option<Declaration>>,
     /// The name of a removed symbol stays, as most of a C++ module is removed and its names are long.
-    pub(super) by_name: FxHashMap<String, Symbol>,
+    pub(super) by_name: FxHashMap<Arc<str>, Symbol>,
     pub(super) files: Arc<Files>,
 }
 
 /// What is known about a symbol from outside its body.
 #[derive(Clone, Debug)]
 pub struct Declaration {
-    pub(super) name: String,
+    pub(super) name: Arc<str>,
     pub(super) linkage: Linkage,
     pub(super) attrs: Attrs,
     pub(super) signature: Option<Signature>,

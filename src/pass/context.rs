@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 use std::fmt::{Display, Write};
+use std::panic::RefUnwindSafe;
 
 use super::plugin::host::{Declared, Stay};
-use super::plugin::lazy_symbols::LazySymbols;
 use crate::ir::{Function, Inst, Position, Symbols};
 
 /// What one run of a pass has to say.
@@ -77,7 +77,12 @@ pub struct Context<'a> {
 #[derive(Clone, Copy)]
 enum SymbolSource<'a> {
     Module(&'a Symbols),
-    Host(&'a LazySymbols),
+    Host(&'a dyn FetchSymbols),
+}
+
+/// How a plugin comes by the symbols. Its bounds are those that a [`Context`] has always had.
+pub(super) trait FetchSymbols: Sync + RefUnwindSafe {
+    fn fetch(&self) -> &Symbols;
 }
 
 impl<'a> Context<'a> {
@@ -86,7 +91,7 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn in_plugin(
-        symbols: &'a LazySymbols,
+        symbols: &'a dyn FetchSymbols,
         declared: &'a Declared,
         output: Output,
     ) -> Self {
@@ -98,7 +103,7 @@ impl<'a> Context<'a> {
     pub fn symbols(&self) -> &'a Symbols {
         match self.symbols {
             SymbolSource::Module(symbols) => symbols,
-            SymbolSource::Host(symbols) => symbols.get(),
+            SymbolSource::Host(symbols) => symbols.fetch(),
         }
     }
 

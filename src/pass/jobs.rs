@@ -14,13 +14,11 @@ pub(super) struct Job<'a> {
     func: &'a mut Function,
     pub journal: Journal,
     pub outcome: Result<()>,
-    /// Whether it has had the built-in passes that come first, ahead of its batch.
-    has_started: bool,
 }
 
 impl<'a> Job<'a> {
     pub fn new(symbol: Symbol, func: &'a mut Function) -> Self {
-        Self { symbol, func, journal: Journal::default(), outcome: Ok(()), has_started: false }
+        Self { symbol, func, journal: Journal::default(), outcome: Ok(()) }
     }
 
     fn size(&self) -> usize {
@@ -39,41 +37,17 @@ impl<'a> Job<'a> {
 }
 
 /// Takes each job through the `steps`, which may be the last of their pipeline.
-pub(super) fn run(segment: &Segment, mut jobs: &mut [Job], steps: &[Step], are_last: bool) {
-    let built_in = steps.iter().take_while(|step| step.foreign_pass().is_none()).count();
-    let (built_in, rest) = steps.split_at(built_in);
-    let work = |batch: &mut [Job]| run_batch(segment, batch, built_in, rest, are_last);
-    // The first function waits while a plugin takes in the symbols. Meanwhile others can get up to its pass.
-    if !built_in.is_empty() && !rest.is_empty() && segment.may_reorder() {
-        let first = jobs.split_off_mut(..1).unwrap_or_default();
-        let start = |job: &mut Job| {
-            job.run_steps(segment, built_in);
-            job.has_started = true;
-        };
-        parallel::meanwhile(jobs.iter().map(Job::size).sum(), || work(first), jobs, start);
-    }
-    each_batch(segment, jobs, work);
+pub(super) fn run(segment: &Segment, jobs: &mut [Job], steps: &[Step], are_last: bool) {
+    each_batch(segment, jobs, |batch| run_batch(segment, batch, steps, are_last));
 }
 
-fn run_batch(
-    segment: &Segment,
-    batch: &mut [Job],
-    built_in: &[Step],
-    rest: &[Step],
-    are_last: bool,
-) {
-    for step in built_in.chunks(1) {
-        batch
-            .iter_mut()
-            .filter(|job| !job.has_started)
-            .for_each(|job| job.run_steps(segment, step));
-    }
+fn run_batch(segment: &Segment, batch: &mut [Job], steps: &[Step], are_last: bool) {
     // A plugin keeps one function between its passes.
     let together = |step: &Step, next: &Step| match step {
         Step::Pass(instance) => instance.shares_plugin_with(Some(next)),
         Step::Fixpoint(_) => false,
     };
-    for steps in rest.chunk_by(together) {
+    for steps in steps.chunk_by(together) {
         batch.iter_mut().for_each(|job| job.run_steps(segment, steps));
     }
     // While they are in the cache, and so that the next functions can have the memory.

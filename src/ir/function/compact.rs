@@ -104,7 +104,7 @@ impl Function {
     pub(crate) fn take_body(&mut self) -> Self {
         let rest = Self {
             debug_info: self.debug_info.clone(),
-            ..Self::new(&self.name, Signature::default())
+            ..Self::with_shared_name(self.name.clone(), Signature::default())
         };
         replace(self, rest)
     }

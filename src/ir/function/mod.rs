@@ -161,8 +161,12 @@ fn is_bound(op: Op) -> bool {
 impl Function {
     /// A function in SSA form, with its parameters and an empty entry block.
     pub fn new(name: &str, signature: Signature) -> Self {
+        Self::with_shared_name(name.into(), signature)
+    }
+
+    fn with_shared_name(name: Arc<str>, signature: Signature) -> Self {
         let mut func = Self {
-            name: name.into(),
+            name,
             signature: Signature::default(),
             form: Form::Ssa,
             params: Vec::new(),
@@ -191,7 +195,10 @@ impl Function {
 
     /// An empty body with the name and the signature of a declared function.
     pub(crate) fn declared_as(declared: &Declaration) -> Self {
-        Self::new(declared.name(), declared.signature().cloned().unwrap_or_default())
+        Self::with_shared_name(
+            declared.name.clone(),
+            declared.signature().cloned().unwrap_or_default(),
+        )
     }
 
     /// Makes room for about so many more instructions, to save growing in steps.

@@ -1,8 +1,9 @@
 //! Judges the most common edits by looking only at what they touch.
 
+use std::cell::LazyCell;
+
 use super::Verifier;
-use crate::analysis::DomTree;
-use crate::ir::{Form, Function, Inst, Op, Symbols, Value};
+use crate::ir::{Block, Form, Function, Inst, Op, Symbols, Value};
 
 impl Function {
     /// Whether this function, which was valid, is sure to be so after it has lost the `removed` instructions and the
@@ -22,13 +23,14 @@ impl Function {
         }
         let verifier = Verifier { func: self, symbols, has_odd_symbol: true };
         // Past so many steps, looking at the whole function is quicker.
-        let (mut steps, tree) = (4 * self.inst_bound(), self.dom_tree());
+        let (mut steps, tree) = (4 * self.inst_bound(), LazyCell::new(|| self.dom_tree()));
+        let dominates = |a, b| a == self.entry() || tree.dominates(a, b);
         let is_sound = |&inst: &Inst| {
             let mut operands = self.operands(inst).iter().enumerate();
             spend(&mut steps, self.operands(inst).len())
                 && verifier.check_types(inst).is_ok()
                 && operands.all(|(index, &value)| {
-                    self.is_available(value, (inst, index), &tree, &mut steps)
+                    self.is_available(value, (inst, index), dominates, &mut steps)
                 })
         };
         let has_invoke = changed.iter().any(|&inst| matches!(self.op(inst), Op::Invoke(..)));
@@ -40,7 +42,7 @@ impl Function {
         &self,
         value: Value,
         (user, index): (Inst, usize),
-        tree: &DomTree,
+        dominates: impl Fn(Block, Block) -> bool,
         steps: &mut usize,
     ) -> bool {
         let Some(def) = self.def(value) else {
@@ -48,9 +50,9 @@ impl Function {
         };
         let (home, block) = (self.block_of(def), self.block_of(user));
         if self.is_phi(user) {
-            tree.dominates(home, self.block_operands(user)[index])
+            dominates(home, self.block_operands(user)[index])
         } else if home != block {
-            tree.dominates(home, block)
+            dominates(home, block)
         } else {
             let earlier = std::iter::successors(self.prev_inst(user), |&inst| self.prev_inst(inst));
             earlier.take_while(|_| spend(steps, 1)).any(|inst| inst == def)

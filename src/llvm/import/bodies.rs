@@ -90,8 +90,8 @@ impl<'a, 't> Reader<'a, 't> {
     }
 
     fn lower(&self, symbol: Symbol, symbols: &Symbols) -> Result<Lowered> {
-        let (name, header) = (symbols[symbol].name(), self.header(symbol));
-        let lower = |keeps_names| body::lower(name, header, self.unit, symbols, keeps_names);
+        let header = self.header(symbol);
+        let lower = |keeps_names| body::lower(symbol, header, self.unit, symbols, keeps_names);
         let mut lowered = match self.shortcuts.drops_names {
             // An error needs the names after all.
             true => lower(false).or_else(|_| lower(true))?,

@@ -107,13 +107,7 @@ impl Flavor for &mut Writer {
     fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
         match *bytes {
             [byte] => self.0.push(byte),
-            _ => {
-                // A few fields follow the bytes of a function, which are not to be copied again for them.
-                if bytes.len() > self.0.spare_capacity_mut().len() {
-                    self.0.reserve(bytes.len() + 128);
-                }
-                self.0.extend_from_slice(bytes);
-            }
+            _ => self.0.extend_from_slice(bytes),
         }
         Ok(())
     }

@@ -141,7 +141,7 @@ fn datum(sent: &wire::Datum) -> Result<Datum> {
 }
 
 pub fn function(dialect: &Dialect, bytes: &[u8]) -> Result<Function> {
-    numbered_function(dialect, bytes, None).map(|decoded| decoded.func)
+    numbered_function(dialect, bytes).map(|decoded| decoded.func)
 }
 
 /// The ids of its blocks and instructions are their numbers.
@@ -151,27 +151,24 @@ pub struct Decoded {
     pub are_values_numbers: bool,
 }
 
-/// The function may get the memory of `spare`.
-pub fn numbered_function(
-    dialect: &Dialect,
-    bytes: &[u8],
-    spare: Option<Function>,
-) -> Result<Decoded> {
-    let (mut decoded, extensions) = match dialect.has_columns {
-        true => columns::decode(bytes, spare)?,
-        false => records::decode(dialect.version, bytes)?,
-    };
-    let func = &mut decoded.func;
-    if !extensions.is_empty() {
-        let hints = extensions_on(wire::INST, &extensions)?;
-        debug_info::decode(func, &extensions)?;
-        for (index, hints) in hints {
-            let is_there = (index as usize) < func.inst_bound();
-            let inst = is_there.then(|| Inst::from_index(index as usize));
-            func.set_extensions(inst.ok_or(STRAY_EXTENSION)?, hints);
-        }
+pub fn numbered_function(dialect: &Dialect, bytes: &[u8]) -> Result<Decoded> {
+    if dialect.has_columns {
+        return columns::decode(&wire::from_bytes(bytes)?, None);
     }
+    let (mut decoded, extensions) = records::decode(dialect.version, bytes)?;
+    hints(&mut decoded.func, &extensions)?;
+    debug_info::decode(&mut decoded.func, &extensions)?;
     Ok(decoded)
+}
+
+/// Gives its hints to each instruction of a function that has just been decoded.
+pub fn hints(func: &mut Function, extensions: &[wire::Extension]) -> Result<()> {
+    for (index, hints) in extensions_on(wire::INST, extensions)? {
+        let is_there = (index as usize) < func.inst_bound();
+        let inst = is_there.then(|| Inst::from_index(index as usize));
+        func.set_extensions(inst.ok_or(STRAY_EXTENSION)?, hints);
+    }
+    Ok(())
 }
 
 /// A function without a body.

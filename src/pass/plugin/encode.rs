@@ -136,18 +136,18 @@ pub fn function(func: &Function, dialect: &Dialect) -> Vec<u8> {
 /// Also says what the numbers stand for. The dialect must have every instruction of `func`.
 pub fn numbered_function(func: &Function, dialect: &Dialect) -> (Vec<u8>, Numbering) {
     match dialect.has_columns {
-        true => columns::encode(func),
+        true => columns::encode(func, |sent| wire::to_bytes(&sent)),
         false => records::encode(func, dialect),
     }
 }
 
-/// The extensions that go with a function.
+/// The extensions of the instructions.
 pub fn hints(
     func: &Function,
     numbering: &Numbering,
     dialect: &Dialect,
 ) -> Vec<wire::Extension<'static>> {
-    let mut hints = debug_info::encode(func, dialect);
+    let mut hints = Vec::new();
     if func.may_have_hints() {
         let numbered = numbering.insts.iter().zip(0..);
         for (&inst, index) in numbered.filter(|&(&it, _)| !func.extensions(it).is_empty()) {

@@ -11,7 +11,7 @@ use super::edits::{self, InstNumbers};
 use super::lazy_symbols::LazySymbols;
 use super::spare::Spare;
 use super::wire::{self, Fault, Handle, Reply, Request, Subject, Version};
-use super::{decode, encode, remarks};
+use super::{Caller, columns, decode, encode, remarks};
 use crate::Error;
 use crate::ir::{Function, Id, IdMap, Symbol};
 use crate::pass::context::Output;
@@ -25,50 +25,61 @@ enum Refusal {
 
 type Result<T> = std::result::Result<T, Refusal>;
 
-/// Gives the reply to a request, in its version. No panic leaves it, since that would end the host.
-pub fn answer(plugin: &str, placed: &[(Point, &str)], request: &[u8]) -> Vec<u8> {
+/// Sends the reply to a request, in its version. No panic leaves it, since that would end the host.
+pub fn answer(plugin: &str, placed: &[(Point, &str)], request: &[u8], host: &Caller) {
     let version = wire::version_of(request).unwrap_or(Version::NEWEST);
     let message = |reply: &Reply| wire::to_message(version, reply, &[]);
     let outcome = quietly_catching(|| {
         let (request, extensions) = wire::from_message(version, request)?;
         let dialect = Dialect::of_request(version, &extensions);
-        Guest { plugin, placed, dialect }.carry_out(request, &extensions)
+        Guest { plugin, placed, dialect, host }.carry_out(request, &extensions)
     });
-    match outcome {
+    host.send(&match outcome {
         Ok(reply) => reply,
         Err(Refusal::Unknown(word)) => message(&Reply::Unknown(&word)),
         Err(Refusal::Failed(error)) => {
             let help = error.help().iter().map(String::as_str).collect();
             message(&Reply::Failed { message: error.message(), location: error.location(), help })
         }
-    }
+    });
 }
 
 struct Guest<'a> {
     plugin: &'a str,
     placed: &'a [(Point, &'a str)],
     dialect: &'a Dialect,
+    host: &'a Caller,
 }
 
 impl Guest<'_> {
     fn carry_out(&self, request: Request, extensions: &[wire::Extension]) -> Result<Vec<u8>> {
-        if !matches!(request, Request::Declare(_) | Request::RunOnModule { .. }) {
+        use Request::{Declare, RunOnModule, Supply};
+        if !matches!(request, Declare(_) | Supply(..) | RunOnModule { .. }) {
             extensions.iter().try_for_each(decode::skip)?;
         }
         match request {
             Request::Describe => Ok(self.describe()),
             Request::Create { pass, params } => self.create(pass, params),
             Request::Declare(symbols) => {
-                Ok(self.declare(LazySymbols::read(decode::symbols(&symbols, extensions)?)))
+                Ok(self.declare(LazySymbols::at_hand(decode::symbols(&symbols, extensions)?)))
             }
-            Request::DeclareUnread(bytes) => Ok(self.declare(LazySymbols::unread(bytes))),
+            Request::DeclareLater => Ok(self.declare(LazySymbols::default())),
+            Request::Supply(handle, sent) => {
+                let Some(Held::Symbols(symbols)) = fetch(handle) else {
+                    return Err(WRONG_HANDLE.into());
+                };
+                symbols.supply(decode::symbols(&sent, extensions)?);
+                Ok(self.message(&Reply::Declared(handle), &[]))
+            }
             Request::RunOnFunction { pass, symbols, function } => {
                 let mut func = decode::function(self.dialect, function)?;
-                let output = run(pass, symbols, &mut func, extensions)?;
+                let output = self.run(pass, symbols, &mut func, extensions)?;
                 Ok(self.ran_on_function(&output, &func, function))
             }
             Request::EditFunction { pass, symbols, function, keep } => {
-                self.edit_function(function, keep, |func| run(pass, symbols, func, extensions))
+                self.edit_function(&function, keep, |func| {
+                    self.run(pass, symbols, func, extensions)
+                })
             }
             Request::RunOnModule { pass, module } => self.run_on_module(pass, &module, extensions),
             Request::Release(handle) => {
@@ -118,25 +129,25 @@ impl Guest<'_> {
 
     fn edit_function(
         &self,
-        subject: Subject,
+        subject: &Subject,
         keep: bool,
         run: impl FnOnce(&mut Function) -> Result<Output>,
     ) -> Result<Vec<u8>> {
         let (mut func, mut numbers) = self.take(subject)?;
         let old = match subject {
-            Subject::Sent(_) => func.copy_for_changes(Spare::Earlier.take()),
+            Subject::Sent(_) | Subject::Columns(_) => func.copy_for_changes(Spare::Earlier.take()),
             // No bytes are at hand to compare a whole reply with.
             Subject::Kept(_) => func.clone(),
         };
         let said = run(&mut func)?;
         let edits = numbers.as_mut().and_then(|it| edits::encode(&old, &func, it, self.dialect));
         let (Some(edits), Some(numbers)) = (edits, numbers) else {
-            return Ok(match subject {
-                Subject::Sent(before) => self.ran_on_function(&said, &func, before),
-                Subject::Kept(_) => {
-                    self.ran_on_function(&said, &func, &encode::function(&old, self.dialect))
-                }
-            });
+            let before = match subject {
+                Subject::Sent(bytes) => bytes.to_vec(),
+                Subject::Columns(sent) => wire::to_bytes(sent),
+                Subject::Kept(_) => encode::function(&old, self.dialect),
+            };
+            return Ok(self.ran_on_function(&said, &func, &before));
         };
         let kept = keep.then(new_handle);
         let remarks = Vec::from_iter(remarks::encode(&said));
@@ -150,18 +161,19 @@ impl Guest<'_> {
     }
 
     /// The function of a request. It has no numbers for edits if a value was listed twice.
-    fn take(&self, subject: Subject) -> Result<(Function, Option<InstNumbers>)> {
-        match subject {
-            Subject::Sent(bytes) => {
-                let decoded = decode::numbered_function(self.dialect, bytes, Spare::Edited.take())?;
-                let numbers = decoded.are_values_numbers.then(|| InstNumbers::of(&decoded.func));
-                Ok((decoded.func, numbers))
+    fn take(&self, subject: &Subject) -> Result<(Function, Option<InstNumbers>)> {
+        let decoded = match subject {
+            Subject::Sent(bytes) => decode::numbered_function(self.dialect, bytes)?,
+            Subject::Columns(sent) => columns::decode(sent, Spare::Edited.take())?,
+            Subject::Kept(handle) => {
+                let Some(Held::Function(kept)) = held().remove(handle) else {
+                    return Err(WRONG_HANDLE.into());
+                };
+                return Ok((kept.0, Some(kept.1)));
             }
-            Subject::Kept(handle) => match held().remove(&handle) {
-                Some(Held::Function(kept)) => Ok((kept.0, Some(kept.1))),
-                _ => Err(WRONG_HANDLE.into()),
-            },
-        }
+        };
+        let numbers = decoded.are_values_numbers.then(|| InstNumbers::of(&decoded.func));
+        Ok((decoded.func, numbers))
     }
 
     fn run_on_module(
@@ -191,26 +203,27 @@ impl Guest<'_> {
         Ok(self.message(&ran, &extensions))
     }
 
+    fn run(
+        &self,
+        pass: Handle,
+        symbols: Handle,
+        func: &mut Function,
+        request: &[wire::Extension],
+    ) -> Result<Output> {
+        let (Some(Held::Pass(Pass::Function(pass))), Some(Held::Symbols(symbols))) =
+            (fetch(pass), fetch(symbols))
+        else {
+            return Err(WRONG_HANDLE.into());
+        };
+        let (symbols, declared) = (symbols.asking(self.host), Default::default());
+        let mut cx = Context::in_plugin(&symbols, &declared, new_output(request));
+        pass.run(func, &mut cx)?;
+        Ok(cx.output)
+    }
+
     fn message(&self, reply: &Reply, extensions: &[wire::Extension]) -> Vec<u8> {
         wire::to_message(self.dialect.version, reply, extensions)
     }
-}
-
-fn run(
-    pass: Handle,
-    symbols: Handle,
-    func: &mut Function,
-    request: &[wire::Extension],
-) -> Result<Output> {
-    let (Some(Held::Pass(Pass::Function(pass))), Some(Held::Symbols(symbols))) =
-        (fetch(pass), fetch(symbols))
-    else {
-        return Err(WRONG_HANDLE.into());
-    };
-    let declared = Default::default();
-    let mut cx = Context::in_plugin(&symbols, &declared, new_output(request));
-    pass.run(func, &mut cx)?;
-    Ok(cx.output)
 }
 
 fn new_output(request: &[wire::Extension]) -> Output {
@@ -274,9 +287,9 @@ fn quietly_catching<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
             }
         }));
     });
-    IS_ANSWERING.set(true);
+    let was_answering = IS_ANSWERING.replace(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(work));
-    IS_ANSWERING.set(false);
+    IS_ANSWERING.set(was_answering);
     outcome.unwrap_or_else(|payload| {
         Err(Error::from_panic(&*payload)
             .context(format!("it panicked{}", PANIC_PLACE.take()))

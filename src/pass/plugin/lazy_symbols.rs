@@ -1,32 +1,43 @@
-//! A module's symbols in a plugin, which are decoded when a pass first asks for them. Many passes never do.
+//! A module's symbols in a plugin. They cross when a pass first asks for them, which many passes never do.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-use super::decode;
-use super::wire::{self, Version};
+use super::Caller;
+use super::wire::WANTS_SYMBOLS;
 use crate::ir::{Module, Symbols};
+use crate::pass::context::FetchSymbols;
 
+/// Each module has only its declarations.
+#[derive(Default)]
 pub struct LazySymbols {
-    bytes: Vec<u8>,
-    /// It has only its declarations.
     module: OnceLock<Module>,
+    /// What the host has supplied, until the thread that asked for it goes on.
+    supplied: Mutex<Option<Module>>,
 }
 
 impl LazySymbols {
-    pub(super) fn read(module: Module) -> Self {
-        Self { bytes: Vec::new(), module: module.into() }
+    pub fn at_hand(module: Module) -> Self {
+        Self { module: module.into(), supplied: Mutex::default() }
     }
 
-    /// The `bytes` must come from a host with our [vocabulary](super::columns::vocabulary).
-    pub(super) fn unread(bytes: &[u8]) -> Self {
-        Self { bytes: bytes.to_vec(), module: OnceLock::new() }
+    pub fn supply(&self, module: Module) {
+        *self.supplied.lock().unwrap_or_else(PoisonError::into_inner) = Some(module);
     }
 
-    pub fn get(&self) -> &Symbols {
-        let read = || {
-            let (sent, extensions) = wire::from_extended(Version::NEWEST, &self.bytes)?;
-            decode::symbols(&sent, &extensions)
+    /// For the time of one call.
+    pub fn asking<'a>(&'a self, host: &'a Caller) -> impl FetchSymbols {
+        (self, host)
+    }
+}
+
+impl FetchSymbols for (&LazySymbols, &Caller) {
+    fn fetch(&self) -> &Symbols {
+        let (LazySymbols { module, supplied }, host) = self;
+        let ask = || {
+            host.send(&WANTS_SYMBOLS);
+            let supplied = supplied.lock().unwrap_or_else(PoisonError::into_inner).take();
+            supplied.expect("the host has supplied the symbols")
         };
-        self.module.get_or_init(|| read().expect("the host has our vocabulary")).symbols()
+        module.get_or_init(ask).symbols()
     }
 }

@@ -8,6 +8,7 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use super::Receiver;
 use super::wire::{self, Request, Version};
@@ -89,18 +90,36 @@ impl Library {
 
     /// Sends a request, and gives the reply. `doing` names the culprit of a crash meanwhile.
     pub fn call(&self, request: &Request, extensions: &[wire::Extension], doing: &str) -> Vec<u8> {
-        unsafe extern "C" fn receive(context: *mut c_void, reply: *const u8, len: usize) {
-            if len > 0 {
-                // SAFETY: `context` is the vector below, and the plugin lends `len` bytes.
-                unsafe { *context.cast() = std::slice::from_raw_parts(reply, len).to_vec() }
-            }
-        }
-        let request = wire::to_message(self.version, request, extensions);
-        let mut reply = Vec::<u8>::new();
+        self.send(&wire::to_message(self.version, request, extensions), doing, &|| {})
+    }
+
+    /// The same for a request that is encoded. If the plugin wants the symbols meanwhile, `supply` sends them.
+    pub fn send(&self, request: &[u8], doing: &str, supply: &(dyn Fn() + Sync)) -> Vec<u8> {
+        let inbox = Inbox { reply: OnceLock::new(), supply };
+        let context = (&raw const inbox).cast_mut().cast();
         let _running = Running::new(doing);
         // SAFETY: the arguments are as the ABI says, and whoever opened the library vouched for it.
-        unsafe { (self.call)(request.as_ptr(), request.len(), receive, (&raw mut reply).cast()) };
-        reply
+        unsafe { (self.call)(request.as_ptr(), request.len(), receive, context) };
+        inbox.reply.into_inner().unwrap_or_default()
+    }
+}
+
+/// Takes what a plugin sends during one call, from any of its threads.
+struct Inbox<'a> {
+    reply: OnceLock<Vec<u8>>,
+    supply: &'a (dyn Fn() + Sync),
+}
+
+unsafe extern "C" fn receive(context: *mut c_void, message: *const u8, len: usize) {
+    if len == 0 {
+        return;
+    }
+    // SAFETY: `context` is that of the call, and the plugin lends `len` bytes.
+    let (inbox, message) =
+        unsafe { (&*context.cast::<Inbox>(), std::slice::from_raw_parts(message, len)) };
+    match message == *wire::WANTS_SYMBOLS {
+        true => (inbox.supply)(),
+        false => _ = inbox.reply.set(message.to_vec()),
     }
 }
 
@@ -110,18 +129,20 @@ thread_local! {
 }
 
 /// Notes, while it lives, that this thread is in a plugin.
-struct Running<'a>(PhantomData<&'a str>);
+struct Running<'a> {
+    outer: Option<*const str>,
+    doing: PhantomData<&'a str>,
+}
 
 impl<'a> Running<'a> {
     fn new(doing: &'a str) -> Self {
-        RUNNING.set(Some(doing));
-        Self(PhantomData)
+        Self { outer: RUNNING.replace(Some(doing)), doing: PhantomData }
     }
 }
 
 impl Drop for Running<'_> {
     fn drop(&mut self) {
-        RUNNING.set(None);
+        RUNNING.set(self.outer);
     }
 }
 

@@ -1,7 +1,8 @@
 //! Passes in shared libraries: see `docs/plugin-abi.md`.
 //!
 //! A plugin has its own copy of this crate, perhaps an older one from another compiler. So nothing
-//! crosses the boundary but bytes: the [`host`] sends a request, and the [`guest`] one reply.
+//! crosses the boundary but bytes: the [`host`] sends a request, and the [`guest`] one reply. Before
+//! that it may [ask for the symbols](lazy_symbols).
 
 mod bits;
 mod bytes;
@@ -13,7 +14,7 @@ mod edits;
 mod encode;
 mod guest;
 pub(super) mod host;
-pub(super) mod lazy_symbols;
+mod lazy_symbols;
 pub(crate) mod library;
 mod records;
 mod remarks;
@@ -32,6 +33,29 @@ use wire::Version;
 
 /// Takes a plugin's reply. The bytes are only borrowed.
 pub type Receiver = unsafe extern "C" fn(context: *mut c_void, reply: *const u8, len: usize);
+
+/// The host, as a plugin sees it during one call.
+pub struct Caller {
+    receiver: Receiver,
+    context: *mut c_void,
+}
+
+// SAFETY: only `WantsSymbols` may come from another thread, and a host that has said `DeclareLater` expects that.
+unsafe impl Sync for Caller {}
+
+impl Caller {
+    /// # Safety
+    ///
+    /// `receiver` takes `context` for as long as this lives.
+    pub unsafe fn new(receiver: Receiver, context: *mut c_void) -> Self {
+        Self { receiver, context }
+    }
+
+    fn send(&self, message: &[u8]) {
+        // SAFETY: as `new` was promised, and the receiver only borrows the bytes.
+        unsafe { (self.receiver)(self.context, message.as_ptr(), message.len()) }
+    }
+}
 
 /// Makes this crate, a `cdylib`, a plugin. It offers every pass that the crate
 /// [registers](crate::register_pass), under the name of its package.
@@ -80,9 +104,9 @@ macro_rules! export_plugin {
                 // SAFETY: the ABI has the host lend `len` bytes for the time of the call.
                 let request = unsafe { ::std::slice::from_raw_parts(request, len) };
                 let name = ::std::env!("CARGO_PKG_NAME");
-                let reply = $crate::pass::__plugin::answer(name, &[$(($point, $pass)),*], request);
-                // SAFETY: the ABI has `receiver` take its own `context`, and borrow the reply.
-                unsafe { receiver(context, reply.as_ptr(), reply.len()) }
+                // SAFETY: the ABI has `receiver` take its own `context` until this call returns.
+                let host = unsafe { $crate::pass::__plugin::Caller::new(receiver, context) };
+                $crate::pass::__plugin::answer(name, &[$(($point, $pass)),*], request, &host);
             }
         };
     };
@@ -121,7 +145,7 @@ fn decode_any(bytes: &[u8]) -> std::result::Result<Module, wire::Fault> {
 
 /// What [`export_plugin!`] expands to.
 pub mod exported {
-    pub use super::Receiver;
     pub use super::guest::answer;
     pub use super::wire::VERSION;
+    pub use super::{Caller, Receiver};
 }

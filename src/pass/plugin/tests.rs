@@ -55,7 +55,6 @@ fn the_messages_with_edits() {
     let request = |function| Request::EditFunction { pass: 7, symbols: 8, function, keep: true };
     assert_encoded(&request(Subject::Sent(b"b")), b"\x06\x07\x08\0\x01b\x01");
     assert_encoded(&request(Subject::Kept(9)), b"\x06\x07\x08\x01\x09\x01");
-    assert_encoded(&Request::DeclareUnread(b"b"), b"\x07\x01b");
 
     let [operands, blocks, results] = [1, 2, 3].map(|it| wire::Indexes::from_slice(&[it]));
     let inst = wire::Inst { op: 0, operands, blocks, results, position: None };

@@ -6,6 +6,7 @@
 //! [`Extension`]: from version 2 on, a list of those ends each message and each function.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use postcard::ser_flavors::Size;
 use serde::{Deserialize, Serialize, Serializer};
@@ -66,15 +67,19 @@ pub enum Request<'a> {
         function: Subject<'a>,
         keep: bool,
     },
-    /// As `Declare`, with [`Symbols`] and their extensions as bytes that need only be read if a pass asks.
-    DeclareUnread(#[serde(serialize_with = "at_once")] &'a [u8]),
+    /// As `Declare`, but the symbols are sent only if the plugin says `WantsSymbols`.
+    DeclareLater,
+    /// Answers `WantsSymbols`, while the request that led to that is still being carried out.
+    Supply(Handle, Symbols<'a>),
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub enum Subject<'a> {
     Sent(#[serde(serialize_with = "at_once")] &'a [u8]),
     /// The request releases the handle.
     Kept(Handle),
+    /// As `Sent`, without being copied into bytes of their own first.
+    Columns(Box<Columns<'a>>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -105,7 +110,13 @@ pub enum Reply<'a> {
         edits: Edits<'a>,
         kept: Option<Handle>,
     },
+    /// Comes before the reply proper.
+    WantsSymbols,
 }
+
+/// The whole message of [`Reply::WantsSymbols`].
+pub static WANTS_SYMBOLS: LazyLock<Vec<u8>> =
+    LazyLock::new(|| to_message(Version::NEWEST, &Reply::WantsSymbols, &[]));
 
 #[derive(Serialize, Deserialize)]
 pub struct Pass<'a> {
@@ -225,6 +236,18 @@ pub struct Columns<'a> {
     pub signatures: Vec<Signature<'a>>,
     #[serde(serialize_with = "all_at_once")]
     pub lists: [&'a [u8]; 10],
+    pub source: Option<Source<'a>>,
+    /// Each callee, and the [bits](crate::ir::Position::to_words) of the call's position.
+    pub inlined_calls: Vec<(Source<'a>, [u32; 3])>,
+    pub hints: Vec<Extension<'a>>,
+}
+
+/// A function as it was written.
+#[derive(Serialize, Deserialize)]
+pub struct Source<'a> {
+    pub symbol: &'a str,
+    pub name: Option<&'a str>,
+    pub position: Option<Position>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -369,8 +392,7 @@ fn each_at_once<S: Serializer>(list: &[(u32, &[u8])], out: S) -> Result<S::Ok, S
 
 /// A request or reply.
 pub fn to_message(version: Version, body: &impl Serialize, extensions: &[Extension]) -> Vec<u8> {
-    const USUAL_SIZE: usize = 512;
-    let mut out = Writer::with_capacity(USUAL_SIZE);
+    let mut out = Writer::with_capacity(MAGIC.len() + 1 + encoded_size(&(body, extensions)));
     out.0.extend(MAGIC);
     out.0.push(version.0);
     out.record(body);
@@ -392,18 +414,16 @@ pub(super) fn finish(mut out: Writer, version: Version, extensions: &[Extension]
 
 /// For an [`Extension`].
 pub fn payload(arguments: &[Argument]) -> Cow<'static, [u8]> {
-    let mut out = Writer::with_capacity(encoded_size(&arguments));
-    out.record(&arguments);
-    out.0.into()
+    to_bytes(&arguments).into()
 }
 
 /// How many bytes `body` takes.
-pub fn encoded_size(body: &impl Serialize) -> usize {
+fn encoded_size(body: &impl Serialize) -> usize {
     postcard::serialize_with_flavor(body, Size::default()).expect("every list knows its length")
 }
 
 pub fn to_bytes(body: &impl Serialize) -> Vec<u8> {
-    let mut out = Writer(Vec::new());
+    let mut out = Writer::with_capacity(encoded_size(body));
     out.record(body);
     out.0
 }
@@ -439,7 +459,7 @@ pub fn ending(version: Version, Reader(rest): Reader<'_>) -> Result<Vec<Extensio
     }
 }
 
-fn from_bytes<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Fault> {
+pub fn from_bytes<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Fault> {
     match postcard::take_from_bytes(bytes) {
         Ok((body, [])) => Ok(body),
         _ => Err(NotWire.into()),

@@ -99,6 +99,19 @@ impl FunctionPass for CountIn {
     }
 }
 
+register_pass!(function "ask-elsewhere", "Counts the symbols on a thread of its own", AskElsewhere);
+
+struct AskElsewhere;
+
+impl FunctionPass for AskElsewhere {
+    fn run(&self, _: &mut Function, cx: &mut Context) -> Result<()> {
+        let count = || cx.symbols().iter().count();
+        let count = std::thread::scope(|scope| scope.spawn(count).join());
+        cx.print(format_args!("{} symbols", count.expect("counting does not panic")));
+        Ok(())
+    }
+}
+
 register_pass!(function "leave-register", "Adds an unused register, and prints it", LeaveRegister);
 
 struct LeaveRegister;

@@ -141,7 +141,7 @@ impl Function {
         prev: Option<Inst>,
         results: &mut &[Value],
     ) -> Result<Inst> {
-        let [opcode, first, second, operands, targets, result_count, file, line, column] = row;
+        let [opcode, first, second, operands, targets, result_count, position @ ..] = row;
         let op = Op::from_numbers([opcode, first, second]).ok_or(MISFIT)?;
         if op.signature().is_some_and(|id| !self.has_signature(id)) {
             return Err(MISFIT);
@@ -150,7 +150,7 @@ impl Function {
         let results = results.split_off(..result_count as usize).ok_or(MISFIT)?;
         self.define(inst, results);
         self.census.count(op, 1);
-        self.positions.push(Position::new(file, line, column));
+        self.positions.push(Position::from_words(position));
         self.insts.push(InstData {
             op,
             operands: self.operands.claim(inst, operands),

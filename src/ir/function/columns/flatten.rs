@@ -120,8 +120,8 @@ impl<'f> Code<'f> {
             self.results.truncate(start + usize::from(data.result.is_some()));
         }
         let results = (self.results.len() - start) as u32;
-        let (file, line, column) = func.position(inst).map_or((0, 0, 0), Position::place);
-        let numbers = [opcode, first, second, operands, targets, results, file, line, column];
+        let [line, low, high] = Position::to_words(func.position(inst));
+        let numbers = [opcode, first, second, operands, targets, results, line, low, high];
         self.insts.push(row(numbers));
     }
 

@@ -38,7 +38,8 @@ pub(crate) struct Columns<'a> {
     pub name_ends: Rows<'a, 1>,
     /// A block and how many instructions it has, in the order in which they are printed.
     pub layout: Rows<'a, 2>,
-    /// The opcode and its two fields; how many operands, targets and results; the file, line and column.
+    /// The opcode and its two fields; how many operands, targets and results; the
+    /// [bits](crate::ir::Position::to_words) of its position.
     pub insts: Rows<'a, 9>,
     /// Those of all instructions, end to end.
     pub operands: Rows<'a, 1>,

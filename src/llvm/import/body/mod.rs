@@ -78,9 +78,9 @@ struct Body<'a> {
     keeps_names: bool,
 }
 
-/// Lowers and verifies the body of the function `name`.
+/// Lowers and verifies the body of the function `symbol`.
 pub(super) fn lower<'a>(
-    name: &str,
+    symbol: Symbol,
     header: &FunctionHeader<'a>,
     unit: &'a Unit<'a>,
     symbols: &'a Symbols,
@@ -93,7 +93,7 @@ pub(super) fn lower<'a>(
         }
         convention => convention?,
     };
-    let mut func = Function::new(name, convention.signature());
+    let mut func = Function::declared_as(&symbols[symbol]);
     func.reserve(header.estimated_size());
     let mut body = Body::new(func, header.body.unwrap_or(header.name), unit, symbols);
     (body.name, body.result) = (header.name.name(), header.result.clone());

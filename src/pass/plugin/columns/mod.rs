@@ -1,14 +1,17 @@
 //! A function as flat lists, for a plugin that numbers operations and types as we do.
 
-use super::bytes::{NotWire, Writer};
+use super::bytes::NotWire;
 use super::decode::{self, Decoded};
 use super::dialect::Dialect;
 use super::encode;
-use super::wire::{self, Extended, Fault, Version};
-use crate::ir::{Columns, Form, Function, Linkage, Numbering, Op, Rows};
+use super::wire::{self, Fault};
+use crate::ir::{
+    Columns, DebugInfo, Form, Function, InlinedCall, Linkage, Numbering, Op, Position, Rows,
+    Subprogram,
+};
 
 /// Goes up with each change to the bytes of columns, or to what they mean.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 
 /// Columns cross only if this is the same on both sides. So they are no part of the ABI.
 pub fn vocabulary() -> String {
@@ -16,8 +19,12 @@ pub fn vocabulary() -> String {
     format!("{REVISION} {linkages} {}", Op::vocabulary())
 }
 
-pub fn encode(func: &Function) -> (Vec<u8>, Numbering) {
-    let (columns, numbering) = func.columns();
+/// Lends the columns of `func` to `write`.
+pub fn encode(
+    func: &Function,
+    write: impl FnOnce(wire::Columns) -> Vec<u8>,
+) -> (Vec<u8>, Numbering) {
+    let ((columns, numbering), info) = (func.columns(), func.debug_info());
     let sent = wire::Columns {
         name: func.name(),
         signature: encode::signature(func.signature()),
@@ -35,16 +42,15 @@ pub fn encode(func: &Function) -> (Vec<u8>, Numbering) {
             bytes(&columns.targets),
             bytes(&columns.results),
         ],
+        source: info.subprogram.as_ref().map(source),
+        inlined_calls: info.calls.iter().map(inlined_call).collect(),
+        hints: encode::hints(func, &numbering, Dialect::quickest()),
     };
-    let hints = encode::hints(func, &numbering, Dialect::quickest());
-    let mut out = Writer::with_capacity(wire::encoded_size(&(&sent, &hints)));
-    out.record(&sent);
-    (wire::finish(out, Version::NEWEST, &hints), numbering)
+    (write(sent), numbering)
 }
 
 /// The function gets the memory of `spare`.
-pub fn decode(bytes: &[u8], spare: Option<Function>) -> Result<Extended<'_, Decoded>, Fault> {
-    let (sent, extensions) = wire::from_extended::<wire::Columns>(Version::NEWEST, bytes)?;
+pub fn decode(sent: &wire::Columns, spare: Option<Function>) -> Result<Decoded, Fault> {
     let [types, constants, addresses, names, name_ends, layout, code @ ..] = sent.lists;
     let [insts, operands, targets, results] = code;
     let mut func = decode::header(sent.name, &sent.signature, sent.is_ssa)?;
@@ -63,7 +69,32 @@ pub fn decode(bytes: &[u8], spare: Option<Function>) -> Result<Extended<'_, Deco
         results: rows(results)?,
     };
     func.fill(columns).map_err(Fault::Malformed)?;
-    Ok((Decoded { func, are_values_numbers: true }, extensions))
+    func.set_debug_info(debug_info(sent));
+    decode::hints(&mut func, &sent.hints)?;
+    Ok(Decoded { func, are_values_numbers: true })
+}
+
+fn source(it: &Subprogram) -> wire::Source<'_> {
+    let position = it.position.map(Position::place);
+    wire::Source { symbol: &it.symbol, name: it.name.as_deref(), position }
+}
+
+fn inlined_call(call: &InlinedCall) -> (wire::Source<'_>, [u32; 3]) {
+    (source(&call.callee), Position::to_words(call.position))
+}
+
+fn debug_info(sent: &wire::Columns) -> DebugInfo {
+    let subprogram = |it: &wire::Source| Subprogram {
+        symbol: it.symbol.into(),
+        name: it.name.map(Into::into),
+        position: decode::position(it.position),
+    };
+    let calls = Vec::with_capacity(sent.inlined_calls.len());
+    let mut info = DebugInfo { subprogram: sent.source.as_ref().map(subprogram), calls };
+    for (callee, position) in &sent.inlined_calls {
+        info.add_call(subprogram(callee), Position::from_words(*position));
+    }
+    info
 }
 
 fn bytes<'a, const N: usize>(rows: &'a Rows<N>) -> &'a [u8] {

@@ -2,7 +2,12 @@
 
 use super::*;
 use crate::ir::{Id, Module, Type, Value};
+use crate::pass::plugin::wire::Version;
 use crate::text;
+
+fn encoded(func: &Function) -> Vec<u8> {
+    encode::function(func, Dialect::quickest())
+}
 
 fn records() -> &'static Dialect {
     Dialect::ours(Version::NEWEST)
@@ -33,12 +38,12 @@ fn a_function_is_the_same_as_from_records_in_whatever_memory() {
     let mut spare = None;
     for module in modules() {
         for (_, func) in module.functions() {
-            let (bytes, plain) = (encode(func).0, encode::function(func, records()));
+            let (bytes, plain) = (encoded(func), encode::function(func, records()));
             let expected = decode::function(records(), &plain).unwrap();
-            let found = decode::numbered_function(Dialect::quickest(), &bytes, spare).unwrap().func;
+            let found = decode(&wire::from_bytes(&bytes).unwrap(), spare).unwrap().func;
             found.verify(module.symbols()).unwrap();
             assert_eq!(encode::function(&found, records()), plain, "{}", func.name());
-            assert_eq!(encode(&found).0, bytes, "{}", func.name());
+            assert_eq!(encoded(&found), bytes, "{}", func.name());
             assert_eq!(users(&found), users(&expected), "{}", func.name());
             spare = Some(found);
         }
@@ -63,7 +68,7 @@ const SMALL: &str = "
 #[test]
 fn damaged_columns_are_refused_or_left_to_the_verifier() {
     let module = text::parse(SMALL, "").unwrap();
-    let bytes = encode(module.find_function("f").unwrap()).0;
+    let bytes = encoded(module.find_function("f").unwrap());
     let mut outcomes = [0; 3];
     for (at, byte) in (0..bytes.len()).flat_map(|at| [0, 1, 2, 9, 0xff].map(|it| (at, it))) {
         let mut damaged = bytes.clone();
@@ -99,13 +104,13 @@ fn the_bytes_of_this_revision() {
         b"\x01n".to_vec(),
         list(&[0, 0, 1, 1]),
         list(&[0, 1]),
-        list(&[1, 0, 0, 2, 0, 1, 7, 8, 9]),
+        list(&[1, 0, 0, 2, 0, 1, 8, 7, 9]),
         list(&[0, 1]),
         list(&[]),
         list(&[2]),
-        vec![0],
+        vec![0; 3],
     ];
-    assert_eq!((REVISION, encode(&func).0), (1, expected.concat()));
+    assert_eq!((REVISION, encoded(&func)), (2, expected.concat()));
 }
 
 #[test]

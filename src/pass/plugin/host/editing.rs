@@ -8,7 +8,7 @@ use crate::Result;
 use crate::ir::{Function, Numbering, Symbols};
 use crate::pass::Context;
 use crate::pass::plugin::wire::{self, Edit, Reply, Request, Subject};
-use crate::pass::plugin::{decode, edits, encode};
+use crate::pass::plugin::{columns, decode, edits, encode};
 
 /// A function's stay in one plugin, which the runner hands from a pass to the next.
 #[derive(Default)]
@@ -34,22 +34,31 @@ impl Proxy {
         cx: &mut Context,
     ) -> Result<Understood<()>> {
         let plugin = &self.held.plugin;
-        let sent;
-        let (function, mut numbering) = match cx.stay.kept.take() {
-            Some((held, numbering)) => (Subject::Kept(held.give_up()), numbering),
+        let (pass, keep, kept) = (self.held.handle, cx.stay.goes_on, cx.stay.kept.take());
+        let is_kept = kept.is_some();
+        let message = |function: Subject| {
+            self.message(&Request::EditFunction { pass, symbols, function, keep }, cx)
+        };
+        let (request, mut numbering) = match kept {
+            Some((held, numbering)) => (message(Subject::Kept(held.give_up())), numbering),
+            None if plugin.dialect.has_columns => {
+                columns::encode(func, |sent| message(Subject::Columns(Box::new(sent))))
+            }
             None => {
-                let numbering;
-                (sent, numbering) = encode::numbered_function(func, &plugin.dialect);
-                (Subject::Sent(&sent), numbering)
+                let (bytes, numbering) = encode::numbered_function(func, &plugin.dialect);
+                (message(Subject::Sent(&bytes)), numbering)
             }
         };
-        let keep = cx.stay.goes_on;
-        let request = Request::EditFunction { pass: self.held.handle, symbols, function, keep };
-        let bytes = self.call_on(func, &request, cx);
+        let bytes = self.send(&request, func, symbols, cx);
         match reply(plugin.dialect.version, &bytes)? {
             (Reply::Edited { output, edits, kept }, extensions) => {
                 let kept = kept.map(|handle| Held::new(plugin, handle));
-                self.take_edits(func, function, &mut numbering, &edits, cx.symbols())?;
+                // A request that has the function is a copy already.
+                let copy = (is_kept && !edits.list.is_empty()).then(|| func.clone());
+                if let Err(error) = take_edits(func, &mut numbering, &edits, cx.symbols()) {
+                    copy.or_else(|| self.sent_in(&request)).into_iter().for_each(|it| *func = it);
+                    return Err(error);
+                }
                 cx.output.is_verified = !edits.list.is_empty();
                 cx.stay.kept = kept.filter(|_| keep).map(|held| (held, numbering));
                 take_output(&mut cx.output, output, &extensions).map(Ok)
@@ -58,32 +67,30 @@ impl Proxy {
         }
     }
 
-    /// Leaves `func` as it was if the edits are wrong.
-    fn take_edits(
-        &self,
-        func: &mut Function,
-        subject: Subject,
-        numbering: &mut Numbering,
-        edits: &wire::Edits,
-        symbols: &Symbols,
-    ) -> Result<()> {
-        let has_changed = !edits.list.is_empty();
-        // Bytes that were just sent are a copy already.
-        let copy = (has_changed && matches!(subject, Subject::Kept(_))).then(|| func.clone());
-        let applied = edits::apply(func, numbering, edits).map_err(|fault| invalid(fault.into()));
-        let outcome =
-            applied.and_then(|()| match is_plainly_valid(func, numbering, edits, symbols) {
-                true => Ok(()),
-                false => verify(func, symbols),
-            });
-        match (&outcome, copy, subject) {
-            (Err(_), Some(copy), _) => *func = copy,
-            (Err(_), None, Subject::Sent(bytes)) => {
-                *func = decode::function(&self.held.plugin.dialect, bytes)?;
-            }
-            _ => {}
+    /// The function that one of our requests has, unless it only names a kept one.
+    fn sent_in(&self, request: &[u8]) -> Option<Function> {
+        let dialect = &self.held.plugin.dialect;
+        let (request, _) = wire::from_message(dialect.version, request).ok()?;
+        let Request::EditFunction { function, .. } = request else { return None };
+        match function {
+            Subject::Sent(bytes) => decode::function(dialect, bytes).ok(),
+            Subject::Columns(sent) => columns::decode(&sent, None).ok().map(|it| it.func),
+            Subject::Kept(_) => None,
         }
-        outcome
+    }
+}
+
+/// After an error `func` may have some of the edits.
+fn take_edits(
+    func: &mut Function,
+    numbering: &mut Numbering,
+    edits: &wire::Edits,
+    symbols: &Symbols,
+) -> Result<()> {
+    edits::apply(func, numbering, edits).map_err(|fault| invalid(fault.into()))?;
+    match is_plainly_valid(func, numbering, edits, symbols) {
+        true => Ok(()),
+        false => verify(func, symbols),
     }
 }
 

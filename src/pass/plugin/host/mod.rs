@@ -74,14 +74,13 @@ impl Plugin {
         self.dialect.knows_op(Op::Vector)
     }
 
-    /// Sends the `symbols`, and gives the reply.
+    /// Sends the `symbols`, unless the plugin can ask for them, and gives the reply.
     fn declare(&self, symbols: &Symbols) -> Vec<u8> {
+        if self.dialect.has_columns {
+            return self.library.call(&Request::DeclareLater, &[], &self.title());
+        }
         let mut table = encode::symbols(symbols, &self.dialect);
         let extensions = encode::symbol_extensions(symbols, &self.dialect);
-        if self.dialect.has_columns {
-            let bytes = wire::to_extended(self.dialect.version, &table, &extensions);
-            return self.library.call(&Request::DeclareUnread(&bytes), &[], &self.title());
-        }
         // Only where one function is all that the runner has, as in an engine, are any left by now.
         if !self.reads_vectors() {
             encode::hide_vectors(&mut table, symbols);
@@ -90,6 +89,13 @@ impl Plugin {
             super::x87::hide_results(&mut table, symbols);
         }
         self.library.call(&Request::Declare(table), &extensions, &self.title())
+    }
+
+    /// If the plugin cannot read them, the pass that has asked fails.
+    fn supply(&self, handle: wire::Handle, symbols: &Symbols) {
+        let request = Request::Supply(handle, encode::symbols(symbols, &self.dialect));
+        let extensions = encode::symbol_extensions(symbols, &self.dialect);
+        self.library.call(&request, &extensions, &self.title());
     }
 
     fn reply<'a>(&self, bytes: &'a [u8]) -> Result<Reply<'a>> {
@@ -166,11 +172,24 @@ struct Proxy {
 }
 
 impl Proxy {
-    fn call_on(&self, func: &Function, request: &Request, cx: &Context) -> Vec<u8> {
-        let doing = [&self.title, " on @", func.name()].concat();
-        let Plugin { library, dialect, .. } = &*self.held.plugin;
+    /// Encodes a request about one function.
+    fn message(&self, request: &Request, cx: &Context) -> Vec<u8> {
+        let dialect = &self.held.plugin.dialect;
         let extensions = dialect.layout().into_iter().chain(remarks::request(&cx.output));
-        library.call(request, &Vec::from_iter(extensions), &doing)
+        wire::to_message(dialect.version, request, &Vec::from_iter(extensions))
+    }
+
+    /// Gives the reply. The plugin knows the symbols of `cx` by the handle `declared`.
+    fn send(
+        &self,
+        message: &[u8],
+        func: &Function,
+        declared: wire::Handle,
+        cx: &Context,
+    ) -> Vec<u8> {
+        let doing = [&self.title, " on @", func.name()].concat();
+        let (plugin, symbols) = (&*self.held.plugin, cx.symbols());
+        plugin.library.send(message, &doing, &|| plugin.supply(declared, symbols))
     }
 
     fn run_on_function(&self, func: &mut Function, cx: &mut Context) -> Result<Understood<()>> {
@@ -187,7 +206,7 @@ impl Proxy {
         }
         let function = &encode::function(func, &plugin.dialect);
         let request = Request::RunOnFunction { pass: self.held.handle, symbols, function };
-        let bytes = self.call_on(func, &request, cx);
+        let bytes = self.send(&self.message(&request, cx), func, symbols, cx);
         self.take_function(reply(plugin.dialect.version, &bytes)?, func, cx)
     }
 

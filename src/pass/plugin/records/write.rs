@@ -4,7 +4,7 @@ use crate::ir::{Block, Form, Function, Id, Inst, Numbering, Numbers, Position, V
 use crate::pass::plugin::bytes::{Fields, Writer};
 use crate::pass::plugin::dialect::Dialect;
 use crate::pass::plugin::encode::{Ops, hints, op, signature, value};
-use crate::pass::plugin::wire;
+use crate::pass::plugin::{debug_info, wire};
 
 /// About what an instruction takes, and as much again for its result and its operation.
 const INST_SIZE: usize = 16;
@@ -29,7 +29,9 @@ pub fn encode(func: &Function, dialect: &Dialect) -> (Vec<u8>, Numbering) {
         out.text(func.block_name(block).unwrap_or(""));
     }
     out.0.extend_from_slice(&code.0);
-    (wire::finish(out, dialect.version, &hints(func, &numbering, dialect)), numbering)
+    let mut extensions = debug_info::encode(func, dialect);
+    extensions.extend(hints(func, &numbering, dialect));
+    (wire::finish(out, dialect.version, &extensions), numbering)
 }
 
 /// The blocks with their instructions.
