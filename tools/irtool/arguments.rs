@@ -12,13 +12,13 @@ pub fn parse<T: Parser>(words: &[OsString]) -> Result<T, clap::Error> {
     let mut command = T::command();
     command.build();
     let name = OsString::from(command.get_name());
-    T::try_parse_from([name].into_iter().chain(with_two_dashes(&command, words))).map_err(
-        |mut error| {
-            // This tip would put an unknown option after `--`, among a program's arguments.
-            error.remove(ContextKind::Suggested);
-            error
-        },
-    )
+    let words = [name].into_iter().chain(with_two_dashes(&command, words));
+    let mut matches = command.try_get_matches_from_mut(words).map_err(|mut error| {
+        // This tip would put an unknown option after `--`, among a program's arguments.
+        error.remove(ContextKind::Suggested);
+        error
+    })?;
+    T::from_arg_matches_mut(&mut matches).map_err(|error| error.format(&mut command))
 }
 
 /// Rewrites `-name` to the `--name` that clap knows. An option's value, and all after `--`, stay.
