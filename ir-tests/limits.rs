@@ -33,6 +33,17 @@ fn a_huge_file_is_refused_unread() {
 }
 
 #[test]
+#[ignore = "it needs 4 GiB of address space"]
+fn the_library_refuses_huge_llvm_ir() {
+    // Zeros take no memory until they are written to.
+    let mut bytes = vec![0; 1 << 32];
+    bytes[..8].copy_from_slice(b"declare\n");
+    let text = String::from_utf8(bytes).unwrap();
+    let error = irtool::llvm::import(&text, "huge.ll").unwrap_err();
+    assert_eq!(error.message(), "the input is over the limit of 4 GiB");
+}
+
+#[test]
 fn globals_and_arguments() {
     let global = |size| format!("global @g = zero {size}");
     holds(global, [1 << 30, (1 << 30) + 1], 1, "over the limit of 1073741824");
