@@ -70,7 +70,7 @@ enum Measure {
     Object,
     /// The whole process of -O2 -jit, against the run of clang's binary
     Jit,
-    /// The same on workloads of five to six seconds, and against -march=native
+    /// The same on workloads of several seconds, and against -march=native
     Long,
     /// The same as jit for lli, for scale
     Lli,

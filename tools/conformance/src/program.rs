@@ -51,7 +51,7 @@ pub enum Workload {
     Full,
     /// Small enough for the interpreter.
     Small,
-    /// Takes clang's binary five to six seconds. Only the applications and the libraries have it.
+    /// Takes clang's binary several seconds. Only the applications and the libraries have it.
     Long,
 }
 

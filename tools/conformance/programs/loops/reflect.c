@@ -1,4 +1,4 @@
-/* A choice by if and else, on more random numbers than a branch predictor can learn. */
+/* A choice by if and else, on more random numbers than most branch predictors can learn. */
 #include "arrays.h"
 
 NOINLINE void reflect(int64_t *out, const int64_t *in, size_t n, int64_t wall) {
