@@ -18,8 +18,8 @@ pub(crate) struct Subprogram {
 pub(crate) type SubprogramKey = (Arc<str>, Option<(u32, u32, u32)>);
 
 impl Subprogram {
-    pub fn new(symbol: Arc<str>, position: Option<Position>) -> Self {
-        Self { symbol, name: None, position }
+    pub fn new(symbol: Arc<str>, position: Option<Position>) -> Arc<Self> {
+        Arc::new(Self { symbol, name: None, position })
     }
 
     /// Equal for all copies of one function.
@@ -31,7 +31,8 @@ impl Subprogram {
 
 #[derive(Clone, Debug)]
 pub(crate) struct InlinedCall {
-    pub callee: Subprogram,
+    /// Shared by all copies of the call. C++ and Rust come to more of those than instructions.
+    pub callee: Arc<Subprogram>,
     /// Of the call. It may be within another, which is always an earlier one.
     pub position: Option<Position>,
 }
@@ -39,7 +40,7 @@ pub(crate) struct InlinedCall {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct DebugInfo {
     /// Only a function that has one gets lines in an object, an export or a debugger.
-    pub subprogram: Option<Subprogram>,
+    pub subprogram: Option<Arc<Subprogram>>,
     pub calls: Vec<InlinedCall>,
 }
 
@@ -62,7 +63,7 @@ impl DebugInfo {
     }
 
     /// Adds a call, and gives its index.
-    pub fn add_call(&mut self, callee: Subprogram, position: Option<Position>) -> usize {
+    pub fn add_call(&mut self, callee: Arc<Subprogram>, position: Option<Position>) -> usize {
         let position = position.map(|it| it.within(self.call_of(it)));
         self.calls.push(InlinedCall { callee, position });
         self.calls.len() - 1
@@ -71,7 +72,7 @@ impl DebugInfo {
     /// Adds a call of `callee`, and those that are inlined `within` it.
     pub fn add_inlining(
         &mut self,
-        callee: Subprogram,
+        callee: Arc<Subprogram>,
         position: Option<Position>,
         within: &[InlinedCall],
     ) -> Inlining {
@@ -84,9 +85,10 @@ impl DebugInfo {
     }
 
     pub fn positions_mut(&mut self) -> impl Iterator<Item = &mut Option<Position>> {
+        let calls = self.calls.iter_mut();
         let calls =
-            self.calls.iter_mut().flat_map(|it| [&mut it.position, &mut it.callee.position]);
-        calls.chain(self.subprogram.iter_mut().map(|it| &mut it.position))
+            calls.flat_map(|it| [&mut it.position, &mut Arc::make_mut(&mut it.callee).position]);
+        calls.chain(self.subprogram.iter_mut().map(|it| &mut Arc::make_mut(it).position))
     }
 
     /// What a debugger should show for `position`. The importer leaves an instruction that has no

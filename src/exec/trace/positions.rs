@@ -71,7 +71,7 @@ impl Resolver<'_> {
         callee.positions_mut().for_each(|it| *it = self.in_own_file(code, *it));
         let symbol = code.origin.name.clone();
         let subprogram = match callee.subprogram {
-            Some(stated) => Subprogram { symbol, ..stated },
+            Some(stated) => Arc::new(Subprogram { symbol, ..Arc::unwrap_or_clone(stated) }),
             None => Subprogram::new(symbol, None),
         };
         let inlining = self.info.add_inlining(subprogram, position, &callee.calls);

@@ -43,7 +43,7 @@ impl Function {
     }
 
     /// How a copy of it in another function is known.
-    pub(crate) fn subprogram(&self) -> Subprogram {
+    pub(crate) fn subprogram(&self) -> Arc<Subprogram> {
         let stated = self.debug_info().subprogram.clone();
         stated.unwrap_or_else(|| Subprogram::new(self.name.clone(), None))
     }
@@ -92,7 +92,10 @@ impl Function {
             is_used.then(|| new.calls.len() - 1)
         };
         let numbers: Vec<_> = old.calls.iter().zip(is_used).map(keep).collect();
+        let of_calls = new.calls.iter_mut().map(|it| &mut it.position);
+        for position in self.positions.iter_mut().chain(of_calls).flatten() {
+            *position = position.within(position.call().and_then(|call| *numbers.get(call)?));
+        }
         self.set_debug_info(new);
-        self.map_positions(|it| Some(it.within(it.call().and_then(|call| *numbers.get(call)?))));
     }
 }

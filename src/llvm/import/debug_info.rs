@@ -164,7 +164,7 @@ impl<'a> Reader<'a> {
                 break known;
             }
             let Some((key, site)) = key.and_then(|key| Some((key, self.location(key.0)?))) else {
-                self.info.subprogram.get_or_insert_with(|| Subprogram::clone(subprogram));
+                self.info.subprogram.get_or_insert_with(|| subprogram.clone());
                 break None;
             };
             // This ends a cycle of nodes.
@@ -173,7 +173,7 @@ impl<'a> Reader<'a> {
             location = site;
         };
         for (key, callee, position) in missing.into_iter().rev() {
-            call = Some(self.info.add_call(Subprogram::clone(callee), Some(position.within(call))));
+            call = Some(self.info.add_call(callee.clone(), Some(position.within(call))));
             self.known.insert(key, call);
         }
         call

@@ -2,6 +2,8 @@
 //!
 //! A position is three numbers, with line zero for none. A call is its index plus one, or zero for none.
 
+use std::sync::Arc;
+
 use super::dialect::Dialect;
 use super::wire::{self, Argument, Fault};
 use crate::ir::{DebugInfo, Function, InlinedCall, Position, Subprogram, Symbols};
@@ -93,10 +95,10 @@ pub fn decode(func: &mut Function, extensions: &[wire::Extension]) -> Result<(),
 struct Reader<'a>(std::vec::IntoIter<Argument<'a>>);
 
 impl<'a> Reader<'a> {
-    fn subprogram(&mut self) -> Result<Subprogram, Fault> {
+    fn subprogram(&mut self) -> Result<Arc<Subprogram>, Fault> {
         let symbol = self.text()?.into();
         let name = Some(self.text()?).filter(|name| !name.is_empty()).map(Into::into);
-        Ok(Subprogram { symbol, name, position: self.place()? })
+        Ok(Arc::new(Subprogram { symbol, name, position: self.place()? }))
     }
 
     fn place(&mut self) -> Result<Option<Position>, Fault> {

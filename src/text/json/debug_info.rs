@@ -1,5 +1,7 @@
 //! The keys `source`, `inlined` and `within`, in both directions.
 
+use std::sync::Arc;
+
 use super::read::{Places, Raw, convert};
 use super::write::place;
 use super::{Place, Text};
@@ -45,12 +47,12 @@ pub(super) fn read<'t>(
     Ok(info)
 }
 
-fn read_subprogram(entry: json::Subprogram, files: &[u32]) -> Result<Subprogram> {
-    Ok(Subprogram {
+fn read_subprogram(entry: json::Subprogram, files: &[u32]) -> Result<Arc<Subprogram>> {
+    Ok(Arc::new(Subprogram {
         symbol: entry.symbol.ok_or_else(|| Error::new("`symbol` is missing"))?.into(),
         name: entry.name.map(Into::into),
         position: stated(entry.at, files)?,
-    })
+    }))
 }
 
 /// What an `at` says. `files` holds the module's number for each of the document's.

@@ -60,6 +60,8 @@ struct Unit<'a> {
     string_offsets: FxHashMap<&'a str, usize>,
     /// The entry that all inlined copies of a function refer to.
     callees: FxHashMap<SubprogramKey, usize>,
+    /// The same by the address of a subprogram, which most copies share. It spares reading a long name.
+    shared_callees: FxHashMap<*const Subprogram, usize>,
 }
 
 impl<'a> Unit<'a> {
@@ -85,6 +87,7 @@ impl<'a> Unit<'a> {
             strings: Section::new(),
             string_offsets: FxHashMap::default(),
             callees: FxHashMap::default(),
+            shared_callees: FxHashMap::default(),
         }
     }
 
@@ -134,9 +137,16 @@ impl<'a> Unit<'a> {
     }
 
     fn callee(&mut self, subprogram: &'a Subprogram) -> usize {
-        if let Some(&known) = self.callees.get(&subprogram.identity()) {
+        if let Some(&known) = self.shared_callees.get(&std::ptr::from_ref(subprogram)) {
             return known;
         }
+        let known = self.callees.get(&subprogram.identity()).copied();
+        let entry = known.unwrap_or_else(|| self.add_callee(subprogram));
+        self.shared_callees.insert(subprogram, entry);
+        entry
+    }
+
+    fn add_callee(&mut self, subprogram: &'a Subprogram) -> usize {
         let entry = self.add_subprogram(subprogram);
         self.entries.set(DW_AT_inline, Value::Number(DW_INL_inlined.0.into()));
         self.callees.insert(subprogram.identity(), entry);

@@ -1,5 +1,7 @@
 //! A function as flat lists, for a plugin that numbers operations and types as we do.
 
+use std::sync::Arc;
+
 use super::bytes::NotWire;
 use super::decode::{self, Decoded};
 use super::dialect::Dialect;
@@ -42,7 +44,7 @@ pub fn encode(
             bytes(&columns.targets),
             bytes(&columns.results),
         ],
-        source: info.subprogram.as_ref().map(source),
+        source: info.subprogram.as_deref().map(source),
         inlined_calls: info.calls.iter().map(inlined_call).collect(),
         hints: encode::hints(func, &numbering, Dialect::quickest()),
     };
@@ -84,10 +86,12 @@ fn inlined_call(call: &InlinedCall) -> (wire::Source<'_>, [u32; 3]) {
 }
 
 fn debug_info(sent: &wire::Columns) -> DebugInfo {
-    let subprogram = |it: &wire::Source| Subprogram {
-        symbol: it.symbol.into(),
-        name: it.name.map(Into::into),
-        position: decode::position(it.position),
+    let subprogram = |it: &wire::Source| {
+        Arc::new(Subprogram {
+            symbol: it.symbol.into(),
+            name: it.name.map(Into::into),
+            position: decode::position(it.position),
+        })
     };
     let calls = Vec::with_capacity(sent.inlined_calls.len());
     let mut info = DebugInfo { subprogram: sent.source.as_ref().map(subprogram), calls };
