@@ -14,8 +14,8 @@ pub(crate) enum DependsOn {
     Everything,
 }
 
-/// Each analysis, with its type and the revision for which it was computed.
-type Entries = Vec<(TypeId, u64, Arc<dyn Any + Send + Sync>)>;
+/// Each analysis, with its type and the revision for which it holds, unless that is any with these edges.
+type Entries = Vec<(TypeId, Option<u64>, Arc<dyn Any + Send + Sync>)>;
 
 #[derive(Debug, Default)]
 pub(super) struct Cache(Mutex<Entries>);
@@ -24,6 +24,20 @@ impl Cache {
     fn entries(&self) -> MutexGuard<'_, Entries> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+
+    /// An edit to the edges outdates every analysis, whose memory the edits that follow can then have.
+    #[inline]
+    pub fn clear_if(&mut self, has_new_edges: bool) {
+        let entries = self.0.get_mut().unwrap_or_else(PoisonError::into_inner);
+        if has_new_edges & !entries.is_empty() {
+            clear(entries);
+        }
+    }
+}
+
+#[cold]
+fn clear(entries: &mut Entries) {
+    entries.clear();
 }
 
 impl Clone for Cache {
@@ -40,8 +54,8 @@ impl Function {
         compute: impl FnOnce() -> T,
     ) -> Arc<T> {
         let now = match depends_on {
-            DependsOn::Edges => self.edge_revision,
-            DependsOn::Everything => self.revision,
+            DependsOn::Edges => None,
+            DependsOn::Everything => Some(self.revision),
         };
         let place = |entries: &Entries| entries.iter().position(|it| it.0 == TypeId::of::<T>());
         let mut entries = self.cache.entries();

@@ -235,6 +235,6 @@ impl Function {
     #[inline]
     pub(super) fn edited(&mut self, edges_too: bool) {
         self.revision += 1;
-        self.edge_revision += u64::from(edges_too);
+        self.cache.clear_if(edges_too);
     }
 }

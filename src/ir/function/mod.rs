@@ -71,7 +71,6 @@ pub struct Function {
 
     census: Census,
     revision: u64,
-    edge_revision: u64,
     cache: cache::Cache,
 }
 
@@ -185,7 +184,6 @@ impl Function {
             names: Names::default(),
             census: Census::default(),
             revision: 0,
-            edge_revision: 0,
             cache: cache::Cache::default(),
         };
         func.params = signature.params().iter().map(|param| func.add_register(param.ty)).collect();
