@@ -18,14 +18,16 @@ mod size;
 mod splice;
 mod study;
 mod unwind;
+mod uses;
 
 use irtool::prelude::*;
 use irtool::transform::isolate_invokes;
 
 use super::{cse, fold, simplifycfg, sroa};
-use plan::{Body, Choice, Planner};
-use schedule::Schedule;
+use plan::{Choice, Planner};
+use schedule::{Schedule, Shared};
 use study::{Outline, Summary};
+use uses::Uses;
 
 /// How often a function's calls are looked at, since a copy brings calls of its own. Rust needs the second
 /// round outside loops too. A third would add 2% to the time of `-O2`, for no faster code.
@@ -36,12 +38,16 @@ const TINY: usize = 6;
 
 struct Inline {
     threshold: usize,
+    drops_unused: bool,
 }
 
 register_pass!(
     module "inline",
-    "Inlines small functions; `threshold` is half of what an ordinary call may add",
-    |params| Ok(Inline { threshold: params.get("threshold", 10)? })
+    "Inlines small functions; `threshold` is half of what an ordinary call may add, and `drop-unused` removes those left without a use",
+    |params| Ok(Inline {
+        threshold: params.get("threshold", 10)?,
+        drops_unused: params.get("drop-unused", false)?,
+    })
 );
 
 impl ModulePass for Inline {
@@ -60,14 +66,17 @@ impl ModulePass for Inline {
             outlines[symbol] = outline;
             defined.push(symbol);
         }
+        let uses = self.drops_unused.then(|| Uses::new(module, &defined, &outlines));
         let (symbols, functions) = module.functions_mut();
         let planner =
             Planner::new(self.threshold, cx.wants_remarks(), symbols, &defined, &outlines);
         let (levels, wanted) = order::levels(&defined, &outlines, |it| planner.may_inline(it));
-        let inliner = Inliner { planner, wanted, schedule: Schedule::new(levels, functions), cx };
-        cx.in_parallel(defined, |_| _ = inliner.finished(inliner.schedule.next()));
+        let schedule = Schedule::new(levels, functions);
+        let inliner = Inliner { planner, wanted, schedule, uses: uses.as_ref(), cx };
+        cx.in_parallel(defined, |_| inliner.visit(inliner.schedule.next()));
 
         let logs: Vec<_> = inliner.schedule.into_results().map(|it| it.log).collect();
+        uses.iter().flat_map(Uses::unused).for_each(|symbol| module.remove(symbol));
         for Log { inlined, remarks } in logs {
             cx.count("calls inlined", inlined);
             for (func, remarks) in remarks {
@@ -82,12 +91,12 @@ struct Inliner<'a> {
     planner: Planner<'a>,
     /// The functions that some caller may want a copy of.
     wanted: IdSet<Symbol>,
-    schedule: Schedule<'a, Finished<'a>>,
+    schedule: Schedule<'a, Finished>,
+    uses: Option<&'a Uses<'a>>,
     cx: &'a ModuleContext,
 }
 
-struct Finished<'a> {
-    func: &'a Function,
+struct Finished {
     /// It may be out of date if no call of the function can be inlined.
     summary: Summary,
     log: Log,
@@ -101,11 +110,19 @@ struct Log {
 }
 
 impl<'a> Inliner<'a> {
-    fn finished(&self, symbol: Symbol) -> &Finished<'a> {
+    fn visit(&self, symbol: Symbol) {
+        let has_changed = self.finished(symbol).log.inlined > 0;
+        let Some(uses) = self.uses else { return };
+        let named =
+            || study::named_functions(&self.schedule.function(symbol), self.planner.symbols);
+        uses.finish(symbol, has_changed.then(named), |unused| self.schedule.free(unused));
+    }
+
+    fn finished(&self, symbol: Symbol) -> &Finished {
         self.schedule.result(symbol, |func| self.inline_into(symbol, func))
     }
 
-    fn inline_into(&self, symbol: Symbol, func: &'a mut Function) -> Finished<'a> {
+    fn inline_into(&self, symbol: Symbol, func: &mut Function) -> Finished {
         let (planner, symbols) = (&self.planner, self.planner.symbols);
         let (mut summary, mut log) = (planner.outline(symbol).own, Log::default());
         let mut settled = IdSet::new();
@@ -135,12 +152,13 @@ impl<'a> Inliner<'a> {
                 break;
             }
         }
-        Finished { func, summary, log }
+        Finished { summary, log }
     }
 
-    fn body_for(&self, caller: Symbol, callee: Symbol) -> Option<Body<'_>> {
-        let callee = self.schedule.precedes(callee, caller).then(|| self.finished(callee))?;
-        Some((callee.func, callee.summary))
+    fn body_for(&self, caller: Symbol, callee: Symbol) -> Option<(Shared<'_, 'a>, Summary)> {
+        let summary =
+            self.schedule.precedes(callee, caller).then(|| self.finished(callee).summary)?;
+        Some((self.schedule.function(callee), summary))
     }
 
     fn expand(&self, func: &mut Function, choice: &Choice) {
@@ -148,8 +166,10 @@ impl<'a> Inliner<'a> {
         let own = choice.calls().any(|(_, callee)| callee == choice.caller).then(|| func.clone());
         // Last first, so that splitting a block never moves an instruction twice.
         for (call, callee) in choice.calls().rev() {
-            let own = own.as_ref().filter(|_| callee == choice.caller);
-            splice::splice(func, call, own.unwrap_or_else(|| self.finished(callee).func), symbols);
+            match own.as_ref().filter(|_| callee == choice.caller) {
+                Some(own) => splice::splice(func, call, own, symbols),
+                None => splice::splice(func, call, &self.schedule.function(callee), symbols),
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 use irtool::analysis::strongly_connected;
 use irtool::prelude::*;
 
+use super::schedule::Shared;
 use super::size;
 use super::study::{self, Outline, Summary};
 
@@ -100,11 +101,11 @@ impl<'a> Planner<'a> {
     }
 
     /// `body_of` gives a callee, unless that cannot be finished before the caller is. The `settled` calls stay.
-    pub fn choose<'b>(
+    pub fn choose<'b, 'f: 'b>(
         &self,
         caller: Symbol,
-        own: Body<'b>,
-        body_of: impl Fn(Symbol) -> Option<Body<'b>>,
+        own: Body,
+        body_of: impl Fn(Symbol) -> Option<(Shared<'b, 'f>, Summary)>,
         round: usize,
         settled: &IdSet<Inst>,
     ) -> Choice {
@@ -117,8 +118,9 @@ impl<'a> Planner<'a> {
             let site = Site { symbols, func, call, callee, caller };
             let mut decide = || {
                 self.bar(&site).map_or(Ok(()), |it| Err(Refusal::Because(it)))?;
-                let body = if callee == caller { Some(own) } else { body_of(callee) };
-                let body = body.ok_or(Refusal::Because("it and the caller call each other"))?;
+                let cycle = Refusal::Because("it and the caller call each other");
+                let other = (callee != caller).then(|| body_of(callee).ok_or(cycle)).transpose()?;
+                let body = other.as_ref().map_or(own, |(func, summary)| (func, *summary));
                 misfit(&site, &body.1, &choice.total, round)
                     .map_or(Ok(()), |it| Err(Refusal::Because(it)))?;
                 choice.total = choice.total.with(&body.1, self.judge(&site, body, &choice.total)?);

@@ -4,9 +4,13 @@
 //! the results do not depend on who did what.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{OnceLock, RwLock, RwLockReadGuard};
 
 use irtool::prelude::*;
+
+const SOUND: &str = "the work on it has not panicked";
+
+pub type Shared<'s, 'a> = RwLockReadGuard<'s, &'a mut Function>;
 
 pub struct Schedule<'a, R> {
     order: Vec<Symbol>,
@@ -17,7 +21,7 @@ pub struct Schedule<'a, R> {
 
 struct Job<'a, R> {
     level: usize,
-    func: Mutex<Option<&'a mut Function>>,
+    func: RwLock<&'a mut Function>,
     result: OnceLock<R>,
 }
 
@@ -30,7 +34,7 @@ impl<'a, R> Schedule<'a, R> {
         let (mut indices, mut jobs) = (IdMap::new(), Vec::new());
         for (symbol, func) in functions {
             indices[symbol] = Some(jobs.len());
-            jobs.push(Job { level: 0, func: Mutex::new(Some(func)), result: OnceLock::new() });
+            jobs.push(Job { level: 0, func: RwLock::new(func), result: OnceLock::new() });
         }
         let mut order = Vec::new();
         for (level, symbols) in levels.into_iter().enumerate() {
@@ -59,10 +63,20 @@ impl<'a, R> Schedule<'a, R> {
     }
 
     /// What `work` makes of the function, in this thread or in the one that came first.
-    pub fn result(&self, symbol: Symbol, work: impl FnOnce(&'a mut Function) -> R) -> &R {
+    pub fn result(&self, symbol: Symbol, work: impl FnOnce(&mut Function) -> R) -> &R {
         let job = self.job(symbol).expect("it has a body");
-        let take = || job.func.lock().ok()?.take();
-        job.result.get_or_init(|| work(take().expect("the first attempt has not panicked")))
+        job.result.get_or_init(|| work(&mut job.func.write().expect(SOUND)))
+    }
+
+    /// A function that has its result.
+    pub fn function(&self, symbol: Symbol) -> Shared<'_, 'a> {
+        self.job(symbol).expect("it has a body").func.read().expect(SOUND)
+    }
+
+    /// Frees the body of a function that has its result, and that nobody will ask for again.
+    pub fn free(&self, symbol: Symbol) {
+        let func = &self.job(symbol).expect("it has a body").func;
+        **func.write().expect(SOUND) = Function::new("", Signature::default());
     }
 
     pub fn into_results(self) -> impl Iterator<Item = R> {

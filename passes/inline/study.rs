@@ -34,8 +34,7 @@ pub struct Outline {
 }
 
 pub fn outline(func: &Function, symbol: Symbol, symbols: &Symbols) -> Outline {
-    let is_function = |it: &Symbol| symbols[*it].is_defined() && symbols[*it].signature().is_some();
-    let callees: Vec<_> = func.referenced_symbols().filter(is_function).collect();
+    let callees = named_functions(func, symbols);
     let forcing = func.insts().filter(|&it| func.op(it).attrs().contains(Attrs::ALWAYS_INLINE));
     let marked =
         callees.iter().copied().filter(|&it| symbols[it].attrs().contains(Attrs::ALWAYS_INLINE));
@@ -45,6 +44,12 @@ pub fn outline(func: &Function, symbol: Symbol, symbols: &Symbols) -> Outline {
         forced: forcing.filter_map(|call| func.callee(call, symbols)).chain(marked).collect(),
         callees,
     }
+}
+
+/// The defined functions that `func` calls or takes the address of.
+pub fn named_functions(func: &Function, symbols: &Symbols) -> Vec<Symbol> {
+    let is_function = |it: &Symbol| symbols[*it].is_defined() && symbols[*it].signature().is_some();
+    func.referenced_symbols().filter(is_function).collect()
 }
 
 pub fn has_filter(func: &Function, inst: Inst) -> bool {

@@ -36,7 +36,7 @@ pub(super) fn default_pipeline(level: &str) -> Option<[&'static str; 5]> {
             // What precedes `globaldce` is done for each function of LLVM IR as it is read.
             "sroa,fold,simplifycfg<no-thread;no-select>,globaldce,prune-eh",
             // With `-run`, what follows `switch-tables` is done only for the functions that run.
-            "inline,globaldce,ipconst,infer-effects,switch-tables,sroa,fold,libcalls,cse,correlate,simplifycfg,move-elim",
+            "inline<drop-unused>,globaldce,ipconst,infer-effects,switch-tables,sroa,fold,libcalls,cse,correlate,simplifycfg,move-elim",
             // Another `cse`, `correlate` and `simplifycfg` would add 5% to the time, and save 0.4% of the instructions that run.
             "loop-rotate,unroll,licm,promote-scalars,load-elim,copy-prop,loop-unswitch",
             "loop-idiom,vectorize,partial-unroll,fold,indvars,dse,dce,simplifycfg<no-thread>",
