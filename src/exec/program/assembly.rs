@@ -137,7 +137,8 @@ impl Assembly {
             }
         }
         let pages = self.pages.take();
-        pages.iter().try_for_each(|pages| pages.make_executable(self.layout.addresses))?;
+        let code = |pages: &Pages| pages.start()..pages.start() + self.layout.addresses;
+        pages.iter().try_for_each(|pages| pages.make_executable(code(pages)))?;
         Ok(pages)
     }
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::{Program, Unit};
 use crate::Result;
 use crate::exec::codegen;
-use crate::exec::system::{self, Code, CodeInfo, lock};
+use crate::exec::system::{self, Code, CodeInfo, Publishing, lock};
 use crate::ir::{Attrs, Constant, Function, Inst, Op, Signature, Symbols, Type};
 
 /// By the operands of their handlers. They stay, since a caught exception may refer to their tables.
@@ -50,6 +50,7 @@ fn compile(handlers: &[Constant]) -> Result<Code> {
     // The interpreter has checked the stack.
     let options = codegen::Options { standalone: true, ..codegen::Options::for_engine(true) };
     let code = codegen::compile(func, &Symbols::default(), options)?;
-    let installed = Code::install(code, info, |_| unreachable!("it names no symbol"))?;
+    let installed =
+        Code::install(code, info, Publishing::AtOnce, |_| unreachable!("it names no symbol"))?;
     Ok(installed.expect("it refers to nothing outside it"))
 }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::{Body, Definition, Origin, Program, Unit};
+use super::{Body, Definition, Origin, Program, Scale, Unit};
 use crate::exec::EngineOptions;
 use crate::exec::aot::DebuggerImage;
 use crate::exec::codegen::{self, Reference};
 use crate::exec::feedback::{Counters, Handover};
-use crate::exec::system::{Code, CodeInfo, CodeKind, Places};
+use crate::exec::system::{Code, CodeInfo, CodeKind, Places, Publishing, aside};
 use crate::ir::{Function, Symbols};
 use crate::{Error, Result};
 
@@ -17,15 +17,15 @@ impl Program {
     /// be. `before` sees the IR if this is the call that compiles it.
     pub fn use_machine_code(&self, body: &Arc<Body>, before: impl FnOnce(&Function)) -> Result<()> {
         match body.code.get() {
-            Some(Ok(_)) => {}
-            _ => self.timed(|| self.compile(body, before))?,
+            Some(Ok(code)) => aside(|| code.publish())?,
+            _ => self.timed(|| self.compile(body, before)?.publish())?,
         }
         body.entry().lead_to_code_of(&Definition::Ir(body.clone()));
         Ok(())
     }
 
-    /// Only compiles, for a caller that is [aside](crate::exec::system::aside) already.
-    pub fn compile(&self, body: &Body, before: impl FnOnce(&Function)) -> Result<()> {
+    /// Only compiles, for a caller that is [`aside`] already.
+    pub fn compile<'a>(&self, body: &'a Body, before: impl FnOnce(&Function)) -> Result<&'a Code> {
         let compile = || {
             let mut before = Some(before);
             let mut show = |func: &Function| _ = before.take().map(|before| before(func));
@@ -40,12 +40,12 @@ impl Program {
             self.stats().functions_compiled += 1;
             Ok(Arc::new(code))
         };
-        body.code.get_or_init(compile).as_ref().map_err(Error::clone)?;
+        let code = body.code.get_or_init(compile).as_ref().map_err(Error::clone)?;
         let may_be_traced = self.process.frozen.is_on.load(Ordering::Relaxed);
         if !self.options.profile && !self.recompiles.load(Ordering::Relaxed) && !may_be_traced {
             body.forget_ir();
         }
-        Ok(())
+        Ok(code)
     }
 
     /// Where `func`, the IR of `body`, is to look for better code.
@@ -54,12 +54,12 @@ impl Program {
         body.handover.get_or_init(|| find().map(Box::new)).as_deref()
     }
 
-    /// Compiles and publishes one form of `body`.
+    /// Compiles one form of `body`, which the caller is to [publish](Code::publish).
     pub fn install_function(&self, func: &Function, body: &Body, origin: &Origin) -> Result<Code> {
         self.install(func, &body.unit, &origin.symbols, origin.places(func), CodeKind::Function)
     }
 
-    /// Compiles and publishes a function whose symbols are those of `unit`.
+    /// Compiles a function whose symbols are those of `unit`. A trace is published at once.
     pub fn install(
         &self,
         func: &Function,
@@ -74,6 +74,10 @@ impl Program {
             frame_pointer: debug,
             ..codegen::Options::for_engine(baseline_cpu)
         };
+        let publishing = match (&kind, unit.scale) {
+            (CodeKind::Function, Scale::Large) => Publishing::WhenNeeded,
+            _ => Publishing::AtOnce,
+        };
         let attempt = |is_far: bool| {
             let mut copy = func.clone();
             if is_far {
@@ -87,7 +91,7 @@ impl Program {
                 calls: code.calls.as_slice().into(),
             };
             let lines = codegen::line_table(&code.lines, func.debug_info(), &places.files);
-            let installed = Code::install(code, info, |reference| resolve(unit, reference))?;
+            let installed = Code::install(code, info, publishing, |it| resolve(unit, it))?;
             if let Some(code) = installed.as_ref().filter(|_| debug) {
                 let image = DebuggerImage {
                     func,

@@ -11,7 +11,7 @@ use super::layout::{Incoming, place_aliases, place_globals, reserve_stubs};
 use super::resolve::{Resolution, Uses, check_shared_definitions, needs_native};
 use super::retire::Garbage;
 use super::unit::Link;
-use super::{Body, Definition, Entry, Host, HostCall, Origin, Program, Tables, Unit, cpp};
+use super::{Body, Definition, Entry, Host, HostCall, Origin, Program, Scale, Tables, Unit, cpp};
 use crate::exec::system::{self, Stub, Unowned, lock};
 use crate::ir::{
     Declaration, Function, Id, Linkage, Module, Signature, Symbol, Symbols, TraceHint,
@@ -19,18 +19,12 @@ use crate::ir::{
 use crate::transform::root_marker;
 use crate::{Error, Result};
 
-/// In values.
-const TINY_MODULE: usize = 100;
-const MANY_SYMBOLS: usize = 256;
-
 /// What a caller may want to do about a module that has been added.
 pub(crate) struct Loaded {
     pub unit: Arc<Unit>,
     /// Those that are not queued, since the program added the module and will go on without another call
     /// from the host.
     pub constructors: Vec<usize>,
-    /// How many values its functions have.
-    pub size: usize,
     pub may_fork: bool,
     /// Whether the program may be called where nothing can be compiled.
     pub is_called_anywhere: bool,
@@ -84,19 +78,18 @@ impl Program {
             let has_hints = TraceHint::declared_in(module.symbols()).next().is_some();
             let traces = has_hints && self.options.traces_guests();
             self.process.frozen.is_on.fetch_or(traces, Ordering::Relaxed);
-            let is_one_of_many = size <= TINY_MODULE && tables.names.count() >= MANY_SYMBOLS;
+            let scale = Scale::of(size, tables.names.count());
             let mut links = self.link(tables, &module, &incoming, stubs);
             place_aliases(module.symbols(), &links, &mut incoming);
             let hooks = self.add_hooks(&mut module, &mut links);
             tables.units += 1;
-            let unit = Unit::new(links, tables.units, is_one_of_many);
+            let unit = Unit::new(links, tables.units, scale);
             _ = hooks.map(|hooks| unit.hooks.set(hooks));
             let constructors =
                 self.install_module(tables, module, &unit, &incoming, &uses, assembly)?;
             Ok(Loaded {
                 unit,
                 constructors,
-                size,
                 may_fork: habits.may_fork,
                 is_called_anywhere: habits.is_called_anywhere,
             })

@@ -50,7 +50,7 @@ pub(super) use load::Loaded;
 pub(super) use origin::Origin;
 pub(super) use services::Flag;
 pub(super) use stack::DataStack;
-pub(super) use unit::Unit;
+pub(super) use unit::{Scale, Unit};
 
 use super::system::{self, Libraries, Process, Stub, ThreadVariable, lock};
 use super::{EngineKind, EngineOptions, Stats, TraceLog};

@@ -72,7 +72,7 @@ impl Program {
             module.add_attrs(symbol, entry.promises());
             links.push(Link::Entry(entry.clone()));
         }
-        let unit = Unit::new(links, unit.number, false);
+        let unit = Unit::new(links, unit.number, unit.scale);
         let scope = Arc::new(Scope { unit, symbols: module.into_parts().0, key });
         Ok(tables.scope.insert(scope).clone())
     }

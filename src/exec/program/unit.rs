@@ -12,14 +12,34 @@ pub(crate) struct Unit {
     links: Box<[Link]>,
     /// Tells which of two was loaded first.
     pub(super) number: u64,
-    /// Whether it is tiny, and came to a program that had many symbols already, as in a REPL.
-    pub is_one_of_many: bool,
+    pub scale: Scale,
     /// Whether some symbol has been out of the reach of its code.
     pub(super) is_far: AtomicBool,
     /// Whether all its entries are [exposed](Entry::is_exposed).
     pub(super) is_exposed: AtomicBool,
     /// Set as it is loaded, if the engine has roots or interrupts.
     pub(super) hooks: OnceLock<Box<Hooks>>,
+}
+
+/// How much code a unit has.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Scale {
+    /// It is tiny, and came to a program that had many symbols already, as in a REPL.
+    OneOfMany,
+    Ordinary,
+    /// Compiling it takes long enough to be worth a thread.
+    Large,
+}
+
+impl Scale {
+    /// For functions with so many `values`, and a program that has so many `symbols`.
+    pub(super) fn of(values: usize, symbols: usize) -> Self {
+        match (values, symbols) {
+            (..=100, 256..) => Self::OneOfMany,
+            (10_000.., _) => Self::Large,
+            _ => Self::Ordinary,
+        }
+    }
 }
 
 /// What a symbol of a unit stands for.
@@ -33,11 +53,11 @@ pub(super) enum Link {
 }
 
 impl Unit {
-    pub(super) fn new(links: Vec<Link>, number: u64, is_one_of_many: bool) -> Arc<Self> {
+    pub(super) fn new(links: Vec<Link>, number: u64, scale: Scale) -> Arc<Self> {
         Arc::new(Self {
             links: links.into(),
             number,
-            is_one_of_many,
+            scale,
             is_far: AtomicBool::new(false),
             is_exposed: AtomicBool::new(false),
             hooks: OnceLock::new(),

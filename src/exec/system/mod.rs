@@ -31,3 +31,11 @@ pub(super) use registers::{Registers, VaList};
 pub(super) use thread_storage::{Storage, ThreadVariable, thread_address};
 pub(super) use unwind::{Unwind, stack_overflow};
 pub(super) use walk::{calling_out, current_stack};
+
+/// When new machine code becomes ready to run.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Publishing {
+    AtOnce,
+    /// At [`Code::publish`]. That takes less time, above all for many functions at once, and up to a page more.
+    WhenNeeded,
+}

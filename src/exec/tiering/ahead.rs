@@ -17,9 +17,6 @@ use crate::exec::system::{aside, lock};
 use crate::ir::{Attrs, Function, Op};
 use crate::signals::without_signals;
 
-/// A program with fewer values than this compiles too quickly to be worth a thread.
-pub(super) const MIN_SIZE: usize = 10_000;
-
 /// In rising order of urgency.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Work {
@@ -75,12 +72,12 @@ impl Runtime {
     /// Compiles these functions. An error is kept, and reported if the function is ever called.
     pub(super) fn compile_in_parallel(&self, bodies: Vec<Arc<Body>>) {
         let program = &self.program;
-        let compile = |body: Arc<Body>| {
-            if aside(|| program.compile(&body, |_| {})).is_ok() {
-                _ = program.use_machine_code(&body, |_| {});
-            }
-        };
-        program.timed(|| crate::parallel::map(bodies, |body| body.size, compile));
+        let compile =
+            |body: Arc<Body>| aside(|| program.compile(&body, |_| {}).is_ok()).then_some(body);
+        program.timed(|| {
+            let compiled = crate::parallel::map(bodies, |body| body.size, compile);
+            compiled.iter().flatten().for_each(|body| _ = program.use_machine_code(body, |_| {}));
+        });
     }
 
     /// Compiles a function that has been called, and has the helper go on with what that calls.

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use super::feedback::Observed;
 use super::profile::FunctionProfile;
-use super::program::{Body, Definition, Dispatch, Entry, Ir, Loaded, Program};
+use super::program::{Body, Definition, Dispatch, Entry, Ir, Loaded, Program, Scale};
 use super::system::{self, Incoming, Owner, Results, Unwind};
 use super::{EngineKind, EngineOptions, Profile, interp, meta, vm};
 use crate::ir::Module;
@@ -73,7 +73,7 @@ impl Runtime {
     pub fn after_loading(&self, loaded: Loaded) -> Result<()> {
         // New code replaces a page with a copy, which would miss a breakpoint that is set just then.
         let may_help = !loaded.may_fork && !self.program.options.debug;
-        let is_large = loaded.size >= ahead::MIN_SIZE;
+        let is_large = loaded.unit.scale == Scale::Large;
         self.wants_helper.store(is_large && may_help, Ordering::Relaxed);
         self.has_large_module.fetch_or(is_large, Ordering::Relaxed);
         if self.is_called_anywhere.load(Ordering::SeqCst) {
@@ -192,7 +192,7 @@ impl Runtime {
                 Ok(None)
             }
             // With its IR and its module's symbols, bytecode takes four times the memory of machine code.
-            EngineKind::Auto if body.unit.is_one_of_many => Ok(None),
+            EngineKind::Auto if body.unit.scale == Scale::OneOfMany => Ok(None),
             // Machine code takes hardly longer to make than bytecode, and the helper can make it ahead.
             EngineKind::Auto if self.has_large_module.load(Ordering::Relaxed) => Ok(None),
             EngineKind::Interp => self.within_visit(|| {

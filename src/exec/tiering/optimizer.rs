@@ -167,6 +167,7 @@ impl Optimizer<'_> {
     fn count(&mut self, window: Duration, is_chosen: impl Fn(&Watched) -> bool) -> Result<()> {
         self.watch_new_code()?;
         let chosen = || self.watched.iter().filter(|it| is_chosen(it));
+        chosen().try_for_each(|it| it.counting.publish())?;
         chosen().for_each(|it| it.counters.clear());
         chosen().for_each(|it| it.lead_to(it.counting.addresses().start));
         sleep(window);
@@ -212,6 +213,7 @@ impl Optimizer<'_> {
         if let Some(handover) = self.program.handover(&body, &ir.func) {
             let rest = handover.rest(&ir.func, &ir.origin.symbols);
             let code = install(&rest)?;
+            code.publish()?;
             forms.push((Some(rest), code.addresses().start));
             self.replaced.push(code);
         }
@@ -275,6 +277,7 @@ impl Watched {
         feedback::finish(&mut func, &self.ir.origin.symbols)?;
         func.verify(&self.ir.origin.symbols)?;
         let code = program.install_function(&func, &self.body, &self.ir.origin)?;
+        code.publish()?;
         self.best = code.addresses().start;
         self.known_blocks = self.blocks_seen();
         self.lead_to(self.best);

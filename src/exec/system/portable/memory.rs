@@ -24,7 +24,7 @@ impl Pages {
         }
     }
 
-    pub fn make_executable(&self, _len: usize) -> Result<()> {
+    pub fn make_executable(&self, _code: std::ops::Range<usize>) -> Result<()> {
         Err(super::no_backend("assembly"))
     }
 

@@ -19,7 +19,7 @@ pub(crate) use memory::Pages;
 pub(crate) use stub::{Stub, Unowned};
 
 use super::thread_storage::Table;
-use super::{CodeInfo, OwnFrames, Process, Registers, Unwind};
+use super::{CodeInfo, OwnFrames, Process, Publishing, Registers, Unwind};
 use crate::call_stack::CallStack;
 use crate::exec::codegen::{self, Reference};
 use crate::{Error, Result};
@@ -79,12 +79,17 @@ impl Code {
     pub fn install(
         _: codegen::Code,
         _: CodeInfo,
+        _: Publishing,
         _resolve: impl Fn(Reference) -> usize,
     ) -> Result<Option<Self>> {
         Err(no_backend("machine code"))
     }
 
     pub fn addresses(&self) -> Range<usize> {
+        match *self {}
+    }
+
+    pub fn publish(&self) -> Result<()> {
         match *self {}
     }
 

@@ -6,14 +6,15 @@ use std::io::Write;
 use std::ops::Range;
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::arena::Arena;
+use super::arena::{Arena, Chunk};
 use super::debugger::Registration;
 use super::unwind_table::{self, UnwindTable};
 use super::{exception, glue, landing, visit};
 use crate::call_stack::CallStack;
 use crate::exec::codegen::{self, Helper, Reference};
-use crate::exec::system::{CodeInfo, lock, thread_address};
+use crate::exec::system::{CodeInfo, Publishing, lock, thread_address};
 use crate::{Error, Result};
 
 pub(super) static ARENA: Mutex<Arena> = Mutex::new(Arena::new());
@@ -27,21 +28,25 @@ struct Installed {
     in_debugger: Option<Box<Registration>>,
 }
 
-/// Code that any thread may run until this is dropped.
-pub(crate) struct Code(Range<usize>);
+/// Code that any thread may run from when it is published until this is dropped.
+pub(crate) struct Code {
+    addresses: Range<usize>,
+    is_published: AtomicBool,
+}
 
 impl Code {
-    /// Links and publishes a function, unless a symbol is out of its reach. `resolve` gives the address
+    /// Links and places a function, unless a symbol is out of its reach. `resolve` gives the address
     /// behind each reference to a symbol.
     pub fn install(
         mut code: codegen::Code,
         info: CodeInfo,
+        publishing: Publishing,
         resolve: impl Fn(Reference) -> usize,
     ) -> Result<Option<Self>> {
         let mut table = UnwindTable::take_from(&mut code, |it| resolve(Reference::Address(it)));
         let codegen::Code { mut bytes, relocations, .. } = code;
         let len = bytes.len().max(1);
-        let start = lock(&ARENA).add(len, |start, chunk| {
+        let link = |start, chunk: &Chunk| {
             let is_linked = relocations.iter().all(|relocation| {
                 let address = match relocation.reference {
                     Reference::Helper(helper) => chunk.helper(helper),
@@ -50,14 +55,18 @@ impl Code {
                 codegen::relocate(&mut bytes, start, relocation, address)
             });
             is_linked.then_some(bytes)
-        })?;
+        };
+        let start = match publishing {
+            Publishing::AtOnce => lock(&ARENA).add(len, link)?,
+            Publishing::WhenNeeded => lock(&ARENA).stage(len, link)?,
+        };
         Ok(start.map(|start| {
             let (mut functions, end) = (lock(&FUNCTIONS), start + len);
             if unwind_table::are_wanted() {
                 table.register(start, end);
             }
             functions.insert(start, Installed { end, info, table, in_debugger: None });
-            Self(start..end)
+            Self { addresses: start..end, is_published: (publishing == Publishing::AtOnce).into() }
         }))
     }
 
@@ -65,16 +74,25 @@ impl Code {
     pub(super) fn of_bytes(bytes: Vec<u8>) -> Result<Self> {
         let len = bytes.len();
         let start = lock(&ARENA).add(len, |_, _| Some(bytes))?.expect("there is nothing to link");
-        Ok(Self(start..start + len))
+        Ok(Self { addresses: start..start + len, is_published: true.into() })
     }
 
     pub fn addresses(&self) -> Range<usize> {
-        self.0.clone()
+        self.addresses.clone()
+    }
+
+    /// Makes it ready to run, if that was left [until it is needed](Publishing::WhenNeeded).
+    pub fn publish(&self) -> Result<()> {
+        if !self.is_published.load(Ordering::Acquire) {
+            lock(&ARENA).seal(self.addresses.start)?;
+            self.is_published.store(true, Ordering::Release);
+        }
+        Ok(())
     }
 
     /// Hands gdb the ELF file that `image` makes, given the code's `.eh_frame`.
     pub fn show_to_debugger(&self, image: impl FnOnce(&[u8]) -> Vec<u8>) {
-        let Range { start, end } = self.0;
+        let Range { start, end } = self.addresses;
         let eh_frame = lock(&FUNCTIONS)[&start].table.eh_frame(start, end);
         let registration = Registration::new(image(&eh_frame)).map(Box::new);
         lock(&FUNCTIONS).entry(start).and_modify(|it| it.in_debugger = registration);
@@ -86,7 +104,12 @@ impl Code {
         // Anybody can write to that folder, so a link there is not followed.
         let file =
             File::options().append(true).create(true).custom_flags(libc::O_NOFOLLOW).open(&path);
-        let line = format!("{:x} {:x} {}\n", self.0.start, self.0.len(), name.escape_debug());
+        let line = format!(
+            "{:x} {:x} {}\n",
+            self.addresses.start,
+            self.addresses.len(),
+            name.escape_debug()
+        );
         let written = file.and_then(|mut file| file.write_all(line.as_bytes()));
         written.map_err(|error| Error::new(format!("cannot write `{path}`: {error}")))
     }
@@ -94,7 +117,7 @@ impl Code {
 
 impl Drop for Code {
     fn drop(&mut self) {
-        lock(&FUNCTIONS).remove(&self.0.start);
+        lock(&FUNCTIONS).remove(&self.addresses.start);
         lock(&ARENA).remove(self.addresses());
     }
 }

@@ -51,11 +51,11 @@ impl Pages {
         self.protect(address, len, libc::PROT_READ | libc::PROT_WRITE)
     }
 
-    /// Lets the first `len` bytes, which nothing has run yet, be run and no longer written.
-    pub fn make_executable(&self, len: usize) -> Result<()> {
-        self.protect(self.start, len, libc::PROT_READ | libc::PROT_EXEC)?;
+    /// Lets the pages that hold `code`, which nothing has run yet, be run and no longer written.
+    pub fn make_executable(&self, code: Range<usize>) -> Result<()> {
+        self.protect(code.start, code.len(), libc::PROT_READ | libc::PROT_EXEC)?;
         // SAFETY: these bytes can be read.
-        let code = unsafe { std::slice::from_raw_parts(self.start as *const u8, len) };
+        let code = unsafe { std::slice::from_raw_parts(code.start as *const u8, code.len()) };
         dynasmrt::cache_control::synchronize_icache(code);
         Ok(())
     }
@@ -110,7 +110,7 @@ pub(super) fn refetch_instructions() {
     dynasmrt::cache_control::prepare_for_execution(&[]);
 }
 
-fn page_size() -> usize {
+pub(super) fn page_size() -> usize {
     // SAFETY: `sysconf` only reads a setting.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
