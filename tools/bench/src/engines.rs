@@ -3,28 +3,51 @@
 use std::process::Command;
 
 use anyhow::Result;
-use conformance::catalog::{APPLICATIONS, KERNELS};
+use conformance::catalog::{self, APPLICATIONS, KERNELS};
+use conformance::program::{Flavour, Program, Workload};
 use conformance::toolchain::repository;
 
 use crate::programs::{REAL, Ratios, groups};
-use crate::race::{Entrant, Timing, race};
+use crate::race::{Entrant, Timing, race, race_by};
 use crate::table::{Table, Tally, ratio_text, summarize};
 use crate::{Bench, Subject};
 
 const MODEL_BOUND: u64 = 4999;
+/// How long clang's binary is to run in the table of the JIT.
+const JIT_SECONDS: f64 = 0.5;
 
 pub fn jit(bench: &Bench, tally: &mut Tally) {
     for (group, label) in groups(bench) {
         let title = format!("{}: {label}", whole_process("-O2 -jit"));
         let mut table = Table::of_ratios(bench, tally, &title, ["-O2 -jit", "clang"]);
-        let row = |name: &str| {
-            table.versus(name, || {
-                let subject = bench.subject(name)?;
-                Ok([subject.in_engine("O2", "auto"), subject.reference()?])
-            })
-        };
+        let row = |name: &str| table.versus(name, || jit_and_clang(bench, name));
         Ratios::measure(group, &REAL, row).summarize_all(Some("at most 1.3x, and none above 1.7x"));
     }
+}
+
+fn jit_and_clang(bench: &Bench, name: &str) -> Result<[Entrant; 2]> {
+    let Bench { toolchain, irtool, .. } = bench;
+    let program = scaled_to_time(bench, catalog::program(toolchain, name)?)?;
+    let jit = irtool.command(&program.llvm_ir(toolchain, Flavour::Raw)?, "O2");
+    let commands = [program.in_engine(jit, "auto", Workload::Full), reference(bench, &program)?];
+    Ok(commands.map(Entrant::agreeing))
+}
+
+/// Compiling takes the same time whatever the workload, so a ratio only means something for a stated one.
+fn scaled_to_time(bench: &Bench, mut program: Program) -> Result<Program> {
+    // This step leaves a third of the error, whether the time goes with the size or with its square.
+    const DAMPING: f64 = 2.0 / 3.0;
+    for _ in 0..4 {
+        let entrant = Entrant::agreeing(reference(bench, &program)?);
+        let timings = race_by(|finished| finished.time, 2, [entrant], &bench.options)?;
+        program = program.scaled((JIT_SECONDS / timings[0].best()).powf(DAMPING));
+    }
+    Ok(program)
+}
+
+fn reference(bench: &Bench, program: &Program) -> Result<Command> {
+    let binary = Command::new(program.reference(&bench.toolchain)?);
+    Ok(program.with_workload(binary, Workload::Full))
 }
 
 pub fn vm(bench: &Bench, tally: &mut Tally) {

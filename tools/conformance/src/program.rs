@@ -135,6 +135,14 @@ impl Program {
         size.into_iter().chain(self.scripts.iter().chain(&self.words).cloned()).collect()
     }
 
+    /// The same program, whose full workload has `factor` times the size.
+    pub fn scaled(&self, factor: f64) -> Self {
+        let mut scaled = self.clone();
+        let size = &mut scaled.sizes[Workload::Full as usize];
+        *size = (f64::from(*size) * factor).round() as u32;
+        scaled
+    }
+
     pub fn without_hints(&self) -> Self {
         Self { hinted: None, ..self.clone() }
     }
