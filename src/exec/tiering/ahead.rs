@@ -183,8 +183,9 @@ fn pointed_to(body: &Body, func: &Function) -> Vec<Arc<Body>> {
 
 /// What `func`, the IR of `body`, calls by name, other than to report an error or to unwind.
 fn likely_callees(body: &Body, func: &Function) -> Vec<Arc<Body>> {
-    let goes_on = |&block: &_| {
-        !matches!(func.terminator(block).map(|it| func.op(it)), Some(Op::Unreachable | Op::Resume))
+    let goes_on = |&call: &_| {
+        let end = func.terminator(func.block_of(call));
+        !matches!(end.map(|it| func.op(it)), Some(Op::Unreachable | Op::Resume))
     };
     let callee = |inst| match func.op(inst) {
         op if op.attrs().contains(Attrs::COLD) => None,
@@ -192,8 +193,8 @@ fn likely_callees(body: &Body, func: &Function) -> Vec<Arc<Body>> {
         op if op.may_name_callee() => func.as_symbol(func.operands(inst)[0]),
         _ => None,
     };
-    let insts = func.blocks().filter(goes_on).flat_map(|block| func.block_insts(block));
-    let mut symbols: Vec<_> = insts.filter_map(callee).collect();
+    let calls = func.find_insts(|op| matches!(op, Op::Call(..)) | op.may_name_callee());
+    let mut symbols: Vec<_> = calls.into_iter().filter(goes_on).filter_map(callee).collect();
     symbols.sort_unstable();
     symbols.dedup();
     symbols.into_iter().filter_map(|symbol| body.unit.body(symbol)).collect()
