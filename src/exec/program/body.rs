@@ -116,7 +116,7 @@ impl Body {
         self.code.get().is_some()
     }
 
-    /// Where its machine code starts, if it has any.
+    /// Where its machine code starts, if it has any. That may not be published yet.
     pub fn start(&self) -> Option<usize> {
         Some(self.code.get()?.as_ref().ok()?.addresses().start)
     }

@@ -27,7 +27,7 @@ pub(crate) enum Scale {
     /// It is tiny, and came to a program that had many symbols already, as in a REPL.
     OneOfMany,
     Ordinary,
-    /// Compiling it takes long enough to be worth a thread.
+    /// Compiling it takes long enough to be worth a thread, and the memory for publishing its code in batches.
     Large,
 }
 

@@ -71,7 +71,7 @@ impl Runtime {
     }
 
     pub fn after_loading(&self, loaded: Loaded) -> Result<()> {
-        // New code replaces a page with a copy, which would miss a breakpoint that is set just then.
+        // New code may replace a page with a copy, which would miss a breakpoint that is set just then.
         let may_help = !loaded.may_fork && !self.program.options.debug;
         let is_large = loaded.unit.scale == Scale::Large;
         self.wants_helper.store(is_large && may_help, Ordering::Relaxed);
@@ -146,7 +146,13 @@ impl Runtime {
 
     pub fn compile_all(&self) -> Result<()> {
         let program = &self.program;
-        program.bodies().iter().try_for_each(|body| match program.kind() {
+        let bodies = program.bodies();
+        if matches!(program.kind(), EngineKind::Native | EngineKind::Auto) {
+            // Their code is then published together.
+            program
+                .timed(|| bodies.iter().try_for_each(|it| program.compile(it, |_| {}).map(drop)))?;
+        }
+        bodies.iter().try_for_each(|body| match program.kind() {
             EngineKind::Interp => program.optimized(body, |_| {}).map(drop),
             EngineKind::Vm | EngineKind::Trace => {
                 ThreadTiers::of(self)?.bytecode(self, body).map(drop)

@@ -29,6 +29,8 @@ const ALIGN: usize = STUB_SIZE;
 const PAGE: usize = 4 << 10;
 /// So much is made writable at a time, unless one function needs more.
 const STAGE_SIZE: usize = 256 << 10;
+/// Once seals have left so many bytes in gaps, new code fills those and is not staged.
+const MAX_GAPS: usize = 4 << 20;
 
 const _: () = assert!(ALIGN.is_multiple_of(HOST_CODE_ALIGN));
 
@@ -36,6 +38,8 @@ pub(super) struct Arena {
     chunks: Vec<Chunk>,
     free: FreeRanges,
     stage: Stage,
+    /// About how many bytes of the gaps that seals have left are still free.
+    gaps: usize,
 }
 
 /// Pages that are writable, and not free.
@@ -52,7 +56,7 @@ pub(super) struct Chunk {
 
 impl Arena {
     pub const fn new() -> Self {
-        Self { chunks: Vec::new(), free: FreeRanges::new(), stage: Stage::NONE }
+        Self { chunks: Vec::new(), free: FreeRanges::new(), stage: Stage::NONE, gaps: 0 }
     }
 
     /// Publishes the `len` bytes that `link` makes for the address it is given, unless it makes none.
@@ -63,6 +67,7 @@ impl Arena {
         link: impl FnOnce(usize, &Chunk) -> Option<Vec<u8>>,
     ) -> Result<Option<usize>> {
         let start = self.take(len.next_multiple_of(ALIGN))?;
+        self.gaps = self.gaps.saturating_sub(len);
         let chunk = self.chunk_of(start);
         let published = link(start, chunk).map(|code| chunk.pages.publish(start, &code));
         if matches!(published, Some(Ok(()))) {
@@ -80,7 +85,7 @@ impl Arena {
         len: usize,
         link: impl FnOnce(usize, &Chunk) -> Option<Vec<u8>>,
     ) -> Result<Option<usize>> {
-        if page_size() != PAGE {
+        if page_size() != PAGE || self.gaps >= MAX_GAPS {
             return self.add(len, link);
         }
         let room = len.next_multiple_of(ALIGN);
@@ -117,6 +122,7 @@ impl Arena {
             true => Stage { pages: end..pages.end, used: next..next },
             false => Stage::NONE,
         };
+        self.gaps += PAGE;
         gaps.into_iter().for_each(|gap| _ = self.free.give(gap));
         Ok(())
     }
@@ -127,9 +133,10 @@ impl Arena {
         }
         let taken = self.take(len + PAGE)?;
         let start = taken.next_multiple_of(PAGE);
-        self.chunk_of(start).pages.make_writable(start, len)?;
         self.free.give(taken..start);
         self.free.give(start + len..taken + len + PAGE);
+        let made = self.chunk_of(start).pages.make_writable(start, len);
+        made.inspect_err(|_| _ = self.free.give(start..start + len))?;
         self.stage = Stage { pages: start..start + len, used: start..start };
         Ok(())
     }
@@ -215,6 +222,18 @@ mod tests {
         let mut rights: Vec<_> = maps.lines().filter_map(overlapping).collect();
         rights.dedup();
         rights
+    }
+
+    #[test]
+    fn a_seal_for_each_function_wastes_a_bounded_number_of_pages() {
+        let mut arena = Arena::new();
+        let mut pages = std::collections::BTreeSet::new();
+        for _ in 0..3 * MAX_GAPS / PAGE {
+            let start = arena.stage(ALIGN, |_, _| Some(vec![1; ALIGN])).unwrap().unwrap();
+            arena.seal(start).unwrap();
+            pages.insert(start / PAGE);
+        }
+        assert!(pages.len() * PAGE < MAX_GAPS + MAX_GAPS / 8, "{} pages", pages.len());
     }
 
     #[test]
