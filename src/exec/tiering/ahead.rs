@@ -20,10 +20,8 @@ use crate::signals::without_signals;
 /// In rising order of urgency.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Work {
-    /// Compile a function whose address is taken.
+    /// Compile a function whose address is taken, or one that only such a function calls.
     Hunch,
-    /// Compile a function, although none of its callers has run yet.
-    Guess,
     Compile,
     /// For an interpreter.
     Optimize,
@@ -39,7 +37,7 @@ pub(super) struct Ahead {
     changed: Condvar,
     /// The address of the body that the helper is at, or zero.
     current: AtomicUsize,
-    /// The callees of each function that was compiled ahead and has not been called yet, by its address.
+    /// The callees of each function that was compiled on a hunch and has not been called yet, by its address.
     callees: Mutex<FxHashMap<usize, Vec<Arc<Body>>>>,
 }
 
@@ -110,13 +108,15 @@ impl Runtime {
     fn fulfil(&self, work: Work, body: &Arc<Body>) {
         let guess = |func: &Function| {
             let callees = likely_callees(body, func);
-            self.ahead.wish(work.min(Work::Guess), callees.clone());
+            if work == Work::Hunch {
+                lock(&self.ahead.callees).insert(address(body), callees.clone());
+            }
+            self.ahead.wish(work, callees);
             self.ahead.wish(Work::Hunch, pointed_to(body, func));
-            lock(&self.ahead.callees).insert(address(body), callees);
         };
         match work {
             Work::Optimize => _ = self.program.optimize(body, |_| {}),
-            Work::Compile | Work::Guess | Work::Hunch => _ = self.program.compile(body, guess),
+            Work::Compile | Work::Hunch => _ = self.program.compile(body, guess),
         }
     }
 }
