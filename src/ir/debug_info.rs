@@ -31,7 +31,7 @@ impl Subprogram {
 
 #[derive(Clone, Debug)]
 pub(crate) struct InlinedCall {
-    /// Shared by all copies of the call. C++ and Rust come to more of those than instructions.
+    /// Shared by all copies of the call, of which inlining C++ and Rust makes very many.
     pub callee: Arc<Subprogram>,
     /// Of the call. It may be within another, which is always an earlier one.
     pub position: Option<Position>,

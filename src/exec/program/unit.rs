@@ -34,9 +34,12 @@ pub(crate) enum Scale {
 impl Scale {
     /// For functions with so many `values`, and a program that has so many `symbols`.
     pub(super) fn of(values: usize, symbols: usize) -> Self {
+        const TINY: usize = 100;
+        const LARGE: usize = 10_000;
+        const MANY: usize = 256;
         match (values, symbols) {
-            (..=100, 256..) => Self::OneOfMany,
-            (10_000.., _) => Self::Large,
+            (..=TINY, MANY..) => Self::OneOfMany,
+            (LARGE.., _) => Self::Large,
             _ => Self::Ordinary,
         }
     }

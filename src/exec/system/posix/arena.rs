@@ -266,7 +266,9 @@ mod tests {
             assert_eq!(bytes, vec![byte; code.len()]);
             arena.remove(code);
         }
-        arena.seal_up_to(arena.stage.pages.end).unwrap();
+        if !arena.stage.pages.is_empty() {
+            arena.seal_up_to(arena.stage.pages.end).unwrap();
+        }
         let all = arena.chunks[0].code();
         assert_eq!(arena.free.take(all.len()), Some(all.start), "no address is lost");
     }
