@@ -66,10 +66,17 @@ impl ModulePass for Inline {
             outlines[symbol] = outline;
             defined.push(symbol);
         }
-        let uses = self.drops_unused.then(|| Uses::new(module, &defined, &outlines));
+        let mentions = study::mentions(module.symbols(), &defined, &outlines);
+        let uses = self.drops_unused.then(|| Uses::new(module, &defined, &outlines, &mentions));
         let (symbols, functions) = module.functions_mut();
-        let planner =
-            Planner::new(self.threshold, cx.wants_remarks(), symbols, &defined, &outlines);
+        let planner = Planner::new(
+            self.threshold,
+            cx.wants_remarks(),
+            symbols,
+            &defined,
+            &outlines,
+            &mentions,
+        );
         let (levels, wanted) = order::levels(&defined, &outlines, |it| planner.may_inline(it));
         let schedule = Schedule::new(levels, functions);
         let inliner = Inliner { planner, wanted, schedule, uses: uses.as_ref(), cx };

@@ -60,15 +60,9 @@ impl<'a> Planner<'a> {
         symbols: &'a Symbols,
         functions: &[Symbol],
         outlines: &'a IdMap<Symbol, Outline>,
+        mentions: &IdMap<Symbol, usize>,
     ) -> Self {
-        let mut mentions = IdMap::<Symbol, usize>::new();
-        let mut forced = IdSet::new();
-        for &symbol in functions {
-            outlines[symbol].callees.iter().for_each(|&callee| mentions[callee] += 1);
-            forced.extend(outlines[symbol].forced.iter().copied());
-        }
-        let globals = symbols.iter().filter_map(|(_, declared)| declared.global());
-        globals.flat_map(Global::referenced_symbols).for_each(|symbol| mentions[symbol] += 1);
+        let forced = functions.iter().flat_map(|&it| &outlines[it].forced).copied().collect();
         let once = functions.iter().copied().filter(|&it| mentions[it] == 1);
         let called_once = once.filter(|&it| symbols[it].is_discardable()).collect();
         let mut cycles = strongly_connected(functions, |it| outlines[it].callees.iter().copied());

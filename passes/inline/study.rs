@@ -52,6 +52,19 @@ pub fn named_functions(func: &Function, symbols: &Symbols) -> Vec<Symbol> {
     func.referenced_symbols().filter(is_function).collect()
 }
 
+/// How often each function is named, by the `functions` and by data.
+pub fn mentions(
+    symbols: &Symbols,
+    functions: &[Symbol],
+    outlines: &IdMap<Symbol, Outline>,
+) -> IdMap<Symbol, usize> {
+    let in_code = functions.iter().flat_map(|&it| &outlines[it].callees).copied();
+    let globals = symbols.iter().filter_map(|(_, declared)| declared.global());
+    let mut mentions = IdMap::new();
+    in_code.chain(globals.flat_map(Global::referenced_symbols)).for_each(|it| mentions[it] += 1);
+    mentions
+}
+
 pub fn has_filter(func: &Function, inst: Inst) -> bool {
     func.handlers(inst).is_some_and(|handlers| handlers.has_filter())
 }

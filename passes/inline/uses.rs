@@ -16,12 +16,12 @@ use super::study::Outline;
 
 pub struct Uses<'a> {
     outlines: &'a IdMap<Symbol, Outline>,
-    /// By the index of the symbol. `None` for all that must stay.
+    /// By the index of the symbol. `None` for all that must stay even without a use.
     entries: Vec<Option<Entry>>,
 }
 
 struct Entry {
-    /// One more than the uses, until the function itself is finished.
+    /// One more than the uses, until the function itself is finished. A use by data never goes.
     count: AtomicUsize,
     /// The functions that it names, if its outline no longer tells.
     named: OnceLock<Vec<Symbol>>,
@@ -32,19 +32,16 @@ impl<'a> Uses<'a> {
         module: &Module,
         functions: &[Symbol],
         outlines: &'a IdMap<Symbol, Outline>,
+        mentions: &IdMap<Symbol, usize>,
     ) -> Self {
         let symbols = module.symbols();
-        let globals = symbols.iter().filter_map(|(_, declared)| declared.global());
-        let in_data = globals.flat_map(Global::referenced_symbols);
-        let kept: IdSet<_> = in_data.chain(module.pinned_symbols()).collect();
-        let mut counts = IdMap::filled(1);
-        functions.iter().flat_map(|&it| &outlines[it].callees).for_each(|&it| counts[it] += 1);
+        let kept: IdSet<_> = module.pinned_symbols().collect();
         let mut entries = Vec::new();
         for &it in
             functions.iter().filter(|&&it| symbols[it].is_discardable() && !kept.contains(it))
         {
             entries.resize_with(it.index(), || None);
-            entries.push(Some(Entry { count: counts[it].into(), named: OnceLock::new() }));
+            entries.push(Some(Entry { count: (mentions[it] + 1).into(), named: OnceLock::new() }));
         }
         Self { outlines, entries }
     }
