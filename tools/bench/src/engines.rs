@@ -4,7 +4,7 @@ use std::process::Command;
 
 use anyhow::Result;
 use conformance::catalog::{self, APPLICATIONS, KERNELS};
-use conformance::program::{Flavour, Program, Workload};
+use conformance::program::{Program, Workload};
 use conformance::toolchain::repository;
 
 use crate::programs::{REAL, Ratios, groups};
@@ -26,28 +26,23 @@ pub fn jit(bench: &Bench, tally: &mut Tally) {
 }
 
 fn jit_and_clang(bench: &Bench, name: &str) -> Result<[Entrant; 2]> {
-    let Bench { toolchain, irtool, .. } = bench;
-    let program = scaled_to_time(bench, catalog::program(toolchain, name)?)?;
-    let jit = irtool.command(&program.llvm_ir(toolchain, Flavour::Raw)?, "O2");
-    let commands = [program.in_engine(jit, "auto", Workload::Full), reference(bench, &program)?];
-    Ok(commands.map(Entrant::agreeing))
+    let program = scaled_to_time(bench, catalog::program(&bench.toolchain, name)?)?;
+    let subject = bench.subject_of(program)?;
+    Ok([subject.in_engine("O2", "auto"), subject.reference()?])
 }
 
 /// Compiling takes the same time whatever the workload, so a ratio only means something for a stated one.
 fn scaled_to_time(bench: &Bench, mut program: Program) -> Result<Program> {
     // This step leaves a third of the error, whether the time goes with the size or with its square.
     const DAMPING: f64 = 2.0 / 3.0;
+    let binary = program.reference(&bench.toolchain)?;
     for _ in 0..4 {
-        let entrant = Entrant::agreeing(reference(bench, &program)?);
+        let entrant =
+            Entrant::agreeing(program.with_workload(Command::new(&binary), Workload::Full));
         let timings = race_by(|finished| finished.time, 2, [entrant], &bench.options)?;
         program = program.scaled((JIT_SECONDS / timings[0].best()).powf(DAMPING));
     }
     Ok(program)
-}
-
-fn reference(bench: &Bench, program: &Program) -> Result<Command> {
-    let binary = Command::new(program.reference(&bench.toolchain)?);
-    Ok(program.with_workload(binary, Workload::Full))
 }
 
 pub fn vm(bench: &Bench, tally: &mut Tally) {
