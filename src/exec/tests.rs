@@ -1,5 +1,8 @@
 //! Tests that need `cfg(test)` in one layer and an engine to judge it.
 
+use std::sync::{Arc, Barrier};
+use std::time::{Duration, Instant};
+
 use crate::exec::feedback::Handover;
 use crate::exec::{Engine, EngineKind};
 use crate::ir::Function;
@@ -57,4 +60,31 @@ fn a_loop_goes_on_in_other_code() {
         handed_over += 1;
     }
     assert!(handed_over >= 10, "only {handed_over} programs have such a loop");
+}
+
+#[test]
+fn a_second_core_compiles_what_only_a_table_names() {
+    const ENTRIES: u64 = 30;
+    let padding: String = (0..400).map(|i| format!("%dead{i} = add i64 %x, 1\n")).collect();
+    let entry = |i| format!("const @t{i} = ptr @f{i}\nfunc @f{i}(%x: i64) {{\n{padding} ret\n}}\n");
+    let main = "extern @wait()\nfunc @main() {\n call void @wait()\n ret\n}";
+    let module = crate::text::parse(&((0..ENTRIES).map(entry).collect::<String>() + main), "a.ir");
+
+    let mut engine = Engine::with_options(EngineKind::Native.into()).unwrap();
+    let end = Arc::new(Barrier::new(2));
+    let host_end = end.clone();
+    engine.define_host("wait", move || Ok(_ = host_end.wait())).unwrap();
+    // SAFETY: it only calls the host.
+    unsafe { engine.add(module.unwrap()) }.unwrap();
+    let main = engine.function::<(), ()>("main").unwrap();
+    let two_cores = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| two_cores.install(|| main.call(())).unwrap());
+        let give_up = Instant::now() + Duration::from_secs(120);
+        while engine.stats().functions_compiled <= ENTRIES && Instant::now() < give_up {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        end.wait();
+    });
+    assert_eq!(engine.stats().functions_compiled, ENTRIES + 1);
 }

@@ -35,7 +35,7 @@ pub(super) fn default_pipeline(level: &str) -> Option<[&'static str; 5]> {
         "O2" | "O3" | "Os" | "Oz" => Some([
             // What precedes `globaldce` is done for each function of LLVM IR as it is read.
             "sroa,fold,simplifycfg<no-thread;no-select>,globaldce,prune-eh",
-            // With `-run`, what follows `switch-tables` is done only for the functions that run.
+            // With `-run`, what follows `switch-tables` can wait until a function is called.
             "inline<drop-unused>,globaldce,ipconst,infer-effects,switch-tables,sroa,fold,libcalls,cse,correlate,simplifycfg,move-elim",
             // Another `cse`, `correlate` and `simplifycfg` would add 5% to the time, and save 0.4% of the instructions that run.
             "loop-rotate,unroll,licm,promote-scalars,load-elim,copy-prop,loop-unswitch",

@@ -12,6 +12,7 @@ use std::thread;
 use rustc_hash::FxHashMap;
 
 use super::Runtime;
+use crate::exec::EngineKind;
 use crate::exec::program::Body;
 use crate::exec::system::{aside, lock};
 use crate::ir::{Attrs, Function, Op};
@@ -20,14 +21,22 @@ use crate::signals::without_signals;
 /// In rising order of urgency.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Work {
-    /// Compile a function whose address is taken, or one that only such a function calls.
-    Hunch,
+    /// Compile a function that no running code is known to call by name. An interpreter has many in its tables.
+    Spare,
     Compile,
     /// For an interpreter.
     Optimize,
 }
 
-/// By urgency, size and address, so that the largest function comes last, as the longest wait.
+impl Work {
+    /// The largest function would be the longest wait. But spare work is not to keep the helper from other work, or
+    /// a program from ending.
+    fn rank(self, body: &Body) -> usize {
+        if self == Self::Spare { usize::MAX - body.size } else { body.size }
+    }
+}
+
+/// By urgency, rank and address. The last is done first.
 type Wishes = BTreeMap<(Work, usize, usize), Arc<Body>>;
 
 #[derive(Default)]
@@ -37,7 +46,7 @@ pub(super) struct Ahead {
     changed: Condvar,
     /// The address of the body that the helper is at, or zero.
     current: AtomicUsize,
-    /// The callees of each function that was compiled on a hunch and has not been called yet, by its address.
+    /// The callees of each function that was compiled as spare work and has not been called yet, by its address.
     callees: Mutex<FxHashMap<usize, Vec<Arc<Body>>>>,
 }
 
@@ -98,6 +107,11 @@ impl Runtime {
     }
 
     fn help(&self) {
+        let compiles = matches!(self.program.kind(), EngineKind::Native | EngineKind::Auto);
+        // A user's pass may do more than optimize, so it gets only what is likely to run.
+        if compiles && self.program.options.passes.is_built_in() {
+            self.ahead.wish(Work::Spare, aside(|| self.program.bodies()));
+        }
         while let Some((work, body)) = self.ahead.next_wish() {
             self.ahead.current.store(address(&body), Ordering::Relaxed);
             aside(|| self.fulfil(work, &body));
@@ -106,17 +120,15 @@ impl Runtime {
 
     /// An error is kept, and reported if the function is ever called.
     fn fulfil(&self, work: Work, body: &Arc<Body>) {
-        let guess = |func: &Function| {
+        let Self { ahead, program, .. } = self;
+        let note = |func: &Function| {
             let callees = likely_callees(body, func);
-            if work == Work::Hunch {
-                lock(&self.ahead.callees).insert(address(body), callees.clone());
-            }
-            self.ahead.wish(work, callees);
-            self.ahead.wish(Work::Hunch, pointed_to(body, func));
+            lock(&ahead.callees).insert(address(body), callees);
         };
         match work {
-            Work::Optimize => _ = self.program.optimize(body, |_| {}),
-            Work::Compile | Work::Hunch => _ = self.program.compile(body, guess),
+            Work::Optimize => _ = program.optimize(body, |_| {}),
+            Work::Compile => _ = program.compile(body, |it| ahead.wish_for_callees(work, body, it)),
+            Work::Spare => _ = program.compile(body, note),
         }
     }
 }
@@ -154,7 +166,8 @@ impl Ahead {
             aside(|| {
                 let mut wishes = lock(&self.wishes);
                 if self.has_helper.load(Ordering::Relaxed) {
-                    wishes.extend(bodies.into_iter().map(|it| ((work, it.size, address(&it)), it)));
+                    let keyed = |body: Arc<Body>| ((work, work.rank(&body), address(&body)), body);
+                    wishes.extend(bodies.into_iter().map(keyed));
                     self.changed.notify_one();
                 }
             });
@@ -165,20 +178,12 @@ impl Ahead {
     pub fn wish_for_callees(&self, work: Work, body: &Body, func: &Function) {
         if self.has_helper.load(Ordering::Relaxed) {
             self.wish(work, likely_callees(body, func));
-            if work == Work::Compile {
-                self.wish(Work::Hunch, pointed_to(body, func));
-            }
         }
     }
 }
 
 fn address(body: &Arc<Body>) -> usize {
     Arc::as_ptr(body).addr()
-}
-
-/// The functions whose addresses `func`, the IR of `body`, takes.
-fn pointed_to(body: &Body, func: &Function) -> Vec<Arc<Body>> {
-    func.taken_addresses().filter_map(|symbol| body.unit.body(symbol)).collect()
 }
 
 /// What `func`, the IR of `body`, calls by name, other than to report an error or to unwind.
