@@ -137,7 +137,7 @@ fn share<T: Send>(first: Vec<T>, others: Vec<T>, work: impl Fn(T) + Sync) {
 
 /// Starts the pool unless it runs already, and gives its size. It takes none of a program's signals.
 pub(crate) fn threads() -> usize {
-    match HAS_LOST_THREADS.load(Ordering::Relaxed) {
+    match has_lost_threads() {
         true => 1,
         false => crate::signals::without_signals(pool_size),
     }
@@ -152,6 +152,11 @@ pub fn join_pool() {
 #[cfg(all(backend, feature = "exec"))]
 pub(crate) fn forget_threads() {
     HAS_LOST_THREADS.store(true, Ordering::Relaxed);
+}
+
+/// Whether this is such a child.
+pub(crate) fn has_lost_threads() -> bool {
+    HAS_LOST_THREADS.load(Ordering::Relaxed)
 }
 
 /// Is 1 where no thread can be started, for which rayon would panic.

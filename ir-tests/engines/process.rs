@@ -171,6 +171,50 @@ fn a_fork_does_not_catch_a_compilation_halfway() {
     folder(&program, &[]).run("main.ir -jit", 0);
 }
 
+/// Each child calls all functions and returns from `main`, or gives up after a while.
+#[test]
+fn a_child_goes_on_without_the_thread_that_compiles_ahead() {
+    const FUNCTIONS: usize = 60;
+    let sums: String = (0..200).map(|i| format!("%x{} = add i32 %x{i}, 1\n", i + 1)).collect();
+    let function = |i| format!("func @f{i}(%x0: i32) -> i32 {{\n{sums} ret i32 %x200\n}}\n");
+    let call = |i| format!("%sum = call i32 @f{i}(i32 %sum)\n");
+    let program = format!(
+        "extern @alarm(i32) -> i32
+        extern @fork() -> i32
+        extern @wait(ptr) -> i32
+        {functions}
+        func @main() -> i32 nonssa {{
+        entry:
+          %place = alloca i32
+          jump spawn
+        spawn:
+          %child = call i32 @fork()
+          br_icmp eq i32 %child, 0, child, more
+        more:
+          %i = br_step slt i32 %i, 1, 8, spawn, collect
+        collect:
+          call i32 @wait(ptr %place)
+          %status = load i32 %place
+          %failures = or i32 %failures, %status
+          %i = br_step sgt i32 %i, -1, 0, collect, done
+        done:
+          %has_failed = icmp ne i32 %failures, 0
+          %code = zext i1 %has_failed to i32
+          ret i32 %code
+        child:
+          call i32 @alarm(i32 60)
+          {calls}
+          %is_wrong = icmp ne i32 %sum, {total}
+          %code = zext i1 %is_wrong to i32
+          ret i32 %code
+        }}",
+        functions = String::from_iter((0..FUNCTIONS).map(function)),
+        calls = String::from_iter((0..FUNCTIONS).map(call)),
+        total = 200 * FUNCTIONS,
+    );
+    folder(&program, &[]).run("main.ir -jit -threads=2", 0);
+}
+
 #[test]
 fn what_the_c_library_would_have_to_share_is_refused() {
     let free = "func @free(%block: ptr) {\n ret\n}\nfunc @main() {\n ret\n}\n";

@@ -5,8 +5,8 @@ use crate::ir::{Function, Module};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Habits {
-    /// The child of a fork would wait for ever for a helper thread.
-    pub may_fork: bool,
+    /// It may fork without running the handlers of `pthread_atfork`. The child could wait for ever for a helper thread.
+    pub may_fork_unseen: bool,
     /// It may be called at any moment, or on a small stack of its own. Nothing can be compiled there.
     pub is_called_anywhere: bool,
     pub may_switch_stacks: bool,
@@ -15,8 +15,7 @@ pub(super) struct Habits {
 impl Habits {
     /// Notes that the program uses the C function `name`.
     pub fn note(&mut self, name: &str) {
-        self.may_fork |=
-            matches!(name, "fork" | "vfork" | "_Fork" | "forkpty" | "daemon" | "clone");
+        self.may_fork_unseen |= matches!(name, "_Fork" | "clone");
         // The stand-ins for these two tell when that comes true.
         self.is_called_anywhere |= calls_anywhere(name) && !matches!(name, "sigaction" | "signal");
         self.may_switch_stacks |= switches_stacks(name) || name == "clone";

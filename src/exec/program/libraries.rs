@@ -33,12 +33,8 @@ impl Program {
             .filter(|it| it.is_exported() && !it.is_thread_local())
             .map(|it| it.name().to_owned())
             .collect();
-        {
-            let mut tables = lock(&self.tables);
-            tables.habits.may_fork = true;
-            // An address in a global is written once, so it must wait for the library that has the last word.
-            tables.libraries.expect_link_line(stored_imports(&module));
-        }
+        // An address in a global is written once, so it must wait for the library that has the last word.
+        lock(&self.tables).libraries.expect_link_line(stored_imports(&module));
         // SAFETY: the caller vouches for the module.
         let loaded = unsafe { self.load(module) }?;
 

@@ -25,7 +25,7 @@ pub(crate) struct Loaded {
     /// Those that are not queued, since the program added the module and will go on without another call
     /// from the host.
     pub constructors: Vec<usize>,
-    pub may_fork: bool,
+    pub may_fork_unseen: bool,
     /// Whether the program may be called where nothing can be compiled.
     pub is_called_anywhere: bool,
 }
@@ -62,7 +62,7 @@ impl Program {
             let is_native = needs_native(self.kind(), &module, imports.clone())?;
             check_shared_definitions(&module, imports.clone(), &tables.libraries)?;
             let mut habits = tables.habits;
-            habits.may_fork |= forks;
+            habits.may_fork_unseen |= forks;
             let catches = module.functions().any(|(_, func)| func.personality().is_some());
             if catches || imports.clone().any(|declared| unwinds(declared.name())) {
                 system::enable_unwinding();
@@ -90,7 +90,7 @@ impl Program {
             Ok(Loaded {
                 unit,
                 constructors,
-                may_fork: habits.may_fork,
+                may_fork_unseen: habits.may_fork_unseen,
                 is_called_anywhere: habits.is_called_anywhere,
             })
         })

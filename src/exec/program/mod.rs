@@ -181,8 +181,7 @@ impl Program {
 
     pub fn load_library(&self, path: &Path) -> Result<()> {
         system::aside(system::enable_unwinding);
-        let mut tables = lock(&self.tables);
-        tables.libraries.add(path).map(|()| tables.habits.may_fork = true)
+        lock(&self.tables).libraries.add(path)
     }
 
     /// A C `argv` that lives as long as the program.

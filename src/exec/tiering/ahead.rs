@@ -7,15 +7,16 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
-use std::thread;
+use std::thread::{self, JoinHandle};
 
 use rustc_hash::FxHashMap;
 
 use super::Runtime;
 use crate::exec::EngineKind;
 use crate::exec::program::Body;
-use crate::exec::system::{aside, lock};
+use crate::exec::system::{aside, give_way_to_fork, lock};
 use crate::ir::{Attrs, Function, Op};
+use crate::parallel;
 use crate::signals::without_signals;
 
 /// In rising order of urgency.
@@ -53,27 +54,31 @@ pub(super) struct Ahead {
 impl Runtime {
     /// Runs `program`, which must not panic, with a helper beside it.
     pub(super) fn with_helper<T>(&self, program: impl FnOnce() -> T) -> T {
-        let ahead = &self.ahead;
-        if crate::parallel::threads() < 2 || ahead.has_helper.swap(true, Ordering::Relaxed) {
-            return program();
+        let Some(helper) = self.start_helper() else { return program() };
+        let outcome = program();
+        if parallel::has_lost_threads() {
+            // The program has forked, and the helper has stayed in the parent.
+            std::mem::forget(helper);
+        } else {
+            self.ahead.dismiss_helper();
+            _ = helper.join();
         }
-        thread::scope(|scope| {
-            // If it cannot start, the program does its own work. If a pass panics there, a call of
-            // that function is an error.
-            let help = || {
-                _ = catch_unwind(AssertUnwindSafe(|| self.help()));
-                ahead.current.store(0, Ordering::Relaxed);
-            };
-            _ = without_signals(|| thread::Builder::new().spawn_scoped(scope, help));
-            let outcome = program();
-            let _unfulfilled = {
-                let mut wishes = lock(&ahead.wishes);
-                ahead.has_helper.store(false, Ordering::Relaxed);
-                (std::mem::take(&mut *wishes), std::mem::take(&mut *lock(&ahead.callees)))
-            };
-            ahead.changed.notify_all();
-            outcome
-        })
+        outcome
+    }
+
+    /// If it cannot start, the program does its own work.
+    fn start_helper(&self) -> Option<JoinHandle<()>> {
+        let runtime = self.this.upgrade()?;
+        if parallel::threads() < 2 || self.ahead.has_helper.swap(true, Ordering::Relaxed) {
+            return None;
+        }
+        let help = move || {
+            // If a pass panics there, a call of that function is an error.
+            _ = catch_unwind(AssertUnwindSafe(|| runtime.help()));
+            runtime.ahead.current.store(0, Ordering::Relaxed);
+        };
+        let helper = without_signals(|| thread::Builder::new().spawn(help));
+        helper.inspect_err(|_| self.ahead.dismiss_helper()).ok()
     }
 
     /// Compiles these functions. An error is kept, and reported if the function is ever called.
@@ -82,7 +87,7 @@ impl Runtime {
         let compile =
             |body: Arc<Body>| aside(|| program.compile(&body, |_| {}).is_ok()).then_some(body);
         program.timed(|| {
-            let compiled = crate::parallel::map(bodies, |body| body.size, compile);
+            let compiled = parallel::map(bodies, |body| body.size, compile);
             compiled.iter().flatten().for_each(|body| _ = program.use_machine_code(body, |_| {}));
         });
     }
@@ -90,14 +95,15 @@ impl Runtime {
     /// Compiles a function that has been called, and has the helper go on with what that calls.
     pub(super) fn compile_for_call(&self, body: &Arc<Body>) -> crate::Result<()> {
         let Self { ahead, program, .. } = self;
-        while ahead.current.load(Ordering::Relaxed) == address(body)
+        while ahead.has_helper()
+            && ahead.current.load(Ordering::Relaxed) == address(body)
             && !body.is_compiled()
             && let Some(other) = ahead.shortest_wish()
         {
             program.timed(|| self.fulfil(Work::Compile, &other));
         }
         program.use_machine_code(body, |func| ahead.wish_for_callees(Work::Compile, body, func))?;
-        if ahead.has_helper.load(Ordering::Relaxed) {
+        if ahead.has_helper() {
             aside(|| {
                 let callees = lock(&ahead.callees).remove(&address(body));
                 ahead.wish(Work::Compile, callees.unwrap_or_default());
@@ -113,6 +119,7 @@ impl Runtime {
             self.ahead.wish(Work::Spare, aside(|| self.program.bodies()));
         }
         while let Some((work, body)) = self.ahead.next_wish() {
+            give_way_to_fork();
             self.ahead.current.store(address(&body), Ordering::Relaxed);
             aside(|| self.fulfil(work, &body));
         }
@@ -134,14 +141,28 @@ impl Runtime {
 }
 
 impl Ahead {
+    /// The child of a fork has none, and must leave the wishes alone: the helper may have held their lock.
+    fn has_helper(&self) -> bool {
+        self.has_helper.load(Ordering::Relaxed) && !parallel::has_lost_threads()
+    }
+
+    /// It ends once it has done the work at hand.
+    fn dismiss_helper(&self) {
+        let _unfulfilled = {
+            let mut wishes = lock(&self.wishes);
+            self.has_helper.store(false, Ordering::Relaxed);
+            (std::mem::take(&mut *wishes), std::mem::take(&mut *lock(&self.callees)))
+        };
+        self.changed.notify_all();
+    }
+
     /// Whether the helper has work.
     pub fn is_busy(&self) -> bool {
         self.current.load(Ordering::Relaxed) != 0
     }
 
     fn next_wish(&self) -> Option<(Work, Arc<Body>)> {
-        let is_idle =
-            |wishes: &mut Wishes| wishes.is_empty() && self.has_helper.load(Ordering::Relaxed);
+        let is_idle = |wishes: &mut Wishes| wishes.is_empty() && self.has_helper();
         let wishes = self.wishes.lock().unwrap_or_else(PoisonError::into_inner);
         if wishes.is_empty() {
             self.current.store(0, Ordering::Relaxed);
@@ -165,7 +186,7 @@ impl Ahead {
         if !bodies.is_empty() {
             aside(|| {
                 let mut wishes = lock(&self.wishes);
-                if self.has_helper.load(Ordering::Relaxed) {
+                if self.has_helper() {
                     let keyed = |body: Arc<Body>| ((work, work.rank(&body), address(&body)), body);
                     wishes.extend(bodies.into_iter().map(keyed));
                     self.changed.notify_one();
@@ -176,7 +197,7 @@ impl Ahead {
 
     /// Asks for `work` on what `func`, the IR of `body`, calls by name, if there is a helper.
     pub fn wish_for_callees(&self, work: Work, body: &Body, func: &Function) {
-        if self.has_helper.load(Ordering::Relaxed) {
+        if self.has_helper() {
             self.wish(work, likely_callees(body, func));
         }
     }

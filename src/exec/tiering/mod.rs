@@ -72,7 +72,7 @@ impl Runtime {
 
     pub fn after_loading(&self, loaded: Loaded) -> Result<()> {
         // New code may replace a page with a copy, which would miss a breakpoint that is set just then.
-        let may_help = !loaded.may_fork && !self.program.options.debug;
+        let may_help = !loaded.may_fork_unseen && !self.program.options.debug;
         let is_large = loaded.unit.scale == Scale::Large;
         self.wants_helper.store(is_large && may_help, Ordering::Relaxed);
         self.has_large_module.fetch_or(is_large, Ordering::Relaxed);

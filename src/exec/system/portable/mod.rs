@@ -199,6 +199,8 @@ impl NoFork {
     }
 }
 
+pub(crate) fn give_way_to_fork() {}
+
 /// Nor can it change the floating-point environment.
 pub(crate) struct ProgramState;
 

@@ -12,6 +12,8 @@ use std::time::Duration;
 /// How many threads hold a [`NoFork`], or else [`FORKING`].
 static WORKERS: AtomicUsize = AtomicUsize::new(0);
 const FORKING: usize = usize::MAX;
+/// How many threads wait to fork.
+static WAITING: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     /// How many this thread holds. A fork under way counts as one.
@@ -40,11 +42,18 @@ impl Drop for NoFork {
     }
 }
 
+/// For a thread that holds no [`NoFork`], and would otherwise take one after another and so keep a fork waiting.
+pub(crate) fn give_way_to_fork() {
+    wait_until(|| WAITING.load(Relaxed) == 0);
+}
+
 pub(super) fn watch_for_fork() {
     // A pass that forks by itself cannot be made to wait for its own end.
     extern "C" fn before() {
         if HELD.replace(HELD.get() + 1) == 0 {
+            WAITING.fetch_add(1, Relaxed);
             wait_until(|| WORKERS.compare_exchange(0, FORKING, Acquire, Relaxed).is_ok());
+            WAITING.fetch_sub(1, Relaxed);
         }
     }
     extern "C" fn after() {

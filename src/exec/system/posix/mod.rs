@@ -41,6 +41,7 @@ pub(crate) use code::{Code, enable_unwinding, with_code_at};
 #[cfg(target_env = "gnu")]
 pub(crate) use exports::open_for_program;
 pub(super) use fork::NoFork;
+pub(crate) use fork::give_way_to_fork;
 pub(crate) use held_signals::{has_signal_handlers, holding_signals, releasing_signals};
 pub(super) use landing::{SPARE_ROOM, call, call_catching, has_argument_room};
 pub(crate) use landing::{
