@@ -63,6 +63,10 @@ impl PartialUnroll {
         id: Loop,
         symbols: &Symbols,
     ) -> Result<Plan, Refusal> {
+        let insts = loops.blocks(id).iter().flat_map(|&block| func.block_insts(block));
+        if insts.flat_map(|it| func.results(it)).any(|&it| func.ty(it).is_vector()) {
+            return Err("it has vectors");
+        }
         let mut counted = Counted::find(func, loops, id, true)?;
         let overlaps = counted.overlaps(func, symbols, 1, &[]).or_else(|_| {
             // A store may reach what seemed to be loaded alike each time.
@@ -74,13 +78,6 @@ impl PartialUnroll {
         let copies = match after {
             _ if counted.known_count().is_some_and(|count| count < 2 * LEAST_COUNT as u64) => {
                 return Err("it has too few iterations");
-            }
-            _ if counted
-                .insts(func)
-                .flat_map(|it| func.results(it))
-                .any(|&it| func.ty(it).is_vector()) =>
-            {
-                return Err("it has vectors");
             }
             size if size <= self.limit / 2 && !has_branches => 4,
             size if size <= self.limit && !has_branches => 2,

@@ -258,30 +258,41 @@ impl<'a> Front<'a> {
         let (stream, offset) = access.place.expect("the address is affine");
         let first = stage.pointers[stream].unwrap_or_else(|| self.stream_at(stream, stage.index));
         let moved = self.step_on(stage, stream, first, ahead);
-        self.build().ptradd(moved, offset + bytes)
+        self.offset(moved, offset + bytes)
     }
 
     /// The address of `access` in the iteration of this number.
     pub fn address_at(&mut self, access: &Transfer, iteration: Value) -> Value {
         let (stream, offset) = access.place.expect("the address is affine");
         let first = self.stream_at(stream, iteration);
-        self.build().ptradd(first, offset)
+        self.offset(first, offset)
     }
 
     fn stream_at(&mut self, stream: usize, iteration: Value) -> Value {
         let (base, step) = (self.bases[stream], self.steps[stream]);
-        let offset = self.build().binary(Op::Mul, iteration, step);
+        let offset = match self.counted.streams[stream].stride {
+            Some(0) => return base,
+            Some(1) => iteration,
+            Some(stride) if stride > 0 && stride.count_ones() == 1 => {
+                self.build().binary(Op::Shl, iteration, i64::from(stride.ilog2()))
+            }
+            _ => self.build().binary(Op::Mul, iteration, step),
+        };
         self.build().ptradd(base, offset)
     }
 
     fn step_on(&mut self, stage: &Stage, stream: usize, from: Value, steps: i64) -> Value {
-        let bytes = match self.counted.streams[stream].stride {
-            Some(stride) => self.func.int(Type::I64, stride * steps),
-            None => {
-                self.func.before_terminator(stage.setup).binary(Op::Mul, self.steps[stream], steps)
-            }
-        };
+        if let Some(stride) = self.counted.streams[stream].stride {
+            return self.offset(from, stride * steps);
+        }
+        let step = self.steps[stream];
+        let bytes = self.func.before_terminator(stage.setup).binary(Op::Mul, step, steps);
         self.build().ptradd(from, bytes)
+    }
+
+    /// Most offsets are zero, and `fold` would have to take each out again.
+    fn offset(&mut self, address: Value, bytes: i64) -> Value {
+        if bytes == 0 { address } else { self.build().ptradd(address, bytes) }
     }
 
     /// The variable that holds what the phi with this result would be after the iterations so far. That of

@@ -13,7 +13,7 @@ mod fixed;
 mod front;
 mod overlap;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use irtool::analysis::{Assumptions, Evolution, Induction, Loop, Loops, Polynomial, TripCount};
 use irtool::prelude::*;
@@ -128,17 +128,20 @@ fn innermost(loops: &Loops) -> impl Iterator<Item = Loop> + use<> {
     loops.iter().filter(move |&id| !outer.contains(id))
 }
 
-fn check_body(func: &Function, blocks: &[Block]) -> Result<(), Refusal> {
-    for (size, inst) in blocks.iter().flat_map(|&block| func.block_insts(block)).enumerate() {
+/// Gives the number of instructions.
+fn check_body(func: &Function, blocks: &[Block]) -> Result<usize, Refusal> {
+    let mut size = 0;
+    for inst in blocks.iter().flat_map(|&block| func.block_insts(block)) {
+        size += 1;
         match func.op(inst) {
-            _ if size == MAX_SIZE => return Err("it is too large"),
+            _ if size > MAX_SIZE => return Err("it is too large"),
             Op::Phi | Op::Jump | Op::Br | Op::Load(Access::Plain) | Op::Store(Access::Plain) => {}
             op if op.is_call() => return Err("it makes a call"),
             op if op.is_division() || func.is_speculatable(inst) => {}
             _ => return Err("it has an instruction with other effects than a plain load or store"),
         }
     }
-    Ok(())
+    Ok(size)
 }
 
 impl Counted {
@@ -169,8 +172,7 @@ impl Counted {
 
     fn outline(func: &Function, loops: &Loops, id: Loop) -> Result<Self, Refusal> {
         let (blocks, header) = (loops.blocks(id), loops.header(id));
-        let insts = blocks.iter().flat_map(|&block| func.block_insts(block));
-        check_body(func, blocks)?;
+        let size = check_body(func, blocks)?;
         let is_outside = |block: &Block| !loops.contains(id, *block);
         let (Some(entry), &[latch]) = (transform::preheader(func, loops, id), loops.latches(id))
         else {
@@ -188,10 +190,13 @@ impl Counted {
         if is_short(func, header, latch) {
             return Err("its branch weights say that it is short");
         }
+        let insts = blocks.iter().flat_map(|&block| func.block_insts(block));
+        let mut results = FxHashSet::with_capacity_and_hasher(size, FxBuildHasher);
+        results.extend(insts.flat_map(|inst| func.results(inst)));
         Ok(Self {
             blocks: blocks.to_vec(),
             entry,
-            results: insts.flat_map(|inst| func.results(inst)).copied().collect(),
+            results,
             certain: blocks.iter().copied().filter(|&it| tree.dominates(it, latch)).collect(),
             exits: Vec::new(),
             fixed: Vec::new(),
