@@ -81,6 +81,11 @@ impl<'a> Planner<'a> {
         outline.obstacle.is_none() && outline.own.size <= self.max_size(callee)
     }
 
+    /// Whether the calls of `caller` are worth a look.
+    pub fn has_choice(&self, caller: Symbol) -> bool {
+        self.outlines[caller].callees.iter().any(|&it| self.explains || self.may_inline(it))
+    }
+
     /// Whether the caller may still be inlined itself, once its calls are and it is simplified.
     pub fn is_in_reach(&self, choice: &Choice) -> bool {
         choice.total.size <= self.max_size(choice.caller)

@@ -19,6 +19,9 @@ pub struct Summary {
     pub has_calls: bool,
     pub calls_itself: bool,
     pub calls_through_pointer: bool,
+    /// Whether one of its calls says `always_inline`.
+    forces: bool,
+    needs_own_frame: bool,
 }
 
 /// What is known about a function before anything is inlined into it.
@@ -35,12 +38,14 @@ pub struct Outline {
 
 pub fn outline(func: &Function, symbol: Symbol, symbols: &Symbols) -> Outline {
     let callees = named_functions(func, symbols);
-    let forcing = func.insts().filter(|&it| func.op(it).attrs().contains(Attrs::ALWAYS_INLINE));
+    let own = Summary::of(func, symbol, symbols);
+    let insts = func.insts().take_while(|_| own.forces);
+    let forcing = insts.filter(|&it| func.op(it).attrs().contains(Attrs::ALWAYS_INLINE));
     let marked =
         callees.iter().copied().filter(|&it| symbols[it].attrs().contains(Attrs::ALWAYS_INLINE));
     Outline {
-        own: Summary::of(func, symbol, symbols),
-        obstacle: obstacle(func, &symbols[symbol]),
+        own,
+        obstacle: obstacle(&own, &symbols[symbol]),
         forced: forcing.filter_map(|call| func.callee(call, symbols)).chain(marked).collect(),
         callees,
     }
@@ -69,18 +74,12 @@ pub fn has_filter(func: &Function, inst: Inst) -> bool {
     func.handlers(inst).is_some_and(|handlers| handlers.has_filter())
 }
 
-fn obstacle(func: &Function, declared: &Declaration) -> Option<&'static str> {
-    let needs_own_frame = |inst| match func.op(inst) {
-        Op::Alloca(..) => func.static_alloca(inst).is_none(),
-        Op::VaStart | Op::StackSave | Op::StackRestore => true,
-        Op::TailCall(..) => func.signature().variadic_from().is_some(),
-        op => op.describes_frame() || op.attrs().contains(Attrs::RETURNS_TWICE),
-    };
+fn obstacle(body: &Summary, declared: &Declaration) -> Option<&'static str> {
     if declared.attrs().contains(Attrs::NOINLINE) {
         Some("it is `noinline`")
     } else if declared.is_interposable() {
         Some("it is weak, and another definition may replace it")
-    } else if declared.attrs().contains(Attrs::RETURNS_TWICE) || func.insts().any(needs_own_frame) {
+    } else if declared.attrs().contains(Attrs::RETURNS_TWICE) || body.needs_own_frame {
         Some("it needs a frame of its own")
     } else {
         None
@@ -114,13 +113,20 @@ impl Summary {
     #[inline]
     fn count(&mut self, func: &Function, inst: Inst, symbol: Symbol, symbols: &Symbols) {
         self.insts += 1;
+        let op = func.op(inst);
         if let Some((bytes, _)) = func.static_alloca(inst) {
             self.frame = self.frame.saturating_add(bytes);
-        } else if func.op(inst).is_call() || func.op(inst).is_tail_call() {
+        } else if op.is_call() || op.is_tail_call() {
             let callee = func.callee(inst, symbols);
             self.has_calls |= callee.is_none_or(|it| symbols[it].is_defined());
             self.calls_itself |= callee == Some(symbol);
             self.calls_through_pointer |= callee.is_none();
+            self.forces |= op.attrs().contains(Attrs::ALWAYS_INLINE);
+            self.needs_own_frame |= op.attrs().contains(Attrs::RETURNS_TWICE)
+                || op.is_tail_call() && func.signature().variadic_from().is_some();
+        } else {
+            self.needs_own_frame |= op.describes_frame()
+                || matches!(op, Op::Alloca(..) | Op::VaStart | Op::StackSave | Op::StackRestore);
         }
     }
 
