@@ -114,6 +114,6 @@ impl Ahead {
         if effects.reads_memory() {
             self.overwritten.retain(|location| !aliases.may_read(func, inst, location));
         }
-        self.returns = func.op(inst) == Op::Ret || self.returns && !effects.reads_memory();
+        self.returns = matches!(func.op(inst), Op::Ret) || self.returns && !effects.reads_memory();
     }
 }

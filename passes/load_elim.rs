@@ -34,7 +34,7 @@ impl FunctionPass for LoadElim {
         for &block in cfg.reverse_postorder() {
             for index in 0..search.accesses[block].len() {
                 let load = search.accesses[block][index].inst;
-                if func.op(load) != Op::Load(Access::Plain) {
+                if !is_plain_load(func, load) {
                     continue;
                 }
                 let Some(sources) = search.sources(func, block, index) else { continue };
@@ -58,6 +58,10 @@ impl FunctionPass for LoadElim {
         }
         Ok(())
     }
+}
+
+fn is_plain_load(func: &Function, inst: Inst) -> bool {
+    matches!(func.op(inst), Op::Load(Access::Plain))
 }
 
 /// A new variable, given at the end of each source the value there, or else a load of it.
@@ -110,7 +114,7 @@ impl<'a> Search<'a> {
     fn new(func: &Function, cfg: &'a Cfg, aliases: &'a Aliases) -> Self {
         let mut accesses = IdMap::<Block, Vec<Touch>>::new();
         for inst in func.insts() {
-            if func.op(inst) == Op::Load(Access::Plain) || func.effects(inst).writes_memory() {
+            if is_plain_load(func, inst) || func.effects(inst).writes_memory() {
                 accesses[func.block_of(inst)].push(Touch { inst, location: None });
             }
         }
@@ -212,10 +216,7 @@ impl<'a> Search<'a> {
             let is_changed = match touch.location {
                 Some(other) => match value.filter(|&value| func.ty(value) == ty) {
                     Some(value) if other.covers(location) => return Some(Finding::Holds(value)),
-                    _ => {
-                        func.op(inst) != Op::Load(Access::Plain)
-                            && self.aliases.may_overlap(&other, location)
-                    }
+                    _ => !is_plain_load(func, inst) && self.aliases.may_overlap(&other, location),
                 },
                 None => self.aliases.may_write(func, inst, location),
             };

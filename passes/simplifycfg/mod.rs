@@ -123,7 +123,7 @@ fn bypass(func: &mut Function, cfg: &Cfg, block: Block, pending: &mut Vec<Block>
                 && func.phi_input(user, block) == Some(func.result(inst))
                 && func.use_count(func.result(inst)) == 1
         }),
-        op => op == Op::Jump,
+        op => matches!(op, Op::Jump),
     };
     if block == func.entry() || block == target || !func.block_insts(block).all(only_feeds_target) {
         return false;

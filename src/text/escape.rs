@@ -1,7 +1,5 @@
 //! Quoted strings and names, both ways.
 
-use std::fmt::Write;
-
 /// The bytes that the inside of a quoted string stands for, or the text from a bad escape on.
 pub(super) fn unescape(mut text: &str) -> Result<Vec<u8>, &str> {
     let mut bytes = Vec::with_capacity(text.len());
@@ -75,6 +73,9 @@ fn write_byte(out: &mut String, byte: u8) {
         b'"' => out.push_str("\\\""),
         b'\\' => out.push_str("\\\\"),
         b' '..=b'~' => out.push(byte.into()),
-        _ => _ = write!(out, "\\{byte:02X}"),
+        _ => {
+            let digit = |it: u8| char::from(b"0123456789ABCDEF"[usize::from(it)]);
+            out.extend(['\\', digit(byte >> 4), digit(byte & 15)]);
+        }
     }
 }
