@@ -133,7 +133,8 @@ impl<'a> Inliner<'a> {
         let (planner, symbols) = (&self.planner, self.planner.symbols);
         let (mut summary, mut log) = (planner.outline(symbol).own, Log::default());
         let mut settled = IdSet::new();
-        for round in (0..MAX_ROUNDS).filter(|_| planner.has_choice(symbol)) {
+        let rounds = if planner.has_choice(symbol) { MAX_ROUNDS } else { 0 };
+        for round in 0..rounds {
             let body_of = |callee| self.body_for(symbol, callee);
             let choice = planner.choose(symbol, (func, summary), body_of, round, &settled);
             if self.cx.wants_remarks() {

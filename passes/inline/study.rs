@@ -92,6 +92,7 @@ impl Summary {
             personality: func.personality().map(|it| func.kind(it)),
             has_filter: func.invokes().any(|invoke| has_filter(func, invoke)),
             has_tail_calls: func.tail_calls().next().is_some(),
+            needs_own_frame: func.calls_returns_twice(),
             ..Self::default()
         };
         for param in func.signature().params() {
@@ -122,8 +123,7 @@ impl Summary {
             self.calls_itself |= callee == Some(symbol);
             self.calls_through_pointer |= callee.is_none();
             self.forces |= op.attrs().contains(Attrs::ALWAYS_INLINE);
-            self.needs_own_frame |= op.attrs().contains(Attrs::RETURNS_TWICE)
-                || op.is_tail_call() && func.signature().variadic_from().is_some();
+            self.needs_own_frame |= op.is_tail_call() && func.signature().variadic_from().is_some();
         } else {
             self.needs_own_frame |= op.describes_frame()
                 || matches!(op, Op::Alloca(..) | Op::VaStart | Op::StackSave | Op::StackRestore);

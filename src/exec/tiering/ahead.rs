@@ -1,4 +1,4 @@
-//! Optimizing and compiling on a second core what the program will probably need soon.
+//! Optimizing and compiling on a second core what the program will probably need soon, and then the rest.
 //!
 //! The helper only fills the cells that the program's own thread would fill on demand. So nothing but
 //! the time depends on how far it gets.
